@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "base/io.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct TachoNewFile
+{
+  int fd;
+  char *path;
+  char *temporary_path; /* NULL once there is nothing left to rename */
+};
+
+void
+tacho_close (int *fd)
+{
+  int saved = errno;
+
+  if (*fd >= 0)
+    close (*fd);
+  *fd = -1;
+  errno = saved;
+}
+
+int
+tacho_dup (int fd)
+{
+  return fd >= 0 ? fcntl (fd, F_DUPFD_CLOEXEC, 3) : -1;
+}
+
+gboolean
+tacho_write_all (int fd, const void *data, gsize size)
+{
+  for (gsize done = 0; done < size;)
+    {
+      ssize_t written = write (fd, (const char *) data + done, size - done);
+
+      if (written >= 0)
+        done += (gsize) written;
+      else if (errno != EINTR)
+        return FALSE;
+    }
+  return TRUE;
+}
+
+gssize
+tacho_pread_all (int fd, void *data, gsize size, guint64 offset)
+{
+  gsize done = 0;
+
+  while (done < size)
+    {
+      ssize_t got = pread (fd, (char *) data + done, size - done, (off_t) (offset + done));
+
+      if (got == 0)
+        break;
+      if (got > 0)
+        done += (gsize) got;
+      else if (errno != EINTR)
+        return -1;
+    }
+  return (gssize) done;
+}
+
+int
+tacho_open_scratch (GError **error)
+{
+  g_autofree char *path = g_build_filename (g_get_tmp_dir (), "tacho-XXXXXX", NULL);
+  int fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
+
+  if (fd < 0)
+    tacho_fail_errno (error, errno, "cannot create a temporary file in %s", g_get_tmp_dir ());
+  else
+    unlink (path);
+  return fd;
+}
+
+guint64
+tacho_raise_fd_limit (void)
+{
+  struct rlimit limit = { 0 };
+
+  getrlimit (RLIMIT_NOFILE, &limit);
+  if (setrlimit (RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) < 0)
+    return limit.rlim_cur;
+  return limit.rlim_max;
+}
+
+TachoNewFile *
+tacho_new_file_open (const char *path, int mode, GError **error)
+{
+  g_autoptr (TachoNewFile) self = g_new0 (TachoNewFile, 1);
+  struct stat status;
+
+  if (stat (path, &status) == 0 && !S_ISREG (status.st_mode))
+    self->fd = open (path, O_WRONLY | O_CLOEXEC);
+  else
+    {
+      /* Write through a symbolic link, as a shell would, rather than replace it. */
+      g_autofree char *target = realpath (path, NULL);
+      g_autofree char *folder = g_path_get_dirname (target != NULL ? target : path);
+      g_autofree char *temporary = g_build_filename (folder, ".tacho-XXXXXX", NULL);
+
+      self->path = g_strdup (target != NULL ? target : path);
+      self->fd = g_mkstemp_full (temporary, O_RDWR | O_CLOEXEC, mode);
+      if (self->fd >= 0)
+        self->temporary_path = g_steal_pointer (&temporary);
+    }
+  if (self->fd < 0)
+    {
+      tacho_fail_errno (error, errno, "cannot write %s", path);
+      return NULL;
+    }
+  return g_steal_pointer (&self);
+}
+
+int
+tacho_new_file_get_fd (TachoNewFile *self)
+{
+  return self->fd;
+}
+
+gboolean
+tacho_new_file_commit (TachoNewFile *self, GError **error)
+{
+  if (self->temporary_path != NULL && rename (self->temporary_path, self->path) < 0)
+    return tacho_fail_errno (error, errno, "cannot write %s", self->path);
+  g_clear_pointer (&self->temporary_path, g_free);
+  return TRUE;
+}
+
+void
+tacho_new_file_free (TachoNewFile *self)
+{
+  if (self->temporary_path != NULL)
+    unlink (self->temporary_path);
+  tacho_close (&self->fd);
+  g_free (self->temporary_path);
+  g_free (self->path);
+  g_free (self);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Descriptors and files. */
+#pragma once
+
+#include <glib.h>
+
+/* Closes *@fd unless it is negative, sets it to -1, and keeps errno. */
+void tacho_close (int *fd);
+
+#define tacho_autofd __attribute__ ((cleanup (tacho_close)))
+
+/* Returns a close-on-exec copy, or -1 for a negative @fd. */
+int tacho_dup (int fd);
+
+/* Returns FALSE with errno set. */
+gboolean tacho_write_all (int fd, const void *data, gsize size);
+
+/* Returns the bytes read, fewer than @size only at the end of the file, or -1 with errno set. */
+gssize tacho_pread_all (int fd, void *data, gsize size, guint64 offset);
+
+/* Opens a private file with no name in $TMPDIR, for reading and writing. */
+int tacho_open_scratch (GError **error);
+
+/* Raises the soft limit on descriptors to the hard one and returns it. */
+guint64 tacho_raise_fd_limit (void);
+
+/* A file that takes its name only when committed, so that a failure leaves no half file and
+ * whatever had that name survives. A path that names a device or a pipe is written directly. */
+typedef struct TachoNewFile TachoNewFile;
+
+TachoNewFile *tacho_new_file_open (const char *path, int mode, GError **error);
+
+/* Owned by the file, and still good after the commit. */
+int tacho_new_file_get_fd (TachoNewFile *self);
+
+gboolean tacho_new_file_commit (TachoNewFile *self, GError **error);
+
+/* Removes the file unless it was committed. */
+void tacho_new_file_free (TachoNewFile *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoNewFile, tacho_new_file_free)

@@ -1,0 +1,14 @@
+base_lib = static_library('base',
+  'clock.c',
+  'error.c',
+  'io.c',
+  'map.c',
+  'text.c',
+  include_directories: top_inc,
+  dependencies: glib_dep,
+)
+base_dep = declare_dependency(
+  link_with: base_lib,
+  include_directories: top_inc,
+  dependencies: glib_dep,
+)

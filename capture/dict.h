@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The interned strings, files, symbols, locations, stacks and tasks that events refer to.
+ * Readers that share a dictionary give comparable ids. One thread at a time. */
+#pragma once
+
+#include "capture/reasons.h"
+
+#define TACHO_MAX_NAME_LENGTH (1024 * 1024) /* longer strings are cut */
+#define TACHO_MAX_STACK_DEPTH 65536
+#define TACHO_MAX_INLINE_DEPTH 1024
+
+/* Ids are dense, so they can index arrays. In every table, 0 is the empty or zeroed entry. */
+typedef guint32 TachoId;
+
+typedef enum
+{
+  TACHO_TABLE_STRINGS,
+  TACHO_TABLE_FILES,
+  TACHO_TABLE_SYMBOLS,
+  TACHO_TABLE_LOCATIONS,
+  TACHO_TABLE_STACKS,
+  TACHO_TABLE_TASKS,
+  TACHO_N_TABLES,
+} TachoTable;
+
+typedef enum
+{
+  TACHO_FILE_UNVERIFIED = 1 << 0, /* named from a file that no build ID could vouch for */
+} TachoFileFlags;
+
+typedef struct
+{
+  TachoId path;     /* string; "[kernel]", "[MODULE]", "[vdso]" and "[jit]" are not on disk */
+  TachoId build_id; /* string of lower-case hex digits */
+  guint32 flags;
+} TachoFile;
+
+/* One level of an inline chain. */
+typedef struct
+{
+  TachoId function; /* string */
+  TachoId source;   /* string */
+  guint32 line;
+  TachoId inlined_into; /* symbol, whose line is the call site; 0 in the real function */
+} TachoSymbol;
+
+typedef enum
+{
+  TACHO_CODE_NATIVE,
+  TACHO_CODE_KERNEL,
+  TACHO_CODE_JIT,
+} TachoCode;
+
+/* An address in code. The first four fields are its identity; the name may come later. */
+typedef struct
+{
+  /* Inside the instruction, so one less than a return address. Kernel code has 0, to keep the
+   * kernel's layout out of captures, and generated code has its runtime address. */
+  guint64 elf_addr;
+  guint64 variant; /* keeps apart what shares file and address; not stored */
+  TachoId file;
+  guint32 code;    /* TachoCode */
+  TachoId symbol;  /* innermost; can be "file+0xSTART" beside a reason; 0 shows as "[unknown]" */
+  guint32 unknown; /* TachoUnknown */
+} TachoLocation;
+
+/* A stack is its leaf and the stack of its callers, which always has a lower id. */
+typedef struct
+{
+  TachoId caller;
+  TachoId location;
+} TachoStack;
+
+#define TACHO_NO_UID G_MAXUINT32
+
+/* A thread, as it was for some time. */
+typedef struct
+{
+  gint32 pid;
+  gint32 tid;
+  guint32 owner;   /* the uid that may see it: 0 if setuid or not dumpable; or TACHO_NO_UID */
+  TachoId comm;    /* string: the thread's name */
+  TachoId process; /* string: the main thread's name */
+  TachoId cgroup;  /* string: the path below the cgroup root; see capture/unit.h */
+  TachoId host;    /* string */
+} TachoTask;
+
+typedef struct TachoDict TachoDict;
+
+TachoDict *tacho_dict_new (void);
+TachoDict *tacho_dict_ref (TachoDict *self);
+void tacho_dict_unref (TachoDict *self);
+
+/* Each returns the id of an equal entry, adding one if need be. */
+TachoId tacho_dict_add_string (TachoDict *self, const char *text);
+TachoId tacho_dict_add_file (TachoDict *self, const TachoFile *file);
+TachoId tacho_dict_add_symbol (TachoDict *self, const TachoSymbol *symbol);
+TachoId tacho_dict_add_location (TachoDict *self, const TachoLocation *location);
+TachoId tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location);
+TachoId tacho_dict_add_task (TachoDict *self, const TachoTask *task);
+
+/* Adds a location that is only a name, as in folded text. */
+TachoId tacho_dict_add_named_location (TachoDict *self, TachoId file, TachoCode code,
+                                       TachoId symbol);
+
+/* Gives a location a better name. Writers pass it on, even if they stored the old one. */
+void tacho_dict_name_location (TachoDict *self, TachoId location, TachoId symbol,
+                               TachoUnknown unknown);
+
+/* Every location that was given a name, in order. Borrowed until the next one is. */
+const TachoId *tacho_dict_get_renamed (const TachoDict *self, gsize *count);
+
+/* Strings last as long as the dictionary; other entries until the next addition to their table. */
+const char *tacho_dict_string (const TachoDict *self, TachoId id);
+const TachoFile *tacho_dict_file (const TachoDict *self, TachoId id);
+const TachoSymbol *tacho_dict_symbol (const TachoDict *self, TachoId id);
+const TachoLocation *tacho_dict_location (const TachoDict *self, TachoId id);
+const TachoStack *tacho_dict_stack (const TachoDict *self, TachoId id);
+const TachoTask *tacho_dict_task (const TachoDict *self, TachoId id);
+
+/* One more than the highest id. */
+guint32 tacho_dict_count (const TachoDict *self, TachoTable table);
+
+/* The memory in use, in bytes. */
+gsize tacho_dict_size (const TachoDict *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDict, tacho_dict_unref)

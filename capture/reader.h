@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads a capture, or several joined end to end, as far as it was written when opened.
+ * Damage is not an error: it costs the damaged chunks and adds a note. */
+#pragma once
+
+#include "capture/event.h"
+
+typedef struct TachoReader TachoReader;
+
+/* Whether a file that starts with these bytes is a capture. Eight are enough. */
+gboolean tacho_reader_recognizes (const void *start, gsize size);
+
+/* @fd must be seekable. The reader works on its own copy and leaves the position alone.
+ * @name is for messages. Entries are added to @dict as events come to need them. */
+TachoReader *tacho_reader_new (int fd, const char *name, TachoDict *dict, GError **error);
+TachoReader *tacho_reader_open (const char *path, TachoDict *dict, GError **error);
+void tacho_reader_free (TachoReader *self);
+
+/* Starts over, and gives only the events from first_ns up to but not including last_ns.
+ * Chunks outside that range are not read. */
+void tacho_reader_seek (TachoReader *self, TachoSpan range);
+
+/* Returns the next event, borrowed until the next call, or NULL at the end. */
+const TachoEvent *tacho_reader_next (TachoReader *self);
+
+/* Adds the locations that events in the range may use, without reading the events, so that
+ * tacho_dict_name_location can improve them first. */
+void tacho_reader_load_locations (TachoReader *self);
+
+const char *tacho_reader_get_name (const TachoReader *self);
+TachoDict *tacho_reader_get_dict (const TachoReader *self);
+guint tacho_reader_get_version (const TachoReader *self);
+guint64 tacho_reader_get_size (const TachoReader *self);
+
+/* NULL when the capture does not say. */
+const char *tacho_reader_get_meta (const TachoReader *self, const char *key);
+
+/* All of the description, from key to value, sorted by key. */
+GTree *tacho_reader_get_all_meta (const TachoReader *self);
+
+/* Of TachoNote. Reading adds "damaged" notes; opening adds "cut" unless it is complete. */
+const GPtrArray *tacho_reader_get_notes (const TachoReader *self);
+
+/* FALSE if it was cut short or is still being written. */
+gboolean tacho_reader_is_complete (const TachoReader *self);
+
+/* Of TachoSpan, in file order: when recording was on. What lies between them is a gap. */
+const GArray *tacho_reader_get_spans (const TachoReader *self);
+
+/* From the earliest to the latest time of those spans; zeroes if there are none. */
+TachoSpan tacho_reader_get_extent (const TachoReader *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoReader, tacho_reader_free)

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* `tacho`: picks the verb. */
+#include "cli/verbs.h"
+#include "config.h"
+
+#include <locale.h>
+#include <stdio.h>
+
+typedef struct
+{
+  const char *name;
+  TachoVerbFunc *run;
+  const char *summary;
+} Verb;
+
+static const Verb verbs[] = {
+  { NULL, NULL, NULL },
+};
+
+static void
+print_help (FILE *out)
+{
+  fputs ("Usage: tacho [--session] VERB [OPTION...]\n\n"
+         "A sampling CPU profiler with whole, named stacks.\n\nVerbs:\n",
+         out);
+  for (const Verb *verb = verbs; verb->name != NULL; verb++)
+    fprintf (out, "  %-11s%s\n", verb->name, verb->summary);
+  fputs ("\nOptions:\n"
+         "  --session  Talk to the daemon on the session bus\n"
+         "  --version  Print the version\n"
+         "  --help     Print this; 'tacho VERB --help' describes a verb\n\n"
+         "Examples:\n"
+         "  tacho record -- make -j8\n"
+         "  tacho report\n"
+         "  tacho report --since 03:10 --until 03:15 --unit postgresql\n",
+         out);
+}
+
+static int
+run_verb (const TachoGlobals *globals, int argc, char **argv)
+{
+  for (const Verb *verb = verbs; verb->name != NULL; verb++)
+    if (g_str_equal (verb->name, argv[0]))
+      {
+        g_autofree char *name = g_strconcat ("tacho ", verb->name, NULL);
+
+        g_set_prgname (name);
+        return verb->run (globals, argc, argv);
+      }
+  tacho_cli_say ("unknown %s '%s'; see 'tacho --help'", argv[0][0] == '-' ? "option" : "verb",
+                 argv[0]);
+  return TACHO_EXIT_USAGE;
+}
+
+int
+main (int argc, char **argv)
+{
+  TachoGlobals globals = { 0 };
+
+  /* Numbers and dates keep one spelling everywhere; only character widths follow the locale. */
+  setlocale (LC_CTYPE, "");
+
+  for (int i = 1; i < argc; i++)
+    {
+      if (g_str_equal (argv[i], "--session"))
+        globals.session_bus = TRUE;
+      else if (g_str_equal (argv[i], "--version"))
+        return puts ("tacho " TACHO_VERSION) < 0;
+      else if (g_str_equal (argv[i], "--help") || g_str_equal (argv[i], "-h") ||
+               g_str_equal (argv[i], "help"))
+        {
+          print_help (stdout);
+          return 0;
+        }
+      else
+        return run_verb (&globals, argc - i, argv + i);
+    }
+  print_help (stderr);
+  return TACHO_EXIT_USAGE;
+}

@@ -1,0 +1,9 @@
+cli_sources = files(
+  'cli.c',
+  'main.c',
+)
+cli_deps = [
+  collector_dep,
+  import_dep,
+  report_dep,
+]

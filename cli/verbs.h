@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The verbs of `tacho`, one file each. argv[0] is the verb, and the result is the exit status. */
+#pragma once
+
+#include "cli/cli.h"
+
+typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);

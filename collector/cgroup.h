@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds things in the cgroup v2 file system. */
+#pragma once
+
+#include <glib.h>
+
+/* Where it is mounted, or NULL. */
+const char *tacho_cgroup_get_root (void);
+
+/* The folder of a cgroup given as a folder, or as a path below the root. */
+char *tacho_cgroup_find (const char *path, GError **error);
+
+/* The folder of a running systemd unit; ".service" may be left off. */
+char *tacho_cgroup_find_unit (const char *unit, GError **error);

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns records in time order into a capture: tracker, workers, writer.
+ * It has no thread of its own. A recording drives it with live records, an import with old ones. */
+#pragma once
+
+#include "capture/writer.h"
+#include "collector/record.h"
+#include "symbolizer/worker.h"
+
+/* Stands in for this machine when the records were made earlier or elsewhere. */
+typedef struct
+{
+  /* Returns a descriptor of the file that was mapped, or -1 and the reason. Sets @unverified when
+   * there was no build ID to compare. Called at most once for each file, when first sampled. */
+  int (*open_file) (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified,
+                    TachoUnknown *reason);
+
+  /* As tacho_kernel_names_lookup; @module may be set without a name. */
+  TachoUnknown (*name_kernel) (gpointer data, guint64 runtime_addr, const char **function,
+                               const char **module);
+
+  /* Returns a descriptor of the perf map of @pid, or -1. May be NULL. */
+  int (*open_perf_map) (gpointer data, gint32 pid);
+
+  const char *host;
+  gpointer data;
+} TachoPast;
+
+typedef struct
+{
+  TachoWorkerOptions worker; /* a queue size of 0 picks one */
+  const TachoPast *past;     /* NULL when live. With it, feeding waits rather than drop samples. */
+  gboolean samples_only;     /* keep mmap, comm, fork and exit events out of the capture */
+  gboolean partial_view;     /* processes can leave the target and return, as with a cgroup */
+  gboolean frugal;           /* always on: small caches, and files and workers let go early */
+  gboolean one_owner;        /* keep only the tasks that @owner may see */
+  guint32 owner;
+} TachoPipelineOptions;
+
+typedef struct
+{
+  guint64 samples;
+  guint64 lost; /* samples, for any reason */
+  guint64 truncated;
+  guint64 bytes; /* of the current capture */
+  guint workers;
+} TachoCounters;
+
+typedef struct TachoPipeline TachoPipeline;
+
+/* What @options points to must outlive the pipeline. */
+TachoPipeline *tacho_pipeline_new (const TachoPipelineOptions *options);
+void tacho_pipeline_free (TachoPipeline *self);
+
+/* Starts a capture on @fd, which the caller keeps open until that capture is finished. */
+gboolean tacho_pipeline_begin (TachoPipeline *self, int fd, GError **error);
+
+/* For the description, notes and the clock. */
+TachoWriter *tacho_pipeline_get_writer (TachoPipeline *self);
+
+void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
+
+/* Waits for the outstanding stacks and names, then completes the capture. */
+gboolean tacho_pipeline_finish (TachoPipeline *self, GError **error);
+
+TachoCounters tacho_pipeline_get_counters (TachoPipeline *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPipeline, tacho_pipeline_free)

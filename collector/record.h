@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One decoded record, from a live sampler or a perf.data file. Its pointers are borrowed. */
+#pragma once
+
+#include "capture/dict.h"
+#include "symbolizer/user-state.h"
+
+#define TACHO_MAX_BUILD_ID_SIZE 20
+
+typedef enum
+{
+  TACHO_RECORD_SAMPLE,
+  TACHO_RECORD_MMAP,
+  TACHO_RECORD_COMM,
+  TACHO_RECORD_FORK,
+  TACHO_RECORD_EXIT,
+  TACHO_RECORD_LOST,
+  TACHO_RECORD_KSYMBOL, /* kernel code came or went, as when a BPF program is loaded */
+} TachoRecordType;
+
+typedef struct
+{
+  const char *kind; /* "cpu-clock", "page-faults"...; the pointer is stable for the whole run */
+  guint64 weight;
+  guint64 cgroup_id;           /* in the cgroup v2 hierarchy, or 0 */
+  guint32 uid;                 /* the real uid, or TACHO_NO_UID if the sampler cannot tell */
+  const guint64 *kernel_chain; /* leaf first, without context markers */
+  guint n_kernel_chain;
+  TachoUserState user; /* a sample with only an address has that as its whole chain */
+} TachoSampleRecord;
+
+/* Executable user memory only. */
+typedef struct
+{
+  guint64 runtime_addr;
+  guint64 size;
+  guint64 file_offset;
+  guint64 device; /* as from makedev; 0, like the next two, if the record lacks it */
+  guint64 inode;
+  guint64 inode_generation;
+  guint8 build_id[TACHO_MAX_BUILD_ID_SIZE];
+  guint8 build_id_size;
+  const char *path; /* as the kernel gives it */
+} TachoMmapRecord;
+
+typedef struct
+{
+  TachoRecordType type;
+  guint32 cpu;
+  gint64 time_ns; /* CLOCK_MONOTONIC when live */
+  gint32 pid;     /* for a fork, the child */
+  gint32 tid;
+  union
+  {
+    TachoSampleRecord sample;
+    TachoMmapRecord mmap;
+    struct
+    {
+      const char *name;
+      gboolean exec;
+    } comm;
+    struct
+    {
+      gint32 parent_pid;
+      gint32 parent_tid;
+    } fork;
+    struct
+    {
+      TachoLoss reason;
+      guint64 count;
+    } lost;
+    struct
+    {
+      guint64 runtime_addr;
+      guint32 size;
+      gboolean removed;
+      const char *name;
+    } ksymbol;
+  };
+} TachoRecord;

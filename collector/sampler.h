@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Samples a target on every online CPU, with a collector thread for each, and gives the records
+ * of all CPUs as one stream in time order. Its functions belong to one thread at a time. */
+#pragma once
+
+#include "collector/record.h"
+
+#define TACHO_DEFAULT_FREQUENCY 999
+
+typedef enum
+{
+  TACHO_TARGET_COMMAND, /* pids[0] is waiting to exec: from then on, it and its descendants */
+  TACHO_TARGET_PIDS,    /* their present and future threads and future children */
+  TACHO_TARGET_CGROUP,
+  TACHO_TARGET_ALL,
+} TachoTargetKind;
+
+typedef struct
+{
+  TachoTargetKind kind;
+  const gint32 *pids;
+  guint n_pids;
+  const char *cgroup_dir; /* a folder of the cgroup v2 file system */
+} TachoTarget;
+
+typedef enum
+{
+  TACHO_SAMPLER_AUTO,
+  TACHO_SAMPLER_BPF,
+  TACHO_SAMPLER_PERF,
+} TachoSamplerKind;
+
+/* Sees each mmap, comm and fork record on a collector thread as soon as it is read, before
+ * ordering delays it, so that a file can be opened while its process lives. Must not block. */
+typedef void (*TachoEarlyFunc) (const TachoRecord *record, gpointer data);
+
+typedef struct
+{
+  TachoTarget target;
+  TachoSamplerKind kind;
+  const char *event;  /* NULL for cpu-clock */
+  guint frequency;    /* in Hz */
+  gsize stack_limit;  /* in bytes; 0 for the sampler's default */
+  gboolean user_only; /* leave out the kernel even where it is allowed */
+  gboolean relaxed;   /* always on: small rings, rare wake-ups, records up to a second late */
+  TachoEarlyFunc early;
+  gpointer early_data;
+} TachoSamplerOptions;
+
+typedef struct
+{
+  const char *sampler;  /* "bpf" or "perf" */
+  const char *fallback; /* why not BPF, or NULL */
+  const char *ring;     /* "double-mapped" or "copy-on-wrap" */
+  const char *event;
+  gsize ring_size; /* for samples, on each CPU */
+  gsize stack_limit;
+  guint n_cpus;
+  gboolean has_kernel;
+  const GPtrArray *notes; /* of TachoNote */
+} TachoSamplerInfo;
+
+typedef struct TachoSampler TachoSampler;
+
+/* Opens the events without enabling them, and keeps nothing that @options points to.
+ * Fails with TACHO_ERROR_PERMISSION when the kernel refuses this user. */
+TachoSampler *tacho_sampler_new (const TachoSamplerOptions *options, GError **error);
+void tacho_sampler_free (TachoSampler *self);
+
+const TachoSamplerInfo *tacho_sampler_get_info (TachoSampler *self);
+
+gboolean tacho_sampler_start (TachoSampler *self, GError **error);
+
+/* Disables the events. tacho_sampler_next then gives all that is left, the last losses too. */
+void tacho_sampler_stop (TachoSampler *self);
+
+/* Readable when a batch of records is ready, or when the target has gone. */
+int tacho_sampler_get_fd (TachoSampler *self);
+
+/* Returns the oldest record that no CPU can still precede, borrowed until the next call.
+ * NULL ends the batch and rearms the descriptor. Idle samples never come. */
+const TachoRecord *tacho_sampler_next (TachoSampler *self);
+
+/* Collects from every CPU now, so that the next batch reaches up to the present. */
+void tacho_sampler_sync (TachoSampler *self);
+
+/* After a batch: no record that is older than this will come. */
+gint64 tacho_sampler_get_horizon_ns (TachoSampler *self);
+
+/* Whether every task of a command or pid target has exited. */
+gboolean tacho_sampler_is_target_gone (TachoSampler *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSampler, tacho_sampler_free)

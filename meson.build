@@ -1,0 +1,56 @@
+project('tacho', 'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  cc.get_supported_arguments(
+    '-Wformat=2',
+    '-Wmissing-prototypes',
+    '-Wnull-dereference',
+    '-Wpointer-arith',
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+prefix = get_option('prefix')
+pkglibexecdir = prefix / get_option('libexecdir') / 'tacho'
+
+config = configuration_data()
+config.set_quoted('TACHO_VERSION', meson.project_version())
+config.set_quoted('TACHO_LIBEXECDIR', pkglibexecdir)
+
+top_inc = include_directories('.')
+glib_dep = dependency('glib-2.0', version: '>= 2.74')
+gio_dep = dependency('gio-unix-2.0', version: '>= 2.74')
+threads_dep = dependency('threads')
+zlib_dep = dependency('zlib')
+zstd_dep = dependency('libzstd')
+math_dep = cc.find_library('m', required: false)
+
+subdir('data')
+subdir('base')
+subdir('capture')
+subdir('symbolizer')
+subdir('collector')
+subdir('import')
+subdir('report')
+subdir('daemon')
+subdir('cli')
+
+configure_file(output: 'config.h', configuration: config)
+
+# The programs are built side by side, which is how they find the worker before installation.
+tacho = executable('tacho', cli_sources, dependencies: cli_deps, install: true)
+
+subdir('tests')

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The name of one address. */
+#pragma once
+
+#include "capture/dict.h"
+
+typedef struct
+{
+  const char *function;
+  const char *source; /* or NULL */
+  guint32 line;
+} TachoNameLevel;
+
+typedef struct
+{
+  TachoUnknown unknown;
+  const TachoNameLevel *levels; /* innermost first; the last is the real function */
+  guint n_levels;               /* 0 when unknown */
+  guint64 start_elf_addr;       /* when unknown: where its unwind entry starts, else the address */
+} TachoName;
+
+typedef enum
+{
+  TACHO_NAME_INLINES = 1 << 0,    /* inlined frames and source lines: reads DWARF, may be slow */
+  TACHO_NAME_SIGNATURES = 1 << 1, /* keep C++ parameter lists */
+} TachoNameFlags;
+
+/* Gives @location that name, or "file+0xSTART" with the reason. */
+void tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location);

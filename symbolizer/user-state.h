@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a sample knows about a thread's user side: all that an unwinder gets. */
+#pragma once
+
+#include <glib.h>
+
+#define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
+#define TACHO_MAX_STACK_COPIES 2
+#define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
+
+typedef enum
+{
+  TACHO_ABI_NONE, /* no registers */
+  TACHO_ABI_32,
+  TACHO_ABI_64,
+} TachoAbi;
+
+/* Pages that were not resident read as zeroes. */
+typedef struct
+{
+  guint64 runtime_addr;
+  const guint8 *bytes;
+  guint32 size;
+  gboolean hit_limit; /* it ends because no more was allowed, not at a fault or the stack's top */
+} TachoStackCopy;
+
+typedef struct
+{
+  TachoAbi abi;
+  guint64 regs_mask;            /* a bit for each valid register */
+  guint64 regs[TACHO_MAX_REGS]; /* indexed by perf's register number, as in asm/perf_regs.h */
+
+  /* The first holds the stack pointer and may start below it, in the red zone. The second is the
+   * stack that the first was entered from: under a handler on an alternate stack, or the
+   * goroutine under Go's system stack. */
+  TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
+  guint n_copies;
+
+  /* The kernel's own walk of the frame pointers, leaf first, if it made one. Without registers
+   * it is taken as it is, up to the first address that is in no mapping. */
+  const guint64 *chain;
+  guint n_chain;
+} TachoUserState;

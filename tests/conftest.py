@@ -1,0 +1,36 @@
+"""Fixtures for all end-to-end tests."""
+
+import functools
+import subprocess
+
+import pytest
+from harness import tacho
+
+
+@functools.cache
+def sampler_problem(name):
+    result = tacho("record", "--sampler", name, "-o", "/dev/null", "--", "true", status=None)
+    return result.stderr.strip() if result.returncode != 0 else None
+
+
+@pytest.fixture(params=["bpf", "perf"])
+def sampler(request):
+    """Runs a test once with each sampler."""
+    if problem := sampler_problem(request.param):
+        pytest.skip(problem)
+    return request.param
+
+
+@pytest.fixture
+def spawn():
+    """Starts programs in the background, and ends them when the test is over."""
+    started = []
+
+    def start(*command, **options):
+        started.append(subprocess.Popen([str(word) for word in command], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

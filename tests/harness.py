@@ -1,0 +1,105 @@
+"""Runs the built programs for the end-to-end tests, and reads what they write."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("TACHO_BUILD", ROOT / "build")).resolve()
+PROGRAMS = ROOT / "tests" / "programs"
+TACHO = BUILD / "tacho"
+
+
+def need(*programs):
+    """Skips the test unless these programs are installed."""
+    for program in programs:
+        if shutil.which(program) is None:
+            pytest.skip(f"{program} is not installed")
+
+
+def need_root(why):
+    if os.geteuid() != 0:
+        pytest.skip(f"needs root {why}")
+
+
+def run(*command, status=0, **options):
+    """Runs a command and checks its exit status, unless that is None."""
+    options = {"capture_output": True, "text": True, "timeout": 150, **options}
+    result = subprocess.run([str(word) for word in command], **options)
+    assert status is None or result.returncode == status, result.stderr
+    return result
+
+
+def tacho(*arguments, **options):
+    return run(TACHO, *arguments, **options)
+
+
+def build(output, source, *flags, compiler="gcc"):
+    """Compiles tests/programs/SOURCE as distributions do: optimised, without frame pointers."""
+    need(compiler)
+    common = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
+    run(compiler, *common, "-o", output, PROGRAMS / source, *flags)
+    return output
+
+
+def record(folder, *command, flags=(), sampler=None, **options):
+    """Records a command into FOLDER/capture.tacho and returns that path."""
+    capture = folder / "capture.tacho"
+    choice = ["--sampler", sampler] if sampler else []
+    tacho("record", "-o", capture, *choice, *flags, "--", *command, **options)
+    return capture
+
+
+def info(capture):
+    return json.loads(tacho("info", capture, "--json").stdout)
+
+
+def events(capture, *filters):
+    lines = tacho("dump", capture, "--json", *filters).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def parse_folded(text):
+    """Counts samples by stack: a tuple of the comm, then the frames from the outermost."""
+    counts = Counter()
+    for line in text.splitlines():
+        stack, count = line.rsplit(" ", 1)
+        counts[tuple(stack.split(";"))] += int(count)
+    return counts
+
+
+def stacks(capture, *filters):
+    return parse_folded(tacho("export", capture, "--format", "folded", *filters).stdout)
+
+
+def real_frames(stack):
+    """The user frames of a stack that are not inlined, without the comm."""
+    return tuple(frame for frame in stack[1:] if not frame.endswith(("_[k]", "_[i]")))
+
+
+def share(counts, wanted):
+    """The fraction of the samples whose stack satisfies WANTED."""
+    assert counts, "there are no samples"
+    return sum(n for stack, n in counts.items() if wanted(stack)) / sum(counts.values())
+
+
+def is_whole(stack):
+    return "[truncated]" not in stack
+
+
+def calls(stack, *chain):
+    """Whether these functions follow each other directly in the stack, outermost first."""
+    frames = real_frames(stack)
+    return any(frames[i : i + len(chain)] == chain for i in range(len(frames)))
+
+
+def assert_reached_by(counts, *chain, at_least=20):
+    """Every sample under the last function of CHAIN is whole and came through just that chain."""
+    under = {stack: n for stack, n in counts.items() if chain[-1] in real_frames(stack)}
+    assert sum(under.values()) >= at_least, counts.most_common(5)
+    assert not [stack for stack in under if not (is_whole(stack) and calls(stack, *chain))]

@@ -1,0 +1,8 @@
+# Each name is built from unit/test-NAME.c. test_unit.py finds the programs and runs their cases.
+unit_tests = {
+  'base': [base_dep],
+}
+
+foreach name, deps : unit_tests
+  test(name, executable('test-' + name, 'unit/test-' + name + '.c', dependencies: deps))
+endforeach
