@@ -2,13 +2,15 @@
 /* One ELF file in memory. Worker only. */
 #pragma once
 
+#include "symbolizer/fde-index.h"
+
 #include <elfutils/libdw.h>
 #include <glib.h>
 #include <libelf.h>
 
 typedef struct TachoElfFile TachoElfFile;
 
-/* Maps @fd, which may then be closed, and reads none of it yet. NULL if it cannot be mapped. */
+/* Maps @fd, which may then be closed, and reads only its header. NULL if it cannot be mapped. */
 TachoElfFile *tacho_elf_file_new (int fd);
 void tacho_elf_file_free (TachoElfFile *self);
 
@@ -29,5 +31,9 @@ Elf_Scn *tacho_elf_file_find_section (TachoElfFile *self, const char *name);
 /* The range of the unwind entry (FDE) that covers @elf_addr. */
 gboolean tacho_elf_file_find_unwind_entry (TachoElfFile *self, guint64 elf_addr,
                                            guint64 *start_elf_addr, guint64 *end_elf_addr);
+
+/* The same, in one of the two sections. */
+gboolean tacho_elf_file_find_eh_frame (TachoElfFile *self, guint64 elf_addr, TachoFde *fde);
+gboolean tacho_elf_file_find_debug_frame (TachoElfFile *self, guint64 elf_addr, TachoFde *fde);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoElfFile, tacho_elf_file_free)
