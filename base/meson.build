@@ -4,6 +4,7 @@ base_lib = static_library('base',
   'io.c',
   'map.c',
   'text.c',
+  'units.c',
   include_directories: top_inc,
   dependencies: glib_dep,
 )

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What every reading verb shares: operands and filter options become a merge and a filter. */
+#pragma once
+
+#include "cli/cli.h"
+#include "report/profile.h"
+
+typedef struct TachoInput TachoInput;
+
+/* Adds the input and filter options to @context. From here on a closed pipe is an error to
+ * handle and not a signal. */
+TachoInput *tacho_input_new (const TachoGlobals *globals, GOptionContext *context);
+void tacho_input_free (TachoInput *self);
+
+/* Reads the history even though no option asks for it, by default from @since (may be NULL). */
+void tacho_input_use_history (TachoInput *self, const char *since);
+
+/* After tacho_cli_parse, opens @operands, which end with NULL. With none it opens the history if
+ * the options say so, and else the default capture. */
+gboolean tacho_input_open (TachoInput *self, char **operands, GError **error);
+
+/* Opens one more input with the same options, but with its own times where they are not NULL. */
+TachoInput *tacho_input_open_like (const TachoInput *model, char **operands, const char *since,
+                                   const char *until, GError **error);
+
+/* Of an open input. The merge has been sought to the filter's range. */
+TachoMerge *tacho_input_get_merge (const TachoInput *self);
+TachoFilter *tacho_input_get_filter (const TachoInput *self);
+
+/* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
+TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
+
+/* Prints the warnings on stderr, for verbs whose results have no place for them. */
+void tacho_input_warn (const TachoProfile *profile);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoInput, tacho_input_free)

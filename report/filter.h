@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Chooses events. An event must pass every criterion, and one value of a list is enough. */
+#pragma once
+
+#include "capture/event.h"
+
+/* What was asked for. NULL asks for nothing. */
+typedef struct
+{
+  TachoSpan range; /* up to but not including last_ns */
+  GArray *pids;    /* of guint32, like the next two */
+  GArray *tids;
+  GArray *cpus;
+  GStrv comms;      /* globs, for the name of the thread or of its process */
+  GStrv units;      /* see tacho_cgroup_is_in_unit */
+  GStrv containers; /* a name, or an id of any length */
+  GStrv hosts;      /* globs */
+  char *event;      /* a kind of sample; "cycles" also takes "cycles:u" */
+  char *focus;      /* regular expression: keeps only samples with such a function in the stack */
+  char *ignore;     /* regular expression: drops those samples */
+  gboolean hide_inlined; /* stacks read as if they had no inlined frames */
+} TachoFilterSpec;
+
+#define TACHO_FILTER_SPEC_INIT ((TachoFilterSpec){ .range = TACHO_ALL_TIME })
+
+/* Frees every member. */
+void tacho_filter_spec_clear (TachoFilterSpec *spec);
+
+/* Remembers its verdict on each task and stack, so an event costs a few array reads. */
+typedef struct TachoFilter TachoFilter;
+
+/* @spec must outlive the filter. A bad regular expression is TACHO_ERROR_USAGE. */
+TachoFilter *tacho_filter_new (const TachoFilterSpec *spec, TachoDict *dict, GError **error);
+void tacho_filter_free (TachoFilter *self);
+
+const TachoFilterSpec *tacho_filter_get_spec (const TachoFilter *self);
+
+/* A TachoEventFilter. A loss belongs to no task, so only its time and CPU are looked at. */
+gboolean tacho_filter_accepts (const TachoEvent *event, gpointer filter);
+
+/* Whether anything but time can make it refuse a sample. */
+gboolean tacho_filter_is_selective (const TachoFilter *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TachoFilterSpec, tacho_filter_spec_clear)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFilter, tacho_filter_free)

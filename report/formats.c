@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/formats.h"
+
+#include "config.h"
+
+static const TachoFormat formats[] = {
+  {
+      .name = "folded",
+      .endings = ".folded .collapsed .txt",
+      .summary = "One line for each stack, for flamegraph.pl and scripts",
+      .write = tacho_write_folded,
+      .write_diff = tacho_write_folded_diff,
+  },
+  { 0 },
+};
+
+const TachoFormat *
+tacho_formats (void)
+{
+  return formats;
+}
+
+const TachoFormat *
+tacho_format_by_name (const char *name)
+{
+  for (const TachoFormat *format = formats; format->name != NULL; format++)
+    if (g_ascii_strcasecmp (format->name, name) == 0)
+      return format;
+  return NULL;
+}
+
+const TachoFormat *
+tacho_format_by_path (const char *path)
+{
+  g_autofree char *lower = g_ascii_strdown (path, -1);
+  const TachoFormat *best = NULL;
+  gsize best_length = 0;
+
+  for (const TachoFormat *format = formats; format->name != NULL; format++)
+    {
+      g_auto (GStrv) endings = g_strsplit (format->endings, " ", -1);
+
+      for (char **ending = endings; *ending != NULL; ending++)
+        if (strlen (*ending) > best_length && g_str_has_suffix (lower, *ending))
+          {
+            best = format;
+            best_length = strlen (*ending);
+          }
+    }
+  return best;
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The formats that profiles and diffs are exported in, one file each.
+ * The caller finishes the output, so a writer fails only for reasons of its own. */
+#pragma once
+
+#include "report/diff.h"
+#include "report/output.h"
+
+typedef gboolean TachoProfileWriter (TachoProfile *profile, TachoOutput *out, GError **error);
+typedef gboolean TachoDiffWriter (const TachoDiff *diff, TachoOutput *out, GError **error);
+
+typedef struct
+{
+  const char *name;
+  const char *endings; /* of file names, with spaces between; the longest match wins */
+  const char *summary;
+  gboolean binary;  /* not for a terminal */
+  guint32 max_bins; /* for tacho_profile_new */
+  TachoProfileWriter *write;
+  TachoDiffWriter *write_diff; /* or NULL */
+} TachoFormat;
+
+/* The table ends with an entry that has no name. */
+const TachoFormat *tacho_formats (void);
+
+/* These return NULL if there is none. */
+const TachoFormat *tacho_format_by_name (const char *name);
+const TachoFormat *tacho_format_by_path (const char *path);
+
+TachoProfileWriter tacho_write_folded;
+TachoDiffWriter tacho_write_folded_diff;

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns the locations of a dictionary into the frames and functions that people read.
+ * Ids are dense from 1, so they can index arrays. Names are raw: show them through base/text.h. */
+#pragma once
+
+#include "capture/dict.h"
+
+typedef enum
+{
+  TACHO_MARK_KERNEL = 1 << 0,
+  TACHO_MARK_JIT = 1 << 1,
+  TACHO_MARK_INLINED = 1 << 2,   /* on frames only: a function can be both inlined and called */
+  TACHO_MARK_TRUNCATED = 1 << 3, /* the stand-in for the callers that a stack lacks */
+  TACHO_MARK_UNKNOWN = 1 << 4,   /* it has no real name */
+} TachoMarks;
+
+/* The function and the frame "[truncated]", which always exist. */
+#define TACHO_TRUNCATED 1
+
+/* A name in a file. All builds of one path share their functions. */
+typedef struct
+{
+  const char *name;
+  const char *path;    /* of the program or library, or "" */
+  const char *library; /* the last part of the path */
+  const char *source;  /* of its first frame that has one, or "" */
+  guint32 marks;
+} TachoFunction;
+
+/* One level of the inline chain at one location. */
+typedef struct
+{
+  guint32 function;
+  guint32 marks;
+  TachoId location;   /* for the address, the build ID and why it is unknown */
+  guint32 line;       /* or 0 */
+  const char *source; /* or "" */
+} TachoFrame;
+
+typedef struct TachoFrames TachoFrames;
+
+TachoFrames *tacho_frames_new (TachoDict *dict, gboolean hide_inlined);
+void tacho_frames_free (TachoFrames *self);
+
+/* Returns the first of the @count consecutive frames of a location, outermost first. */
+guint32 tacho_frames_of_location (TachoFrames *self, TachoId location, guint *count);
+
+/* Returns @count frames, outermost first, borrowed until the next call.
+ * A stack that is cut short starts with TACHO_TRUNCATED. */
+const guint32 *tacho_frames_of_stack (TachoFrames *self, TachoId stack, TachoEnd end, guint *count);
+
+/* Borrowed until a location is met for the first time. A profile has met all of its own. */
+const TachoFrame *tacho_frames_get (const TachoFrames *self, guint32 frame);
+const TachoFunction *tacho_frames_get_function (const TachoFrames *self, guint32 function);
+
+/* One more than the highest id. */
+guint32 tacho_frames_count (const TachoFrames *self);
+guint32 tacho_frames_count_functions (const TachoFrames *self);
+
+/* "_[k]", "_[i]", "_[j]" or "", as in folded stacks. */
+const char *tacho_marks_get_suffix (guint32 marks);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFrames, tacho_frames_free)

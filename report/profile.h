@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The one aggregation behind every view: the samples of one kind that pass a filter, added up by
+ * task and stack. Shares go by weight, and numbers of samples by count. */
+#pragma once
+
+#include "capture/merge.h"
+#include "report/filter.h"
+#include "report/frames.h"
+
+typedef struct
+{
+  guint64 weight;
+  guint64 count;
+} TachoAmount;
+
+/* The samples that agree in all of the first four fields. */
+typedef struct
+{
+  TachoId task;
+  TachoId stack;
+  TachoEnd end;
+  guint32 bin;
+  TachoAmount amount;
+} TachoRow;
+
+typedef struct
+{
+  const char *name;
+  TachoAmount amount;
+} TachoKind;
+
+/* Read-only. */
+typedef struct
+{
+  TachoMerge *merge;
+  TachoFilter *filter;
+  TachoDict *dict;
+  TachoFrames *frames;
+
+  TachoRow *rows; /* in the order of their first samples, and so by bin */
+  gsize n_rows;
+  TachoAmount total;
+  TachoAmount ends[TACHO_N_ENDS + 1]; /* the last is for reasons from a later version */
+  guint64 truncated;                  /* samples */
+  guint64 losses[TACHO_N_LOSSES + 1]; /* likewise */
+  guint64 lost;                       /* samples */
+
+  const char *kind; /* of the rows: the commonest that the filter passed, or "" */
+  gboolean is_time; /* weights are nanoseconds */
+  GArray *kinds;    /* of TachoKind: all that the filter passed, commonest first */
+
+  TachoSpan extent; /* of the recording within the filter's range; zeroes if there is none */
+  GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
+  gint64 bin_ns;    /* bin N starts at extent.first_ns + N * bin_ns */
+  guint32 n_bins;
+} TachoProfile;
+
+/* Reads the filter's range of @merge. Both must outlive the profile. Time is cut into at most
+ * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. */
+TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins);
+void tacho_profile_free (TachoProfile *self);
+
+/* Reads the samples again, one by one in time order. The next gives NULL at the end. */
+void tacho_profile_rewind (TachoProfile *self);
+const TachoEvent *tacho_profile_next_sample (TachoProfile *self);
+
+/* For how long recording was on: the extent less the gaps. */
+gint64 tacho_profile_get_recorded_ns (const TachoProfile *self);
+
+/* What was recorded, for a heading: the targets, or else the names of the inputs. */
+char *tacho_profile_dup_title (const TachoProfile *self);
+
+/* The part of the whole that @amount is, from 0 to 1. */
+static inline double
+tacho_profile_share (const TachoProfile *self, TachoAmount amount)
+{
+  return self->total.weight > 0 ? (double) amount.weight / (double) self->total.weight : 0;
+}
+
+/* Saturates, since imported totals can be any number. */
+static inline void
+tacho_amount_add (TachoAmount *sum, TachoAmount amount)
+{
+  if (__builtin_add_overflow (sum->weight, amount.weight, &sum->weight))
+    sum->weight = G_MAXUINT64;
+  if (__builtin_add_overflow (sum->count, amount.count, &sum->count))
+    sum->count = G_MAXUINT64;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoProfile, tacho_profile_free)

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The call tree of a profile, over all tasks, and each function's self and total amounts. */
+#pragma once
+
+#include "report/profile.h"
+
+/* Node 0 is the root and has no function; as a link, 0 means none. A parent comes before its
+ * children in the array, and siblings are linked from the heaviest down. */
+typedef struct
+{
+  guint32 parent;
+  guint32 first_child;
+  guint32 next_sibling;
+  guint32 function; /* see tacho_frames_get_function */
+  guint32 marks;    /* an inlined copy and a real call are different nodes */
+  TachoAmount self;
+  TachoAmount total;
+} TachoNode;
+
+typedef struct
+{
+  TachoAmount self;
+  TachoAmount total; /* a sample counts once, however often it recurses */
+  gboolean called;   /* somewhere it is not inlined */
+} TachoCost;
+
+/* Read-only. */
+typedef struct
+{
+  const TachoProfile *profile;
+  TachoNode *nodes;
+  guint32 n_nodes;
+  guint32 *row_nodes; /* the leaf of each row of the profile */
+  TachoCost *costs;   /* by function */
+  guint32 n_costs;
+} TachoTree;
+
+TachoTree *tacho_tree_new (const TachoProfile *profile);
+
+/* The paths that lead to the functions for which @chosen, indexed by function, is set: the root's
+ * children are those functions, theirs the callers, and so on. It has no row_nodes or costs. */
+TachoTree *tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen);
+
+void tacho_tree_free (TachoTree *self);
+
+/* Of guint32: the functions that have samples, by falling self and then total weight. */
+GArray *tacho_tree_rank (const TachoTree *self);
+
+/* The next node in depth-first order, or 0 at the end; it skips the children of @node unless
+ * @descend. @depth follows along. Trees can be too deep for recursion. */
+guint32 tacho_tree_step (const TachoTree *self, guint32 node, gboolean descend, guint *depth);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoTree, tacho_tree_free)
