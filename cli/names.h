@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Better names for what was recorded earlier, from the files and debug files at hand now.
+ * A file is used only if its build ID is the recorded one, and no name is ever made worse. */
+#pragma once
+
+#include "capture/dict.h"
+
+typedef struct
+{
+  guint locations; /* in files with a build ID */
+  guint improved;
+  guint unnamed;       /* still without a function name */
+  guint missing_files; /* neither they nor their debug files were found */
+} TachoNamesResult;
+
+/* Zeroes, or a NULL pointer, give the defaults. */
+typedef struct
+{
+  const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
+  gboolean signatures;           /* keep C++ parameter lists */
+  gboolean no_inline;            /* function names only */
+  gboolean offline;              /* do not ask the servers in $DEBUGINFOD_URLS */
+  TachoNamesResult *result;      /* filled in, unless NULL */
+} TachoNamesOptions;
+
+/* Renames the locations of @dict. Fails only if no worker can be started. */
+gboolean tacho_names_improve (TachoDict *dict, const TachoNamesOptions *options, GError **error);
+
+/* The same for the capture at @path, which is replaced in one step, and only if a name improved. */
+gboolean tacho_names_improve_capture (const char *path, const TachoNamesOptions *options,
+                                      GError **error);
+
+/* The same, but always writes the result, to @output_path. */
+gboolean tacho_names_improve_copy (const char *path, const char *output_path,
+                                   const TachoNamesOptions *options, GError **error);
