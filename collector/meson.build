@@ -1,4 +1,6 @@
 collector_sources = files(
+  'order.c',
+  'perf-decode.c',
 )
 collector_deps = [
   symbolizer_dep,
