@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# What the scripts in this folder share. Nothing here writes to standard output.
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+
+# Debian's, which sees the python3-* packages; the first on PATH may be another.
+# shellcheck disable=SC2034
+python=/usr/bin/python3
+
+# Toolchains that people often install from elsewhere, with the command that shows it.
+declare -A command_of=(
+  [nodejs]=node [npm]=npm [rustc]=rustc [cargo]=cargo [rustfmt]=rustfmt [golang-go]=go
+  [default-jdk-headless]=javac
+)
+
+say() {
+  echo "${0##*/}: $*" >&2
+}
+
+die() {
+  say "$@"
+  exit 1
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "sudo is not installed; as root, run: $*"
+  fi
+}
+
+# Prints the packages of these stages of packages.txt that this machine lacks.
+missing_packages() {
+  local installed stage package
+  installed=$(dpkg-query -W -f '${db:Status-Status}:${Package} ')
+  while read -r stage package _; do
+    [[ " $* " == *" $stage "* && " $installed" != *" installed:$package "* ]] || continue
+    command -v "${command_of[$package]-}" >/dev/null || echo "$package"
+  done <"$root/tools/packages.txt" | sort -u
+}
+
+install_packages() {
+  local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian: install the equivalents of tools/packages.txt yourself"
+    return
+  fi
+  mapfile -t missing < <(missing_packages "$@")
+  ((${#missing[@]} > 0)) || return 0
+  say "installing ${missing[*]}"
+  as_root "${apt[@]}" update >&2 || say "some package lists are out of date; trying anyway"
+  as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+}
+
+install_npm_packages() {
+  local stamp=$root/node_modules/.installed-lock
+  [[ -f $root/package-lock.json ]] || return 0
+  cmp -s "$root/package-lock.json" "$stamp" && return
+  say "installing the npm packages that check the viewer and the exports"
+  (cd "$root" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+  cp "$root/package-lock.json" "$stamp"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1 </dev/null) && return
+  echo "$output" >&2
+  return 1
+}
+
+# configure plain|address|thread [MESON-OPTION...]
+# Sets up the build folder for that sanitizer, or for none, and exports it as TACHO_BUILD.
+configure() {
+  local folder=build options=()
+  case $1 in
+  address) folder=build-asan options=("-Db_sanitize=address,undefined") ;;
+  thread) folder=build-tsan options=(-Db_sanitize=thread) ;;
+  esac
+  # Linked dynamically beside ASan, gcc's UBSan ignores log_path.
+  [[ $1 == plain ]] ||
+    options+=(-Doptimization=1 "-Dc_link_args=-static-libasan -static-libubsan")
+  TACHO_BUILD=$(realpath -m "${TACHO_BUILD:-$root/$folder}")
+  export TACHO_BUILD
+  [[ -f $TACHO_BUILD/build.ninja ]] ||
+    quietly meson setup "$TACHO_BUILD" "$root" "${options[@]}" "${@:2}"
+  [[ $1 == plain ]] || grep -q -e "-fsanitize=$1" "$TACHO_BUILD/build.ninja" ||
+    die "$TACHO_BUILD was set up without the $1 sanitizer; set TACHO_BUILD to a new folder"
+}
+
+# build TARGET...
+build() {
+  if [[ -t 2 ]]; then
+    ninja -C "$TACHO_BUILD" "$@" >&2
+  else
+    quietly ninja -C "$TACHO_BUILD" "$@"
+  fi
+}
+
+# Runs a command with the right to sample, which Debian's kernels give to root alone.
+may_sample() {
+  local paranoid
+  paranoid=$(cat /proc/sys/kernel/perf_event_paranoid 2>/dev/null || echo 0)
+  if ((EUID == 0 || paranoid <= 2)); then
+    "$@"
+  else
+    say "kernel.perf_event_paranoid is $paranoid, so only root may sample; using sudo"
+    as_root env "PATH=$PATH" "TACHO_BUILD=$TACHO_BUILD" "$@"
+  fi
+}
