@@ -46,4 +46,10 @@ TachoDiff *tacho_diff_new (const TachoProfile *before, const TachoProfile *after
                            gboolean absolute);
 void tacho_diff_free (TachoDiff *self);
 
+static inline double
+tacho_change_get_delta (const TachoChange *change)
+{
+  return change->value[1] - change->value[0];
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDiff, tacho_diff_free)

@@ -1,7 +1,17 @@
 report_sources = files(
+  'diff.c',
+  'filter.c',
+  'folded.c',
+  'formats.c',
+  'frames.c',
+  'kind.c',
+  'output.c',
+  'profile.c',
+  'tree.c',
 )
 report_deps = [
   capture_dep,
+  math_dep,
 ]
 
 report_lib = static_library('report', report_sources, dependencies: report_deps)

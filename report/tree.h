@@ -46,6 +46,11 @@ void tacho_tree_free (TachoTree *self);
 /* Of guint32: the functions that have samples, by falling self and then total weight. */
 GArray *tacho_tree_rank (const TachoTree *self);
 
+/* Says of each node whether no node above it is in the same class. @classes gives each function
+ * a number below @n_classes; with NULL each is a class of its own. Free with g_free. */
+guint8 *tacho_tree_find_outermost (const TachoTree *self, const guint32 *classes,
+                                   guint32 n_classes);
+
 /* The next node in depth-first order, or 0 at the end; it skips the children of @node unless
  * @descend. @depth follows along. Trees can be too deep for recursion. */
 guint32 tacho_tree_step (const TachoTree *self, guint32 node, gboolean descend, guint *depth);

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/diff.h"
+
+#include "base/map.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A profile has hundreds of functions, so the usual two standard errors would flag a dozen of
+ * them in two runs of the same program. */
+#define SIGNIFICANT_ERRORS 3.5
+
+typedef struct
+{
+  GArray *functions;
+  GHashTable *by_name; /* to one more than the index */
+  GArray *nodes;
+  TachoMap children;
+} Builder;
+
+static guint32
+find_function (Builder *builder, const TachoFunction *function)
+{
+  char *key = g_strconcat (function->marks & TACHO_MARK_KERNEL ? "k" : "u", function->name, NULL);
+  guint32 number = GPOINTER_TO_UINT (g_hash_table_lookup (builder->by_name, key));
+
+  if (number == 0)
+    {
+      TachoDiffEntry entry = { function->name, function->library, .marks = function->marks };
+
+      g_array_append_val (builder->functions, entry);
+      number = builder->functions->len;
+    }
+  g_hash_table_insert (builder->by_name, key, GUINT_TO_POINTER (number));
+  return number - 1;
+}
+
+/* Whether a function was inlined is left out of the key, since that differs between builds. */
+static guint32
+find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
+{
+  guint32 id = tacho_map_get (&builder->children, tacho_map_key (parent, function));
+  const TachoDiffEntry *entry = &g_array_index (builder->functions, TachoDiffEntry, function);
+
+  if (id == 0)
+    {
+      TachoDiffNode *above = &g_array_index (builder->nodes, TachoDiffNode, parent);
+      TachoDiffNode node = {
+        .parent = parent,
+        .next_sibling = above->first_child,
+        .entry = { entry->name, entry->library, .marks = marks },
+      };
+
+      id = above->first_child = builder->nodes->len;
+      g_array_append_val (builder->nodes, node);
+      tacho_map_set (&builder->children, tacho_map_key (parent, function), id);
+    }
+  return id;
+}
+
+static void
+add_side (Builder *builder, const TachoProfile *profile, guint side)
+{
+  g_autoptr (TachoTree) tree = tacho_tree_new (profile);
+  g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
+  g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
+  g_autofree guint8 *outermost = NULL;
+
+  for (guint32 id = 1; id < tree->n_costs; id++)
+    if (id != TACHO_TRUNCATED || profile->truncated > 0)
+      functions[id] = find_function (builder, tacho_frames_get_function (profile->frames, id));
+  outermost = tacho_tree_find_outermost (tree, functions, builder->functions->len);
+
+  for (guint32 id = 0; id < tree->n_nodes; id++)
+    {
+      const TachoNode *node = &tree->nodes[id];
+      TachoDiffEntry *entry;
+
+      if (id != 0)
+        {
+          entry = &g_array_index (builder->functions, TachoDiffEntry, functions[node->function]);
+          tacho_amount_add (&entry->self.amount[side], node->self);
+          if (outermost[id])
+            tacho_amount_add (&entry->total.amount[side], node->total);
+          nodes[id] =
+              find_node (builder, nodes[node->parent], functions[node->function], node->marks);
+        }
+      entry = &g_array_index (builder->nodes, TachoDiffNode, nodes[id]).entry;
+      tacho_amount_add (&entry->self.amount[side], node->self);
+      tacho_amount_add (&entry->total.amount[side], node->total);
+    }
+}
+
+/* The variance of the difference if nothing had changed, which pools both sides. */
+static double
+variance_by_chance (const TachoDiff *self, const TachoChange *change)
+{
+  const TachoAmount totals[] = { self->profiles[0]->total, self->profiles[1]->total };
+  double n0 = (double) totals[0].count, n1 = (double) totals[1].count;
+  double count = (double) change->amount[0].count + (double) change->amount[1].count;
+  double share = (change->value[0] * n0 + change->value[1] * n1) / (n0 + n1);
+  double step0 = (double) totals[0].weight / n0, step1 = (double) totals[1].weight / n1;
+
+  /* Counts are Poisson, and each sample adds a step of its side's mean weight. */
+  if (self->absolute)
+    return count * step0 * step1;
+  return share * (1 - share) * (1 / n0 + 1 / n1);
+}
+
+static void
+judge (const TachoDiff *self, TachoChange *change)
+{
+  double difference, half_sample = 0;
+
+  for (guint side = 0; side < 2; side++)
+    change->value[side] = self->absolute
+                              ? (double) change->amount[side].weight
+                              : tacho_profile_share (self->profiles[side], change->amount[side]);
+  for (guint side = 0; side < 2; side++)
+    {
+      TachoAmount total = self->profiles[side]->total;
+
+      if (total.count == 0)
+        return;
+      half_sample += (self->absolute ? (double) total.weight : 1) / (double) total.count / 2;
+    }
+  /* Samples are whole, which matters when there are few. */
+  difference = fabs (change->value[1] - change->value[0]) - half_sample;
+  change->significant =
+      difference > SIGNIFICANT_ERRORS * sqrt (MAX (0, variance_by_chance (self, change)));
+}
+
+static int
+compare_entries (gconstpointer a, gconstpointer b)
+{
+  const TachoDiffEntry *first = a, *second = b;
+  double x = fabs (tacho_change_get_delta (&first->self));
+  double y = fabs (tacho_change_get_delta (&second->self));
+
+  if (x == y)
+    {
+      x = fabs (tacho_change_get_delta (&first->total));
+      y = fabs (tacho_change_get_delta (&second->total));
+    }
+  return x != y ? (x < y) - (x > y) : strcmp (first->name, second->name);
+}
+
+TachoDiff *
+tacho_diff_new (const TachoProfile *before, const TachoProfile *after, gboolean absolute)
+{
+  g_autoptr (GHashTable) by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  const TachoDiffNode root = { .entry = { .name = "", .library = "" } };
+  TachoDiff *self = g_new0 (TachoDiff, 1);
+  Builder builder = {
+    .functions = g_array_new (FALSE, FALSE, sizeof (TachoDiffEntry)),
+    .by_name = by_name,
+    .nodes = g_array_new (FALSE, FALSE, sizeof (TachoDiffNode)),
+  };
+
+  self->profiles[0] = before;
+  self->profiles[1] = after;
+  self->absolute = absolute;
+  g_array_append_val (builder.nodes, root);
+  /* The later side first, so that entries carry its libraries and marks. */
+  add_side (&builder, after, 1);
+  add_side (&builder, before, 0);
+  tacho_map_clear (&builder.children);
+
+  self->n_nodes = builder.nodes->len;
+  self->nodes = (TachoDiffNode *) (void *) g_array_free (builder.nodes, FALSE);
+  self->n_functions = builder.functions->len;
+  for (guint32 i = 0; i < self->n_nodes + self->n_functions; i++)
+    {
+      TachoDiffEntry *entry =
+          i < self->n_nodes ? &self->nodes[i].entry
+                            : &g_array_index (builder.functions, TachoDiffEntry, i - self->n_nodes);
+
+      judge (self, &entry->self);
+      judge (self, &entry->total);
+    }
+  g_array_sort (builder.functions, compare_entries);
+  self->functions = (TachoDiffEntry *) (void *) g_array_free (builder.functions, FALSE);
+  return self;
+}
+
+void
+tacho_diff_free (TachoDiff *self)
+{
+  g_free (self->functions);
+  g_free (self->nodes);
+  g_free (self);
+}

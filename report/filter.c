@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/filter.h"
+
+#include "base/error.h"
+#include "capture/unit.h"
+#include "report/frames.h"
+#include "report/kind.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum
+{
+  JUDGED = 1 << 0,
+  PASSES = 1 << 1,
+  FOCUSED = 1 << 2,
+  IGNORED = 1 << 3,
+};
+
+struct TachoFilter
+{
+  const TachoFilterSpec *spec;
+  TachoDict *dict;
+  gboolean by_task;
+  GRegex *focus;
+  GRegex *ignore;
+  TachoFrames *frames;
+
+  /* Verdicts by id. */
+  GArray *tasks;
+  GArray *kinds;
+  GArray *functions;
+  GArray *stacks; /* without holes, since a stack builds on its caller */
+};
+
+void
+tacho_filter_spec_clear (TachoFilterSpec *spec)
+{
+  g_clear_pointer (&spec->pids, g_array_unref);
+  g_clear_pointer (&spec->tids, g_array_unref);
+  g_clear_pointer (&spec->cpus, g_array_unref);
+  g_clear_pointer (&spec->comms, g_strfreev);
+  g_clear_pointer (&spec->units, g_strfreev);
+  g_clear_pointer (&spec->containers, g_strfreev);
+  g_clear_pointer (&spec->hosts, g_strfreev);
+  g_clear_pointer (&spec->event, g_free);
+  g_clear_pointer (&spec->focus, g_free);
+  g_clear_pointer (&spec->ignore, g_free);
+}
+
+static gboolean
+compile (const char *option, const char *pattern, GRegex **regex, GError **error)
+{
+  g_autoptr (GError) cause = NULL;
+
+  if (pattern == NULL)
+    return TRUE;
+  /* Raw, because names need not be UTF-8. */
+  *regex = g_regex_new (pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, &cause);
+  if (*regex == NULL)
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "%s takes a regular expression, in which \\Q starts plain text: %s", option,
+                       cause->message);
+  return TRUE;
+}
+
+TachoFilter *
+tacho_filter_new (const TachoFilterSpec *spec, TachoDict *dict, GError **error)
+{
+  g_autoptr (TachoFilter) self = g_new0 (TachoFilter, 1);
+
+  self->spec = spec;
+  self->dict = tacho_dict_ref (dict);
+  self->by_task = spec->pids != NULL || spec->tids != NULL || spec->comms != NULL ||
+                  spec->units != NULL || spec->containers != NULL || spec->hosts != NULL;
+  self->frames = tacho_frames_new (dict, spec->hide_inlined);
+  self->tasks = g_array_new (FALSE, TRUE, 1);
+  self->kinds = g_array_new (FALSE, TRUE, 1);
+  self->functions = g_array_new (FALSE, TRUE, 1);
+  self->stacks = g_array_new (FALSE, TRUE, 1);
+  g_array_set_size (self->stacks, 1);
+  if (!compile ("--focus", spec->focus, &self->focus, error) ||
+      !compile ("--ignore", spec->ignore, &self->ignore, error))
+    return NULL;
+  return g_steal_pointer (&self);
+}
+
+void
+tacho_filter_free (TachoFilter *self)
+{
+  g_clear_pointer (&self->focus, g_regex_unref);
+  g_clear_pointer (&self->ignore, g_regex_unref);
+  g_array_unref (self->tasks);
+  g_array_unref (self->kinds);
+  g_array_unref (self->functions);
+  g_array_unref (self->stacks);
+  tacho_frames_free (self->frames);
+  tacho_dict_unref (self->dict);
+  g_free (self);
+}
+
+const TachoFilterSpec *
+tacho_filter_get_spec (const TachoFilter *self)
+{
+  return self->spec;
+}
+
+gboolean
+tacho_filter_is_selective (const TachoFilter *self)
+{
+  return self->by_task || self->spec->cpus != NULL || self->spec->event != NULL ||
+         self->focus != NULL || self->ignore != NULL;
+}
+
+static guint8 *
+verdict_at (GArray *verdicts, guint32 id)
+{
+  if (id >= verdicts->len)
+    g_array_set_size (verdicts, id + 1);
+  return &g_array_index (verdicts, guint8, id);
+}
+
+static gboolean
+allows_number (const GArray *numbers, guint32 number)
+{
+  for (guint i = 0; numbers != NULL && i < numbers->len; i++)
+    if (g_array_index (numbers, guint32, i) == number)
+      return TRUE;
+  return numbers == NULL;
+}
+
+static gboolean
+allows_text (GStrv wanted, const char *text, gboolean (*matches) (const char *, const char *))
+{
+  for (GStrv at = wanted; at != NULL && *at != NULL; at++)
+    if (matches (text, *at))
+      return TRUE;
+  return wanted == NULL;
+}
+
+static gboolean
+matches_glob (const char *text, const char *glob)
+{
+  return g_str_equal (text, glob) || fnmatch (glob, text, 0) == 0;
+}
+
+static gboolean
+matches_comm (const char *comm, const char *wanted)
+{
+  /* The kernel keeps this much of a program's name. */
+  const gsize longest = 15;
+
+  return matches_glob (comm, wanted) ||
+         (strlen (comm) == longest && g_str_has_prefix (wanted, comm));
+}
+
+static gboolean
+matches_container (const char *cgroup, const char *wanted)
+{
+  g_autofree char *container = tacho_cgroup_get_container (cgroup);
+
+  if (container == NULL)
+    return FALSE;
+  if (matches_glob (container, wanted))
+    return TRUE;
+  if (*wanted == '\0' || container[strspn (container, "0123456789abcdef")] != '\0')
+    return FALSE;
+  return g_str_has_prefix (container, wanted) ||
+         (g_str_has_prefix (wanted, container) && strstr (cgroup, wanted) != NULL);
+}
+
+static gboolean
+judge_task (const TachoFilter *self, const TachoTask *task)
+{
+  const TachoFilterSpec *spec = self->spec;
+  const char *cgroup = tacho_dict_string (self->dict, task->cgroup);
+
+  return allows_number (spec->pids, (guint32) task->pid) &&
+         allows_number (spec->tids, (guint32) task->tid) &&
+         (allows_text (spec->comms, tacho_dict_string (self->dict, task->comm), matches_comm) ||
+          allows_text (spec->comms, tacho_dict_string (self->dict, task->process), matches_comm)) &&
+         allows_text (spec->units, cgroup, tacho_cgroup_is_in_unit) &&
+         allows_text (spec->containers, cgroup, matches_container) &&
+         allows_text (spec->hosts, tacho_dict_string (self->dict, task->host), matches_glob);
+}
+
+static gboolean
+task_passes (TachoFilter *self, TachoId task)
+{
+  guint8 *verdict = verdict_at (self->tasks, task);
+
+  if (*verdict == 0)
+    *verdict = judge_task (self, tacho_dict_task (self->dict, task)) ? PASSES : JUDGED;
+  return *verdict == PASSES;
+}
+
+static gboolean
+kind_passes (TachoFilter *self, TachoId kind)
+{
+  guint8 *verdict = verdict_at (self->kinds, kind);
+
+  if (*verdict == 0)
+    *verdict = tacho_kind_matches (tacho_dict_string (self->dict, kind), self->spec->event)
+                   ? PASSES
+                   : JUDGED;
+  return *verdict == PASSES;
+}
+
+static guint8
+judge_function (TachoFilter *self, guint32 function)
+{
+  guint8 *verdict = verdict_at (self->functions, function);
+
+  if (*verdict == 0)
+    {
+      const char *name = tacho_frames_get_function (self->frames, function)->name;
+
+      *verdict = JUDGED;
+      if (self->focus != NULL && g_regex_match (self->focus, name, 0, NULL))
+        *verdict |= FOCUSED;
+      if (self->ignore != NULL && g_regex_match (self->ignore, name, 0, NULL))
+        *verdict |= IGNORED;
+    }
+  return *verdict;
+}
+
+static gboolean
+stack_passes (TachoFilter *self, TachoId stack, TachoEnd end)
+{
+  guint8 verdict;
+
+  while (self->stacks->len <= stack)
+    {
+      const TachoStack *next = tacho_dict_stack (self->dict, self->stacks->len);
+      guint count;
+      guint32 first = tacho_frames_of_location (self->frames, next->location, &count);
+
+      verdict = g_array_index (self->stacks, guint8, next->caller);
+      for (guint i = 0; i < count; i++)
+        verdict |= judge_function (self, tacho_frames_get (self->frames, first + i)->function);
+      g_array_append_val (self->stacks, verdict);
+    }
+  verdict = g_array_index (self->stacks, guint8, stack);
+  if (tacho_end_is_truncated (end))
+    verdict |= judge_function (self, TACHO_TRUNCATED);
+  return (self->focus == NULL || (verdict & FOCUSED)) && !(verdict & IGNORED);
+}
+
+gboolean
+tacho_filter_accepts (const TachoEvent *event, gpointer filter)
+{
+  TachoFilter *self = filter;
+  const TachoFilterSpec *spec = self->spec;
+
+  if (event->time_ns < spec->range.first_ns || event->time_ns >= spec->range.last_ns ||
+      !allows_number (spec->cpus, event->cpu))
+    return FALSE;
+  if (event->type == TACHO_EVENT_LOST)
+    return TRUE;
+  if (self->by_task && !task_passes (self, event->task))
+    return FALSE;
+  if (event->type != TACHO_EVENT_SAMPLE)
+    return TRUE;
+  if (spec->event != NULL && !kind_passes (self, event->sample.kind))
+    return FALSE;
+  return (self->focus == NULL && self->ignore == NULL) ||
+         stack_passes (self, event->sample.stack, event->sample.end);
+}

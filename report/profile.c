@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/profile.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "report/kind.h"
+
+/* The state of the one pass over the samples. The kind to keep is only known at its end. */
+typedef struct
+{
+  TachoProfile *profile;
+  GArray *rows;
+  GArray *row_kinds;
+  TachoMap groups; /* from task, end and kind; like the next, for the current bin only */
+  TachoMap row_numbers;
+  TachoId last_kind;
+  guint32 last_kind_index;
+  guint32 bin;
+  gint64 bin_end_ns;
+} Pass;
+
+/* Kinds share a map key with the task and the end. The rest count as the last. */
+#define MAX_KINDS 1024
+
+static guint64
+span_length (TachoSpan span)
+{
+  return (guint64) span.last_ns - (guint64) span.first_ns;
+}
+
+static void
+find_extent (TachoProfile *self)
+{
+  g_autoptr (GArray) spans = tacho_merge_dup_spans (self->merge);
+
+  for (guint i = 0; i < spans->len; i++)
+    {
+      TachoSpan span = g_array_index (spans, TachoSpan, i);
+      TachoSpan gap = { self->extent.last_ns, span.first_ns };
+
+      if (i == 0)
+        self->extent.first_ns = span.first_ns;
+      else if (gap.last_ns > gap.first_ns)
+        g_array_append_val (self->gaps, gap);
+      self->extent.last_ns = span.last_ns;
+    }
+}
+
+static void
+choose_bins (TachoProfile *self, guint32 max_bins)
+{
+  static const gint64 round_ms[] = {
+    1,      2,      5,       10,      20,      50,       100,      200,      500,
+    1000,   2000,   5000,    10000,   15000,   30000,    60000,    120000,   300000,
+    600000, 900000, 1800000, 3600000, 7200000, 10800000, 21600000, 43200000, 86400000,
+  };
+  guint64 length = MIN (span_length (self->extent), G_MAXINT64 / 4);
+
+  self->n_bins = 1;
+  self->bin_ns = (gint64) length + 1;
+  for (gsize i = 0; max_bins > 1; i++)
+    {
+      self->bin_ns = i < G_N_ELEMENTS (round_ms) ? round_ms[i] * TACHO_NS_PER_MS : 2 * self->bin_ns;
+      if (length / (guint64) self->bin_ns < max_bins)
+        {
+          self->n_bins = (guint32) (length / (guint64) self->bin_ns) + 1;
+          break;
+        }
+    }
+}
+
+/* Machines spell one event with different modifiers, but within one input those tell apart
+ * events that may count the same thing twice. */
+static gboolean
+is_same_kind (const TachoProfile *self, const char *a, const char *b)
+{
+  return a == b || (tacho_merge_get_readers (self->merge)->len > 1 && tacho_kinds_are_alike (a, b));
+}
+
+static guint32
+find_kind (TachoProfile *self, TachoId id)
+{
+  TachoKind fresh = { .name = tacho_dict_string (self->dict, id) };
+
+  for (guint32 i = 0; i < self->kinds->len; i++)
+    if (is_same_kind (self, g_array_index (self->kinds, TachoKind, i).name, fresh.name))
+      return i;
+  if (self->kinds->len == MAX_KINDS - 1)
+    fresh.name = "[other]";
+  if (self->kinds->len < MAX_KINDS)
+    g_array_append_val (self->kinds, fresh);
+  return self->kinds->len - 1;
+}
+
+static void
+enter_bin (Pass *pass, gint64 time_ns)
+{
+  const TachoProfile *profile = pass->profile;
+  guint64 bin = span_length ((TachoSpan){ profile->extent.first_ns, time_ns }) / profile->bin_ns;
+
+  pass->bin = time_ns < profile->extent.first_ns ? 0 : (guint32) MIN (bin, profile->n_bins - 1);
+  pass->bin_end_ns = G_MAXINT64;
+  if (pass->bin + 1 < profile->n_bins)
+    pass->bin_end_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
+  tacho_map_clear (&pass->groups);
+  tacho_map_clear (&pass->row_numbers);
+}
+
+static void
+add_sample (Pass *pass, const TachoEvent *event)
+{
+  TachoAmount amount = { event->sample.weight, event->sample.count };
+  TachoEnd end = MIN (event->sample.end, TACHO_N_ENDS);
+  GArray *kinds = pass->profile->kinds;
+  guint32 group, number;
+  guint64 key;
+
+  if (event->time_ns >= pass->bin_end_ns)
+    enter_bin (pass, event->time_ns);
+  if (event->sample.kind != pass->last_kind || kinds->len == 0)
+    {
+      pass->last_kind = event->sample.kind;
+      pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
+    }
+  tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
+
+  key = tacho_map_key (event->task, end * MAX_KINDS + pass->last_kind_index);
+  group = tacho_map_get (&pass->groups, key);
+  if (group == 0)
+    {
+      group = pass->groups.count + 1;
+      tacho_map_set (&pass->groups, key, group);
+    }
+
+  key = tacho_map_key (group, event->sample.stack);
+  number = tacho_map_get (&pass->row_numbers, key);
+  if (number != 0)
+    tacho_amount_add (&g_array_index (pass->rows, TachoRow, number - 1).amount, amount);
+  else
+    {
+      TachoRow row = { event->task, event->sample.stack, end, pass->bin, amount };
+
+      g_array_append_val (pass->rows, row);
+      g_array_append_val (pass->row_kinds, pass->last_kind_index);
+      tacho_map_set (&pass->row_numbers, key, pass->rows->len);
+    }
+}
+
+static void
+add_loss (TachoProfile *self, const TachoEvent *event)
+{
+  self->losses[MIN (event->lost.reason, TACHO_N_LOSSES)] += event->lost.count;
+  if (tacho_loss_is_samples (event->lost.reason))
+    self->lost += event->lost.count;
+}
+
+static guint32
+choose_kind (const TachoProfile *self)
+{
+  const TachoKind *kinds = &g_array_index (self->kinds, TachoKind, 0);
+  guint32 best = 0;
+
+  for (guint32 i = 0; i < self->kinds->len; i++)
+    {
+      if (g_strcmp0 (kinds[i].name, tacho_filter_get_spec (self->filter)->event) == 0)
+        return i;
+      if (kinds[i].amount.count > kinds[best].amount.count)
+        best = i;
+    }
+  return best;
+}
+
+static int
+compare_kinds (gconstpointer a, gconstpointer b)
+{
+  guint64 first = ((const TachoKind *) a)->amount.count;
+  guint64 second = ((const TachoKind *) b)->amount.count;
+
+  return (first < second) - (first > second);
+}
+
+static void
+keep_one_kind (TachoProfile *self, const GArray *row_kinds)
+{
+  guint32 chosen = choose_kind (self);
+
+  self->kind = g_array_index (self->kinds, TachoKind, chosen).name;
+  self->is_time = tacho_kind_is_time (self->kind);
+  for (guint i = 0; i < row_kinds->len; i++)
+    if (g_array_index (row_kinds, guint32, i) == chosen)
+      {
+        TachoRow row = self->rows[i];
+
+        self->rows[self->n_rows++] = row;
+        tacho_amount_add (&self->total, row.amount);
+        tacho_amount_add (&self->ends[row.end], row.amount);
+        if (tacho_end_is_truncated (row.end))
+          self->truncated += row.amount.count;
+      }
+  g_array_sort (self->kinds, compare_kinds);
+}
+
+/* Only now, since a capture may name a location after the samples that use it. */
+static void
+meet_locations (TachoProfile *self)
+{
+  guint32 n_stacks = tacho_dict_count (self->dict, TACHO_TABLE_STACKS);
+  g_autofree guint8 *used = g_malloc0 (n_stacks);
+
+  for (gsize i = 0; i < self->n_rows; i++)
+    used[self->rows[i].stack] = TRUE;
+  for (TachoId id = n_stacks; id-- > 1;)
+    if (used[id])
+      {
+        const TachoStack *stack = tacho_dict_stack (self->dict, id);
+        guint count;
+
+        used[stack->caller] = TRUE;
+        tacho_frames_of_location (self->frames, stack->location, &count);
+      }
+}
+
+TachoProfile *
+tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
+{
+  TachoProfile *self = g_new0 (TachoProfile, 1);
+  g_autoptr (GArray) row_kinds = g_array_new (FALSE, FALSE, sizeof (guint32));
+  Pass pass = { .profile = self, .row_kinds = row_kinds, .bin_end_ns = G_MININT64 };
+  const TachoEvent *event;
+
+  self->merge = merge;
+  self->filter = filter;
+  self->dict = tacho_merge_get_dict (merge);
+  self->frames = tacho_frames_new (self->dict, tacho_filter_get_spec (filter)->hide_inlined);
+  self->kind = "";
+  self->kinds = g_array_new (FALSE, FALSE, sizeof (TachoKind));
+  self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
+  tacho_profile_rewind (self);
+  find_extent (self);
+  choose_bins (self, max_bins);
+
+  pass.rows = g_array_new (FALSE, FALSE, sizeof (TachoRow));
+  while ((event = tacho_merge_next (merge)) != NULL)
+    if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
+      add_sample (&pass, event);
+    else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
+      add_loss (self, event);
+  tacho_map_clear (&pass.groups);
+  tacho_map_clear (&pass.row_numbers);
+
+  self->rows = (TachoRow *) (void *) g_array_free (pass.rows, FALSE);
+  if (self->kinds->len > 0)
+    keep_one_kind (self, row_kinds);
+  meet_locations (self);
+  return self;
+}
+
+void
+tacho_profile_free (TachoProfile *self)
+{
+  tacho_frames_free (self->frames);
+  g_array_unref (self->kinds);
+  g_array_unref (self->gaps);
+  g_free (self->rows);
+  g_free (self);
+}
+
+void
+tacho_profile_rewind (TachoProfile *self)
+{
+  tacho_merge_seek (self->merge, tacho_filter_get_spec (self->filter)->range);
+}
+
+const TachoEvent *
+tacho_profile_next_sample (TachoProfile *self)
+{
+  const TachoEvent *event;
+
+  while ((event = tacho_merge_next (self->merge)) != NULL)
+    if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, self->filter) &&
+        is_same_kind (self, self->kind, tacho_dict_string (self->dict, event->sample.kind)))
+      break;
+  return event;
+}
+
+gint64
+tacho_profile_get_recorded_ns (const TachoProfile *self)
+{
+  guint64 length = span_length (self->extent);
+
+  for (guint i = 0; i < self->gaps->len; i++)
+    length -= span_length (g_array_index (self->gaps, TachoSpan, i));
+  return (gint64) MIN (length, G_MAXINT64);
+}
+
+char *
+tacho_profile_dup_title (const TachoProfile *self)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+  g_autoptr (GPtrArray) parts = g_ptr_array_new ();
+
+  for (guint i = 0; i < readers->len; i++)
+    {
+      const char *part = tacho_reader_get_meta (readers->pdata[i], "target");
+
+      if (part == NULL || *part == '\0')
+        part = tacho_reader_get_name (readers->pdata[i]);
+      if (!g_ptr_array_find_with_equal_func (parts, part, g_str_equal, NULL))
+        g_ptr_array_add (parts, (gpointer) part);
+    }
+  g_ptr_array_add (parts, NULL);
+  return g_strjoinv (", ", (char **) parts->pdata);
+}
