@@ -1,7 +1,19 @@
 capture_sources = files(
+  'chunk.c',
+  'decoder.c',
+  'dict.c',
+  'encoder.c',
+  'index.c',
+  'merge.c',
+  'reader.c',
+  'reasons.c',
+  'unit.c',
+  'writer.c',
 )
 capture_deps = [
   base_dep,
+  zlib_dep,
+  zstd_dep,
 ]
 
 capture_lib = static_library('capture', capture_sources, dependencies: capture_deps)

@@ -1,6 +1,7 @@
 # Each name is built from unit/test-NAME.c. test_unit.py finds the programs and runs their cases.
 unit_tests = {
   'base': [base_dep],
+  'capture': [capture_dep],
 }
 
 foreach name, deps : unit_tests

@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "capture/dict.h"
+
+#include "base/map.h"
+
+#include <string.h>
+
+#define FIRST_CAPACITY 64
+
+typedef struct
+{
+  const char *text;
+  gsize length;
+} String;
+
+/* The hash sits beside the id, so that a probe rarely has to touch the entry itself. */
+typedef struct
+{
+  guint32 hash;
+  TachoId id;
+} Slot;
+
+typedef struct
+{
+  guint8 *entries;
+  gsize entry_size;
+  guint32 count;
+  guint32 capacity;
+  Slot *slots;
+  guint32 mask;
+} Table;
+
+struct TachoDict
+{
+  gatomicrefcount references;
+  Table tables[TACHO_N_TABLES];
+  GStringChunk *text;
+  gsize text_size;
+  GArray *renamed;
+};
+
+static inline guint32
+hash_bytes (const void *data, gsize size)
+{
+  guint64 hash = size;
+  guint64 word;
+  gsize i = 0;
+
+  for (; i + sizeof word <= size; i += sizeof word)
+    {
+      memcpy (&word, (const char *) data + i, sizeof word);
+      hash = tacho_hash (hash ^ word);
+    }
+  if (i < size)
+    {
+      word = 0;
+      memcpy (&word, (const char *) data + i, size - i);
+      hash = tacho_hash (hash ^ word);
+    }
+  return (guint32) hash;
+}
+
+static void
+table_init (Table *table, gsize entry_size)
+{
+  table->entry_size = entry_size;
+  table->capacity = FIRST_CAPACITY;
+  table->entries = g_malloc0_n (table->capacity, entry_size);
+  table->count = 1;
+  table->slots = g_new0 (Slot, FIRST_CAPACITY);
+  table->mask = FIRST_CAPACITY - 1;
+}
+
+static inline void *
+table_entry (const Table *table, TachoId id)
+{
+  return table->entries + (gsize) id * table->entry_size;
+}
+
+static void
+table_grow_slots (Table *table)
+{
+  guint32 mask = table->mask * 2 + 1;
+  Slot *slots = g_new0 (Slot, (gsize) mask + 1);
+
+  for (gsize old = 0; old <= table->mask; old++)
+    {
+      guint32 i = table->slots[old].hash & mask;
+
+      if (table->slots[old].id == 0)
+        continue;
+      while (slots[i].id != 0)
+        i = (i + 1) & mask;
+      slots[i] = table->slots[old];
+    }
+  g_free (table->slots);
+  table->slots = slots;
+  table->mask = mask;
+}
+
+/* @entry is copied first, since it may point into the table that is about to move. */
+static TachoId
+table_insert (Table *table, Slot *slot, guint32 hash, const void *entry)
+{
+  TachoId id = table->count++;
+
+  memcpy (table_entry (table, id), entry, table->entry_size);
+  *slot = (Slot){ hash, id };
+  if (table->count == table->capacity)
+    {
+      table->capacity += table->capacity / 2;
+      table->entries = g_realloc_n (table->entries, table->capacity, table->entry_size);
+    }
+  if (table->count > table->mask - table->mask / 4)
+    table_grow_slots (table);
+  return id;
+}
+
+/* The first @key_size bytes of @entry are its identity, and hold no padding. */
+static inline __attribute__ ((always_inline)) TachoId
+table_add (Table *table, const void *entry, gsize key_size)
+{
+  guint32 hash = hash_bytes (entry, key_size);
+  guint32 i = hash & table->mask;
+
+  for (; table->slots[i].id != 0; i = (i + 1) & table->mask)
+    if (table->slots[i].hash == hash &&
+        memcmp (table_entry (table, table->slots[i].id), entry, key_size) == 0)
+      return table->slots[i].id;
+  if (memcmp (table->entries, entry, table->entry_size) == 0)
+    return 0;
+  return table_insert (table, &table->slots[i], hash, entry);
+}
+
+TachoDict *
+tacho_dict_new (void)
+{
+  static const gsize entry_sizes[TACHO_N_TABLES] = {
+    sizeof (String),        sizeof (TachoFile),  sizeof (TachoSymbol),
+    sizeof (TachoLocation), sizeof (TachoStack), sizeof (TachoTask),
+  };
+  TachoDict *self = g_new0 (TachoDict, 1);
+
+  g_atomic_ref_count_init (&self->references);
+  for (guint i = 0; i < TACHO_N_TABLES; i++)
+    table_init (&self->tables[i], entry_sizes[i]);
+  *(String *) table_entry (&self->tables[TACHO_TABLE_STRINGS], 0) = (String){ "", 0 };
+  self->text = g_string_chunk_new (64 * 1024);
+  self->renamed = g_array_new (FALSE, FALSE, sizeof (TachoId));
+  return self;
+}
+
+TachoDict *
+tacho_dict_ref (TachoDict *self)
+{
+  g_atomic_ref_count_inc (&self->references);
+  return self;
+}
+
+void
+tacho_dict_unref (TachoDict *self)
+{
+  if (!g_atomic_ref_count_dec (&self->references))
+    return;
+  for (guint i = 0; i < TACHO_N_TABLES; i++)
+    {
+      g_free (self->tables[i].entries);
+      g_free (self->tables[i].slots);
+    }
+  g_string_chunk_free (self->text);
+  g_array_unref (self->renamed);
+  g_free (self);
+}
+
+TachoId
+tacho_dict_add_string (TachoDict *self, const char *text)
+{
+  Table *table = &self->tables[TACHO_TABLE_STRINGS];
+  gsize length = text != NULL ? strnlen (text, TACHO_MAX_NAME_LENGTH) : 0;
+  guint32 hash;
+  guint32 i;
+
+  if (length == 0)
+    return 0;
+  hash = hash_bytes (text, length);
+  for (i = hash & table->mask; table->slots[i].id != 0; i = (i + 1) & table->mask)
+    {
+      const String *known = table_entry (table, table->slots[i].id);
+
+      if (table->slots[i].hash == hash && known->length == length &&
+          memcmp (known->text, text, length) == 0)
+        return table->slots[i].id;
+    }
+  self->text_size += length + 1;
+  return table_insert (
+      table, &table->slots[i], hash,
+      &(String){ g_string_chunk_insert_len (self->text, text, (gssize) length), length });
+}
+
+TachoId
+tacho_dict_add_file (TachoDict *self, const TachoFile *file)
+{
+  return table_add (&self->tables[TACHO_TABLE_FILES], file, sizeof *file);
+}
+
+TachoId
+tacho_dict_add_symbol (TachoDict *self, const TachoSymbol *symbol)
+{
+  return table_add (&self->tables[TACHO_TABLE_SYMBOLS], symbol, sizeof *symbol);
+}
+
+TachoId
+tacho_dict_add_location (TachoDict *self, const TachoLocation *location)
+{
+  return table_add (&self->tables[TACHO_TABLE_LOCATIONS], location,
+                    G_STRUCT_OFFSET (TachoLocation, symbol));
+}
+
+TachoId
+tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location)
+{
+  TachoStack stack = { caller, location };
+
+  return table_add (&self->tables[TACHO_TABLE_STACKS], &stack, sizeof stack);
+}
+
+TachoId
+tacho_dict_add_task (TachoDict *self, const TachoTask *task)
+{
+  return table_add (&self->tables[TACHO_TABLE_TASKS], task, sizeof *task);
+}
+
+TachoId
+tacho_dict_add_named_location (TachoDict *self, TachoId file, TachoCode code, TachoId symbol)
+{
+  return tacho_dict_add_location (
+      self, &(TachoLocation){ .variant = symbol, .file = file, .code = code, .symbol = symbol });
+}
+
+void
+tacho_dict_name_location (TachoDict *self, TachoId location, TachoId symbol, TachoUnknown unknown)
+{
+  TachoLocation *entry = table_entry (&self->tables[TACHO_TABLE_LOCATIONS], location);
+
+  if (location == 0 || (entry->symbol == symbol && entry->unknown == unknown))
+    return;
+  entry->symbol = symbol;
+  entry->unknown = unknown;
+  g_array_append_val (self->renamed, location);
+}
+
+const TachoId *
+tacho_dict_get_renamed (const TachoDict *self, gsize *count)
+{
+  *count = self->renamed->len;
+  return (const void *) self->renamed->data;
+}
+
+const char *
+tacho_dict_string (const TachoDict *self, TachoId id)
+{
+  return ((const String *) table_entry (&self->tables[TACHO_TABLE_STRINGS], id))->text;
+}
+
+const TachoFile *
+tacho_dict_file (const TachoDict *self, TachoId id)
+{
+  return table_entry (&self->tables[TACHO_TABLE_FILES], id);
+}
+
+const TachoSymbol *
+tacho_dict_symbol (const TachoDict *self, TachoId id)
+{
+  return table_entry (&self->tables[TACHO_TABLE_SYMBOLS], id);
+}
+
+const TachoLocation *
+tacho_dict_location (const TachoDict *self, TachoId id)
+{
+  return table_entry (&self->tables[TACHO_TABLE_LOCATIONS], id);
+}
+
+const TachoStack *
+tacho_dict_stack (const TachoDict *self, TachoId id)
+{
+  return table_entry (&self->tables[TACHO_TABLE_STACKS], id);
+}
+
+const TachoTask *
+tacho_dict_task (const TachoDict *self, TachoId id)
+{
+  return table_entry (&self->tables[TACHO_TABLE_TASKS], id);
+}
+
+guint32
+tacho_dict_count (const TachoDict *self, TachoTable table)
+{
+  return self->tables[table].count;
+}
+
+gsize
+tacho_dict_size (const TachoDict *self)
+{
+  gsize size = self->text_size + self->renamed->len * sizeof (TachoId);
+
+  for (guint i = 0; i < TACHO_N_TABLES; i++)
+    size += self->tables[i].count * self->tables[i].entry_size +
+            ((gsize) self->tables[i].mask + 1) * sizeof (Slot);
+  return size;
+}

@@ -1,0 +1,462 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "capture/reader.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "capture/decoder.h"
+#include "capture/index.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#define MAX_META_PAIRS 1024
+
+/* Spans this close are one: successive files each measure the clock's offset anew. */
+#define SPAN_SLACK_NS TACHO_NS_PER_MS
+
+struct TachoReader
+{
+  int fd;
+  char *name;
+  TachoDict *dict;
+  TachoIndex index;
+  GTree *meta;
+  GPtrArray *notes;
+  GArray *spans;
+  GHashTable *damaged; /* the chunks found to be */
+  TachoNote *damage_note;
+
+  TachoSpan range;
+  guint next_chunk;
+  TachoDecoder *decoder;
+  guint epoch_first; /* the chunks that the decoder serves */
+  guint epoch_end;
+
+  const TachoChunk *chunk; /* the one being read, or NULL */
+  TachoPayload payload;
+  TachoEvent event;
+};
+
+static const TachoChunk *
+chunk_at (const TachoReader *self, guint i)
+{
+  return &g_array_index (self->index.chunks, TachoChunk, i);
+}
+
+static void
+note_free (gpointer data)
+{
+  TachoNote *note = data;
+
+  g_free (note->key);
+  g_free (note->text);
+  g_free (note);
+}
+
+static TachoNote *
+add_note (TachoReader *self, const char *key, const char *text)
+{
+  TachoNote *note;
+
+  for (guint i = 0; i < self->notes->len; i++)
+    {
+      note = self->notes->pdata[i];
+      if (g_str_equal (note->key, key) && g_str_equal (note->text, text))
+        return note;
+    }
+  note = g_new (TachoNote, 1);
+  *note = (TachoNote){ g_strdup (key), g_strdup (text) };
+  g_ptr_array_add (self->notes, note);
+  return note;
+}
+
+static void
+describe_damage (TachoReader *self)
+{
+  guint count = self->index.n_damaged + g_hash_table_size (self->damaged);
+
+  if (self->damage_note == NULL)
+    self->damage_note = add_note (self, "damaged", "");
+  g_free (self->damage_note->text);
+  self->damage_note->text = g_strdup_printf (
+      "%s is damaged in %u %s, first seen at byte %" G_GUINT64_FORMAT
+      "; the samples and names stored there are missing",
+      self->name, count, count == 1 ? "place" : "places", self->index.damage_offset);
+}
+
+static void
+mark_damaged (TachoReader *self, const TachoChunk *chunk)
+{
+  if (self->damage_note == NULL)
+    self->index.damage_offset = chunk->file_offset - TACHO_CHUNK_HEADER_SIZE;
+  g_hash_table_add (self->damaged, (gpointer) chunk);
+  describe_damage (self);
+}
+
+static gboolean
+read_meta (TachoReader *self, const TachoChunk *chunk)
+{
+  if (!tacho_payload_load (&self->payload, self->fd, chunk))
+    return FALSE;
+  for (guint i = 0; i < TACHO_META_N_COLUMNS; i++)
+    while (tacho_cursor_left (&self->payload.columns[i]) > 0)
+      {
+        const char *key = tacho_cursor_string (&self->payload.columns[i]);
+        const char *value = tacho_cursor_string (&self->payload.columns[i]);
+
+        if (i == TACHO_META_PAIRS && g_tree_nnodes (self->meta) < MAX_META_PAIRS)
+          g_tree_replace (self->meta, g_strdup (key), g_strdup (value));
+        else if (i == TACHO_META_NOTES && self->notes->len < TACHO_MAX_NOTES)
+          add_note (self, key, value);
+      }
+  return !tacho_payload_failed (&self->payload);
+}
+
+static void
+add_span (GArray *spans, TachoSpan span)
+{
+  TachoSpan *last = spans->len > 0 ? &g_array_index (spans, TachoSpan, spans->len - 1) : NULL;
+
+  if (last != NULL && span.first_ns - last->last_ns <= SPAN_SLACK_NS &&
+      span.last_ns >= last->first_ns)
+    *last = (TachoSpan){ MIN (last->first_ns, span.first_ns), MAX (last->last_ns, span.last_ns) };
+  else
+    g_array_append_val (spans, span);
+}
+
+static void
+survey (TachoReader *self)
+{
+  if (self->index.n_damaged > 0)
+    describe_damage (self);
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    {
+      const TachoChunk *chunk = chunk_at (self, i);
+
+      if (chunk->type == TACHO_CHUNK_EVENTS)
+        add_span (self->spans, chunk->span);
+      else if (chunk->type == TACHO_CHUNK_META && !read_meta (self, chunk))
+        mark_damaged (self, chunk);
+    }
+  tacho_payload_clear (&self->payload);
+  if (!tacho_reader_is_complete (self))
+    {
+      g_autofree char *text = g_strdup_printf (
+          "%s was cut short, or is still being written; it is read up to its last whole chunk",
+          self->name);
+
+      add_note (self, "cut", text);
+    }
+}
+
+gboolean
+tacho_reader_recognizes (const void *start, gsize size)
+{
+  return size > 0 && memcmp (start, TACHO_FILE_MAGIC, MIN (size, TACHO_FILE_MAGIC_SIZE)) == 0;
+}
+
+static int
+compare_keys (gconstpointer a, gconstpointer b, gpointer data)
+{
+  return strcmp (a, b);
+}
+
+TachoReader *
+tacho_reader_new (int fd, const char *name, TachoDict *dict, GError **error)
+{
+  g_autoptr (TachoReader) self = g_new0 (TachoReader, 1);
+
+  self->name = g_strdup (name);
+  self->dict = tacho_dict_ref (dict);
+  self->meta = g_tree_new_full (compare_keys, NULL, g_free, g_free);
+  self->notes = g_ptr_array_new_with_free_func (note_free);
+  self->spans = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
+  self->damaged = g_hash_table_new (NULL, NULL);
+  self->range = TACHO_ALL_TIME;
+  self->fd = tacho_dup (fd);
+  if (self->fd < 0)
+    {
+      tacho_fail_errno (error, errno, "cannot read %s", name);
+      return NULL;
+    }
+  if (!tacho_index_build (&self->index, self->fd, error))
+    {
+      g_prefix_error (error, "%s: ", name);
+      return NULL;
+    }
+  survey (self);
+  return g_steal_pointer (&self);
+}
+
+TachoReader *
+tacho_reader_open (const char *path, TachoDict *dict, GError **error)
+{
+  tacho_autofd int fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+  if (fd < 0)
+    {
+      tacho_fail_errno (error, errno, "cannot open %s", path);
+      return NULL;
+    }
+  return tacho_reader_new (fd, path, dict, error);
+}
+
+static void
+unload (TachoReader *self)
+{
+  g_clear_pointer (&self->decoder, tacho_decoder_free);
+  tacho_payload_clear (&self->payload);
+  self->chunk = NULL;
+}
+
+void
+tacho_reader_free (TachoReader *self)
+{
+  unload (self);
+  tacho_close (&self->fd);
+  tacho_index_clear (&self->index);
+  g_tree_unref (self->meta);
+  g_ptr_array_unref (self->notes);
+  g_array_unref (self->spans);
+  g_hash_table_unref (self->damaged);
+  tacho_dict_unref (self->dict);
+  g_free (self->name);
+  g_free (self);
+}
+
+void
+tacho_reader_seek (TachoReader *self, TachoSpan range)
+{
+  self->range = range;
+  self->next_chunk = 0;
+  self->chunk = NULL;
+}
+
+/* Reads all definitions of the epoch that chunk @i is in: a name may come after its samples. */
+static void
+load_epoch (TachoReader *self, guint i)
+{
+  guint32 epoch = chunk_at (self, i)->epoch;
+
+  if (self->decoder != NULL && i >= self->epoch_first && i < self->epoch_end)
+    return;
+  g_clear_pointer (&self->decoder, tacho_decoder_free);
+  self->decoder = tacho_decoder_new (self->dict);
+  while (i > 0 && chunk_at (self, i - 1)->epoch == epoch)
+    i--;
+  for (self->epoch_first = i; i < self->index.chunks->len && chunk_at (self, i)->epoch == epoch;
+       i++)
+    if (chunk_at (self, i)->type == TACHO_CHUNK_DEFINITIONS &&
+        !(tacho_payload_load (&self->payload, self->fd, chunk_at (self, i)) &&
+          tacho_decoder_add (self->decoder, &self->payload)))
+      mark_damaged (self, chunk_at (self, i));
+  self->epoch_end = i;
+}
+
+static gboolean
+is_wanted (const TachoReader *self, const TachoChunk *chunk)
+{
+  return chunk->type == TACHO_CHUNK_EVENTS && chunk->span.last_ns >= self->range.first_ns &&
+         chunk->span.first_ns < self->range.last_ns;
+}
+
+void
+tacho_reader_load_locations (TachoReader *self)
+{
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    if (is_wanted (self, chunk_at (self, i)))
+      {
+        load_epoch (self, i);
+        tacho_decoder_load_locations (self->decoder);
+        i = self->epoch_end - 1;
+      }
+  unload (self);
+  self->next_chunk = 0;
+}
+
+static gboolean
+load_next_chunk (TachoReader *self)
+{
+  for (; self->next_chunk < self->index.chunks->len; self->next_chunk++)
+    {
+      const TachoChunk *chunk = chunk_at (self, self->next_chunk);
+
+      if (!is_wanted (self, chunk))
+        continue;
+      load_epoch (self, self->next_chunk);
+      if (tacho_payload_load (&self->payload, self->fd, chunk) &&
+          tacho_cursor_left (&self->payload.columns[TACHO_EVENTS_TYPES]) <= TACHO_MAX_CHUNK_EVENTS)
+        {
+          self->chunk = chunk;
+          self->event.time_ns = chunk->span.first_ns;
+          self->next_chunk++;
+          return TRUE;
+        }
+      mark_damaged (self, chunk);
+    }
+  unload (self);
+  return FALSE;
+}
+
+static gboolean
+decode_sample (TachoReader *self, gboolean wanted)
+{
+  TachoCursor *stacks = &self->payload.columns[TACHO_EVENTS_SAMPLE_STACKS];
+  TachoCursor *details = &self->payload.columns[TACHO_EVENTS_SAMPLE_DETAILS];
+  TachoEvent *event = &self->event;
+  guint64 stack = tacho_cursor_varint (stacks);
+  guint64 end;
+
+  event->sample.kind = tacho_decoder_string (self->decoder, tacho_cursor_varint (details));
+  event->sample.weight = tacho_cursor_varint (details);
+  event->sample.count = tacho_cursor_varint (details);
+  end = tacho_cursor_varint (details);
+  event->sample.end = (TachoEnd) MIN (end, TACHO_N_ENDS);
+  if (wanted)
+    event->sample.stack = tacho_decoder_stack (self->decoder, stack, &event->sample.end);
+  return !stacks->failed && !details->failed;
+}
+
+static gboolean
+decode_process_event (TachoReader *self)
+{
+  TachoCursor *details = &self->payload.columns[TACHO_EVENTS_PROCESS_DETAILS];
+  TachoEvent *event = &self->event;
+  guint64 reason;
+
+  switch (event->type)
+    {
+    case TACHO_EVENT_MMAP:
+      event->mmap.runtime_addr = tacho_cursor_varint (details);
+      event->mmap.size = tacho_cursor_varint (details);
+      event->mmap.file_offset = tacho_cursor_varint (details);
+      event->mmap.file = tacho_decoder_file (self->decoder, tacho_cursor_varint (details));
+      break;
+    case TACHO_EVENT_COMM:
+      event->comm.exec = tacho_cursor_varint (details) != 0;
+      break;
+    case TACHO_EVENT_FORK:
+      event->fork.parent_pid = (gint32) tacho_cursor_zigzag (details);
+      event->fork.parent_tid = (gint32) tacho_cursor_zigzag (details);
+      break;
+    case TACHO_EVENT_LOST:
+      reason = tacho_cursor_varint (details);
+      event->lost.reason = (TachoLoss) MIN (reason, TACHO_N_LOSSES);
+      event->lost.count = tacho_cursor_varint (details);
+      break;
+    default:
+      break;
+    }
+  return !details->failed;
+}
+
+/* Returns whether the event is one to give out. */
+static gboolean
+decode_event (TachoReader *self)
+{
+  TachoCursor *columns = self->payload.columns;
+  TachoEvent *event = &self->event;
+  gint64 step_ns = tacho_cursor_zigzag (&columns[TACHO_EVENTS_TIMES]);
+  gboolean sound = !__builtin_add_overflow (event->time_ns, step_ns, &event->time_ns) &&
+                   event->time_ns >= self->chunk->span.first_ns &&
+                   event->time_ns <= self->chunk->span.last_ns;
+  gboolean wanted = event->time_ns >= self->range.first_ns && event->time_ns < self->range.last_ns;
+
+  event->type = tacho_cursor_u8 (&columns[TACHO_EVENTS_TYPES]);
+  event->task =
+      tacho_decoder_task (self->decoder, tacho_cursor_varint (&columns[TACHO_EVENTS_TASKS]));
+  event->cpu = (guint32) tacho_cursor_varint (&columns[TACHO_EVENTS_CPUS]);
+  if (sound && !columns[TACHO_EVENTS_TIMES].failed && !columns[TACHO_EVENTS_TASKS].failed &&
+      (event->type == TACHO_EVENT_SAMPLE ? decode_sample (self, wanted)
+                                         : decode_process_event (self)))
+    return wanted && event->type < TACHO_N_EVENT_TYPES;
+  mark_damaged (self, g_steal_pointer (&self->chunk));
+  return FALSE;
+}
+
+const TachoEvent *
+tacho_reader_next (TachoReader *self)
+{
+  for (;;)
+    {
+      if (self->chunk != NULL && tacho_cursor_left (&self->payload.columns[TACHO_EVENTS_TYPES]) > 0)
+        {
+          if (decode_event (self))
+            return &self->event;
+        }
+      else if (!load_next_chunk (self))
+        return NULL;
+    }
+}
+
+const char *
+tacho_reader_get_name (const TachoReader *self)
+{
+  return self->name;
+}
+
+TachoDict *
+tacho_reader_get_dict (const TachoReader *self)
+{
+  return self->dict;
+}
+
+guint
+tacho_reader_get_version (const TachoReader *self)
+{
+  return self->index.version;
+}
+
+guint64
+tacho_reader_get_size (const TachoReader *self)
+{
+  return self->index.size;
+}
+
+const char *
+tacho_reader_get_meta (const TachoReader *self, const char *key)
+{
+  return g_tree_lookup (self->meta, key);
+}
+
+GTree *
+tacho_reader_get_all_meta (const TachoReader *self)
+{
+  return self->meta;
+}
+
+const GPtrArray *
+tacho_reader_get_notes (const TachoReader *self)
+{
+  return self->notes;
+}
+
+gboolean
+tacho_reader_is_complete (const TachoReader *self)
+{
+  guint count = self->index.chunks->len;
+  const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
+
+  return last != NULL && last->type == TACHO_CHUNK_END &&
+         last->file_offset + last->stored_size == self->index.size;
+}
+
+const GArray *
+tacho_reader_get_spans (const TachoReader *self)
+{
+  return self->spans;
+}
+
+TachoSpan
+tacho_reader_get_extent (const TachoReader *self)
+{
+  TachoSpan extent = { self->spans->len > 0 ? G_MAXINT64 : 0, 0 };
+
+  for (guint i = 0; i < self->spans->len; i++)
+    {
+      extent.first_ns = MIN (extent.first_ns, g_array_index (self->spans, TachoSpan, i).first_ns);
+      extent.last_ns = MAX (extent.last_ns, g_array_index (self->spans, TachoSpan, i).last_ns);
+    }
+  return extent;
+}
