@@ -1,4 +1,5 @@
 symbolizer_sources = files(
+  'name.c',
 )
 symbolizer_deps = [
   capture_dep,
@@ -9,13 +10,28 @@ symbolizer_dep = declare_dependency(link_with: symbolizer_lib, dependencies: sym
 
 # What parses profiled programs' files is linked into tacho-worker and nothing else.
 worker_sources = files(
+  'debug-files.c',
+  'demangle.c',
   'elf-file.c',
+  'elf-section.c',
   'fde-index.c',
+  'go-file.c',
+  'go-table.c',
+  'jit-code.c',
+  'jit-parser.c',
+  'jit.c',
+  'namer.c',
+  'plt.c',
+  'range-index.c',
+  'symbols.c',
 )
 worker_deps = [
   symbolizer_dep,
   dependency('libdw'),
   dependency('libelf'),
+  dependency('liblzma'),
+  cc.find_library('iberty'),
+  zlib_dep,
 ]
 
 worker_lib = static_library('worker', worker_sources, dependencies: worker_deps)
