@@ -1,6 +1,7 @@
 cli_sources = files(
   'cli.c',
   'main.c',
+  'progress.c',
 )
 cli_deps = [
   collector_dep,

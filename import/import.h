@@ -6,7 +6,8 @@
 #include "capture/reader.h"
 #include "symbolizer/worker.h"
 
-/* Called often during a conversion. @total_bytes is 0 when it is not known, as for a pipe. */
+/* Called often during a conversion. @total_bytes is 0 when it is not known, as for a pipe.
+ * The last call, which also follows a failure, has a NULL @name. */
 typedef void (*TachoImportProgress) (gpointer data, const char *name, guint64 done_bytes,
                                      guint64 total_bytes);
 
@@ -26,7 +27,3 @@ typedef struct
  * Folded text and perf.data without clock data have no wall time: see the meta key "clock". */
 TachoReader *tacho_import_open (const char *path, const TachoImportOptions *options,
                                 TachoDict *dict, GError **error);
-
-/* Writes the same as a capture to @fd, which may be a pipe. */
-gboolean tacho_import_save (const char *path, const TachoImportOptions *options, int fd,
-                            GError **error);

@@ -1,7 +1,21 @@
 import_sources = files(
+  'filters.c',
+  'folded-stack.c',
+  'folded.c',
+  'import.c',
+  'perf-events.c',
+  'perf-features.c',
+  'perf-framing.c',
+  'perf-header.c',
+  'perf-import.c',
+  'perf-swap.c',
+  'perf-window.c',
+  'stream.c',
 )
 import_deps = [
   collector_dep,
+  zlib_dep,
+  zstd_dep,
 ]
 
 import_lib = static_library('import', import_sources, dependencies: import_deps)

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Converts perf.data, as one more source of records for collector/pipeline.h. */
+#pragma once
+
+#include "import/job.h"
+
+/* Writes a capture to @fd. Unless it is in pipe mode, the job's stream must be a regular file. */
+gboolean tacho_perf_convert (const TachoImportJob *job, int fd, GError **error);

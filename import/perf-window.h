@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The records of one file in time order. perf empties one CPU's ring after another, so they wait
+ * here, in bounded memory, until nothing older can follow. */
+#pragma once
+
+#include "import/perf-framing.h"
+#include "import/perf-header.h"
+
+typedef struct
+{
+  guint64 undecodable; /* records */
+  guint64 late;        /* records that came after newer ones had been forced out */
+  gint64 first_ns;     /* the earliest time so far, or G_MAXINT64 */
+  TachoPerfDamage damage;
+} TachoPerfWindowStats;
+
+typedef struct TachoPerfWindow TachoPerfWindow;
+
+/* Borrows @header, which it adds to, and @stream, which it reads up to the offset @end. */
+TachoPerfWindow *tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end,
+                                        gsize max_size);
+void tacho_perf_window_free (TachoPerfWindow *self);
+
+/* Reads on until it knows the time of the next record, which is 0 for what perf found before it
+ * began. Returns FALSE at the end, and past a limit, which sets @error. */
+gboolean tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error);
+
+/* Takes that record, borrowed until the next call, and returns its event. */
+TachoPerfEvent *tacho_perf_window_take (TachoPerfWindow *self, TachoRecord *record, guint16 *misc);
+
+TachoPerfWindowStats tacho_perf_window_get_stats (const TachoPerfWindow *self);
