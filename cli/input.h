@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "report/output.h"
 #include "report/profile.h"
 
 typedef struct TachoInput TachoInput;
@@ -19,7 +20,8 @@ void tacho_input_use_history (TachoInput *self, const char *since);
  * the options say so, and else the default capture. */
 gboolean tacho_input_open (TachoInput *self, char **operands, GError **error);
 
-/* Opens one more input with the same options, but with its own times where they are not NULL. */
+/* Opens one more input with the same options, but with these times unless both are NULL.
+ * @model must outlive it. */
 TachoInput *tacho_input_open_like (const TachoInput *model, char **operands, const char *since,
                                    const char *until, GError **error);
 
@@ -29,6 +31,9 @@ TachoFilter *tacho_input_get_filter (const TachoInput *self);
 
 /* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
 TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
+
+/* As tacho_output_open, but refuses to replace one of the inputs. */
+TachoOutput *tacho_input_open_output (const TachoInput *self, const char *path, GError **error);
 
 /* Prints the warnings on stderr, for verbs whose results have no place for them. */
 void tacho_input_warn (const TachoProfile *profile);

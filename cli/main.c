@@ -14,6 +14,9 @@ typedef struct
 } Verb;
 
 static const Verb verbs[] = {
+  { "export", tacho_verb_export, "Write a profile in the format of another tool" },
+  { "info", tacho_verb_info, "Say what was recorded, and how well" },
+  { "dump", tacho_verb_dump, "Print every event in time order" },
   { NULL, NULL, NULL },
 };
 

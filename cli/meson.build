@@ -1,4 +1,9 @@
 cli_sources = files(
+  'dump.c',
+  'export.c',
+  'filter-options.c',
+  'info.c',
+  'input.c',
   'cli.c',
   'main.c',
   'progress.c',

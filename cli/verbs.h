@@ -5,3 +5,6 @@
 #include "cli/cli.h"
 
 typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);
+TachoVerbFunc tacho_verb_dump;
+TachoVerbFunc tacho_verb_export;
+TachoVerbFunc tacho_verb_info;

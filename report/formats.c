@@ -3,6 +3,14 @@
 
 #include "config.h"
 
+static gboolean
+write_capture (TachoProfile *profile, TachoOutput *out, GError **error)
+{
+  tacho_profile_rewind (profile);
+  return tacho_merge_save (profile->merge, tacho_output_get_fd (out), tacho_filter_accepts,
+                           profile->filter, error);
+}
+
 static const TachoFormat formats[] = {
   {
       .name = "folded",
@@ -11,6 +19,13 @@ static const TachoFormat formats[] = {
       .write = tacho_write_folded,
       .write_diff = tacho_write_folded_diff,
   },
+  {
+      .name = "capture",
+      .endings = ".tacho",
+      .summary = "tacho's own, to keep or send a part of the history",
+      .binary = TRUE,
+      .write = write_capture,
+  },
   { 0 },
 };
 
@@ -18,6 +33,17 @@ const TachoFormat *
 tacho_formats (void)
 {
   return formats;
+}
+
+char *
+tacho_formats_list (gboolean for_diff)
+{
+  GString *names = g_string_new (NULL);
+
+  for (const TachoFormat *format = formats; format->name != NULL; format++)
+    if (!for_diff || format->write_diff != NULL)
+      g_string_append_printf (names, "%s%s", names->len > 0 ? ", " : "", format->name);
+  return g_string_free (names, FALSE);
 }
 
 const TachoFormat *

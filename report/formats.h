@@ -23,6 +23,9 @@ typedef struct
 /* The table ends with an entry that has no name. */
 const TachoFormat *tacho_formats (void);
 
+/* The names with commas between: of all formats, or of those that take a diff. */
+char *tacho_formats_list (gboolean for_diff);
+
 /* These return NULL if there is none. */
 const TachoFormat *tacho_format_by_name (const char *name);
 const TachoFormat *tacho_format_by_path (const char *path);

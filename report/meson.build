@@ -1,4 +1,12 @@
 report_sources = files(
+  'dump.c',
+  'info-json.c',
+  'info-text.c',
+  'json.c',
+  'layout.c',
+  'quality.c',
+  'summary.c',
+  'warnings.c',
   'diff.c',
   'filter.c',
   'folded.c',

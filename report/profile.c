@@ -22,12 +22,6 @@ typedef struct
 /* Kinds share a map key with the task and the end. The rest count as the last. */
 #define MAX_KINDS 1024
 
-static guint64
-span_length (TachoSpan span)
-{
-  return (guint64) span.last_ns - (guint64) span.first_ns;
-}
-
 static void
 find_extent (TachoProfile *self)
 {
@@ -54,7 +48,7 @@ choose_bins (TachoProfile *self, guint32 max_bins)
     1000,   2000,   5000,    10000,   15000,   30000,    60000,    120000,   300000,
     600000, 900000, 1800000, 3600000, 7200000, 10800000, 21600000, 43200000, 86400000,
   };
-  guint64 length = MIN (span_length (self->extent), G_MAXINT64 / 4);
+  guint64 length = MIN (tacho_span_length (self->extent), G_MAXINT64 / 4);
 
   self->n_bins = 1;
   self->bin_ns = (gint64) length + 1;
@@ -96,9 +90,10 @@ static void
 enter_bin (Pass *pass, gint64 time_ns)
 {
   const TachoProfile *profile = pass->profile;
-  guint64 bin = span_length ((TachoSpan){ profile->extent.first_ns, time_ns }) / profile->bin_ns;
+  guint64 bin =
+      tacho_span_length ((TachoSpan){ profile->extent.first_ns, time_ns }) / profile->bin_ns;
 
-  pass->bin = time_ns < profile->extent.first_ns ? 0 : (guint32) MIN (bin, profile->n_bins - 1);
+  pass->bin = (guint32) MIN (bin, profile->n_bins - 1);
   pass->bin_end_ns = G_MAXINT64;
   if (pass->bin + 1 < profile->n_bins)
     pass->bin_end_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
@@ -180,17 +175,19 @@ compare_kinds (gconstpointer a, gconstpointer b)
 }
 
 static void
-keep_one_kind (TachoProfile *self, const GArray *row_kinds)
+keep_rows (TachoProfile *self, const GArray *row_kinds, gboolean all_kinds)
 {
   guint32 chosen = choose_kind (self);
 
   self->kind = g_array_index (self->kinds, TachoKind, chosen).name;
   self->is_time = tacho_kind_is_time (self->kind);
   for (guint i = 0; i < row_kinds->len; i++)
-    if (g_array_index (row_kinds, guint32, i) == chosen)
+    if (g_array_index (row_kinds, guint32, i) == chosen || all_kinds)
       {
         TachoRow row = self->rows[i];
 
+        if (g_array_index (row_kinds, guint32, i) != chosen)
+          row.amount.weight = 0;
         self->rows[self->n_rows++] = row;
         tacho_amount_add (&self->total, row.amount);
         tacho_amount_add (&self->ends[row.end], row.amount);
@@ -220,8 +217,8 @@ meet_locations (TachoProfile *self)
       }
 }
 
-TachoProfile *
-tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
+static TachoProfile *
+aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean all_kinds)
 {
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autoptr (GArray) row_kinds = g_array_new (FALSE, FALSE, sizeof (guint32));
@@ -250,9 +247,21 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
 
   self->rows = (TachoRow *) (void *) g_array_free (pass.rows, FALSE);
   if (self->kinds->len > 0)
-    keep_one_kind (self, row_kinds);
+    keep_rows (self, row_kinds, all_kinds);
   meet_locations (self);
   return self;
+}
+
+TachoProfile *
+tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
+{
+  return aggregate (merge, filter, max_bins, FALSE);
+}
+
+TachoProfile *
+tacho_profile_new_of_all_kinds (TachoMerge *merge, TachoFilter *filter)
+{
+  return aggregate (merge, filter, 0, TRUE);
 }
 
 void
@@ -286,11 +295,11 @@ tacho_profile_next_sample (TachoProfile *self)
 gint64
 tacho_profile_get_recorded_ns (const TachoProfile *self)
 {
-  guint64 length = span_length (self->extent);
+  gint64 length = tacho_span_length (self->extent);
 
   for (guint i = 0; i < self->gaps->len; i++)
-    length -= span_length (g_array_index (self->gaps, TachoSpan, i));
-  return (gint64) MIN (length, G_MAXINT64);
+    length = MAX (0, length - tacho_span_length (g_array_index (self->gaps, TachoSpan, i)));
+  return length;
 }
 
 char *

@@ -58,6 +58,10 @@ typedef struct
 /* Reads the filter's range of @merge. Both must outlive the profile. Time is cut into at most
  * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. */
 TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins);
+
+/* For counting only: the rows hold every kind, and just those of the commonest have a weight. */
+TachoProfile *tacho_profile_new_of_all_kinds (TachoMerge *merge, TachoFilter *filter);
+
 void tacho_profile_free (TachoProfile *self);
 
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. */
@@ -69,6 +73,17 @@ gint64 tacho_profile_get_recorded_ns (const TachoProfile *self);
 
 /* What was recorded, for a heading: the targets, or else the names of the inputs. */
 char *tacho_profile_dup_title (const TachoProfile *self);
+
+/* Saturates; a span that runs backwards has none. */
+static inline gint64
+tacho_span_length (TachoSpan span)
+{
+  gint64 length;
+
+  if (span.last_ns <= span.first_ns)
+    return 0;
+  return __builtin_sub_overflow (span.last_ns, span.first_ns, &length) ? G_MAXINT64 : length;
+}
 
 /* The part of the whole that @amount is, from 0 to 1. */
 static inline double

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The filter options of the reading verbs. */
+#pragma once
+
+#include "report/filter.h"
+
+/* As typed. Each list option can be repeated, and numbers can be joined by commas. */
+typedef struct
+{
+  char *since;
+  char *until;
+  GStrv pids;
+  GStrv tids;
+  GStrv cpus;
+  GStrv comms;
+  GStrv units;
+  GStrv containers;
+  GStrv hosts;
+  char *event;
+  char *focus;
+  char *ignore;
+  gboolean no_inline;
+} TachoFilterOptions;
+
+void tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context);
+void tacho_filter_options_clear (TachoFilterOptions *self);
+
+/* Fills in all of @spec but its range. */
+gboolean tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec,
+                                    GError **error);
+
+/* Whether a time counts from an end of the input, as "start+2s" and "end-1min" do. */
+gboolean tacho_is_input_time (const char *text);
+
+/* Either text may be NULL. @extent is that of the input, for times that count from it. */
+gboolean tacho_parse_range (const char *since, const char *until, TachoSpan extent,
+                            TachoSpan *range, GError **error);

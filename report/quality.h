@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where a profile's stacks end and its names are missing, by file and reason. */
+#pragma once
+
+#include "report/profile.h"
+
+typedef struct
+{
+  const char *path;   /* or "" */
+  guint32 reason;     /* a TachoEnd or a TachoUnknown */
+  TachoAmount amount; /* the samples that end there, or that have their leaf there */
+  guint64 frames;     /* unknown frames at any depth, over all samples */
+} TachoBlame;
+
+/* Of TachoBlame, most samples first: why each walk ended, and in which file. */
+GArray *tacho_quality_list_ends (const TachoProfile *profile);
+
+/* Of TachoBlame, likewise: the frames that have no name. */
+GArray *tacho_quality_list_unknowns (const TachoProfile *profile);
+
+/* Of borrowed paths: the files in use whose names no build ID vouches for. */
+GPtrArray *tacho_quality_list_unverified (const TachoProfile *profile);
+
+/* Whether every input states wall times. */
+gboolean tacho_quality_has_clock (const TachoProfile *profile);
+
+/* Of TachoNote: the inputs' own, each once, with the input's name if there are several. */
+GPtrArray *tacho_quality_list_notes (const TachoProfile *profile);
+
+/* Appends to such an array. */
+void tacho_notes_add (GPtrArray *notes, const char *key, const char *format, ...)
+    G_GNUC_PRINTF (3, 4);
+GPtrArray *tacho_notes_new (void);
