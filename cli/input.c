@@ -92,34 +92,12 @@ tacho_input_use_history (TachoInput *self, const char *since)
 static void
 improve_names (TachoInput *self)
 {
-  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
-  const TachoNamesOptions options = {
-    .debug_dirs = (const char *const *) self->options->debug_dirs,
-    .no_inline = self->spec.hide_inlined,
-  };
-  g_autoptr (GError) error = NULL;
-
-  for (guint i = 0; i < readers->len; i++)
-    tacho_reader_load_locations (readers->pdata[i]);
-  if (!tacho_names_improve (self->dict, &options, &error))
-    tacho_cli_say ("cannot add inlined frames and lines: %s", error->message);
 }
 
 static gboolean
 open_history (TachoInput *self, GError **error)
 {
-  const GArray *pids = self->spec.pids;
-  const TachoHistoryQuery query = {
-    .range = self->spec.range,
-    .pids = pids != NULL ? &g_array_index (pids, gint32, 0) : NULL,
-    .n_pids = pids != NULL ? pids->len : 0,
-    .units = (const char *const *) self->spec.units,
-  };
-  g_autoptr (TachoClient) client = tacho_client_new (self->globals->session_bus, error);
-
-  if (client == NULL && !self->options->history)
-    g_prefix_error (error, "a time range with no file reads the history: ");
-  return client != NULL && tacho_client_open_history (client, &query, self->merge, error);
+  return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this build cannot read the history");
 }
 
 static gboolean

@@ -54,7 +54,7 @@ add_file (const Dump *dump, TachoJson *json, TachoId id)
 static void
 describe_frame_json (const Dump *dump, guint32 id, GString *out)
 {
-  const TachoFrame *frame = tacho_frames_get (dump->frames, id);
+  const TachoStackFrame *frame = tacho_frames_get (dump->frames, id);
   const TachoLocation *location = tacho_dict_location (dump->dict, frame->location);
   TachoJson json = { .out = out };
 
@@ -76,7 +76,7 @@ describe_frame_json (const Dump *dump, guint32 id, GString *out)
 static void
 describe_frame_text (const Dump *dump, guint32 id, GString *out)
 {
-  const TachoFrame *frame = tacho_frames_get (dump->frames, id);
+  const TachoStackFrame *frame = tacho_frames_get (dump->frames, id);
   const TachoFunction *function = tacho_frames_get_function (dump->frames, frame->function);
   const TachoLocation *location = tacho_dict_location (dump->dict, frame->location);
   g_autoptr (GString) raw = g_string_new (function->name);

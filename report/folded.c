@@ -102,7 +102,7 @@ add_rows (Trie *trie, const TachoProfile *profile)
 
           if (*word == 0)
             {
-              const TachoFrame *frame = tacho_frames_get (profile->frames, frames[i]);
+              const TachoStackFrame *frame = tacho_frames_get (profile->frames, frames[i]);
 
               *word = intern_word (
                   trie, tacho_frames_get_function (profile->frames, frame->function)->name,

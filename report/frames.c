@@ -29,7 +29,7 @@ tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
     { "", "", "", "", 0 },
     [TACHO_TRUNCATED] = { "[truncated]", "", "", "", TACHO_MARK_TRUNCATED },
   };
-  const TachoFrame frames[] = {
+  const TachoStackFrame frames[] = {
     { .source = "" },
     [TACHO_TRUNCATED] = { TACHO_TRUNCATED, TACHO_MARK_TRUNCATED, .source = "" },
   };
@@ -37,7 +37,7 @@ tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
 
   self->dict = tacho_dict_ref (dict);
   self->hide_inlined = hide_inlined;
-  self->frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame));
+  self->frames = g_array_new (FALSE, FALSE, sizeof (TachoStackFrame));
   self->functions = g_array_new (FALSE, FALSE, sizeof (TachoFunction));
   self->chains = g_array_new (FALSE, TRUE, sizeof (Chain));
   self->stack = g_array_sized_new (FALSE, FALSE, sizeof (guint32), 256);
@@ -116,7 +116,7 @@ add_chain (TachoFrames *self, TachoId id)
   g_array_set_size (self->frames, chain.first + chain.count);
   for (guint32 level = chain.count; level-- > 0;)
     {
-      g_array_index (self->frames, TachoFrame, chain.first + level) = (TachoFrame){
+      g_array_index (self->frames, TachoStackFrame, chain.first + level) = (TachoStackFrame){
         .function = intern_function (self, location, symbol),
         .marks = marks_of_location (location) | (level > 0 ? TACHO_MARK_INLINED : 0),
         .location = id,
@@ -181,10 +181,10 @@ tacho_frames_of_stack (TachoFrames *self, TachoId stack, TachoEnd end, guint *co
   return frames;
 }
 
-const TachoFrame *
+const TachoStackFrame *
 tacho_frames_get (const TachoFrames *self, guint32 frame)
 {
-  return &g_array_index (self->frames, TachoFrame, frame);
+  return &g_array_index (self->frames, TachoStackFrame, frame);
 }
 
 const TachoFunction *

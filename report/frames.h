@@ -35,7 +35,7 @@ typedef struct
   TachoId location;   /* for the address, the build ID and why it is unknown */
   guint32 line;       /* or 0 */
   const char *source; /* or "" */
-} TachoFrame;
+} TachoStackFrame;
 
 typedef struct TachoFrames TachoFrames;
 
@@ -50,7 +50,7 @@ guint32 tacho_frames_of_location (TachoFrames *self, TachoId location, guint *co
 const guint32 *tacho_frames_of_stack (TachoFrames *self, TachoId stack, TachoEnd end, guint *count);
 
 /* Borrowed until a location is met for the first time. A profile has met all of its own. */
-const TachoFrame *tacho_frames_get (const TachoFrames *self, guint32 frame);
+const TachoStackFrame *tacho_frames_get (const TachoFrames *self, guint32 frame);
 const TachoFunction *tacho_frames_get_function (const TachoFrames *self, guint32 function);
 
 /* One more than the highest id. */

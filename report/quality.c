@@ -113,7 +113,7 @@ tacho_quality_list_unverified (const TachoProfile *profile)
 
   for (guint32 id = 1; id < tacho_frames_count (profile->frames); id++)
     {
-      const TachoFrame *frame = tacho_frames_get (profile->frames, id);
+      const TachoStackFrame *frame = tacho_frames_get (profile->frames, id);
       const TachoFile *file = tacho_dict_file (
           profile->dict, tacho_dict_location (profile->dict, frame->location)->file);
       gpointer path = (gpointer) tacho_dict_string (profile->dict, file->path);

@@ -125,7 +125,7 @@ find_stack (Builder *builder, const TachoProfile *profile, TachoId stack, guint3
                                         tacho_dict_stack (profile->dict, stack)->location, &count);
       for (guint i = 0; i < count; i++)
         {
-          const TachoFrame *frame = tacho_frames_get (profile->frames, first + i);
+          const TachoStackFrame *frame = tacho_frames_get (profile->frames, first + i);
 
           node = find_child (builder, node, frame->function, frame->marks);
         }
