@@ -8,6 +8,10 @@ typedef struct TachoKernelNames TachoKernelNames;
 
 /* Loads nothing until the first lookup. */
 TachoKernelNames *tacho_kernel_names_new (void);
+
+/* For another kernel, from a copy of its /proc/kallsyms. Touches nothing of the running one. */
+TachoKernelNames *tacho_kernel_names_new_from_file (const char *kallsyms_path);
+
 void tacho_kernel_names_free (TachoKernelNames *self);
 
 /* Takes in a TACHO_RECORD_KSYMBOL. */
@@ -17,5 +21,8 @@ void tacho_kernel_names_update (TachoKernelNames *self, const TachoRecord *recor
  * @module is "kernel", "bpf" or a module's name. */
 TachoUnknown tacho_kernel_names_lookup (TachoKernelNames *self, guint64 runtime_addr,
                                         const char **function, const char **module);
+
+/* The address of a text symbol such as "_stext", or 0. */
+guint64 tacho_kernel_names_find (TachoKernelNames *self, const char *name);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoKernelNames, tacho_kernel_names_free)

@@ -30,8 +30,9 @@ typedef enum
   TACHO_SAMPLER_PERF,
 } TachoSamplerKind;
 
-/* Sees each mmap, comm and fork record on a collector thread as soon as it is read, before
- * ordering delays it, so that a file can be opened while its process lives. Must not block. */
+/* Sees each mmap, comm and fork record as soon as it is read, before ordering delays it, so that a
+ * file can be opened while its process lives. Runs on a collector thread, or inside
+ * tacho_sampler_next. Must not block. */
 typedef void (*TachoEarlyFunc) (const TachoRecord *record, gpointer data);
 
 typedef struct
@@ -57,7 +58,7 @@ typedef struct
   gsize stack_limit;
   guint n_cpus;
   gboolean has_kernel;
-  const GPtrArray *notes; /* of TachoNote */
+  const GPtrArray *notes; /* of TachoNote; tacho_sampler_next may add more */
 } TachoSamplerInfo;
 
 typedef struct TachoSampler TachoSampler;
@@ -81,13 +82,13 @@ int tacho_sampler_get_fd (TachoSampler *self);
  * NULL ends the batch and rearms the descriptor. Idle samples never come. */
 const TachoRecord *tacho_sampler_next (TachoSampler *self);
 
-/* Collects from every CPU now, so that the next batch reaches up to the present. */
+/* Makes a batch ready now. Every batch reaches up to the moment at which it begins. */
 void tacho_sampler_sync (TachoSampler *self);
 
 /* After a batch: no record that is older than this will come. */
 gint64 tacho_sampler_get_horizon_ns (TachoSampler *self);
 
-/* Whether every task of a command or pid target has exited. */
+/* After a batch: whether every task of a command or pid target has exited. */
 gboolean tacho_sampler_is_target_gone (TachoSampler *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSampler, tacho_sampler_free)

@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A batch notes the time, collects from every CPU, and merges the queues up to that time. Whatever
+ * a sample depends on, such as a mapping made on another CPU, was in a ring before the sample was
+ * taken, so it is in the same batch or an earlier one. */
+#include "collector/sampler.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "collector/doubles.h"
+#include "collector/order.h"
+#include "collector/sources.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#define BATCH_NS (50 * TACHO_NS_PER_MS)
+#define RELAXED_BATCH_NS TACHO_NS_PER_SECOND
+#define NO_QUEUE G_MAXUINT
+
+typedef struct
+{
+  TachoRing *ring;
+  TachoQueued *first; /* on offer to the order, or NULL */
+} Queue;
+
+struct TachoSampler
+{
+  TachoSources *sources;
+  int epoll_fd;
+  int timer_fd;
+  int batch_fd;
+  GArray *pid_fds;
+  gint64 batch_ns;
+  gint64 clock_offset_ns; /* from the kernel's clock to that of our time namespace */
+
+  GArray *queues; /* TACHO_N_STREAMS for each collector */
+  TachoOrder *order;
+  TachoDoubles *doubles; /* NULL unless events overlap */
+  guint lent;            /* the queue whose first record the caller has */
+  GArray *losses;        /* of TachoRecord, to end the batch with */
+  guint n_losses_given;
+
+  gint64 horizon_ns;
+  gboolean in_batch;
+  gboolean tasks_left;
+  gboolean target_gone;
+};
+
+static gint64
+read_clock_offset_ns (void)
+{
+  g_autofree char *text = NULL;
+  char *rest;
+  gint64 seconds;
+
+  if (!g_file_get_contents ("/proc/self/timens_offsets", &text, NULL, NULL) ||
+      !g_str_has_prefix (text, "monotonic"))
+    return 0;
+  seconds = g_ascii_strtoll (text + strlen ("monotonic"), &rest, 10);
+  return seconds * TACHO_NS_PER_SECOND + g_ascii_strtoll (rest, NULL, 10);
+}
+
+static gboolean
+wake_on (TachoSampler *self, int fd, guint32 flags)
+{
+  struct epoll_event event = { EPOLLIN | flags, { .fd = fd } };
+
+  return fd >= 0 && epoll_ctl (self->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+/* Without these, the next batch would notice the end anyway. */
+static void
+wake_on_exits (TachoSampler *self, const TachoTarget *target)
+{
+  for (guint i = 0; i < target->n_pids; i++)
+    {
+      int fd = (int) syscall (SYS_pidfd_open, target->pids[i], 0);
+
+      wake_on (self, fd, EPOLLONESHOT);
+      g_array_append_val (self->pid_fds, fd);
+    }
+}
+
+TachoSampler *
+tacho_sampler_new (const TachoSamplerOptions *options, GError **error)
+{
+  g_autoptr (TachoSampler) self = g_new0 (TachoSampler, 1);
+
+  tacho_raise_fd_limit ();
+  self->epoll_fd = epoll_create1 (EPOLL_CLOEXEC);
+  self->timer_fd = timerfd_create (CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+  self->batch_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  self->pid_fds = g_array_new (FALSE, FALSE, sizeof (int));
+  g_array_set_clear_func (self->pid_fds, (GDestroyNotify) tacho_close);
+  self->batch_ns = options->relaxed ? RELAXED_BATCH_NS : BATCH_NS;
+  self->queues = g_array_new (FALSE, FALSE, sizeof (Queue));
+  self->order = tacho_order_new ();
+  self->lent = NO_QUEUE;
+  self->losses = g_array_new (FALSE, FALSE, sizeof (TachoRecord));
+
+  if (!wake_on (self, self->timer_fd, 0) || !wake_on (self, self->batch_fd, 0))
+    tacho_fail_errno (error, errno, "cannot set up the sampler's timer");
+  else if (options->stack_limit > TACHO_MAX_STACK_LIMIT)
+    tacho_fail (error, TACHO_ERROR_USAGE, "the stack limit can be at most %d MiB",
+                TACHO_MAX_STACK_LIMIT >> 20);
+  else
+    self->sources = tacho_sources_new (options, self->batch_fd, error);
+  if (self->sources == NULL)
+    return NULL;
+
+  self->clock_offset_ns = read_clock_offset_ns ();
+  wake_on_exits (self, &options->target);
+  return g_steal_pointer (&self);
+}
+
+void
+tacho_sampler_free (TachoSampler *self)
+{
+  if (self == NULL)
+    return;
+  tacho_sources_free (self->sources);
+  tacho_close (&self->epoll_fd);
+  tacho_close (&self->timer_fd);
+  tacho_close (&self->batch_fd);
+  g_array_unref (self->pid_fds);
+  g_array_unref (self->queues);
+  tacho_order_free (self->order);
+  tacho_doubles_free (self->doubles);
+  g_array_unref (self->losses);
+  g_free (self);
+}
+
+const TachoSamplerInfo *
+tacho_sampler_get_info (TachoSampler *self)
+{
+  return tacho_sources_get_info (self->sources);
+}
+
+gboolean
+tacho_sampler_start (TachoSampler *self, GError **error)
+{
+  struct timespec step = { self->batch_ns / TACHO_NS_PER_SECOND,
+                           self->batch_ns % TACHO_NS_PER_SECOND };
+
+  timerfd_settime (self->timer_fd, 0, &(struct itimerspec){ step, step }, NULL);
+  return tacho_sources_start (self->sources, error);
+}
+
+static void
+expect_doubles (TachoSampler *self)
+{
+  if (self->doubles == NULL && tacho_sources_may_overlap (self->sources))
+    self->doubles = tacho_doubles_new ();
+}
+
+void
+tacho_sampler_stop (TachoSampler *self)
+{
+  expect_doubles (self);
+  tacho_sources_stop (self->sources);
+  tacho_sampler_sync (self);
+}
+
+int
+tacho_sampler_get_fd (TachoSampler *self)
+{
+  return self->epoll_fd;
+}
+
+static void
+offer (TachoSampler *self, guint index)
+{
+  Queue *queue = &g_array_index (self->queues, Queue, index);
+
+  queue->first = tacho_record_queue_next (queue->ring);
+  if (queue->first != NULL)
+    tacho_order_offer (self->order, index, queue->first->record.time_ns + self->clock_offset_ns);
+}
+
+static void
+take_back (TachoSampler *self)
+{
+  if (self->lent == NO_QUEUE)
+    return;
+  tacho_ring_release (g_array_index (self->queues, Queue, self->lent).ring);
+  offer (self, self->lent);
+  self->lent = NO_QUEUE;
+}
+
+static void
+collect (TachoSampler *self, TachoCpuCollector *collector, guint first_queue)
+{
+  guint64 counts[TACHO_N_LOSSES];
+
+  tacho_cpu_collector_collect (collector, counts);
+  for (TachoLoss reason = 0; reason < TACHO_N_LOSSES; reason++)
+    if (counts[reason] > 0)
+      {
+        TachoRecord loss = { .type = TACHO_RECORD_LOST,
+                             .cpu = tacho_cpu_collector_get_cpu (collector),
+                             .lost = { reason, counts[reason] } };
+
+        g_array_append_val (self->losses, loss);
+      }
+
+  for (TachoStream stream = 0; stream < TACHO_N_STREAMS; stream++)
+    {
+      Queue fresh = { tacho_cpu_collector_get_queue (collector, stream), NULL };
+
+      if (first_queue + stream == self->queues->len)
+        g_array_append_val (self->queues, fresh);
+      tacho_ring_begin (fresh.ring);
+      if (g_array_index (self->queues, Queue, first_queue + stream).first == NULL)
+        offer (self, first_queue + stream);
+    }
+}
+
+static void
+begin_batch (TachoSampler *self)
+{
+  GPtrArray *collectors = tacho_sources_get_collectors (self->sources);
+  struct epoll_event ready[16];
+  eventfd_t count;
+
+  /* A timer reads like an eventfd, and the descriptor of a process reports only once. */
+  for (int i = epoll_wait (self->epoll_fd, ready, G_N_ELEMENTS (ready), 0); i-- > 0;)
+    if (ready[i].data.fd == self->timer_fd || ready[i].data.fd == self->batch_fd)
+      eventfd_read (ready[i].data.fd, &count);
+
+  expect_doubles (self);
+  self->tasks_left = tacho_sources_refresh (self->sources, tacho_monotonic_ns ());
+  self->horizon_ns = tacho_monotonic_ns ();
+  for (guint i = 0; i < collectors->len; i++)
+    collect (self, g_ptr_array_index (collectors, i), i * TACHO_N_STREAMS);
+  self->in_batch = TRUE;
+}
+
+/* Gives the losses of the batch, then NULL. */
+static const TachoRecord *
+end_batch (TachoSampler *self)
+{
+  if (self->n_losses_given < self->losses->len)
+    {
+      TachoRecord *loss = &g_array_index (self->losses, TachoRecord, self->n_losses_given++);
+
+      loss->time_ns = self->horizon_ns;
+      return loss;
+    }
+  g_array_set_size (self->losses, 0);
+  self->n_losses_given = 0;
+  self->in_batch = FALSE;
+  self->target_gone |= !self->tasks_left;
+  return NULL;
+}
+
+const TachoRecord *
+tacho_sampler_next (TachoSampler *self)
+{
+  gint64 time_ns;
+
+  take_back (self);
+  if (!self->in_batch)
+    begin_batch (self);
+
+  while (tacho_order_take (self->order, self->horizon_ns, &self->lent, &time_ns))
+    {
+      TachoQueued *queued = g_array_index (self->queues, Queue, self->lent).first;
+
+      queued->record.time_ns = time_ns;
+      if (self->doubles == NULL || tacho_doubles_keep (self->doubles, self->lent, queued))
+        {
+          if (queued->record.type != TACHO_RECORD_SAMPLE)
+            self->tasks_left |= tacho_sources_follow (self->sources, &queued->record);
+          return &queued->record;
+        }
+      take_back (self);
+    }
+  return end_batch (self);
+}
+
+void
+tacho_sampler_sync (TachoSampler *self)
+{
+  self->in_batch = FALSE;
+  eventfd_write (self->batch_fd, 1);
+}
+
+gint64
+tacho_sampler_get_horizon_ns (TachoSampler *self)
+{
+  return self->horizon_ns;
+}
+
+gboolean
+tacho_sampler_is_target_gone (TachoSampler *self)
+{
+  return self->target_gone;
+}
