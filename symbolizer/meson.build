@@ -12,6 +12,10 @@ symbolizer_dep = declare_dependency(link_with: symbolizer_lib, dependencies: sym
 worker_sources = files(
   'debug-files.c',
   'demangle.c',
+  'dwarf-names.c',
+  'dwarf-scopes.c',
+  'dwarf-split.c',
+  'dwarf-view.c',
   'elf-file.c',
   'elf-section.c',
   'fde-index.c',
@@ -29,8 +33,10 @@ worker_deps = [
   symbolizer_dep,
   dependency('libdw'),
   dependency('libelf'),
+  dependency('libdeflate'),
   dependency('liblzma'),
   cc.find_library('iberty'),
+  zstd_dep,
   zlib_dep,
 ]
 

@@ -3,6 +3,7 @@
 
 #include "symbolizer/debug-files.h"
 #include "symbolizer/demangle.h"
+#include "symbolizer/dwarf-names.h"
 #include "symbolizer/plt.h"
 #include "symbolizer/symbols.h"
 
@@ -33,6 +34,9 @@ struct TachoNamer
   TachoSymbols *symbols[N_SYMBOL_SOURCES];
   TachoPlt *plt;
 
+  gboolean sought_dwarf;
+  TachoDwarfNames *dwarf;
+
   /* The last result. */
   TachoName name;
   GArray *levels;
@@ -59,6 +63,7 @@ tacho_namer_free (TachoNamer *self)
     return;
   for (guint i = 0; i < N_SYMBOL_SOURCES; i++)
     g_clear_pointer (&self->symbols[i], tacho_symbols_free);
+  g_clear_pointer (&self->dwarf, tacho_dwarf_names_free);
   g_clear_pointer (&self->plt, tacho_plt_free);
   tacho_go_table_free (self->go_table);
   tacho_elf_file_free (self->mini_file);
@@ -221,14 +226,39 @@ name_go (TachoNamer *self, guint64 elf_addr)
   return TRUE;
 }
 
+static TachoDwarfNames *
+get_dwarf (TachoNamer *self)
+{
+  if (!(self->flags & TACHO_NAME_INLINES) || !is_due (&self->sought_dwarf))
+    return self->dwarf;
+  if (tacho_debug_has_dwarf (self->file))
+    self->dwarf = tacho_dwarf_names_new (self->file, self->search.path, &self->search, self->flags);
+  else if (tacho_namer_get_debug_file (self) != NULL)
+    self->dwarf =
+        tacho_dwarf_names_new (self->debug_file, self->debug_path, &self->search, self->flags);
+  return self->dwarf;
+}
+
+/* The real function takes its symbol's name, so that it is the same with DWARF and without. */
 static void
 name_native (TachoNamer *self, guint64 elf_addr)
 {
+  TachoNameLevel *real;
+
   self->function = name_stub (self, elf_addr);
   if (self->function == NULL)
-    self->function = name_by_symbol (self, elf_addr);
+    {
+      self->function = name_by_symbol (self, elf_addr);
+      if (get_dwarf (self) != NULL)
+        tacho_dwarf_names_find (self->dwarf, elf_addr, self->levels);
+    }
+  if (self->levels->len == 0)
+    add_function (self, NULL);
+  real = &g_array_index (self->levels, TachoNameLevel, self->levels->len - 1);
   if (self->function != NULL)
-    add_function (self, self->function);
+    real->function = self->function;
+  if (real->function == NULL || real->function[0] == '\0')
+    g_array_set_size (self->levels, 0);
 }
 
 const TachoName *

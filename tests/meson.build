@@ -7,3 +7,5 @@ unit_tests = {
 foreach name, deps : unit_tests
   test(name, executable('test-' + name, 'unit/test-' + name + '.c', dependencies: deps))
 endforeach
+
+executable('name-addresses', 'name-addresses.c', dependencies: worker_dep)
