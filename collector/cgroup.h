@@ -12,3 +12,7 @@ char *tacho_cgroup_find (const char *path, GError **error);
 
 /* The folder of a running systemd unit; ".service" may be left off. */
 char *tacho_cgroup_find_unit (const char *unit, GError **error);
+
+/* The path below the root of the cgroup with @id, or NULL. @likely_path, which may be NULL, is
+ * tried first; the other way takes CAP_DAC_READ_SEARCH. */
+char *tacho_cgroup_dup_path (guint64 id, const char *likely_path);

@@ -22,6 +22,9 @@ typedef struct
   /* Returns a descriptor of the perf map of @pid, or -1. May be NULL. */
   int (*open_perf_map) (gpointer data, gint32 pid);
 
+  /* The path of a cgroup, borrowed, or NULL. May be NULL. */
+  const char *(*name_cgroup) (gpointer data, guint64 cgroup_id);
+
   const char *host;
   gpointer data;
 } TachoPast;
@@ -59,6 +62,25 @@ gboolean tacho_pipeline_begin (TachoPipeline *self, int fd, GError **error);
 TachoWriter *tacho_pipeline_get_writer (TachoPipeline *self);
 
 void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
+
+/* The rest, up to tacho_pipeline_finish, is for live recordings. */
+
+/* A TachoEarlyFunc: the one function here that any thread may call. */
+void tacho_pipeline_preview (const TachoRecord *record, gpointer self);
+
+/* Learns about a running process now, rather than when it is first sampled. */
+void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns);
+
+/* Takes the workers' replies and lets go of what is over. No record older than @horizon_ns will
+ * be fed any more. Returns whether replies are still to come. */
+gboolean tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns);
+
+/* Waits a while for the outstanding stacks and function names. */
+void tacho_pipeline_settle (TachoPipeline *self);
+
+/* Completes the capture after settling, so that another can begin. If it could not be written,
+ * the next one counts its samples as lost. */
+gboolean tacho_pipeline_cut (TachoPipeline *self, GError **error);
 
 /* Waits for the outstanding stacks and names, then completes the capture. */
 gboolean tacho_pipeline_finish (TachoPipeline *self, GError **error);
