@@ -1,5 +1,4 @@
 collector_sources = files(
-  'bpf-absent.c',
   'cpu-collector.c',
   'cpus.c',
   'doubles.c',
@@ -18,6 +17,15 @@ collector_deps = [
   symbolizer_dep,
   threads_dep,
 ]
+
+subdir('bpf')
+if have_bpf
+  collector_sources += files('bpf-namer.c', 'bpf-object.c', 'bpf-sampler.c', 'kernel-types.c')
+  collector_sources += bpf_headers
+  collector_deps += libbpf_dep
+else
+  collector_sources += files('bpf-absent.c')
+endif
 
 collector_lib = static_library('collector', collector_sources, dependencies: collector_deps)
 collector_dep = declare_dependency(link_with: collector_lib, dependencies: collector_deps)

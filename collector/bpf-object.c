@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/bpf-object.h"
+#include "base/error.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/capability.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static gboolean
+has_capability (guint capability)
+{
+  struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+  return syscall (SYS_capget, &header, sets) == 0 &&
+         (sets[CAP_TO_INDEX (capability)].effective & 1U << capability % 32) != 0;
+}
+
+G_GNUC_PRINTF (2, 0)
+static int
+print_log (enum libbpf_print_level level, const char *format, va_list args)
+{
+  return vfprintf (stderr, format, args);
+}
+
+static void
+set_up_libbpf (void)
+{
+  libbpf_set_print (g_getenv ("TACHO_BPF_LOG") != NULL ? print_log : NULL);
+}
+
+struct bpf_object *
+tacho_bpf_object_open (const void *bytes, gsize size, GError **error)
+{
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  const struct bpf_object_open_opts options = { .sz = sizeof options, .object_name = "tacho" };
+  struct bpf_object *object;
+
+  if (!has_capability (CAP_SYS_ADMIN) &&
+      !(has_capability (CAP_BPF) && has_capability (CAP_PERFMON)))
+    {
+      tacho_fail (error, TACHO_ERROR_PERMISSION, "BPF needs root, or CAP_BPF and CAP_PERFMON");
+      return NULL;
+    }
+  pthread_once (&once, set_up_libbpf);
+  object = bpf_object__open_mem (bytes, size, &options);
+  if (object == NULL)
+    tacho_fail_errno (error, errno, "libbpf cannot read tacho's BPF program");
+  return object;
+}
+
+int
+tacho_bpf_object_load (struct bpf_object *object, GError **error)
+{
+  int errnum = -bpf_object__load (object);
+
+  if (errnum == 0)
+    return bpf_program__fd (bpf_object__next_program (object, NULL));
+  if (errnum == EPERM)
+    tacho_fail (error, TACHO_ERROR_PERMISSION, "a container or security policy forbids BPF");
+  else
+    tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
+                "the kernel refuses the BPF program (%s); it needs Linux 5.19 or later, and "
+                "TACHO_BPF_LOG=1 shows why",
+                g_strerror (errnum));
+  return -1;
+}
+
+void *
+tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size, GError **error)
+{
+  int fd = bpf_object__find_map_fd_by_name (object, map);
+  void *view = mmap (NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+
+  if (view != MAP_FAILED)
+    return view;
+  tacho_fail_errno (error, errno, "cannot map the BPF array %s", map);
+  return NULL;
+}

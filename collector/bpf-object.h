@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Opens and loads the BPF objects that are embedded in the program. */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <glib.h>
+
+/* Fails at once, and says why, if this process may not use BPF. */
+struct bpf_object *tacho_bpf_object_open (const void *bytes, gsize size, GError **error);
+
+/* Returns the descriptor of the object's one program, owned by the object; or -1.
+ * With TACHO_BPF_LOG set in the environment, libbpf and the verifier write to stderr. */
+int tacho_bpf_object_load (struct bpf_object *object, GError **error);
+
+/* A read-only view of the first @size bytes of an array map, for munmap; or NULL. */
+void *tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size,
+                             GError **error);

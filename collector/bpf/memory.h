@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reading words of kernel and user memory from BPF. A read that fails gives 0. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#define PAGE_SIZE 4096
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+static __always_inline __u64
+kernel_word (__u64 address)
+{
+  __u64 value;
+
+  bpf_probe_read_kernel (&value, sizeof value, (const void *) address);
+  return value;
+}
+
+static __always_inline __u32
+kernel_u32 (__u64 address)
+{
+  __u32 value;
+
+  bpf_probe_read_kernel (&value, sizeof value, (const void *) address);
+  return value;
+}
+
+static __always_inline __u64
+user_word (__u64 address)
+{
+  __u64 value;
+
+  bpf_probe_read_user (&value, sizeof value, (const void *) address);
+  return value;
+}
+
+/* The verifier allows no arithmetic on most pointers. */
+static __always_inline __u64
+as_number (const void *pointer)
+{
+  return kernel_word ((__u64) &pointer);
+}
+
+/* A read that faults costs as much as a hundred that do not, so sort out what is no pointer. */
+static __always_inline bool
+may_be_pointer (__u64 value)
+{
+  return (value & 0xffff800000000007ULL) == 0 && value >= 0x100000;
+}

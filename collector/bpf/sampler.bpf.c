@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
+ * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
+#include "collector/bpf/stacks-x86.h"
+
+#include <asm/ptrace.h>
+#include <linux/bpf_perf_event.h>
+
+#define KERNEL_ROOM (TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (__u64))
+#define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
+#define UPID_SIZE 16     /* struct upid: a number, then its namespace */
+#define UPID_NAMESPACE 8
+
+char licence[] SEC ("license") = "GPL";
+
+struct
+{
+  __uint (type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (__u32));
+} rings SEC (".maps");
+
+struct
+{
+  __uint (type, BPF_MAP_TYPE_ARRAY);
+  __uint (map_flags, BPF_F_MMAPABLE);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (__u64));
+} drops SEC (".maps");
+
+typedef struct
+{
+  struct bpf_dynptr record;
+  __u64 from;
+  __u64 end;
+  __u64 to; /* an offset in the record */
+} Copier;
+
+/* A read is all or nothing and gives zeroes if it fails, so going by pages steps over those that
+ * are not resident. The verifier wants a whole page of room, which the record ends with. */
+static long
+copy_page (__u64 index, void *data)
+{
+  Copier *copier = data;
+  __u64 size = MIN (PAGE_SIZE - copier->from % PAGE_SIZE, copier->end - copier->from);
+  void *to = bpf_dynptr_data (&copier->record, copier->to, PAGE_SIZE);
+
+  __asm__ volatile("" : "+r"(size)); /* keeps the check below, which only the verifier needs */
+  if (to == NULL || size > PAGE_SIZE)
+    return 1;
+  bpf_probe_read_user (to, size, (const void *) copier->from);
+  copier->from += size;
+  copier->to += size;
+  return copier->from == copier->end;
+}
+
+static __always_inline __u32
+padded (__u32 size)
+{
+  return (size + 7) & ~7U;
+}
+
+static __always_inline void
+copy_stack (Copier *copier, const TachoBpfCopy *copy, __u32 offset)
+{
+  copier->from = copy->runtime_addr;
+  copier->end = copy->runtime_addr + copy->size;
+  copier->to = offset;
+  bpf_loop (copy->size / PAGE_SIZE + 2, copy_page, copier, 0);
+}
+
+/* The number of @task in @namespace, or 0 if it has none there. */
+static __always_inline __u32
+pid_in (__u64 task, __u64 namespace)
+{
+  __u64 pid = kernel_word (task + settings.offsets.task_pid);
+  __u64 level = kernel_u32 (namespace + settings.offsets.namespace_level);
+  __u64 upid = pid + settings.offsets.pid_numbers + level * UPID_SIZE;
+
+  if (level > kernel_u32 (pid + settings.offsets.pid_level) ||
+      kernel_word (upid + UPID_NAMESPACE) != namespace)
+    return 0;
+  return kernel_u32 (upid);
+}
+
+/* As the process records have them: the pid above the tid. */
+__noinline __u64
+get_task_ids (__u64 event)
+{
+  __u64 task = bpf_get_current_task ();
+  __u64 namespace;
+
+  if (!settings.in_pid_namespace)
+    return bpf_get_current_pid_tgid ();
+  namespace = kernel_word (event + settings.offsets.event_namespace);
+  return (__u64) pid_in (kernel_word (task + settings.offsets.task_leader), namespace) << 32 |
+         pid_in (task, namespace);
+}
+
+/* Returns the task's word size, or 0 if it has no user state: a kernel thread, an io_uring worker,
+ * a task in the middle of exec or exit, or one whose registers are still being saved. */
+__noinline int
+plan_stacks (StackPlan *plan, __u64 saved_regs, __u64 sampled_sp)
+{
+  __u64 task = bpf_get_current_task ();
+  __u64 mm = kernel_word (task + settings.offsets.task_mm);
+  __u64 sp = kernel_word (saved_regs + offsetof (struct pt_regs, rsp));
+  __u64 ids = bpf_get_current_pid_tgid ();
+  Thread *thread;
+
+  if (plan == NULL || mm == 0 || kernel_word (saved_regs + offsetof (struct pt_regs, rip)) == 0 ||
+      sampled_sp - saved_regs - 1 < sizeof (struct pt_regs))
+    return 0;
+  thread = &plan->thread;
+  thread->start_stack = kernel_word (mm + settings.offsets.mm_start_stack);
+  if (thread->start_stack == 0)
+    return 0;
+  thread->altstack_start = kernel_word (task + settings.offsets.task_altstack_start);
+  thread->altstack_size = kernel_word (task + settings.offsets.task_altstack_size);
+  thread->thread_pointer =
+      kernel_word (task + settings.offsets.task_thread + settings.offsets.thread_fsbase);
+  thread->limit = settings.stack_limit;
+  thread->is_leader = ids >> 32 == (__u32) ids;
+  thread->is_32_bit =
+      (__u16) kernel_word (saved_regs + offsetof (struct pt_regs, cs)) == USER_CS_32;
+
+  find_go (plan, sp, kernel_word (saved_regs + offsetof (struct pt_regs, r14)));
+  plan_copy (plan, 0, sp);
+  plan_second_copy (plan, sp);
+  return thread->is_32_bit ? 4 : 8;
+}
+
+static __always_inline void
+count_drop (__u32 cpu)
+{
+  __u64 *count = bpf_map_lookup_elem (&drops, &cpu);
+
+  if (count != NULL)
+    __sync_fetch_and_add (count, 1);
+}
+
+static __always_inline __u32
+write_kernel_frames (struct bpf_perf_event_data *context, struct bpf_dynptr *record)
+{
+  void *frames = bpf_dynptr_data (record, sizeof (TachoBpfSample), KERNEL_ROOM);
+  long size = frames != NULL ? bpf_get_stack (context, frames, KERNEL_ROOM, 0) : 0;
+
+  return size > 0 ? (__u64) size / sizeof (__u64) : 0;
+}
+
+/* Returns 0, which tells perf not to write a sample of its own. */
+SEC ("perf_event")
+int
+tacho_sample (struct bpf_perf_event_data *context)
+{
+  __u64 time_ns = bpf_ktime_get_ns ();
+  __u64 event = kernel_word (as_number (context) + CONTEXT_EVENT);
+  __u64 ids = get_task_ids (event);
+  __u64 saved_regs = as_number ((const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
+  __u32 cpu = bpf_get_smp_processor_id ();
+  void *ring = bpf_map_lookup_elem (&rings, &cpu);
+  __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
+  __u32 word_size, first, second;
+  StackPlan plan = { 0 };
+  TachoBpfSample *sample;
+  __u64 parent;
+  Copier copier;
+
+  if (ids >> 32 == 0 || ring == NULL)
+    return 0;
+  word_size = plan_stacks (&plan, saved_regs, context->regs.rsp);
+  first = sizeof *sample + kernel_room;
+  second = first + padded (plan.copies[0].size);
+
+  if (bpf_ringbuf_reserve_dynptr (ring, second + padded (plan.copies[1].size) + PAGE_SIZE, 0,
+                                  &copier.record) != 0 ||
+      (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
+    {
+      bpf_ringbuf_discard_dynptr (&copier.record, BPF_RB_NO_WAKEUP);
+      count_drop (cpu);
+      return 0;
+    }
+  parent = kernel_word (event + settings.offsets.event_parent);
+  sample->event_id = kernel_word ((parent != 0 ? parent : event) + settings.offsets.event_id);
+  sample->time_ns = time_ns;
+  sample->weight = context->sample_period;
+  sample->cgroup_id = bpf_get_current_cgroup_id ();
+  sample->pid = ids >> 32;
+  sample->tid = (__u32) ids;
+  sample->uid = (__u32) bpf_get_current_uid_gid ();
+  sample->word_size = word_size;
+  sample->kernel_room = kernel_room;
+  sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
+  bpf_probe_read_kernel (sample->regs, sizeof sample->regs, (const void *) saved_regs);
+  sample->copies[0] = plan.copies[0];
+  sample->copies[1] = plan.copies[1];
+  copy_stack (&copier, &plan.copies[0], first);
+  copy_stack (&copier, &plan.copies[1], second);
+
+  bpf_ringbuf_submit_dynptr (&copier.record,
+                             bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size
+                                 ? BPF_RB_FORCE_WAKEUP
+                                 : BPF_RB_NO_WAKEUP);
+  return 0;
+}

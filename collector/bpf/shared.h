@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the BPF programs and their loader agree on. */
+#pragma once
+
+#include <linux/types.h>
+
+#define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
+#define TACHO_BPF_MAX_KERNEL_FRAMES 127
+#define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
+
+/* Where the running kernel keeps what the sampler reads, in bytes from each struct's start. */
+typedef struct
+{
+  __u32 task_mm;
+  __u32 task_thread;
+  __u32 task_altstack_start;
+  __u32 task_altstack_size;
+  __u32 task_leader;
+  __u32 task_pid;
+  __u32 thread_fsbase;
+  __u32 mm_start_stack;
+  __u32 vma_end;
+  __u32 event_parent;
+  __u32 event_id;
+  __u32 event_namespace;
+  __u32 namespace_level;
+  __u32 pid_level;
+  __u32 pid_numbers;
+} TachoBpfOffsets;
+
+typedef struct
+{
+  TachoBpfOffsets offsets;
+  __u32 stack_limit;
+  __u32 wakeup_size;
+  __u32 has_kernel;
+  __u32 in_pid_namespace;
+} TachoBpfSettings;
+
+typedef struct
+{
+  __u64 runtime_addr;
+  __u32 size; /* 0 if there is no such copy */
+  __u32 hit_limit;
+} TachoBpfCopy;
+
+/* Followed by `kernel_room` bytes that start with the kernel's frames, then by each copy, padded to
+ * 8 bytes. What is left of the record after that is stale. */
+typedef struct
+{
+  __u64 time_ns;
+  __u64 weight;
+  __u64 cgroup_id;
+  __u64 event_id;
+  __u32 pid;
+  __u32 tid;
+  __u32 uid;
+  __u16 kernel_room;
+  __u8 n_kernel_frames;
+  __u8 word_size; /* of the task: 8, 4, or 0 if there are no registers */
+  __u64 regs[TACHO_BPF_N_REGS];
+  TachoBpfCopy copies[2];
+} TachoBpfSample;
