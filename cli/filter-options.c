@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "base/units.h"
+#include "report/layout.h"
 
 #include <string.h>
 
@@ -151,5 +152,17 @@ tacho_parse_range (const char *since, const char *until, TachoSpan extent, Tacho
           "so write 'yesterday 23:50' across midnight",
           first, last);
     }
+  return TRUE;
+}
+
+gboolean
+tacho_parse_limit (const char *text, int *limit, GError **error)
+{
+  guint64 rows = 0;
+
+  if (text != NULL && !g_ascii_string_to_unsigned (text, 10, 0, G_MAXINT, &rows, NULL))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "--limit takes a number of rows, or 0 for all, not '%s'", text);
+  *limit = text != NULL && rows == 0 ? TACHO_UNLIMITED : (int) rows;
   return TRUE;
 }

@@ -35,3 +35,6 @@ gboolean tacho_is_input_time (const char *text);
 /* Either text may be NULL. @extent is that of the input, for times that count from it. */
 gboolean tacho_parse_range (const char *since, const char *until, TachoSpan extent,
                             TachoSpan *range, GError **error);
+
+/* The value of --limit. NULL gives 0, and "0" gives TACHO_UNLIMITED. */
+gboolean tacho_parse_limit (const char *text, int *limit, GError **error);

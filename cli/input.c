@@ -269,5 +269,11 @@ tacho_input_warn (const TachoProfile *profile)
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profile);
 
   for (guint i = 0; i < warnings->len; i++)
-    tacho_cli_say ("warning: %s", ((const TachoNote *) warnings->pdata[i])->text);
+    {
+      const TachoNote *warning = warnings->pdata[i];
+
+      /* That one is about shares, which these results do not state. */
+      if (!g_str_equal (warning->key, "few-samples"))
+        tacho_cli_say ("warning: %s", warning->text);
+    }
 }

@@ -14,6 +14,7 @@ typedef struct
 } Verb;
 
 static const Verb verbs[] = {
+  { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },
   { "dump", tacho_verb_dump, "Print every event in time order" },

@@ -1,4 +1,5 @@
 cli_sources = files(
+  'report.c',
   'dump.c',
   'export.c',
   'filter-options.c',

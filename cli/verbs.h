@@ -8,3 +8,4 @@ typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);
 TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_info;
+TachoVerbFunc tacho_verb_report;

@@ -61,7 +61,7 @@ find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 static void
 add_side (Builder *builder, const TachoProfile *profile, guint side)
 {
-  g_autoptr (TachoTree) tree = tacho_tree_new (profile);
+  g_autoptr (TachoTree) tree = tacho_tree_new_taskless (profile);
   g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
   g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
   g_autofree guint8 *outermost = NULL;

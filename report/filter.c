@@ -225,8 +225,10 @@ judge_function (TachoFilter *self, guint32 function)
 }
 
 static gboolean
-stack_passes (TachoFilter *self, TachoId stack, TachoEnd end)
+stack_passes (TachoFilter *self, const TachoEvent *event)
 {
+  const TachoTask *task = tacho_dict_task (self->dict, event->task);
+  TachoId stack = event->sample.stack;
   guint8 verdict;
 
   while (self->stacks->len <= stack)
@@ -241,7 +243,10 @@ stack_passes (TachoFilter *self, TachoId stack, TachoEnd end)
       g_array_append_val (self->stacks, verdict);
     }
   verdict = g_array_index (self->stacks, guint8, stack);
-  if (tacho_end_is_truncated (end))
+  /* Folded text has no threads, and what it gives as their names may be functions. */
+  if (task->tid == 0)
+    verdict |= judge_function (self, tacho_frames_intern_name (self->frames, task->comm));
+  if (tacho_end_is_truncated (event->sample.end))
     verdict |= judge_function (self, TACHO_TRUNCATED);
   return (self->focus == NULL || (verdict & FOCUSED)) && !(verdict & IGNORED);
 }
@@ -263,6 +268,5 @@ tacho_filter_accepts (const TachoEvent *event, gpointer filter)
     return TRUE;
   if (spec->event != NULL && !kind_passes (self, event->sample.kind))
     return FALSE;
-  return (self->focus == NULL && self->ignore == NULL) ||
-         stack_passes (self, event->sample.stack, event->sample.end);
+  return (self->focus == NULL && self->ignore == NULL) || stack_passes (self, event);
 }

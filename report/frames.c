@@ -64,8 +64,7 @@ marks_of_location (const TachoLocation *location)
 {
   return (location->code == TACHO_CODE_KERNEL ? TACHO_MARK_KERNEL : 0) |
          (location->code == TACHO_CODE_JIT ? TACHO_MARK_JIT : 0) |
-         (location->unknown != TACHO_UNKNOWN_NONE || location->symbol == 0 ? TACHO_MARK_UNKNOWN
-                                                                           : 0);
+         (location->unknown != TACHO_UNKNOWN_NONE ? TACHO_MARK_UNKNOWN : 0);
 }
 
 static guint32
@@ -83,7 +82,7 @@ intern_function (TachoFrames *self, const TachoLocation *location, const TachoSy
         .name = symbol->function ? tacho_dict_string (self->dict, symbol->function) : "[unknown]",
         .path = tacho_dict_string (self->dict, path),
         .source = "",
-        .marks = marks_of_location (location),
+        .marks = marks_of_location (location) | (symbol->function ? 0 : TACHO_MARK_UNKNOWN),
       };
       const char *slash = strrchr (fresh.path, '/');
 
@@ -96,6 +95,12 @@ intern_function (TachoFrames *self, const TachoLocation *location, const TachoSy
   if (*function->source == '\0')
     function->source = tacho_dict_string (self->dict, symbol->source);
   return id;
+}
+
+guint32
+tacho_frames_intern_name (TachoFrames *self, TachoId name)
+{
+  return intern_function (self, &(TachoLocation){ 0 }, &(TachoSymbol){ .function = name });
 }
 
 static Chain

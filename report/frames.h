@@ -49,6 +49,9 @@ guint32 tacho_frames_of_location (TachoFrames *self, TachoId location, guint *co
  * A stack that is cut short starts with TACHO_TRUNCATED. */
 const guint32 *tacho_frames_of_stack (TachoFrames *self, TachoId stack, TachoEnd end, guint *count);
 
+/* The function for a bare name, which is a string of the dictionary. */
+guint32 tacho_frames_intern_name (TachoFrames *self, TachoId name);
+
 /* Borrowed until a location is met for the first time. A profile has met all of its own. */
 const TachoStackFrame *tacho_frames_get (const TachoFrames *self, guint32 frame);
 const TachoFunction *tacho_frames_get_function (const TachoFrames *self, guint32 function);

@@ -51,7 +51,8 @@ add_input (Page *page, const TachoReader *reader)
   g_autofree char *size = tacho_format_size (tacho_reader_get_size (reader));
 
   tacho_append_line (page->out, page->layout, TACHO_BOLD, "%s", tacho_reader_get_name (reader));
-  add_field (page, "capture", "%s, format version %u, %s", size, tacho_reader_get_version (reader),
+  add_field (page, tacho_reader_get_meta (reader, "source") ? "as a capture" : "capture",
+             "%s, format version %u, %s", size, tacho_reader_get_version (reader),
              tacho_reader_is_complete (reader) ? "complete" : "incomplete");
   g_tree_foreach (tacho_reader_get_all_meta (reader), add_meta, page);
   g_string_append_c (page->out, '\n');
@@ -84,8 +85,9 @@ add_counts (const Page *page, const TachoProfile *profile)
               ? tacho_format_duration ((gint64) MIN (kind->amount.weight, G_MAXINT64))
               : g_strdup_printf ("%" G_GUINT64_FORMAT " events", kind->amount.weight);
 
-      add_field (page, "", "%" G_GUINT64_FORMAT " of %s, for %s", kind->amount.count, kind->name,
-                 weight);
+      if (profile->kinds->len > 1 || !g_str_equal (kind->name, "samples"))
+        add_field (page, "", "%" G_GUINT64_FORMAT " of %s, standing for %s", kind->amount.count,
+                   kind->name, weight);
     }
   add_field (page, "truncated", "%" G_GUINT64_FORMAT, profile->truncated);
   add_field (page, "throttled", "%" G_GUINT64_FORMAT, profile->losses[TACHO_LOST_THROTTLED]);

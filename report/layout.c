@@ -215,15 +215,21 @@ tacho_append_wrapped (GString *out, const TachoLayout *layout, TachoStyle style,
   return lines;
 }
 
+TachoStyle
+tacho_style_for_share (double share)
+{
+  return share >= 0.2 ? TACHO_RED : share >= 0.05 ? TACHO_YELLOW : TACHO_PLAIN;
+}
+
 void
 tacho_append_share (GString *out, const TachoLayout *layout, double share, gboolean by_heat)
 {
-  TachoStyle heat = share >= 0.2 ? TACHO_RED : share >= 0.05 ? TACHO_YELLOW : TACHO_PLAIN;
+
   char text[32] = "  <0.1%";
 
   if (share == 0 || share >= 0.0005)
     g_snprintf (text, sizeof text, "%6.1f%%", 100 * share);
-  tacho_append_cell (out, layout, by_heat ? heat : TACHO_PLAIN, text, 0);
+  tacho_append_cell (out, layout, by_heat ? tacho_style_for_share (share) : TACHO_PLAIN, text, 0);
 }
 
 char *

@@ -50,6 +50,8 @@ void tacho_append_line (GString *out, const TachoLayout *layout, TachoStyle styl
 int tacho_append_wrapped (GString *out, const TachoLayout *layout, TachoStyle style,
                           const char *label, const char *text);
 
+TachoStyle tacho_style_for_share (double share);
+
 /* Seven columns, such as "  12.3%". A share above zero never reads as zero. */
 void tacho_append_share (GString *out, const TachoLayout *layout, double share, gboolean by_heat);
 

@@ -1,4 +1,11 @@
 report_sources = files(
+  'grid.c',
+  'groups.c',
+  'hot-path.c',
+  'lookup.c',
+  'report-json.c',
+  'report-text.c',
+  'runtimes.c',
   'dump.c',
   'info-json.c',
   'info-text.c',

@@ -137,3 +137,13 @@ tacho_summary_add_amount (TachoJson *json, const char *key, const TachoProfile *
   tacho_json_double (json, "share", tacho_profile_share (profile, amount));
   tacho_json_close (json, '}');
 }
+
+void
+tacho_summary_add_function (TachoJson *json, const char *name, const char *library, guint32 marks)
+{
+  tacho_json_string (json, "name", name);
+  tacho_json_name (json, "library", library);
+  tacho_json_bool (json, "kernel", (marks & TACHO_MARK_KERNEL) != 0);
+  tacho_json_bool (json, "jit", (marks & TACHO_MARK_JIT) != 0);
+  tacho_json_bool (json, "inlined", (marks & TACHO_MARK_INLINED) != 0);
+}

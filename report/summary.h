@@ -28,3 +28,7 @@ void tacho_summary_add_json_with_warnings (TachoJson *json, const TachoProfile *
 /* An object with "samples", "weight" and "share". */
 void tacho_summary_add_amount (TachoJson *json, const char *key, const TachoProfile *profile,
                                TachoAmount amount);
+
+/* The members "name", "library", "kernel", "jit" and "inlined". */
+void tacho_summary_add_function (TachoJson *json, const char *name, const char *library,
+                                 guint32 marks);

@@ -154,8 +154,36 @@ add_up_costs (TachoTree *self)
     }
 }
 
-TachoTree *
-tacho_tree_new (const TachoProfile *profile)
+static gboolean
+is_folded_text (const TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "folded") != 0)
+      return FALSE;
+  return TRUE;
+}
+
+static guint32
+find_line (Builder *builder, const TachoProfile *profile, const TachoRow *row)
+{
+  TachoId name = tacho_dict_task (profile->dict, row->task)->comm;
+  guint32 node = find_child (builder, 0, tacho_frames_intern_name (profile->frames, name), 0);
+  guint depth;
+  const guint32 *frames = tacho_frames_of_stack (profile->frames, row->stack, row->end, &depth);
+
+  for (guint i = 0; i < depth; i++)
+    {
+      const TachoStackFrame *frame = tacho_frames_get (profile->frames, frames[i]);
+
+      node = find_child (builder, node, frame->function, frame->marks);
+    }
+  return node;
+}
+
+static TachoTree *
+build (const TachoProfile *profile, gboolean whole_lines)
 {
   guint32 n_stacks = tacho_dict_count (profile->dict, TACHO_TABLE_STACKS);
   g_autofree guint32 *whole = g_new0 (guint32, n_stacks);
@@ -168,17 +196,33 @@ tacho_tree_new (const TachoProfile *profile)
   for (gsize i = 0; i < profile->n_rows; i++)
     {
       const TachoRow *row = &profile->rows[i];
-      guint32 root = 0;
 
-      if (tacho_end_is_truncated (row->end))
-        root = find_child (&builder, 0, TACHO_TRUNCATED, TACHO_MARK_TRUNCATED);
-      row_nodes[i] = find_stack (&builder, profile, row->stack, root, root ? cut : whole, pending);
+      if (whole_lines)
+        row_nodes[i] = find_line (&builder, profile, row);
+      else if (tacho_end_is_truncated (row->end))
+        row_nodes[i] = find_stack (&builder, profile, row->stack,
+                                   find_child (&builder, 0, TACHO_TRUNCATED, TACHO_MARK_TRUNCATED),
+                                   cut, pending);
+      else
+        row_nodes[i] = find_stack (&builder, profile, row->stack, 0, whole, pending);
       tacho_amount_add (&node_at (&builder, row_nodes[i])->self, row->amount);
     }
   self = finish_tree (&builder, profile);
   self->row_nodes = row_nodes;
   add_up_costs (self);
   return self;
+}
+
+TachoTree *
+tacho_tree_new (const TachoProfile *profile)
+{
+  return build (profile, FALSE);
+}
+
+TachoTree *
+tacho_tree_new_taskless (const TachoProfile *profile)
+{
+  return build (profile, is_folded_text (profile));
 }
 
 TachoTree *

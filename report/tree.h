@@ -37,6 +37,10 @@ typedef struct
 
 TachoTree *tacho_tree_new (const TachoProfile *profile);
 
+/* The same, for views that do not show tasks. Folded text does not say whether a line starts with
+ * a thread's name or with a function, so here that field is the outermost frame too. */
+TachoTree *tacho_tree_new_taskless (const TachoProfile *profile);
+
 /* The paths that lead to the functions for which @chosen, indexed by function, is set: the root's
  * children are those functions, theirs the callers, and so on. It has no row_nodes or costs. */
 TachoTree *tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/layout.h"
 #include "report/quality.h"
+#include "report/runtimes.h"
 
 #include <math.h>
 
@@ -17,7 +18,7 @@
 static void
 add_reason (GPtrArray *notes, const char *key, const char *finding, const TachoReason *reason)
 {
-  tacho_notes_add (notes, key, "%s: %s%s%s", finding, reason->text, reason->remedy ? "; " : "",
+  tacho_notes_add (notes, key, "%s (%s)%s%s", finding, reason->text, reason->remedy ? "; " : "",
                    reason->remedy ? reason->remedy : "");
 }
 
@@ -68,19 +69,12 @@ check_losses (const TachoProfile *profile, GPtrArray *notes)
   for (guint loss = 0; loss <= TACHO_N_LOSSES; loss++)
     {
       guint64 count = profile->losses[loss];
-      g_autofree char *finding = NULL;
+      const TachoReason *reason = tacho_loss_describe (loss);
 
-      if (count == 0)
-        continue;
-      if (loss == TACHO_LOST_THROTTLED)
-        finding = g_strdup_printf ("sampling was throttled %" G_GUINT64_FORMAT " time%s", count,
-                                   tacho_plural (count));
-      else
-        finding = g_strdup_printf ("%" G_GUINT64_FORMAT " %s%s lost", count,
-                                   tacho_loss_is_samples (loss) ? "sample" : "record",
-                                   count == 1 ? " was" : "s were");
-      add_reason (notes, loss == TACHO_LOST_THROTTLED ? "throttled" : "lost", finding,
-                  tacho_loss_describe (loss));
+      if (count > 0)
+        tacho_notes_add (notes, loss == TACHO_LOST_THROTTLED ? "throttled" : "lost",
+                         "%" G_GUINT64_FORMAT " %s%s%s", count, reason->text,
+                         reason->remedy ? "; " : "", reason->remedy ? reason->remedy : "");
     }
 }
 
@@ -96,9 +90,8 @@ check_truncation (const TachoProfile *profile, GPtrArray *notes)
   for (TachoEnd end = 0; end < TACHO_N_ENDS; end++)
     if (tacho_end_is_truncated (end) && profile->ends[end].count > profile->ends[worst].count)
       worst = end;
-  finding = g_strdup_printf (
-      "%.1f%% of the stacks are truncated, so their outer callers' totals are too low%s",
-      100 * share, profile->ends[worst].count < profile->truncated ? ". Mostly" : "");
+  finding =
+      g_strdup_printf ("%.1f%% of the stacks are truncated, so totals are too low", 100 * share);
   add_reason (notes, "truncated", finding, tacho_end_describe (worst));
 }
 
@@ -106,6 +99,7 @@ static void
 check_unknowns (const TachoProfile *profile, GPtrArray *notes)
 {
   g_autoptr (GArray) blames = tacho_quality_list_unknowns (profile);
+  gboolean advised = tacho_runtimes_advise (profile, notes);
 
   for (guint32 reason = 0; reason <= TACHO_N_UNKNOWNS; reason++)
     {
@@ -124,7 +118,8 @@ check_unknowns (const TachoProfile *profile, GPtrArray *notes)
             library = g_path_get_basename (blame->path);
           tacho_amount_add (&sum, blame->amount);
         }
-      if (tacho_profile_share (profile, sum) < UNKNOWN_SHARE)
+      if (tacho_profile_share (profile, sum) < UNKNOWN_SHARE ||
+          (advised && reason == TACHO_UNKNOWN_NO_JIT_NAME))
         continue;
       finding = g_strdup_printf ("%.0f%% of the samples are in code with no name%s%s",
                                  100 * tacho_profile_share (profile, sum),
