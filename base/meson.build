@@ -1,4 +1,5 @@
 base_lib = static_library('base',
+  'bus.c',
   'clock.c',
   'error.c',
   'io.c',

@@ -6,11 +6,15 @@ cli_sources = files(
   'info.c',
   'input.c',
   'cli.c',
+  'client.c',
+  'password-agent.c',
+  'remote.c',
   'main.c',
   'progress.c',
 )
 cli_deps = [
   collector_dep,
+  gio_dep,
   import_dep,
   report_dep,
 ]
