@@ -157,7 +157,7 @@ pack_query (const TachoHistoryQuery *query)
     g_variant_dict_insert_value (&filter, "pids",
                                  tacho_client_pack_pids (query->pids, query->n_pids));
   if (query->units != NULL && query->units[0] != NULL)
-    g_variant_dict_insert_value (&filter, "units", g_variant_new_strv (query->units, -1));
+    g_variant_dict_insert_value (&filter, "unit", g_variant_new_strv (query->units, -1));
   return g_variant_dict_end (&filter);
 }
 

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/excerpt.h"
+
+#include "base/error.h"
+#include "base/io.h"
+#include "capture/writer.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+typedef struct
+{
+  TachoDict *dict;
+  TachoWriter *writer;
+  TachoFilter *filter;
+  guint32 owner;
+  gboolean hides_losses;
+} Excerpt;
+
+/* What any user can learn of the machine anyway. */
+static const char *const public_meta[] = {
+  "event", "frequency", "sampler", "ring",    "host", "kernel",
+  "arch",  "cpus",      "version", "inlines", NULL,
+};
+
+/* An interrupt does its work, for whomever, on top of the task that happens to run. */
+static TachoId
+strip_kernel_frames (const TachoDict *dict, TachoId stack)
+{
+  while (stack != 0 && tacho_dict_location (dict, tacho_dict_stack (dict, stack)->location)->code ==
+                           TACHO_CODE_KERNEL)
+    stack = tacho_dict_stack (dict, stack)->caller;
+  return stack;
+}
+
+static void
+copy_event (Excerpt *self, const TachoEvent *event)
+{
+  TachoEvent own;
+
+  if (self->owner == TACHO_NO_UID)
+    {
+      if (tacho_filter_accepts (event, self->filter))
+        tacho_writer_add (self->writer, event);
+      return;
+    }
+
+  /* A loss counts everyone's samples. */
+  self->hides_losses |= event->type == TACHO_EVENT_LOST;
+  if (event->type != TACHO_EVENT_SAMPLE || event->task == 0 ||
+      tacho_dict_task (self->dict, event->task)->owner != self->owner ||
+      !tacho_filter_accepts (event, self->filter))
+    return;
+  own = *event;
+  own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
+  tacho_writer_add (self->writer, &own);
+}
+
+/* Spans and events are both taken in file order, which after a step of the clock is not the order
+ * of their times. */
+static void
+copy_events (Excerpt *self, TachoReader *source, TachoSpan range)
+{
+  const GArray *spans = tacho_reader_get_spans (source);
+  const TachoEvent *event;
+
+  tacho_reader_seek (source, range);
+  event = tacho_reader_next (source);
+  for (guint i = 0; i < spans->len; i++)
+    {
+      gint64 first_ns = MAX (g_array_index (spans, TachoSpan, i).first_ns, range.first_ns);
+      gint64 last_ns = MIN (g_array_index (spans, TachoSpan, i).last_ns, range.last_ns);
+
+      if (first_ns > last_ns)
+        continue;
+      tacho_writer_mark (self->writer, first_ns);
+      for (; event != NULL && event->time_ns >= first_ns && event->time_ns <= last_ns;
+           event = tacho_reader_next (source))
+        copy_event (self, event);
+      tacho_writer_mark (self->writer, last_ns);
+      tacho_writer_mark_gap (self->writer);
+    }
+}
+
+static gboolean
+copy_meta (gpointer key, gpointer value, gpointer data)
+{
+  Excerpt *self = data;
+
+  if (self->owner == TACHO_NO_UID || g_strv_contains (public_meta, key))
+    tacho_writer_set_meta (self->writer, key, value);
+  return FALSE;
+}
+
+static void
+copy_notes (Excerpt *self, TachoReader *source)
+{
+  const GPtrArray *notes = tacho_reader_get_notes (source);
+
+  for (guint i = 0; i < notes->len; i++)
+    {
+      const TachoNote *note = g_ptr_array_index (notes, i);
+
+      if (self->owner == TACHO_NO_UID ? !g_str_equal (note->key, "cut")
+                                      : g_str_equal (note->key, "damaged"))
+        tacho_writer_add_note (self->writer, note->key, note->text);
+    }
+  if (self->hides_losses)
+    tacho_writer_add_note (self->writer, "machine-losses",
+                           "the daemon lost records in this time, and some may have been yours; "
+                           "'tacho status' counts its losses");
+}
+
+int
+tacho_excerpt_open_scratch (GError **error)
+{
+  int fd = memfd_create ("tacho-excerpt", MFD_CLOEXEC);
+
+  if (fd < 0)
+    tacho_fail_errno (error, errno, "cannot create a file in memory");
+  return fd;
+}
+
+int
+tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner, GError **error)
+{
+  TachoDict *dict = tacho_reader_get_dict (source);
+  g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
+  tacho_autofd int fd = filter != NULL ? tacho_excerpt_open_scratch (error) : -1;
+  g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
+  Excerpt excerpt = { dict, writer, filter, owner, FALSE };
+
+  if (writer == NULL)
+    return -1;
+  g_tree_foreach (tacho_reader_get_all_meta (source), copy_meta, &excerpt);
+  copy_events (&excerpt, source, spec->range);
+  copy_notes (&excerpt, source);
+  return tacho_writer_finish (writer, error) ? g_steal_fd (&fd) : -1;
+}

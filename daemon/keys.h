@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Reads an a{sv} into a struct, by a table. */
+#pragma once
+
+#include <glib.h>
+
+#define TACHO_MAX_LIST_LENGTH 1024
+#define TACHO_MAX_TEXT_LENGTH 4096
+
+/* Numbers may come in any integer type, since gdbus and script bindings guess one. */
+typedef enum
+{
+  TACHO_KEY_SWITCH,  /* b, into a gboolean */
+  TACHO_KEY_U32,     /* u, into a gint64, like the next two */
+  TACHO_KEY_U64,     /* t, up to G_MAXINT64 */
+  TACHO_KEY_I64,     /* x */
+  TACHO_KEY_HANDLE,  /* h, into a gint64 */
+  TACHO_KEY_TEXT,    /* s, into a new string */
+  TACHO_KEY_TEXTS,   /* as or s, added to a GStrv */
+  TACHO_KEY_NUMBERS, /* au or u, into a new GArray of guint32 */
+} TachoKeyType;
+
+typedef struct
+{
+  const char *name;
+  TachoKeyType type;
+  gsize offset;
+} TachoKey;
+
+/* @keys ends with an entry that has no name. Fields without a key keep their values. */
+gboolean tacho_keys_parse (const TachoKey *keys, GVariant *dictionary, gpointer fields,
+                           GError **error);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A descriptor that a caller passed for a result. The caller shares its flags and may never read,
+ * so nothing here relies on O_NONBLOCK or waits for ever. One thread at a time. */
+#pragma once
+
+#include <gio/gio.h>
+
+#define TACHO_OUTLET_STALL_SECONDS 30
+
+typedef struct TachoOutlet TachoOutlet;
+
+/* Takes @fd, even if it fails: only files, pipes, local sockets and /dev/null will do. */
+TachoOutlet *tacho_outlet_new (int fd, GError **error);
+void tacho_outlet_free (TachoOutlet *self);
+
+/* Copies the file @source from *@offset to its present end, and moves *@offset along.
+ * Fails if the reader takes nothing for TACHO_OUTLET_STALL_SECONDS. */
+gboolean tacho_outlet_copy (TachoOutlet *self, int source, guint64 *offset,
+                            GCancellable *cancellable, GError **error);
+
+/* The same, but only as much as fits without waiting. */
+gboolean tacho_outlet_offer (TachoOutlet *self, int source, guint64 *offset, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoOutlet, tacho_outlet_free)

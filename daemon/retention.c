@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/retention.h"
+
+#include "base/clock.h"
+
+#define MIB (G_GUINT64_CONSTANT (1) << 20)
+
+/* Each segment repeats the names and stacks that it uses, and a query loads all of those. These
+ * two keep the first cost small beside the samples, and the second below a tenth of a second. */
+#define MAX_SEGMENT_BYTES (16 * MIB)
+#define MAX_SEGMENT_NS (30 * 60 * TACHO_NS_PER_SECOND)
+#define MIN_SEGMENTS 16
+
+/* Both are at most a tenth of the file system. */
+#define AUTO_KEEP_FREE_BYTES (2048 * MIB)
+#define ALWAYS_ALLOWED_BYTES (32 * MIB)
+
+/* Short of space, the history stops growing but does not shrink: when something else fills the
+ * disk, the past is what the administrator will want to see. */
+static guint64
+find_budget (TachoRetention *self, const TachoSettings *settings, TachoDisk disk, guint64 used)
+{
+  guint64 tenth = disk.total_bytes / 10;
+  guint64 keep_free = settings->keep_free != TACHO_KEEP_FREE_AUTO
+                          ? settings->keep_free
+                          : MIN (tenth, AUTO_KEEP_FREE_BYTES);
+
+  if (disk.total_bytes == 0 || disk.free_bytes >= keep_free)
+    self->ceiling_bytes = 0;
+  else if (self->ceiling_bytes == 0)
+    self->ceiling_bytes = MAX (used + 1, MIN (tenth, ALWAYS_ALLOWED_BYTES));
+  return self->ceiling_bytes > 0 ? MIN (self->ceiling_bytes, settings->max_size)
+                                 : settings->max_size;
+}
+
+GArray *
+tacho_retention_update (TachoRetention *self, const TachoSettings *settings, const GArray *segments,
+                        TachoDisk disk, gint64 now_ns)
+{
+  GArray *doomed = g_array_new (FALSE, FALSE, sizeof (TachoSegment));
+  guint64 sealed_bytes = 0;
+  guint64 open_bytes = 0;
+  guint64 allowed_bytes;
+
+  for (guint i = 0; i < segments->len; i++)
+    {
+      const TachoSegment *segment = &g_array_index (segments, TachoSegment, i);
+
+      *(segment->sealed ? &sealed_bytes : &open_bytes) += segment->disk_bytes;
+    }
+  self->budget_bytes = find_budget (self, settings, disk, sealed_bytes + open_bytes);
+  self->segment_bytes = MIN (self->budget_bytes / MIN_SEGMENTS, MAX_SEGMENT_BYTES);
+  self->segment_ns =
+      CLAMP (settings->max_age_ns / MIN_SEGMENTS, TACHO_NS_PER_SECOND, MAX_SEGMENT_NS);
+
+  /* MaxSize is a promise, so the open segment has room kept for it, and for overshooting. */
+  allowed_bytes = MIN (self->budget_bytes, settings->max_size - 2 * self->segment_bytes);
+  for (guint i = 0; i < segments->len; i++)
+    {
+      const TachoSegment *segment = &g_array_index (segments, TachoSegment, i);
+
+      if (segment->sealed &&
+          (sealed_bytes > allowed_bytes || segment->extent.last_ns < now_ns - settings->max_age_ns))
+        {
+          sealed_bytes -= segment->disk_bytes;
+          g_array_append_vals (doomed, segment, 1);
+        }
+    }
+  return doomed;
+}

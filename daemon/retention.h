@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decides how much history stays. It does no I/O. */
+#pragma once
+
+#include "daemon/segment.h"
+#include "daemon/settings.h"
+
+typedef struct
+{
+  guint64 total_bytes;
+  guint64 free_bytes;
+} TachoDisk;
+
+/* A zeroed struct is ready for tacho_retention_update. */
+typedef struct
+{
+  guint64 budget_bytes;  /* for the whole history */
+  guint64 segment_bytes; /* the open segment is sealed at this size, or else at this age */
+  gint64 segment_ns;
+  guint64 ceiling_bytes; /* while the disk is short of space; otherwise 0 */
+} TachoRetention;
+
+/* Takes in the present state, and returns the sealed ones of @segments that must go. */
+GArray *tacho_retention_update (TachoRetention *self, const TachoSettings *settings,
+                                const GArray *segments, TachoDisk disk, gint64 now_ns);
