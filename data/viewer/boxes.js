@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The flame graph's tree. A box finds its children when first asked, so only what is wide enough
+// to be drawn costs anything.
+/** @import { Profile } from "./profile.js" */
+/** @import { Weights } from "./weights.js" */
+
+export class Box {
+  /**
+   * @param {Box | null} parent
+   * @param {number} fn
+   * @param {number} from its node; or, inverted, the start of its stacks
+   */
+  constructor(parent, fn, from) {
+    this.parent = parent;
+    this.fn = fn;
+    this.from = from;
+    this.to = from;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.weight = 0;
+    this.weightBefore = 0;
+    /** Its left edge and width, as parts of the root's. */
+    this.left = 0;
+    this.width = 1;
+    /** @type {Box[] | null} */
+    this.children = null;
+  }
+
+  /** From the root down to this box. */
+  path() {
+    /** @type {Box[]} */
+    const boxes = [];
+    for (let box = /** @type {Box | null} */ (this); box; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Weights} now
+ * @param {Weights | null} before
+ * @returns {(box: Box) => Box[]}
+ */
+function calleeFinder({ tree }, now, before) {
+  return (box) => {
+    const children = [];
+    for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
+      const child = new Box(box, tree.fn[node], node);
+      child.weight = now.below[node];
+      child.weightBefore = before ? before.below[node] : 0;
+      children.push(child);
+    }
+    return children;
+  };
+}
+
+/**
+ * Each box owns a stretch of one list of stacks. Finding its children sorts that stretch by the
+ * next caller, and moves each stack's cursor one frame outwards.
+ * @param {Profile} profile
+ * @param {Weights} now
+ * @param {Weights | null} before
+ * @param {Box} root
+ * @returns {(box: Box) => Box[]}
+ */
+function callerFinder({ tree, nodes }, now, before, root) {
+  const leaves = new Int32Array(nodes);
+  for (let node = 1; node < nodes; node++) {
+    if (now.own[node] > 0 || (before && before.own[node] > 0)) leaves[root.to++] = node;
+  }
+  const cursors = leaves.slice(0, root.to);
+  const [oldLeaves, nextCursors, fns] = [0, 1, 2].map(() => new Int32Array(root.to));
+  const places = new Int32Array(now.self.length);
+  const [sums, sumsBefore] = [0, 1].map(() => new Float64Array(now.self.length));
+
+  return (box) => {
+    /** @type {Box[]} */
+    const children = [];
+    for (let i = box.from; i < box.to; i++) {
+      const [leaf, cursor] = [leaves[i], cursors[i]];
+      const fn = (fns[i] = tree.fn[cursor]);
+      oldLeaves[i] = leaf;
+      nextCursors[i] = tree.parent[cursor];
+      if (places[fn]++ === 0) children.push(new Box(box, fn, 0));
+      sums[fn] += now.own[leaf];
+      if (before) sumsBefore[fn] += before.own[leaf];
+    }
+    let next = box.from;
+    for (const child of children) {
+      child.from = next;
+      child.to = next += places[child.fn];
+      places[child.fn] = child.from;
+    }
+    for (let i = box.from; i < box.to; i++) {
+      const place = places[fns[i]]++;
+      leaves[place] = oldLeaves[i];
+      cursors[place] = nextCursors[i];
+    }
+    for (const child of children) {
+      child.weight = sums[child.fn];
+      child.weightBefore = sumsBefore[child.fn];
+      places[child.fn] = sums[child.fn] = sumsBefore[child.fn] = 0;
+    }
+    return children.filter((child) => child.fn !== 0);
+  };
+}
+
+export class BoxTree {
+  /**
+   * @param {Weights} now
+   * @param {Weights | null} before
+   * @param {boolean} inverted
+   * @param {string} widths which side of a comparison gives the widths; else their mean
+   */
+  constructor(now, before, inverted, widths) {
+    const sides = { before: 1, after: 0 };
+    const mean = before ? Number(before.sum > 0) / (now.sum > 0 ? 2 : 1) : 0;
+    const partBefore = before && (widths === "before" || widths === "after") ? sides[widths] : mean;
+    this.scale = (1 - partBefore) * now.share(1);
+    this.scaleBefore = before ? partBefore * before.share(1) : 0;
+    this.root = new Box(null, 0, 0);
+    this.root.weight = now.sum;
+    this.root.weightBefore = before ? before.sum : 0;
+    this.find = inverted
+      ? callerFinder(now.profile, now, before, this.root)
+      : calleeFinder(now.profile, now, before);
+  }
+
+  /**
+   * Widest first.
+   * @param {Box} box
+   */
+  childrenOf(box) {
+    if (box.children) return box.children;
+    const found = this.find(box);
+    for (const child of found) {
+      child.width = child.weight * this.scale + child.weightBefore * this.scaleBefore;
+    }
+    box.children = found.filter((child) => child.width > 0);
+    box.children.sort((a, b) => b.width - a.width || a.fn - b.fn);
+    let left = box.left;
+    for (const child of box.children) {
+      child.left = left;
+      left += child.width;
+    }
+    return box.children;
+  }
+
+  /**
+   * The box that a path names, or as near to it as the selection reaches.
+   * @param {string} path
+   */
+  follow(path) {
+    let box = this.root;
+    for (const fn of path.split(".")) {
+      const child = this.childrenOf(box).find((candidate) => candidate.fn === Number(fn));
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+}
+
+/** @param {Box} box */
+export function pathText(box) {
+  const below = box.path().slice(1);
+  return below.map(({ fn }) => fn).join(".");
+}

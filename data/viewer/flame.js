@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Draws the rows of the flame graph that are scrolled into view, and handles their input.
+import { pathText } from "./boxes.js";
+import { byId, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
+import { amountAndSamples, percent, points } from "./format.js";
+import { Labels } from "./labels.js";
+import { kindName } from "./palette.js";
+import { Kind } from "./profile.js";
+import { state, update } from "./state.js";
+import { compare } from "./weights.js";
+/** @import { Box } from "./boxes.js" */
+/** @import { View } from "./view.js" */
+
+const ROW_HEIGHT = 19;
+const LEAST_BOX_PIXELS = 1;
+const CONTEXT_ROWS = 2;
+
+export class Flame {
+  /** @param {View} view */
+  constructor(view) {
+    this.view = view;
+    this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
+    this.scroller = byId("flame-scroll");
+    this.labels = new Labels(view.profile.functions.names);
+    /** @type {Box[][]} what is wide enough to draw, by depth */
+    this.rows = [];
+    /** The keyboard's place, as a path. */
+    this.cursor = "";
+
+    this.scroller.onscroll = () => this.draw();
+    this.canvas.onfocus = this.canvas.onblur = () => this.draw();
+    this.canvas.onpointermove = (event) => this.hover(event);
+    this.canvas.onpointerleave = hideTip;
+    this.canvas.onclick = (event) => this.zoomTo(this.boxAt(event));
+    onKeys(this.canvas, {
+      ArrowUp: () => this.moveTo(this.current.parent),
+      ArrowDown: () => this.moveTo(this.view.boxes.childrenOf(this.current)[0]),
+      ArrowLeft: () => this.moveAcross(-1),
+      ArrowRight: () => this.moveAcross(1),
+      Home: () => this.moveTo(this.zoomed),
+      Enter: () => this.zoomTo(this.current),
+      Backspace: () => this.zoomTo(this.zoomed.parent),
+    });
+    new ResizeObserver(() => this.draw()).observe(this.scroller);
+  }
+
+  get zoomed() {
+    return this.view.boxes.follow(state.zoom);
+  }
+
+  get current() {
+    return this.view.boxes.follow(this.cursor);
+  }
+
+  /** @param {Box | null | undefined} box */
+  zoomTo(box) {
+    if (!box) return;
+    hideTip();
+    update({ zoom: pathText(box), function: box.fn ? String(box.fn) : "" });
+  }
+
+  /** @param {Box | null | undefined} box */
+  moveTo(box) {
+    if (!box) return;
+    const { scroller } = this;
+    const top = box.depth * ROW_HEIGHT;
+    this.cursor = pathText(box);
+    scroller.scrollTop = Math.min(scroller.scrollTop, top);
+    scroller.scrollTop = Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight);
+    this.draw();
+  }
+
+  /** @param {number} direction */
+  moveAcross(direction) {
+    const row = this.rows[this.current.depth] ?? [];
+    this.moveTo(row[row.indexOf(this.current) + direction]);
+  }
+
+  /** @param {MouseEvent} event */
+  boxAt(event) {
+    const { left, width } = this.zoomed;
+    const at = left + (event.offsetX / this.scroller.clientWidth) * width;
+    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
+    return row?.find((box) => box.left <= at && at < box.left + box.width);
+  }
+
+  /** @param {PointerEvent} event */
+  hover(event) {
+    const box = this.boxAt(event);
+    this.canvas.style.cursor = box ? "pointer" : "";
+    if (!box) return hideTip();
+    const [name, figures, place] = this.describe(box);
+    showTip(event, [name, figures, make("span", "faint", place)]);
+  }
+
+  /**
+   * Its name, figures and place.
+   * @param {Box} box
+   */
+  describe(box) {
+    const { profile, now, before } = this.view;
+    const { names, kinds } = profile.functions;
+    const kind = box.fn && kinds[box.fn] !== Kind.native ? kindName(kinds[box.fn]) : "";
+    const place = [kind, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
+    if (before) {
+      const { was, is, change, real } = compare(before, box.weightBefore, now, box.weight);
+      const verdict = real ? points(change) : "within sampling noise";
+      return [names[box.fn], `${percent(was)} → ${percent(is)}, ${verdict}`, place];
+    }
+    const samples = profile.period ? box.weight / profile.period : 0;
+    const size = amountAndSamples(profile, box.weight, samples);
+    return [names[box.fn], `${percent(now.share(box.weight))}, ${size}`, place];
+  }
+
+  /**
+   * Finds the boxes down to a depth. Deeper rows wait until they are scrolled near.
+   * @param {Box} zoomed
+   * @param {number} depth
+   */
+  layOut(zoomed, depth) {
+    const least = (zoomed.width * LEAST_BOX_PIXELS) / this.scroller.clientWidth;
+    this.rows = zoomed.path().map((box) => [box]);
+    while (this.rows.length < depth) {
+      const row = [];
+      for (const box of this.rows[this.rows.length - 1]) {
+        for (const child of this.view.boxes.childrenOf(box)) {
+          if (child.width < least) break;
+          row.push(child);
+        }
+      }
+      if (row.length === 0) break;
+      this.rows.push(row);
+    }
+  }
+
+  draw() {
+    const { scroller, zoomed, view } = this;
+    const { clientWidth: width, clientHeight: height } = scroller;
+    let top = scroller.scrollTop;
+    view.remember("scroll to zoom", [state.zoom, state.inverted], () => {
+      const near = zoomed.depth * ROW_HEIGHT < height / 4;
+      top = near ? 0 : (zoomed.depth - CONTEXT_ROWS) * ROW_HEIGHT;
+      this.cursor = pathText(zoomed);
+    });
+    this.layOut(zoomed, (top + height) / ROW_HEIGHT + 6);
+    const extent = Math.max(this.rows.length * ROW_HEIGHT, height);
+    byId("flame-extent").style.height = `${extent}px`;
+    const context = prepareCanvas(this.canvas, width, height);
+    if (top !== scroller.scrollTop) scroller.scrollTop = top;
+    top = scroller.scrollTop;
+
+    context.font = view.palette.font;
+    if (view.now.sum === 0 && !view.before?.sum) {
+      context.fillStyle = view.palette.faint;
+      context.fillText("There are no samples in this selection.", 4, 16);
+      this.rows = [];
+    }
+    const keyed = this.canvas.matches(":focus-visible") ? this.current : null;
+    context.translate(0, -top);
+    this.drawRows(context, zoomed, keyed, top, height);
+    const status = keyed ?? (zoomed.parent ? zoomed : null);
+    const hint = "Click a box to zoom. Width is the share of the samples.";
+    byId("status").textContent = status ? this.describe(status).filter(Boolean).join(" · ") : hint;
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Box} zoomed
+   * @param {Box | null} keyed
+   * @param {number} top
+   * @param {number} height
+   */
+  drawRows(context, zoomed, keyed, top, height) {
+    const { palette, search, chosen, now, before } = this.view;
+    const fullWidth = this.scroller.clientWidth;
+    const scale = fullWidth / zoomed.width;
+    const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const shown = this.rows.slice(Math.floor(top / ROW_HEIGHT), (top + height) / ROW_HEIGHT + 1);
+    for (const box of shown.flat()) {
+      const x = snap(Math.max(0, (box.left - zoomed.left) * scale));
+      const span = snap(Math.min(fullWidth, (box.left + box.width - zoomed.left) * scale)) - x;
+      const [y, width] = [box.depth * ROW_HEIGHT, span > 2 ? span - 1 : span];
+      const dimmed = search && !search.matches[box.fn];
+      if (search) context.fillStyle = dimmed ? palette.unmatched : palette.match;
+      else if (!before) context.fillStyle = palette.ofFunction(box.fn);
+      else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
+      context.globalAlpha = box.depth < zoomed.depth ? 0.45 : 1;
+      if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      else {
+        context.beginPath();
+        context.roundRect(x, y, width, ROW_HEIGHT - 1, 2.5);
+        context.fill();
+      }
+      context.globalAlpha = 1;
+      if (width > 28) {
+        context.fillStyle = dimmed || box.depth < zoomed.depth ? palette.faint : palette.label;
+        context.fillText(this.labels.fit(context, box.fn, width - 8), x + 4, y + ROW_HEIGHT / 2);
+      }
+      if (box === keyed || (chosen && box.fn === chosen)) {
+        const line = (context.lineWidth = box === keyed ? 2 : 1);
+        context.strokeStyle = palette.text;
+        context.strokeRect(x + line / 2, y + line / 2, width - line, ROW_HEIGHT - 1 - line);
+      }
+    }
+  }
+}

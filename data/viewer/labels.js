@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Fits function names into boxes.
+
+/**
+ * A C++ or Rust name without template arguments and parameters, which crowd out what tells it
+ * from its neighbours.
+ * @param {string} name
+ */
+export function abbreviate(name) {
+  if (/operator\W|^[<[]/.test(name)) return name;
+  let [short, depth] = ["", 0];
+  for (const character of name.replaceAll("(anonymous namespace)::", "")) {
+    if (character === "<" && depth++ === 0) short += "<…>";
+    else if (character === ">" && depth > 0) depth--;
+    else if (depth === 0) short += character;
+  }
+  return depth === 0 ? short.replace(/(?<=[\w>])\(.*\)( const)?$/, "") : name;
+}
+
+/** Measures text from the widths of single characters: measuring each label is too slow. */
+export class Labels {
+  /** @param {string[]} names */
+  constructor(names) {
+    this.names = names;
+    /** @type {Map<string, number>} */
+    this.widths = new Map();
+    /** @type {Map<number, string>} */
+    this.abbreviations = new Map();
+  }
+
+  /**
+   * The longest start of the text that fits.
+   * @param {CanvasRenderingContext2D} context
+   * @param {string} text
+   * @param {number} room
+   */
+  clip(context, text, room) {
+    let length = 0;
+    for (const character of text) {
+      const width = this.widths.get(character) ?? context.measureText(character).width;
+      this.widths.set(character, width);
+      room -= width;
+      if (room < 0) break;
+      length += character.length;
+    }
+    return text.slice(0, length);
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {number} fn
+   * @param {number} room
+   */
+  fit(context, fn, room) {
+    const name = this.names[fn];
+    if (this.clip(context, name, room) === name) return name;
+    const short = this.abbreviations.get(fn) ?? abbreviate(name);
+    this.abbreviations.set(fn, short);
+    if (this.clip(context, short, room) === short) return short;
+    const start = this.clip(context, short, room - 10);
+    return start.length > 1 ? `${start}…` : "";
+  }
+}

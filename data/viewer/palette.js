@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// The colours of what is drawn on canvases.
+import { Kind } from "./profile.js";
+/** @import { Profile } from "./profile.js" */
+
+/**
+ * By kind: its name in the legend, hue, saturation, and lightness on a light and on a dark page.
+ * @type {[string, number, number, number, number][]}
+ */
+const KIND_COLOURS = [
+  ["native", 29, 92, 72, 37],
+  ["inlined", 47, 88, 79, 29],
+  ["kernel", 207, 75, 76, 38],
+  ["JIT", 135, 48, 72, 30],
+  ["no name", 30, 14, 80, 32],
+  ["truncated", 350, 85, 76, 42],
+  ["process", 220, 14, 86, 27],
+];
+
+const TRACK_HUES = [24, 208, 152, 278, 44, 345, 184, 92];
+
+/** @param {string} text */
+function hashOf(text) {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x9e3779b1);
+  return hash >>> 8;
+}
+
+export class Palette {
+  /**
+   * @param {Profile} profile
+   * @param {boolean} dark
+   */
+  constructor(profile, dark) {
+    document.documentElement.dataset.theme = dark ? "dark" : "light";
+    const style = getComputedStyle(document.documentElement);
+    this.profile = profile;
+    this.dark = dark;
+    this.font = `12px ${getComputedStyle(document.body).fontFamily}`;
+    this.text = style.getPropertyValue("--text");
+    this.faint = style.getPropertyValue("--faint");
+    this.line = style.getPropertyValue("--line");
+    this.panel = style.getPropertyValue("--panel");
+    this.accent = style.getPropertyValue("--accent");
+    this.lost = style.getPropertyValue("--grew");
+    this.label = dark ? "#f6f3ee" : "#23190f";
+    this.match = this.shade(282, 80, 79, 48);
+    this.unmatched = this.shade(30, 8, 91, 20);
+    this.unchanged = this.shade(220, 6, 88, 25);
+    /** @type {string[]} */
+    this.functionColours = new Array(profile.functions.names.length);
+  }
+
+  /**
+   * @param {number} hue
+   * @param {number} saturation
+   * @param {number} onLight lightness
+   * @param {number} onDark
+   */
+  shade(hue, saturation, onLight, onDark) {
+    return this.dark
+      ? `hsl(${hue} ${saturation * 0.72}% ${onDark}%)`
+      : `hsl(${hue} ${saturation}% ${onLight}%)`;
+  }
+
+  /**
+   * Its kind's colour, varied by its name so that neighbours stand apart.
+   * @param {number} fn
+   */
+  ofFunction(fn) {
+    if (!this.functionColours[fn]) {
+      const { kinds, names } = this.profile.functions;
+      const [, hue, saturation, onLight, onDark] = KIND_COLOURS[kinds[fn]];
+      const hash = hashOf(names[fn]);
+      const turn = kinds[fn] === Kind.native ? (hash % 17) - 10 : (hash % 7) - 3;
+      const lift = ((hash >> 8) % 7) - 3;
+      this.functionColours[fn] = this.shade(hue + turn, saturation, onLight + lift, onDark + lift);
+    }
+    return this.functionColours[fn];
+  }
+
+  /**
+   * Red for growth and blue for shrinkage, deeper the larger the part that changed.
+   * @param {{was: number, is: number, change: number, real: boolean}} comparison
+   */
+  ofChange({ was, is, change, real }) {
+    if (!real) return this.unchanged;
+    const strength = Math.sqrt(Math.abs(change) / Math.max(was, is));
+    return this.shade(change > 0 ? 4 : 213, 85, 92 - 25 * strength, 22 + 24 * strength);
+  }
+
+  /** @param {number} rank */
+  ofTrack(rank) {
+    return rank < TRACK_HUES.length
+      ? this.shade(TRACK_HUES[rank], 78, 60, 54)
+      : this.shade(220, 8, 72, 42);
+  }
+
+  /** @returns {[string, string][]} names and colours */
+  legend() {
+    if (this.profile.diff) {
+      return [
+        ["grew", this.ofChange({ was: 0, is: 1, change: 1, real: true })],
+        ["shrank", this.ofChange({ was: 1, is: 0, change: -1, real: true })],
+        ["within sampling noise", this.unchanged],
+      ];
+    }
+    const kinds = KIND_COLOURS.slice(0, Kind.process);
+    return kinds.map(([name, ...colour]) => [name, this.shade(...colour)]);
+  }
+}
+
+export const COLOURED_TRACKS = TRACK_HUES.length;
+
+/** @param {number} kind */
+export function kindName(kind) {
+  return KIND_COLOURS[kind][0];
+}

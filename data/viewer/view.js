@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// What the state means for this profile. Each part is worked out again only if its inputs changed.
+import { BoxTree } from "./boxes.js";
+import { parseRange } from "./format.js";
+import { Palette } from "./palette.js";
+import { state } from "./state.js";
+import { Grouping } from "./tracks.js";
+import { Weights } from "./weights.js";
+/** @import { Profile } from "./profile.js" */
+
+/**
+ * Lower case matches either case. What is no regular expression, such as "operator++" or
+ * "parse(", is looked for as it is.
+ * @param {string[]} names
+ * @param {string} text
+ */
+function findMatches(names, text) {
+  const flags = /[A-Z]/.test(text) ? "" : "i";
+  let pattern;
+  let literal = false;
+  try {
+    pattern = new RegExp(text, flags);
+  } catch {
+    pattern = new RegExp(text.replace(/\W/g, "\\$&"), flags);
+    literal = true;
+  }
+  // A pasted name finds itself, whatever its brackets would mean.
+  const matches = names.map((name, fn) => fn > 0 && (name === text || pattern.test(name)));
+  return { matches, literal };
+}
+
+export class View {
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    this.now = new Weights(profile);
+    this.before = profile.diff ? new Weights(profile) : null;
+    /** @type {Map<string, {inputs: string, value: unknown}>} */
+    this.memory = new Map();
+  }
+
+  /**
+   * @template T
+   * @param {string} name
+   * @param {unknown[]} inputs
+   * @param {() => T} compute
+   * @returns {T}
+   */
+  remember(name, inputs, compute) {
+    const key = JSON.stringify(inputs);
+    if (this.memory.get(name)?.inputs !== key) {
+      this.memory.set(name, { inputs: key, value: compute() });
+    }
+    return /** @type {T} */ (this.memory.get(name)?.value);
+  }
+
+  get palette() {
+    const preferred = matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = state.theme ? state.theme === "dark" : preferred;
+    return this.remember("palette", [dark], () => new Palette(this.profile, dark));
+  }
+
+  get range() {
+    return parseRange(this.profile, state.range);
+  }
+
+  get grouping() {
+    return this.remember("grouping", [state.by], () => new Grouping(this.profile, state.by));
+  }
+
+  /** The only track shown, or -1. */
+  get only() {
+    return state.only ? this.grouping.tracks.findIndex(({ key }) => key === state.only) : -1;
+  }
+
+  /** What `now` depends on. */
+  get selection() {
+    return [state.range, state.by, state.only];
+  }
+
+  /** Brings `now` and `before` up to date. */
+  weigh() {
+    this.remember("weights", this.selection, () => {
+      const only = this.only;
+      const tasks = only < 0 ? null : this.grouping.ofTask.map((track) => track === only);
+      this.before?.select([0, 1], tasks);
+      this.now.select(this.before ? [1, 2] : (this.range ?? [0, Infinity]), tasks);
+    });
+  }
+
+  get boxes() {
+    const inputs = [this.selection, state.inverted, state.widths];
+    const build = () => new BoxTree(this.now, this.before, state.inverted !== "", state.widths);
+    return this.remember("boxes", inputs, build);
+  }
+
+  get search() {
+    const find = () => findMatches(this.profile.functions.names, state.search);
+    return state.search ? this.remember("search", [state.search], find) : null;
+  }
+
+  /** The function whose callers and callees are shown, or 0. */
+  get chosen() {
+    const fn = Number(state.function);
+    return Number.isInteger(fn) && fn > 0 && fn < this.profile.functions.names.length ? fn : 0;
+  }
+
+  /**
+   * The file that holds a function, without its folder.
+   * @param {number} fn
+   */
+  fileOf(fn) {
+    const path = this.profile.paths[this.profile.functions.files[fn]];
+    return path.slice(path.lastIndexOf("/") + 1);
+  }
+}

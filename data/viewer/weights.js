@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+// Sums over the call tree. Each is one pass over typed arrays, so that a drag can redo them all.
+/** @import { Profile } from "./profile.js" */
+
+/** The weight of every node and function, in one range of time and some of the tasks. */
+export class Weights {
+  /** @param {Profile} profile */
+  constructor(profile) {
+    this.profile = profile;
+    this.samples = 0;
+    this.sum = 0;
+    this.own = new Float64Array(profile.nodes);
+    this.below = new Float64Array(profile.nodes);
+    this.self = new Float64Array(profile.functions.names.length);
+    this.total = new Float64Array(profile.functions.names.length);
+  }
+
+  /**
+   * @param {[number, number]} range of bins
+   * @param {boolean[] | null} tasks which to count; null for all
+   */
+  select([from, to], tasks) {
+    const { cells, rows, tree } = this.profile;
+    const { own, below } = this;
+    own.fill(0);
+    this.samples = 0;
+    for (let cell = 0; cell < cells.bin.length && cells.bin[cell] < to; cell++) {
+      if (cells.bin[cell] < from || (tasks && !tasks[cells.task[cell]])) continue;
+      this.samples += cells.samples[cell];
+      for (let row = cells.first[cell], end = cells.first[cell + 1]; row < end; row++) {
+        own[rows.node[row]] += rows.weight[row];
+      }
+    }
+    below.set(own);
+    for (let node = below.length - 1; node > 0; node--) below[tree.parent[node]] += below[node];
+    this.sum = below[0];
+    this.sumFunctions();
+  }
+
+  /** A function that recurs counts once in each stack: at its outermost node. */
+  sumFunctions() {
+    const { fn, end } = this.profile.tree;
+    const { own, below, self, total } = this;
+    const countedUntil = new Int32Array(self.length);
+    self.fill(0);
+    total.fill(0);
+    for (let node = 1; node < fn.length; node = below[node] > 0 ? node + 1 : end[node]) {
+      const f = fn[node];
+      self[f] += own[node];
+      if (node < countedUntil[f]) continue;
+      total[f] += below[node];
+      countedUntil[f] = end[node];
+    }
+  }
+
+  /** @param {number} weight */
+  share(weight) {
+    return this.sum > 0 ? weight / this.sum : 0;
+  }
+
+  /**
+   * The share of the stacks that hold any of these functions.
+   * @param {boolean[]} functions
+   */
+  shareUnder(functions) {
+    const { fn, end } = this.profile.tree;
+    let weight = 0;
+    for (let node = 1; node < fn.length;) {
+      const found = functions[fn[node]];
+      if (found) weight += this.below[node];
+      node = found || this.below[node] === 0 ? end[node] : node + 1;
+    }
+    return this.share(weight);
+  }
+
+  /**
+   * By function, the weight of the stacks in which it calls the chosen one, and the reverse.
+   * @param {number} chosen
+   */
+  neighbours(chosen) {
+    const { fn, parent, end } = this.profile.tree;
+    const { below } = this;
+    const count = this.self.length;
+    const [callers, callees] = [new Float64Array(count), new Float64Array(count)];
+    const [callerUntil, calleeUntil] = [new Int32Array(count), new Int32Array(count)];
+    for (let node = 1; node < fn.length; node = below[node] > 0 ? node + 1 : end[node]) {
+      const [caller, callee] = [fn[parent[node]], fn[node]];
+      if (callee === chosen && caller !== 0 && node >= callerUntil[caller]) {
+        callers[caller] += below[node];
+        callerUntil[caller] = end[node];
+      }
+      if (caller === chosen && node >= calleeUntil[callee]) {
+        callees[callee] += below[node];
+        calleeUntil[callee] = end[node];
+      }
+    }
+    return { callers, callees };
+  }
+}
+
+/**
+ * How a share moved between two profiles, and whether chance alone could explain it.
+ * @param {Weights} before
+ * @param {number} weightBefore
+ * @param {Weights} after
+ * @param {number} weightAfter
+ */
+export function compare(before, weightBefore, after, weightAfter) {
+  const { noise, thinning } = after.profile.diff ?? { noise: 0, thinning: 1 };
+  const [was, is] = [before.share(weightBefore), after.share(weightAfter)];
+  const pooled = (was * before.samples + is * after.samples) / (before.samples + after.samples);
+  const variance = pooled * (1 - pooled) * (1 / before.samples + 1 / after.samples) * thinning;
+  const real = Math.abs(is - was) > Math.max(1e-9, noise * Math.sqrt(Math.max(0, variance)));
+  const verdict = !real ? "faint" : is > was ? "grew" : "shrank";
+  return { was, is, change: is - was, real, verdict };
+}
