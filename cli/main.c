@@ -15,6 +15,7 @@ typedef struct
 
 static const Verb verbs[] = {
   { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
+  { "view", tacho_verb_view, "Open a flame graph with a timeline in the browser" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },
   { "dump", tacho_verb_dump, "Print every event in time order" },

@@ -10,6 +10,7 @@ cli_sources = files(
   'password-agent.c',
   'remote.c',
   'main.c',
+  'view.c',
   'progress.c',
 )
 cli_deps = [

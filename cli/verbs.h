@@ -9,3 +9,4 @@ TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_info;
 TachoVerbFunc tacho_verb_report;
+TachoVerbFunc tacho_verb_view;

@@ -6,10 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-/* A profile has hundreds of functions, so the usual two standard errors would flag a dozen of
- * them in two runs of the same program. */
-#define SIGNIFICANT_ERRORS 3.5
-
 typedef struct
 {
   GArray *functions;
@@ -127,7 +123,7 @@ judge (const TachoDiff *self, TachoChange *change)
   /* Samples are whole, which matters when there are few. */
   difference = fabs (change->value[1] - change->value[0]) - half_sample;
   change->significant =
-      difference > SIGNIFICANT_ERRORS * sqrt (MAX (0, variance_by_chance (self, change)));
+      difference > TACHO_SIGNIFICANT_ERRORS * sqrt (MAX (0, variance_by_chance (self, change)));
 }
 
 static int

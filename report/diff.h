@@ -5,6 +5,10 @@
 
 #include "report/tree.h"
 
+/* A profile has hundreds of functions, so the usual two standard errors would flag a dozen of
+ * them in two runs of the same program. */
+#define TACHO_SIGNIFICANT_ERRORS 3.5
+
 typedef struct
 {
   TachoAmount amount[2];

@@ -32,3 +32,11 @@ const TachoFormat *tacho_format_by_path (const char *path);
 
 TachoProfileWriter tacho_write_folded;
 TachoDiffWriter tacho_write_folded_diff;
+TachoProfileWriter tacho_write_html;
+TachoDiffWriter tacho_write_html_diff;
+TachoProfileWriter tacho_write_svg;
+TachoDiffWriter tacho_write_svg_diff;
+TachoProfileWriter tacho_write_pprof;
+TachoProfileWriter tacho_write_speedscope;
+TachoProfileWriter tacho_write_firefox;
+TachoProfileWriter tacho_write_syscap;

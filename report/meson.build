@@ -29,5 +29,23 @@ report_deps = [
   math_dep,
 ]
 
+sysprof_dep = dependency('sysprof-capture-4', required: get_option('syscap'), include_type: 'system')
+config.set('HAVE_SYSPROF', sysprof_dep.found())
+report_deps += [sysprof_dep, zlib_dep]
+report_sources += page_assets
+report_sources += files(
+  'firefox.c',
+  'flame.c',
+  'gzip.c',
+  'html.c',
+  'page-fit.c',
+  'pprof.c',
+  'speedscope.c',
+  'string-table.c',
+  'svg.c',
+  'syscap.c',
+  'threads.c',
+)
+
 report_lib = static_library('report', report_sources, dependencies: report_deps)
 report_dep = declare_dependency(link_with: report_lib, dependencies: report_deps)

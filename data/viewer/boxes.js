@@ -17,6 +17,7 @@ export class Box {
     this.to = from;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
+    this.inlined = false;
     this.weight = 0;
     this.weightBefore = 0;
     /** Its left edge and width, as parts of the root's. */
@@ -24,6 +25,11 @@ export class Box {
     this.width = 1;
     /** @type {Box[] | null} */
     this.children = null;
+  }
+
+  /** Tells it from its siblings, among which a function can be both called and inlined. */
+  get key() {
+    return `${this.fn}${this.inlined ? "i" : ""}`;
   }
 
   /** From the root down to this box. */
@@ -46,6 +52,7 @@ function calleeFinder({ tree }, now, before) {
     const children = [];
     for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
       const child = new Box(box, tree.fn[node], node);
+      child.inlined = tree.inlined[node] === 1;
       child.weight = now.below[node];
       child.weightBefore = before ? before.below[node] : 0;
       children.push(child);
@@ -116,8 +123,8 @@ export class BoxTree {
     const sides = { before: 1, after: 0 };
     const mean = before ? Number(before.sum > 0) / (now.sum > 0 ? 2 : 1) : 0;
     const partBefore = before && (widths === "before" || widths === "after") ? sides[widths] : mean;
-    this.scale = (1 - partBefore) * now.share(1);
-    this.scaleBefore = before ? partBefore * before.share(1) : 0;
+    this.scale = now.sum > 0 ? (1 - partBefore) / now.sum : 0;
+    this.scaleBefore = before?.sum ? partBefore / before.sum : 0;
     this.root = new Box(null, 0, 0);
     this.root.weight = now.sum;
     this.root.weightBefore = before ? before.sum : 0;
@@ -152,8 +159,8 @@ export class BoxTree {
    */
   follow(path) {
     let box = this.root;
-    for (const fn of path.split(".")) {
-      const child = this.childrenOf(box).find((candidate) => candidate.fn === Number(fn));
+    for (const key of path ? path.split(".") : []) {
+      const child = this.childrenOf(box).find((candidate) => candidate.key === key);
       if (!child) break;
       box = child;
     }
@@ -164,5 +171,5 @@ export class BoxTree {
 /** @param {Box} box */
 export function pathText(box) {
   const below = box.path().slice(1);
-  return below.map(({ fn }) => fn).join(".");
+  return below.map(({ key }) => key).join(".");
 }

@@ -26,14 +26,14 @@ export class Chart {
    */
   constructor(view, [from, to], width, height) {
     const { profile, grouping, only } = view;
-    const { bin, task, weight, samples } = profile.cells;
+    const { bin, task, weight } = profile.cells;
     this.view = view;
     this.from = from;
     this.to = to;
     this.width = width;
     this.floor = height - AXIS_HEIGHT;
 
-    const sampleMs = profile.is_time && bin.length ? weight[0] / samples[0] / 1e6 : 0;
+    const sampleMs = profile.is_time ? profile.period / 1e6 : 0;
     const steady = Math.min((SAMPLES_PER_COLUMN * sampleMs) / profile.bin_ms, (to - from) / 40);
     this.binsPerColumn = Math.ceil(Math.max(1, steady, ((to - from) * 3) / Math.max(width, 3)));
     this.columns = Math.ceil((to - from) / this.binsPerColumn);
@@ -144,9 +144,9 @@ export class Chart {
   /** @param {CanvasRenderingContext2D} context */
   drawGaps(context) {
     const { palette, profile } = this.view;
-    for (let i = 1; i < profile.spans.length; i++) {
-      const left = Math.max(0, this.xOf(profile.spans[i - 1][1]));
-      const width = Math.min(this.width, this.xOf(profile.spans[i][0])) - left;
+    for (const [first, last] of profile.gaps) {
+      const left = Math.max(0, this.xOf(first));
+      const width = Math.min(this.width, this.xOf(last)) - left;
       if (width <= 0) continue;
       context.save();
       context.beginPath();

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The header, the notices, the toolbars and the keys that work anywhere.
 import { byId, clamp, make, onKeys, swatch } from "./dom.js";
-import { amountAndSamples, counted, moment, percent } from "./format.js";
+import { amountAndSamples, counted, duration, moment, percent } from "./format.js";
 import { state, update } from "./state.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { View } from "./view.js" */
@@ -35,8 +35,8 @@ function drawHeader({ title, facts, notices }) {
   byId("facts").textContent = byId("facts").title = facts.join(" · ");
   const [summary, list] = byId("notices").children;
   byId("notices").hidden = notices.length === 0;
-  summary.textContent = notices.map(({ brief }) => brief).join(" · ");
-  list.replaceChildren(...notices.map(({ text }) => make("li", "", text)));
+  summary.textContent = notices.map((text) => text.split(/[:;.] /)[0]).join(" · ");
+  list.replaceChildren(...notices.map((text) => make("li", "", text)));
 }
 
 function setUpDivider() {
@@ -107,7 +107,11 @@ function drawSelection({ profile, range, now, only }) {
   byId("selection").replaceChildren(
     ...(ends ? [make("b", "", ends.join(" to ")), ": "] : []),
     size,
-    make("span", "faint", ends ? "" : " · drag across the timeline to select a range"),
+    make(
+      "span",
+      "faint",
+      ends ? "" : ` · drag to select a range, in steps of ${duration(profile.bin_ms)}`,
+    ),
   );
   byId("magnify").hidden = !range || state.window === state.range;
   byId("select-all").hidden = !range && !state.window && only < 0;

@@ -100,14 +100,15 @@ export class Flame {
   describe(box) {
     const { profile, now, before } = this.view;
     const { names, kinds } = profile.functions;
-    const kind = box.fn && kinds[box.fn] !== Kind.native ? kindName(kinds[box.fn]) : "";
-    const place = [kind, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
+    const kind = box.inlined ? Kind.inlined : kinds[box.fn];
+    const label = box.fn && kind !== Kind.native ? kindName(kind) : "";
+    const place = [label, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
     if (before) {
       const { was, is, change, real } = compare(before, box.weightBefore, now, box.weight);
       const verdict = real ? points(change) : "within sampling noise";
       return [names[box.fn], `${percent(was)} → ${percent(is)}, ${verdict}`, place];
     }
-    const samples = profile.period ? box.weight / profile.period : 0;
+    const samples = Math.round(now.share(box.weight) * now.samples);
     const size = amountAndSamples(profile, box.weight, samples);
     return [names[box.fn], `${percent(now.share(box.weight))}, ${size}`, place];
   }
@@ -182,7 +183,7 @@ export class Flame {
       const [y, width] = [box.depth * ROW_HEIGHT, span > 2 ? span - 1 : span];
       const dimmed = search && !search.matches[box.fn];
       if (search) context.fillStyle = dimmed ? palette.unmatched : palette.match;
-      else if (!before) context.fillStyle = palette.ofFunction(box.fn);
+      else if (!before) context.fillStyle = palette.ofFunction(box.fn, box.inlined);
       else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
       context.globalAlpha = box.depth < zoomed.depth ? 0.45 : 1;
       if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);

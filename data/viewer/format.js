@@ -52,12 +52,12 @@ export function amount(profile, weight) {
  * Such as "1.2 s, 1,200 samples".
  * @param {Profile} profile
  * @param {number} weight
- * @param {number} samples 0 if unknown
+ * @param {number} samples
  */
 export function amountAndSamples(profile, weight, samples) {
   if (profile.kind === "samples") return counted(weight, "sample");
   const measure = `${amount(profile, weight)} ${profile.is_time ? "of CPU" : profile.kind}`;
-  return samples ? `${measure}, ${counted(samples, "sample")}` : measure;
+  return `${measure}, ${counted(samples, "sample")}`;
 }
 
 /**

@@ -48,7 +48,7 @@ export class Palette {
     this.unmatched = this.shade(30, 8, 91, 20);
     this.unchanged = this.shade(220, 6, 88, 25);
     /** @type {string[]} */
-    this.functionColours = new Array(profile.functions.names.length);
+    this.functionColours = new Array(2 * profile.functions.names.length);
   }
 
   /**
@@ -66,17 +66,25 @@ export class Palette {
   /**
    * Its kind's colour, varied by its name so that neighbours stand apart.
    * @param {number} fn
+   * @param {boolean} inlined
    */
-  ofFunction(fn) {
-    if (!this.functionColours[fn]) {
+  ofFunction(fn, inlined = false) {
+    const slot = 2 * fn + Number(inlined);
+    if (!this.functionColours[slot]) {
       const { kinds, names } = this.profile.functions;
-      const [, hue, saturation, onLight, onDark] = KIND_COLOURS[kinds[fn]];
+      const kind = inlined ? Kind.inlined : kinds[fn];
+      const [, hue, saturation, onLight, onDark] = KIND_COLOURS[kind];
       const hash = hashOf(names[fn]);
-      const turn = kinds[fn] === Kind.native ? (hash % 17) - 10 : (hash % 7) - 3;
+      const turn = kind === Kind.native ? (hash % 17) - 10 : (hash % 7) - 3;
       const lift = ((hash >> 8) % 7) - 3;
-      this.functionColours[fn] = this.shade(hue + turn, saturation, onLight + lift, onDark + lift);
+      this.functionColours[slot] = this.shade(
+        hue + turn,
+        saturation,
+        onLight + lift,
+        onDark + lift,
+      );
     }
-    return this.functionColours[fn];
+    return this.functionColours[slot];
   }
 
   /**

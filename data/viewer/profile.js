@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Unpacks what report/page-data.c packed. docs/viewer.md describes the layout.
+// Unpacks what report/html.c packed. docs/viewer.md describes the layout.
 
 /**
  * @typedef {object} Task
@@ -12,18 +12,18 @@
  * @typedef {object} Description
  * @property {string} title
  * @property {string[]} facts
- * @property {{brief: string, text: string}[]} notices
+ * @property {string[]} notices
  * @property {string} kind what was sampled
  * @property {boolean} is_time whether weights are nanoseconds
  * @property {number} unit the weight that a 1 in the rows stands for
- * @property {number} period the weight of every sample, or 0 if they differ
+ * @property {number} period the mean weight of a sample
  * @property {boolean} timed whether there is a timeline
  * @property {number} start_ms the wall time of the first bin, or 0 if unknown
  * @property {number} bin_ms
  * @property {number} bins
- * @property {[number, number][]} spans when recording was on, in bins
+ * @property {[number, number][]} gaps when nothing was recording, in bins
  * @property {[number, number][]} losses a bin, and the samples lost in it
- * @property {{noise: number, thinning: number} | null} diff if so, bin 0 is before and 1 after
+ * @property {{absolute: boolean, errors: number, thinning: number}} [diff] bin 0 is before, 1 after
  * @property {Task[]} tasks
  * @property {string[]} paths
  * @property {{names: string[], kinds: number[], files: number[], sources: number[]}} functions
@@ -82,6 +82,7 @@ class Varints {
  */
 function readTree(input, count) {
   const fn = new Int32Array(count);
+  const inlined = new Uint8Array(count);
   const parent = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
   for (let node = 1; node < count; node++) {
@@ -91,10 +92,11 @@ function readTree(input, count) {
       end[above] = node;
       above = parent[above];
     }
-    fn[node] = word >>> 1;
+    fn[node] = word >>> 2;
+    inlined[node] = (word >>> 1) & 1;
     parent[node] = above;
   }
-  return { fn, parent, end };
+  return { fn, inlined, parent, end };
 }
 
 /**

@@ -96,10 +96,10 @@ export class Timeline {
     const bin = clamp(chart.binAt(event.offsetX), chart.from, chart.to - 1e-3);
     const column = chart.columnOf(bin);
     const time = moment(profile, bin * profile.bin_ms, chart.binsPerColumn * profile.bin_ms);
-    const recorded = profile.spans.some(([first, last]) => first <= bin && bin <= last);
+    const inGap = profile.gaps.some(([first, last]) => first < bin && bin < last);
     const rate = chart.rateOf(column);
     /** @type {(Node | string)[]} */
-    const lines = [`${time}: ${recorded || rate > 0 ? chart.rateText(rate) : "not recorded"}`];
+    const lines = [`${time}: ${inGap ? "not recorded" : chart.rateText(rate)}`];
     chart.layersOf(column).forEach((part, layer) => {
       if (part === 0) return;
       const rank = layer < COLOURED_TRACKS && only >= 0 ? only : layer;

@@ -9,6 +9,8 @@ export class Weights {
     this.profile = profile;
     this.samples = 0;
     this.sum = 0;
+    /** What shares are of: the sum, except after an absolute diff's first side. */
+    this.whole = 0;
     this.own = new Float64Array(profile.nodes);
     this.below = new Float64Array(profile.nodes);
     this.self = new Float64Array(profile.functions.names.length);
@@ -33,7 +35,7 @@ export class Weights {
     }
     below.set(own);
     for (let node = below.length - 1; node > 0; node--) below[tree.parent[node]] += below[node];
-    this.sum = below[0];
+    this.whole = this.sum = below[0];
     this.sumFunctions();
   }
 
@@ -55,7 +57,7 @@ export class Weights {
 
   /** @param {number} weight */
   share(weight) {
-    return this.sum > 0 ? weight / this.sum : 0;
+    return this.whole > 0 ? weight / this.whole : 0;
   }
 
   /**
@@ -100,17 +102,23 @@ export class Weights {
 
 /**
  * How a share moved between two profiles, and whether chance alone could explain it.
+ * This is the test of report/diff.c, which cannot know what the page will be asked to sum.
  * @param {Weights} before
  * @param {number} weightBefore
  * @param {Weights} after
  * @param {number} weightAfter
  */
 export function compare(before, weightBefore, after, weightAfter) {
-  const { noise, thinning } = after.profile.diff ?? { noise: 0, thinning: 1 };
+  const { absolute, errors = 0, thinning = 1 } = after.profile.diff ?? {};
   const [was, is] = [before.share(weightBefore), after.share(weightAfter)];
-  const pooled = (was * before.samples + is * after.samples) / (before.samples + after.samples);
-  const variance = pooled * (1 - pooled) * (1 / before.samples + 1 / after.samples) * thinning;
-  const real = Math.abs(is - was) > Math.max(1e-9, noise * Math.sqrt(Math.max(0, variance)));
+  const [stepBefore, step] = [before, after].map((side) => side.share(side.sum) / side.samples);
+  const count = was / stepBefore + is / step;
+  const pooled = count / (before.samples + after.samples);
+  const variance = absolute
+    ? count * stepBefore * step
+    : pooled * (1 - pooled) * (stepBefore + step);
+  const noise = errors * Math.sqrt(Math.max(0, variance) * thinning) + (stepBefore + step) / 2;
+  const real = Math.abs(is - was) > noise;
   const verdict = !real ? "faint" : is > was ? "grew" : "shrank";
   return { was, is, change: is - was, real, verdict };
 }

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A profile or a diff in the shape that flame graphs draw: one tree in preorder, with the heading
+ * and the notices that go with it. */
+#pragma once
+
+#include "report/diff.h"
+
+/* The page knows these by number. */
+typedef enum
+{
+  TACHO_FLAME_NATIVE,
+  TACHO_FLAME_INLINED, /* of a function: it is never called */
+  TACHO_FLAME_KERNEL,
+  TACHO_FLAME_JIT,
+  TACHO_FLAME_UNKNOWN,
+  TACHO_FLAME_TRUNCATED,
+  TACHO_FLAME_PROCESS,
+} TachoFlameKind;
+
+typedef struct
+{
+  const char *name;
+  const char *path;
+  const char *source;
+  TachoFlameKind kind;
+} TachoFlameFunction;
+
+/* Node 0 is the root. In a profile its children are the names of processes. */
+typedef struct
+{
+  guint32 parent;
+  guint32 function;
+  guint32 origin; /* in a diff, its TachoDiffNode */
+  guint8 inlined;
+  guint8 truncated; /* it is "[truncated]" or below that */
+} TachoFlameNode;
+
+typedef struct
+{
+  guint32 bin; /* in a diff, the side */
+  guint32 task;
+  guint32 node;
+  TachoAmount amount;
+} TachoFlameRow;
+
+typedef struct
+{
+  const TachoProfile *profile; /* of a diff, the later one */
+  const TachoDiff *diff;       /* or NULL */
+  GArray *functions;           /* of TachoFlameFunction */
+  TachoFlameNode *nodes;
+  guint32 n_nodes;
+  GArray *rows; /* of TachoFlameRow, by bin; their tasks are those of the profile */
+  char *title;
+  GPtrArray *facts;   /* short phrases for the heading */
+  GPtrArray *notices; /* sentences */
+} TachoFlame;
+
+/* The argument must outlive the result. */
+TachoFlame *tacho_flame_new (const TachoProfile *profile);
+TachoFlame *tacho_flame_new_for_diff (const TachoDiff *diff);
+void tacho_flame_free (TachoFlame *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFlame, tacho_flame_free)
