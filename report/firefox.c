@@ -175,7 +175,7 @@ write_frames (const Firefox *self)
 
   for (guint32 id = 1; id < tacho_frames_count (frames); id++)
     {
-      const TachoFrame *frame = tacho_frames_get (frames, id);
+      const TachoStackFrame *frame = tacho_frames_get (frames, id);
 
       inline_depth = frame->marks & TACHO_MARK_INLINED ? inline_depth + 1 : 0;
       add_row (rows, frame->function - 1, category_of (frame->marks), 0, inline_depth,

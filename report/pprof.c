@@ -187,7 +187,7 @@ write_samples (Pprof *self)
 
 /* There is no system name, since pprof shortens a name that equals it. */
 static void
-put_line (Pprof *self, const TachoFrame *frame)
+put_line (Pprof *self, const TachoStackFrame *frame)
 {
   guint32 source = tacho_string_table_add (self->strings, frame->source);
   guint32 id = tacho_map_get (&self->functions, tacho_map_key (frame->function, source));
@@ -223,7 +223,7 @@ write_location (Pprof *self, guint32 id)
   put_number (self->message, LOCATION_ADDRESS, location->elf_addr);
   while (count-- > 0)
     {
-      const TachoFrame *frame = tacho_frames_get (self->profile->frames, first + count);
+      const TachoStackFrame *frame = tacho_frames_get (self->profile->frames, first + count);
 
       mapping->has_lines |= frame->line != 0;
       put_line (self, frame);

@@ -9,3 +9,10 @@ foreach name, deps : unit_tests
 endforeach
 
 executable('name-addresses', 'name-addresses.c', dependencies: worker_dep)
+
+executable('script-capture', 'script-capture.c', dependencies: capture_dep)
+executable('varied-capture', 'bench/varied-capture.c', dependencies: capture_dep)
+libsysprof_dep = dependency('sysprof-4', required: false, include_type: 'system')
+if libsysprof_dep.found()
+  executable('read-syscap', 'read-syscap.c', dependencies: libsysprof_dep)
+endif

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Writes to standard output the capture that the lines of standard input describe, so that tests
+ * know every figure. Fields stand between tabs and may hold C escapes; times are in milliseconds.
+ *
+ *   sample TIME PID TID PROCESS THREAD CGROUP END FRAME...
+ *   lost TIME COUNT
+ *   gap
+ *
+ * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
+ * the line that is the length of their name. A sample weighs a millisecond. */
+#include "base/clock.h"
+#include "capture/writer.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define START_NS (1700000000 * TACHO_NS_PER_SECOND)
+#define BUILD_ID "0123456789abcdef0123456789abcdef01234567"
+
+static gint64
+number (const char *text)
+{
+  return g_ascii_strtoll (text, NULL, 10);
+}
+
+static gboolean
+cut_suffix (char *name, const char *suffix)
+{
+  gboolean found = g_str_has_suffix (name, suffix);
+
+  if (found)
+    name[strlen (name) - strlen (suffix)] = '\0';
+  return found;
+}
+
+static TachoId
+add_location (TachoDict *dict, const char *process, TachoCode code, TachoId symbol)
+{
+  g_autofree char *program = g_strconcat ("/usr/bin/", process, NULL);
+  const char *paths[] = { program, "[kernel]", "[jit]" };
+  TachoFile file = {
+    .path = tacho_dict_add_string (dict, paths[code]),
+    .build_id = tacho_dict_add_string (dict, code == TACHO_CODE_NATIVE ? BUILD_ID : ""),
+  };
+  TachoLocation location = {
+    .elf_addr = code == TACHO_CODE_KERNEL ? 0 : 0x1000 + 16 * symbol,
+    .variant = symbol,
+    .file = tacho_dict_add_file (dict, &file),
+    .code = code,
+    .symbol = symbol,
+  };
+
+  return tacho_dict_add_location (dict, &location);
+}
+
+static TachoId
+add_stack (TachoDict *dict, const char *process, char **frames)
+{
+  TachoId stack = 0, outer = 0;
+
+  for (char **frame = frames; *frame != NULL; frame++)
+    {
+      TachoSymbol symbol = { .inlined_into = cut_suffix (*frame, "_[i]") ? outer : 0 };
+      TachoCode code = cut_suffix (*frame, "_[k]")   ? TACHO_CODE_KERNEL
+                       : cut_suffix (*frame, "_[j]") ? TACHO_CODE_JIT
+                                                     : TACHO_CODE_NATIVE;
+
+      symbol.function = tacho_dict_add_string (dict, *frame);
+      if (code == TACHO_CODE_NATIVE)
+        {
+          symbol.source = tacho_dict_add_string (dict, "demo.c");
+          symbol.line = strlen (*frame);
+        }
+      outer = tacho_dict_add_symbol (dict, &symbol);
+      if (frame[1] == NULL || !g_str_has_suffix (frame[1], "_[i]"))
+        stack = tacho_dict_add_stack (dict, stack, add_location (dict, process, code, outer));
+    }
+  return stack;
+}
+
+static void
+fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
+{
+  TachoTask task = {
+    .pid = (gint32) number (fields[2]),
+    .tid = (gint32) number (fields[3]),
+    .process = tacho_dict_add_string (dict, fields[4]),
+    .comm = tacho_dict_add_string (dict, fields[5]),
+    .cgroup = tacho_dict_add_string (dict, fields[6]),
+  };
+
+  event->type = TACHO_EVENT_SAMPLE;
+  event->task = tacho_dict_add_task (dict, &task);
+  event->sample.stack = add_stack (dict, fields[4], fields + 8);
+  event->sample.kind = tacho_dict_add_string (dict, "cpu-clock");
+  event->sample.weight = TACHO_NS_PER_MS;
+  event->sample.count = 1;
+  event->sample.end = g_str_equal (fields[7], "whole") ? TACHO_END_ENTRY : TACHO_END_COPY_LIMIT;
+}
+
+static void
+add_line (TachoWriter *writer, TachoDict *dict, const char *line)
+{
+  g_auto (GStrv) fields = g_strsplit (line, "\t", -1);
+  TachoEvent event = { .type = TACHO_EVENT_LOST };
+
+  if (g_str_equal (line, "gap"))
+    {
+      tacho_writer_mark_gap (writer);
+      return;
+    }
+  for (char **field = fields; *field != NULL; field++)
+    {
+      g_autofree char *escaped = *field;
+
+      *field = g_strcompress (escaped);
+    }
+  event.time_ns = START_NS + number (fields[1]) * TACHO_NS_PER_MS;
+  if (g_str_equal (fields[0], "sample"))
+    fill_sample (&event, dict, fields);
+  else
+    event.lost.count = number (fields[2]);
+  tacho_writer_add (writer, &event);
+}
+
+int
+main (void)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoWriter) writer = tacho_writer_new (STDOUT_FILENO, dict, NULL);
+  g_autofree char *line = NULL;
+  size_t size = 0;
+
+  while (getline (&line, &size, stdin) > 0)
+    add_line (writer, dict, g_strchomp (line));
+  return !tacho_writer_finish (writer, NULL);
+}
