@@ -45,9 +45,10 @@ append_texts (GString *json, const char *key, const GPtrArray *texts)
 static void
 append_notices (GString *json, const TachoPageFit *fit)
 {
-  g_autoptr (GPtrArray) notices =
-      g_ptr_array_copy (fit->flame->notices, (GCopyFunc) (GCallback) g_strdup, NULL);
+  g_autoptr (GPtrArray) notices = g_ptr_array_new_with_free_func (g_free);
 
+  for (guint i = 0; i < fit->flame->notices->len; i++)
+    g_ptr_array_add (notices, g_strdup (fit->flame->notices->pdata[i]));
   if (fit->thinning > 1)
     g_ptr_array_add (
         notices,

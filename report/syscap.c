@@ -125,7 +125,8 @@ add_samples (Syscap *self)
   return TRUE;
 }
 
-/* The library states the time of writing, where Sysprof needs that of the recording. */
+/* Here and in the JIT map the library states the time of writing, which would stretch the
+ * timeline. */
 static void
 correct_header (SysprofCaptureFileHeader *header, const TachoProfile *profile)
 {
@@ -143,21 +144,31 @@ correct_header (SysprofCaptureFileHeader *header, const TachoProfile *profile)
 }
 
 static gboolean
-copy_out (int fd, const TachoProfile *profile, TachoOutput *out)
+copy_out (int fd, const TachoProfile *profile, TachoOutput *out, GError **error)
 {
+  g_autoptr (GMappedFile) file = g_mapped_file_new_from_fd (fd, FALSE, error);
   SysprofCaptureFileHeader header;
-  char buffer[16384];
-  gssize size = 0;
+  SysprofCaptureFrame frame;
+  const char *bytes;
 
-  if (tacho_pread_all (fd, &header, sizeof header, 0) != sizeof header)
+  if (file == NULL)
     return FALSE;
+  bytes = g_mapped_file_get_contents (file);
+  memcpy (&header, bytes, sizeof header);
   correct_header (&header, profile);
   tacho_output_write (out, &header, sizeof header);
-  for (guint64 offset = sizeof header;
-       tacho_output_drain (out) && (size = tacho_pread_all (fd, buffer, sizeof buffer, offset)) > 0;
-       offset += size)
-    tacho_output_write (out, buffer, size);
-  return size >= 0;
+  for (gsize at = sizeof header; at < g_mapped_file_get_length (file); at += frame.len)
+    {
+      memcpy (&frame, bytes + at, sizeof frame);
+      if (frame.type == SYSPROF_CAPTURE_FRAME_JITMAP)
+        {
+          frame.time = START_NS;
+          frame.pid = -1;
+        }
+      tacho_output_write (out, &frame, sizeof frame);
+      tacho_output_write (out, bytes + at + sizeof frame, frame.len - sizeof frame);
+    }
+  return TRUE;
 }
 
 gboolean
@@ -180,11 +191,11 @@ tacho_write_syscap (TachoProfile *profile, TachoOutput *out, GError **error)
     return FALSE;
   self.writer = sysprof_capture_writer_new_from_fd (tacho_dup (fd), 0);
   written = self.writer != NULL && add_processes (&self) && add_samples (&self) &&
-            sysprof_capture_writer_flush (self.writer) && copy_out (fd, profile, out);
+            sysprof_capture_writer_flush (self.writer);
   if (!written)
     tacho_fail_errno (error, errno, "cannot write a temporary file in %s", g_get_tmp_dir ());
   g_clear_pointer (&self.writer, sysprof_capture_writer_unref);
-  return written;
+  return written && copy_out (fd, profile, out, error);
 }
 
 #else
