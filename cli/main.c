@@ -19,6 +19,8 @@ static const Verb verbs[] = {
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },
   { "dump", tacho_verb_dump, "Print every event in time order" },
+  { "history", tacho_verb_history, "Show CPU use over time, from the daemon" },
+  { "status", tacho_verb_status, "Show the state and the cost of the daemon" },
   { NULL, NULL, NULL },
 };
 

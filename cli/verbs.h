@@ -7,6 +7,8 @@
 typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);
 TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
+TachoVerbFunc tacho_verb_history;
 TachoVerbFunc tacho_verb_info;
 TachoVerbFunc tacho_verb_report;
 TachoVerbFunc tacho_verb_view;
+TachoVerbFunc tacho_verb_status;

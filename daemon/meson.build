@@ -14,12 +14,12 @@ daemon_sources = files(
   'profiler-methods.c',
   'query.c',
   'recording-methods.c',
+  'reply.c',
   'request.c',
   'retention.c',
   'segment.c',
   'service.c',
   'settings.c',
-  'summary.c',
 )
 daemon_deps = [
   collector_dep,

@@ -5,8 +5,8 @@
 #include "config.h"
 #include "daemon/cost.h"
 #include "daemon/query.h"
+#include "daemon/reply.h"
 #include "daemon/request.h"
-#include "daemon/summary.h"
 
 static GVariant *
 handle_profile (TachoCall *call, GError **error)
@@ -22,7 +22,7 @@ handle_profile (TachoCall *call, GError **error)
     fd = tacho_job_snapshot (job, error);
   tacho_job_discard (job);
   turn = tacho_call_take_turn (call);
-  folded = fd >= 0 ? tacho_summary_fold (fd, error) : NULL;
+  folded = fd >= 0 ? tacho_reply_fold (fd, error) : NULL;
   return folded != NULL ? g_variant_new_tuple (&folded, 1) : NULL;
 }
 

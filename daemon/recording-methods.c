@@ -2,7 +2,7 @@
 /* The methods of org.tacho.Recording1. */
 #include "base/io.h"
 #include "daemon/call.h"
-#include "daemon/summary.h"
+#include "daemon/reply.h"
 
 static GVariant *
 handle_wait (TachoCall *call, GError **error)
@@ -26,7 +26,7 @@ handle_top (TachoCall *call, GError **error)
   guint32 count;
 
   g_variant_get (call->arguments, "(u)", &count);
-  functions = fd >= 0 ? tacho_summary_top (fd, count, error) : NULL;
+  functions = fd >= 0 ? tacho_reply_top (fd, count, error) : NULL;
   return functions != NULL ? g_variant_new_tuple (&functions, 1) : NULL;
 }
 

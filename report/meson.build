@@ -22,6 +22,7 @@ report_sources = files(
   'kind.c',
   'output.c',
   'profile.c',
+  'timeline.c',
   'tree.c',
 )
 report_deps = [

@@ -9,7 +9,7 @@
 #define TACHO_MAX_REPLY_SIZE (16 * 1024 * 1024)
 
 /* Folded stacks, as an s. */
-GVariant *tacho_summary_fold (int fd, GError **error);
+GVariant *tacho_reply_fold (int fd, GError **error);
 
 /* The @count hottest functions, as an a(stt). */
-GVariant *tacho_summary_top (int fd, guint32 count, GError **error);
+GVariant *tacho_reply_top (int fd, guint32 count, GError **error);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "daemon/summary.h"
+#include "daemon/reply.h"
 
 #include "base/error.h"
 #include "base/io.h"
@@ -91,13 +91,13 @@ rank (TachoProfile *profile, guint32 count, GError **error)
 }
 
 GVariant *
-tacho_summary_fold (int fd, GError **error)
+tacho_reply_fold (int fd, GError **error)
 {
   return summarize (fd, fold, 0, error);
 }
 
 GVariant *
-tacho_summary_top (int fd, guint32 count, GError **error)
+tacho_reply_top (int fd, guint32 count, GError **error)
 {
   return summarize (fd, rank, count, error);
 }

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* CPU use over time, in intervals that start at round times of the local clock. */
+#pragma once
+
+#include "report/groups.h"
+
+#define TACHO_MAX_INTERVALS 100000
+
+typedef struct
+{
+  const char *name; /* NULL without samples */
+  guint64 weight;
+} TachoLeader;
+
+typedef struct
+{
+  TachoSpan span;
+  gint64 recorded_ns; /* less than the span where there is a gap */
+  TachoAmount amount;
+  TachoLeader group;   /* the heaviest */
+  TachoLeader process; /* the heaviest in that group */
+} TachoInterval;
+
+typedef struct
+{
+  gint64 interval_ns;
+  TachoInterval *intervals;
+  guint n_intervals;
+  GStringChunk *names;
+} TachoTimeline;
+
+/* The shortest round length that cuts the profile into at most @count intervals. */
+gint64 tacho_timeline_choose_interval (const TachoProfile *profile, guint count);
+
+/* @grouping is one of tasks. */
+TachoTimeline *tacho_timeline_new (TachoProfile *profile, gint64 interval_ns,
+                                   TachoGrouping grouping, GError **error);
+void tacho_timeline_free (TachoTimeline *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoTimeline, tacho_timeline_free)
