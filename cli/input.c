@@ -88,6 +88,12 @@ tacho_input_use_history (TachoInput *self, const char *since)
   self->own_options.default_since = g_strdup (since);
 }
 
+gboolean
+tacho_input_has_times (const TachoInput *self)
+{
+  return self->options->filter.since != NULL || self->options->filter.until != NULL;
+}
+
 /* The samples are good without it, so a failure is only mentioned. */
 static void
 improve_names (TachoInput *self)
@@ -97,7 +103,18 @@ improve_names (TachoInput *self)
 static gboolean
 open_history (TachoInput *self, GError **error)
 {
-  return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this build cannot read the history");
+  const GArray *pids = self->spec.pids;
+  const TachoHistoryQuery query = {
+    .range = self->spec.range,
+    .pids = pids != NULL ? &g_array_index (pids, gint32, 0) : NULL,
+    .n_pids = pids != NULL ? pids->len : 0,
+    .units = (const char *const *) self->spec.units,
+  };
+  g_autoptr (TachoClient) client = tacho_client_new (self->globals->session_bus, error);
+
+  if (client == NULL && !self->options->history)
+    g_prefix_error (error, "a time range with no file reads the history: ");
+  return client != NULL && tacho_client_open_history (client, &query, self->merge, error);
 }
 
 static gboolean
@@ -183,8 +200,7 @@ gboolean
 tacho_input_open (TachoInput *self, char **operands, GError **error)
 {
   const TachoFilterOptions *filter = &self->options->filter;
-  const char *since =
-      filter->since != NULL || filter->until != NULL ? filter->since : self->options->default_since;
+  const char *since = tacho_input_has_times (self) ? filter->since : self->options->default_since;
 
   return open_range (self, operands, since, filter->until, error);
 }
@@ -245,22 +261,26 @@ tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
   return g_steal_pointer (&profile);
 }
 
-TachoOutput *
-tacho_input_open_output (const TachoInput *self, const char *path, GError **error)
+gboolean
+tacho_input_check_output (const TachoInput *self, const char *path, GError **error)
 {
   const GPtrArray *readers = tacho_merge_get_readers (self->merge);
   struct stat output, input;
 
-  if (path != NULL && stat (path, &output) == 0 && S_ISREG (output.st_mode))
-    for (guint i = 0; i < readers->len; i++)
-      if (stat (tacho_reader_get_name (readers->pdata[i]), &input) == 0 &&
-          input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-        {
-          tacho_fail (error, TACHO_ERROR_USAGE,
-                      "writing %s would destroy the input; choose another name", path);
-          return NULL;
-        }
-  return tacho_output_open (path, error);
+  if (path == NULL || stat (path, &output) != 0 || !S_ISREG (output.st_mode))
+    return TRUE;
+  for (guint i = 0; i < readers->len; i++)
+    if (stat (tacho_reader_get_name (readers->pdata[i]), &input) == 0 &&
+        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+      return tacho_fail (error, TACHO_ERROR_USAGE,
+                         "writing %s would destroy the input; choose another name", path);
+  return TRUE;
+}
+
+TachoOutput *
+tacho_input_open_output (const TachoInput *self, const char *path, GError **error)
+{
+  return tacho_input_check_output (self, path, error) ? tacho_output_open (path, error) : NULL;
 }
 
 void

@@ -16,6 +16,9 @@ void tacho_input_free (TachoInput *self);
 /* Reads the history even though no option asks for it, by default from @since (may be NULL). */
 void tacho_input_use_history (TachoInput *self, const char *since);
 
+/* Whether --since or --until was given. */
+gboolean tacho_input_has_times (const TachoInput *self);
+
 /* After tacho_cli_parse, opens @operands, which end with NULL. With none it opens the history if
  * the options say so, and else the default capture. */
 gboolean tacho_input_open (TachoInput *self, char **operands, GError **error);
@@ -32,7 +35,10 @@ TachoFilter *tacho_input_get_filter (const TachoInput *self);
 /* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
 TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
 
-/* As tacho_output_open, but refuses to replace one of the inputs. */
+/* Fails if @path, which may be NULL, is one of the inputs. */
+gboolean tacho_input_check_output (const TachoInput *self, const char *path, GError **error);
+
+/* That check, and then tacho_output_open. */
 TachoOutput *tacho_input_open_output (const TachoInput *self, const char *path, GError **error);
 
 /* Prints the warnings on stderr, for verbs whose results have no place for them. */

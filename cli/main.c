@@ -16,6 +16,8 @@ typedef struct
 static const Verb verbs[] = {
   { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
   { "view", tacho_verb_view, "Open a flame graph with a timeline in the browser" },
+  { "diff", tacho_verb_diff, "Show what grew and shrank between two profiles" },
+  { "annotate", tacho_verb_annotate, "Show the share of each source line of a function" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },
   { "dump", tacho_verb_dump, "Print every event in time order" },

@@ -1,4 +1,6 @@
 cli_sources = files(
+  'annotate.c',
+  'diff.c',
   'report.c',
   'dump.c',
   'export.c',

@@ -12,3 +12,5 @@ TachoVerbFunc tacho_verb_info;
 TachoVerbFunc tacho_verb_report;
 TachoVerbFunc tacho_verb_view;
 TachoVerbFunc tacho_verb_status;
+TachoVerbFunc tacho_verb_annotate;
+TachoVerbFunc tacho_verb_diff;

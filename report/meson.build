@@ -1,4 +1,8 @@
 report_sources = files(
+  'annotate.c',
+  'diff-report.c',
+  'lines.c',
+  'source.c',
   'grid.c',
   'groups.c',
   'hot-path.c',

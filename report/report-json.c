@@ -4,13 +4,6 @@
 #include "report/summary.h"
 
 static void
-add_costs (TachoJson *json, const TachoProfile *profile, TachoAmount self, TachoAmount total)
-{
-  tacho_summary_add_amount (json, "self", profile, self);
-  tacho_summary_add_amount (json, "total", profile, total);
-}
-
-static void
 add_function (TachoJson *json, const TachoProfile *profile, guint32 id, guint32 marks)
 {
   const TachoFunction *function = tacho_frames_get_function (profile->frames, id);
@@ -48,7 +41,7 @@ add_functions (TachoJson *json, const TachoReport *report, guint rows, TachoOutp
 
       tacho_json_open (json, NULL, '{');
       add_function (json, tree->profile, id, tacho_report_get_marks (tree, id));
-      add_costs (json, tree->profile, tree->costs[id].self, tree->costs[id].total);
+      tacho_summary_add_costs (json, tree->profile, tree->costs[id].self, tree->costs[id].total);
       tacho_json_close (json, '}');
     }
   tacho_json_close (json, ']');
@@ -76,7 +69,7 @@ add_groups (TachoJson *json, const TachoReport *report, guint rows)
         tacho_json_int (json, "pid", group->pid);
       if (report->grouping == TACHO_BY_THREAD)
         tacho_json_int (json, "tid", group->tid);
-      add_costs (json, profile, group->self, group->total);
+      tacho_summary_add_costs (json, profile, group->self, group->total);
       tacho_json_name (json, "hottest",
                        tacho_frames_get_function (profile->frames, group->hottest)->name);
       tacho_json_close (json, '}');

@@ -147,3 +147,11 @@ tacho_summary_add_function (TachoJson *json, const char *name, const char *libra
   tacho_json_bool (json, "jit", (marks & TACHO_MARK_JIT) != 0);
   tacho_json_bool (json, "inlined", (marks & TACHO_MARK_INLINED) != 0);
 }
+
+void
+tacho_summary_add_costs (TachoJson *json, const TachoProfile *profile, TachoAmount self,
+                         TachoAmount total)
+{
+  tacho_summary_add_amount (json, "self", profile, self);
+  tacho_summary_add_amount (json, "total", profile, total);
+}

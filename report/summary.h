@@ -29,6 +29,10 @@ void tacho_summary_add_json_with_warnings (TachoJson *json, const TachoProfile *
 void tacho_summary_add_amount (TachoJson *json, const char *key, const TachoProfile *profile,
                                TachoAmount amount);
 
+/* Two such objects, "self" and "total". */
+void tacho_summary_add_costs (TachoJson *json, const TachoProfile *profile, TachoAmount self,
+                              TachoAmount total);
+
 /* The members "name", "library", "kernel", "jit" and "inlined". */
 void tacho_summary_add_function (TachoJson *json, const char *name, const char *library,
                                  guint32 marks);

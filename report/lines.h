@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The share of each source line of a function. */
+#pragma once
+
+#include "report/tree.h"
+
+/* Code with no line stands for itself, by its address. */
+typedef struct
+{
+  guint32 function;
+  const char *source; /* or "" */
+  guint32 line;       /* or 0 */
+  guint64 elf_addr;   /* 0 if there is a source file */
+  TachoAmount self;
+  TachoAmount total; /* with what the line calls or has inlined */
+} TachoLine;
+
+/* Of TachoLine, by function, file and line: those of the functions for which @chosen is set. */
+GArray *tacho_lines_collect (const TachoProfile *profile, const gboolean *chosen);
