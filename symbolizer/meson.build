@@ -1,5 +1,8 @@
 symbolizer_sources = files(
   'name.c',
+  'replies.c',
+  'worker-process.c',
+  'worker.c',
 )
 symbolizer_deps = [
   capture_dep,
@@ -10,6 +13,9 @@ symbolizer_dep = declare_dependency(link_with: symbolizer_lib, dependencies: sym
 
 # What parses profiled programs' files is linked into tacho-worker and nothing else.
 worker_sources = files(
+  'arch-x86-scan.c',
+  'arch-x86.c',
+  'cfi.c',
   'debug-files.c',
   'demangle.c',
   'dwarf-names.c',
@@ -20,14 +26,24 @@ worker_sources = files(
   'elf-section.c',
   'fde-index.c',
   'go-file.c',
+  'go-stacks.c',
   'go-table.c',
   'jit-code.c',
   'jit-parser.c',
   'jit.c',
+  'libunwind-step.c',
+  'module.c',
   'namer.c',
+  'no-tables.c',
   'plt.c',
   'range-index.c',
+  'rules.c',
+  'sandbox.c',
+  'server.c',
+  'space.c',
   'symbols.c',
+  'unwinder.c',
+  'walk.c',
 )
 worker_deps = [
   symbolizer_dep,
@@ -35,7 +51,10 @@ worker_deps = [
   dependency('libelf'),
   dependency('libdeflate'),
   dependency('liblzma'),
+  dependency('libseccomp'),
+  dependency('libunwind-generic'),
   cc.find_library('iberty'),
+  cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
   zstd_dep,
   zlib_dep,
 ]

@@ -62,6 +62,7 @@ typedef struct
   gsize queue_size;              /* for requests; a power of two above the largest sample */
   const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
   const char *hidden_dir;        /* a folder that the worker must not read; may be NULL */
+  guint timeout_ms;              /* for one request, before it counts as a hang; 0 picks one */
 } TachoWorkerOptions;
 
 /* Called from tacho_worker_dispatch. Arguments are borrowed. They may queue new requests. */

@@ -2,11 +2,20 @@
 unit_tests = {
   'base': [base_dep],
   'capture': [capture_dep],
+  'worker': [worker_dep],
 }
 
 foreach name, deps : unit_tests
   test(name, executable('test-' + name, 'unit/test-' + name + '.c', dependencies: deps))
 endforeach
+
+# A program looks for the worker beside itself.
+custom_target(
+  input: tacho_worker,
+  output: 'tacho-worker',
+  command: ['ln', '-srf', '@INPUT@', '@OUTPUT@'],
+  build_by_default: true,
+)
 
 executable('name-addresses', 'name-addresses.c', dependencies: worker_dep)
 

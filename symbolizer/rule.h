@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How to get from one address in a file to its caller. Worker only. */
+#pragma once
+
+#include <glib.h>
+
+#define TACHO_MAX_SAVED_REGS 6 /* that a function must preserve */
+
+#define TACHO_SAVED_SAME 0
+#define TACHO_SAVED_LOST G_MININT16
+
+typedef enum
+{
+  TACHO_RULE_OUTSIDE, /* the offset is in no segment of the file */
+  TACHO_RULE_NONE,
+  TACHO_RULE_ENTRY,     /* there is no caller */
+  TACHO_RULE_CFI,       /* from unwind tables */
+  TACHO_RULE_COMPLEX,   /* the tables say more than a rule can hold */
+  TACHO_RULE_SCANNED,   /* from reading the code, so the result needs checking */
+  TACHO_RULE_SIGNAL,    /* @cfa_offset leads from the stack pointer to the saved registers */
+  TACHO_RULE_GO,        /* from Go's table */
+  TACHO_RULE_GO_SWITCH, /* the same, but it holds only while the stack is not switched */
+} TachoRuleKind;
+
+typedef enum
+{
+  TACHO_RULE_IS_32_BIT = 1 << 0,
+  TACHO_RULE_AT_ELF_ENTRY = 1 << 1,
+  TACHO_RULE_IS_PLANTED = 1 << 2,  /* returned to but never called: it is the address itself */
+  TACHO_RULE_INTERRUPTS = 1 << 3,  /* the caller was interrupted, and made no call */
+  TACHO_RULE_AFTER_CLONE = 1 << 4, /* a new thread starts here, with 0 for the call's result */
+  TACHO_RULE_HALTS = 1 << 5,       /* no return follows, but a halt */
+  TACHO_RULE_LEAVES_GO = 1 << 6,   /* it gives up the goroutine for the scheduler */
+} TachoRuleFlags;
+
+/* The CFA is the caller's stack pointer, and the return address is the word below it. */
+typedef struct
+{
+  guint64 offset_to_addr; /* the ELF address minus the file offset */
+  gint32 cfa_offset;
+  gint16 saved[TACHO_MAX_SAVED_REGS]; /* in words from the CFA, for each of the arch's saved_regs */
+  guint8 cfa_reg;
+  guint8 kind; /* TachoRuleKind */
+  guint16 flags;
+  guint32 padding; /* rules are compared as bytes */
+} TachoRule;

@@ -1,0 +1,325 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/server.h"
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "base/put.h"
+#include "symbolizer/unwinder.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <time.h>
+
+/* Replies leave when the queue is empty, and sooner once any of these has built up. */
+#define FLUSH_REPLY_SIZE (32 * 1024)
+#define FLUSH_REQUEST_SIZE (256 * 1024)
+#define FLUSH_INTERVAL_MS 50
+
+/* Once a reply is half full, its other strings are cut so that the deepest chain still fits. */
+#define SHORT_NAME_LENGTH 1024
+
+typedef struct
+{
+  const TachoWorkerOptions *options;
+  TachoModules *modules;
+  GHashTable *spaces;
+  TachoUnwinder *unwinder;
+
+  GString *out;
+  gsize reply_start;
+  guint64 n_handled;
+  gsize unreported_size; /* of the requests since the last flush */
+  gint64 flushed_ms;
+  gboolean parent_gone;
+} Server;
+
+static gint64
+get_coarse_ms (void)
+{
+  struct timespec now;
+
+  clock_gettime (CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1000 + now.tv_nsec / TACHO_NS_PER_MS;
+}
+
+static void
+begin_reply (Server *self, TachoReplyType type)
+{
+  tacho_put_fixed (self->out, type, TACHO_REPLY_HEADER_SIZE);
+  self->reply_start = self->out->len;
+}
+
+static void
+end_reply (Server *self)
+{
+  guint32 size = GUINT32_TO_LE (self->out->len - self->reply_start);
+
+  memcpy (self->out->str + self->reply_start - sizeof size, &size, sizeof size);
+}
+
+static void
+flush (Server *self)
+{
+  begin_reply (self, TACHO_REPLY_DONE);
+  tacho_put_fixed (self->out, self->n_handled, 8);
+  end_reply (self);
+  if (!tacho_write_all (TACHO_WORKER_FD_SOCKET, self->out->str, self->out->len))
+    self->parent_gone = TRUE;
+  g_string_truncate (self->out, 0);
+  self->unreported_size = 0;
+  self->flushed_ms = get_coarse_ms ();
+}
+
+static void
+reply_file_read (TachoModule *module, gpointer data)
+{
+  const char *build_id = tacho_elf_file_get_build_id (module->file);
+  Server *self = data;
+
+  begin_reply (self, TACHO_REPLY_FILE_READ);
+  tacho_put_fixed (self->out, module->id, 4);
+  tacho_put_fixed (self->out, module->elf != NULL, 1);
+  tacho_put_string (self->out, build_id);
+  end_reply (self);
+}
+
+static void
+put_name (Server *self, const char *name)
+{
+  gboolean has_room = self->out->len - self->reply_start < TACHO_MAX_REPLY_SIZE / 2;
+  gsize most = has_room ? TACHO_MAX_NAME_LENGTH : SHORT_NAME_LENGTH;
+
+  if (name != NULL)
+    g_string_append_len (self->out, name, (gssize) strnlen (name, most));
+  g_string_append_c (self->out, '\0');
+}
+
+static void
+reply_named (Server *self, guint64 cookie, const TachoName *name)
+{
+  guint n_levels = name->unknown == TACHO_UNKNOWN_NONE ? name->n_levels : 0;
+
+  begin_reply (self, TACHO_REPLY_NAMED);
+  tacho_put_fixed (self->out, cookie, 8);
+  tacho_put_fixed (self->out, name->unknown, 4);
+  tacho_put_fixed (self->out, name->start_elf_addr, 8);
+  for (guint i = n_levels - MIN (n_levels, TACHO_MAX_INLINE_DEPTH); i < n_levels; i++)
+    {
+      put_name (self, name->levels[i].function);
+      put_name (self, name->levels[i].source);
+      tacho_put_fixed (self->out, name->levels[i].line, 4);
+    }
+  end_reply (self);
+}
+
+/* Sets those of @fds that came; the kernel leaves out the ones that pass the descriptor limit. */
+static void
+receive_fds (const TachoRequest *request, int *fds)
+{
+  union
+  {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE (TACHO_MAX_REQUEST_FDS * sizeof (int))];
+  } control;
+  struct iovec byte = { &(char){ 0 }, 1 };
+  struct msghdr message = {
+    .msg_iov = &byte, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control
+  };
+
+  if (request->n_fds > 0 && recvmsg (TACHO_WORKER_FD_SOCKET, &message, MSG_DONTWAIT) == 1 &&
+      CMSG_FIRSTHDR (&message) != NULL)
+    memcpy (fds, CMSG_DATA (&control.header), control.header.cmsg_len - CMSG_LEN (0));
+}
+
+static TachoSpace *
+find_space (Server *self, guint32 id)
+{
+  return g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (id));
+}
+
+static void
+add_file (Server *self, const TachoRequest *request, gsize path_length)
+{
+  g_autofree char *path = g_strndup ((const char *) (request + 1), path_length);
+  int fds[TACHO_MAX_REQUEST_FDS] = { -1, -1 };
+
+  receive_fds (request, fds);
+  tacho_modules_add (self->modules, request->id, fds[0], fds[1], path);
+}
+
+static void
+set_space (Server *self, const TachoRequest *request)
+{
+  TachoSpace *space = find_space (self, request->id);
+
+  if (space == NULL)
+    {
+      space = tacho_space_new (self->modules);
+      g_hash_table_insert (self->spaces, GUINT_TO_POINTER (request->id), space);
+    }
+  tacho_space_set_mappings (space, (const TachoMapping *) (request + 1), request->n_mappings);
+}
+
+static void
+add_jit (Server *self, const TachoRequest *request)
+{
+  TachoSpace *space = find_space (self, request->id);
+  int fds[TACHO_MAX_REQUEST_FDS] = { -1, -1 };
+
+  receive_fds (request, fds);
+  if (space == NULL || fds[0] < 0)
+    {
+      tacho_close (&fds[0]);
+      return;
+    }
+  if (space->jit == NULL)
+    space->jit = tacho_jit_new (self->options->name_flags);
+  tacho_jit_add_file (space->jit, fds[0], request->jit_format);
+}
+
+static void
+unwind (Server *self, const TachoRequest *request)
+{
+  const TachoUserState *head = (const TachoUserState *) (request + 1);
+  TachoSpace *space = find_space (self, request->id);
+  TachoSpace empty = { .modules = self->modules };
+  TachoUserState state = *head;
+  const TachoFrame *frames;
+  const guint8 *at;
+  guint n_frames;
+  TachoEnd end;
+
+  state.chain = (const guint64 *) (head + 1);
+  at = (const guint8 *) (state.chain + state.n_chain);
+  for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
+    {
+      state.copies[i].bytes = at;
+      at += state.copies[i].size;
+    }
+  end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
+                             &state, &frames, &n_frames);
+
+  begin_reply (self, TACHO_REPLY_UNWOUND);
+  tacho_put_fixed (self->out, request->cookie, 8);
+  tacho_put_fixed (self->out, end, 4);
+  g_string_append_len (self->out, (const char *) frames, (gssize) (n_frames * sizeof *frames));
+  end_reply (self);
+}
+
+static void
+name_in_file (Server *self, const TachoRequest *request)
+{
+  TachoModule *module = tacho_modules_use (self->modules, request->id);
+  TachoName unknown = { .unknown = module ? TACHO_UNKNOWN_BAD_FILE : TACHO_UNKNOWN_FILE_MISSING,
+                        .start_elf_addr = request->addr };
+  const TachoName *name = &unknown;
+
+  if (module != NULL && module->elf != NULL)
+    {
+      tacho_module_blame (module);
+      name = tacho_namer_lookup (tacho_module_get_namer (module), request->addr);
+    }
+  reply_named (self, request->cookie, name);
+}
+
+static void
+name_in_jit (Server *self, const TachoRequest *request)
+{
+  TachoSpace *space = find_space (self, request->id);
+  TachoName unknown = { .unknown = TACHO_UNKNOWN_NO_JIT_NAME, .start_elf_addr = request->addr };
+  const TachoName *name = &unknown;
+
+  if (space != NULL && space->jit != NULL)
+    name = tacho_jit_name (space->jit, request->jit_entry, request->addr);
+  reply_named (self, request->cookie, name);
+}
+
+static void
+handle (Server *self, const TachoRingRecord *record)
+{
+  const TachoRequest *request = (const TachoRequest *) record->data;
+
+  switch ((TachoRequestType) record->type)
+    {
+    case TACHO_REQUEST_ADD_FILE:
+      add_file (self, request, record->size - sizeof *request);
+      break;
+    case TACHO_REQUEST_DROP_FILE:
+      tacho_modules_drop (self->modules, request->id);
+      break;
+    case TACHO_REQUEST_SET_SPACE:
+      set_space (self, request);
+      break;
+    case TACHO_REQUEST_DROP_SPACE:
+      g_hash_table_remove (self->spaces, GUINT_TO_POINTER (request->id));
+      break;
+    case TACHO_REQUEST_ADD_JIT:
+      add_jit (self, request);
+      break;
+    case TACHO_REQUEST_UNWIND:
+      unwind (self, request);
+      break;
+    case TACHO_REQUEST_NAME:
+      name_in_file (self, request);
+      break;
+    case TACHO_REQUEST_NAME_JIT:
+      name_in_jit (self, request);
+      break;
+    }
+  tacho_modules_blame_none (self->modules);
+  self->n_handled++;
+  self->unreported_size += record->size;
+}
+
+static void
+handle_batch (Server *self, TachoRing *ring)
+{
+  TachoRingRecord record;
+
+  self->flushed_ms = get_coarse_ms ();
+  tacho_ring_begin (ring);
+  while (!self->parent_gone && tacho_ring_next (ring, &record) == TACHO_RING_RECORD)
+    {
+      handle (self, &record);
+      tacho_ring_release (ring);
+      if (self->out->len >= FLUSH_REPLY_SIZE || self->unreported_size >= FLUSH_REQUEST_SIZE ||
+          get_coarse_ms () - self->flushed_ms >= FLUSH_INTERVAL_MS)
+        flush (self);
+    }
+  if (self->unreported_size > 0)
+    flush (self);
+}
+
+static gboolean
+wait_for_batch (void)
+{
+  struct pollfd fds[] = { { .fd = TACHO_WORKER_FD_WAKE, .events = POLLIN },
+                          { .fd = TACHO_WORKER_FD_SOCKET } };
+  eventfd_t count;
+
+  if (poll (fds, G_N_ELEMENTS (fds), -1) < 0)
+    return errno == EINTR;
+  eventfd_read (TACHO_WORKER_FD_WAKE, &count);
+  return fds[1].revents == 0;
+}
+
+void
+tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, volatile guint32 *reading)
+{
+  Server self = { .options = options, .out = g_string_new (NULL) };
+
+  self.modules = tacho_modules_new (&(TachoModulesOptions){
+      options->debug_dirs, options->name_flags, reading, reply_file_read, &self });
+  self.spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_space_free);
+  self.unwinder = tacho_unwinder_new (options->unwind);
+
+  while (!self.parent_gone && wait_for_batch ())
+    handle_batch (&self, ring);
+
+  tacho_unwinder_free (self.unwinder);
+  g_hash_table_unref (self.spaces);
+  tacho_modules_free (self.modules);
+  g_string_free (self.out, TRUE);
+}

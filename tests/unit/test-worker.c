@@ -1,0 +1,399 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Runs a real worker on samples that this program takes of itself. */
+#include "base/io.h"
+#include "symbolizer/arch.h"
+#include "symbolizer/worker.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <link.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define SPACE 1
+#define PROGRAM_FILE 1
+#define SPARE_FILE 1000
+#define SHORT_TIMEOUT_MS 100
+
+extern void *__libc_stack_end;
+
+typedef struct
+{
+  TachoWorker *worker;
+  GArray *mappings;
+  GArray *frames; /* of the last stack */
+  TachoEnd end;
+  guint64 n_unwound;
+  GString *names; /* leaf first */
+  guint32 culprit;
+} Fixture;
+
+static void
+on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
+{
+  g_assert_cmpint (is_elf, ==, build_id[0] != '\0');
+}
+
+static void
+on_unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+{
+  Fixture *self = data;
+
+  g_assert_cmpuint (cookie, ==, self->n_unwound);
+  self->n_unwound++;
+  g_array_set_size (self->frames, 0);
+  g_array_append_vals (self->frames, frames, n_frames);
+  self->end = end;
+}
+
+static void
+on_named (gpointer data, guint64 cookie, const TachoName *name)
+{
+  Fixture *self = data;
+
+  g_string_append_printf (self->names, "%s;",
+                          name->n_levels > 0 ? name->levels[0].function
+                                             : tacho_unknown_describe (name->unknown)->key);
+}
+
+static int
+add_object (struct dl_phdr_info *object, size_t size, void *data)
+{
+  Fixture *self = data;
+  guint32 file = self->mappings->len + 1;
+  const char *path = file == PROGRAM_FILE ? "/proc/self/exe" : object->dlpi_name;
+  tacho_autofd int fd = open (path, O_RDONLY | O_CLOEXEC);
+
+  for (const ElfW (Phdr) *segment = object->dlpi_phdr;
+       segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
+    if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+      {
+        TachoMapping mapping = { object->dlpi_addr + segment->p_vaddr, segment->p_memsz,
+                                 segment->p_offset, file, file == PROGRAM_FILE };
+
+        g_array_append_val (self->mappings, mapping);
+      }
+  g_assert_true (tacho_worker_add_file (self->worker, file, fd, -1, path));
+  return 0;
+}
+
+static int
+compare_mappings (gconstpointer a, gconstpointer b)
+{
+  return ((const TachoMapping *) a)->runtime_addr < ((const TachoMapping *) b)->runtime_addr ? -1
+                                                                                             : 1;
+}
+
+static void
+start (Fixture *self, TachoWorkerOptions options)
+{
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  g_autoptr (GError) error = NULL;
+
+  *self = (Fixture){ .mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping)),
+                     .frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame)),
+                     .names = g_string_new (NULL) };
+  self->worker = tacho_worker_new (&options, &callbacks, self, &error);
+  g_assert_no_error (error);
+  dl_iterate_phdr (add_object, self);
+  g_array_sort (self->mappings, compare_mappings);
+  g_assert_true (tacho_worker_set_space (self->worker, SPACE, (TachoMapping *) self->mappings->data,
+                                         self->mappings->len));
+}
+
+static void
+fixture_clear (Fixture *self)
+{
+  tacho_worker_free (self->worker);
+  g_array_unref (self->mappings);
+  g_array_unref (self->frames);
+  g_string_free (self->names, TRUE);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Fixture, fixture_clear)
+
+/* Returns whether the worker answered everything. */
+static gboolean
+drain (Fixture *self)
+{
+  do
+    {
+      tacho_worker_wait (self->worker, 1000);
+      if (!tacho_worker_dispatch (self->worker, &self->culprit))
+        return FALSE;
+    }
+  while (!tacho_worker_is_idle (self->worker));
+  return TRUE;
+}
+
+/* Fills @state with a copy of this thread's stack, which the caller frees. */
+static __attribute__ ((noinline, no_sanitize ("address", "thread"))) guint8 *
+take_sample (TachoUserState *state)
+{
+  const TachoArch *arch = tacho_arch_for_abi (TACHO_ABI_64);
+  const volatile guint8 *sp;
+  ucontext_t context = { 0 };
+  guint8 *bytes;
+  guint32 size;
+
+  getcontext (&context);
+  *state = (TachoUserState){ .abi = TACHO_ABI_64, .regs_mask = G_MAXUINT32, .n_copies = 1 };
+  for (guint reg = 0; reg < arch->n_regs; reg++)
+    state->regs[arch->perf_regs[reg]] = context.uc_mcontext.gregs[arch->signal_slots[reg]];
+  sp = GSIZE_TO_POINTER (state->regs[arch->perf_regs[arch->sp]]);
+  size = (guint32) ((const guint8 *) __libc_stack_end - sp);
+  bytes = g_malloc (size);
+  for (guint32 i = 0; i < size; i++)
+    bytes[i] = sp[i];
+  state->copies[0] = (TachoStackCopy){ GPOINTER_TO_SIZE (sp), bytes, size, FALSE };
+  return bytes;
+}
+
+static gboolean
+unwind (Fixture *self, const TachoUserState *state)
+{
+  g_assert_true (tacho_worker_unwind (self->worker, self->n_unwound, SPACE, 0, state));
+  return drain (self);
+}
+
+static const char *
+name_frames (Fixture *self)
+{
+  for (guint i = 0; i < self->frames->len; i++)
+    {
+      const TachoFrame *frame = &g_array_index (self->frames, TachoFrame, i);
+
+      g_assert_true (tacho_worker_name (self->worker, i, frame->file, frame->addr));
+    }
+  g_assert_true (drain (self));
+  return self->names->str;
+}
+
+static void
+test_own_stack (gconstpointer mode)
+{
+  g_auto (Fixture) self;
+  TachoUserState state;
+  g_autofree guint8 *bytes = take_sample (&state);
+
+  start (&self, (TachoWorkerOptions){ .unwind = GPOINTER_TO_UINT (mode) });
+  g_assert_true (unwind (&self, &state));
+  g_test_message ("%s", name_frames (&self));
+  g_assert_cmpint (self.end, ==, TACHO_END_ENTRY);
+  g_assert_true (
+      g_pattern_match_simple ("take_sample;test_own_stack;*;main;*;_start;", self.names->str));
+}
+
+static void
+test_cut_copy (void)
+{
+  g_auto (Fixture) self;
+  TachoUserState state;
+  g_autofree guint8 *bytes = take_sample (&state);
+  g_autoptr (GArray) whole = NULL;
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  g_assert_true (unwind (&self, &state));
+  whole = g_array_copy (self.frames);
+
+  for (gint64 size = state.copies[0].size - 128; size >= 0; size -= 101)
+    {
+      state.copies[0].size = (guint32) size;
+      state.copies[0].hit_limit = size % 2 != 0;
+      g_assert_true (unwind (&self, &state));
+      g_assert_cmpint (self.end, ==, size % 2 != 0 ? TACHO_END_COPY_LIMIT : TACHO_END_UNREADABLE);
+      g_assert_cmpuint (self.frames->len, <, whole->len);
+      g_assert_cmpint (
+          memcmp (self.frames->data, whole->data, self.frames->len * sizeof (TachoFrame)), ==, 0);
+    }
+}
+
+static void
+test_missing_parts (void)
+{
+  g_auto (Fixture) self;
+  TachoUserState state;
+  g_autofree guint8 *bytes = take_sample (&state);
+  guint64 chain[] = { (guintptr) take_sample, (guintptr) drain + 1, 0x7000, (guintptr) start };
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  g_assert_true (unwind (&self, &(TachoUserState){ 0 }));
+  g_assert_cmpint (self.end, ==, TACHO_END_NO_REGISTERS);
+
+  g_assert_true (unwind (&self, &(TachoUserState){ .chain = chain, .n_chain = 2 }));
+  g_assert_cmpint (self.end, ==, TACHO_END_UNSTATED);
+  g_assert_true (unwind (&self, &(TachoUserState){ .chain = chain, .n_chain = 4 }));
+  g_assert_cmpint (self.end, ==, TACHO_END_UNMAPPED);
+  g_assert_cmpstr (name_frames (&self), ==, "take_sample;drain;");
+
+  g_assert_true (tacho_worker_drop_file (self.worker, PROGRAM_FILE));
+  g_assert_true (unwind (&self, &state));
+  g_assert_cmpint (self.end, ==, TACHO_END_NO_FILE);
+  g_assert_cmpint (g_array_index (self.frames, TachoFrame, 0).kind, ==, TACHO_FRAME_OFFSET);
+
+  g_assert_true (tacho_worker_drop_space (self.worker, SPACE));
+  g_assert_true (unwind (&self, &state));
+  g_assert_cmpint (self.end, ==, TACHO_END_UNMAPPED);
+  g_assert_cmpuint (self.frames->len, ==, 1);
+}
+
+static void
+test_full_queue (void)
+{
+  g_auto (Fixture) self;
+  TachoUserState state;
+  g_autofree guint8 *bytes = take_sample (&state);
+  guint64 n_queued = 0;
+
+  start (&self, (TachoWorkerOptions){ .queue_size = 64 * 1024 });
+  while (n_queued < 2000)
+    {
+      guint64 before = n_queued;
+
+      while (tacho_worker_unwind (self.worker, n_queued, SPACE, 0, &state))
+        n_queued++;
+      g_assert_cmpuint (n_queued, >, before);
+      g_assert_true (drain (&self));
+    }
+  g_assert_cmpuint (self.n_unwound, ==, n_queued);
+  g_assert_cmpint (self.end, ==, TACHO_END_ENTRY);
+}
+
+static void
+test_killed (void)
+{
+  g_auto (Fixture) self;
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  g_assert_true (drain (&self));
+  kill (tacho_worker_get_pid (self.worker), SIGKILL);
+  g_assert_cmpint (poll (&(struct pollfd){ tacho_worker_get_fd (self.worker), POLLIN, 0 }, 1, -1),
+                   ==, 1);
+  g_assert_false (unwind (&self, &(TachoUserState){ 0 }));
+  g_assert_cmpuint (self.culprit, ==, 0);
+  g_assert_false (tacho_worker_drop_space (self.worker, SPACE));
+  g_assert_false (drain (&self));
+}
+
+static void
+test_hung (void)
+{
+  g_auto (Fixture) self;
+  GPid pid;
+
+  start (&self, (TachoWorkerOptions){ .timeout_ms = SHORT_TIMEOUT_MS });
+  pid = tacho_worker_get_pid (self.worker);
+  kill (pid, SIGSTOP);
+  g_assert_false (drain (&self));
+  g_clear_pointer (&self.worker, tacho_worker_free);
+  g_assert_cmpint (waitpid (pid, NULL, WNOHANG), ==, -1);
+}
+
+/* As after a suspend: much time has passed, but the parent saw none of it. */
+static void
+test_paused_with_parent (void)
+{
+  g_auto (Fixture) self;
+
+  start (&self, (TachoWorkerOptions){ .timeout_ms = SHORT_TIMEOUT_MS });
+  kill (tacho_worker_get_pid (self.worker), SIGSTOP);
+  tacho_worker_submit (self.worker);
+  g_usleep (2 * SHORT_TIMEOUT_MS * 1000);
+  g_assert_true (tacho_worker_dispatch (self.worker, &self.culprit));
+}
+
+static void
+test_survives_signals (void)
+{
+  g_auto (Fixture) self;
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  kill (tacho_worker_get_pid (self.worker), SIGTERM);
+  kill (tacho_worker_get_pid (self.worker), SIGINT);
+  kill (tacho_worker_get_pid (self.worker), SIGHUP);
+  g_assert_true (drain (&self));
+}
+
+static void
+test_truncated_file (void)
+{
+  g_auto (Fixture) self;
+  tacho_autofd int fd = tacho_open_scratch (NULL);
+  g_autofree char *bytes = NULL;
+  gsize size;
+
+  /* The crash is wanted, so a sanitizer must not report it. */
+  g_setenv ("ASAN_OPTIONS", "handle_sigbus=0", TRUE);
+  g_setenv ("TSAN_OPTIONS", "handle_sigbus=0", TRUE);
+  start (&self, (TachoWorkerOptions){ 0 });
+  g_assert_true (g_file_get_contents ("/proc/self/exe", &bytes, &size, NULL));
+  g_assert_true (tacho_write_all (fd, bytes, size));
+  g_assert_true (tacho_worker_add_file (self.worker, SPARE_FILE, fd, -1, "/shrinking"));
+  g_assert_true (drain (&self));
+
+  g_assert_cmpint (ftruncate (fd, 0), ==, 0);
+  g_assert_true (tacho_worker_name (self.worker, 0, PROGRAM_FILE, 0));
+  g_assert_true (tacho_worker_name (self.worker, 0, SPARE_FILE, 0));
+  g_assert_false (drain (&self));
+  g_assert_cmpuint (self.culprit, ==, SPARE_FILE);
+}
+
+static guint
+count_fds (GPid pid)
+{
+  g_autofree char *path = g_strdup_printf ("/proc/%d/fd", pid);
+  g_autoptr (GDir) folder = g_dir_open (path, 0, NULL);
+  guint count = 0;
+
+  while (folder != NULL && g_dir_read_name (folder) != NULL)
+    count++;
+  return count;
+}
+
+static void
+test_descriptors (void)
+{
+  tacho_autofd int stray_fd = fcntl (STDOUT_FILENO, F_DUPFD, 100);
+  tacho_autofd int root_fd = open ("/", O_PATH | O_CLOEXEC);
+  tacho_autofd int fd = open ("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+  g_auto (Fixture) self;
+  guint count;
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  for (guint32 file = SPARE_FILE; file < SPARE_FILE + 1000; file++)
+    while (!tacho_worker_add_file (self.worker, file, fd, root_fd, "/program"))
+      g_assert_true (drain (&self));
+  g_assert_true (drain (&self));
+
+  /* The three standard ones, the socket, the eventfd and the one root. */
+  count = count_fds (tacho_worker_get_pid (self.worker));
+  if (count == 0)
+    g_test_skip ("needs root to look into a process that is not dumpable");
+  else
+    g_assert_cmpuint (count, ==, 6);
+}
+
+int
+main (int argc, char **argv)
+{
+  int status;
+
+  g_test_init (&argc, &argv, NULL);
+  g_test_add_data_func ("/worker/own-stack", GUINT_TO_POINTER (TACHO_UNWIND_AUTO), test_own_stack);
+  g_test_add_data_func ("/worker/own-stack-by-libunwind", GUINT_TO_POINTER (TACHO_UNWIND_LIBUNWIND),
+                        test_own_stack);
+  g_test_add_func ("/worker/cut-copy", test_cut_copy);
+  g_test_add_func ("/worker/missing-parts", test_missing_parts);
+  g_test_add_func ("/worker/full-queue", test_full_queue);
+  g_test_add_func ("/worker/killed", test_killed);
+  g_test_add_func ("/worker/hung", test_hung);
+  g_test_add_func ("/worker/paused-with-parent", test_paused_with_parent);
+  g_test_add_func ("/worker/survives-signals", test_survives_signals);
+  g_test_add_func ("/worker/truncated-file", test_truncated_file);
+  g_test_add_func ("/worker/descriptors", test_descriptors);
+  status = g_test_run ();
+  return status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
