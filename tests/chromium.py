@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from typing import Any, Optional
 
@@ -33,14 +34,14 @@ class Tab:
         print(json.dumps([method, *values]), file=self.driver.stdin, flush=True)
         answer = json.loads(self.driver.stdout.readline())
         assert not answer["problems"], answer["problems"]
-        return answer["result"]
+        return answer.get("result")
 
     def close(self) -> None:
         self.driver.communicate(timeout=60)
 
     def open(self, path: Path, fragment: str = "") -> None:
-        self("goto", "about:blank")
-        self("goto", f"{path.resolve().as_uri()}#{fragment}")
+        # With the same query, a new fragment would not load the page again.
+        self("goto", f"{path.resolve().as_uri()}?{time.time_ns()}#{fragment}")
         self("waitForSelector", "body.ready")
 
     def text(self, selector: str) -> str:

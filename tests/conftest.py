@@ -3,6 +3,7 @@
 import functools
 import subprocess
 
+import chromium
 import pytest
 from harness import tacho
 
@@ -34,3 +35,13 @@ def spawn():
     for process in started:
         process.kill()
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def tab():
+    """One browser for all tests, since it is slow to start."""
+    if problem := chromium.missing():
+        pytest.skip(problem)
+    opened = chromium.Tab()
+    yield opened
+    opened.close()

@@ -50,7 +50,9 @@ def write(path, lines):
 
 
 def service(folder):
-    before, after = ([line for p in part for line in samples(*p)] for part in (PHASES[:4], PHASES[4:]))
+    before, after = (
+        [line for p in part for line in samples(*p)] for part in (PHASES[:4], PHASES[4:])
+    )
     return write(folder / "service.tacho", [*before, f"lost\t1999\t{LOST}", "gap", *after])
 
 

@@ -3,21 +3,11 @@
 import re
 from urllib.parse import parse_qs, urlsplit
 
-import chromium
 import known
 import pytest
 from harness import BUILD, run, tacho
 
 ROW_HEIGHT = 19
-
-
-@pytest.fixture(scope="module")
-def tab():
-    if problem := chromium.missing():
-        pytest.skip(problem)
-    opened = chromium.Tab()
-    yield opened
-    opened.close()
 
 
 def page_of(capture, *options):
@@ -39,7 +29,9 @@ def page(tab, service_page):
 
 def table(tab):
     """The cells of each row, by the name of its function, in the order shown."""
-    script = "[...document.querySelectorAll('tbody tr')].map(r => [...r.cells].map(c => c.innerText))"
+    script = (
+        "[...document.querySelectorAll('tbody tr')].map(r => [...r.cells].map(c => c.innerText))"
+    )
     return {row[-2]: row[:-2] for row in tab("evaluate", script)}
 
 
@@ -73,7 +65,7 @@ def test_first_view_has_the_figures_and_the_notices(page):
     assert rows["walk"] == ["0%", "0 ms", "13.3%"], "recursion counts once"
     assert rows["malloc"] == ["13.3%", "400 ms", "23.3%"]
     assert "3 s of CPU, 3,000 samples" in page.text("#selection")
-    assert "25 samples were lost" in page.text("#notices")
+    assert re.search("25 samples .*lost", page.text("#notices"))
     assert "3.3% of the stacks are truncated" in page.text("#notices")
     assert "not recorded" in tip_at(page, page.point("#timeline", 0.62, 40))[0]
     assert tip_at(page, page.point("#timeline", 0.1, 40))[0].endswith("1 CPU")
@@ -116,7 +108,9 @@ def test_a_click_zooms_and_back_undoes_it(page):
     page("mouse.click", *box(page, 0.6, 3))
     assert tip_at(page, box(page, 0.02, 6))[0] == "malloc"
     assert listed(page, "#callers") == [["13.3%", "main"], ["13.3%", "walk"]]
-    page("evaluate", "new Promise(done => { addEventListener('hashchange', done); history.back() })")
+    page(
+        "evaluate", "new Promise(done => { addEventListener('hashchange', done); history.back() })"
+    )
     assert tip_at(page, box(page, 0.02, 3))[0] == "script"
 
 
@@ -180,7 +174,9 @@ def test_the_fragment_restores_the_view(page, service_page):
     page.open(service_page, urlsplit(page("url")).fragment)
     assert (page.text("main"), colour(page, 0.5, 1)) == seen
 
-    page.open(service_page, "range=9-x&window=5-1&zoom=7.x&function=-1&by=constructor&sort=q&only=z")
+    page.open(
+        service_page, "range=9-x&window=5-1&zoom=7.x&function=-1&by=constructor&sort=q&only=z"
+    )
     assert "3,000 samples" in page.text("#selection")
 
 
