@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -73,21 +74,31 @@ def svg_titles(path):
 
 
 @pytest.fixture
-def firefox():
-    """Runs the Firefox Profiler's command, and ends the daemon that it starts."""
+def firefox(spawn, service):
+    """Loads the service's export into the Firefox Profiler, and puts questions to that."""
     script = npm_file("@firefox-devtools/profiler-cli/dist/profiler-cli.js")
     node = os.environ.get("TACHO_NODE24") or shutil.which("node")
     if node is None or int(run(node, "--version").stdout[1:].split(".")[0]) < 24:
         pytest.skip("profiler-cli needs Node 24 or later; put it on PATH or in TACHO_NODE24")
     # The path of its socket must be short.
     with tempfile.TemporaryDirectory() as sessions:
-        env = {
-            **os.environ,
-            "PROFILER_CLI_SESSION_DIR": sessions,
-            "PROFILER_CLI_NO_SYMBOLICATE": "1",
-        }
-        yield lambda *arguments: run(node, script, *arguments, env=env).stdout
-        run(node, script, "stop", env=env, status=None)
+        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": sessions}
+        # `load` would give up on this daemon after half a second, too soon for a busy machine.
+        daemon = spawn(
+            node, script, "--daemon", export(service, "firefox"), "--session", "t", env=env
+        )
+
+        def ask(*question):
+            deadline = time.monotonic() + 60
+            while True:
+                result = run(
+                    node, script, *question, "--session", "t", "--json", env=env, status=None
+                )
+                if result.returncode == 0:
+                    return json.loads(result.stdout)
+                assert daemon.poll() is None and time.monotonic() < deadline, result.stderr
+
+        yield ask
 
 
 def test_pprof_has_the_stacks_lines_mappings_and_labels(service):
@@ -110,7 +121,7 @@ def test_speedscope_shows_each_thread(tab, service):
     assert re.search(r"600.00ms \(60%\)\s+600.00ms \(60%\)\s+next_token", tab.text("body"))
     tab.press("n", "n")
     tab("waitForSelector", "text=compress")
-    assert re.search(r"1.00s \(100%\)|900.00ms \(90%\)\s+compress", tab.text("body"))
+    assert re.search(r"900.00ms \(90%\)\s+compress", tab.text("body"))
 
 
 def test_speedscope_file_has_every_sample(service):
@@ -123,11 +134,10 @@ def test_speedscope_file_has_every_sample(service):
     assert counts == known.stacks_of_service()
 
 
-def test_the_firefox_profiler_agrees_on_every_function(firefox, service):
-    firefox("load", export(service, "firefox"))
+def test_the_firefox_profiler_agrees_on_every_function(firefox):
     found, expected = Counter(), Counter()
     for thread in ("t-0", "t-1", "t-2"):
-        answer = json.loads(firefox("thread", "functions", "--thread", thread, "--json"))
+        answer = firefox("thread", "functions", "--thread", thread)
         for function in answer["functions"]:
             found[answer["friendlyThreadName"], function["name"]] = function["totalSamples"]
     for (thread, *frames), count in known.stacks_of_service().items():

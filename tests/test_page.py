@@ -1,7 +1,7 @@
 """The HTML page, used in headless Chromium as a person would use it."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs
 
 import known
 import pytest
@@ -39,8 +39,12 @@ def listed(tab, selector):
     return [line.split() for line in re.findall(r".*\n.*\n?", tab.text(selector))]
 
 
+def address(tab):
+    return tab("evaluate", "location.hash.slice(1)")
+
+
 def fragment(tab):
-    return {key: values[0] for key, values in parse_qs(urlsplit(tab("url")).fragment).items()}
+    return {key: values[0] for key, values in parse_qs(address(tab)).items()}
 
 
 def box(tab, across, depth):
@@ -136,7 +140,7 @@ def test_search_counts_each_matching_stack_once(page):
 
 def test_the_table_sorts_and_shows_callers_and_callees(page):
     page("click", "th >> text=Total")
-    assert list(table(page))[0] == "main"
+    assert table(page)[page.text("#chosen")] == ["0%", "0 ms", "33.3%"]
     page("click", "th >> text=Function")
     assert list(table(page)) == sorted(table(page))
     page("click", "td >> text=malloc")
@@ -171,7 +175,7 @@ def test_the_fragment_restores_the_view(page, service_page):
     page("fill", "#search", "ma")
     seen = page.text("main"), colour(page, 0.5, 1)
     assert sum(seen[1]) < sum(light) / 2
-    page.open(service_page, urlsplit(page("url")).fragment)
+    page.open(service_page, address(page))
     assert (page.text("main"), colour(page, 0.5, 1)) == seen
 
     page.open(

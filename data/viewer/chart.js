@@ -47,14 +47,29 @@ export class Chart {
       if (bin[cell] < from) continue;
       this.rates[this.columnOf(bin[cell]) * LAYERS + layerOf[task[cell]]] += weight[cell];
     }
+    const recorded = this.recordedBins();
     this.peak = 0;
     for (let column = 0; column < this.columns; column++) {
-      const seconds = (this.binsPerColumn * profile.bin_ms) / 1e3;
+      const seconds = (recorded[column] * profile.bin_ms) / 1e3;
       const perRate = seconds * (profile.is_time ? 1e9 : 1);
       const layers = this.layersOf(column);
       layers.forEach((sum, layer) => (layers[layer] = sum / perRate));
       this.peak = Math.max(this.peak, this.rateOf(column));
     }
+  }
+
+  /** For how long recording was on in each column; never so short as to make a spike of a sample. */
+  recordedBins() {
+    const { from, to, binsPerColumn } = this;
+    const bins = new Float64Array(this.columns).fill(binsPerColumn);
+    for (const [first, last] of [...this.view.profile.gaps, [to, Infinity]]) {
+      const end = Math.min(this.columns - 1, this.columnOf(last));
+      for (let column = Math.max(0, this.columnOf(first)); column <= end; column++) {
+        const start = from + column * binsPerColumn;
+        bins[column] -= Math.min(last, start + binsPerColumn) - Math.max(first, start);
+      }
+    }
+    return bins.map((length) => Math.max(length, binsPerColumn / 4));
   }
 
   /** @param {number} bin */
@@ -152,6 +167,7 @@ export class Chart {
       context.beginPath();
       context.rect(left, 0, Math.max(1, width), this.floor);
       context.clip();
+      context.clearRect(left, 0, width, this.floor);
       context.beginPath();
       for (let x = left - this.floor; x < left + width; x += 7) {
         context.moveTo(x, this.floor);

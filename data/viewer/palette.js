@@ -8,7 +8,7 @@ import { Kind } from "./profile.js";
  * @type {[string, number, number, number, number][]}
  */
 const KIND_COLOURS = [
-  ["native", 29, 92, 72, 37],
+  ["native", 28, 92, 72, 37],
   ["inlined", 47, 88, 79, 29],
   ["kernel", 207, 75, 76, 38],
   ["JIT", 135, 48, 72, 30],
@@ -75,7 +75,7 @@ export class Palette {
       const kind = inlined ? Kind.inlined : kinds[fn];
       const [, hue, saturation, onLight, onDark] = KIND_COLOURS[kind];
       const hash = hashOf(names[fn]);
-      const turn = kind === Kind.native ? (hash % 17) - 10 : (hash % 7) - 3;
+      const turn = kind === Kind.native ? (hash % 13) - 6 : (hash % 7) - 3;
       const lift = ((hash >> 8) % 7) - 3;
       this.functionColours[slot] = this.shade(
         hue + turn,
