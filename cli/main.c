@@ -23,6 +23,7 @@ static const Verb verbs[] = {
   { "dump", tacho_verb_dump, "Print every event in time order" },
   { "history", tacho_verb_history, "Show CPU use over time, from the daemon" },
   { "status", tacho_verb_status, "Show the state and the cost of the daemon" },
+  { "symbolize", tacho_verb_symbolize, "Add names and source lines to a capture" },
   { NULL, NULL, NULL },
 };
 

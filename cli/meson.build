@@ -15,6 +15,10 @@ cli_sources = files(
   'status.c',
   'main.c',
   'view.c',
+  'debuginfod.c',
+  'name-asker.c',
+  'names.c',
+  'symbolize.c',
   'progress.c',
 )
 cli_deps = [
@@ -22,4 +26,5 @@ cli_deps = [
   gio_dep,
   import_dep,
   report_dep,
+  dependency('libdebuginfod').partial_dependency(compile_args: true),
 ]

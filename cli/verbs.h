@@ -14,3 +14,4 @@ TachoVerbFunc tacho_verb_view;
 TachoVerbFunc tacho_verb_status;
 TachoVerbFunc tacho_verb_annotate;
 TachoVerbFunc tacho_verb_diff;
+TachoVerbFunc tacho_verb_symbolize;

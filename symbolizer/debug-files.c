@@ -180,28 +180,42 @@ tacho_debug_find_separate (const TachoDebugSearch *where, TachoElfFile *file, ch
   return search.found;
 }
 
+char *
+tacho_debug_get_shared_id (TachoElfFile *file)
+{
+  GString *build_id = g_string_new (NULL);
+  TachoSection section;
+
+  tacho_section_find (file, ".gnu_debugaltlink", &section);
+  tacho_cursor_string (&section.bytes);
+  while (tacho_cursor_left (&section.bytes) > 0 && build_id->len < 2 * MAX_BUILD_ID_SIZE)
+    g_string_append_printf (build_id, "%02x", tacho_cursor_u8 (&section.bytes));
+  return g_string_free (build_id, build_id->len == 0);
+}
+
 TachoElfFile *
 tacho_debug_find_shared (const TachoDebugSearch *where, TachoElfFile *file, const char *path)
 {
-  g_autoptr (GString) build_id = g_string_new (NULL);
-  Identity wanted = { 0 };
+  g_autofree char *build_id = tacho_debug_get_shared_id (file);
+  Identity wanted = { .build_id = build_id };
   Search search = { .where = where, .check = has_identity, .data = &wanted };
   g_autofree char *folder = g_path_get_dirname (path);
   g_autofree char *program_folder = g_path_get_dirname (where->path);
   g_autofree char *name = NULL;
+  g_autofree char *in_same_cache = NULL;
   const char *link, *below_system_dir;
   TachoSection section;
 
-  if (!tacho_section_find (file, ".gnu_debugaltlink", &section))
+  if (build_id == NULL)
     return NULL;
+  tacho_section_find (file, ".gnu_debugaltlink", &section);
   link = tacho_cursor_string (&section.bytes);
-  while (tacho_cursor_left (&section.bytes) > 0 && build_id->len < 2 * MAX_BUILD_ID_SIZE)
-    g_string_append_printf (build_id, "%02x", tacho_cursor_u8 (&section.bytes));
-  wanted.build_id = build_id->str;
+  in_same_cache = g_build_filename ("..", build_id, "debuginfo", NULL);
   name = g_path_get_basename (link);
 
   try_path (&search, folder, link);
-  try_build_id (&search, wanted.build_id);
+  try_build_id (&search, build_id);
+  try_path (&search, folder, in_same_cache);
   if ((below_system_dir = strstr (link, ".dwz/")) != NULL)
     {
       /* Fedora's link is relative to where its debug file is, not to the symlink that we took. */

@@ -23,6 +23,9 @@ TachoElfFile *tacho_debug_find_separate (const TachoDebugSearch *search, TachoEl
 TachoElfFile *tacho_debug_find_shared (const TachoDebugSearch *search, TachoElfFile *file,
                                        const char *path);
 
+/* That file's build ID, or NULL if there is none. */
+char *tacho_debug_get_shared_id (TachoElfFile *file);
+
 /* A file of split DWARF: at @path, or with the same base name beside the program or in a debug
  * folder. */
 TachoElfFile *tacho_debug_find_split (const TachoDebugSearch *search, const char *path,

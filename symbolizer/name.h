@@ -25,5 +25,9 @@ typedef enum
   TACHO_NAME_SIGNATURES = 1 << 1, /* keep C++ parameter lists */
 } TachoNameFlags;
 
+/* No code is at this address. Its "function" is the build ID of the file that dwz moved a part of
+ * this one's DWARF to, so that a client can fetch that file without parsing any itself. */
+#define TACHO_NAME_ASK_SHARED_ID G_MAXUINT64
+
 /* Gives @location that name, or "file+0xSTART" with the reason. */
 void tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location);

@@ -273,7 +273,12 @@ tacho_namer_lookup (TachoNamer *self, guint64 elf_addr)
       return &self->name;
     }
 
-  if (!name_go (self, elf_addr))
+  if (elf_addr == TACHO_NAME_ASK_SHARED_ID)
+    {
+      if ((self->function = tacho_debug_get_shared_id (self->file)) != NULL)
+        add_function (self, self->function);
+    }
+  else if (!name_go (self, elf_addr))
     name_native (self, elf_addr);
   self->name.levels = (const TachoNameLevel *) self->levels->data;
   self->name.n_levels = self->levels->len;
