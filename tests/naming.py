@@ -6,7 +6,9 @@ import random
 import re
 from pathlib import Path
 
-from harness import BUILD, need, run
+from harness import BUILD, PROGRAMS, need, run
+
+LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
 
 
 def lookup(path, addresses, *flags):
@@ -84,3 +86,12 @@ def split_debug(program, debug_file, *flags):
     run("objcopy", "--only-keep-debug", *flags, program, debug_file)
     run("strip", program)
     return debug_file
+
+
+def build_inlined(folder, *flags, compiler="g++"):
+    """Builds programs/inlined.cc, which has two units, with DWARF as FOLDER/inlined."""
+    need(compiler)
+    sources = [PROGRAMS / "inlined.cc", PROGRAMS / "inlined-other.cc"]
+    flags = ["-O2", "-g", "-fno-exceptions", *flags]
+    run(compiler, *flags, "-o", "inlined", *sources, cwd=folder)
+    return folder / "inlined"
