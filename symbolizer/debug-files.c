@@ -3,14 +3,10 @@
 
 #include "base/io.h"
 #include "symbolizer/elf-section.h"
+#include "symbolizer/root-path.h"
 
-#include <fcntl.h>
-#include <linux/openat2.h>
 #include <lzma.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
@@ -37,23 +33,6 @@ typedef struct
   guint32 crc;
 } Identity;
 
-/* Only regular files, and without waiting for the writer of a FIFO. */
-static TachoElfFile *
-open_elf (int root_fd, const char *path)
-{
-  struct open_how how = {
-    .flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
-    .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-  };
-  tacho_autofd int fd = root_fd < 0 ? open (path, (int) how.flags)
-                                    : (int) syscall (SYS_openat2, root_fd, path, &how, sizeof how);
-  struct stat status;
-
-  if (fd < 0 || fstat (fd, &status) != 0 || !S_ISREG (status.st_mode))
-    return NULL;
-  return tacho_elf_file_new (fd);
-}
-
 gboolean
 tacho_debug_has_dwarf (TachoElfFile *file)
 {
@@ -64,7 +43,8 @@ tacho_debug_has_dwarf (TachoElfFile *file)
 static void
 try_in_root (Search *search, int root_fd, const char *path)
 {
-  g_autoptr (TachoElfFile) file = search->done ? NULL : open_elf (root_fd, path);
+  tacho_autofd int fd = search->done ? -1 : tacho_open_below_root (root_fd, path);
+  g_autoptr (TachoElfFile) file = tacho_elf_file_new (fd);
   gboolean is_best;
 
   if (file == NULL || tacho_elf_file_get_elf (file) == NULL)

@@ -37,6 +37,7 @@ worker_sources = files(
   'no-tables.c',
   'plt.c',
   'range-index.c',
+  'root-path.c',
   'rules.c',
   'sandbox.c',
   'server.c',
