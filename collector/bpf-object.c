@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/bpf-object.h"
 #include "base/error.h"
+#include "collector/perf-event.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -8,18 +9,9 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-static gboolean
-has_capability (guint capability)
-{
-  struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-  return syscall (SYS_capget, &header, sets) == 0 &&
-         (sets[CAP_TO_INDEX (capability)].effective & 1U << capability % 32) != 0;
-}
+#define LOG_VARIABLE "TACHO_BPF_LOG"
+#define VERIFIER_STATISTICS 5 /* the log of a failure, or else the time taken */
 
 G_GNUC_PRINTF (2, 0)
 static int
@@ -31,23 +23,24 @@ print_log (enum libbpf_print_level level, const char *format, va_list args)
 static void
 set_up_libbpf (void)
 {
-  libbpf_set_print (g_getenv ("TACHO_BPF_LOG") != NULL ? print_log : NULL);
+  libbpf_set_print (g_getenv (LOG_VARIABLE) != NULL ? print_log : NULL);
 }
 
 struct bpf_object *
 tacho_bpf_object_open (const void *bytes, gsize size, GError **error)
 {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  const struct bpf_object_open_opts options = { .sz = sizeof options, .object_name = "tacho" };
+  struct bpf_object_open_opts options = { .sz = sizeof options, .object_name = "tacho" };
   struct bpf_object *object;
 
-  if (!has_capability (CAP_SYS_ADMIN) &&
-      !(has_capability (CAP_BPF) && has_capability (CAP_PERFMON)))
+  if (!tacho_has_capability (CAP_SYS_ADMIN) &&
+      !(tacho_has_capability (CAP_BPF) && tacho_has_capability (CAP_PERFMON)))
     {
       tacho_fail (error, TACHO_ERROR_PERMISSION, "BPF needs root, or CAP_BPF and CAP_PERFMON");
       return NULL;
     }
   pthread_once (&once, set_up_libbpf);
+  options.kernel_log_level = g_getenv (LOG_VARIABLE) != NULL ? VERIFIER_STATISTICS : 0;
   object = bpf_object__open_mem (bytes, size, &options);
   if (object == NULL)
     tacho_fail_errno (error, errno, "libbpf cannot read tacho's BPF program");

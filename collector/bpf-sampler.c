@@ -43,34 +43,6 @@ struct TachoBpfSampler
   GQueue insertions;
 };
 
-#define FIELD(name, type, field)                                                                   \
-  {                                                                                                \
-    G_STRUCT_OFFSET (TachoBpfOffsets, name), type, field                                           \
-  }
-
-static const struct
-{
-  gsize slot;
-  const char *type;
-  const char *field;
-} fields[] = {
-  FIELD (task_mm, "task_struct", "mm"),
-  FIELD (task_thread, "task_struct", "thread"),
-  FIELD (task_altstack_start, "task_struct", "sas_ss_sp"),
-  FIELD (task_altstack_size, "task_struct", "sas_ss_size"),
-  FIELD (task_leader, "task_struct", "group_leader"),
-  FIELD (task_pid, "task_struct", "thread_pid"),
-  FIELD (thread_fsbase, "thread_struct", "fsbase"),
-  FIELD (mm_start_stack, "mm_struct", "start_stack"),
-  FIELD (vma_end, "vm_area_struct", "vm_end"),
-  FIELD (event_parent, "perf_event", "parent"),
-  FIELD (event_id, "perf_event", "id"),
-  FIELD (event_namespace, "perf_event", "ns"),
-  FIELD (namespace_level, "pid_namespace", "level"),
-  FIELD (pid_level, "pid", "level"),
-  FIELD (pid_numbers, "pid", "numbers"),
-};
-
 /* perf's number for each word of struct pt_regs; -1 for one that is not passed on. */
 static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
   PERF_REG_X86_R15,
@@ -99,13 +71,26 @@ static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
 static gboolean
 find_offsets (TachoBpfOffsets *offsets, GError **error)
 {
-  g_autoptr (TachoKernelTypes) types = tacho_kernel_types_open ("/sys/kernel/btf/vmlinux", error);
+  const TachoKernelField fields[] = {
+    { "task_struct", "mm", &offsets->task_mm },
+    { "task_struct", "thread", &offsets->task_thread },
+    { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
+    { "task_struct", "sas_ss_size", &offsets->task_altstack_size },
+    { "task_struct", "group_leader", &offsets->task_leader },
+    { "task_struct", "thread_pid", &offsets->task_pid },
+    { "thread_struct", "fsbase", &offsets->thread_fsbase },
+    { "mm_struct", "start_stack", &offsets->mm_start_stack },
+    { "mm_struct", "end_code", &offsets->mm_end_code },
+    { "vm_area_struct", "vm_end", &offsets->vma_end },
+    { "perf_event", "parent", &offsets->event_parent },
+    { "perf_event", "id", &offsets->event_id },
+    { "perf_event", "ns", &offsets->event_namespace },
+    { "pid_namespace", "level", &offsets->namespace_level },
+    { "pid", "level", &offsets->pid_level },
+    { "pid", "numbers", &offsets->pid_numbers },
+  };
 
-  for (guint i = 0; types != NULL && i < G_N_ELEMENTS (fields); i++)
-    if (!tacho_kernel_types_get_offset (types, fields[i].type, fields[i].field,
-                                        G_STRUCT_MEMBER_P (offsets, fields[i].slot), error))
-      return FALSE;
-  return types != NULL;
+  return tacho_kernel_types_find ("/sys/kernel/btf/vmlinux", fields, G_N_ELEMENTS (fields), error);
 }
 
 static gboolean

@@ -7,28 +7,31 @@
 #include <fcntl.h>
 #include <linux/btf.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define BLOCK_SIZE 4096 /* sysfs gives no more in one read */
 #define MAX_NESTING 8
 
-struct TachoKernelTypes
+typedef struct
 {
   int fd;
   gsize size;
-  guint8 *bytes; /* filled block by block */
-  guint8 *loaded;
+  guint8 *bytes;
+  guint8 *loaded; /* a flag for each block, or NULL if the file is mapped */
   struct btf_header header;
-  GArray *starts;      /* of the types seen so far, by id - 1 */
-  GHashTable *structs; /* name -> id, of those seen so far */
+  guint32 *starts; /* of the types seen so far, by id - 1 */
+  guint32 n_types;
   guint32 next_start;
-};
+} Types;
 
-static const void *
-load (TachoKernelTypes *self, guint64 offset, gsize size)
+static inline const void *
+load (Types *self, guint64 offset, gsize size)
 {
   if (offset + size > self->size)
     return NULL;
+  if (self->loaded == NULL)
+    return self->bytes + offset;
   for (gsize block = offset / BLOCK_SIZE; block * BLOCK_SIZE < offset + size; block++)
     if (!self->loaded[block])
       {
@@ -43,22 +46,40 @@ load (TachoKernelTypes *self, guint64 offset, gsize size)
 }
 
 static const char *
-load_name (TachoKernelTypes *self, guint32 name_offset)
+load_name (Types *self, guint32 name_offset, gsize size)
 {
-  guint64 start = (guint64) self->header.hdr_len + self->header.str_off + name_offset;
-  const char *name = start < self->size ? load (self, start, MIN (256, self->size - start)) : NULL;
-
-  return name != NULL && memchr (name, 0, MIN (256, self->size - start)) != NULL ? name : "?";
+  return load (self, (guint64) self->header.hdr_len + self->header.str_off + name_offset, size);
 }
 
-TachoKernelTypes *
-tacho_kernel_types_open (const char *path, GError **error)
+static gboolean
+has_name (Types *self, guint32 name_offset, const char *name)
 {
-  g_autoptr (TachoKernelTypes) self = g_new0 (TachoKernelTypes, 1);
+  const char *text = load_name (self, name_offset, strlen (name) + 1);
+
+  return text != NULL && strcmp (text, name) == 0;
+}
+
+static void
+free_types (Types *self)
+{
+  tacho_close (&self->fd);
+  if (self->loaded != NULL)
+    g_free (self->bytes);
+  else if (self->bytes != NULL)
+    munmap (self->bytes, self->size);
+  g_free (self->loaded);
+  g_free (self->starts);
+  g_free (self);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (Types, free_types)
+
+static Types *
+open_types (const char *path, GError **error)
+{
+  g_autoptr (Types) self = g_new0 (Types, 1);
   const struct btf_header *header;
 
-  self->starts = g_array_new (FALSE, FALSE, sizeof (guint32));
-  self->structs = g_hash_table_new (g_str_hash, g_str_equal);
   self->fd = open (path, O_RDONLY | O_CLOEXEC);
   if (self->fd < 0)
     {
@@ -67,8 +88,12 @@ tacho_kernel_types_open (const char *path, GError **error)
       return NULL;
     }
   self->size = (gsize) CLAMP (lseek (self->fd, 0, SEEK_END), 0, G_MAXINT32);
-  self->bytes = g_malloc (self->size);
-  self->loaded = g_malloc0 (self->size / BLOCK_SIZE + 1);
+  self->bytes = mmap (NULL, self->size, PROT_READ, MAP_PRIVATE, self->fd, 0); /* from Linux 6.16 */
+  if (self->bytes == MAP_FAILED)
+    {
+      self->bytes = g_malloc (self->size);
+      self->loaded = g_malloc0 (self->size / BLOCK_SIZE + 1);
+    }
   header = load (self, 0, sizeof *header);
   if (header == NULL || header->magic != BTF_MAGIC || (header->hdr_len + header->type_off) % 4 != 0)
     {
@@ -76,20 +101,8 @@ tacho_kernel_types_open (const char *path, GError **error)
       return NULL;
     }
   self->header = *header;
+  self->starts = g_new (guint32, self->size / sizeof (struct btf_type));
   return g_steal_pointer (&self);
-}
-
-void
-tacho_kernel_types_free (TachoKernelTypes *self)
-{
-  if (self == NULL)
-    return;
-  tacho_close (&self->fd);
-  g_free (self->bytes);
-  g_free (self->loaded);
-  g_array_unref (self->starts);
-  g_hash_table_unref (self->structs);
-  g_free (self);
 }
 
 /* With what follows it; 0 for a kind from a later kernel. */
@@ -117,51 +130,43 @@ size_of_type (const struct btf_type *type)
     }
 }
 
-static gboolean
-see_next_type (TachoKernelTypes *self)
+/* Types differ in size, so one is found only by stepping over all before it. */
+static inline const struct btf_type *
+get_type (Types *self, guint32 id)
 {
-  guint32 start = self->header.hdr_len + self->header.type_off + self->next_start;
-  const struct btf_type *type = load (self, start, sizeof *type);
-  gsize size = type != NULL ? size_of_type (type) : 0;
-
-  if (size == 0 || self->next_start + size > self->header.type_len || !load (self, start, size))
-    return FALSE;
-  g_array_append_val (self->starts, start);
-  self->next_start += (guint32) size;
-  if (BTF_INFO_KIND (type->info) == BTF_KIND_STRUCT)
+  while (self->n_types < id)
     {
-      const char *name = load_name (self, type->name_off);
+      guint32 start = self->header.hdr_len + self->header.type_off + self->next_start;
+      const struct btf_type *type = load (self, start, sizeof *type);
+      gsize size = type != NULL ? size_of_type (type) : 0;
 
-      if (!g_hash_table_contains (self->structs, name))
-        g_hash_table_insert (self->structs, (gpointer) name, GUINT_TO_POINTER (self->starts->len));
+      if (size == 0 || self->next_start + size > self->header.type_len || !load (self, start, size))
+        return NULL;
+      self->starts[self->n_types++] = start;
+      self->next_start += (guint32) size;
     }
-  return TRUE;
+  return id > 0 ? (const void *) (self->bytes + self->starts[id - 1]) : NULL;
 }
 
+/* Looks inside members that have no name too. */
 static gboolean
-find_field (TachoKernelTypes *self, guint32 id, const char *field, guint depth, guint32 *offset)
+find_member (Types *self, const struct btf_type *type, const char *name, guint depth,
+             guint32 *offset)
 {
-  const struct btf_type *type;
-  const struct btf_member *members;
+  guint kind = type != NULL ? BTF_INFO_KIND (type->info) : BTF_KIND_UNKN;
 
-  while (self->starts->len < id)
-    if (!see_next_type (self))
-      return FALSE;
-  if (id == 0 || depth > MAX_NESTING)
+  if (depth > MAX_NESTING || (kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION))
     return FALSE;
-  type = (const void *) (self->bytes + g_array_index (self->starts, guint32, id - 1));
-  members = (const void *) (type + 1);
-  if (BTF_INFO_KIND (type->info) != BTF_KIND_STRUCT && BTF_INFO_KIND (type->info) != BTF_KIND_UNION)
-    return FALSE;
-
   for (guint i = 0; i < BTF_INFO_VLEN (type->info); i++)
     {
+      const struct btf_member *member = (const struct btf_member *) (type + 1) + i;
       guint32 inner = 0;
 
-      if (members[i].name_off == 0 ? find_field (self, members[i].type, field, depth + 1, &inner)
-                                   : g_str_equal (load_name (self, members[i].name_off), field))
+      if (member->name_off == 0
+              ? find_member (self, get_type (self, member->type), name, depth + 1, &inner)
+              : has_name (self, member->name_off, name))
         {
-          *offset = BTF_MEMBER_BIT_OFFSET (members[i].offset) / 8 + inner;
+          *offset = BTF_MEMBER_BIT_OFFSET (member->offset) / 8 + inner;
           return TRUE;
         }
     }
@@ -169,18 +174,34 @@ find_field (TachoKernelTypes *self, guint32 id, const char *field, guint depth, 
 }
 
 gboolean
-tacho_kernel_types_get_offset (TachoKernelTypes *self, const char *type, const char *field,
-                               guint32 *offset, GError **error)
+tacho_kernel_types_find (const char *path, const TachoKernelField *fields, guint n_fields,
+                         GError **error)
 {
-  guint32 id = GPOINTER_TO_UINT (g_hash_table_lookup (self->structs, type));
+  g_autoptr (Types) self = open_types (path, error);
+  g_autofree gboolean *found = g_new0 (gboolean, n_fields);
+  const struct btf_type *type;
+  guint n_found = 0;
 
-  for (guint n_structs = g_hash_table_size (self->structs); id == 0 && see_next_type (self);)
-    if (g_hash_table_size (self->structs) > n_structs)
-      {
-        n_structs++;
-        id = GPOINTER_TO_UINT (g_hash_table_lookup (self->structs, type));
-      }
-  return find_field (self, id, field, 0, offset) ||
-         tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this kernel's struct %s has no field %s",
-                     type, field);
+  if (self == NULL)
+    return FALSE;
+  for (guint32 id = 1; n_found < n_fields && (type = get_type (self, id)) != NULL; id++)
+    {
+      const char *initial = BTF_INFO_KIND (type->info) == BTF_KIND_STRUCT
+                                ? load_name (self, type->name_off, 1)
+                                : NULL;
+
+      for (guint i = 0; initial != NULL && i < n_fields; i++)
+        if (*initial == fields[i].type[0] && !found[i] &&
+            has_name (self, type->name_off, fields[i].type))
+          {
+            found[i] = find_member (self, type, fields[i].name, 0, fields[i].offset);
+            n_found += found[i];
+          }
+    }
+
+  for (guint i = 0; i < n_fields; i++)
+    if (!found[i])
+      return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this kernel's struct %s has no field %s",
+                         fields[i].type, fields[i].name);
+  return TRUE;
 }

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finds fields of kernel structs in the kernel's BTF. libbpf would read and index all of its
- * megabytes, where the structs that tacho needs stand near the start: this reads only that far. */
+/* Finds fields of kernel structs in the kernel's BTF, in one pass that ends at the last of them.
+ * libbpf would copy and index all of its megabytes, and search them once for each struct. */
 #pragma once
 
 #include <glib.h>
 
-typedef struct TachoKernelTypes TachoKernelTypes;
+typedef struct
+{
+  const char *type;
+  const char *name;
+  guint32 *offset; /* gets the result, in bytes */
+} TachoKernelField;
 
-TachoKernelTypes *tacho_kernel_types_open (const char *path, GError **error);
-void tacho_kernel_types_free (TachoKernelTypes *self);
-
-/* In bytes. Looks inside members that have no name. */
-gboolean tacho_kernel_types_get_offset (TachoKernelTypes *self, const char *type, const char *field,
-                                        guint32 *offset, GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoKernelTypes, tacho_kernel_types_free)
+gboolean tacho_kernel_types_find (const char *path, const TachoKernelField *fields, guint n_fields,
+                                  GError **error);

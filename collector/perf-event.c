@@ -6,6 +6,7 @@
 #include "symbolizer/arch-x86.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -39,6 +40,16 @@ gint64
 tacho_read_kernel_setting (const char *name, gint64 fallback)
 {
   return read_number ("/proc/sys/kernel", name, fallback);
+}
+
+gboolean
+tacho_has_capability (guint capability)
+{
+  struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+  return syscall (SYS_capget, &header, sets) == 0 &&
+         (sets[CAP_TO_INDEX (capability)].effective & 1U << capability % 32) != 0;
 }
 
 int

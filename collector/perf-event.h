@@ -54,3 +54,6 @@ gboolean tacho_perf_fail (GError **error, int errnum, const char *what, int max_
 
 /* The number in /proc/sys/kernel/@name, or @fallback. */
 gint64 tacho_read_kernel_setting (const char *name, gint64 fallback);
+
+/* Whether the calling thread has one such as CAP_PERFMON in effect. */
+gboolean tacho_has_capability (guint capability);

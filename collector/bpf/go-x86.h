@@ -23,6 +23,13 @@ typedef struct
   __u64 self; /* once it has been switched from or to */
 } GoStack;
 
+typedef struct
+{
+  __u64 m;           /* 0 if this is no Go thread */
+  GoStack goroutine; /* the user's goroutine that it runs; `high` is 0 if there is none */
+  GoStack system;
+} GoThread;
+
 static __always_inline void
 go_read_stack (GoStack *stack, __u64 g)
 {
@@ -32,77 +39,65 @@ go_read_stack (GoStack *stack, __u64 g)
 static __always_inline bool
 go_stack_holds (const GoStack *stack, __u64 sp)
 {
-  return sp - stack->low < stack->high - stack->low;
-}
-
-/* The thread of @g, or 0 if that is no running `g`. An `m` starts with its system stack, g0. */
-static __noinline __u64
-go_thread_of (__u64 g)
-{
-  GoStack stack;
-  __u64 m, g0;
-
-  if (!may_be_pointer (g))
-    return 0;
-  go_read_stack (&stack, g);
-  m = stack.m;
-  if (stack.low >= stack.high || !may_be_pointer (stack.low) || !may_be_pointer (m))
-    return 0;
-  g0 = user_word (m);
-  if (!may_be_pointer (g0))
-    return 0;
-  go_read_stack (&stack, g0);
-  return stack.m == m && stack.low < stack.high ? m : 0;
+  return stack->low <= sp && sp < stack->high;
 }
 
 typedef struct
 {
-  __u64 words; /* the address of the candidates */
-  __u64 m;
-  GoStack stack;
+  GoThread *thread;
+  __u64 thread_pointer;
+  __u64 r14;
 } GoSearch;
 
+/* Tries the last thread-local words for a running `g`, then the register. Its `m` starts with the
+ * system stack, g0, which points back. */
 static long
-try_tls_word (__u64 index, void *data)
+try_running_g (__u64 index, void *data)
 {
-  GoSearch *search = data;
+  const GoSearch *search = data;
+  GoStack *stack = &search->thread->system;
+  __u64 g = index < GO_TLS_WORDS ? user_word (search->thread_pointer - 8 - 8 * index) : search->r14;
+  __u64 m;
 
-  search->m = go_thread_of (user_word (search->words - 8 * index));
-  return search->m != 0;
-}
-
-/* The `m` that thread-local storage leads to, or 0. */
-static __always_inline __u64
-go_find_thread (__u64 thread_pointer)
-{
-  GoSearch search = { thread_pointer - 8, 0, { 0 } };
-
-  if (may_be_pointer (thread_pointer))
-    bpf_loop (GO_TLS_WORDS, try_tls_word, &search, 0);
-  return search.m;
+  if (!may_be_pointer (g))
+    return 0;
+  go_read_stack (stack, g);
+  m = stack->m;
+  if (stack->low >= stack->high || !may_be_pointer (stack->low | m) || m == 0)
+    return 0;
+  go_read_stack (stack, user_word (m));
+  if (stack->m != m)
+    return 0;
+  search->thread->m = m;
+  return 1;
 }
 
 static long
 try_goroutine (__u64 index, void *data)
 {
-  GoSearch *search = data;
-  __u64 g = user_word (search->words + 8 * index);
+  GoThread *thread = ((const GoSearch *) data)->thread;
+  GoStack *stack = &thread->goroutine;
+  __u64 g = user_word (thread->m + 8 * (GO_M_FIRST_CURG + index));
 
   if (!may_be_pointer (g))
     return 0;
-  go_read_stack (&search->stack, g);
-  if (search->stack.m == search->m && search->stack.self == g && g != user_word (search->m))
+  go_read_stack (stack, g);
+  if (stack->m == thread->m && stack->self == g && stack->low != thread->system.low)
     return 1;
-  search->stack.low = search->stack.high = 0;
+  stack->high = 0;
   return 0;
 }
 
-/* Sets the stack of the user's goroutine that @m runs, or an empty one. */
+/* Go code keeps its `g` in @r14; 0 leaves that untried. */
 static __always_inline void
-go_find_goroutine (__u64 m, GoStack *stack)
+go_find_thread (GoThread *thread, __u64 thread_pointer, __u64 r14)
 {
-  GoSearch search = { m + 8 * GO_M_FIRST_CURG, m, { 0 } };
+  GoSearch search = { thread, thread_pointer, r14 };
 
-  bpf_loop (GO_M_N_CURGS, try_goroutine, &search, 0);
-  *stack = search.stack;
+  thread->m = thread->goroutine.high = 0;
+  if (thread_pointer == 0)
+    return;
+  bpf_loop (GO_TLS_WORDS + 1, try_running_g, &search, 0);
+  if (thread->m != 0)
+    bpf_loop (GO_M_N_CURGS, try_goroutine, &search, 0);
 }

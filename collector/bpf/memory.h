@@ -10,6 +10,9 @@
 #define PAGE_SIZE 4096
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
+/* A field of a kernel struct whose type the verifier knows. That needs no helper call. */
+#define FIELD(type, pointer, offset) (*(type *) ((char *) (pointer) + (offset)))
+
 static __always_inline __u64
 kernel_word (__u64 address)
 {

@@ -11,7 +11,7 @@ endif
 # The BPF target has no headers of its own, and Debian keeps asm/ under the machine's triplet.
 triplet = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 bpf_command = [
-  clang, '-target', 'bpf', '-mcpu=v2', '-O2', '-g', '-Wall', '-Werror', '-fno-stack-protector',
+  clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall', '-Werror', '-fno-stack-protector',
   '-D__x86_64__',
   '-I' + meson.project_source_root(),
   '-ffile-prefix-map=' + meson.project_source_root() + '=.', '-fdebug-compilation-dir=.',

@@ -28,6 +28,15 @@ struct
   __uint (value_size, sizeof (__u64));
 } drops SEC (".maps");
 
+/* Too large for the BPF stack. The kernel runs one such program at a time on a CPU. */
+struct
+{
+  __uint (type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint (max_entries, 1);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (Thread));
+} scratch SEC (".maps");
+
 typedef struct
 {
   struct bpf_dynptr record;
@@ -100,33 +109,31 @@ get_task_ids (__u64 event)
 /* Returns the task's word size, or 0 if it has no user state: a kernel thread, an io_uring worker,
  * a task in the middle of exec or exit, or one whose registers are still being saved. */
 __noinline int
-plan_stacks (StackPlan *plan, __u64 saved_regs, __u64 sampled_sp)
+plan_stacks (Thread *thread, __u64 sampled_sp)
 {
-  __u64 task = bpf_get_current_task ();
-  __u64 mm = kernel_word (task + settings.offsets.task_mm);
-  __u64 sp = kernel_word (saved_regs + offsetof (struct pt_regs, rsp));
+  void *task = bpf_get_current_task_btf ();
+  const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
+  void *mm = FIELD (void *, task, settings.offsets.task_mm);
   __u64 ids = bpf_get_current_pid_tgid ();
-  Thread *thread;
 
-  if (plan == NULL || mm == 0 || kernel_word (saved_regs + offsetof (struct pt_regs, rip)) == 0 ||
-      sampled_sp - saved_regs - 1 < sizeof (struct pt_regs))
+  if (thread == NULL)
     return 0;
-  thread = &plan->thread;
-  thread->start_stack = kernel_word (mm + settings.offsets.mm_start_stack);
-  if (thread->start_stack == 0)
+  thread->copies[0] = thread->copies[1] = (TachoBpfCopy){ 0 };
+  if (mm == NULL || FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 || regs->rip == 0 ||
+      sampled_sp - as_number (regs) - 1 < sizeof *regs)
     return 0;
-  thread->altstack_start = kernel_word (task + settings.offsets.task_altstack_start);
-  thread->altstack_size = kernel_word (task + settings.offsets.task_altstack_size);
+  thread->start_stack = FIELD (__u64, mm, settings.offsets.mm_start_stack);
+  thread->altstack_start = FIELD (__u64, task, settings.offsets.task_altstack_start);
+  thread->altstack_size = FIELD (__u64, task, settings.offsets.task_altstack_size);
   thread->thread_pointer =
-      kernel_word (task + settings.offsets.task_thread + settings.offsets.thread_fsbase);
+      FIELD (__u64, task, settings.offsets.task_thread + settings.offsets.thread_fsbase);
   thread->limit = settings.stack_limit;
   thread->is_leader = ids >> 32 == (__u32) ids;
-  thread->is_32_bit =
-      (__u16) kernel_word (saved_regs + offsetof (struct pt_regs, cs)) == USER_CS_32;
+  thread->is_32_bit = FIELD (__u16, regs, offsetof (struct pt_regs, cs)) == USER_CS_32;
 
-  find_go (plan, sp, kernel_word (saved_regs + offsetof (struct pt_regs, r14)));
-  plan_copy (plan, 0, sp);
-  plan_second_copy (plan, sp);
+  find_go (thread, regs->rsp, regs->r14);
+  plan_copy (thread, 0, regs->rsp);
+  plan_second_copy (thread, regs->rsp);
   return thread->is_32_bit ? 4 : 8;
 }
 
@@ -156,23 +163,22 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u64 time_ns = bpf_ktime_get_ns ();
   __u64 event = kernel_word (as_number (context) + CONTEXT_EVENT);
   __u64 ids = get_task_ids (event);
-  __u64 saved_regs = as_number ((const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
   __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
   __u32 word_size, first, second;
-  StackPlan plan = { 0 };
+  Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
   __u64 parent;
   Copier copier;
 
-  if (ids >> 32 == 0 || ring == NULL)
+  if (ids >> 32 == 0 || ring == NULL || thread == NULL)
     return 0;
-  word_size = plan_stacks (&plan, saved_regs, context->regs.rsp);
+  word_size = plan_stacks (thread, context->regs.rsp);
   first = sizeof *sample + kernel_room;
-  second = first + padded (plan.copies[0].size);
+  second = first + padded (thread->copies[0].size);
 
-  if (bpf_ringbuf_reserve_dynptr (ring, second + padded (plan.copies[1].size) + PAGE_SIZE, 0,
+  if (bpf_ringbuf_reserve_dynptr (ring, second + padded (thread->copies[1].size) + PAGE_SIZE, 0,
                                   &copier.record) != 0 ||
       (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
     {
@@ -191,11 +197,12 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->word_size = word_size;
   sample->kernel_room = kernel_room;
   sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
-  bpf_probe_read_kernel (sample->regs, sizeof sample->regs, (const void *) saved_regs);
-  sample->copies[0] = plan.copies[0];
-  sample->copies[1] = plan.copies[1];
-  copy_stack (&copier, &plan.copies[0], first);
-  copy_stack (&copier, &plan.copies[1], second);
+  bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
+                         (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
+  sample->copies[0] = thread->copies[0];
+  sample->copies[1] = thread->copies[1];
+  copy_stack (&copier, &thread->copies[0], first);
+  copy_stack (&copier, &thread->copies[1], second);
 
   bpf_ringbuf_submit_dynptr (&copier.record,
                              bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size

@@ -19,6 +19,7 @@ typedef struct
   __u32 task_pid;
   __u32 thread_fsbase;
   __u32 mm_start_stack;
+  __u32 mm_end_code;
   __u32 vma_end;
   __u32 event_parent;
   __u32 event_id;

@@ -27,10 +27,11 @@ typedef struct
   __u64 thread_pointer; /* 0 for a 32-bit task */
   __u64 altstack_start;
   __u64 altstack_size;
-  __u64 go_thread;
   __u64 limit; /* for the next copy */
   __u32 is_leader;
   __u32 is_32_bit;
+  GoThread go;
+  TachoBpfCopy copies[2];
 } Thread;
 
 const volatile TachoBpfSettings settings;
@@ -96,7 +97,7 @@ find_interrupted_sp (const Thread *thread)
 static long
 note_mapping_end (void *task, void *vma, void *data)
 {
-  *(__u64 *) data = kernel_word (as_number (vma) + settings.offsets.vma_end);
+  *(__u64 *) data = FIELD (__u64, vma, settings.offsets.vma_end);
   return 0;
 }
 
@@ -145,80 +146,66 @@ set_copy (TachoBpfCopy *copy, Thread *thread, __u64 start, __u64 top, bool certa
   thread->limit -= size;
 }
 
-typedef struct
+static __always_inline bool
+is_on_altstack (const Thread *thread, __u64 sp)
 {
-  Thread thread;
-  GoStack goroutine;
-  TachoBpfCopy copies[2];
-} StackPlan;
+  return sp - thread->altstack_start < thread->altstack_size;
+}
 
-/* Plans copy number @index for the stack that holds @sp. It is global so that the verifier goes
- * through it once, not once for each way of getting here. */
+/* The functions from here on are global, so that the verifier goes through each once and not once
+ * for each way of getting there. It then takes any pointer that they get for possibly null. */
+
+/* Plans copy number @index, of the stack that holds @sp. */
 __noinline int
-plan_copy (StackPlan *plan, __u64 index, __u64 sp)
+plan_copy (Thread *thread, __u64 index, __u64 sp)
 {
   bool certain = true;
-  Thread *thread;
-  GoStack system;
   __u64 top;
 
-  if (plan == NULL || index > 1)
+  if (thread == NULL || index > 1)
     return 0;
-  thread = &plan->thread;
-  if (sp - thread->altstack_start < thread->altstack_size)
+  if (is_on_altstack (thread, sp))
     top = thread->altstack_start + thread->altstack_size;
-  else if (go_stack_holds (&plan->goroutine, sp))
-    top = plan->goroutine.high;
-  else if (thread->thread_pointer - thread->go_thread < GO_M_SIZE && !is_on_main_stack (thread, sp))
+  else if (go_stack_holds (&thread->go.goroutine, sp))
+    top = thread->go.goroutine.high;
+  else if (thread->go.m != 0 && thread->thread_pointer - thread->go.m < GO_M_SIZE &&
+           !is_on_main_stack (thread, sp))
     {
       /* A thread that Go started without C's help has its thread pointer inside its `m`. */
-      go_read_stack (&system, user_word (thread->go_thread));
-      certain = go_stack_holds (&system, sp);
-      top = certain ? system.high + ENTRY_ROOM : sp + PAGE_SIZE;
+      certain = go_stack_holds (&thread->go.system, sp);
+      top = certain ? thread->go.system.high + ENTRY_ROOM : sp + PAGE_SIZE;
     }
   else
     top = find_native_top (thread, sp, &certain);
-  set_copy (&plan->copies[index], thread, sp - RED_ZONE, top, certain);
+  set_copy (&thread->copies[index], thread, sp - RED_ZONE, top, certain);
   return 0;
 }
 
-/* Sets the `m` and the goroutine if this is a Go thread. Go code keeps its `g` in @r14. */
+/* In other languages @r14 holds anything, so it is tried only on a stack that may be Go's. */
 __noinline int
-find_go (StackPlan *plan, __u64 sp, __u64 r14)
+find_go (Thread *thread, __u64 sp, __u64 r14)
 {
-  Thread *thread;
-
-  if (plan == NULL)
-    return 0;
-  thread = &plan->thread;
-  thread->go_thread = go_find_thread (thread->thread_pointer);
-  if (thread->go_thread == 0 && !is_on_main_stack (thread, sp) &&
-      !is_near_thread_pointer (thread, sp))
-    thread->go_thread = go_thread_of (r14);
-  if (thread->go_thread != 0)
-    go_find_goroutine (thread->go_thread, &plan->goroutine);
-  else
-    thread->go_thread = -PAGE_SIZE; /* near no thread pointer */
+  if (thread != NULL)
+    go_find_thread (&thread->go, thread->thread_pointer,
+                    is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp) ? 0 : r14);
   return 0;
 }
 
 /* Plans the copy of the stack that the first was entered from, if there is one. */
 __noinline int
-plan_second_copy (StackPlan *plan, __u64 sp)
+plan_second_copy (Thread *thread, __u64 sp)
 {
   const GoStack *goroutine;
-  Thread *thread;
 
-  if (plan == NULL)
+  if (thread == NULL)
     return 0;
-  thread = &plan->thread;
-  goroutine = &plan->goroutine;
-  if (sp - thread->altstack_start < thread->altstack_size)
+  goroutine = &thread->go.goroutine;
+  if (is_on_altstack (thread, sp))
     {
       __u64 interrupted = find_interrupted_sp (thread);
 
       if (interrupted != 0)
-        plan_copy (plan, 1, interrupted);
+        plan_copy (thread, 1, interrupted);
     }
   else if (goroutine->low < goroutine->high && !go_stack_holds (goroutine, sp))
     {
@@ -226,7 +213,7 @@ plan_second_copy (StackPlan *plan, __u64 sp)
       bool saved = go_stack_holds (goroutine, goroutine->saved_sp) &&
                    user_word (thread->thread_pointer - 8) != goroutine->self;
 
-      set_copy (&plan->copies[1], thread, saved ? goroutine->saved_sp : goroutine->low,
+      set_copy (&thread->copies[1], thread, saved ? goroutine->saved_sp : goroutine->low,
                 goroutine->high, true);
     }
   return 0;
