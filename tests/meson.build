@@ -1,6 +1,11 @@
 # Each name is built from unit/test-NAME.c. test_unit.py finds the programs and runs their cases.
 unit_tests = {
   'base': [base_dep],
+  'kernel-names': [collector_dep],
+  'order': [collector_dep],
+  'perf-decode': [collector_dep],
+  'ring': [base_dep, threads_dep],
+  'sampler': [collector_dep],
   'capture': [capture_dep],
   'worker': [worker_dep],
 }

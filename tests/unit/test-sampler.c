@@ -1,0 +1,338 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Both samplers on the real kernel. Page faults are the event, because a child can make an exact
+ * number of them, and at a rate below the frequency every one is sampled. */
+#include "base/error.h"
+#include "base/io.h"
+#include "collector/perf-event.h"
+#include "collector/sampler.h"
+#include "symbolizer/arch-x86.h"
+
+#include <alloca.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define MAX_FREQUENCY 100000
+#define FAULT_GAP_US 300
+#define N_OVERLOAD_FAULTS 600
+#define DEEP_STACK (256 * 1024)
+#define N_MAPPINGS 50
+#define N_RACERS 150
+#define MARK 0x7461636800000000 /* in a register at the faults that count */
+
+typedef struct
+{
+  TachoSamplerOptions options;
+  TachoSampler *sampler;
+  pid_t child;
+  int orders, answers; /* pipes: the child does one round of its work for each byte */
+  sem_t unblock;
+  gboolean has_blocked;
+
+  guint64 samples; /* with the mark */
+  guint64 losses[TACHO_N_LOSSES];
+  guint mappings;
+  gint64 last_ns;
+} Fixture;
+
+static void
+run_on (guint nth)
+{
+  static cpu_set_t allowed;
+  cpu_set_t one;
+
+  if (CPU_COUNT (&allowed) == 0)
+    sched_getaffinity (0, sizeof allowed, &allowed);
+  nth %= (guint) CPU_COUNT (&allowed);
+  CPU_ZERO (&one);
+  for (guint cpu = 0; CPU_COUNT (&one) == 0; cpu++)
+    if (CPU_ISSET (cpu, &allowed) && nth-- == 0)
+      CPU_SET (cpu, &one);
+  sched_setaffinity (0, sizeof one, &one);
+}
+
+static void *
+map_page (int protection)
+{
+  return mmap (NULL, 1, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+/* Faults once on @page, with its address in rdx and the mark in rax. */
+static void
+fault (void *page)
+{
+  /* The kernel judges the rate by the ticks that find the child running, so do not sleep. */
+  for (gint64 end = g_get_monotonic_time () + FAULT_GAP_US; g_get_monotonic_time () < end;)
+    continue;
+  madvise (page, 1, MADV_DONTNEED);
+  __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory");
+}
+
+static gboolean
+is_marked (const TachoRecord *record)
+{
+  return record->type == TACHO_RECORD_SAMPLE && record->sample.user.regs[PERF_REG_X86_AX] == MARK;
+}
+
+static void
+set_up (Fixture *fixture, gconstpointer kind)
+{
+  fixture->options = (TachoSamplerOptions){
+    .target = { TACHO_TARGET_PIDS, &fixture->child, 1, NULL },
+    .kind = GPOINTER_TO_INT (kind),
+    .event = "page-faults",
+    .frequency =
+        (guint) MIN (MAX_FREQUENCY, tacho_read_kernel_setting ("perf_event_max_sample_rate", 1)),
+    .early_data = fixture,
+  };
+  sem_init (&fixture->unblock, 0, 0);
+}
+
+static void
+tear_down (Fixture *fixture, gconstpointer kind)
+{
+  tacho_sampler_free (fixture->sampler);
+  kill (fixture->child, SIGKILL);
+  waitpid (fixture->child, NULL, 0);
+  tacho_close (&fixture->orders);
+  tacho_close (&fixture->answers);
+}
+
+static void
+do_round (Fixture *fixture)
+{
+  char byte = 0;
+
+  g_assert_cmpint (write (fixture->orders, &byte, 1), ==, 1);
+  g_assert_cmpint (read (fixture->answers, &byte, 1), ==, 1);
+}
+
+/* Round 0 comes before sampling, so that the child's own code and stack have faulted in. */
+static gboolean
+start (Fixture *fixture, void (*work) (guint round))
+{
+  g_autoptr (GError) error = NULL;
+  int orders[2], answers[2];
+  char byte;
+
+  g_assert_no_errno (pipe (orders));
+  g_assert_no_errno (pipe (answers));
+  fixture->child = fork ();
+  if (fixture->child == 0)
+    {
+      close (orders[1]);
+      for (guint round = 0; read (orders[0], &byte, 1) == 1; round++)
+        {
+          work (round);
+          tacho_write_all (answers[1], &byte, 1);
+        }
+      _exit (0);
+    }
+  close (orders[0]);
+  close (answers[1]);
+  fixture->orders = orders[1];
+  fixture->answers = answers[0];
+  do_round (fixture);
+
+  fixture->sampler = tacho_sampler_new (&fixture->options, &error);
+  if (error != NULL && error->code != TACHO_ERROR_FAILED)
+    {
+      g_test_skip (error->message);
+      return FALSE;
+    }
+  g_assert_no_error (error);
+  g_assert_true (tacho_sampler_start (fixture->sampler, NULL));
+  return TRUE;
+}
+
+static const TachoRecord *
+next (Fixture *fixture)
+{
+  const TachoRecord *record = tacho_sampler_next (fixture->sampler);
+
+  if (record == NULL)
+    return NULL;
+  g_assert_cmpint (record->time_ns, >=, fixture->last_ns);
+  fixture->last_ns = record->time_ns;
+  fixture->samples += is_marked (record);
+  fixture->mappings += record->type == TACHO_RECORD_MMAP;
+  if (record->type == TACHO_RECORD_LOST)
+    fixture->losses[record->lost.reason] += record->lost.count;
+  return record;
+}
+
+static void
+map_here_and_fault_there (guint round)
+{
+  for (guint i = 0; i < N_MAPPINGS; i++)
+    {
+      void *page;
+
+      run_on (i);
+      page = map_page (PROT_READ | PROT_WRITE | PROT_EXEC);
+      run_on (i + 1);
+      fault (page);
+    }
+}
+
+/* Relaxed, no thread wakes for these records, so one CPU's are all read before the other's. */
+static void
+test_late_mmap (Fixture *fixture, gconstpointer kind)
+{
+  const TachoRecord *record;
+  TachoMmapRecord last = { 0 };
+
+  fixture->options.relaxed = TRUE;
+  fixture->options.stack_limit = 4096;
+  if (!start (fixture, map_here_and_fault_there))
+    return;
+  do_round (fixture);
+  while ((record = next (fixture)) != NULL)
+    if (record->type == TACHO_RECORD_MMAP)
+      last = record->mmap;
+    else if (is_marked (record))
+      {
+        g_assert_cmpuint (fixture->samples, ==, fixture->mappings);
+        g_assert_cmphex (record->sample.user.regs[PERF_REG_X86_DX] - last.runtime_addr, <,
+                         last.size);
+      }
+  g_assert_cmpuint (fixture->samples, ==, N_MAPPINGS);
+}
+
+static void
+fault_deep_down (guint round)
+{
+  static void *page;
+  void *room = memset (alloca (DEEP_STACK), 1, DEEP_STACK);
+
+  run_on (0);
+  if (page == NULL)
+    page = map_page (PROT_READ | PROT_WRITE);
+  for (guint i = 0; i < (round > 0 ? N_OVERLOAD_FAULTS : 1); i++)
+    {
+      if (i % (N_OVERLOAD_FAULTS / N_MAPPINGS) == 0)
+        munmap (map_page (PROT_READ | PROT_EXEC), 1);
+      fault (page);
+    }
+  __asm__ volatile("" : : "r"(room) : "memory");
+}
+
+static void
+assert_overload_counted (Fixture *fixture)
+{
+  tacho_sampler_stop (fixture->sampler);
+  while (next (fixture) != NULL)
+    continue;
+  g_assert_cmpuint (fixture->losses[TACHO_LOST_SAMPLES], >, N_OVERLOAD_FAULTS / 4);
+  g_assert_cmpuint (fixture->samples + fixture->losses[TACHO_LOST_SAMPLES], ==, N_OVERLOAD_FAULTS);
+  g_assert_cmpuint (fixture->mappings, ==, N_MAPPINGS);
+  g_assert_cmpuint (fixture->losses[TACHO_LOST_PROCESS_RECORDS], ==, 0);
+}
+
+static void
+test_full_queue (Fixture *fixture, gconstpointer kind)
+{
+  if (!start (fixture, fault_deep_down))
+    return;
+  do_round (fixture);
+  assert_overload_counted (fixture);
+}
+
+static void
+block_once (const TachoRecord *record, gpointer data)
+{
+  Fixture *fixture = data;
+
+  if (!fixture->has_blocked)
+    sem_wait (&fixture->unblock);
+  fixture->has_blocked = TRUE;
+}
+
+/* No record follows the losses, so perf never reports them in the ring. */
+static void
+test_full_ring (Fixture *fixture, gconstpointer kind)
+{
+  fixture->options.early = block_once;
+  if (!start (fixture, fault_deep_down))
+    return;
+  do_round (fixture);
+  sem_post (&fixture->unblock);
+  assert_overload_counted (fixture);
+}
+
+static sem_t race_over;
+static pthread_t racers[N_RACERS];
+
+/* Each starts the next, so a thread that attaching misses takes all later ones with it. */
+static void *
+race (void *data)
+{
+  guint index = GPOINTER_TO_UINT (data);
+
+  usleep (FAULT_GAP_US);
+  if (index + 1 < N_RACERS)
+    pthread_create (&racers[index + 1], NULL, race, GUINT_TO_POINTER (index + 1));
+  while (sem_wait (&race_over) < 0)
+    continue;
+  map_page (PROT_READ | PROT_EXEC);
+  return NULL;
+}
+
+static void
+start_or_end_race (guint round)
+{
+  if (round == 0)
+    {
+      sem_init (&race_over, 0, 0);
+      pthread_create (&racers[0], NULL, race, NULL);
+    }
+  for (guint i = 0; round > 0 && i < N_RACERS; i++)
+    sem_post (&race_over);
+  for (guint i = 0; round > 0 && i < N_RACERS; i++)
+    pthread_join (racers[i], NULL);
+}
+
+static void
+test_attach_race (Fixture *fixture, gconstpointer kind)
+{
+  guint exits = 0;
+
+  fixture->options.stack_limit = 4096;
+  if (!start (fixture, start_or_end_race))
+    return;
+  do_round (fixture);
+  tacho_close (&fixture->orders);
+  while (!tacho_sampler_is_target_gone (fixture->sampler))
+    {
+      poll (&(struct pollfd){ tacho_sampler_get_fd (fixture->sampler), POLLIN, 0 }, 1, -1);
+      for (const TachoRecord *record; (record = next (fixture)) != NULL;)
+        exits += record->type == TACHO_RECORD_EXIT;
+    }
+  g_assert_cmpuint (fixture->mappings, ==, N_RACERS);
+  g_assert_cmpuint (exits, >=, N_RACERS + 1);
+}
+
+static void
+add (const char *name, void (*test) (Fixture *, gconstpointer))
+{
+  g_autofree char *bpf = g_strconcat ("/sampler/bpf/", name, NULL);
+  g_autofree char *perf = g_strconcat ("/sampler/perf/", name, NULL);
+
+  g_test_add (bpf, Fixture, GINT_TO_POINTER (TACHO_SAMPLER_BPF), set_up, test, tear_down);
+  g_test_add (perf, Fixture, GINT_TO_POINTER (TACHO_SAMPLER_PERF), set_up, test, tear_down);
+}
+
+int
+main (int argc, char **argv)
+{
+  g_test_init (&argc, &argv, NULL);
+  add ("late-mmap", test_late_mmap);
+  add ("full-queue", test_full_queue);
+  add ("full-ring", test_full_ring);
+  add ("attach-race", test_attach_race);
+  return g_test_run ();
+}
