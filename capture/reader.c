@@ -442,6 +442,14 @@ tacho_reader_is_complete (const TachoReader *self)
          last->file_offset + last->stored_size == self->index.size;
 }
 
+void
+tacho_reader_expect_growth (TachoReader *self)
+{
+  for (guint i = self->notes->len; i-- > 0;)
+    if (g_str_equal (((TachoNote *) self->notes->pdata[i])->key, "cut"))
+      g_ptr_array_remove_index (self->notes, i);
+}
+
 const GArray *
 tacho_reader_get_spans (const TachoReader *self)
 {

@@ -44,6 +44,9 @@ const GPtrArray *tacho_reader_get_notes (const TachoReader *self);
 /* FALSE if it was cut short or is still being written. */
 gboolean tacho_reader_is_complete (const TachoReader *self);
 
+/* The caller knows that it is still being written: drops the "cut" note. */
+void tacho_reader_expect_growth (TachoReader *self);
+
 /* Of TachoSpan, in file order: when recording was on. What lies between them is a gap. */
 const GArray *tacho_reader_get_spans (const TachoReader *self);
 

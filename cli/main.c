@@ -14,6 +14,7 @@ typedef struct
 } Verb;
 
 static const Verb verbs[] = {
+  { "record", tacho_verb_record, "Sample a command, processes, a unit or the machine" },
   { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
   { "view", tacho_verb_view, "Open a flame graph with a timeline in the browser" },
   { "diff", tacho_verb_diff, "Show what grew and shrank between two profiles" },

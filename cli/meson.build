@@ -1,4 +1,10 @@
 cli_sources = files(
+  'child.c',
+  'record.c',
+  'record-run.c',
+  'recorder.c',
+  'target.c',
+  'ticker.c',
   'annotate.c',
   'diff.c',
   'report.c',

@@ -9,6 +9,7 @@ TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_history;
 TachoVerbFunc tacho_verb_info;
+TachoVerbFunc tacho_verb_record;
 TachoVerbFunc tacho_verb_report;
 TachoVerbFunc tacho_verb_view;
 TachoVerbFunc tacho_verb_status;

@@ -68,8 +68,8 @@ void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
 /* A TachoEarlyFunc: the one function here that any thread may call. */
 void tacho_pipeline_preview (const TachoRecord *record, gpointer self);
 
-/* Learns about a running process now, rather than when it is first sampled. */
-void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns);
+/* Learns now, while it lives, whose a process is and, @with_maps, what it has mapped. */
+void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps);
 
 /* Takes the workers' replies and lets go of what is over. No record older than @horizon_ns will
  * be fed any more. Returns whether replies are still to come. */

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/record-run.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+#include "cli/child.h"
+#include "cli/names.h"
+#include "cli/ticker.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define TICK_MS 250
+
+typedef struct
+{
+  const TachoRecordPlan *plan;
+  TachoChild *child;
+  TachoNewFile *file;
+  TachoRecorder *recorder;
+  int signal_fd;
+  sigset_t signals;
+  gboolean has_ticker;
+  gint64 start_ns;
+  guint n_interrupts;
+  gboolean was_cut_off; /* we ended the command, so its status says nothing */
+} Run;
+
+static void
+run_clear (Run *self)
+{
+  g_clear_pointer (&self->recorder, tacho_recorder_free);
+  g_clear_pointer (&self->file, tacho_new_file_free);
+  g_clear_pointer (&self->child, tacho_child_free);
+  tacho_close (&self->signal_fd);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Run, run_clear)
+
+static gboolean
+catch_signals (Run *self, GError **error)
+{
+  static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
+  struct sigaction hangup;
+
+  sigemptyset (&self->signals);
+  for (gsize i = 0; i < G_N_ELEMENTS (numbers); i++)
+    sigaddset (&self->signals, numbers[i]);
+
+  /* Under nohup. */
+  if (sigaction (SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+    sigdelset (&self->signals, SIGHUP);
+  signal (SIGPIPE, SIG_IGN);
+  signal (SIGXFSZ, SIG_IGN);
+  sigprocmask (SIG_BLOCK, &self->signals, NULL);
+  self->signal_fd = signalfd (-1, &self->signals, SFD_CLOEXEC);
+  return self->signal_fd >= 0 || tacho_fail_errno (error, errno, "cannot watch for signals");
+}
+
+/* The file takes its name only once the command runs, so a failed start destroys nothing. */
+static gboolean
+start (Run *self, const TachoGlobals *globals, GError **error)
+{
+  const TachoRecordPlan *plan = self->plan;
+  TachoRecordingOptions options = plan->recording;
+
+  if (plan->command != NULL)
+    {
+      if ((self->child = tacho_child_fork (plan->command, error)) == NULL)
+        return FALSE;
+      if (options.sampler.target.kind == TACHO_TARGET_COMMAND)
+        options.sampler.target =
+            (TachoTarget){ TACHO_TARGET_COMMAND, tacho_child_get_pid (self->child), 1, NULL };
+    }
+  if (!catch_signals (self, error) ||
+      (self->file = tacho_new_file_open (plan->output_path, 0600, error)) == NULL)
+    return FALSE;
+  self->recorder =
+      tacho_recorder_start (globals, plan->use_daemon, &options, plan->window_ns,
+                            plan->window_ns == 0 ? tacho_new_file_get_fd (self->file) : -1, error);
+  self->start_ns = tacho_monotonic_ns ();
+  if (self->recorder == NULL || (self->child != NULL && !tacho_child_release (self->child, error)))
+    return FALSE;
+  if (plan->window_ns == 0)
+    return tacho_new_file_commit (self->file, error);
+  g_clear_pointer (&self->file, tacho_new_file_free);
+  return TRUE;
+}
+
+static gboolean
+save_window (Run *self, GError **error)
+{
+  g_autoptr (TachoNewFile) file = tacho_new_file_open (self->plan->output_path, 0600, error);
+
+  return file != NULL &&
+         tacho_recorder_save (self->recorder, tacho_new_file_get_fd (file), error) &&
+         tacho_new_file_commit (file, error);
+}
+
+static void
+erase_ticker (const Run *self)
+{
+  if (self->has_ticker)
+    tacho_ticker_erase ();
+}
+
+static void
+on_snapshot_request (Run *self)
+{
+  g_autoptr (GError) error = NULL;
+
+  erase_ticker (self);
+  if (self->plan->window_ns == 0)
+    return;
+  if (!save_window (self, &error))
+    tacho_cli_say ("%s; recording goes on", error->message);
+  else if (!self->plan->quiet)
+    tacho_cli_say ("saved the newest samples to %s; recording goes on", self->plan->output_path);
+}
+
+/* A command gets to handle the first interrupt itself, as it would without us.
+ * Returns whether to go on waiting. */
+static gboolean
+handle_signal (Run *self)
+{
+  struct signalfd_siginfo info;
+
+  if (read (self->signal_fd, &info, sizeof info) != sizeof info || info.ssi_signo == SIGCHLD)
+    return TRUE;
+  if (info.ssi_signo == SIGUSR2)
+    {
+      on_snapshot_request (self);
+      return TRUE;
+    }
+  if (self->child == NULL)
+    return FALSE;
+
+  /* The terminal signals the whole process group. */
+  if (info.ssi_code != SI_KERNEL)
+    tacho_child_signal (self->child, (int) info.ssi_signo);
+  return ++self->n_interrupts < 2;
+}
+
+static gboolean
+has_child_ended (Run *self)
+{
+  return self->child != NULL && tacho_child_has_ended (self->child);
+}
+
+/* Returns when the command or the recording has ended, or the user has had enough. */
+static void
+follow (Run *self)
+{
+  struct pollfd fds[] = { { self->signal_fd, POLLIN, 0 },
+                          { tacho_recorder_get_done_fd (self->recorder), POLLIN, 0 } };
+  gboolean has_hinted = FALSE;
+
+  while (!has_child_ended (self) && fds[1].revents == 0)
+    {
+      gboolean may_hint = self->n_interrupts > 0 && !has_hinted;
+
+      if (poll (fds, G_N_ELEMENTS (fds), self->has_ticker || may_hint ? TICK_MS : -1) == 0 &&
+          may_hint)
+        {
+          erase_ticker (self);
+          tacho_cli_say ("the command is still running; interrupt again to stop recording");
+          has_hinted = TRUE;
+        }
+      if (fds[0].revents != 0 && !handle_signal (self))
+        break;
+      if (self->has_ticker)
+        tacho_ticker_draw (tacho_monotonic_ns () - self->start_ns,
+                           tacho_recorder_get_counters (self->recorder), self->child != NULL);
+    }
+  erase_ticker (self);
+}
+
+/* The command is ended only if its time is up. After a failure its work is still worth having. */
+static void
+await_child (Run *self, gboolean recorded)
+{
+  gint64 duration_ns = self->plan->recording.duration_ns;
+
+  if (self->child == NULL || has_child_ended (self))
+    return;
+  if (self->n_interrupts > 1 ||
+      (recorded && duration_ns > 0 &&
+       tacho_monotonic_ns () - self->start_ns > duration_ns - duration_ns / 10))
+    {
+      self->was_cut_off = TRUE;
+      tacho_child_signal (self->child, SIGTERM);
+    }
+  while (self->n_interrupts < 2 && !has_child_ended (self) && handle_signal (self))
+    ;
+}
+
+static void
+fetch_debug_files (const Run *self)
+{
+  TachoNameFlags flags = self->plan->recording.pipeline.worker.name_flags;
+  TachoNamesOptions options = { .signatures = (flags & TACHO_NAME_SIGNATURES) != 0,
+                                .no_inline = !(flags & TACHO_NAME_INLINES) };
+  const char *servers = g_getenv ("DEBUGINFOD_URLS");
+  g_autoptr (GError) error = NULL;
+
+  if (servers == NULL || *servers == '\0' ||
+      !g_file_test (self->plan->output_path, G_FILE_TEST_IS_REGULAR))
+    return;
+
+  /* The capture is complete, so Ctrl-C may end a slow download. */
+  sigprocmask (SIG_UNBLOCK, &self->signals, NULL);
+  if (!tacho_names_improve_capture (self->plan->output_path, &options, &error))
+    tacho_cli_say ("no names were added from debuginfod: %s", error->message);
+}
+
+static void
+summarize (const Run *self)
+{
+  const TachoRecordPlan *plan = self->plan;
+  TachoCounters counters = tacho_recorder_get_counters (self->recorder);
+  g_autoptr (GString) line = g_string_new (NULL);
+  g_autofree char *window = tacho_format_duration (plan->window_ns);
+  g_autofree char *size = tacho_format_size (counters.bytes);
+
+  if (plan->window_ns != 0)
+    g_string_printf (line, "saved up to the last %s to %s", window, plan->output_path);
+  else
+    g_string_printf (line, "saved %" G_GUINT64_FORMAT " sample%s to %s (%s)", counters.samples,
+                     counters.samples == 1 ? "" : "s", plan->output_path, size);
+  if (counters.lost > 0)
+    g_string_append_printf (line, ", and lost %" G_GUINT64_FORMAT, counters.lost);
+  if (counters.samples == 0)
+    g_string_append (line, "; the target used too little CPU time to be sampled");
+  else if (g_str_equal (plan->output_path, TACHO_DEFAULT_CAPTURE))
+    g_string_append (line, "; next: tacho report, or tacho view");
+  tacho_cli_say ("%s", line->str);
+}
+
+gboolean
+tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int *status,
+                  GError **error)
+{
+  g_auto (Run) self = { .plan = plan, .signal_fd = -1 };
+  g_autoptr (GError) failure = NULL;
+
+  self.has_ticker = !plan->quiet && tacho_ticker_is_possible ();
+  if (!start (&self, globals, error))
+    return FALSE;
+  follow (&self);
+  tacho_recorder_stop (self.recorder);
+  if (!tacho_recorder_wait (self.recorder, &failure) ||
+      (plan->window_ns != 0 && !save_window (&self, &failure)))
+    {
+      if (self.child != NULL && !has_child_ended (&self))
+        tacho_cli_say ("recording has failed, but the command goes on");
+      await_child (&self, FALSE);
+      return tacho_fail (error, TACHO_ERROR_FAILED, "%s: %s%s", plan->output_path, failure->message,
+                         plan->window_ns == 0 ? "; what was written before can still be read" : "");
+    }
+  await_child (&self, TRUE);
+  if (!plan->quiet)
+    summarize (&self);
+  fetch_debug_files (&self);
+  *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
+  return TRUE;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/recorder.h"
+
+#include "base/error.h"
+#include "cli/client.h"
+#include "collector/window.h"
+
+/* Either the first two or the last two are set. */
+struct TachoRecorder
+{
+  TachoRecording *recording;
+  TachoWindow *window;
+  TachoClient *client;
+  TachoRemote *remote;
+};
+
+static gboolean
+start_here (TachoRecorder *self, gint64 window_ns, int fd, GError **error)
+{
+  if (window_ns == 0)
+    return tacho_recording_start (self->recording, fd, error);
+  self->window = tacho_window_start (self->recording, window_ns, error);
+  return self->window != NULL;
+}
+
+TachoRecorder *
+tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
+                      const TachoRecordingOptions *options, gint64 window_ns, int fd,
+                      GError **error)
+{
+  g_autoptr (TachoRecorder) self = g_new0 (TachoRecorder, 1);
+  g_autoptr (GError) refusal = NULL;
+
+  if (!use_daemon && (self->recording = tacho_recording_new (options, &refusal)) != NULL)
+    return start_here (self, window_ns, fd, error) ? g_steal_pointer (&self) : NULL;
+  if (use_daemon || g_error_matches (refusal, TACHO_ERROR, TACHO_ERROR_PERMISSION))
+    self->client = tacho_client_new (globals->session_bus, use_daemon ? error : NULL);
+  if (self->client == NULL)
+    {
+      if (refusal != NULL)
+        g_propagate_error (error, g_steal_pointer (&refusal));
+      return NULL;
+    }
+  self->remote = tacho_remote_start (self->client, options, window_ns, fd, error);
+  return self->remote != NULL ? g_steal_pointer (&self) : NULL;
+}
+
+void
+tacho_recorder_free (TachoRecorder *self)
+{
+  g_clear_pointer (&self->window, tacho_window_free);
+  g_clear_pointer (&self->recording, tacho_recording_free);
+  g_clear_pointer (&self->remote, tacho_remote_free);
+  g_clear_pointer (&self->client, tacho_client_free);
+  g_free (self);
+}
+
+void
+tacho_recorder_stop (TachoRecorder *self)
+{
+  if (self->remote != NULL)
+    tacho_remote_stop (self->remote);
+  else
+    tacho_recording_stop (self->recording);
+}
+
+int
+tacho_recorder_get_done_fd (TachoRecorder *self)
+{
+  return self->remote != NULL ? tacho_remote_get_done_fd (self->remote)
+                              : tacho_recording_get_done_fd (self->recording);
+}
+
+gboolean
+tacho_recorder_wait (TachoRecorder *self, GError **error)
+{
+  return self->remote != NULL ? tacho_remote_wait (self->remote, error)
+                              : tacho_recording_wait (self->recording, error);
+}
+
+TachoCounters
+tacho_recorder_get_counters (TachoRecorder *self)
+{
+  return self->remote != NULL ? tacho_remote_get_counters (self->remote)
+                              : tacho_recording_get_counters (self->recording);
+}
+
+gboolean
+tacho_recorder_save (TachoRecorder *self, int fd, GError **error)
+{
+  return self->remote != NULL ? tacho_remote_save (self->remote, fd, error)
+                              : tacho_window_save (self->window, fd, error);
+}

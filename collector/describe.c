@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/describe.h"
+
+#include "config.h"
+
+#include <sys/utsname.h>
+
+static void
+set_number (TachoWriter *writer, const char *key, guint64 value)
+{
+  g_autofree char *text = g_strdup_printf ("%" G_GUINT64_FORMAT, value);
+
+  tacho_writer_set_meta (writer, key, text);
+}
+
+void
+tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *options,
+                          const TachoSamplerInfo *info)
+{
+  static const char *const unwind_modes[] = { "auto", "fp", "libunwind" };
+  const TachoWorkerOptions *worker = &options->pipeline.worker;
+  g_autofree char *boot_id = NULL;
+  struct utsname system;
+
+  tacho_writer_set_meta (writer, "tacho_version", TACHO_VERSION);
+  tacho_writer_set_meta (writer, "host", g_get_host_name ());
+  if (uname (&system) == 0)
+    tacho_writer_set_meta (writer, "kernel", system.release);
+  if (g_file_get_contents ("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
+    tacho_writer_set_meta (writer, "boot_id", g_strchomp (boot_id));
+  tacho_writer_set_meta (writer, "target", options->description);
+  tacho_writer_set_meta (writer, "event", info->event);
+  set_number (writer, "frequency", options->sampler.frequency);
+  tacho_writer_set_meta (writer, "sampler", info->sampler);
+  tacho_writer_set_meta (writer, "sampler_fallback", info->fallback);
+  tacho_writer_set_meta (writer, "ring", info->ring);
+  set_number (writer, "ring_size", info->ring_size);
+  set_number (writer, "stack_limit", info->stack_limit);
+  set_number (writer, "cpus", info->n_cpus);
+  tacho_writer_set_meta (writer, "unwind", unwind_modes[worker->unwind]);
+  tacho_writer_set_meta (writer, "inlines", worker->name_flags & TACHO_NAME_INLINES ? "yes" : "no");
+  tacho_describe_problems (writer, info);
+}
+
+void
+tacho_describe_problems (TachoWriter *writer, const TachoSamplerInfo *info)
+{
+  for (guint i = 0; info->notes != NULL && i < info->notes->len; i++)
+    {
+      const TachoNote *note = info->notes->pdata[i];
+
+      tacho_writer_add_note (writer, note->key, note->text);
+    }
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Writes down how and where a live capture is recorded. */
+#pragma once
+
+#include "collector/recording.h"
+
+void tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *options,
+                               const TachoSamplerInfo *info);
+
+/* The sampler's notes, which can grow while it runs. */
+void tacho_describe_problems (TachoWriter *writer, const TachoSamplerInfo *info);

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/labels.h"
+
+#include "base/map.h"
+#include "collector/cgroup.h"
+#include "collector/kernel-names.h"
+
+#define MAX_KERNEL_FRAMES 1024
+#define MAX_REMEMBERED 65536
+
+struct TachoLabels
+{
+  TachoContext *context;
+  TachoKernelNames *kernel_names;
+
+  /* Good for one dictionary. */
+  guint32 dict_serial;
+  TachoMap kernel_locations; /* by runtime address */
+  TachoMap cgroups;          /* by id: the string's id plus one */
+  const char *kind;
+  TachoId kind_id;
+};
+
+TachoLabels *
+tacho_labels_new (TachoContext *context)
+{
+  TachoLabels *self = g_new0 (TachoLabels, 1);
+
+  self->context = context;
+  if (context->options.past == NULL)
+    self->kernel_names = tacho_kernel_names_new ();
+  return self;
+}
+
+void
+tacho_labels_free (TachoLabels *self)
+{
+  g_clear_pointer (&self->kernel_names, tacho_kernel_names_free);
+  tacho_map_clear (&self->kernel_locations);
+  tacho_map_clear (&self->cgroups);
+  g_free (self);
+}
+
+static TachoDict *
+current_dict (TachoLabels *self)
+{
+  if (G_UNLIKELY (self->dict_serial != self->context->dict_serial ||
+                  self->kernel_locations.count + self->cgroups.count > MAX_REMEMBERED))
+    {
+      self->dict_serial = self->context->dict_serial;
+      tacho_map_clear (&self->kernel_locations);
+      tacho_map_clear (&self->cgroups);
+      self->kind = NULL;
+    }
+  return self->context->dict;
+}
+
+static TachoId
+add_cgroup (TachoLabels *self, const TachoThread *thread, guint64 cgroup_id)
+{
+  const TachoPast *past = self->context->options.past;
+  TachoDict *dict = current_dict (self);
+  TachoId known = tacho_map_get (&self->cgroups, cgroup_id);
+  g_autofree char *likely = NULL;
+  g_autofree char *path = NULL;
+
+  if (cgroup_id == 0)
+    return tacho_dict_add_string (dict, thread->process->cgroup);
+  if (known != 0)
+    return known - 1;
+  if (past == NULL)
+    {
+      likely = tacho_proc_dup_cgroup (thread->tid);
+      path = tacho_cgroup_dup_path (cgroup_id, likely != NULL ? likely : thread->process->cgroup);
+    }
+  else if (past->name_cgroup != NULL)
+    path = g_strdup (past->name_cgroup (past->data, cgroup_id));
+
+  /* Another thread of that cgroup may yet tell. */
+  if (path == NULL)
+    return 0;
+  known = tacho_dict_add_string (dict, path);
+  tacho_map_set (&self->cgroups, cgroup_id, known + 1);
+  return known;
+}
+
+TachoId
+tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id)
+{
+  const TachoPast *past = self->context->options.past;
+  const TachoProcess *process = thread->process;
+  TachoDict *dict = self->context->dict;
+  TachoTask task = { .pid = process->pid, .tid = thread->tid, .owner = process->status.owner };
+
+  if (thread->task.id != 0 && thread->task.dict_serial == self->context->dict_serial &&
+      thread->task.identity_version == process->identity_version &&
+      (thread->task.cgroup_id == cgroup_id || cgroup_id == 0))
+    return thread->task.id;
+
+  task.comm = tacho_dict_add_string (dict, thread->name);
+  task.process = tacho_dict_add_string (dict, process->name);
+  task.cgroup = add_cgroup (self, thread, cgroup_id);
+  task.host = tacho_dict_add_string (dict, past != NULL ? past->host : g_get_host_name ());
+  thread->task.dict_serial = self->context->dict_serial;
+  thread->task.identity_version = process->identity_version;
+  thread->task.cgroup_id = cgroup_id;
+  return thread->task.id = tacho_dict_add_task (dict, &task);
+}
+
+TachoId
+tacho_labels_add_kind (TachoLabels *self, const char *kind)
+{
+  TachoDict *dict = current_dict (self);
+
+  if (kind != self->kind)
+    self->kind_id = tacho_dict_add_string (dict, kind);
+  self->kind = kind;
+  return self->kind_id;
+}
+
+static TachoId
+add_kernel_location (TachoLabels *self, guint64 runtime_addr)
+{
+  const TachoPast *past = self->context->options.past;
+  TachoDict *dict = self->context->dict;
+  TachoLocation location = { .code = TACHO_CODE_KERNEL };
+  const char *function = NULL;
+  const char *module = NULL;
+  g_autofree char *path = NULL;
+
+  location.unknown = past != NULL ? past->name_kernel (past->data, runtime_addr, &function, &module)
+                                  : tacho_kernel_names_lookup (self->kernel_names, runtime_addr,
+                                                               &function, &module);
+  path = g_strdup_printf ("[%s]", module != NULL ? module : "kernel");
+  location.file =
+      tacho_dict_add_file (dict, &(TachoFile){ .path = tacho_dict_add_string (dict, path) });
+  if (location.unknown == TACHO_UNKNOWN_NONE)
+    location.symbol = tacho_dict_add_symbol (
+        dict, &(TachoSymbol){ .function = tacho_dict_add_string (dict, function) });
+  location.variant = tacho_map_key (location.unknown, location.symbol);
+  return tacho_dict_add_location (dict, &location);
+}
+
+TachoId
+tacho_labels_add_kernel_frames (TachoLabels *self, const TachoSampleRecord *sample)
+{
+  TachoDict *dict = current_dict (self);
+  TachoId frames = 0;
+
+  for (guint i = 0; i < MIN (sample->n_kernel_chain, MAX_KERNEL_FRAMES); i++)
+    {
+      guint64 runtime_addr = sample->kernel_chain[i] - (i > 0);
+      TachoId location = tacho_map_get (&self->kernel_locations, runtime_addr);
+
+      if (location == 0)
+        tacho_map_set (&self->kernel_locations, runtime_addr,
+                       location = add_kernel_location (self, runtime_addr));
+      frames = tacho_dict_add_stack (dict, frames, location);
+    }
+  return frames;
+}
+
+TachoId
+tacho_labels_join (TachoLabels *self, TachoId user_stack, TachoId kernel_frames)
+{
+  TachoDict *dict = self->context->dict;
+
+  while (kernel_frames != 0)
+    {
+      TachoStack outermost = *tacho_dict_stack (dict, kernel_frames);
+
+      user_stack = tacho_dict_add_stack (dict, user_stack, outermost.location);
+      kernel_frames = outermost.caller;
+    }
+  return user_stack;
+}
+
+void
+tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record)
+{
+  if (self->kernel_names != NULL)
+    tacho_kernel_names_update (self->kernel_names, record);
+  tacho_map_clear (&self->kernel_locations);
+}

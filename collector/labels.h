@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Puts into the dictionary what needs no worker: a thread's identity and a sample's kernel frames.
+ * Both are remembered, since nearly every sample repeats them. */
+#pragma once
+
+#include "collector/context.h"
+#include "collector/tracker.h"
+
+typedef struct TachoLabels TachoLabels;
+
+TachoLabels *tacho_labels_new (TachoContext *context);
+void tacho_labels_free (TachoLabels *self);
+
+/* With a @cgroup_id of 0, the task has the cgroup that its process was last seen in. */
+TachoId tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id);
+
+TachoId tacho_labels_add_kind (TachoLabels *self, const char *kind);
+
+/* Returns the kernel frames as a stack that is upside down, for tacho_labels_join. */
+TachoId tacho_labels_add_kernel_frames (TachoLabels *self, const TachoSampleRecord *sample);
+TachoId tacho_labels_join (TachoLabels *self, TachoId user_stack, TachoId kernel_frames);
+
+/* Takes in a TACHO_RECORD_KSYMBOL. */
+void tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Changes to address spaces that the collector threads have seen and the tracker has yet to.
+ * /proc shows the present, and this tells which of it was not so at a record's time. */
+#pragma once
+
+#include "collector/record.h"
+
+typedef struct TachoLookahead TachoLookahead;
+
+TachoLookahead *tacho_lookahead_new (void);
+void tacho_lookahead_free (TachoLookahead *self);
+
+/* From any thread. Takes in mmap, exec and fork records. Only the newest few thousand are kept. */
+void tacho_lookahead_add (TachoLookahead *self, const TachoRecord *record);
+
+/* Whether, after @time_ns, @pid mapped something over that range, called exec or was reused.
+ * With a @size of 0, only the last two count. */
+gboolean tacho_lookahead_changes (TachoLookahead *self, gint32 pid, gint64 time_ns,
+                                  guint64 runtime_addr, guint64 size);

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The executable mappings of one process, sorted and disjoint. */
+#pragma once
+
+#include "collector/pins.h"
+
+typedef struct
+{
+  guint64 runtime_addr;
+  guint64 size;
+  guint64 file_offset;
+  TachoPin *pin; /* NULL for anonymous code */
+  gboolean is_loader;
+} TachoRegion;
+
+/* An array of TachoRegion that holds a reference to each pin. */
+GArray *tacho_maps_new (void);
+GArray *tacho_maps_copy (const GArray *maps);
+
+/* The kernel never reports an unmapping, so a new region trims or splits all that it overlaps.
+ * Returns whether anything changed. Past TACHO_MAX_MAPPINGS, it only clears its range. */
+gboolean tacho_maps_insert (GArray *maps, const TachoRegion *region);
+
+const TachoRegion *tacho_maps_find (const GArray *maps, guint64 runtime_addr);

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Holds events until the workers have unwound the samples among them, so that they reach the
+ * writer in the order in which they came. */
+#pragma once
+
+#include "capture/event.h"
+
+typedef struct
+{
+  TachoEvent event;
+  TachoId kernel_frames;
+  gboolean is_ready;
+} TachoOutgoing;
+
+typedef struct TachoOutbox TachoOutbox;
+typedef void (*TachoOutboxFunc) (const TachoOutgoing *outgoing, gpointer data);
+
+/* @deliver gets each entry in its turn. One that is not ready was pushed out by newer ones. */
+TachoOutbox *tacho_outbox_new (TachoOutboxFunc deliver, gpointer data);
+void tacho_outbox_free (TachoOutbox *self);
+
+/* Returns the cookie of a new entry. */
+guint64 tacho_outbox_add (TachoOutbox *self, const TachoOutgoing *outgoing);
+
+/* Borrowed until the next addition. NULL if it has been delivered. */
+TachoOutgoing *tacho_outbox_find (TachoOutbox *self, guint64 cookie);
+
+/* Delivers the oldest entries as far as they are ready, or with @all whether they are or not.
+ * Returns whether that left it empty. */
+gboolean tacho_outbox_deliver (TachoOutbox *self, gboolean all);

@@ -1,0 +1,433 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/pipeline.h"
+
+#include "base/clock.h"
+#include "collector/labels.h"
+#include "collector/lanes.h"
+#include "collector/outbox.h"
+
+#define QUEUE_SIZE (2 * 1024 * 1024)
+#define DICT_LIMIT (16 * 1024 * 1024)
+#define FRUGAL_DICT_LIMIT (6 * 1024 * 1024)
+#define RECORDS_PER_ROUND 256
+#define SETTLE_NS (2 * TACHO_NS_PER_SECOND)
+
+/* Every worker has a watchdog, so this only bounds one that is slow without being stuck. */
+#define FINISH_NS (600 * TACHO_NS_PER_SECOND)
+
+/* An exec does not take longer than this between dropping one program and starting the next. */
+#define EXEC_NS (100 * TACHO_NS_PER_MS)
+
+struct TachoPipeline
+{
+  TachoContext context;
+  TachoLookahead *lookahead; /* NULL for the past */
+  TachoTracker *tracker;
+  TachoLanes *lanes;
+  TachoLabels *labels;
+  TachoOutbox *outbox;
+  TachoWriter *writer;
+
+  TachoCounters counters;
+  guint64 n_given;     /* samples, to the current writer */
+  guint64 n_unwritten; /* samples, by earlier writers, and not yet owned up to */
+  guint64 n_records;
+  gint64 now_ns; /* of the record being fed */
+};
+
+static void
+deliver (const TachoOutgoing *outgoing, gpointer data)
+{
+  TachoPipeline *self = data;
+  TachoEvent event = outgoing->event;
+
+  if (event.type == TACHO_EVENT_SAMPLE)
+    {
+      event.sample.stack =
+          tacho_labels_join (self->labels, event.sample.stack, outgoing->kernel_frames);
+      self->counters.samples++;
+      self->counters.truncated += tacho_end_is_truncated (event.sample.end);
+      self->n_given++;
+    }
+  else if (event.type == TACHO_EVENT_LOST && tacho_loss_is_samples (event.lost.reason))
+    self->counters.lost += event.lost.count;
+  if (self->writer != NULL)
+    tacho_writer_add (self->writer, &event);
+}
+
+static void
+post (TachoPipeline *self, const TachoEvent *event)
+{
+  tacho_outbox_add (self->outbox, &(TachoOutgoing){ .event = *event, .is_ready = TRUE });
+}
+
+static void
+on_unwound (gpointer data, guint64 cookie, TachoId stack, TachoEnd end)
+{
+  TachoOutgoing *outgoing = tacho_outbox_find (((TachoPipeline *) data)->outbox, cookie);
+
+  if (outgoing == NULL)
+    return;
+  outgoing->event.sample.stack = stack;
+  outgoing->event.sample.end = end;
+  outgoing->is_ready = TRUE;
+}
+
+static void
+on_doubt (gpointer data, gint32 pid)
+{
+  TachoPipeline *self = data;
+
+  if (self->tracker != NULL)
+    tacho_tracker_doubt (self->tracker, pid);
+}
+
+static void
+on_note (gpointer data, const char *key, const char *text)
+{
+  TachoPipeline *self = data;
+
+  if (self->writer != NULL)
+    tacho_writer_add_note (self->writer, key, text);
+}
+
+static void
+on_pin_forgotten (TachoPin *pin, gpointer data)
+{
+  tacho_lanes_forget (((TachoPipeline *) data)->lanes, pin);
+}
+
+static void
+on_retired (gpointer data, TachoProcess *process)
+{
+  tacho_lanes_retire (((TachoPipeline *) data)->lanes, process);
+}
+
+/* Returns whether this thread belongs in the capture. */
+static gboolean
+identify (TachoPipeline *self, TachoThread *thread, guint32 uid)
+{
+  const TachoPipelineOptions *options = &self->context.options;
+  TachoProcess *process = thread->process;
+
+  if (self->lookahead != NULL && process->pid > 0)
+    tacho_process_identify (process, (TachoSighting){ process->pid, thread->tid, self->now_ns, 0 },
+                            uid, self->lookahead);
+  return !options->one_owner || process->status.owner == options->owner;
+}
+
+static void
+post_process_event (TachoPipeline *self, TachoThread *thread, TachoEvent *event)
+{
+  if (self->context.options.samples_only || !identify (self, thread, TACHO_NO_UID))
+    return;
+  event->time_ns = self->now_ns;
+  event->task = tacho_labels_add_task (self->labels, thread, 0);
+  post (self, event);
+}
+
+static void
+post_mmap (TachoPipeline *self, TachoThread *thread, const TachoMmapRecord *mmap, guint32 cpu)
+{
+  TachoDict *dict = self->context.dict;
+  TachoEvent event = { .type = TACHO_EVENT_MMAP,
+                       .cpu = cpu,
+                       .mmap = { mmap->runtime_addr, mmap->size, mmap->file_offset, 0 } };
+
+  if (self->context.options.samples_only)
+    return;
+  event.mmap.file =
+      tacho_dict_add_file (dict, &(TachoFile){ .path = tacho_dict_add_string (dict, mmap->path) });
+  post_process_event (self, thread, &event);
+}
+
+static void
+on_mapping_found (gpointer data, TachoThread *thread, const TachoMmapRecord *mmap)
+{
+  post_mmap (data, thread, mmap, 0);
+}
+
+TachoPipeline *
+tacho_pipeline_new (const TachoPipelineOptions *options)
+{
+  static const TachoTrackerCallbacks callbacks = { on_mapping_found, on_retired };
+  TachoPipeline *self = g_new0 (TachoPipeline, 1);
+  TachoContext *context = &self->context;
+
+  *context = (TachoContext){
+    .options = *options,
+    .errands = tacho_errands_new (),
+    .dict = tacho_dict_new (),
+    .dict_serial = 1,
+    .unwound = on_unwound,
+    .doubt = on_doubt,
+    .note = on_note,
+    .data = self,
+  };
+  if (context->options.worker.queue_size == 0)
+    context->options.worker.queue_size = QUEUE_SIZE;
+  context->pins =
+      tacho_pins_new (options->past, options->frugal, context->errands, on_pin_forgotten, self);
+  if (options->past == NULL)
+    self->lookahead = tacho_lookahead_new ();
+  self->tracker =
+      tacho_tracker_new (context->pins, self->lookahead, options->partial_view, &callbacks, self);
+  self->lanes = tacho_lanes_new (context);
+  self->labels = tacho_labels_new (context);
+  self->outbox = tacho_outbox_new (deliver, self);
+  return self;
+}
+
+void
+tacho_pipeline_free (TachoPipeline *self)
+{
+  g_clear_pointer (&self->writer, tacho_writer_free);
+  g_clear_pointer (&self->tracker, tacho_tracker_free);
+  tacho_lanes_free (self->lanes);
+  tacho_outbox_free (self->outbox);
+  tacho_labels_free (self->labels);
+  g_clear_pointer (&self->lookahead, tacho_lookahead_free);
+  tacho_pins_free (self->context.pins);
+  tacho_errands_free (self->context.errands);
+  tacho_dict_unref (self->context.dict);
+  g_free (self);
+}
+
+gboolean
+tacho_pipeline_begin (TachoPipeline *self, int fd, GError **error)
+{
+  g_clear_pointer (&self->writer, tacho_writer_free);
+  self->n_unwritten += self->n_given;
+  self->n_given = 0;
+  self->writer = tacho_writer_new (fd, self->context.dict, error);
+  if (self->writer == NULL)
+    return FALSE;
+  if (self->n_unwritten > 0)
+    post (self, &(TachoEvent){ .type = TACHO_EVENT_LOST,
+                               .time_ns = self->now_ns,
+                               .lost = { TACHO_LOST_UNWRITTEN, self->n_unwritten } });
+  self->n_unwritten = 0;
+  return TRUE;
+}
+
+TachoWriter *
+tacho_pipeline_get_writer (TachoPipeline *self)
+{
+  return self->writer;
+}
+
+/* Whether the thread has a user stack at all. It has none as a kernel thread, after its exit, or
+ * between two programs, where the registers are still those of the old one. */
+static gboolean
+has_user_stack (const TachoPipeline *self, const TachoThread *thread,
+                const TachoSampleRecord *sample)
+{
+  const TachoProcess *process = thread->process;
+
+  if (sample->n_kernel_chain == 0)
+    return TRUE;
+  if (thread->has_exited || (process->has_exec && process->loaders_to_come > 0 &&
+                             self->lookahead != NULL && self->now_ns - process->start_ns < EXEC_NS))
+    return FALSE;
+  return sample->user.abi != TACHO_ABI_NONE || sample->user.n_chain > 0 || process->maps->len > 0;
+}
+
+static void
+feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record)
+{
+  const TachoSampleRecord *sample = &record->sample;
+  TachoOutgoing outgoing = {
+    .event = { .type = TACHO_EVENT_SAMPLE, .cpu = record->cpu, .time_ns = record->time_ns },
+    .is_ready = TRUE,
+  };
+  TachoOutgoing *queued;
+  guint64 cookie;
+
+  if (!identify (self, thread, self->lookahead != NULL ? sample->uid : TACHO_NO_UID))
+    return;
+  outgoing.event.task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
+  outgoing.event.sample.kind = tacho_labels_add_kind (self->labels, sample->kind);
+  outgoing.event.sample.weight = sample->weight;
+  outgoing.event.sample.count = 1;
+  outgoing.kernel_frames = tacho_labels_add_kernel_frames (self->labels, sample);
+
+  if (!has_user_stack (self, thread, sample))
+    outgoing.event.sample.end = TACHO_END_KERNEL_THREAD;
+  else if (sample->user.abi == TACHO_ABI_NONE && sample->user.n_chain == 0)
+    outgoing.event.sample.end =
+        self->lookahead != NULL ? TACHO_END_NO_REGISTERS : TACHO_END_UNSTATED;
+  else
+    {
+      outgoing.event.sample.end = TACHO_END_WORKER_FAILED;
+      outgoing.is_ready = FALSE;
+    }
+  cookie = tacho_outbox_add (self->outbox, &outgoing);
+  if (outgoing.is_ready || tacho_lanes_unwind (self->lanes, cookie, thread->process, record))
+    return;
+  if ((queued = tacho_outbox_find (self->outbox, cookie)) != NULL)
+    *queued = (TachoOutgoing){ .event = { .type = TACHO_EVENT_LOST,
+                                          .cpu = record->cpu,
+                                          .time_ns = record->time_ns,
+                                          .lost = { TACHO_LOST_BACKLOG, 1 } },
+                               .is_ready = TRUE };
+}
+
+static void
+feed_task_record (TachoPipeline *self, const TachoRecord *record)
+{
+  TachoThread *thread = tacho_tracker_feed (self->tracker, record);
+  TachoEvent event = { .type = TACHO_EVENT_EXIT, .cpu = record->cpu };
+
+  if (thread == NULL)
+    return;
+  switch (record->type)
+    {
+    case TACHO_RECORD_SAMPLE:
+      feed_sample (self, thread, record);
+      return;
+    case TACHO_RECORD_MMAP:
+      post_mmap (self, thread, &record->mmap, record->cpu);
+      return;
+    case TACHO_RECORD_COMM:
+      event.type = TACHO_EVENT_COMM;
+      event.comm.exec = record->comm.exec;
+      break;
+    case TACHO_RECORD_FORK:
+      event.type = TACHO_EVENT_FORK;
+      event.fork.parent_pid = record->fork.parent_pid;
+      event.fork.parent_tid = record->fork.parent_tid;
+      break;
+    default:
+      break;
+    }
+  post_process_event (self, thread, &event);
+}
+
+/* Names are put off as long as memory allows, since those not in yet are lost with the ids. */
+static void
+renew_dict (TachoPipeline *self, TachoOwed owed)
+{
+  TachoContext *context = &self->context;
+  gsize limit = context->options.frugal ? FRUGAL_DICT_LIMIT : DICT_LIMIT;
+  gsize size = tacho_dict_size (context->dict);
+  gboolean live = self->lookahead != NULL;
+
+  if (size < limit || (size < 2 * limit && !context->options.frugal &&
+                       (owed == TACHO_OWED_INLINES || tacho_lanes_await_jit_files (self->lanes))))
+    return;
+  tacho_lanes_settle (self->lanes, TACHO_OWED_NOTHING, TRUE, live ? SETTLE_NS : FINISH_NS);
+  tacho_outbox_deliver (self->outbox, TRUE);
+  tacho_dict_unref (context->dict);
+  context->dict = tacho_dict_new ();
+  context->dict_serial++;
+  if (self->writer != NULL)
+    tacho_writer_set_dict (self->writer, context->dict);
+}
+
+static gboolean
+run_round (TachoPipeline *self, gint64 now_ns)
+{
+  TachoOwed owed;
+
+  tacho_tracker_expire (self->tracker, now_ns);
+  owed = tacho_lanes_pump (self->lanes);
+  tacho_outbox_deliver (self->outbox, FALSE);
+  tacho_pins_expire (self->context.pins, now_ns);
+  renew_dict (self, owed);
+  return owed != TACHO_OWED_NOTHING;
+}
+
+void
+tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
+{
+  self->now_ns = record->time_ns;
+  if (record->type == TACHO_RECORD_KSYMBOL)
+    tacho_labels_update_kernel (self->labels, record);
+  else if (record->type != TACHO_RECORD_LOST)
+    feed_task_record (self, record);
+  else
+    {
+      if (record->lost.reason == TACHO_LOST_PROCESS_RECORDS)
+        tacho_tracker_doubt (self->tracker, -1);
+      post (self, &(TachoEvent){ .type = TACHO_EVENT_LOST,
+                                 .cpu = record->cpu,
+                                 .time_ns = record->time_ns,
+                                 .lost = { record->lost.reason, record->lost.count } });
+    }
+  if (++self->n_records % RECORDS_PER_ROUND == 0)
+    run_round (self, record->time_ns);
+}
+
+void
+tacho_pipeline_preview (const TachoRecord *record, gpointer data)
+{
+  TachoPipeline *self = data;
+  g_autoptr (TachoPin) pin = NULL;
+
+  tacho_lookahead_add (self->lookahead, record);
+  if (record->type == TACHO_RECORD_MMAP)
+    pin = tacho_pins_get (self->context.pins, &record->mmap,
+                          (TachoSighting){ record->pid, record->tid, record->time_ns, 0 });
+}
+
+void
+tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps)
+{
+  self->now_ns = time_ns;
+  identify (self, tacho_tracker_adopt (self->tracker, pid, time_ns, with_maps), TACHO_NO_UID);
+}
+
+gboolean
+tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
+{
+  gboolean is_owed = run_round (self, horizon_ns);
+
+  self->now_ns = horizon_ns;
+  tacho_lanes_expire (self->lanes, horizon_ns);
+  if (tacho_outbox_deliver (self->outbox, FALSE) && self->writer != NULL)
+    tacho_writer_mark (self->writer, horizon_ns);
+  return is_owed;
+}
+
+void
+tacho_pipeline_settle (TachoPipeline *self)
+{
+  tacho_lanes_settle (self->lanes, TACHO_OWED_INLINES, FALSE, SETTLE_NS);
+  tacho_outbox_deliver (self->outbox, FALSE);
+}
+
+static gboolean
+complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **error)
+{
+  gboolean written;
+
+  tacho_lanes_settle (self->lanes, tolerated, TRUE, timeout_ns);
+  tacho_outbox_deliver (self->outbox, TRUE);
+  if (self->writer == NULL)
+    return TRUE;
+  if (self->lookahead != NULL && self->now_ns != 0)
+    tacho_writer_mark (self->writer, self->now_ns);
+  written = tacho_writer_finish (self->writer, error);
+  self->n_given -= tacho_writer_get_samples (self->writer);
+  return written;
+}
+
+gboolean
+tacho_pipeline_cut (TachoPipeline *self, GError **error)
+{
+  return complete (self, TACHO_OWED_INLINES, SETTLE_NS, error);
+}
+
+gboolean
+tacho_pipeline_finish (TachoPipeline *self, GError **error)
+{
+  return complete (self, TACHO_OWED_NOTHING, FINISH_NS, error);
+}
+
+TachoCounters
+tacho_pipeline_get_counters (TachoPipeline *self)
+{
+  self->counters.bytes = self->writer != NULL ? tacho_writer_get_size (self->writer) : 0;
+  self->counters.workers = tacho_lanes_count_workers (self->lanes);
+  return self->counters;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What /proc says about a process now. It may have changed, or be another, since a record. */
+#pragma once
+
+#include "collector/record.h"
+
+#define TACHO_COMM_SIZE 64
+
+typedef void (*TachoProcMapFunc) (const TachoMmapRecord *mmap, gpointer data);
+
+/* Calls @func for each executable mapping in @text, the contents of a maps file, which it
+ * changes. Lines that make no sense are skipped. */
+void tacho_proc_parse_maps (char *text, TachoProcMapFunc func, gpointer data);
+
+/* The maps file of a thread of @pid that still has one, which the main thread may not. Tries
+ * *@tid first and sets it to that thread. NULL if there is none. */
+char *tacho_proc_dup_maps (gint32 pid, gint32 *tid);
+
+typedef struct
+{
+  gint32 pid;
+  gint32 inner_pid; /* in its own pid namespace */
+  guint32 uid;
+  guint32 euid;
+  guint32 owner; /* as in TachoTask */
+} TachoProcStatus;
+
+/* FALSE if the thread is gone, or too far gone to have an address space. */
+gboolean tacho_proc_read_status (gint32 tid, TachoProcStatus *status);
+
+gboolean tacho_proc_read_comm (gint32 tid, char comm[TACHO_COMM_SIZE]);
+
+/* Its cgroup v2 path, or NULL. */
+char *tacho_proc_dup_cgroup (gint32 tid);
+
+/* In wall time, or 0. */
+gint64 tacho_proc_get_start_ns (gint32 pid);
+
+/* A number for its root folder that differs between containers, or 0. */
+guint64 tacho_proc_get_root_id (gint32 tid);
+
+/* Where the program's entry point and ld.so are, or zeroes. */
+void tacho_proc_read_loaders (gint32 tid, guint64 *entry_runtime_addr, guint64 *ld_runtime_addr);
+
+gboolean tacho_proc_exists (gint32 tid);
+
+/* The device and inode under which the kernel lists a mapping of @fd. On overlayfs and btrfs they
+ * are not those of stat(2). */
+gboolean tacho_proc_get_mapped_identity (int fd, guint64 *device, guint64 *inode);

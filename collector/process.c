@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/process.h"
+
+#include "base/clock.h"
+
+#define IDENTITY_LIFE_NS TACHO_NS_PER_SECOND
+
+typedef struct
+{
+  TachoProcess *process;
+  TachoSighting sighting;
+  TachoPins *pins;
+  TachoLookahead *lookahead;
+  TachoProcMapFunc found;
+  gpointer data;
+  guint64 entry_runtime_addr;
+  guint64 ld_runtime_addr;
+} Scan;
+
+TachoProcess *
+tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent)
+{
+  TachoProcess *self = g_new0 (TachoProcess, 1);
+
+  self->id = id;
+  self->pid = pid;
+  self->maps = tacho_maps_new ();
+  self->maps_version = self->identity_version = 1;
+  self->status = (TachoProcStatus){ pid, pid, TACHO_NO_UID, TACHO_NO_UID, TACHO_NO_UID };
+  if (parent != NULL)
+    {
+      g_strlcpy (self->name, parent->name, sizeof self->name);
+      self->status = parent->status;
+      self->cgroup = g_strdup (parent->cgroup);
+      if (parent->pid != pid)
+        self->status.pid = self->status.inner_pid = pid;
+    }
+  return self;
+}
+
+void
+tacho_process_free (TachoProcess *self)
+{
+  g_array_unref (self->maps);
+  g_clear_pointer (&self->jitdump, tacho_pin_unref);
+  g_free (self->cgroup);
+  g_free (self);
+}
+
+void
+tacho_process_rename (TachoProcess *self, const char *name)
+{
+  g_strlcpy (self->name, name, sizeof self->name);
+  self->identity_version++;
+}
+
+static void
+insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean is_loader)
+{
+  TachoRegion region = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
+
+  /* A runtime maps its jitdump only to announce it. */
+  if (pin != NULL && tacho_pin_is_jitdump (pin))
+    {
+      g_clear_pointer (&self->jitdump, tacho_pin_unref);
+      self->jitdump = tacho_pin_ref (pin);
+    }
+  else
+    self->maps_version += tacho_maps_insert (self->maps, &region);
+}
+
+static gboolean
+is_loader_file (const TachoProcess *self, const TachoPin *pin)
+{
+  for (guint i = 0; i < self->maps->len; i++)
+    if (g_array_index (self->maps, TachoRegion, i).pin == pin)
+      return g_array_index (self->maps, TachoRegion, i).is_loader;
+  return FALSE;
+}
+
+void
+tacho_process_map (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin)
+{
+  gboolean is_loader = pin != NULL && is_loader_file (self, pin);
+
+  /* The kernel maps the vdso last, so a static program's second file is no ld.so. */
+  if (mmap->path[0] == '[' && pin != NULL)
+    self->loaders_to_come = 0;
+  else if (pin != NULL && !is_loader && self->loaders_to_come > 0)
+    {
+      self->loaders_to_come--;
+      is_loader = TRUE;
+    }
+  insert (self, mmap, pin, is_loader);
+}
+
+static void
+scan_mapping (const TachoMmapRecord *mmap, gpointer data)
+{
+  Scan *scan = data;
+  TachoProcess *self = scan->process;
+  gboolean is_news = tacho_maps_find (self->maps, mmap->runtime_addr) == NULL;
+  g_autoptr (TachoPin) pin = NULL;
+  gboolean is_loader = scan->entry_runtime_addr - mmap->runtime_addr < mmap->size;
+
+  if (g_str_equal (mmap->path, "[vsyscall]"))
+    return;
+  if (scan->ld_runtime_addr != 0 && mmap->runtime_addr >= scan->ld_runtime_addr)
+    {
+      scan->ld_runtime_addr = 0;
+      is_loader = TRUE;
+    }
+  if (mmap->inode != 0 &&
+      tacho_lookahead_changes (scan->lookahead, self->pid, scan->sighting.time_ns,
+                               mmap->runtime_addr, mmap->size))
+    return;
+
+  pin = tacho_pins_get (scan->pins, mmap, scan->sighting);
+  insert (self, mmap, pin, is_loader);
+  if (is_news)
+    scan->found (mmap, scan->data);
+}
+
+void
+tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,
+                    TachoLookahead *lookahead, TachoProcMapFunc found, gpointer data)
+{
+  g_autofree char *text = tacho_proc_dup_maps (self->pid, &sighting.tid);
+  Scan scan = { self, sighting, pins, lookahead, found, data, 0, 0 };
+
+  self->needs_scan = FALSE;
+  if (text == NULL || tacho_lookahead_changes (lookahead, self->pid, sighting.time_ns, 0, 0))
+    return;
+  scan.sighting.root_id = tacho_proc_get_root_id (sighting.tid);
+  tacho_proc_read_loaders (sighting.tid, &scan.entry_runtime_addr, &scan.ld_runtime_addr);
+  tacho_proc_parse_maps (text, scan_mapping, &scan);
+  self->loaders_to_come = 0;
+}
+
+void
+tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32 uid,
+                        TachoLookahead *lookahead)
+{
+  gboolean uid_differs = uid != TACHO_NO_UID && uid != self->status.uid;
+  TachoProcStatus status;
+
+  if (!uid_differs && self->identified_ns != 0 &&
+      sighting.time_ns - self->identified_ns < IDENTITY_LIFE_NS)
+    return;
+  self->identified_ns = sighting.time_ns;
+  self->identity_version++;
+  if (tacho_proc_read_status (sighting.tid, &status) && status.pid == self->pid &&
+      (uid == TACHO_NO_UID || uid == status.uid) &&
+      (self->status.uid == TACHO_NO_UID ||
+       !tacho_lookahead_changes (lookahead, self->pid, sighting.time_ns, 0, 0)))
+    {
+      self->status = status;
+      g_free (self->cgroup);
+      self->cgroup = tacho_proc_dup_cgroup (sighting.tid);
+    }
+  else if (uid_differs)
+    {
+      /* A process that changes its uid is not dumpable until its next exec. */
+      self->status.uid = self->status.euid = uid;
+      self->status.owner = self->has_exec ? uid : 0;
+    }
+}
+
+void
+tacho_process_restrict (TachoProcess *self)
+{
+  self->status.owner = self->status.euid = 0;
+  self->has_exec = FALSE;
+  self->needs_scan = TRUE;
+  self->identity_version++;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One program image of one process: a fork or an exec begins a new one. The tracker owns it. */
+#pragma once
+
+#include "collector/lookahead.h"
+#include "collector/maps.h"
+#include "collector/proc.h"
+
+typedef struct
+{
+  guint32 id; /* never 0 and never reused */
+  gint32 pid;
+  char name[TACHO_COMM_SIZE];
+  guint n_threads;
+  gint64 start_ns; /* of the fork or exec; 0 if that was before the recording */
+  gint64 seen_ns;
+
+  GArray *maps;
+  guint32 maps_version;
+  TachoPin *jitdump;
+  gint64 next_scan_ns;
+  guint n_scans;
+  gboolean needs_scan;   /* the maps may be out of date */
+  guint loaders_to_come; /* after an exec, the first two files are the program and its ld.so */
+  gboolean has_exec;
+
+  TachoProcStatus status; /* the parent's until it is known */
+  char *cgroup;
+  gint64 identified_ns;
+  guint32 identity_version; /* of the name, the owner and the cgroup */
+} TachoProcess;
+
+/* Inherits from @parent, which may be NULL, all but the maps. */
+TachoProcess *tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent);
+void tacho_process_free (TachoProcess *self);
+
+void tacho_process_rename (TachoProcess *self, const char *name);
+
+/* Takes in a mapping. @pin may be NULL. */
+void tacho_process_map (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin);
+
+/* Lays the mappings in /proc over the known ones, less those made after the sighting.
+ * Calls @found for each that is news. */
+void tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,
+                         TachoLookahead *lookahead, TachoProcMapFunc found, gpointer data);
+
+/* Brings the credentials and the cgroup up to date, now and then.
+ * @uid is the real uid at the sighting, or TACHO_NO_UID. */
+void tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32 uid,
+                             TachoLookahead *lookahead);
+
+/* It has run a setuid program, or one that it may not read. */
+void tacho_process_restrict (TachoProcess *self);

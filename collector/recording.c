@@ -1,0 +1,448 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/recording.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "base/units.h"
+#include "collector/describe.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#define DEFAULT_FLUSH_MS 1000
+#define REPLY_POLL_MS 100
+
+/* With nothing to store, the capture only learns now and then that recording is still on. */
+#define HEARTBEAT_NS (30 * TACHO_NS_PER_SECOND)
+
+/* A smaller change of the clock's offset is noise in its measurement. */
+#define CLOCK_STEP_NS (10 * TACHO_NS_PER_MS)
+
+typedef enum
+{
+  REQUEST_NONE,
+  REQUEST_FLUSH,
+  REQUEST_ROTATE,
+} Request;
+
+struct TachoRecording
+{
+  TachoRecordingOptions options;
+  GStringChunk *strings;
+  GArray *pids;
+  GStrv debug_dirs;
+
+  /* The thread's, once it runs. */
+  TachoPipeline *pipeline;
+  TachoSampler *sampler;
+  int fd;
+  gint64 wall_offset_ns;
+  gint64 flushed_ns;
+  guint64 n_unflushed;
+
+  GThread *thread;
+  int wake_fd;
+  int done_fd;
+  GMutex request_lock; /* lets one caller in at a time */
+
+  GMutex lock;
+  GCond changed;
+  Request request;
+  int request_fd;
+  GError *request_error;
+  gboolean should_stop;
+  gboolean is_done;
+  GError *write_error;
+  TachoCounters counters;
+};
+
+static const char *
+keep (TachoRecording *self, const char *text)
+{
+  return text != NULL ? g_string_chunk_insert (self->strings, text) : NULL;
+}
+
+static void
+copy_options (TachoRecording *self, const TachoRecordingOptions *given)
+{
+  TachoRecordingOptions *options = &self->options;
+  TachoWorkerOptions *worker = &options->pipeline.worker;
+  TachoTarget *target = &options->sampler.target;
+
+  *options = *given;
+  self->strings = g_string_chunk_new (256);
+  self->pids = g_array_new (FALSE, FALSE, sizeof (gint32));
+  target->pids = (void *) g_array_append_vals (self->pids, target->pids, target->n_pids)->data;
+  target->cgroup_dir = keep (self, target->cgroup_dir);
+  options->sampler.event = keep (self, options->sampler.event);
+  options->description = keep (self, options->description);
+  worker->hidden_dir = keep (self, worker->hidden_dir);
+  self->debug_dirs = g_strdupv ((char **) worker->debug_dirs);
+  worker->debug_dirs = (const char *const *) self->debug_dirs;
+
+  options->flush_ms = options->flush_ms != 0 ? options->flush_ms : DEFAULT_FLUSH_MS;
+  options->pipeline.partial_view |= target->kind == TACHO_TARGET_CGROUP;
+  if (worker->queue_size == 0 && options->sampler.stack_limit > 512 * 1024)
+    worker->queue_size =
+        (gsize) 2 << g_bit_storage (MIN (options->sampler.stack_limit, TACHO_MAX_STACK_LIMIT));
+}
+
+TachoRecording *
+tacho_recording_new (const TachoRecordingOptions *options, GError **error)
+{
+  g_autoptr (TachoRecording) self = g_new0 (TachoRecording, 1);
+
+  g_mutex_init (&self->request_lock);
+  g_mutex_init (&self->lock);
+  g_cond_init (&self->changed);
+  copy_options (self, options);
+  self->fd = -1;
+  self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  self->done_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (self->wake_fd < 0 || self->done_fd < 0)
+    {
+      tacho_fail_errno (error, errno, "cannot set up the recording");
+      return NULL;
+    }
+  self->pipeline = tacho_pipeline_new (&self->options.pipeline);
+  self->options.sampler.early = tacho_pipeline_preview;
+  self->options.sampler.early_data = self->pipeline;
+  self->sampler = tacho_sampler_new (&self->options.sampler, error);
+  return self->sampler != NULL ? g_steal_pointer (&self) : NULL;
+}
+
+void
+tacho_recording_free (TachoRecording *self)
+{
+  if (self->thread != NULL)
+    {
+      tacho_recording_stop (self);
+      g_thread_join (self->thread);
+    }
+  g_clear_pointer (&self->sampler, tacho_sampler_free);
+  g_clear_pointer (&self->pipeline, tacho_pipeline_free);
+  tacho_close (&self->fd);
+  tacho_close (&self->wake_fd);
+  tacho_close (&self->done_fd);
+  g_clear_error (&self->write_error);
+  g_string_chunk_free (self->strings);
+  g_array_unref (self->pids);
+  g_strfreev (self->debug_dirs);
+  g_mutex_clear (&self->request_lock);
+  g_mutex_clear (&self->lock);
+  g_cond_clear (&self->changed);
+  g_free (self);
+}
+
+/* Takes @error, which may be NULL. */
+static void
+set_write_error (TachoRecording *self, GError *error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  g_clear_error (&self->write_error);
+  self->write_error = error;
+}
+
+static gboolean
+flush (TachoRecording *self, GError **error)
+{
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+  GError *cause = NULL;
+
+  self->flushed_ns = tacho_monotonic_ns ();
+  if (writer != NULL)
+    {
+      tacho_describe_problems (writer, tacho_sampler_get_info (self->sampler));
+      if (!tacho_writer_flush (writer, &cause))
+        set_write_error (self, cause);
+    }
+  if (self->write_error != NULL)
+    g_propagate_error (error, g_error_copy (self->write_error));
+  return self->write_error == NULL;
+}
+
+static gboolean
+begin_capture (TachoRecording *self, int fd, GError **error)
+{
+  GError *cause = NULL;
+  TachoWriter *writer;
+
+  tacho_close (&self->fd);
+  self->fd = tacho_dup (fd);
+  tacho_pipeline_begin (self->pipeline, self->fd, &cause);
+  set_write_error (self, cause);
+  if ((writer = tacho_pipeline_get_writer (self->pipeline)) != NULL)
+    {
+      tacho_writer_set_clock (writer, self->wall_offset_ns);
+      tacho_describe_recording (writer, &self->options, tacho_sampler_get_info (self->sampler));
+    }
+  return flush (self, error);
+}
+
+static void
+follow_clock (TachoRecording *self)
+{
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+  gint64 offset_ns = tacho_wall_offset_ns ();
+
+  if (ABS (offset_ns - self->wall_offset_ns) < CLOCK_STEP_NS)
+    return;
+
+  /* What was fed so far happened by the old clock. */
+  tacho_pipeline_settle (self->pipeline);
+  self->wall_offset_ns = offset_ns;
+  if (writer != NULL)
+    tacho_writer_set_clock (writer, offset_ns);
+}
+
+/* Returns whether replies are still to come. */
+static gboolean
+take_batch (TachoRecording *self)
+{
+  for (const TachoRecord *record; (record = tacho_sampler_next (self->sampler)) != NULL;)
+    {
+      tacho_pipeline_feed (self->pipeline, record);
+      self->n_unflushed += record->type == TACHO_RECORD_SAMPLE ||
+                           record->type == TACHO_RECORD_LOST ||
+                           !self->options.pipeline.samples_only;
+    }
+  return tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
+}
+
+static void
+publish_counters (TachoRecording *self)
+{
+  TachoCounters counters = tacho_pipeline_get_counters (self->pipeline);
+
+  g_mutex_lock (&self->lock);
+  self->counters = counters;
+  g_mutex_unlock (&self->lock);
+}
+
+static void
+serve (TachoRecording *self, Request request)
+{
+  GError *error = NULL;
+
+  if (request == REQUEST_FLUSH)
+    {
+      tacho_pipeline_settle (self->pipeline);
+      flush (self, &error);
+    }
+  else
+    {
+      /* If this fails, the next capture says how many samples it cost. */
+      tacho_pipeline_cut (self->pipeline, NULL);
+      if (begin_capture (self, self->request_fd, &error))
+        tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
+    }
+  publish_counters (self);
+  g_mutex_lock (&self->lock);
+  self->request = REQUEST_NONE;
+  self->request_error = error;
+  g_cond_broadcast (&self->changed);
+  g_mutex_unlock (&self->lock);
+}
+
+static gboolean
+is_at_size_limit (TachoRecording *self)
+{
+  g_autofree char *limit = NULL;
+  g_autofree char *text = NULL;
+
+  if (self->options.max_bytes == 0 ||
+      tacho_pipeline_get_counters (self->pipeline).bytes < self->options.max_bytes)
+    return FALSE;
+  limit = tacho_format_size (self->options.max_bytes);
+  text = g_strdup_printf ("the recording ended early, at its size limit of %s", limit);
+  tacho_writer_add_note (tacho_pipeline_get_writer (self->pipeline), "size-limit", text);
+  return TRUE;
+}
+
+/* Sleeps until there may be something to do. Returns whether to go on. */
+static gboolean
+await_work (TachoRecording *self, gint64 wake_ns, Request *request)
+{
+  struct pollfd fds[] = { { tacho_sampler_get_fd (self->sampler), POLLIN, 0 },
+                          { self->wake_fd, POLLIN, 0 } };
+  gint64 timeout_ns = MAX (wake_ns - tacho_monotonic_ns (), 0);
+  g_autoptr (GMutexLocker) locker = NULL;
+  eventfd_t count;
+
+  poll (fds, G_N_ELEMENTS (fds), (int) ((timeout_ns + TACHO_NS_PER_MS - 1) / TACHO_NS_PER_MS));
+  if (fds[1].revents != 0)
+    eventfd_read (self->wake_fd, &count);
+  locker = g_mutex_locker_new (&self->lock);
+  *request = self->request;
+  return !self->should_stop;
+}
+
+static void
+record (TachoRecording *self)
+{
+  const TachoRecordingOptions *options = &self->options;
+  gint64 start_ns = tacho_monotonic_ns ();
+  gint64 end_ns = options->duration_ns > 0 && options->duration_ns < G_MAXINT64 - start_ns
+                      ? start_ns + options->duration_ns
+                      : G_MAXINT64;
+  gint64 wake_ns = start_ns;
+  Request request;
+
+  while (await_work (self, MIN (wake_ns, end_ns), &request) && tacho_monotonic_ns () < end_ns)
+    {
+      gboolean is_owed;
+      gint64 now_ns;
+
+      follow_clock (self);
+      if (request != REQUEST_NONE)
+        tacho_sampler_sync (self->sampler);
+      is_owed = take_batch (self);
+      if (request != REQUEST_NONE)
+        serve (self, request);
+
+      now_ns = tacho_monotonic_ns ();
+      if (now_ns - self->flushed_ns >=
+          (self->n_unflushed > 0 ? options->flush_ms * TACHO_NS_PER_MS : HEARTBEAT_NS))
+        {
+          flush (self, NULL);
+          self->n_unflushed = is_owed;
+        }
+      publish_counters (self);
+      if ((self->write_error != NULL && !options->survive_write_errors) ||
+          is_at_size_limit (self) || tacho_sampler_is_target_gone (self->sampler))
+        return;
+      wake_ns = self->n_unflushed > 0 ? self->flushed_ns + options->flush_ms * TACHO_NS_PER_MS
+                                      : self->flushed_ns + HEARTBEAT_NS;
+      if (is_owed && !options->sampler.relaxed)
+        wake_ns = MIN (wake_ns, now_ns + REPLY_POLL_MS * TACHO_NS_PER_MS);
+    }
+}
+
+static gpointer
+run_thread (gpointer data)
+{
+  TachoRecording *self = data;
+  GError *error = NULL;
+
+  record (self);
+  tacho_sampler_stop (self->sampler);
+  take_batch (self);
+
+  /* Reading DWARF can take a while yet, and the samples should be safe by then. */
+  tacho_pipeline_settle (self->pipeline);
+  if (flush (self, NULL) && !tacho_pipeline_finish (self->pipeline, &error))
+    set_write_error (self, error);
+  publish_counters (self);
+
+  g_mutex_lock (&self->lock);
+  self->is_done = TRUE;
+  g_cond_broadcast (&self->changed);
+  g_mutex_unlock (&self->lock);
+  eventfd_write (self->done_fd, 1);
+  return NULL;
+}
+
+gboolean
+tacho_recording_start (TachoRecording *self, int fd, GError **error)
+{
+  const TachoTarget *target = &self->options.sampler.target;
+  gint64 start_ns = tacho_monotonic_ns ();
+
+  self->wall_offset_ns = tacho_wall_offset_ns ();
+  if (!begin_capture (self, fd, error) || !tacho_sampler_start (self->sampler, error))
+    return FALSE;
+  tacho_writer_mark (tacho_pipeline_get_writer (self->pipeline), start_ns);
+  for (guint i = 0; i < target->n_pids; i++)
+    tacho_pipeline_adopt (self->pipeline, target->pids[i], start_ns,
+                          target->kind == TACHO_TARGET_PIDS);
+  self->thread = g_thread_try_new ("tacho-pipeline", run_thread, self, error);
+  return self->thread != NULL;
+}
+
+static gboolean
+ask (TachoRecording *self, Request request, int fd, GError **error)
+{
+  g_autoptr (GMutexLocker) turn = g_mutex_locker_new (&self->request_lock);
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  GError *cause = NULL;
+
+  self->request = request;
+  self->request_fd = fd;
+  eventfd_write (self->wake_fd, 1);
+  while (self->request != REQUEST_NONE && !self->is_done && self->thread != NULL)
+    g_cond_wait (&self->changed, &self->lock);
+
+  /* Once it has ended, all is flushed and there is nothing to rotate. */
+  if (self->request == REQUEST_NONE)
+    cause = g_steal_pointer (&self->request_error);
+  else if (request == REQUEST_ROTATE)
+    tacho_fail (&cause, TACHO_ERROR_FAILED, "the recording has ended");
+  self->request = REQUEST_NONE;
+  if (cause != NULL)
+    g_propagate_error (error, cause);
+  return cause == NULL;
+}
+
+gboolean
+tacho_recording_flush (TachoRecording *self, GError **error)
+{
+  return ask (self, REQUEST_FLUSH, -1, error);
+}
+
+gboolean
+tacho_recording_rotate (TachoRecording *self, int fd, GError **error)
+{
+  return ask (self, REQUEST_ROTATE, fd, error);
+}
+
+void
+tacho_recording_stop (TachoRecording *self)
+{
+  g_mutex_lock (&self->lock);
+  self->should_stop = TRUE;
+  g_mutex_unlock (&self->lock);
+  eventfd_write (self->wake_fd, 1);
+}
+
+int
+tacho_recording_get_done_fd (TachoRecording *self)
+{
+  return self->done_fd;
+}
+
+gboolean
+tacho_recording_wait (TachoRecording *self, GError **error)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  while (!self->is_done && self->thread != NULL)
+    g_cond_wait (&self->changed, &self->lock);
+  if (self->write_error != NULL)
+    g_propagate_error (error, g_error_copy (self->write_error));
+  return self->write_error == NULL;
+}
+
+TachoCounters
+tacho_recording_get_counters (TachoRecording *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->counters;
+}
+
+GError *
+tacho_recording_dup_write_error (TachoRecording *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->write_error != NULL ? g_error_copy (self->write_error) : NULL;
+}
+
+const TachoSamplerInfo *
+tacho_recording_get_sampler_info (TachoRecording *self)
+{
+  return tacho_sampler_get_info (self->sampler);
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Language runtimes whose functions have names only if they are started with a flag. */
+#pragma once
+
+#include "collector/maps.h"
+
+typedef struct
+{
+  const char *note_key;
+  const char *note;
+  gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
+} TachoRuntime;
+
+/* The runtime that these mappings belong to, or NULL. */
+const TachoRuntime *tacho_runtime_find (const GArray *maps);

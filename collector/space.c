@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/space.h"
+
+#include "base/clock.h"
+#include "base/io.h"
+
+#define LOOK_INTERVAL_NS (100 * TACHO_NS_PER_MS)
+
+/* A script that barely ran is not worth a note. */
+#define SAMPLES_FOR_NOTE 20
+
+TachoSpace *
+tacho_space_new (const TachoProcess *process)
+{
+  TachoSpace *self = g_new0 (TachoSpace, 1);
+
+  self->id = process->id;
+  self->pid = process->pid;
+  self->unnamed = g_array_new (FALSE, FALSE, sizeof (TachoNameRequest));
+  return self;
+}
+
+void
+tacho_space_free (TachoSpace *self)
+{
+  g_clear_pointer (&self->perf_map, tacho_perf_map_free);
+  g_array_unref (self->unnamed);
+  g_free (self);
+}
+
+void
+tacho_space_reset (TachoSpace *self)
+{
+  self->maps_version = 0;
+  self->has_jitdump = self->has_perf_map = FALSE;
+  self->next_look_ns = 0;
+}
+
+static void
+survey (TachoSpace *self, TachoContext *context, TachoChannel *channel, const GArray *maps)
+{
+  if (self->runtime == NULL)
+    self->runtime = tacho_runtime_find (maps);
+  for (guint i = 0; i < maps->len; i++)
+    {
+      TachoPin *pin = g_array_index (maps, TachoRegion, i).pin;
+      const TachoChannelFile *file = pin != NULL ? tacho_channel_ensure_file (channel, pin) : NULL;
+
+      if (file == NULL || file->is_anonymous)
+        self->has_anonymous_code = TRUE;
+
+      /* The process through which it was tried may have been gone, while this one is not. */
+      else if (file->failure == TACHO_UNKNOWN_FILE_MISSING)
+        context->doubt (context->data, self->pid);
+    }
+}
+
+static void
+look_for_perf_map (TachoSpace *self, TachoContext *context, TachoChannel *channel)
+{
+  const TachoPast *past = context->options.past;
+  tacho_autofd int fd = -1;
+
+  if (self->perf_map != NULL)
+    fd = tacho_perf_map_open (self->perf_map, context->errands);
+  else if (past != NULL && past->open_perf_map != NULL)
+    fd = past->open_perf_map (past->data, self->pid);
+  if (fd >= 0 && tacho_channel_add_jit (channel, self->id, fd, TACHO_JIT_PERF_MAP))
+    self->has_perf_map = self->has_seen_jit_file = TRUE;
+}
+
+gboolean
+tacho_space_sync (TachoSpace *self, TachoContext *context, TachoChannel *channel,
+                  const TachoProcess *process, gint32 tid, gint64 time_ns)
+{
+  self->n_samples++;
+  if (self->maps_version != process->maps_version)
+    {
+      if (!tacho_channel_set_space (channel, self->id, process->maps))
+        return FALSE;
+      self->maps_version = process->maps_version;
+      survey (self, context, channel, process->maps);
+    }
+  if (process->jitdump != NULL && !self->has_jitdump)
+    {
+      int fd = tacho_pins_open (context->pins, process->jitdump).fd;
+
+      if (fd >= 0 && !tacho_channel_add_jit (channel, self->id, fd, TACHO_JIT_DUMP))
+        return FALSE;
+      self->has_jitdump = TRUE;
+      self->has_seen_jit_file |= fd >= 0;
+    }
+  if (self->has_anonymous_code && !self->has_perf_map && time_ns >= self->next_look_ns)
+    {
+      if (self->perf_map == NULL && context->options.past == NULL)
+        self->perf_map = tacho_perf_map_new (process, tid);
+      self->next_look_ns = context->options.past != NULL
+                               ? G_MAXINT64
+                               : time_ns + LOOK_INTERVAL_NS * (context->options.frugal ? 50 : 1);
+      look_for_perf_map (self, context, channel);
+    }
+  return self->maps_version != 0;
+}
+
+void
+tacho_space_conclude (TachoSpace *self, TachoContext *context, TachoChannel *channel)
+{
+  if (self->unnamed->len > 0 && self->maps_version != 0 && !self->has_perf_map)
+    look_for_perf_map (self, context, channel);
+  if (self->maps_version != 0 && self->has_seen_jit_file)
+    {
+      for (guint i = 0; i < self->unnamed->len; i++)
+        tacho_channel_name (channel, &g_array_index (self->unnamed, TachoNameRequest, i));
+      g_array_set_size (self->unnamed, 0);
+    }
+  if (!self->has_seen_jit_file && self->runtime != NULL && self->n_samples >= SAMPLES_FOR_NOTE &&
+      (self->runtime->interprets || self->unnamed->len > 0))
+    context->note (context->data, self->runtime->note_key, self->runtime->note);
+}
