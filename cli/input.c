@@ -98,6 +98,17 @@ tacho_input_has_times (const TachoInput *self)
 static void
 improve_names (TachoInput *self)
 {
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+  const TachoNamesOptions options = {
+    .debug_dirs = (const char *const *) self->options->debug_dirs,
+    .no_inline = self->spec.hide_inlined,
+  };
+  g_autoptr (GError) error = NULL;
+
+  for (guint i = 0; i < readers->len; i++)
+    tacho_reader_load_locations (readers->pdata[i]);
+  if (!tacho_names_improve (self->dict, &options, &error))
+    tacho_cli_say ("cannot add inlined frames and lines: %s", error->message);
 }
 
 static gboolean

@@ -17,6 +17,7 @@ static const Verb verbs[] = {
   { "record", tacho_verb_record, "Sample a command, processes, a unit or the machine" },
   { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
   { "view", tacho_verb_view, "Open a flame graph with a timeline in the browser" },
+  { "top", tacho_verb_top, "Show the hottest functions now" },
   { "diff", tacho_verb_diff, "Show what grew and shrank between two profiles" },
   { "annotate", tacho_verb_annotate, "Show the share of each source line of a function" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },

@@ -5,6 +5,11 @@ cli_sources = files(
   'recorder.c',
   'target.c',
   'ticker.c',
+  'terminal.c',
+  'top-page.c',
+  'top-screen.c',
+  'top-snapshot.c',
+  'top.c',
   'annotate.c',
   'diff.c',
   'report.c',
@@ -29,6 +34,7 @@ cli_sources = files(
 )
 cli_deps = [
   collector_dep,
+  dependency('ncursesw'),
   gio_dep,
   import_dep,
   report_dep,

@@ -16,3 +16,4 @@ TachoVerbFunc tacho_verb_status;
 TachoVerbFunc tacho_verb_annotate;
 TachoVerbFunc tacho_verb_diff;
 TachoVerbFunc tacho_verb_symbolize;
+TachoVerbFunc tacho_verb_top;

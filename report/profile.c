@@ -16,7 +16,8 @@ typedef struct
   TachoId last_kind;
   guint32 last_kind_index;
   guint32 bin;
-  gint64 bin_end_ns;
+  TachoSpan bin_span;
+  gboolean disordered; /* the clock was set back */
 } Pass;
 
 /* Kinds share a map key with the task and the end. The rest count as the last. */
@@ -93,10 +94,14 @@ enter_bin (Pass *pass, gint64 time_ns)
   guint64 bin =
       tacho_span_length ((TachoSpan){ profile->extent.first_ns, time_ns }) / profile->bin_ns;
 
-  pass->bin = (guint32) MIN (bin, profile->n_bins - 1);
-  pass->bin_end_ns = G_MAXINT64;
-  if (pass->bin + 1 < profile->n_bins)
-    pass->bin_end_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
+  bin = MIN (bin, profile->n_bins - 1);
+  pass->disordered |= bin < pass->bin;
+  pass->bin = (guint32) bin;
+  pass->bin_span = TACHO_ALL_TIME;
+  if (bin > 0)
+    pass->bin_span.first_ns = profile->extent.first_ns + pass->bin * profile->bin_ns;
+  if (bin + 1 < profile->n_bins)
+    pass->bin_span.last_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
   tacho_map_clear (&pass->groups);
   tacho_map_clear (&pass->row_numbers);
 }
@@ -110,7 +115,7 @@ add_sample (Pass *pass, const TachoEvent *event)
   guint32 group, number;
   guint64 key;
 
-  if (event->time_ns >= pass->bin_end_ns)
+  if (event->time_ns < pass->bin_span.first_ns || event->time_ns >= pass->bin_span.last_ns)
     enter_bin (pass, event->time_ns);
   if (event->sample.kind != pass->last_kind || kinds->len == 0)
     {
@@ -174,6 +179,14 @@ compare_kinds (gconstpointer a, gconstpointer b)
   return (first < second) - (first > second);
 }
 
+static int
+compare_bins (gconstpointer a, gconstpointer b, gpointer unused)
+{
+  const TachoRow *x = a, *y = b;
+
+  return (x->bin > y->bin) - (x->bin < y->bin);
+}
+
 static void
 keep_rows (TachoProfile *self, const GArray *row_kinds, gboolean all_kinds)
 {
@@ -222,7 +235,7 @@ aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean al
 {
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autoptr (GArray) row_kinds = g_array_new (FALSE, FALSE, sizeof (guint32));
-  Pass pass = { .profile = self, .row_kinds = row_kinds, .bin_end_ns = G_MININT64 };
+  Pass pass = { .profile = self, .row_kinds = row_kinds };
   const TachoEvent *event;
 
   self->merge = merge;
@@ -248,6 +261,8 @@ aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean al
   self->rows = (TachoRow *) (void *) g_array_free (pass.rows, FALSE);
   if (self->kinds->len > 0)
     keep_rows (self, row_kinds, all_kinds);
+  if (pass.disordered)
+    g_qsort_with_data (self->rows, (int) self->n_rows, sizeof (TachoRow), compare_bins, NULL);
   meet_locations (self);
   return self;
 }

@@ -37,7 +37,7 @@ typedef struct
   TachoDict *dict;
   TachoFrames *frames;
 
-  TachoRow *rows; /* in the order of their first samples, and so by bin */
+  TachoRow *rows; /* by bin, and within one in the order of their first samples */
   gsize n_rows;
   TachoAmount total;
   TachoAmount ends[TACHO_N_ENDS + 1]; /* the last is for reasons from a later version */
