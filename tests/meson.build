@@ -7,6 +7,7 @@ unit_tests = {
   'ring': [base_dep, threads_dep],
   'sampler': [collector_dep],
   'capture': [capture_dep],
+  'timestamp': [base_dep],
   'worker': [worker_dep],
 }
 

@@ -5,6 +5,7 @@
  *   sample TIME PID TID PROCESS THREAD CGROUP END FRAME...
  *   lost TIME COUNT
  *   gap
+ *   host NAME, or event NAME: for the samples that follow
  *
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
  * the line that is the length of their name. A sample weighs a millisecond. */
@@ -16,6 +17,9 @@
 
 #define START_NS (1700000000 * TACHO_NS_PER_SECOND)
 #define BUILD_ID "0123456789abcdef0123456789abcdef01234567"
+
+static TachoId host;
+static TachoId kind;
 
 static gint64
 number (const char *text)
@@ -87,12 +91,13 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
     .process = tacho_dict_add_string (dict, fields[4]),
     .comm = tacho_dict_add_string (dict, fields[5]),
     .cgroup = tacho_dict_add_string (dict, fields[6]),
+    .host = host,
   };
 
   event->type = TACHO_EVENT_SAMPLE;
   event->task = tacho_dict_add_task (dict, &task);
   event->sample.stack = add_stack (dict, fields[4], fields + 8);
-  event->sample.kind = tacho_dict_add_string (dict, "cpu-clock");
+  event->sample.kind = kind != 0 ? kind : tacho_dict_add_string (dict, "cpu-clock");
   event->sample.weight = TACHO_NS_PER_MS;
   event->sample.count = 1;
   event->sample.end = g_str_equal (fields[7], "whole") ? TACHO_END_ENTRY : TACHO_END_COPY_LIMIT;
@@ -107,6 +112,11 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
   if (g_str_equal (line, "gap"))
     {
       tacho_writer_mark_gap (writer);
+      return;
+    }
+  if (g_str_equal (fields[0], "host") || g_str_equal (fields[0], "event"))
+    {
+      *(g_str_equal (fields[0], "host") ? &host : &kind) = tacho_dict_add_string (dict, fields[1]);
       return;
     }
   for (char **field = fields; *field != NULL; field++)
