@@ -30,7 +30,7 @@ typedef struct
     Value value;
   } stores[MAX_STORES];
   guint n_stores;
-  Value sp_at_call; /* the last one */
+  Value sp_at_call; /* the highest */
 } Path;
 
 typedef struct
@@ -60,6 +60,12 @@ static gboolean
 is_same (Value a, Value b)
 {
   return a.base == b.base && a.loaded == b.loaded && a.offset == b.offset;
+}
+
+static gboolean
+is_at_or_below (Value a, Value b)
+{
+  return a.base == b.base && a.loaded == b.loaded && a.offset <= b.offset;
 }
 
 static Value
@@ -206,7 +212,8 @@ pass_call (Scan *self, Path *path)
   for (guint reg = 0; reg < arch->n_regs; reg++)
     if (reg != arch->sp && (arch->saved_mask & 1U << reg) == 0)
       path->regs[reg] = unknown (self);
-  path->sp_at_call = path->regs[arch->sp];
+  if (!is_at_or_below (path->regs[arch->sp], path->sp_at_call))
+    path->sp_at_call = path->regs[arch->sp];
 }
 
 static gint16
@@ -229,9 +236,9 @@ leave (Scan *self, Path *path)
   Value sp = path->regs[arch->sp];
   Value return_addr = load (self, path, sp);
 
-  /* Where calls are aligned, a return is not. So this path ran on past a call that never returns,
-   * into the next function. */
-  if (arch->call_alignment > arch->word_size && is_same (sp, path->sp_at_call))
+  /* Where calls are aligned, a function returns from higher up than it calls. Otherwise this path
+   * ran on past a call that never returns, into the next function. */
+  if (arch->call_alignment > arch->word_size && is_at_or_below (sp, path->sp_at_call))
     return FALSE;
   if (!return_addr.loaded || (return_addr.base == arch->sp && return_addr.offset < 0))
     return FALSE;

@@ -19,9 +19,6 @@
 #include <unistd.h>
 
 #define ACCESS_READ (LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR)
-#define ACCESS_WRITE (LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG)
-#define ACCESS_TRUNCATE (1ULL << 14) /* newer than Debian 12's headers */
-#define TRUNCATE_LANDLOCK_VERSION 3
 
 static gboolean
 drop_capabilities (void)
@@ -45,12 +42,10 @@ lower_limit (int resource, guint64 most)
   return setrlimit (resource, &limit) == 0;
 }
 
-int
-tacho_sandbox_get_landlock_version (void)
+gboolean
+tacho_sandbox_has_landlock (void)
 {
-  long version = syscall (SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION);
-
-  return (int) MAX (version, 0);
+  return syscall (SYS_landlock_create_ruleset, NULL, 0, LANDLOCK_CREATE_RULESET_VERSION) > 0;
 }
 
 static void
@@ -89,7 +84,7 @@ allow_reading_around (int ruleset_fd, const char *hidden_dir)
 
 /* Any Landlock domain also shuts /proc/PID/mem and /proc/PID/fd of all other processes. */
 static gboolean
-restrict_files (const char *hidden_dir, int version)
+restrict_files (const char *hidden_dir)
 {
   struct landlock_ruleset_attr ruleset = { .handled_access_fs = LANDLOCK_ACCESS_FS_EXECUTE };
   g_autofree char *real_dir = NULL;
@@ -101,9 +96,6 @@ restrict_files (const char *hidden_dir, int version)
     real_dir = realpath (hidden_dir, NULL);
   if (real_dir != NULL)
     ruleset.handled_access_fs |= ACCESS_READ;
-  if (!TACHO_SANITIZED)
-    ruleset.handled_access_fs |=
-        ACCESS_WRITE | (version >= TRUNCATE_LANDLOCK_VERSION ? ACCESS_TRUNCATE : 0);
 
   fd = (int) syscall (SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0);
   if (fd < 0)
@@ -162,7 +154,7 @@ static const int fcntl_commands[] = { F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL
 
 /* Returns a negative error number. */
 static int
-add_rules (scmp_filter_ctx filter, gboolean landlock_stops_writes)
+add_rules (scmp_filter_ctx filter)
 {
   const int writing = O_ACCMODE | O_CREAT | O_TRUNC;
   int result = 0;
@@ -183,21 +175,15 @@ add_rules (scmp_filter_ctx filter, gboolean landlock_stops_writes)
   ALLOW (SCMP_SYS (mmap), 2, SCMP_A2 (SCMP_CMP_MASKED_EQ, PROT_EXEC, 0),
          SCMP_A3 (SCMP_CMP_MASKED_EQ, MAP_SHARED | MAP_GROWSDOWN, 0));
   ALLOW (SCMP_SYS (mprotect), 1, SCMP_A2 (SCMP_CMP_MASKED_EQ, PROT_EXEC, 0));
-
-  /* Its flags are behind a pointer, where seccomp cannot see them. */
-  if (landlock_stops_writes)
-    ALLOW (SCMP_SYS (openat2), 0);
-  else if (result == 0)
-    result = seccomp_rule_add (filter, SCMP_ACT_ERRNO (ENOSYS), SCMP_SYS (openat2), 0);
 #undef ALLOW
   return result;
 }
 
 static gboolean
-restrict_calls (gboolean landlock_stops_writes)
+restrict_calls (void)
 {
   scmp_filter_ctx filter = seccomp_init (SCMP_ACT_ERRNO (EPERM));
-  int result = filter != NULL ? add_rules (filter, landlock_stops_writes) : -ENOMEM;
+  int result = filter != NULL ? add_rules (filter) : -ENOMEM;
 
   if (result == 0)
     result = seccomp_load (filter);
@@ -209,16 +195,14 @@ restrict_calls (gboolean landlock_stops_writes)
 gboolean
 tacho_sandbox_enter (const char *hidden_dir, guint64 max_memory, GError **error)
 {
-  int landlock = tacho_sandbox_get_landlock_version ();
-
   if (!drop_capabilities ())
     return tacho_fail_errno (error, errno, "cannot give up privileges");
   if (!lower_limit (RLIMIT_CORE, 0) || !lower_limit (RLIMIT_FSIZE, max_memory) ||
       !(TACHO_SANITIZED || lower_limit (RLIMIT_DATA, max_memory)))
     return tacho_fail_errno (error, errno, "cannot limit memory");
-  if (landlock > 0 && !restrict_files (hidden_dir, landlock))
+  if (tacho_sandbox_has_landlock () && !restrict_files (hidden_dir))
     return tacho_fail_errno (error, errno, "cannot restrict access to files");
-  if (!restrict_calls (landlock >= TRUNCATE_LANDLOCK_VERSION))
+  if (!restrict_calls ())
     return tacho_fail_errno (error, errno, "cannot install a seccomp filter");
   return TRUE;
 }

@@ -12,8 +12,8 @@
 #define TACHO_SANITIZED FALSE
 #endif
 
-/* The kernel's Landlock version, or 0. Without Landlock, @hidden_dir is hidden only by its mode. */
-int tacho_sandbox_get_landlock_version (void);
+/* Without Landlock, @hidden_dir is hidden only by its mode. */
+gboolean tacho_sandbox_has_landlock (void);
 
 /* @hidden_dir may be NULL. On failure the process must end. */
 gboolean tacho_sandbox_enter (const char *hidden_dir, guint64 max_memory, GError **error);

@@ -8,6 +8,9 @@ unit_tests = {
   'sampler': [collector_dep],
   'capture': [capture_dep],
   'timestamp': [base_dep],
+  'replies': [symbolizer_dep],
+  'sandbox': [worker_dep],
+  'scan': [worker_dep],
   'worker': [worker_dep],
 }
 

@@ -4,7 +4,6 @@ Each function prepares its input in a folder and returns a command that takes ve
 seconds of CPU time and prints little.
 """
 
-import os
 import random
 import subprocess
 from collections.abc import Callable
@@ -14,12 +13,13 @@ PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 
 def sqlite3(folder: Path, scale: float = 1) -> list[str]:
+    rows = int(420000 * scale)
     query = f"""
         CREATE TABLE t AS
-          WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {int(420000 * scale)})
+          WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {rows})
           SELECT i, i * 7919 % 10007 AS k, printf('%x-%d', i * 2654435761, i % 97) AS s FROM n;
         CREATE INDEX by_s ON t(s);
-        SELECT count(*), sum(n) FROM (SELECT k, count(DISTINCT substr(s, 1, 4)) AS n FROM t GROUP BY k);
+        SELECT sum(n) FROM (SELECT k, count(DISTINCT substr(s, 1, 4)) AS n FROM t GROUP BY k);
         SELECT count(*) FROM t AS a JOIN t AS b ON a.s = b.s WHERE b.s LIKE '%a%1%';
     """
     return ["sqlite3", ":memory:", query]
@@ -69,10 +69,7 @@ def rust(folder: Path, scale: float = 1) -> list[str]:
 
 def go(folder: Path, scale: float = 1) -> list[str]:
     program = folder / "trees-go"
-    environment = {"GOCACHE": str(folder / "go-cache"), **os.environ}
-    subprocess.run(
-        ["go", "build", "-o", program, PROGRAMS / "trees.go"], check=True, env=environment
-    )
+    subprocess.run(["go", "build", "-o", program, PROGRAMS / "trees.go"], check=True)
     return [str(program), str(int(1000 * scale))]
 
 

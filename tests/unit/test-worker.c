@@ -5,10 +5,10 @@
 #include "symbolizer/worker.h"
 
 #include <fcntl.h>
-#include <glib/gstdio.h>
 #include <link.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -341,6 +341,46 @@ test_truncated_file (void)
   g_assert_cmpuint (self.culprit, ==, SPARE_FILE);
 }
 
+static void
+test_ends_with_parent (void)
+{
+  int channel[2], status;
+  GPid parent, worker;
+
+  g_assert_cmpint (prctl (PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), ==, 0);
+  g_assert_cmpint (pipe (channel), ==, 0);
+  parent = fork ();
+  if (parent == 0)
+    {
+      Fixture self;
+
+      start (&self, (TachoWorkerOptions){ 0 });
+      worker = tacho_worker_get_pid (self.worker);
+      tacho_write_all (channel[1], &worker, sizeof worker);
+      raise (SIGKILL);
+    }
+  g_assert_cmpint (read (channel[0], &worker, sizeof worker), ==, sizeof worker);
+  g_assert_cmpint (waitpid (parent, NULL, 0), ==, parent);
+  g_assert_cmpint (waitpid (worker, &status, 0), ==, worker);
+  g_assert_cmpint (status, ==, 0);
+}
+
+static void
+test_is_confined (void)
+{
+  static const char *const lines[] = { "CapPrm:\t0000000000000000\n", "CapAmb:\t0000000000000000\n",
+                                       "NoNewPrivs:\t1\n", "Seccomp:\t2\n" };
+  g_autofree char *path = NULL, *status = NULL;
+  g_auto (Fixture) self;
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  g_assert_true (drain (&self));
+  path = g_strdup_printf ("/proc/%d/status", tacho_worker_get_pid (self.worker));
+  g_assert_true (g_file_get_contents (path, &status, NULL, NULL));
+  for (gsize i = 0; i < G_N_ELEMENTS (lines); i++)
+    g_assert_nonnull (strstr (status, lines[i]));
+}
+
 static guint
 count_fds (GPid pid)
 {
@@ -379,8 +419,6 @@ test_descriptors (void)
 int
 main (int argc, char **argv)
 {
-  int status;
-
   g_test_init (&argc, &argv, NULL);
   g_test_add_data_func ("/worker/own-stack", GUINT_TO_POINTER (TACHO_UNWIND_AUTO), test_own_stack);
   g_test_add_data_func ("/worker/own-stack-by-libunwind", GUINT_TO_POINTER (TACHO_UNWIND_LIBUNWIND),
@@ -393,7 +431,9 @@ main (int argc, char **argv)
   g_test_add_func ("/worker/paused-with-parent", test_paused_with_parent);
   g_test_add_func ("/worker/survives-signals", test_survives_signals);
   g_test_add_func ("/worker/truncated-file", test_truncated_file);
+  g_test_add_func ("/worker/ends-with-parent", test_ends_with_parent);
+  g_test_add_func ("/worker/is-confined", test_is_confined);
   g_test_add_func ("/worker/descriptors", test_descriptors);
-  status = g_test_run ();
-  return status == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+  return g_test_run () == 0 ? EXIT_SUCCESS
+                            : EXIT_FAILURE; /* no tail call: main must be on the stack */
 }
