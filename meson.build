@@ -52,6 +52,9 @@ configure_file(output: 'config.h', configuration: config)
 
 # The programs are built side by side, which is how they find the worker before installation.
 tacho = executable('tacho', cli_sources, dependencies: cli_deps, install: true)
+executable('tachod', 'daemon/main.c', dependencies: daemon_dep, install: true,
+  install_dir: get_option('sbindir'),
+)
 tacho_worker = executable('tacho-worker', 'symbolizer/worker-main.c',
   dependencies: worker_dep,
   install: true,

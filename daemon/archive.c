@@ -229,7 +229,6 @@ begin_recording (TachoArchive *self, GError **error)
       self->cgroup_inode = get_inode (self->cgroup_dir);
       options.sampler.target =
           (TachoTarget){ .kind = TACHO_TARGET_CGROUP, .cgroup_dir = self->cgroup_dir };
-      options.pipeline.partial_view = TRUE;
     }
   self->recording = tacho_recording_new (&options, error);
   if (self->recording == NULL || !begin_segment (self, error))

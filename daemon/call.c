@@ -2,7 +2,7 @@
 #include "daemon/call.h"
 
 #include "base/error.h"
-#include "daemon/process.h"
+#include "daemon/pid.h"
 
 #include <gio/gunixfdlist.h>
 
@@ -79,9 +79,9 @@ tacho_call_open_outlet (TachoCall *self, gint64 handle, GError **error)
 gboolean
 tacho_call_check_pid_namespace (TachoCall *self, GError **error)
 {
-  g_autoptr (TachoProcess) caller = tacho_process_open (self->caller->pid, NULL);
+  g_autoptr (TachoPid) caller = tacho_pid_open (self->caller->pid, NULL);
 
-  if (caller != NULL && tacho_process_is_in_other_namespace (caller, "pid"))
+  if (caller != NULL && tacho_pid_is_in_other_namespace (caller, "pid"))
     return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
                        "the caller and tachod are in different pid namespaces, so pids would name "
                        "other processes; call from outside the container");

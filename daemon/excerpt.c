@@ -19,8 +19,8 @@ typedef struct
 
 /* What any user can learn of the machine anyway. */
 static const char *const public_meta[] = {
-  "event", "frequency", "sampler", "ring",    "host", "kernel",
-  "arch",  "cpus",      "version", "inlines", NULL,
+  "event",         "frequency", "sampler", "ring",        "host",      "kernel", "cpus",
+  "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", NULL,
 };
 
 /* An interrupt does its work, for whomever, on top of the task that happens to run. */

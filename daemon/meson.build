@@ -10,7 +10,7 @@ daemon_sources = files(
   'keys.c',
   'manager.c',
   'outlet.c',
-  'process.c',
+  'pid.c',
   'profiler-methods.c',
   'query.c',
   'recording-methods.c',

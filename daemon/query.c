@@ -8,7 +8,7 @@
 #include "capture/writer.h"
 #include "daemon/excerpt.h"
 #include "daemon/keys.h"
-#include "daemon/process.h"
+#include "daemon/pid.h"
 #include "daemon/segment.h"
 
 #define MAX_USEC (G_MAXINT64 / 1000)
@@ -168,10 +168,10 @@ claim_from_segment (const Query *self, const TachoSegment *segment, Unclaimed *u
 static gboolean
 is_own_process (guint32 pid, const TachoCaller *caller)
 {
-  g_autoptr (TachoProcess) process = tacho_process_open (pid, NULL);
-  g_autoptr (TachoProcess) peer = tacho_process_open (caller->pid, NULL);
+  g_autoptr (TachoPid) process = tacho_pid_open (pid, NULL);
+  g_autoptr (TachoPid) peer = tacho_pid_open (caller->pid, NULL);
 
-  return process != NULL && tacho_process_check_owner (process, caller->uid, peer, NULL);
+  return process != NULL && tacho_pid_check_owner (process, caller->uid, peer, NULL);
 }
 
 /* Says what the filter names that is not the caller's own, or returns NULL. The answer depends on

@@ -7,7 +7,7 @@
 #include "collector/cgroup.h"
 #include "daemon/keys.h"
 #include "daemon/manager.h"
-#include "daemon/process.h"
+#include "daemon/pid.h"
 
 #define DEFAULT_PROFILE_MS 5000
 #define UNSET (-1)
@@ -35,7 +35,7 @@ typedef struct
   gboolean until_disconnect;
   gint64 output;
 
-  GPtrArray *processes; /* of TachoProcess, one for each pid */
+  GPtrArray *processes; /* of TachoPid, one for each pid */
   gboolean privileged;
   char *cgroup_dir;
 } Request;
@@ -176,7 +176,7 @@ open_processes (Request *self, TachoCall *call, GError **error)
     return FALSE;
   for (guint i = 0; self->pids != NULL && i < self->pids->len; i++)
     {
-      TachoProcess *process = tacho_process_open (g_array_index (self->pids, guint32, i), error);
+      TachoPid *process = tacho_pid_open (g_array_index (self->pids, guint32, i), error);
 
       if (process == NULL)
         return FALSE;
@@ -189,14 +189,14 @@ open_processes (Request *self, TachoCall *call, GError **error)
 static gboolean
 check_processes (const Request *self, const TachoCaller *caller, GError **error)
 {
-  g_autoptr (TachoProcess) peer = tacho_process_open (caller->pid, NULL);
+  g_autoptr (TachoPid) peer = tacho_pid_open (caller->pid, NULL);
 
   for (guint i = 0; i < self->processes->len; i++)
     {
-      TachoProcess *process = g_ptr_array_index (self->processes, i);
+      TachoPid *process = g_ptr_array_index (self->processes, i);
 
-      if (!(self->privileged ? tacho_process_check_present (process, error)
-                             : tacho_process_check_owner (process, caller->uid, peer, error)))
+      if (!(self->privileged ? tacho_pid_check_present (process, error)
+                             : tacho_pid_check_owner (process, caller->uid, peer, error)))
         return FALSE;
     }
   return TRUE;
@@ -273,7 +273,6 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
   options->recording.sampler.user_only = !self->privileged || self->kernel == FALSE;
   options->recording.pipeline.one_owner = !self->privileged;
   options->recording.pipeline.owner = call->caller->uid;
-  options->recording.pipeline.partial_view = self->cgroup_dir != NULL;
 
   /* A pid can be reused, or a program become setuid, while the events open. So check again before
    * any sample can leave the daemon. */
@@ -301,7 +300,7 @@ tacho_request_start (TachoCall *call, gboolean for_profile, GError **error)
     .kernel = UNSET,
     .inlines = TRUE,
     .output = UNSET,
-    .processes = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_process_free),
+    .processes = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_pid_free),
   };
   TachoJobOptions options = { .listed = !for_profile };
 

@@ -1,11 +1,14 @@
 """Fixtures for all end-to-end tests."""
 
 import functools
+import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import chromium
 import pytest
-from harness import tacho
+from harness import build, tacho
 
 
 @functools.cache
@@ -45,3 +48,11 @@ def tab():
     opened = chromium.Tab()
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="session")
+def busy():
+    """programs/busy.c, built where every user can run it."""
+    with tempfile.TemporaryDirectory(prefix="tacho-program-") as folder:
+        os.chmod(folder, 0o755)
+        yield build(Path(folder) / "busy", "busy.c")

@@ -11,6 +11,7 @@ unit_tests = {
   'replies': [symbolizer_dep],
   'sandbox': [worker_dep],
   'scan': [worker_dep],
+  'daemon': [daemon_dep],
   'worker': [worker_dep],
 }
 

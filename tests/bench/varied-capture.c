@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Usage: varied-capture SAMPLES HZ > FILE
+/* Usage: varied-capture SAMPLES HZ [START_SECONDS] > FILE
  * Writes a synthetic capture of eight busy CPUs whose stacks are as varied as a compiler's: random
- * walks through a call graph, in processes that come and go. */
+ * walks through a call graph, in processes that come and go. With a start, it is a segment
+ * of the history: its walks are its own, and it is flushed as often as the daemon does. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/writer.h"
@@ -9,16 +10,17 @@
 #include <unistd.h>
 
 #define N_CPUS 8
+#define HISTORY_FLUSH_SECONDS 3
 #define N_FUNCTIONS 20000
 #define TRUNK_DEPTH 6
 #define MEAN_DEPTH 16
 #define SAMPLES_PER_PROCESS 2000
 
+static guint64 state;
+
 static guint64
 next_random (void)
 {
-  static guint64 state;
-
   return tacho_hash (++state);
 }
 
@@ -56,8 +58,9 @@ walk (TachoDict *dict, const TachoId *locations)
 int
 main (int argc, char **argv)
 {
-  gint64 samples = argc == 3 ? g_ascii_strtoll (argv[1], NULL, 10) : 0;
-  gint64 hz = argc == 3 ? g_ascii_strtoll (argv[2], NULL, 10) : 0;
+  gint64 samples = argc >= 3 ? g_ascii_strtoll (argv[1], NULL, 10) : 0;
+  gint64 hz = argc >= 3 ? g_ascii_strtoll (argv[2], NULL, 10) : 0;
+  gint64 start = argc >= 4 ? g_ascii_strtoll (argv[3], NULL, 10) : 1700000000;
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoWriter) writer = NULL;
   g_autofree TachoId *locations = g_new (TachoId, N_FUNCTIONS);
@@ -66,6 +69,7 @@ main (int argc, char **argv)
 
   if (samples <= 0 || hz <= 0 || (writer = tacho_writer_new (STDOUT_FILENO, dict, NULL)) == NULL)
     return 2;
+  state = argc >= 4 ? (guint64) start << 24 : 0;
   for (guint i = 0; i < N_FUNCTIONS; i++)
     locations[i] = add_function (dict, i);
   task.comm = task.process = tacho_dict_add_string (dict, "compiler");
@@ -74,11 +78,13 @@ main (int argc, char **argv)
   for (gint64 i = 0; i < samples; i++)
     {
       event.cpu = i % N_CPUS;
-      event.time_ns = 1700000000 * TACHO_NS_PER_SECOND + i * (gint64) event.sample.weight / N_CPUS;
+      event.time_ns = start * TACHO_NS_PER_SECOND + i * (gint64) event.sample.weight / N_CPUS;
       task.pid = task.tid = 1000 + event.cpu + N_CPUS * (i / N_CPUS / SAMPLES_PER_PROCESS);
       event.task = tacho_dict_add_task (dict, &task);
       event.sample.stack = walk (dict, locations);
       tacho_writer_add (writer, &event);
+      if (argc >= 4 && i % (HISTORY_FLUSH_SECONDS * hz * N_CPUS) == 0)
+        tacho_writer_flush (writer, NULL);
     }
   return !tacho_writer_finish (writer, NULL);
 }

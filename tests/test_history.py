@@ -1,0 +1,220 @@
+"""The history of a cgroup that each test makes for itself."""
+
+import json
+import os
+import shutil
+import signal
+import time
+
+import known
+import pytest
+from bench.rig import wait_until
+from harness import BUILD, ROOT, assert_reached_by, info, run, stacks, tacho
+from service import Site
+
+FAST = "Frequency=499\n"
+FOREVER = "MaxAge=36500d\n"
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        site.make_cgroup()
+        yield site
+
+
+def burn(site, busy, unit, milliseconds=120):
+    assert site.work(busy, milliseconds, unit=unit).wait() == 0
+
+
+def units(site, *filters):
+    """Those of the three units that have samples."""
+    lines = site.tacho("dump", "--history", "--json", *filters).stdout
+    return {name for name in ("first", "second", "third") if f"{name}.service" in lines}
+
+
+def warnings(site):
+    return {
+        note["key"]: note["text"] for note in site.query_json("report", "--history")["warnings"]
+    }
+
+
+def segments(site):
+    return sorted(site.history.iterdir())
+
+
+def test_it_tells_what_ran_even_after_a_restart_and_an_upgrade(site, busy):
+    program = shutil.copy(busy, site.folder / "server")
+    burn(site.start(FAST), program, "first.service")
+    status = site.query_json("status")
+    assert (status["history"], status["frequency"], status["lost"]) == ("recording", 499, 0)
+    assert status["samples"] > 30 and status["disk_bytes"] > 0 and status["memory_bytes"] > 0
+    assert "at 499 Hz" in site.tacho("status").stdout
+    site.stop()
+    os.unlink(program)
+    between = time.time()
+    burn(site.start(FAST), busy, "second.service")
+
+    assert_reached_by(site.history_stacks("--unit", "first"), "main", "serve", "handle")
+    assert units(site, "--since", f"@{between:.6f}") == {"second"}
+    assert units(site, "--until", f"@{between:.6f}") == {"first"}
+    assert len(site.query_json("report", "--since", "1 hour ago")["gaps"]) == 1
+    assert not {"cut", "damaged"} & set(warnings(site))
+    sent = site.connect().query(site.folder / "sent", f"'since-usec': <int64 {int(between * 1e6)}>")
+    assert {stack[0] for stack in stacks(sent)} <= {"busy", "sh"}
+    assert [path.stat().st_mode & 0o077 for path in (site.history, *segments(site))] == [0, 0, 0]
+
+
+def test_a_kill_costs_only_the_last_seconds(site, busy):
+    site.start(FAST).work(busy, 60000, "light")
+    wait_until(lambda: "handle" in tacho("report", *segments(site), status=None).stdout)
+    killed_ns = time.time_ns()
+    site.kill()
+    report = site.start().query_json("report", "--until", f"@{killed_ns / 1e9:.6f}")
+    assert report["samples"] > 0 and report["end_ns"] > killed_ns - 5e9
+    assert "cut" in warnings(site) and "damaged" not in warnings(site)
+
+
+def test_damage_costs_only_that_segment(site, busy):
+    for unit in ("first", "second", "third"):
+        burn(site.start(FAST), busy, f"{unit}.service", 60)
+        site.stop()
+    first, second, _ = segments(site)
+    first.write_bytes(bytes(first.stat().st_size))
+    with open(second, "r+b") as file:
+        file.seek(60)
+        file.write(b"\xff" * 8)
+    (site.history / "notes.txt").write_text("not the daemon's")
+    assert units(site.start()) == {"second", "third"}
+    texts = str(site.query_json("info", "--history")["notes"])
+    assert first.name in texts and "damaged in 1 place" in texts
+    assert (site.history / "notes.txt").exists()
+
+
+def test_a_full_disk_is_reported_and_recording_resumes(site, busy):
+    site.history.mkdir()
+    if run("mount", "-t", "tmpfs", "-o", "size=1m", "none", site.history, status=None).returncode:
+        pytest.skip("cannot mount a tmpfs")
+    site.callback(run, "umount", site.history)
+    burn(site.start(FAST), busy, "first.service")
+    site.stop()
+    site.start("Frequency=1000")
+    run("cp", "/dev/zero", site.history / "filler", status=1)
+    worker = site.work(busy, 60000, unit="second.service")
+    wait_until(lambda: site.query_json("status")["history"] == "interrupted")
+    worker.kill()
+    assert "No space left" in site.tacho("status").stdout
+    assert "No space left" in warnings(site)["interrupted"]
+
+    (site.history / "filler").unlink()
+    wait_until(lambda: site.query_json("status")["history"] == "recording")
+    burn(site, busy, "third.service")
+    assert {"first", "third"} <= units(site)
+    assert site.query_json("status")["lost"] > 0
+    assert "interrupted" in site.log.read_text() and "resumed" in site.log.read_text()
+
+
+def test_a_removed_folder_is_made_again(site, busy):
+    site.start(FAST)
+    shutil.rmtree(site.history)
+    assert site.query_json("status")["segments"] == 1
+    burn(site, busy, "first.service")
+    assert units(site) == {"first"}
+
+
+def plant(site, serial, lines):
+    """Leaves a segment as a daemon that died would have. Its times are in November 2023."""
+    site.history.mkdir(exist_ok=True)
+    known.write(site.history / f"{serial:010}-open.tacho", lines)
+
+
+def test_queries_are_right_after_the_clock_stepped_back(site):
+    hour = 3600_000
+    late = known.samples(2 * hour, known.SERVER, ("main", "late"), 100)
+    early = known.samples(0, known.SERVER, ("main", "early"), 200)
+    plant(site, 1, [*late, "gap", *early])
+    plant(site, 2, known.samples(hour, known.BACKUP, ("main", "middle"), 300))
+    site.start(FOREVER)
+
+    def leaves(since, until):
+        range = ["--since", f"@{1700000000 + since}", "--until", f"@{1700000000 + until}"]
+        return {stack[-1]: n for stack, n in site.history_stacks(*range).items()}
+
+    assert leaves(0, 60) == {"early": 200}
+    assert leaves(3000, 4000) == {"middle": 300}
+    assert leaves(3000, 8000) == {"middle": 300, "late": 100}
+    assert leaves(0, 8000) == {"early": 200, "middle": 300, "late": 100}
+
+
+def test_reloading_applies_the_bounds_unless_a_line_is_bad(site):
+    for serial in range(1, 21):
+        plant(site, serial, known.samples(1000 * serial, known.SERVER, ("main",), 10))
+    site.start(FOREVER + "Frequency=23")
+    site.reload("MaxAge=1d\n\nFrequency=often\n")
+    assert "tachod.conf:3: Frequency: 'often'" in site.log.read_text()
+    status = site.query_json("status")
+    assert (status["frequency"], status["segments"]) == (23, 21)
+
+    site.reload(FOREVER + "MaxSize=64K\nFrequency=29")
+    status = site.query_json("status")
+    assert status["frequency"] == 29 and 32768 < status["disk_bytes"] <= 65536
+    assert any(path.name.startswith("0000000020") for path in segments(site))
+    site.reload("MaxAge=1d")
+    assert site.query_json("status")["oldest_ns"] > time.time_ns() - 3600e9
+    site.reload("Enabled=no")
+    assert site.query_json("status")["history"] == "off"
+
+
+def test_the_watchdog_is_fed(site):
+    site.start(WATCHDOG_USEC="400000")
+    for _ in range(2):
+        site.await_notice("WATCHDOG=1")
+    site.daemon.send_signal(signal.SIGTERM)
+    site.await_notice("STOPPING=1")
+    assert site.daemon.wait(60) == 0
+
+
+def test_the_timeline_finds_the_top_unit_and_the_gap(tmp_path):
+    capture = known.service(tmp_path)
+    timeline = tacho("history", capture, "--json").stdout
+    rows = json.loads(timeline)["intervals"]
+    assert [row["samples"] for row in rows] == [1000, 1000, 0, 1000]
+    assert [row["top"] and row["top"]["name"] for row in rows] == [
+        "web.service",
+        "web.service",
+        None,
+        "backup.service",
+    ]
+    assert rows[2]["cpus"] is None and rows[0]["cpus"] == pytest.approx(1)
+    assert sum(row["samples"] for row in rows) == info(capture)["samples"]
+    assert "not recorded" in tacho("history", capture).stdout
+    assert "whole seconds" in tacho("history", capture, "--interval", "0", status=2).stderr
+
+
+def check_config(folder, text, status=0):
+    (folder / "tachod.conf").write_bytes(text)
+    result = run(
+        BUILD / "tachod", "--check-config", "--config", folder / "tachod.conf", status=status
+    )
+    return result.stderr if status else result.stdout
+
+
+def test_settings_are_read_as_people_write_them(tmp_path):
+    defaults = check_config(tmp_path, b"")
+    shipped = (ROOT / "data" / "tachod.conf").read_bytes()
+    assert (
+        check_config(tmp_path, shipped.replace(b"\n#", b"\n").replace(b"\n ", b"\n#")) == defaults
+    )
+    text = b'\xef\xbb\xbf[history]\r\n  maxsize = "2 GiB" # plenty\r\n; note\r\nMaxAge=1 week'
+    assert {"MaxSize=2.0 GiB", "MaxAge=7 d"} < set(check_config(tmp_path, text).splitlines())
+    for line, why in [
+        (b"MaxAge=14", "needs a unit"),
+        (b"MaxSize=1,5G", "not a size"),
+        (b"MaxSize=1K", "less than 64"),
+        (b"Frequency=0", "from 1 to 1000"),
+        (b"MaxSzie=1G", "no setting 'MaxSzie'"),
+        (b"Directory=history", "absolute"),
+        (b"[Histroy]", "not KEY=VALUE"),
+    ]:
+        message = check_config(tmp_path, b"# settings\n" + line, status=2)
+        assert "tachod.conf:2: " in message and why in message
