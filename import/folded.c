@@ -2,7 +2,6 @@
 #include "import/folded.h"
 
 #include "base/error.h"
-#include "capture/writer.h"
 #include "import/filters.h"
 #include "import/folded-stack.h"
 
@@ -164,17 +163,6 @@ add_line (Folded *self, GError **error)
   return TRUE;
 }
 
-static void G_GNUC_PRINTF (3, 4) add_note (Folded *self, const char *key, const char *format, ...)
-{
-  g_autofree char *text = NULL;
-  va_list args;
-
-  va_start (args, format);
-  text = g_strdup_vprintf (format, args);
-  va_end (args);
-  tacho_writer_add_note (self->writer, key, text);
-}
-
 static void
 add_notes (Folded *self)
 {
@@ -185,22 +173,22 @@ add_notes (Folded *self)
     g_string_append_printf (self->bad_numbers, " and %" G_GUINT64_FORMAT " more",
                             self->n_bad - MAX_LINES_NAMED);
   if (self->n_bad > 0)
-    add_note (self, "bad-lines",
+    tacho_import_note (self->writer, "bad-lines",
               "%s: left out line %" G_GUINT64_FORMAT " (it %s)%s; a line should read "
               "'name;caller;callee 12'",
               name, self->first_bad, self->first_problem, self->bad_numbers->str);
   if (self->first_rounded != 0)
-    add_note (self, "rounded-counts",
+    tacho_import_note (self->writer, "rounded-counts",
               "%s: counts with a fraction were rounded, first on line %" G_GUINT64_FORMAT
               "; write them in a smaller unit to keep their precision",
               name, self->first_rounded);
   if (self->n_good > 1 && self->n_two_counts == self->n_good)
-    add_note (self, "two-counts",
+    tacho_import_note (self->writer, "two-counts",
               "%s: every line ends in two numbers, and only the last was taken as the count; to "
               "compare two profiles, give both to 'tacho diff'",
               name);
   if (failure != NULL)
-    add_note (self, "cut", "%s: %s at line %" G_GUINT64_FORMAT "; this is what came before", name,
+    tacho_import_note (self->writer, "cut", "%s: %s at line %" G_GUINT64_FORMAT "; this is what came before", name,
               failure->message, self->line_number);
 }
 

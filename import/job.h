@@ -2,6 +2,7 @@
 /* What the converter of any format is given. */
 #pragma once
 
+#include "capture/writer.h"
 #include "import/import.h"
 #include "import/stream.h"
 
@@ -14,17 +15,10 @@ typedef struct
   int folder_fd;       /* the folder that the stream's file was found in, or -1 */
 } TachoImportJob;
 
-static inline void
-tacho_import_job_advance (const TachoImportJob *self, guint64 done_bytes, guint64 total_bytes)
-{
-  if (self->options->progress != NULL)
-    self->options->progress (self->options->progress_data, self->name, done_bytes, total_bytes);
-}
+void tacho_import_job_advance (const TachoImportJob *self, guint64 done_bytes, guint64 total_bytes);
 
-/* For a converter that reads nothing but the stream. */
-static inline void
-tacho_import_job_tick (const TachoImportJob *self)
-{
-  tacho_import_job_advance (self, tacho_stream_get_offset (self->raw),
-                            tacho_stream_get_size (self->raw));
-}
+/* The same for a converter that reads nothing but the stream. */
+void tacho_import_job_tick (const TachoImportJob *self);
+
+void tacho_import_note (TachoWriter *writer, const char *key, const char *format, ...)
+    G_GNUC_PRINTF (3, 4);

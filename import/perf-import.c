@@ -1,11 +1,265 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "import/perf-import.h"
 
+#include "base/clock.h"
 #include "base/error.h"
+#include "collector/pipeline.h"
+#include "import/perf-describe.h"
+#include "import/perf-files.h"
+#include "import/perf-source.h"
+
+#include <sys/stat.h>
+
+#define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
+#define MISC_FILTERED_BY_BPF (1 << 15)
+
+typedef struct
+{
+  const TachoImportJob *job;
+  const TachoPerfHeader *header;
+  const TachoPerfPlaces *places;
+  TachoPerfKernel *kernel;
+  TachoPipeline *pipeline;
+  TachoPerfFindings findings;
+  gint64 written_ns;
+  gint64 now_ns; /* of the latest record */
+  gboolean named_idle;
+
+  /* perf states its losses as they happen, and since Linux 6.0 again as totals at the end. */
+  guint64 lost_on_the_way;
+  guint64 lost_in_total;
+} Import;
+
+static int
+open_file (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified, TachoUnknown *reason)
+{
+  Import *self = data;
+  int fd = tacho_perf_files_open (self->places, self->job->options->debug_dirs, self->written_ns,
+                                  mmap, reason);
+
+  *unverified = fd >= 0 && mmap->build_id_size == 0;
+  self->findings.n_unverified += *unverified;
+  self->findings.n_doubted += fd < 0 && *reason == TACHO_UNKNOWN_FILE_CHANGED;
+  return fd;
+}
+
+static TachoUnknown
+name_kernel (gpointer data, guint64 runtime_addr, const char **function, const char **module)
+{
+  return tacho_perf_kernel_lookup (((Import *) data)->kernel, runtime_addr, function, module);
+}
+
+static int
+open_perf_map (gpointer data, gint32 pid)
+{
+  return tacho_perf_files_open_map (((Import *) data)->places, pid);
+}
+
+static const char *
+name_cgroup (gpointer data, guint64 id)
+{
+  return g_hash_table_lookup (((Import *) data)->header->cgroups, &id);
+}
+
+static void
+feed_loss (Import *self, TachoLoss reason, guint64 count)
+{
+  TachoRecord loss = { TACHO_RECORD_LOST, .time_ns = self->now_ns, .lost = { reason, count } };
+
+  if (count > 0)
+    tacho_pipeline_feed (self->pipeline, &loss);
+}
+
+static gboolean
+is_x86 (const TachoPerfHeader *header, const TachoPerfEvent *event)
+{
+  if (header->machine == NULL)
+    return (guint32) event->attr.sample_regs_user == X86_64_REGS_MASK;
+  return g_str_equal (header->machine, "x86_64") ||
+         g_pattern_match_simple ("i?86", header->machine);
+}
+
+static void
+prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
+{
+  TachoUserState *user = &record->sample.user;
+  gboolean has_stacks = (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
+
+  event->n_samples++;
+  if (!has_stacks || !is_x86 (self->header, event))
+    {
+      self->findings.foreign_stacks |= has_stacks;
+      *user = (TachoUserState){ .chain = user->chain, .n_chain = user->n_chain };
+    }
+  if ((event->attr.sample_type & PERF_SAMPLE_TID) == 0)
+    record->pid = record->tid = -1;
+
+  /* No record names the idle task. */
+  if (record->tid == 0 && !self->named_idle)
+    {
+      TachoRecord comm = { TACHO_RECORD_COMM, .time_ns = self->now_ns, .comm.name = "swapper" };
+
+      tacho_pipeline_feed (self->pipeline, &comm);
+      self->named_idle = TRUE;
+    }
+}
+
+static gboolean
+prepare_mmap (Import *self, TachoRecord *record, guint16 mode)
+{
+  if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+    return FALSE;
+  if (mode == PERF_RECORD_MISC_KERNEL || record->pid == -1)
+    {
+      tacho_perf_kernel_update (self->kernel, record);
+      return FALSE;
+    }
+  tacho_perf_files_identify (self->header, &record->mmap);
+  return TRUE;
+}
+
+/* Returns whether the pipeline should get the record. */
+static gboolean
+prepare (Import *self, TachoPerfEvent *event, TachoRecord *record, guint16 misc)
+{
+  gboolean made_up = record->time_ns == 0;
+
+  record->time_ns = self->now_ns = MAX (self->now_ns, record->time_ns);
+  switch (record->type)
+    {
+    case TACHO_RECORD_SAMPLE:
+      prepare_sample (self, event, record);
+      return TRUE;
+    case TACHO_RECORD_MMAP:
+      return prepare_mmap (self, record, misc & PERF_RECORD_MISC_CPUMODE_MASK);
+    case TACHO_RECORD_KSYMBOL:
+      tacho_perf_kernel_update (self->kernel, record);
+      return TRUE;
+    case TACHO_RECORD_FORK:
+      /* A process that was there before perf has no share in its parent's mappings. */
+      return (misc & PERF_RECORD_MISC_FORK_EXEC) == 0 || record->pid != record->tid;
+    case TACHO_RECORD_LOST:
+      if (record->lost.reason != TACHO_LOST_SAMPLES)
+        return TRUE;
+      if (misc & MISC_FILTERED_BY_BPF)
+        return FALSE;
+      *(made_up ? &self->lost_in_total : &self->lost_on_the_way) += record->lost.count;
+      return !made_up;
+    default:
+      return TRUE;
+    }
+}
+
+static gboolean
+feed_all (Import *self, TachoPerfSource *source, GError **error)
+{
+  GError *failure = NULL;
+  TachoPerfEvent *event;
+  TachoRecord record;
+  guint16 misc;
+
+  self->now_ns = tacho_perf_source_get_stats (source).first_ns % G_MAXINT64;
+  while ((event = tacho_perf_source_next (source, &record, &misc, &failure)) != NULL)
+    if (prepare (self, event, &record, misc))
+      tacho_pipeline_feed (self->pipeline, &record);
+  if (failure != NULL)
+    {
+      g_propagate_error (error, failure);
+      return FALSE;
+    }
+  self->findings.stats = tacho_perf_source_get_stats (source);
+  self->findings.kernel = tacho_perf_kernel_get_state (self->kernel);
+  feed_loss (self, TACHO_LOST_CORRUPT, self->findings.stats.undecodable);
+  feed_loss (self, TACHO_LOST_SAMPLES,
+             self->lost_in_total - MIN (self->lost_on_the_way, self->lost_in_total));
+  return TRUE;
+}
+
+static gint64
+find_written_ns (const TachoImportJob *job)
+{
+  struct stat status;
+
+  if (fstat (tacho_stream_get_file (job->raw), &status) != 0 || status.st_mtim.tv_sec <= 0 ||
+      status.st_mtim.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND)
+    return G_MAXINT64;
+  return status.st_mtim.tv_sec * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec;
+}
+
+static GStrv
+list_debug_dirs (const TachoImportOptions *options)
+{
+  g_autoptr (GStrvBuilder) dirs = g_strv_builder_new ();
+
+  if (options->debug_dirs != NULL)
+    g_strv_builder_addv (dirs, (const char **) options->debug_dirs);
+  if (options->symfs != NULL)
+    {
+      g_autofree char *inside = g_build_filename (options->symfs, "usr/lib/debug", NULL);
+
+      g_strv_builder_add (dirs, inside);
+    }
+  return g_strv_builder_end (dirs);
+}
+
+static gboolean
+run_pipeline (Import *self, TachoPerfSource *source, int fd, GError **error)
+{
+  const TachoImportOptions *wishes = self->job->options;
+  g_auto (GStrv) debug_dirs = list_debug_dirs (wishes);
+  TachoPast past = {
+    .open_file = open_file,
+    .name_kernel = name_kernel,
+    .open_perf_map = open_perf_map,
+    .name_cgroup = name_cgroup,
+    .host = self->header->host != NULL ? self->header->host : "",
+    .data = self,
+  };
+  TachoPipelineOptions options = {
+    .worker.unwind = wishes->unwind,
+    .worker.name_flags = wishes->no_inline ? 0 : TACHO_NAME_INLINES,
+    .worker.debug_dirs = (const char *const *) debug_dirs,
+    .past = &past,
+  };
+  g_autoptr (TachoPipeline) pipeline = tacho_pipeline_new (&options);
+
+  self->pipeline = pipeline;
+  if (!tacho_pipeline_begin (pipeline, fd, error))
+    return FALSE;
+  tacho_writer_set_clock (tacho_pipeline_get_writer (pipeline), self->header->wall_offset_ns);
+  if (!feed_all (self, source, error))
+    return FALSE;
+  tacho_perf_describe (tacho_pipeline_get_writer (pipeline), self->job->name, self->header,
+                       &self->findings);
+  return tacho_pipeline_finish (pipeline, error);
+}
+
+static gboolean
+convert (const TachoImportJob *job, int fd, GError **error)
+{
+  g_auto (TachoPerfHeader) header = { 0 };
+  g_auto (TachoPerfPlaces) places = { 0 };
+  g_autoptr (TachoPerfSource) source = NULL;
+  g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places);
+  Import self = { job, &header, &places, kernel, .written_ns = find_written_ns (job) };
+
+  if (!tacho_perf_places_init (&places, &header, job->options->symfs, error) ||
+      !tacho_perf_header_read (&header, job->stream, error))
+    return FALSE;
+  source = tacho_perf_source_new (job, &header, error);
+  if (source == NULL)
+    return FALSE;
+  if (header.events.all->len == 0)
+    return tacho_fail (error, TACHO_ERROR_CORRUPT,
+                       "this perf.data is damaged or cut short before it describes any event");
+  return run_pipeline (&self, source, fd, error);
+}
 
 gboolean
 tacho_perf_convert (const TachoImportJob *job, int fd, GError **error)
 {
-  return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "%s: this build cannot read perf.data",
-                     job->name);
+  if (convert (job, fd, error))
+    return TRUE;
+  g_prefix_error (error, "%s: ", job->name);
+  return FALSE;
 }

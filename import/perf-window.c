@@ -33,7 +33,7 @@ struct TachoPerfWindow
 
   GPtrArray *heap; /* of Entry, the oldest first */
   gsize size;
-  gsize max_size;
+  guint n_files;
   guint64 n_entries;
 
   /* A round may overlap the one before it, but not the one before that. */
@@ -48,7 +48,7 @@ struct TachoPerfWindow
 };
 
 TachoPerfWindow *
-tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end, gsize max_size)
+tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end, guint n_files)
 {
   TachoPerfWindow *self = g_new (TachoPerfWindow, 1);
 
@@ -57,7 +57,7 @@ tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end
     .stream = stream,
     .framing = tacho_perf_framing_new (stream, end, header->swapped),
     .heap = g_ptr_array_new_with_free_func (g_free),
-    .max_size = max_size,
+    .n_files = n_files,
     .stack_bytes = g_malloc (TACHO_PERF_MAX_RECORD),
     .stats.first_ns = G_MAXINT64,
   };
@@ -247,6 +247,14 @@ read_one (TachoPerfWindow *self, GError **error)
   return TRUE;
 }
 
+static gboolean
+is_full (const TachoPerfWindow *self)
+{
+  guint64 wanted = (guint64) self->header->n_cpus * TACHO_PERF_WINDOW_PER_CPU;
+
+  return self->size * self->n_files > CLAMP (wanted, TACHO_PERF_MIN_WINDOW, TACHO_PERF_MAX_WINDOW);
+}
+
 gboolean
 tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error)
 {
@@ -257,7 +265,7 @@ tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error)
           *time_ns = ((const Entry *) self->heap->pdata[0])->time_ns;
           if (self->at_end || *time_ns < self->horizon_ns)
             return TRUE;
-          if (self->size > self->max_size)
+          if (is_full (self))
             {
               self->forced_ns = MAX (self->forced_ns, *time_ns);
               return TRUE;

@@ -6,6 +6,11 @@
 #include "import/perf-framing.h"
 #include "import/perf-header.h"
 
+/* The memory for ordering, over all files: an amount for each CPU recorded, within these bounds. */
+#define TACHO_PERF_MIN_WINDOW (32 * 1024 * 1024)
+#define TACHO_PERF_WINDOW_PER_CPU (2 * 1024 * 1024)
+#define TACHO_PERF_MAX_WINDOW (256 * 1024 * 1024)
+
 typedef struct
 {
   guint64 undecodable; /* records */
@@ -16,9 +21,10 @@ typedef struct
 
 typedef struct TachoPerfWindow TachoPerfWindow;
 
-/* Borrows @header, which it adds to, and @stream, which it reads up to the offset @end. */
+/* Borrows @header, which it adds to, and @stream, which it reads up to the offset @end.
+ * It keeps to its share of the memory for @n_files. */
 TachoPerfWindow *tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end,
-                                        gsize max_size);
+                                        guint n_files);
 void tacho_perf_window_free (TachoPerfWindow *self);
 
 /* Reads on until it knows the time of the next record, which is 0 for what perf found before it

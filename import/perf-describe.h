@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The description and the warnings of a capture that was made from perf.data. */
+#pragma once
+
+#include "capture/writer.h"
+#include "import/perf-kernel.h"
+#include "import/perf-window.h"
+
+/* What came to light during a conversion. */
+typedef struct
+{
+  TachoPerfWindowStats stats;
+  TachoPerfKernelState kernel;
+  gboolean foreign_stacks; /* copied stacks of a processor that cannot be unwound */
+  guint n_unverified;      /* files used without a build ID */
+  guint n_doubted;         /* files without a build ID that were found and not used */
+} TachoPerfFindings;
+
+void tacho_perf_describe (TachoWriter *writer, const char *name, const TachoPerfHeader *header,
+                          const TachoPerfFindings *findings);

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "import/perf-files.h"
+
+#include "base/clock.h"
+#include "base/io.h"
+#include "collector/vdso.h"
+
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static gboolean
+is_vdso (const TachoMmapRecord *mmap)
+{
+  return g_str_equal (mmap->path, "[vdso]");
+}
+
+static gboolean
+is_32_bit (const TachoMmapRecord *mmap)
+{
+  return mmap->runtime_addr <= G_MAXUINT32;
+}
+
+void
+tacho_perf_files_identify (const TachoPerfHeader *header, TachoMmapRecord *mmap)
+{
+  const char *path = mmap->path;
+  const TachoBuildId *id;
+
+  if (is_vdso (mmap) && is_32_bit (mmap) && g_strcmp0 (header->machine, "x86_64") == 0)
+    path = "[vdso32]";
+  id = mmap->build_id_size == 0 ? g_hash_table_lookup (header->build_ids, path) : NULL;
+  if (id != NULL)
+    {
+      memcpy (mmap->build_id, id->bytes, sizeof id->bytes);
+      mmap->build_id_size = id->size;
+    }
+}
+
+static int
+open_keyed (const char *folder, const char *key)
+{
+  g_autofree char *path = g_build_filename (folder, ".build-id", key, NULL);
+
+  return tacho_perf_open_local (path);
+}
+
+static int
+open_by_build_id (const TachoPerfPlaces *places, const char *const *debug_dirs,
+                  const TachoMmapRecord *mmap)
+{
+  TachoBuildId id = { .size = mmap->build_id_size };
+  g_autofree char *key = NULL;
+  int fd;
+
+  memcpy (id.bytes, mmap->build_id, sizeof id.bytes);
+  key = tacho_build_id_to_path (&id);
+  fd = tacho_perf_places_open_cached (places, &id, is_vdso (mmap) ? "vdso" : "elf");
+  for (; fd < 0 && debug_dirs != NULL && *debug_dirs != NULL; debug_dirs++)
+    fd = open_keyed (*debug_dirs, key);
+  /* Where RPM packages link their programs. */
+  return fd >= 0 ? fd : open_keyed ("/usr/lib", key);
+}
+
+static gboolean
+is_jitdump (const char *path)
+{
+  return g_pattern_match_simple ("*/jit-*.dump", path);
+}
+
+/* With no build ID to compare, a file at the same path is taken unless something speaks against. */
+static gboolean
+may_be_the_same (const TachoPerfPlaces *places, int fd, const TachoMmapRecord *mmap,
+                 gint64 written_ns)
+{
+  struct stat status;
+  long generation = 0;
+
+  if (fstat (fd, &status) != 0)
+    return FALSE;
+  if (status.st_mtim.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND ||
+      (MAX (status.st_mtim.tv_sec, 0) * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec > written_ns &&
+       !is_jitdump (mmap->path)))
+    return FALSE;
+  if (mmap->inode == 0 || status.st_dev != mmap->device)
+    return places->header->host == NULL || tacho_perf_places_same_host (places);
+  /* A linker often gets the number of the inode that it has just removed. */
+  return status.st_ino == mmap->inode &&
+         (mmap->inode_generation == 0 || ioctl (fd, FS_IOC_GETVERSION, &generation) != 0 ||
+          (guint32) generation == (guint32) mmap->inode_generation);
+}
+
+/* A jitdump has times of its own, which only `perf record -k mono` shares. */
+static gboolean
+has_monotonic_clock (const TachoPerfHeader *header)
+{
+  const TachoPerfEvent *event = tacho_perf_events_get (&header->events, 0);
+
+  return event != NULL && event->attr.use_clockid && event->attr.clockid == CLOCK_MONOTONIC;
+}
+
+int
+tacho_perf_files_open (const TachoPerfPlaces *places, const char *const *debug_dirs,
+                       gint64 written_ns, const TachoMmapRecord *mmap, TachoUnknown *reason)
+{
+  gboolean has_id = mmap->build_id_size > 0;
+  int fd = has_id ? open_by_build_id (places, debug_dirs, mmap) : -1;
+
+  *reason = TACHO_UNKNOWN_FILE_MISSING;
+  if (fd >= 0)
+    return fd;
+  if (is_vdso (mmap) && !is_32_bit (mmap) && (has_id || tacho_perf_places_same_release (places)))
+    return tacho_vdso_open ();
+  if (mmap->path[0] != '/' || (is_jitdump (mmap->path) && !has_monotonic_clock (places->header)))
+    return -1;
+
+  fd = tacho_perf_places_open_in_root (places, mmap->path);
+  if (fd < 0 && has_id)
+    fd = tacho_perf_places_open_in_root (places, strrchr (mmap->path, '/'));
+  if (fd >= 0 || (places->root_fd >= 0 && !has_id))
+    return fd;
+  fd = tacho_perf_open_local (mmap->path);
+  if (fd >= 0 && !has_id && !may_be_the_same (places, fd, mmap, written_ns))
+    {
+      *reason = TACHO_UNKNOWN_FILE_CHANGED;
+      tacho_close (&fd);
+    }
+  return fd;
+}
+
+int
+tacho_perf_files_open_map (const TachoPerfPlaces *places, gint32 pid)
+{
+  g_autofree char *path = g_strdup_printf ("/tmp/perf-%d.map", pid);
+  struct stat status;
+  int fd;
+
+  if (places->root_fd >= 0)
+    return tacho_perf_places_open_in_root (places, path);
+  fd = tacho_perf_places_same_host (places) ? tacho_perf_open_local (path) : -1;
+  /* Anyone can put a file there. */
+  if (fd >= 0 && (fstat (fd, &status) != 0 || (status.st_uid != 0 && status.st_uid != geteuid ())))
+    tacho_close (&fd);
+  return fd;
+}
