@@ -23,6 +23,10 @@ add_project_arguments(
   language: 'c',
 )
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
+
 prefix = get_option('prefix')
 pkglibexecdir = prefix / get_option('libexecdir') / 'tacho'
 

@@ -17,6 +17,7 @@ cli_sources = files(
   'export.c',
   'filter-options.c',
   'history.c',
+  'import.c',
   'info.c',
   'input.c',
   'cli.c',

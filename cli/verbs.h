@@ -8,6 +8,7 @@ typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);
 TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_history;
+TachoVerbFunc tacho_verb_import;
 TachoVerbFunc tacho_verb_info;
 TachoVerbFunc tacho_verb_record;
 TachoVerbFunc tacho_verb_report;

@@ -174,22 +174,24 @@ add_notes (Folded *self)
                             self->n_bad - MAX_LINES_NAMED);
   if (self->n_bad > 0)
     tacho_import_note (self->writer, "bad-lines",
-              "%s: left out line %" G_GUINT64_FORMAT " (it %s)%s; a line should read "
-              "'name;caller;callee 12'",
-              name, self->first_bad, self->first_problem, self->bad_numbers->str);
+                       "%s: left out line %" G_GUINT64_FORMAT " (it %s)%s; a line should read "
+                       "'name;caller;callee 12'",
+                       name, self->first_bad, self->first_problem, self->bad_numbers->str);
   if (self->first_rounded != 0)
     tacho_import_note (self->writer, "rounded-counts",
-              "%s: counts with a fraction were rounded, first on line %" G_GUINT64_FORMAT
-              "; write them in a smaller unit to keep their precision",
-              name, self->first_rounded);
+                       "%s: counts with a fraction were rounded, first on line %" G_GUINT64_FORMAT
+                       "; write them in a smaller unit to keep their precision",
+                       name, self->first_rounded);
   if (self->n_good > 1 && self->n_two_counts == self->n_good)
-    tacho_import_note (self->writer, "two-counts",
-              "%s: every line ends in two numbers, and only the last was taken as the count; to "
-              "compare two profiles, give both to 'tacho diff'",
-              name);
+    tacho_import_note (
+        self->writer, "two-counts",
+        "%s: every line ends in two numbers, and only the last was taken as the count; to "
+        "compare two profiles, give both to 'tacho diff'",
+        name);
   if (failure != NULL)
-    tacho_import_note (self->writer, "cut", "%s: %s at line %" G_GUINT64_FORMAT "; this is what came before", name,
-              failure->message, self->line_number);
+    tacho_import_note (self->writer, "cut",
+                       "%s: %s at line %" G_GUINT64_FORMAT "; this is what came before", name,
+                       failure->message, self->line_number);
 }
 
 static gboolean

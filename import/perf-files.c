@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "collector/vdso.h"
+#include "collector/open-mapped.h"
 
 #include <linux/fs.h>
 #include <sys/ioctl.h>
@@ -92,6 +92,18 @@ may_be_the_same (const TachoPerfPlaces *places, int fd, const TachoMmapRecord *m
           (guint32) generation == (guint32) mmap->inode_generation);
 }
 
+static int
+open_same_inode (const TachoPerfPlaces *places, const TachoMmapRecord *mmap, gint64 written_ns)
+{
+  int fd = mmap->inode != 0 ? tacho_perf_open_local (mmap->path) : -1;
+  struct stat status;
+
+  if (fd >= 0 && (fstat (fd, &status) != 0 || status.st_dev != mmap->device ||
+                  !may_be_the_same (places, fd, mmap, written_ns)))
+    tacho_close (&fd);
+  return fd;
+}
+
 /* A jitdump has times of its own, which only `perf record -k mono` shares. */
 static gboolean
 has_monotonic_clock (const TachoPerfHeader *header)
@@ -106,13 +118,20 @@ tacho_perf_files_open (const TachoPerfPlaces *places, const char *const *debug_d
                        gint64 written_ns, const TachoMmapRecord *mmap, TachoUnknown *reason)
 {
   gboolean has_id = mmap->build_id_size > 0;
-  int fd = has_id ? open_by_build_id (places, debug_dirs, mmap) : -1;
+  TachoMmapRecord by_now = *mmap;
+  int fd = -1;
 
   *reason = TACHO_UNKNOWN_FILE_MISSING;
+  tacho_perf_files_identify (places->header, &by_now);
+  if (by_now.build_id_size > 0)
+    fd = open_by_build_id (places, debug_dirs, &by_now);
   if (fd >= 0)
     return fd;
+  /* `perf inject -b` states an ID after the mapping, too late for the pipeline to compare it. */
+  if (by_now.build_id_size > 0 && !has_id)
+    return open_same_inode (places, mmap, written_ns);
   if (is_vdso (mmap) && !is_32_bit (mmap) && (has_id || tacho_perf_places_same_release (places)))
-    return tacho_vdso_open ();
+    return tacho_open_vdso (0, mmap);
   if (mmap->path[0] != '/' || (is_jitdump (mmap->path) && !has_monotonic_clock (places->header)))
     return -1;
 

@@ -6,7 +6,7 @@
 #include "base/ring.h"
 #include "import/stream.h"
 
-#define TACHO_PERF_MAX_DECOMPRESSED (512 * 1024 * 1024) /* from one record of at most 64 KiB */
+#define TACHO_PERF_MAX_DECOMPRESSED (256 * 1024 * 1024) /* from one record of at most 64 KiB */
 #define TACHO_PERF_MAX_ZSTD_WINDOW_LOG 27               /* what perf's highest level needs */
 
 /* Nearly all of a large sample is room for a stack, most of it unused. */

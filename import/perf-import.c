@@ -23,7 +23,6 @@ typedef struct
   TachoPerfFindings findings;
   gint64 written_ns;
   gint64 now_ns; /* of the latest record */
-  gboolean named_idle;
 
   /* perf states its losses as they happen, and since Linux 6.0 again as totals at the end. */
   guint64 lost_on_the_way;
@@ -93,15 +92,6 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
     }
   if ((event->attr.sample_type & PERF_SAMPLE_TID) == 0)
     record->pid = record->tid = -1;
-
-  /* No record names the idle task. */
-  if (record->tid == 0 && !self->named_idle)
-    {
-      TachoRecord comm = { TACHO_RECORD_COMM, .time_ns = self->now_ns, .comm.name = "swapper" };
-
-      tacho_pipeline_feed (self->pipeline, &comm);
-      self->named_idle = TRUE;
-    }
 }
 
 static gboolean

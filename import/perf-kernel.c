@@ -64,16 +64,16 @@ tacho_perf_kernel_free (TachoPerfKernel *self)
 }
 
 static void
-add_part (TachoPerfKernel *self, Part model, const char *name)
+add_part (TachoPerfKernel *self, const Part *model, const char *name)
 {
   gsize size = MIN (strlen (name), MAX_SYMBOL_LENGTH) + 1;
   Part *part;
 
-  g_tree_remove (self->parts, &model);
+  g_tree_remove (self->parts, model);
   if (g_tree_nnodes (self->parts) == TACHO_PERF_MAX_KERNEL_PARTS)
     return;
-  part = g_malloc (sizeof model + size);
-  *part = model;
+  part = g_malloc (sizeof *model + size);
+  *part = *model;
   g_strlcpy (part->name, name, size);
   g_tree_insert (self->parts, part, NULL);
 }
@@ -86,7 +86,7 @@ add_module (TachoPerfKernel *self, const TachoMmapRecord *mmap)
   char *name = base + (base[0] == '[');
 
   name[strcspn (name, ".]")] = '\0';
-  add_part (self, (Part){ mmap->runtime_addr, mmap->size, TRUE }, g_strdelimit (name, "-", '_'));
+  add_part (self, &(Part){ mmap->runtime_addr, mmap->size, TRUE }, g_strdelimit (name, "-", '_'));
 }
 
 void
@@ -101,7 +101,7 @@ tacho_perf_kernel_update (TachoPerfKernel *self, const TachoRecord *record)
       if (record->ksymbol.removed)
         g_tree_remove (self->parts, &part);
       else
-        add_part (self, part, record->ksymbol.name);
+        add_part (self, &part, record->ksymbol.name);
     }
   else if (!g_str_has_prefix (mmap->path, KERNEL_PATH))
     {

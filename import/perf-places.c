@@ -3,14 +3,11 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "collector/open-mapped.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 gboolean
 tacho_perf_places_init (TachoPerfPlaces *self, const TachoPerfHeader *header, const char *symfs,
@@ -58,39 +55,24 @@ tacho_perf_places_same_release (const TachoPerfPlaces *self)
          g_strcmp0 (self->header->kernel, system.release) == 0;
 }
 
-/* Takes a descriptor opened with O_PATH, which has no effect on a device or a FIFO. */
-static int
-reopen_regular (int path_fd)
-{
-  tacho_autofd int found = path_fd;
-  struct stat status;
-  char link[32];
-
-  if (found < 0 || fstat (found, &status) != 0 || !S_ISREG (status.st_mode))
-    return -1;
-  g_snprintf (link, sizeof link, "/proc/self/fd/%d", found);
-  return open (link, O_RDONLY | O_CLOEXEC);
-}
-
 int
 tacho_perf_open_local (const char *path)
 {
-  return reopen_regular (open (path, O_PATH | O_CLOEXEC));
+  return tacho_open_regular (open (path, O_PATH | O_CLOEXEC));
 }
 
 int
 tacho_perf_places_open_in_root (const TachoPerfPlaces *self, const char *path)
 {
-  struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
   int fd;
 
   if (self->root_fd < 0)
     return -1;
-  fd = (int) syscall (SYS_openat2, self->root_fd, path, &how, sizeof how);
+  fd = tacho_open_below (self->root_fd, path, O_PATH);
   /* A tree of links to files elsewhere is a common --symfs too. */
   if (fd < 0)
     fd = openat (self->root_fd, path + strspn (path, "/"), O_PATH | O_CLOEXEC);
-  return reopen_regular (fd);
+  return tacho_open_regular (fd);
 }
 
 char *

@@ -39,6 +39,13 @@ def tacho(*arguments, **options):
     return run(TACHO, *arguments, **options)
 
 
+def tacho_capped(*arguments, **options):
+    """Runs tacho in 400 MB of address space, unless a sanitizer needs more than that."""
+    sanitized = "-fsanitize=" in (BUILD / "compile_commands.json").read_text()
+    cap = [] if sanitized else ["prlimit", f"--as={400 * 2**20}"]
+    return run(*cap, TACHO, *arguments, **options)
+
+
 def build(output, source, *flags, compiler="gcc"):
     """Compiles tests/programs/SOURCE as distributions do: optimised, without frame pointers."""
     need(compiler)

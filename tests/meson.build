@@ -35,3 +35,4 @@ libsysprof_dep = dependency('sysprof-4', required: false, include_type: 'system'
 if libsysprof_dep.found()
   executable('read-syscap', 'read-syscap.c', dependencies: libsysprof_dep)
 endif
+subdir('fuzz')

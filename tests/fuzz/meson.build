@@ -1,0 +1,40 @@
+# Each name is built from fuzz-NAME.c. With -Dfuzz=true it is a libFuzzer program, for tools/fuzz;
+# otherwise it replays the files that it is given, for test_fuzz.py.
+fuzz_common = static_library('fuzz',
+  'fuzz.c',
+  get_option('fuzz') ? [] : 'replay.c',
+  dependencies: capture_dep,
+)
+fuzz_importer = declare_dependency(
+  sources: 'importer.c',
+  dependencies: import_dep,
+  link_args: [
+    '-Wl,--wrap=tacho_kernel_names_new',
+    '-Wl,--wrap=tacho_open_scratch',
+    '-Wl,--wrap=tacho_perf_open_local',
+    '-Wl,--wrap=tacho_worker_new',
+  ],
+)
+fuzz_jit = declare_dependency(sources: 'jit.c', dependencies: worker_dep)
+
+fuzz_targets = {
+  'capture': [report_dep, zlib_dep],
+  'folded': [fuzz_importer],
+  'go-table': [worker_dep],
+  'jitdump': [fuzz_jit],
+  'perf-data': [fuzz_importer],
+  'perf-map': [fuzz_jit],
+  'proc-maps': [collector_dep],
+  'replies': [symbolizer_dep],
+  'ring': [collector_dep],
+  'settings': [daemon_dep],
+  'timestamp': [base_dep],
+}
+
+foreach name, deps : fuzz_targets
+  executable('fuzz-' + name, 'fuzz-' + name + '.c',
+    link_whole: fuzz_common,
+    link_args: get_option('fuzz') ? ['-fsanitize=fuzzer'] : [],
+    dependencies: [deps, capture_dep],
+  )
+endforeach

@@ -1,0 +1,233 @@
+"""Makes the inputs that each fuzz target starts from. Usage: seeds.py TARGET FOLDER"""
+
+import ctypes
+import gzip
+import re
+import struct
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import perf_data
+from harness import ROOT, TACHO
+from perf_data import EVERY_FIELD, ZSTD_FRAME_HEADER, Event, PerfData, zstd_block
+
+Seeds = Iterator[bytes]
+KERNEL = 0xFFFFFFFF81000000
+FOLDED = (
+    "\ufeff# a comment\r\n\r\nsh;main;parse line;peek_[i];read;vfs_read_[k] 12\r\n"
+    "node;[truncated];JS:*run_[j];[u8\\x3b 4]\t3.5\nno count\nidle 7"
+)
+
+
+def folded() -> Seeds:
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        yield (FOLDED + "\n\U0001f525;a 1 2\n").encode(encoding)
+    yield 2 * gzip.compress(FOLDED.encode(), mtime=0)
+
+
+def records(data: PerfData) -> list[bytes]:
+    """One of each kind, slightly out of order."""
+    last = len(data.events) - 1
+    return [
+        data.mmap(0, "[kernel.kallsyms]_text", KERNEL, 0x1000, KERNEL, pid=-1),
+        data.mmap(0, "/lib/snd-pcm.ko", KERNEL + 0x2000, 0x1000, pid=-1),
+        data.cgroup("/a.service"),
+        data.comm(10, "shell"),
+        data.mmap(11, "/none/shell", 0x1000, 0x3000),
+        data.sample(15, [0x1100, 0x2200], [KERNEL + 8, KERNEL + 0x2008], stack=b"stack"),
+        data.mmap(12, "//anon", 0x2000, 0x100),
+        data.fork(13, 8),
+        data.round(),
+        data.ksymbol(16, "bpf_prog", KERNEL + 0x4000, 64),
+        data.sample(17, [0x2010], [KERNEL + 0x4001], pid=8, event=last),
+        data.lost(18, 2),
+        data.round(),
+        data.lost_total(3),
+    ]
+
+
+def perf_files() -> Seeds:
+    for order in "<>":
+        for events in ([Event()], [Event(fields=EVERY_FIELD), Event("faults", EVERY_FIELD)]):
+            data = PerfData(
+                events, order, build_ids={"/none/shell": 20 * "ab"}, clock=(10**18, 5)
+            )
+            yield data.file(*records(data))
+            yield data.pipe(*records(data))
+    data = PerfData([Event(fields=EVERY_FIELD)])
+    yield data.file(data.sample(1, [0x1100], stack=b"stack", room=16384))
+    plain = b"".join(records(data))
+    first = data.compressed(ZSTD_FRAME_HEADER + zstd_block(plain[:100]))
+    yield data.file(first, data.round(), data.compressed(zstd_block(plain[100:]), True))
+
+
+def perf_files_with_real() -> Seeds:
+    yield from perf_files()
+    command = "perf record -q -N -B -z -g --no-bpf-event -o - true".split()
+    try:
+        recording = subprocess.run(command, capture_output=True).stdout
+    except FileNotFoundError:
+        return
+    if recording:
+        yield recording
+
+
+def decompress_chunks(capture: bytes) -> bytes:
+    zstd = ctypes.CDLL("libzstd.so.1")
+    result, at = capture[:24], 24
+    while at < len(capture):
+        flags, stored_size, plain_size = struct.unpack_from("<HII", capture, at + 6)
+        payload = capture[at + 52 :][:stored_size]
+        if flags & 1:
+            plain = ctypes.create_string_buffer(plain_size)
+            sizes = ctypes.c_size_t(plain_size), ctypes.c_size_t(stored_size)
+            zstd.ZSTD_decompress(plain, sizes[0], payload, sizes[1])
+            payload = plain.raw
+        header = bytearray(capture[at:][:52])
+        struct.pack_into("<HI", header, 6, 0, plain_size)
+        result += header + payload
+        at += 52 + stored_size
+    return result
+
+
+def captures() -> Seeds:
+    made = [
+        subprocess.run(
+            [TACHO, "import", "-", "-o", "-"], input=source, capture_output=True, check=True
+        ).stdout
+        for source in (FOLDED.encode(), next(perf_files()))
+    ]
+    yield from made
+    yield from map(decompress_chunks, made)
+    yield decompress_chunks(made[0]) + decompress_chunks(made[1])
+
+
+def rings() -> Seeds:
+    for kind, fields in enumerate((perf_data.USUAL, EVERY_FIELD)):
+        data = PerfData([Event(fields=fields)])
+        start = struct.pack("<9Q", kind, 3800, 0, fields, 0, 0, 0xFF0FFF, 1, 1)
+        yield start + b"".join(records(data))
+    yield struct.pack("<9Q", 2, 4088, 4088, 0, 0, 0, 0, 0, 0) + struct.pack("<II16x", 13, 9)
+
+
+def perf_maps() -> Seeds:
+    yield b"100 200 JS:*first one\r\n0x200 0x1000 second\nbad line\n100 200 again\n1100 ffffffff x\n"
+
+
+def jitdumps() -> Seeds:
+    def record(kind: int, time: int, body: bytes) -> bytes:
+        return struct.pack("<IIQ", kind, 16 + len(body), time) + body
+
+    lines = struct.pack("<QQQII", 0x100, 2, 0x110, 7, 0) + b"a.js\0"
+    lines += struct.pack("<QII", 0x220, 9, 0) + b"\xff\0"
+    load = struct.pack("<IIQQQQ", 7, 7, 0x100, 0x100, 0x400, 1) + b"first\0code"
+    move = struct.pack("<IIQQQQQ", 7, 7, 0x100, 0x100, 0x1000, 0x400, 1)
+    body = (
+        record(2, 1, lines) + record(0, 2, load) + record(1, 0x800, move) + record(0, 0x900, load)
+    )
+    for padding, flags in ((0, 0), (0xDEADBEEF, 1)):
+        yield struct.pack("<6IQQ", 0x4A695444, 1, 40, 62, padding, 7, 1, flags) + body
+
+
+def go_table(magic: int, word: str) -> bytes:
+    """One function at 0x1000, with a call inlined into its second half."""
+    is_old, has_offsets = magic == 0xFFFFFFFB, magic < 0xFFFFFFFA
+    entry, start = ("I", 0) if has_offsets else (word, 0x1000)
+    names, units, values, tree, index, record = 160, 192, 208, 224, 256, 320
+    name, base, values_base = (names, 0, values) if is_old else (0, index, 0)
+    rows = struct.pack(f"<3{entry}", start, record - base, start + 0x100)
+    header = struct.pack(f"<IHBB{word}", magic, 0, 1, struct.calcsize(word), 1)
+    if is_old:
+        header += rows + struct.pack("<I", units)
+    else:
+        words = [1, *([0x1000] if has_offsets else []), names, units, names, values, index]
+        header += struct.pack(f"<{len(words)}{word}", *words)
+    function = struct.pack(f"<{entry}I8x4I", start, name, *3 * [values_base + 1], 3)
+    function += bytes(8 if magic == 0xFFFFFFF1 else 4) + bytes([0, 0, 0, 4])
+    function += struct.pack("<7I", 0, 0, 8, 0, 0, 0, tree)
+    parts = {
+        0: header,
+        names: b"main.outer\0main.inner\0a.go\0",
+        units: struct.pack("<2I", 22, 22),
+        values: bytes([0, 4, 0x80, 2, 0, 0, 0, 0, 0, 0x40, 2, 0x7F, 0]),
+        tree: struct.pack("<5I", 0, 11, 4, 11, 4),
+        index: rows,
+        record: function,
+    }
+    table = b""
+    for offset, part in parts.items():
+        table = table.ljust(offset, b"\0") + part
+    return table
+
+
+def go_tables() -> Seeds:
+    for magic in (0xFFFFFFFB, 0xFFFFFFFA, 0xFFFFFFF0, 0xFFFFFFF1):
+        yield from (go_table(magic, word) for word in "IQ")
+
+
+def proc_maps() -> Seeds:
+    yield Path("/proc/self/maps").read_bytes()[:1500]
+    yield b"1000-2000 rwxp 00000000 00:00 0 \n3000-4000 r-xs 00001000 00:01 7  /a\\012b (deleted)\n"
+
+
+def replies() -> Seeds:
+    """A right answer to each request of fuzz-replies.c."""
+    frames = struct.pack("<" + 4 * "QII", 1, 0, 3, 2, 1, 0, 3, 2, 1, 4, 9, 2)
+    answers = [
+        (0, struct.pack("<Q", 3)),
+        (1, struct.pack("<IB", 1, 1) + b"00ff\0"),
+        (2, struct.pack("<QI", 3, 0) + frames),
+        (3, struct.pack("<QIQ", 4, 0, 0) + b"inner\0a.c\0\7\0\0\0outer\0\0\0\0\0\0"),
+        (3, struct.pack("<QIQ", 5, 4, 0x100)),
+        (2, struct.pack("<QI", 7, 3) + frames[32:]),
+        (2, struct.pack("<QI", 9, 8) + frames[:16]),
+        (0, struct.pack("<Q", 10)),
+    ]
+    stream = b"".join(struct.pack("<II", kind, len(body)) + body for kind, body in answers)
+    yield from (first + stream for first in (b"\2", b"\xff"))
+
+
+def settings() -> Seeds:
+    shipped = (ROOT / "data" / "tachod.conf").read_bytes()
+    yield re.sub(rb"(?m)^#(?=\w+=)|^# .*\n", b"", shipped)
+    yield '\ufeffDirectory = "/a b" ; why\r\n'.encode()
+
+
+def timestamps() -> Seeds:
+    spellings = (
+        "now|today|yesterday|tomorrow|-5min|+1h 30m|1 hour ago|03:10|2026-03-29 02:30:15.5|"
+        "2026-10-25T02:30:00+02:00|Fri 2026-12-25 03:10 UTC|@1700000000.25|1.5 GiB|2 weeks left"
+    )
+    yield from (text.encode() for text in spellings.split("|"))
+
+
+MAKERS: dict[str, Callable[[], Seeds]] = {
+    "capture": captures,
+    "folded": folded,
+    "go-table": go_tables,
+    "jitdump": jitdumps,
+    "perf-data": perf_files_with_real,
+    "perf-map": perf_maps,
+    "proc-maps": proc_maps,
+    "replies": replies,
+    "ring": rings,
+    "settings": settings,
+    "timestamp": timestamps,
+}
+
+
+def write(target: str, folder: Path) -> list[Path]:
+    """Writes the seeds of a target, and the inputs that once made it fail."""
+    inputs = {f"seed-{number}": seed for number, seed in enumerate(MAKERS[target]())}
+    for finding in (ROOT / "tests" / "fuzz" / "findings" / target).glob("*"):
+        inputs[finding.name] = finding.read_bytes()
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, data in inputs.items():
+        (folder / name).write_bytes(data)
+    return [folder / name for name in inputs]
+
+
+if __name__ == "__main__":
+    write(sys.argv[1], Path(sys.argv[2]))
