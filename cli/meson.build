@@ -13,6 +13,7 @@ cli_sources = files(
   'annotate.c',
   'diff.c',
   'report.c',
+  'doctor.c',
   'dump.c',
   'export.c',
   'filter-options.c',

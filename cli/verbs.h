@@ -5,6 +5,7 @@
 #include "cli/cli.h"
 
 typedef int TachoVerbFunc (const TachoGlobals *globals, int argc, char **argv);
+TachoVerbFunc tacho_verb_doctor;
 TachoVerbFunc tacho_verb_dump;
 TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_history;

@@ -36,3 +36,4 @@ if libsysprof_dep.found()
   executable('read-syscap', 'read-syscap.c', dependencies: libsysprof_dep)
 endif
 subdir('fuzz')
+executable('bench-order', 'bench/order.c', dependencies: collector_dep)
