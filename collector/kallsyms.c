@@ -68,8 +68,17 @@ compare_symbols (gconstpointer left, gconstpointer right)
   return (a->name - 1 > b->name - 1) - (a->name - 1 < b->name - 1);
 }
 
+static gboolean
+ends_with (const TachoKallsyms *self, const char *name)
+{
+  const Symbol *symbols = (const Symbol *) self->symbols->data;
+
+  return self->symbols->len > 0 &&
+         g_str_equal (self->strings->str + symbols[self->symbols->len - 1].name, name);
+}
+
 TachoKallsyms *
-tacho_kallsyms_load (const char *path)
+tacho_kallsyms_load (const char *path, const char *last_name)
 {
   TachoKallsyms *self = g_new0 (TachoKallsyms, 1);
   FILE *file = fopen (path, "re");
@@ -83,6 +92,7 @@ tacho_kallsyms_load (const char *path)
   if (file == NULL)
     return self;
   while (self->strings->len + self->symbols->len * sizeof (Symbol) < MAX_TABLE_SIZE &&
+         (last_name == NULL || !ends_with (self, last_name)) &&
          fgets (line, sizeof line, file) != NULL)
     add_line (self, line, &last_module);
   fclose (file);

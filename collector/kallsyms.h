@@ -6,8 +6,9 @@
 
 typedef struct TachoKallsyms TachoKallsyms;
 
-/* A file that cannot be read, or shows only zeroes, gives an empty table. */
-TachoKallsyms *tacho_kallsyms_load (const char *path);
+/* A file that cannot be read, or shows only zeroes, gives an empty table.
+ * Reading stops after the text symbol @last_name, unless that is NULL. */
+TachoKallsyms *tacho_kallsyms_load (const char *path, const char *last_name);
 void tacho_kallsyms_free (TachoKallsyms *self);
 
 gboolean tacho_kallsyms_is_empty (const TachoKallsyms *self);

@@ -135,7 +135,7 @@ get_table (TachoKernelNames *self)
       self->modules_checked_ns = tacho_monotonic_ns ();
     }
   if (self->table == NULL)
-    self->table = tacho_kallsyms_load (self->path != NULL ? self->path : "/proc/kallsyms");
+    self->table = tacho_kallsyms_load (self->path != NULL ? self->path : "/proc/kallsyms", NULL);
   return self->table;
 }
 
@@ -172,5 +172,15 @@ tacho_kernel_names_lookup (TachoKernelNames *self, guint64 runtime_addr, const c
 guint64
 tacho_kernel_names_find (TachoKernelNames *self, const char *name)
 {
-  return tacho_kallsyms_find (get_table (self), name);
+  TachoKallsyms *start;
+  guint64 runtime_addr;
+
+  if (self->path != NULL || self->table != NULL)
+    return tacho_kallsyms_find (get_table (self), name);
+
+  /* The whole file is slow to read, and with the BPF namer it is never needed. */
+  start = tacho_kallsyms_load ("/proc/kallsyms", name);
+  runtime_addr = tacho_kallsyms_find (start, name);
+  tacho_kallsyms_free (start);
+  return runtime_addr;
 }

@@ -69,8 +69,9 @@ end_location (Builder *self)
 static void
 add_frame (Builder *self, char *name, gsize length)
 {
-  /* With nothing to be inlined into, the suffix stays a part of the name. */
-  gboolean can_inline = self->n_levels > 0 && self->n_levels < TACHO_MAX_INLINE_DEPTH;
+  /* Elsewhere the suffix stays a part of the name, so that an export spells it the same. */
+  gboolean can_inline = self->n_levels > 0 && self->n_levels < TACHO_MAX_INLINE_DEPTH &&
+                        self->code != TACHO_CODE_KERNEL;
   TachoSymbol symbol = { 0 };
 
   if (!can_inline || !take_suffix (name, length, "_[i]"))

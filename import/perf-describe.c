@@ -103,12 +103,11 @@ describe_names (TachoWriter *writer, const char *name, const TachoPerfHeader *he
                        "unverified; record with 'perf record --buildid-mmap'",
                        name, n_unverified);
   if (findings->n_doubted > 0)
-    tacho_import_note (
-        writer, "unverified",
-        "%s has no build ID for %u files that were changed since or are from another "
-        "machine, so they are left unnamed; '--symfs /' gives unverified names from "
-        "this machine's",
-        name, findings->n_doubted);
+    tacho_import_note (writer, "doubted-files",
+                       "%s has no build ID for %u of its files, and those here are newer or on "
+                       "another machine, so they were not used; '--symfs /' takes them anyway, "
+                       "for unverified names",
+                       name, findings->n_doubted);
   if (findings->kernel == TACHO_PERF_KERNEL_MISSING)
     tacho_import_note (writer, "other-kernel",
                        "%s cannot be matched to the symbols of a kernel at hand, so kernel frames "

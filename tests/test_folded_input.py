@@ -43,7 +43,7 @@ def test_spelling_changes_nothing(spelling, tmp_path):
 
 def test_export_of_an_import_is_the_same_text(tmp_path):
     lines = [
-        "\\x23worker;[u8\\x3b 4]::len;a_[i];b_[i];c_[k] 1",
+        "\\x23worker;[u8\\x3b 4]::len;a_[i];b_[i];c_[k];d_[i] 1",
         "alone 2",
         "app;[unknown];libc.so.6+0x1234;operator<<(int, char);frame 7 9007199254740993",
         "app;first_[i];f\\x1b[31m\\xff;größe 4",
