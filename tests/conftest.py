@@ -5,9 +5,12 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+import tempfile
+from pathlib import Path
 
 import chromium
 import pytest
+from bench.rig import find_cgroup_root
 from harness import build, tacho
 
 
@@ -56,3 +59,13 @@ def busy():
     with tempfile.TemporaryDirectory(prefix="tacho-program-") as folder:
         os.chmod(folder, 0o755)
         yield build(Path(folder) / "busy", "busy.c")
+
+
+@pytest.fixture
+def cgroup():
+    """The folder of a new cgroup. Ask for it before `spawn`, so that it is empty at the end."""
+    if (root := find_cgroup_root()) is None:
+        pytest.skip("needs to make a cgroup, in a cgroup v2 file system")
+    folder = Path(tempfile.mkdtemp(prefix="tacho-test-", dir=root))
+    yield folder
+    folder.rmdir()

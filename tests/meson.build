@@ -12,6 +12,7 @@ unit_tests = {
   'sandbox': [worker_dep],
   'scan': [worker_dep],
   'daemon': [daemon_dep],
+  'tracker': [collector_dep],
   'worker': [worker_dep],
 }
 
@@ -37,3 +38,6 @@ if libsysprof_dep.found()
 endif
 subdir('fuzz')
 executable('bench-order', 'bench/order.c', dependencies: collector_dep)
+
+executable('pauses', 'bench/pauses.c')
+executable('usage', 'bench/usage.c')

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Runs tacho or perf from start to named stacks, and measures what the profiler itself used."""
+
+import json
+import os
+import re
+import subprocess
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rig import BUILD
+
+TACHO = str(BUILD / "tacho")
+THREAD_ENTRIES = ("_start", "clone", "clone3", "__clone", "__clone3", "__libc_start_main")
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float = 0
+    peak_mb: float = 0
+    samples: int = 0
+    whole: int = 0
+    lost: int = 0
+    size: int = 0
+    answer_seconds: float = 0  # from the program's end until the last step is done
+    memory_mb: list[float] = field(default_factory=list)  # over the recording
+
+    @property
+    def us_per_sample(self) -> float:
+        return self.cpu_seconds * 1e6 / self.samples
+
+
+def resident_mb(pid: int, key: str) -> float:
+    """Of a profiler and its workers, but not of the command. Shared pages count in each."""
+    try:
+        children = [
+            child
+            for task in Path(f"/proc/{pid}/task").iterdir()
+            for child in (task / "children").read_text().split()
+        ]
+        texts = [Path(f"/proc/{each}/status").read_text() for each in (pid, *children)]
+    except OSError:
+        return 0
+    own = [texts[0], *(text for text in texts[1:] if text.startswith("Name:\ttacho-worker"))]
+    return sum(int(kb) for text in own for kb in re.findall(key + r":\s+(\d+)", text)) / 1024
+
+
+def run_step(cost: Cost, command: list[str], output: Path, is_recording: bool = False) -> None:
+    with open(output, "wb") as out:
+        process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        cost.peak_mb = max(cost.peak_mb, resident_mb(process.pid, "VmHWM"))
+        if is_recording:
+            cost.memory_mb.append(resident_mb(process.pid, "VmRSS"))
+        time.sleep(0.05 if is_recording else 0.005)
+    process.returncode = os.waitstatus_to_exitcode(ended[1])
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    cost.cpu_seconds += ended[2].ru_utime + ended[2].ru_stime
+
+
+def run_steps(folder: Path, record: list[str], command: list[str], read: list[str]) -> Cost:
+    cost, usage = Cost(), folder / "usage"
+    measured = [str(BUILD / "tests" / "usage"), str(usage), *command]
+    run_step(cost, [*record, "--", *measured], folder / "output", is_recording=True)
+    run_step(cost, read, folder / "stacks")
+    cost.answer_seconds = time.time() - usage.stat().st_mtime
+    cost.cpu_seconds -= float(usage.read_text())
+    return cost
+
+
+def run_tacho(folder: Path, command: list[str], *flags: str, verb: str = "export") -> Cost:
+    capture = str(folder / "capture.tacho")
+    read = [TACHO, verb, capture, *(["--format", "folded"] if verb == "export" else [])]
+    cost = run_steps(folder, [TACHO, "record", "-o", capture, *flags], command, read)
+    info = json.loads(subprocess.check_output([TACHO, "info", capture, "--json"]))
+    cost.samples, cost.lost = info["samples"], info["lost"]
+    cost.whole = cost.samples - info["truncated"]
+    cost.size = os.path.getsize(capture)
+    return cost
+
+
+def run_perf(folder: Path, command: list[str], *flags: str) -> Cost:
+    """Later flags override the rate of 999 Hz."""
+    data = str(folder / "perf.data")
+    record = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-o", data, *flags]
+    cost = run_steps(folder, record, command, ["perf", "script", "--no-inline", "-i", data])
+    stats = subprocess.check_output(["perf", "report", "--stats", "-i", data], text=True)
+    cost.samples = int(re.findall(r"SAMPLE events:\s+(\d+)", stats)[0])
+    stacks = (folder / "stacks").read_text(errors="replace").split("\n\n")
+    outer = re.compile(r"\b(" + "|".join(THREAD_ENTRIES) + ")")
+    cost.whole = sum(bool(outer.search("".join(stack.splitlines()[-3:]))) for stack in stacks)
+    losses = ["perf", "script", "--show-lost-events", "-F", "time", "-i", data]
+    found = re.findall(r"LOST lost (\d+)", subprocess.check_output(losses, text=True))
+    cost.lost = sum(int(count) for count in found)
+    cost.size = os.path.getsize(data)
+    os.unlink(data)
+    return cost
