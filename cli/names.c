@@ -200,15 +200,6 @@ try_debuginfod (Subject *subject)
   ask (subject);
 }
 
-/* Where the file could not be read, only an offset in it is known. */
-static gboolean
-has_elf_addr (const TachoLocation *location)
-{
-  return location->code == TACHO_CODE_NATIVE && location->elf_addr != 0 &&
-         (location->unknown == TACHO_UNKNOWN_NONE || location->unknown == TACHO_UNKNOWN_PENDING ||
-          location->unknown == TACHO_UNKNOWN_NO_SYMBOL);
-}
-
 static guint
 count_unnamed (const TachoDict *dict, const GArray *locations)
 {
@@ -276,7 +267,7 @@ improve_all (Job *job)
     {
       const TachoLocation *location = tacho_dict_location (job->dict, id);
 
-      if (!has_elf_addr (location))
+      if (location->code != TACHO_CODE_NATIVE || location->elf_addr == 0)
         continue;
       if (by_file[location->file] == NULL)
         by_file[location->file] = g_array_new (FALSE, FALSE, sizeof id);

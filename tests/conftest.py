@@ -13,6 +13,9 @@ import pytest
 from bench.rig import find_cgroup_root
 from harness import build, tacho
 
+# Debian's login shells set this, and no test may ask a public server.
+os.environ.pop("DEBUGINFOD_URLS", None)
+
 
 @functools.cache
 def sampler_problem(name):

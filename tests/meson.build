@@ -6,6 +6,7 @@ unit_tests = {
   'perf-decode': [collector_dep],
   'ring': [base_dep, threads_dep],
   'sampler': [collector_dep],
+  'jit': [worker_dep],
   'capture': [capture_dep],
   'timestamp': [base_dep],
   'replies': [symbolizer_dep],

@@ -1,0 +1,159 @@
+"""Generated code, from perf maps and jitdumps of real runtimes and of a tiny one."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import (
+    PROGRAMS,
+    build,
+    calls,
+    events,
+    info,
+    is_whole,
+    need,
+    need_root,
+    real_frames,
+    record,
+    run,
+    share,
+    stacks,
+    tacho,
+)
+
+JAVA_FLAGS = [
+    "-XX:+PreserveFramePointer",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:+DumpPerfMapAtExit",
+]
+
+
+@pytest.fixture(scope="module")
+def tiny_jit(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("jit") / "tiny-jit", "tiny-jit.c")
+
+
+def record_runtime(folder, *command):
+    """Records in FOLDER, and removes the perf maps that the command leaves in /tmp."""
+    capture = record(folder, *command, cwd=folder)
+    for pid in {event["pid"] for event in events(capture) if event["type"] == "exit"}:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    return capture
+
+
+def generated_callers(capture):
+    """The generated function of each sample in the callback, in time order."""
+    frames = (event["stack"] for event in events(capture) if event["type"] == "sample")
+    return [frame["function"] for stack in frames for frame in stack if frame["jit"]]
+
+
+def has_frame(stack, pattern):
+    return any(re.search(pattern, frame) for frame in real_frames(stack))
+
+
+def assert_first_then_second(capture):
+    counts = stacks(capture)
+    for name in ("first_[j]", "second_[j]"):
+        chain = ("main", "generate_and_run", name, "callback")
+        assert share(counts, lambda stack: is_whole(stack) and calls(stack, *chain)) > 0.2
+    names = [name for name in generated_callers(capture) if name != "[unknown]"]
+    assert names == sorted(names) and set(names) == {"first", "second"}
+
+
+def test_a_jitdump_names_code_as_of_the_sample(tmp_path, tiny_jit):
+    capture = record_runtime(tmp_path, tiny_jit, "dump")
+    assert_first_then_second(capture)
+    assert "[unknown]" not in generated_callers(capture)
+
+
+def test_a_perf_map_never_gives_the_name_of_another_time(tmp_path, tiny_jit):
+    capture = record_runtime(tmp_path, tiny_jit, "map")
+    names = generated_callers(capture)
+    assert "first" not in names[len(names) * 6 // 10 :]
+    assert "second" not in names[: len(names) * 4 // 10]
+    reasons = {entry["reason"] for entry in info(capture)["unknown"] if entry["file"] == "[jit]"}
+    assert reasons == ({"jit-ambiguous"} if "[unknown]" in names else set())
+
+
+def test_garbled_files_cost_only_their_own_names(tmp_path, tiny_jit):
+    capture = record_runtime(tmp_path, tiny_jit, "garbled")
+    for name in ("first_[j]", "[unknown]_[j]"):
+        assert (
+            share(stacks(capture), lambda s: calls(s, "generate_and_run", name, "callback")) > 0.3
+        )
+
+
+def in_container(*command):
+    """With pids and a /tmp of its own, which goes when the command ends."""
+    need_root("to make namespaces")
+    if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode != 0:
+        pytest.skip("namespaces cannot be made here")
+    script = 'mount -t tmpfs tmpfs /tmp && exec "$@"'
+    return ["unshare", "--mount", "--pid", "--fork", "sh", "-c", script, "sh", *command]
+
+
+def test_a_jitdump_in_a_container(tmp_path, tiny_jit):
+    shutil.copy(tiny_jit, tmp_path)
+    assert_first_then_second(record_runtime(tmp_path, *in_container("./tiny-jit", "dump")))
+
+
+@pytest.mark.parametrize("way", ["--perf-basic-prof", "--perf-prof", "container"])
+def test_node(tmp_path, way):
+    need("node")
+    script = (PROGRAMS / "busy.js").read_text()
+    command = ["node", "--perf-basic-prof" if way == "container" else way, "-e", script]
+    counts = stacks(
+        record_runtime(tmp_path, *(in_container(*command) if way == "container" else command))
+    )
+    hot = {stack: n for stack, n in counts.items() if has_frame(stack, r"(crunch|drive).*_\[j\]$")}
+    assert sum(hot.values()) > 200
+    assert share(hot, lambda stack: is_whole(stack) and has_frame(stack, "^node::Start$")) > 0.98
+
+
+@pytest.fixture(scope="module")
+def java_classes(tmp_path_factory):
+    need("java", "javac")
+    folder = tmp_path_factory.mktemp("java")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, PROGRAMS / "Busy.java")
+    return folder
+
+
+def test_java(tmp_path, java_classes):
+    counts = stacks(record_runtime(tmp_path, "java", *JAVA_FLAGS, "-cp", java_classes, "Busy"))
+    hot = {stack: n for stack, n in counts.items() if has_frame(stack, r"Busy\..*_\[j\]$")}
+    assert sum(hot.values()) > 100
+    assert share(hot, lambda s: is_whole(s) and has_frame(s, "^JavaCalls::call_helper$")) > 0.95
+
+
+@pytest.fixture
+def python312():
+    path = os.environ.get("TACHO_PYTHON312") or shutil.which("python3.12")
+    return path or pytest.skip("Python 3.12 is neither in TACHO_PYTHON312 nor on PATH")
+
+
+def test_python(tmp_path, python312):
+    counts = stacks(record_runtime(tmp_path, python312, "-X", "perf", PROGRAMS / "busy.py"))
+    hot = {stack: n for stack, n in counts.items() if has_frame(stack, "^py::crunch:")}
+    assert sum(hot.values()) > 150
+    assert share(hot, lambda s: is_whole(s) and has_frame(s, "^py::drive:")) > 0.98
+    assert share(hot, lambda stack: not real_frames(stack)[-1].endswith("_[j]")) > 0.98
+
+
+def assert_report_names(flag, capture):
+    result = tacho("report", capture)
+    assert " ".join((result.stdout + result.stderr).split()).count(flag) == 1
+
+
+def test_node_without_its_flag(tmp_path):
+    need("node")
+    assert_report_names("--perf-basic-prof", record(tmp_path, "node", PROGRAMS / "busy.js"))
+
+
+def test_java_without_its_flag(tmp_path, java_classes):
+    assert_report_names("DumpPerfMapAtExit", record(tmp_path, "java", "-cp", java_classes, "Busy"))
+
+
+def test_python_without_its_flag(tmp_path, python312):
+    assert_report_names("-X perf", record(tmp_path, python312, PROGRAMS / "busy.py"))
