@@ -115,6 +115,8 @@ ask_name (TachoLane *self, TachoSpace *space, const TachoFrame *frame, TachoId l
   if (frame->kind == TACHO_FRAME_ELF || request.jit_entry != 0)
     {
       tacho_channel_name (self->unwinder, &request);
+      if (tacho_jit_entry_is_pending (request.jit_entry))
+        g_array_append_val (space->unnamed, request);
       return;
     }
   if (frame->kind == TACHO_FRAME_JIT)
@@ -279,6 +281,7 @@ tacho_lane_new (TachoContext *context, guint32 serial)
 
       small.queue_size = INLINER_QUEUE_SIZE;
       self->inliner = tacho_channel_new (&small, context->pins, FALSE, &inliner, self);
+      options.name_flags |= TACHO_NAME_JIT_LINES;
     }
   options.name_flags &= ~(guint) TACHO_NAME_INLINES;
   self->unwinder =

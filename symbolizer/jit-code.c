@@ -140,7 +140,7 @@ tacho_jit_code_add (TachoJitCode *self, const TachoJitEntry *entry)
     return;
   if (is_full)
     {
-      self->n_forgotten = (self->n_forgotten + full.nodes->len) % (1u << 30);
+      self->n_forgotten = (self->n_forgotten + full.nodes->len) % (1u << 29);
       self->store = store_new ();
     }
   store_add (&self->store, entry);
@@ -181,26 +181,27 @@ walk_next (Walk *walk)
   return NULL;
 }
 
-/* With @any_time, every entry is a candidate. Else those are that may have come by @time_ns, back
- * to the first that certainly has. */
-static guint32
-find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns, gboolean any_time)
+/* The candidates are those that may have come by @last_ns, back to the first that had certainly
+ * come by @first_ns. */
+guint32
+tacho_jit_code_find_between (TachoJitCode *self, guint64 runtime_addr, gint64 first_ns,
+                             gint64 last_ns)
 {
   Walk walk = walk_begin (self, runtime_addr);
   const TachoJitEntry *found = NULL, *entry;
 
   while ((entry = walk_next (&walk)) != NULL)
     {
-      if (!any_time && entry->after_ns >= time_ns)
+      if (entry->after_ns >= last_ns)
         continue;
       if (found == NULL && entry->name != NULL)
         found = entry;
       else if (entry->name != NULL && !g_str_equal (found->name, entry->name))
         return TACHO_JIT_AMBIGUOUS;
-      if (!any_time && entry->by_ns <= time_ns)
+      if (entry->by_ns <= first_ns)
         break;
     }
-  if (walk.steps == MAX_STEPS || (any_time && found != NULL && self->n_forgotten > 0))
+  if (walk.steps == MAX_STEPS || (first_ns == G_MININT64 && found != NULL && self->n_forgotten > 0))
     return TACHO_JIT_AMBIGUOUS;
   if (found == NULL)
     return 0;
@@ -211,13 +212,13 @@ find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns, gboolean any_tim
 guint32
 tacho_jit_code_find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns)
 {
-  return find (self, runtime_addr, time_ns, FALSE);
+  return tacho_jit_code_find_between (self, runtime_addr, time_ns, time_ns);
 }
 
 guint32
 tacho_jit_code_find_only (TachoJitCode *self, guint64 runtime_addr)
 {
-  return find (self, runtime_addr, 0, TRUE);
+  return tacho_jit_code_find_between (self, runtime_addr, G_MININT64, G_MAXINT64);
 }
 
 const TachoJitEntry *

@@ -42,6 +42,10 @@ void tacho_jit_code_add (TachoJitCode *self, const TachoJitEntry *entry);
 /* The id of the entry that held @runtime_addr at @time_ns, TACHO_JIT_AMBIGUOUS, or 0. */
 guint32 tacho_jit_code_find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns);
 
+/* The same for some time from @first_ns to @last_ns. */
+guint32 tacho_jit_code_find_between (TachoJitCode *self, guint64 runtime_addr, gint64 first_ns,
+                                     gint64 last_ns);
+
 /* The same for an unknown time: an id if the address has only ever had one name. */
 guint32 tacho_jit_code_find_only (TachoJitCode *self, guint64 runtime_addr);
 

@@ -157,6 +157,7 @@ parse_record (TachoJitParser *self, TachoCursor record)
     {
       entry.after_ns = time_ns - 1;
       entry.by_ns = time_ns;
+      self->latest_ns = MAX (self->latest_ns, time_ns);
     }
 
   if (type == RECORD_LOAD)

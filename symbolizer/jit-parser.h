@@ -23,6 +23,7 @@ typedef struct
   gboolean has_header;
   gboolean is_broken; /* the framing is lost, so nothing more can be read */
   gboolean has_times;
+  gint64 latest_ns; /* of any record */
   guint32 line_bias;
   guint64 lines_runtime_addr;
   GBytes *lines; /* the debug record that waits for its code */

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/map.h"
 #include "symbolizer/jit-parser.h"
 
 #include <sys/stat.h>
@@ -11,7 +12,13 @@
 #define BUFFER_SIZE (2 * TACHO_JIT_MAX_RECORD)
 #define MAX_READS 1024 /* to catch up once; what is left waits for the next time */
 #define TAIL_SIZE 64
-#define DUMP_BIT (1u << 31) /* in an entry, beside its id */
+#define DUMP_BIT (1u << 31)    /* in an entry, beside its id */
+#define PENDING_BIT (1u << 30) /* beside an index in `pending` */
+
+#define MAX_PENDING (1024 * 1024)
+#define N_HIT_COUNTERS 65536
+#define EXACT_HITS 16
+#define MIN_SPAN_NS (8 * TACHO_NS_PER_MS)
 
 /* A file that is being written. */
 typedef struct
@@ -20,6 +27,7 @@ typedef struct
   TachoJitParser parser;
   guint64 offset;
   gint64 current_ns; /* all that was written by this time has been read */
+  gboolean ends_in_record;
 
   /* The last bytes taken. Java rewrites its map from the start each time that it is asked. */
   guint8 tail[TAIL_SIZE];
@@ -27,10 +35,26 @@ typedef struct
   guint64 tail_offset;
 } Source;
 
+/* When a sample was taken. */
+typedef struct
+{
+  gint64 first_ns;
+  gint64 last_ns;
+} Span;
+
 struct TachoJit
 {
   TachoNameFlags flags;
   Source sources[N_FORMATS]; /* by TachoJitFormat */
+
+  /* V8 writes its jitdump in blocks of 2 MB, and meanwhile puts new code where old code was. A
+   * frame of that meantime keeps its time, to be looked up later. Each time costs the capture a
+   * location, so the hot addresses share spans of time, which lengthen as the wait goes on. */
+  GArray *pending; /* of Span */
+  guint32 exact_entry, shared_entry;
+  gint64 written_ns, waiting_since_ns;
+  guint8 *hits; /* by address, since the last block */
+
   TachoName name;
   TachoNameLevel level;
 };
@@ -41,6 +65,7 @@ tacho_jit_new (TachoNameFlags flags)
   TachoJit *self = g_new0 (TachoJit, 1);
 
   self->flags = flags;
+  self->pending = g_array_new (FALSE, FALSE, sizeof (Span));
   for (guint i = 0; i < N_FORMATS; i++)
     self->sources[i].fd = -1;
   return self;
@@ -57,6 +82,8 @@ tacho_jit_free (TachoJit *self)
       tacho_jit_parser_clear (&source->parser);
       g_clear_pointer (&source->parser.code, tacho_jit_code_free);
     }
+  g_array_unref (self->pending);
+  g_free (self->hits);
   g_free (self);
 }
 
@@ -86,7 +113,7 @@ tacho_jit_add_file (TachoJit *self, int fd, TachoJitFormat format)
   tacho_close (&source->fd);
   source->fd = fd;
   source->parser.format = format;
-  source->parser.wants_lines = (self->flags & TACHO_NAME_INLINES) != 0;
+  source->parser.wants_lines = (self->flags & (TACHO_NAME_INLINES | TACHO_NAME_JIT_LINES)) != 0;
   if (source->parser.code == NULL)
     source->parser.code = tacho_jit_code_new ();
   source->current_ns = 0;
@@ -116,6 +143,7 @@ read_once (Source *source, guint8 *buffer)
   source->parser.after_ns = source->current_ns;
   source->parser.by_ns = tacho_monotonic_ns ();
   step = tacho_jit_parser_feed (&source->parser, buffer, (gsize) size);
+  source->ends_in_record = step != (guint64) size;
   if (step == 0)
     return FALSE;
 
@@ -143,8 +171,8 @@ catch_up (Source *source)
 }
 
 /* A jitdump has times, so it is asked first. */
-guint32
-tacho_jit_find (TachoJit *self, guint64 runtime_addr, gint64 time_ns)
+static guint32
+find (TachoJit *self, guint64 runtime_addr, Span span, gboolean was_pending)
 {
   for (guint i = N_FORMATS; i-- > 0;)
     {
@@ -153,18 +181,81 @@ tacho_jit_find (TachoJit *self, guint64 runtime_addr, gint64 time_ns)
 
       if (source->fd < 0)
         continue;
-      if (source->current_ns < time_ns)
+      if (source->current_ns < span.first_ns ||
+          (was_pending && source->parser.latest_ns < span.last_ns))
         catch_up (source);
 
       /* A time that has not come yet is from another boot, and says nothing. */
-      if (source->current_ns < time_ns)
+      if (source->current_ns < span.first_ns)
         id = tacho_jit_code_find_only (source->parser.code, runtime_addr);
       else
-        id = tacho_jit_code_find (source->parser.code, runtime_addr, time_ns);
+        id = tacho_jit_code_find_between (source->parser.code, runtime_addr, span.first_ns,
+                                          span.last_ns);
       if (id != 0)
         return i == TACHO_JIT_DUMP ? id | DUMP_BIT : id;
     }
   return 0;
+}
+
+guint32
+tacho_jit_find (TachoJit *self, guint64 runtime_addr, gint64 time_ns)
+{
+  return find (self, runtime_addr, (Span){ time_ns, time_ns }, FALSE);
+}
+
+/* NULL unless @entry is a pending one. */
+static const Span *
+get_span (const TachoJit *self, guint32 entry)
+{
+  guint32 index = entry - PENDING_BIT;
+
+  return index < self->pending->len ? &g_array_index (self->pending, Span, index) : NULL;
+}
+
+/* Keeps *@entry if it covers @time_ns. */
+static guint32
+ensure_pending (TachoJit *self, guint32 *entry, gint64 time_ns, gint64 length_ns)
+{
+  const Span *span = get_span (self, *entry);
+
+  if (span == NULL || time_ns < span->first_ns || time_ns > span->last_ns)
+    {
+      *entry = PENDING_BIT + self->pending->len;
+      g_array_append_vals (self->pending, &(Span){ time_ns, time_ns + length_ns }, 1);
+    }
+  return *entry;
+}
+
+static gboolean
+is_behind (const Source *dump, gint64 time_ns)
+{
+  return dump->fd >= 0 && !dump->parser.is_broken && (dump->offset == 0 || dump->ends_in_record) &&
+         dump->parser.latest_ns < time_ns && time_ns <= dump->current_ns;
+}
+
+guint32
+tacho_jit_find_for_frame (TachoJit *self, guint64 runtime_addr, gint64 time_ns)
+{
+  const Source *dump = &self->sources[TACHO_JIT_DUMP];
+  guint32 entry = tacho_jit_find (self, runtime_addr, time_ns);
+  guint8 *hits;
+
+  if (!is_behind (dump, time_ns) || self->pending->len >= MAX_PENDING)
+    return entry;
+  if (self->hits == NULL || self->written_ns != dump->parser.latest_ns)
+    {
+      g_free (self->hits);
+      self->hits = g_malloc0 (N_HIT_COUNTERS);
+      self->written_ns = dump->parser.latest_ns;
+      self->waiting_since_ns = time_ns;
+    }
+
+  hits = &self->hits[tacho_hash (runtime_addr) % N_HIT_COUNTERS];
+  if (*hits == EXACT_HITS)
+    return ensure_pending (self, &self->shared_entry, time_ns,
+                           MAX (MIN_SPAN_NS, (time_ns - self->waiting_since_ns) / 8));
+  (*hits)++;
+  return ensure_pending (self, &self->exact_entry, time_ns, 0);
 }
 
 static TachoNameLevel
@@ -190,6 +281,8 @@ tacho_jit_name (TachoJit *self, guint32 entry, guint64 runtime_addr)
 
   if (entry == 0)
     entry = tacho_jit_find (self, runtime_addr, G_MAXINT64);
+  else if (get_span (self, entry) != NULL)
+    entry = find (self, runtime_addr, *get_span (self, entry), TRUE);
   code = self->sources[(entry & DUMP_BIT) != 0].parser.code;
   if (code != NULL && entry != 0 && entry != TACHO_JIT_AMBIGUOUS)
     found = tacho_jit_code_get (code, entry & ~DUMP_BIT);

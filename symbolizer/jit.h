@@ -17,6 +17,9 @@ void tacho_jit_add_file (TachoJit *self, int fd, TachoJitFormat format);
  * Reads on in the files when they may have grown since that time. */
 guint32 tacho_jit_find (TachoJit *self, guint64 runtime_addr, gint64 time_ns);
 
+/* The same for a frame that will be named: the entry may be a pending one. */
+guint32 tacho_jit_find_for_frame (TachoJit *self, guint64 runtime_addr, gint64 time_ns);
+
 /* With @entry 0, names the address if the files by now hold just one name for it.
  * The result is borrowed until the next call. */
 const TachoName *tacho_jit_name (TachoJit *self, guint32 entry, guint64 runtime_addr);

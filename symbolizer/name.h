@@ -23,6 +23,7 @@ typedef enum
 {
   TACHO_NAME_INLINES = 1 << 0,    /* inlined frames and source lines: reads DWARF, may be slow */
   TACHO_NAME_SIGNATURES = 1 << 1, /* keep C++ parameter lists */
+  TACHO_NAME_JIT_LINES = 1 << 2,  /* source lines of generated code, without the above's cost */
 } TachoNameFlags;
 
 /* No code is at this address. Its "function" is the build ID of the file that dwz moved a part of

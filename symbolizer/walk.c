@@ -74,8 +74,11 @@ tacho_walk_push (TachoWalk *self, const TachoPlace *place)
     return FALSE;
   frame = &self->frames[self->n_frames++];
   *frame = place->frame;
-  if (frame->kind == TACHO_FRAME_JIT)
-    frame->jit_entry = tacho_walk_find_jit_entry (self, frame->addr);
+  if (frame->kind == TACHO_FRAME_JIT && self->space->jit != NULL)
+    {
+      tacho_modules_blame_none (self->space->modules);
+      frame->jit_entry = tacho_jit_find_for_frame (self->space->jit, frame->addr, self->time_ns);
+    }
   return TRUE;
 }
 

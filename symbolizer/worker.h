@@ -42,6 +42,14 @@ typedef struct
   guint32 kind; /* TachoFrameKind */
 } TachoFrame;
 
+/* Whether the runtime had not yet written out its jitdump as far as the sample's time. Such an
+ * entry is named from what is known so far, so ask again when the process has ended. */
+static inline gboolean
+tacho_jit_entry_is_pending (guint32 jit_entry)
+{
+  return jit_entry >> 30 == 1;
+}
+
 typedef enum
 {
   TACHO_UNWIND_AUTO,

@@ -112,6 +112,16 @@ def test_node(tmp_path, way):
     assert share(hot, lambda stack: is_whole(stack) and has_frame(stack, "^node::Start$")) > 0.98
 
 
+def test_node_reuses_addresses_before_it_writes_its_jitdump(tmp_path):
+    need("node")
+    capture = record_runtime(tmp_path, "node", "--perf-prof", "--expose-gc", PROGRAMS / "churn.js")
+    found = [re.search(r"phase_(\d+)", name) for name in generated_callers(capture)]
+    phases = [int(match[1]) for match in found if match]
+    assert len(phases) > 20 and phases == sorted(phases)
+    frames = [frame for event in events(capture) for frame in event.get("stack", [])]
+    assert any(frame["jit"] and frame["line"] for frame in frames)
+
+
 @pytest.fixture(scope="module")
 def java_classes(tmp_path_factory):
     need("java", "javac")

@@ -231,6 +231,30 @@ test_dump_byte_by_byte (Fixture *self, gconstpointer format)
 }
 
 static void
+test_dump_buffered (Fixture *self, gconstpointer format)
+{
+  guint32 entries[100];
+
+  put_header (self->pending, 0xdeadbeef, 0);
+  put_load (self->pending, 100, 0x1000, 0x10, "dead");
+  put_load (self->pending, 200, 0x1000, 0x10, "running");
+  put_load (self->pending, TACHO_NS_PER_SECOND, 0x1000, 0x10, "later");
+  flush (self, 100);
+  for (gsize i = 0; i < G_N_ELEMENTS (entries); i++)
+    entries[i] = tacho_jit_find_for_frame (self->jit, 0x1000, 300 + (gint64) i);
+  g_assert_cmpuint (entries[50], ==, entries[99]);
+
+  flush (self, 0);
+  for (gsize i = 0; i < G_N_ELEMENTS (entries); i++)
+    {
+      g_assert_true (tacho_jit_entry_is_pending (entries[i]));
+      g_assert_cmpstr (describe (tacho_jit_name (self->jit, entries[i], 0x1000)), ==, "running");
+    }
+  g_assert_false (tacho_jit_entry_is_pending (
+      tacho_jit_find_for_frame (self->jit, 0x1000, tacho_monotonic_ns ())));
+}
+
+static void
 test_dump_garbled (Fixture *self, gconstpointer format)
 {
   put_header (self->pending, 0, 0);
@@ -263,6 +287,7 @@ main (int argc, char **argv)
   add ("/jit/dump/processor-clock", TACHO_JIT_DUMP, test_dump_processor_clock);
   add ("/jit/dump/lines", TACHO_JIT_DUMP, test_dump_lines);
   add ("/jit/dump/byte-by-byte", TACHO_JIT_DUMP, test_dump_byte_by_byte);
+  add ("/jit/dump/buffered", TACHO_JIT_DUMP, test_dump_buffered);
   add ("/jit/dump/garbled", TACHO_JIT_DUMP, test_dump_garbled);
   return g_test_run ();
 }
