@@ -244,10 +244,16 @@ leave (Scan *self, Path *path)
     return FALSE;
 
   self->rule->kind = TACHO_RULE_SCANNED;
+  self->rule->flags &= ~TACHO_RULE_FP_AT_FP;
   self->rule->cfa_reg = (guint8) return_addr.base;
   self->rule->cfa_offset = return_addr.offset + (gint32) arch->word_size;
   for (guint i = 0; i < arch->n_saved_regs; i++)
     self->rule->saved[i] = find_saved (self, path->regs[arch->saved_regs[i]], arch->saved_regs[i]);
+
+  /* V8's bytecode handlers leave by the stack pointer, but reload the frame pointer through itself.
+   */
+  if (is_same (path->regs[arch->fp], (Value){ .base = arch->fp, .loaded = TRUE }))
+    self->rule->flags |= TACHO_RULE_FP_AT_FP;
   return TRUE;
 }
 

@@ -7,6 +7,7 @@
 
 #define DIRECT_CALL_SIZE 5
 #define MAX_INDIRECT_CALL_SIZE 7
+#define ENDBR_SIZE 4
 #define CLONE_LOOK_BACK 32
 
 #define PERF(name) PERF_REG_X86_##name
@@ -111,6 +112,18 @@ tacho_arch_is_signal_return (const TachoArch *arch, TachoElfFile *file, guint64 
         }
     }
   return FALSE;
+}
+
+gboolean
+tacho_arch_is_fibre_return (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr)
+{
+  /* mov %rbx,%rsp, or lea (%esp,%ebx,4),%esp; an endbr may come first */
+  const char *drop_arguments = arch == &x86_64 ? "\x48\x89\xdc" : "\x8d\x24\x9c";
+  const guint8 *code = get_code (file, elf_addr, ENDBR_SIZE + 3);
+
+  if (code != NULL && memcmp (code, "\xf3\x0f\x1e", 3) == 0)
+    code += ENDBR_SIZE;
+  return code != NULL && memcmp (code, drop_arguments, 3) == 0;
 }
 
 gboolean

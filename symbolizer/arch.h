@@ -36,6 +36,9 @@ const TachoArch *tacho_arch_for_elf (Elf *elf);
 gboolean tacho_arch_is_signal_return (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
                                       gint32 *context_offset);
 
+/* Whether @elf_addr is where glibc's makecontext has the function of a fibre return to. */
+gboolean tacho_arch_is_fibre_return (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr);
+
 /* Whether @elf_addr closely follows the system call that makes a thread. */
 gboolean tacho_arch_follows_clone (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr);
 

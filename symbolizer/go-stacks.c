@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/go-stacks.h"
 
+#define MAX_PADDING 64
 #define MAX_FRAME_SIZE (1 << 30)
 #define MAX_SWITCHER_FRAME_SIZE 4096 /* of a function that calls systemstack or asmcgocall */
 #define MAX_CLOSURES 16              /* between a function and one of its own */
@@ -98,6 +99,18 @@ find_call_site (TachoWalk *walk, TachoModule *module, guint64 target_elf_addr, g
   return n_sites > 0;
 }
 
+/* Replaces @frame by the function before it, across the padding. */
+static gboolean
+find_previous_function (TachoModule *module, TachoGoFrame *frame)
+{
+  guint64 start_elf_addr = frame->start_elf_addr;
+
+  for (guint back = 1; back <= MAX_PADDING; back++)
+    if (find_function (module, start_elf_addr - back, frame))
+      return TRUE;
+  return FALSE;
+}
+
 /* The start of the function whose closure holds @elf_addr, or 0. The linker puts it just before. */
 static guint64
 find_closure_parent (TachoModule *module, guint64 elf_addr)
@@ -107,36 +120,40 @@ find_closure_parent (TachoModule *module, guint64 elf_addr)
   if (!find_function (module, elf_addr, &closure))
     return 0;
   frame = closure;
-  for (guint i = 0; i < MAX_CLOSURES && find_function (module, frame.start_elf_addr - 1, &frame);
-       i++)
+  for (guint i = 0; i < MAX_CLOSURES && find_previous_function (module, &frame); i++)
     if (g_str_has_prefix (closure.function, frame.function) &&
         g_str_has_prefix (closure.function + strlen (frame.function), ".func"))
       return frame.start_elf_addr;
   return 0;
 }
 
-/* Before Go 1.21 the switching functions have no frame, so the kernel's chain lacks their caller.
- * It is the function that the next frame called, or the one whose closure they are running. */
+/* The kernel's chain lacks the caller of assembly without a frame, such as systemstack before Go
+ * 1.21. It is the function that the frame at @index called, or the one whose closure is running. */
 static gboolean
-push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr,
-                     guint64 next_runtime_addr)
+push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint index)
 {
   TachoModule *module = place->region->module;
+  TachoGoFrame function;
   TachoPlace caller;
-  guint64 elf_addr = find_call_target (walk, place, next_runtime_addr, &caller);
+  guint64 elf_addr;
 
+  if (index == 0 || index >= walk->user->n_chain ||
+      !find_function (module, place->elf_addr, &function))
+    return FALSE;
+  elf_addr = find_call_target (walk, place, walk->user->chain[index], &caller);
   if (elf_addr == 0 && walk->n_frames >= 2 &&
       walk->frames[walk->n_frames - 2].kind == TACHO_FRAME_ELF &&
       walk->frames[walk->n_frames - 2].file == module->id)
     elf_addr = find_closure_parent (module, walk->frames[walk->n_frames - 2].addr);
-  if (elf_addr == 0 || !find_call_site (walk, module, start_elf_addr, &elf_addr))
+  if (elf_addr == 0 || !find_call_site (walk, module, function.start_elf_addr, &elf_addr))
     return FALSE;
   caller = *place;
   caller.frame.addr = elf_addr;
   return tacho_walk_push (walk, &caller);
 }
 
-/* Every Go function that calls another keeps a frame pointer, so the chain skips none of them. */
+/* Every compiled Go function that calls another keeps a frame pointer, so the chain has them all.
+ */
 static TachoEnd
 finish_from_chain (TachoWalk *walk, guint index, TachoEnd otherwise)
 {
@@ -152,7 +169,8 @@ finish_from_chain (TachoWalk *walk, guint index, TachoEnd otherwise)
         return TACHO_END_TOO_DEEP;
       if (place.rule.kind == TACHO_RULE_ENTRY)
         return TACHO_END_ENTRY;
-      if (is_frameless (walk, &place.rule) || (place.rule.flags & TACHO_RULE_INTERRUPTS))
+      if ((place.rule.flags & TACHO_RULE_INTERRUPTS) ||
+          (is_frameless (walk, &place.rule) && !push_skipped_caller (walk, &place, index + 1)))
         break;
     }
   return otherwise;
@@ -213,8 +231,7 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
     return TACHO_STEPPED;
 
   index = tacho_walk_find_in_chain (walk, regs->values[arch->fp]);
-  if (index > 0 && is_frameless (walk, &place->rule) &&
-      !push_skipped_caller (walk, place, function.start_elf_addr, walk->user->chain[index]))
+  if (is_frameless (walk, &place->rule) && !push_skipped_caller (walk, place, index))
     return TACHO_END_OTHER_STACK;
   return finish_from_chain (walk, index, TACHO_END_OTHER_STACK);
 }

@@ -126,6 +126,8 @@ TachoEnd
 tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
   TachoRegs caller = *regs;
+  guint fp = walk->arch->fp;
+  guint64 caller_fp;
   Caller fp_caller;
   TachoEnd end;
 
@@ -134,6 +136,9 @@ tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *
       end = tacho_walk_apply (walk, &place->rule, &caller);
       if (check_step (walk, end, &caller) != CALLER_NONE)
         {
+          if ((place->rule.flags & TACHO_RULE_FP_AT_FP) && tacho_regs_has (regs, fp) &&
+              tacho_walk_read (walk, regs->values[fp], &caller_fp))
+            tacho_regs_set (&caller, fp, caller_fp);
           *regs = caller;
           return TACHO_STEPPED;
         }

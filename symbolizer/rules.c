@@ -83,23 +83,6 @@ find_signal_rule (const TachoArch *arch, TachoModule *module, guint64 next_elf_a
   return TRUE;
 }
 
-/* makecontext has a fibre's function return to the first instruction of another. */
-static gboolean
-find_fibre_rule (const TachoArch *arch, TachoModule *module, guint64 return_elf_addr,
-                 TachoRule *rule)
-{
-  guint64 target;
-  TachoFde fde;
-
-  if (!tacho_elf_file_find_eh_frame (module->file, return_elf_addr, &fde) ||
-      fde.start_elf_addr != return_elf_addr ||
-      tacho_arch_follows_call (arch, module->file, return_elf_addr, &target))
-    return FALSE;
-  rule->kind = TACHO_RULE_ENTRY;
-  rule->flags |= TACHO_RULE_IS_PLANTED;
-  return TRUE;
-}
-
 static void
 derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
         TachoRule *rule)
@@ -110,9 +93,16 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 
   /* Well inside an unwind entry, the code itself need not be paged in. */
   if (cfi == NULL || next_elf_addr == fde.end_elf_addr)
-    if (find_signal_rule (arch, module, next_elf_addr, rule) ||
-        (in_call && find_fibre_rule (arch, module, next_elf_addr, rule)))
-      return;
+    {
+      if (find_signal_rule (arch, module, next_elf_addr, rule))
+        return;
+      if (in_call && tacho_arch_is_fibre_return (arch, module->file, next_elf_addr))
+        {
+          rule->kind = TACHO_RULE_ENTRY;
+          rule->flags |= TACHO_RULE_IS_PLANTED;
+          return;
+        }
+    }
 
   if (cfi == NULL)
     {

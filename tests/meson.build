@@ -42,3 +42,5 @@ executable('bench-order', 'bench/order.c', dependencies: collector_dep)
 
 executable('pauses', 'bench/pauses.c')
 executable('usage', 'bench/usage.c')
+
+executable('unwind-twice', 'unwind-twice.c', dependencies: collector_dep)

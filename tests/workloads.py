@@ -64,7 +64,7 @@ def gxx(folder: Path, scale: float = 1) -> list[str]:
 def rust(folder: Path, scale: float = 1) -> list[str]:
     program = folder / "words-rust"
     subprocess.run(["rustc", "-Copt-level=1", "-o", program, PROGRAMS / "words.rs"], check=True)
-    return [str(program), str(int(1000 * scale))]
+    return [str(program), str(int(1500 * scale))]
 
 
 def go(folder: Path, scale: float = 1) -> list[str]:

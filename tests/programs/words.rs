@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-//! Counts and sorts words on two threads, for argv[1] milliseconds in all.
+//! Counts and sorts words on two threads, argv[1] times in all.
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
 
-fn count_words(duration: Duration) -> usize {
-    let start = Instant::now();
+fn count_words(rounds: u32) -> usize {
     let mut total = 0;
-    while start.elapsed() < duration {
+    for _ in 0..rounds {
         let mut counts: HashMap<String, u32> = HashMap::new();
         for i in 0..5000u32 {
             *counts.entry(format!("{:x}", i * 7919 % 1009)).or_default() += 1;
@@ -19,8 +17,8 @@ fn count_words(duration: Duration) -> usize {
 }
 
 fn main() {
-    let milliseconds: u64 = std::env::args().nth(1).unwrap().parse().unwrap();
-    let half = Duration::from_millis(milliseconds / 2);
+    let rounds: u32 = std::env::args().nth(1).unwrap().parse().unwrap();
+    let half = rounds / 2;
     let other = std::thread::spawn(move || count_words(half)).join().unwrap();
     println!("{}", other + count_words(half));
 }

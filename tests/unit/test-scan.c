@@ -78,7 +78,7 @@ test_agrees_with_tables (void)
   g_test_message ("%u compared, %u found, %u wrong", n_compared, n_found, n_wrong);
   g_assert_cmpuint (n_compared, >, 1000);
   g_assert_cmpuint (n_found, >, n_compared * 0.8);
-  g_assert_cmpuint (n_wrong, <, n_found * 0.02);
+  g_assert_cmpuint (n_wrong, <, n_found * 0.01);
 }
 
 int

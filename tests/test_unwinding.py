@@ -1,0 +1,227 @@
+"""The true stack of each kind of frame, on both samplers.
+
+Starting a recording costs more than these programs do, so each group of them is recorded once.
+"""
+
+import functools
+import shlex
+from collections import Counter
+
+import pytest
+from harness import PROGRAMS, build, events, is_whole, need, real_frames, record, run, share, stacks
+
+FAST = ("-F", "4000", "--no-inline")
+NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+ANY = object()  # one frame of any name
+
+LINKS = {
+    f"{linker}-{kind}": (f"-fuse-ld={linker}", f"-{kind}")
+    for linker in ("bfd", "gold", "lld", "mold")
+    for kind in ("pie", "no-pie", "static")
+}
+BUILDS = {
+    "static-pie": ("-static-pie",),
+    "32-bit": ("-m32",),
+    "32-bit-static": ("-m32", "-static"),
+    "debug-frame": ("-g", "-gz", *NO_EH_FRAME),
+    "debug-file": ("-g", *NO_EH_FRAME),
+    "no-tables": NO_EH_FRAME,
+    "only-fp": ("-fno-omit-frame-pointer", *NO_EH_FRAME),
+}
+CHAINS = [
+    ("main", "outer", "inner"),
+    ("main", "read_clock"),
+    ("main", "through_plt"),
+    ("main", "call_briefly", "save_registers"),
+    ("main", "realigned", "under_realigned"),
+    ("main", "interrupted", ANY, "plain_handler"),
+    ("main", "interrupted", ANY, "info_handler"),
+    ("main", "call_vfork", "in_vfork_child"),
+    ("main", "call_vfork"),
+    ("main", "ends_in_call", "never_returns"),
+]
+# Reading the code of these does not show the size of their frames.
+NEED_TABLES_OR_FP = {"realigned", "never_returns"}
+
+
+def under(counts, function):
+    """The samples in FUNCTION or its callees, by their frames up to its innermost call."""
+    found = Counter()
+    for stack, n in counts.items():
+        frames = real_frames(stack)
+        if function in frames:
+            found[frames[: len(frames) - frames[::-1].index(function)]] += n
+    assert found, (function, counts.most_common(5))
+    return found
+
+
+def ends_with(frames, chain):
+    tail = frames[-len(chain) :]
+    return len(tail) == len(chain) and all(b in (ANY, a) for a, b in zip(tail, chain))
+
+
+def assert_chain(counts, chain, start=("_start", ANY, ANY)):
+    for frames in under(counts, chain[-1]):
+        assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
+
+
+def of(counts, comm):
+    return Counter({stack: n for stack, n in counts.items() if stack[0] == comm})
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("unwinding")
+
+
+@functools.cache
+def build_variants(folder):
+    """Builds frames.c in every way that this machine can, and says why not for the others."""
+    problems = {}
+    shared = build(folder / "frames.o", "frames.c", "-c", "-fPIE")
+    for name, flags in {**LINKS, **BUILDS}.items():
+        source = shared if name in LINKS else PROGRAMS / "frames.c"
+        result = run(
+            "gcc", "-O2", "-D_GNU_SOURCE", "-o", folder / name, source, *flags, status=None
+        )
+        if result.returncode != 0:
+            problems[name] = result.stderr
+    program, debug = folder / "debug-file", folder / "frames.debug"
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    return problems
+
+
+@functools.cache
+def record_variants(folder, sampler):
+    names = [name for name in {**LINKS, **BUILDS} if name not in build_variants(folder)]
+    script = " && ".join(shlex.quote(str(folder / name)) for name in names)
+    return stacks(record(folder, "sh", "-c", script, flags=FAST, sampler=sampler))
+
+
+@pytest.mark.parametrize("variant", [*LINKS, *BUILDS])
+def test_every_kind_of_frame(folder, sampler, variant):
+    if problem := build_variants(folder).get(variant):
+        pytest.skip(f"cannot build it: {problem}")
+    counts = of(record_variants(folder, sampler), variant)
+    if variant == "no-tables":
+        counts = Counter({s: n for s, n in counts.items() if not NEED_TABLES_OR_FP & set(s)})
+    for chain in CHAINS:
+        if variant != "no-tables" or not NEED_TABLES_OR_FP & set(chain):
+            assert_chain(counts, chain)
+    assert_chain(counts, ("in_thread",), start=(ANY, ANY))
+    assert_chain(counts, ("in_fibre",), start=(ANY,))
+    assert share(counts, is_whole) > 0.97, [stack for stack in counts if not is_whole(stack)]
+
+
+def test_vdso_plt_and_vfork_were_among_them(folder, sampler):
+    counts = record_variants(folder, sampler)
+    frames = {real_frames(stack)[-3:] for stack in counts}
+    assert any(ends_with(f, ("through_plt", "pthread_getconcurrency@plt")) for f in frames)
+    assert any(ends_with(f, ("read_clock", ANY, ANY)) for f in frames)
+    assert any(ends_with(f, ("call_vfork", ANY)) and "vfork" in f[-1] for f in frames)
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
+def test_lazy_binding(folder, tmp_path, sampler, linker):
+    if problem := build_variants(folder).get(f"{linker}-pie"):
+        pytest.skip(f"cannot build it: {problem}")
+    command = ("env", "LD_BIND_NOT=1", folder / f"{linker}-pie")
+    capture = record(tmp_path, *command, flags=FAST, sampler=sampler)
+    counts = stacks(capture, "--comm", f"{linker}-pie")
+    assert_chain(counts, ("main", "through_plt"))
+    assert share(counts, is_whole) > 0.97
+    in_loader = [
+        [frame["function"] for frame in event["stack"]]
+        for event in events(capture)
+        if event["type"] == "sample" and "/ld-" in ((event["stack"] or [{}])[0].get("file") or "")
+    ]
+    assert sum("through_plt" in functions for functions in in_loader) > 10
+
+
+@pytest.mark.parametrize("bits", ["64", "32"])
+def test_stacks_beyond_the_perf_copy(tmp_path, sampler, bits):
+    program = tmp_path / "deep-stacks"
+    source = PROGRAMS / "deep-stacks.c"
+    if run("gcc", "-O2", f"-m{bits}", "-o", program, source, status=None).returncode != 0:
+        pytest.skip(f"cannot build a {bits}-bit program")
+    capture = record(tmp_path, program, flags=("--no-inline",), sampler=sampler)
+    counts = stacks(capture)
+    samples = [event for event in events(capture) if event["type"] == "sample"]
+
+    for chain, end in [
+        (("main", *["recurse"] * 2000, "under_many_frames"), "copy-limit"),
+        (("main", "large_frame", "under_large_frame"), "copy-limit"),
+        (("main", "untouched_pages", "under_untouched_pages"), "unreadable"),
+        (("main", "interrupted", ANY, "on_other_stack"), "other-stack"),
+    ]:
+        if sampler == "bpf":
+            assert_chain(counts, chain)
+            continue
+        for frames in under(counts, chain[-1]):
+            assert frames[0] == "[truncated]" and ends_with(frames, chain[1 - len(frames) :])
+        assert {s["end"] for s in samples if s["stack"][0]["function"] == chain[-1]} == {end}
+
+
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_generated_code(tmp_path, sampler, flag):
+    program = build(tmp_path / "generated", "generated-frames.c", flag)
+    counts = Counter()
+    for stack, n in stacks(record(tmp_path, program, flags=FAST, sampler=sampler)).items():
+        frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
+        if "jit" in frames:
+            counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
+
+    expected = {
+        ("frameless_leaf", "jit"),
+        ("framed_leaf", "jit"),
+        ("framed_call", "jit", "native"),
+        ("trampoline", "jit", "native"),
+        ("two_generated", "jit", "jit"),
+        ("[truncated]", "jit"),
+    }
+    in_passing = {(chain[0], "jit") for chain in expected} | {("hidden_caller", "jit")}
+    assert expected <= set(counts) <= expected | in_passing
+    assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
+    assert share(counts, lambda frames: not is_whole(frames)) < 0.3
+
+
+def test_frame_pointer_mode(folder, tmp_path, sampler):
+    build_variants(folder)
+    script = " && ".join(shlex.quote(str(folder / name)) for name in ("only-fp", "bfd-pie"))
+    flags = (*FAST, "--unwind", "fp")
+    counts = stacks(record(tmp_path, "sh", "-c", script, flags=flags, sampler=sampler))
+    assert_chain(of(counts, "only-fp"), ("main", "outer", "inner"))
+    assert_chain(of(counts, "only-fp"), ("main", "call_briefly", "save_registers"))
+    assert_chain(of(counts, "bfd-pie"), ("outer", "inner"), start=("[truncated]",))
+
+
+@functools.cache
+def build_go(folder, source):
+    need("go")
+    program = folder / source.removesuffix(".go")
+    run("go", "build", "-ldflags=-s -w", "-o", program, PROGRAMS / source)
+    return program
+
+
+def test_go_switches_of_stack(folder, tmp_path, sampler):
+    program = build_go(folder, "trees.go")
+    counts = stacks(record(tmp_path, program, 200, flags=FAST, sampler=sampler))
+    start = ("runtime.goexit", ANY)
+    assert_chain(counts, ("main.work", "main.frameless"), start)
+    assert_chain(counts, ("main.work", "main.readClock", "time.Now", "time.now"), start)
+
+    marking = under(counts, "runtime.gcBgMarkWorker.func2")
+    chain = ("runtime.goexit", "runtime.gcBgMarkWorker", "runtime.systemstack", ANY)
+    assert share(marking, lambda frames: ends_with(frames, chain)) > 0.95, marking
+
+
+def test_cgo(folder, tmp_path, sampler):
+    need("gcc")
+    counts = stacks(record(tmp_path, build_go(folder, "calls-c.go"), flags=FAST, sampler=sampler))
+    for frames in under(counts, "c_inner"):
+        if frames[0] == "[truncated]" and sampler == "perf":
+            assert ends_with(frames, ("[truncated]", "runtime.asmcgocall", "c_outer", "c_inner"))
+        else:
+            assert frames[:4] == ("runtime.goexit", "runtime.main", "main.main", "main.callC")
+            assert "runtime.cgocall" in frames and ends_with(frames, ("c_outer", "c_inner"))
