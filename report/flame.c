@@ -18,6 +18,20 @@ typedef struct
   guint32 first_keyed;
 } Builder;
 
+typedef struct
+{
+  guint32 process;
+  guint32 copy;
+} Copy;
+
+/* The call tree is over all processes, and each gets its own copy of the nodes that it uses. */
+typedef struct
+{
+  Copy *first;     /* by node; most have just one */
+  TachoMap others; /* from a process and a node */
+  GArray *pending;
+} Copies;
+
 static TachoFlameKind
 kind_of (guint32 marks)
 {
@@ -152,24 +166,34 @@ add_facts (TachoFlame *self)
     g_ptr_array_add (self->facts, g_strdup ("filtered"));
 }
 
-/* Returns the copy of a node of @tree below the node @process, which @copies remembers. */
 static guint32
-copy_path (Builder *builder, const TachoTree *tree, guint32 node, guint32 process, TachoMap *copies,
-           GArray *pending)
+find_copy (const Copies *copies, guint32 process, guint32 node)
+{
+  if (copies->first[node].process == 0 || copies->first[node].process == process)
+    return copies->first[node].copy;
+  return tacho_map_get (&copies->others, tacho_map_key (process, node));
+}
+
+/* Returns the copy of a node of @tree below the node @process. */
+static guint32
+copy_path (Builder *builder, const TachoTree *tree, guint32 node, guint32 process, Copies *copies)
 {
   guint32 copy = 0;
 
-  g_array_set_size (pending, 0);
-  for (; node != 0 && (copy = tacho_map_get (copies, tacho_map_key (process, node))) == 0;
+  g_array_set_size (copies->pending, 0);
+  for (; node != 0 && (copy = find_copy (copies, process, node)) == 0;
        node = tree->nodes[node].parent)
-    g_array_append_val (pending, node);
+    g_array_append_val (copies->pending, node);
   if (node == 0)
     copy = process;
-  for (guint i = pending->len; i-- > 0;)
+  for (guint i = copies->pending->len; i-- > 0;)
     {
-      node = g_array_index (pending, guint32, i);
+      node = g_array_index (copies->pending, guint32, i);
       copy = add_node (builder, copy, tree->nodes[node].function, tree->nodes[node].marks);
-      tacho_map_set (copies, tacho_map_key (process, node), copy);
+      if (copies->first[node].process == 0)
+        copies->first[node] = (Copy){ process, copy };
+      else
+        tacho_map_set (&copies->others, tacho_map_key (process, node), copy);
     }
   return copy;
 }
@@ -202,7 +226,8 @@ tacho_flame_new (const TachoProfile *profile)
 {
   g_autoptr (TachoTree) tree = tacho_tree_new (profile);
   g_autoptr (GArray) pending = g_array_new (FALSE, FALSE, sizeof (guint32));
-  g_auto (TachoMap) copies = { 0 };
+  g_autofree Copy *first = g_new0 (Copy, tree->n_nodes);
+  Copies copies = { .first = first, .pending = pending };
   g_autofree guint32 *processes = NULL;
   Builder builder = start_flame (profile, profile->n_rows);
 
@@ -219,10 +244,10 @@ tacho_flame_new (const TachoProfile *profile)
       const TachoRow *from = &profile->rows[i];
       TachoFlameRow row = { .bin = from->bin, .task = from->task, .amount = from->amount };
 
-      row.node =
-          copy_path (&builder, tree, tree->row_nodes[i], processes[row.task], &copies, pending);
+      row.node = copy_path (&builder, tree, tree->row_nodes[i], processes[row.task], &copies);
       g_array_append_val (builder.flame->rows, row);
     }
+  tacho_map_clear (&copies.others);
   builder.flame->title = tacho_profile_dup_title (profile);
   add_facts (builder.flame);
   add_notices (builder.flame, profile, "");

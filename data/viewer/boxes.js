@@ -53,8 +53,8 @@ function calleeFinder({ tree }, now, before) {
     for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
       const child = new Box(box, tree.fn[node], node);
       child.inlined = tree.inlined[node] === 1;
-      child.weight = now.below[node];
-      child.weightBefore = before ? before.below[node] : 0;
+      child.weight = now.below(node);
+      child.weightBefore = before ? before.below(node) : 0;
       children.push(child);
     }
     return children;
@@ -70,13 +70,15 @@ function calleeFinder({ tree }, now, before) {
  * @param {Box} root
  * @returns {(box: Box) => Box[]}
  */
-function callerFinder({ tree, nodes }, now, before, root) {
-  const leaves = new Int32Array(nodes);
-  for (let node = 1; node < nodes; node++) {
-    if (now.own[node] > 0 || (before && before.own[node] > 0)) leaves[root.to++] = node;
+function callerFinder({ tree, stacks }, now, before, root) {
+  const order = new Int32Array(stacks.leaf.length);
+  const cursors = new Int32Array(order.length);
+  for (let stack = 0; stack < order.length; stack++) {
+    if (now.ofStack[stack] === 0 && !before?.ofStack[stack]) continue;
+    order[root.to] = stack;
+    cursors[root.to++] = stacks.leaf[stack];
   }
-  const cursors = leaves.slice(0, root.to);
-  const [oldLeaves, nextCursors, fns] = [0, 1, 2].map(() => new Int32Array(root.to));
+  const [oldOrder, nextCursors, fns] = [0, 1, 2].map(() => new Int32Array(root.to));
   const places = new Int32Array(now.self.length);
   const [sums, sumsBefore] = [0, 1].map(() => new Float64Array(now.self.length));
 
@@ -84,13 +86,12 @@ function callerFinder({ tree, nodes }, now, before, root) {
     /** @type {Box[]} */
     const children = [];
     for (let i = box.from; i < box.to; i++) {
-      const [leaf, cursor] = [leaves[i], cursors[i]];
-      const fn = (fns[i] = tree.fn[cursor]);
-      oldLeaves[i] = leaf;
-      nextCursors[i] = tree.parent[cursor];
+      const stack = (oldOrder[i] = order[i]);
+      const fn = (fns[i] = tree.fn[cursors[i]]);
+      nextCursors[i] = tree.parent[cursors[i]];
       if (places[fn]++ === 0) children.push(new Box(box, fn, 0));
-      sums[fn] += now.own[leaf];
-      if (before) sumsBefore[fn] += before.own[leaf];
+      sums[fn] += now.ofStack[stack];
+      if (before) sumsBefore[fn] += before.ofStack[stack];
     }
     let next = box.from;
     for (const child of children) {
@@ -100,7 +101,7 @@ function callerFinder({ tree, nodes }, now, before, root) {
     }
     for (let i = box.from; i < box.to; i++) {
       const place = places[fns[i]]++;
-      leaves[place] = oldLeaves[i];
+      order[place] = oldOrder[i];
       cursors[place] = nextCursors[i];
     }
     for (const child of children) {

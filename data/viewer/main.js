@@ -14,8 +14,11 @@ import { View } from "./view.js";
 async function start() {
   const view = new View(await loadProfile(byId("profile").textContent ?? ""));
   const table = new FunctionTable(view);
-  const timeline = view.profile.timed ? [new TrackList(view), new Timeline(view)] : [];
-  const parts = [...timeline, table, new Flame(view)];
+  const flame = new Flame(view);
+  // The canvases ask for their sizes, which is cheap only while the lists are unchanged.
+  const parts = view.profile.timed
+    ? [new Timeline(view), flame, table, new TrackList(view)]
+    : [flame, table];
 
   function drawPage() {
     view.weigh();

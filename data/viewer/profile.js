@@ -135,6 +135,33 @@ function readSamples(input, description) {
   return { cells, rows };
 }
 
+/**
+ * Numbers the distinct stacks in preorder, so that those through node n are from[n] up to to[n],
+ * and marks the nodes whose function has no other call above them.
+ * @param {ReturnType<typeof readTree>} tree
+ * @param {Int32Array} rowNodes
+ * @param {number} functions
+ */
+function indexStacks({ fn, end }, rowNodes, functions) {
+  const from = new Int32Array(fn.length + 1);
+  const to = new Int32Array(fn.length);
+  const outermost = new Uint8Array(fn.length);
+  const recursUntil = new Int32Array(functions);
+  const ofRow = new Int32Array(rowNodes.length);
+  for (let row = 0; row < rowNodes.length; row++) from[rowNodes[row] + 1] = 1;
+  for (let node = 0; node < fn.length; node++) from[node + 1] += from[node];
+  const leaf = new Int32Array(from[fn.length]);
+  for (let node = 0; node < fn.length; node++) {
+    to[node] = from[end[node]];
+    if (from[node + 1] > from[node]) leaf[from[node]] = node;
+    if (node < recursUntil[fn[node]]) continue;
+    outermost[node] = 1;
+    recursUntil[fn[node]] = end[node];
+  }
+  for (let row = 0; row < rowNodes.length; row++) ofRow[row] = from[rowNodes[row]];
+  return { from, to, outermost, leaf, ofRow };
+}
+
 /** @param {string} base64 */
 export async function loadProfile(base64) {
   const bytes = await inflate(base64);
@@ -143,5 +170,7 @@ export async function loadProfile(base64) {
   const description = JSON.parse(new TextDecoder().decode(bytes.subarray(0, textEnd)));
   const input = new Varints(bytes, textEnd + 1);
   const tree = readTree(input, description.nodes);
-  return { ...description, tree, ...readSamples(input, description) };
+  const { cells, rows } = readSamples(input, description);
+  const stacks = indexStacks(tree, rows.node, description.functions.names.length);
+  return { ...description, tree, cells, stacks, rowWeights: rows.weight };
 }

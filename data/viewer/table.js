@@ -17,7 +17,25 @@ import { compare } from "./weights.js";
  * @property {(fn: number) => HTMLElement} cell
  */
 
-const ROWS_AT_ONCE = 40;
+const ROWS_AT_ONCE = 16;
+
+/**
+ * The first few in an order. Sorting all functions would slow a drag down.
+ * @param {number[]} items
+ * @param {(a: number, b: number) => boolean} precedes
+ */
+function firstOf(items, precedes) {
+  /** @type {number[]} */
+  const best = [];
+  for (const item of items) {
+    let place = best.length;
+    while (place > 0 && precedes(item, best[place - 1])) place--;
+    if (place === ROWS_AT_ONCE) continue;
+    best.splice(place, 0, item);
+    if (best.length > ROWS_AT_ONCE) best.pop();
+  }
+  return best;
+}
 
 /**
  * @param {string} key
@@ -105,8 +123,12 @@ export class FunctionTable {
     this.element = /** @type {HTMLTableElement} */ (byId("functions"));
     this.body = this.element.tBodies[0];
     this.columns = columnsOf(view);
-    /** @type {number[]} */
+    /** @type {number[]} the functions that have a row */
     this.order = [];
+    /** @type {number[]} those that get one as the table is scrolled */
+    this.waiting = [];
+    /** @type {(a: number, b: number) => boolean} */
+    this.precedes = () => false;
 
     const headings = this.columns.map(({ key, title, style }) => {
       const button = make("button", "", title);
@@ -116,9 +138,13 @@ export class FunctionTable {
     this.headings = headings;
     this.element.tHead?.append(make("tr", "", ...headings));
     const scroller = byId("function-scroll");
-    scroller.onscroll = () => {
-      if (scroller.scrollTop + 2 * scroller.clientHeight > scroller.scrollHeight) this.addRows();
+    const fill = () => {
+      const isShort = () => scroller.scrollTop + scroller.clientHeight + 60 > scroller.scrollHeight;
+      while (this.waiting.length > 0 && isShort()) this.addRows();
     };
+    scroller.onscroll = fill;
+    const observer = new ResizeObserver(() => requestAnimationFrame(fill));
+    for (const element of [scroller, this.element]) observer.observe(element);
     onKeys(this.element, {
       ArrowDown: () => this.step(1),
       ArrowUp: () => this.step(-1),
@@ -140,15 +166,19 @@ export class FunctionTable {
 
   /** @param {number} rows */
   step(rows) {
-    const place = clamp(this.order.indexOf(this.current) + rows, 0, this.order.length - 1);
-    while (this.body.rows.length <= place && place < this.order.length) this.addRows();
+    const wanted = this.order.indexOf(this.current) + rows;
+    if (wanted >= this.order.length) this.addRows();
+    const place = clamp(wanted, 0, this.order.length - 1);
     update({ function: String(this.order[place] ?? "") }, "detail");
     this.body.rows[place]?.scrollIntoView({ block: "nearest" });
   }
 
   addRows() {
-    const shown = this.body.rows.length;
-    for (const fn of this.order.slice(shown, shown + ROWS_AT_ONCE)) {
+    const next = firstOf(this.waiting, this.precedes);
+    this.order.push(...next);
+    const taken = new Set(next);
+    this.waiting = this.waiting.filter((fn) => !taken.has(fn));
+    for (const fn of next) {
       const row = make("tr", "", ...this.columns.map(({ cell }) => cell(fn)));
       this.columns.forEach(({ style }, i) => row.children[i].classList.add(style));
       Object.assign(row, { id: `function-${fn}`, title: this.view.profile.functions.names[fn] });
@@ -164,18 +194,19 @@ export class FunctionTable {
     const column = this.columns.find(({ key }) => key === this.sort.replace("-", ""));
     const { value, style } = column ?? this.columns[0];
     const falling = (style === "number") !== this.sort.startsWith("-");
-    const entries = [];
+    const ranks = new Array(kinds.length).fill(0);
+    this.order = [];
+    this.waiting = [];
     for (let fn = 1; fn < kinds.length; fn++) {
       const present = now.total[fn] > 0 || (before && before.total[fn] > 0);
       const isFunction = kinds[fn] !== Kind.process && kinds[fn] !== Kind.truncated;
       if (present && isFunction && (!search || search.matches[fn])) {
-        entries.push({ fn, rank: value(fn), tie: now.total[fn] });
+        ranks[fn] = value(fn);
+        this.waiting.push(fn);
       }
     }
-    entries.sort((a, b) =>
-      a.rank === b.rank ? b.tie - a.tie : a.rank < b.rank === falling ? 1 : -1,
-    );
-    this.order = entries.map(({ fn }) => fn);
+    this.precedes = (a, b) =>
+      ranks[a] === ranks[b] ? now.total[a] > now.total[b] : ranks[a] > ranks[b] === falling;
     this.headings.forEach((heading, i) => {
       if (this.columns[i] !== column) heading.removeAttribute("aria-sort");
       else heading.setAttribute("aria-sort", falling ? "descending" : "ascending");
@@ -186,9 +217,9 @@ export class FunctionTable {
     const { view } = this;
     view.remember("table", [view.selection, state.search, this.sort, view.palette.dark], () => {
       this.sortRows();
+      byId("function-scroll").scrollTop = 0;
       this.body.replaceChildren();
       this.addRows();
-      byId("function-scroll").scrollTop = 0;
     });
     const id = `function-${this.current}`;
     for (const row of this.body.rows) row.setAttribute("aria-selected", String(row.id === id));

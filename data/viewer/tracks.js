@@ -6,7 +6,7 @@ import { state, update } from "./state.js";
 /** @import { Profile, Task } from "./profile.js" */
 /** @import { View } from "./view.js" */
 
-const LISTED_TRACKS = 60;
+const LISTED_TRACKS = 40;
 
 /**
  * A task's track, as a name and a number that may be 0.

@@ -11,8 +11,9 @@ export class Weights {
     this.sum = 0;
     /** What shares are of: the sum, except after an absolute diff's first side. */
     this.whole = 0;
-    this.own = new Float64Array(profile.nodes);
-    this.below = new Float64Array(profile.nodes);
+    this.ofStack = new Float64Array(profile.stacks.leaf.length);
+    /** The weight of all stacks before each, which makes that of any subtree one subtraction. */
+    this.running = new Float64Array(this.ofStack.length + 1);
     this.self = new Float64Array(profile.functions.names.length);
     this.total = new Float64Array(profile.functions.names.length);
   }
@@ -22,37 +23,39 @@ export class Weights {
    * @param {boolean[] | null} tasks which to count; null for all
    */
   select([from, to], tasks) {
-    const { cells, rows, tree } = this.profile;
-    const { own, below } = this;
-    own.fill(0);
+    const { cells, stacks, rowWeights } = this.profile;
+    const { ofStack, running } = this;
+    ofStack.fill(0);
     this.samples = 0;
     for (let cell = 0; cell < cells.bin.length && cells.bin[cell] < to; cell++) {
       if (cells.bin[cell] < from || (tasks && !tasks[cells.task[cell]])) continue;
       this.samples += cells.samples[cell];
       for (let row = cells.first[cell], end = cells.first[cell + 1]; row < end; row++) {
-        own[rows.node[row]] += rows.weight[row];
+        ofStack[stacks.ofRow[row]] += rowWeights[row];
       }
     }
-    below.set(own);
-    for (let node = below.length - 1; node > 0; node--) below[tree.parent[node]] += below[node];
-    this.whole = this.sum = below[0];
+    for (let i = 0; i < ofStack.length; i++) running[i + 1] = running[i] + ofStack[i];
+    this.whole = this.sum = running[ofStack.length];
     this.sumFunctions();
   }
 
   /** A function that recurs counts once in each stack: at its outermost node. */
   sumFunctions() {
-    const { fn, end } = this.profile.tree;
-    const { own, below, self, total } = this;
-    const countedUntil = new Int32Array(self.length);
+    const { fn } = this.profile.tree;
+    const { from, to, outermost, leaf } = this.profile.stacks;
+    const { ofStack, running, self, total } = this;
     self.fill(0);
     total.fill(0);
-    for (let node = 1; node < fn.length; node = below[node] > 0 ? node + 1 : end[node]) {
-      const f = fn[node];
-      self[f] += own[node];
-      if (node < countedUntil[f]) continue;
-      total[f] += below[node];
-      countedUntil[f] = end[node];
+    for (let i = 0; i < leaf.length; i++) self[fn[leaf[i]]] += ofStack[i];
+    for (let node = 1; node < fn.length; node++) {
+      total[fn[node]] += outermost[node] * (running[to[node]] - running[from[node]]);
     }
+  }
+
+  /** @param {number} node */
+  below(node) {
+    const { from, to } = this.profile.stacks;
+    return this.running[to[node]] - this.running[from[node]];
   }
 
   /** @param {number} weight */
@@ -67,10 +70,8 @@ export class Weights {
   shareUnder(functions) {
     const { fn, end } = this.profile.tree;
     let weight = 0;
-    for (let node = 1; node < fn.length;) {
-      const found = functions[fn[node]];
-      if (found) weight += this.below[node];
-      node = found || this.below[node] === 0 ? end[node] : node + 1;
+    for (let node = 1; node < fn.length; node = functions[fn[node]] ? end[node] : node + 1) {
+      if (functions[fn[node]]) weight += this.below(node);
     }
     return this.share(weight);
   }
@@ -81,20 +82,22 @@ export class Weights {
    */
   neighbours(chosen) {
     const { fn, parent, end } = this.profile.tree;
-    const { below } = this;
+    const calls = [];
     const count = this.self.length;
     const [callers, callees] = [new Float64Array(count), new Float64Array(count)];
     const [callerUntil, calleeUntil] = [new Int32Array(count), new Int32Array(count)];
-    for (let node = 1; node < fn.length; node = below[node] > 0 ? node + 1 : end[node]) {
-      const [caller, callee] = [fn[parent[node]], fn[node]];
-      if (callee === chosen && caller !== 0 && node >= callerUntil[caller]) {
-        callers[caller] += below[node];
+    for (let node = fn.indexOf(chosen); node > 0; node = fn.indexOf(chosen, node + 1)) {
+      const caller = fn[parent[node]];
+      if (node >= callerUntil[caller]) {
+        callers[caller] += this.below(node);
         callerUntil[caller] = end[node];
       }
-      if (caller === chosen && node >= calleeUntil[callee]) {
-        callees[callee] += below[node];
-        calleeUntil[callee] = end[node];
-      }
+      for (let child = node + 1; child < end[node]; child = end[child]) calls.push(child);
+    }
+    for (const node of Int32Array.from(calls).sort()) {
+      if (node < calleeUntil[fn[node]]) continue;
+      callees[fn[node]] += this.below(node);
+      calleeUntil[fn[node]] = end[node];
     }
     return { callers, callees };
   }

@@ -2,7 +2,8 @@
 /* Usage: varied-capture SAMPLES HZ [START_SECONDS] > FILE
  * Writes a synthetic capture of eight busy CPUs whose stacks are as varied as a compiler's: random
  * walks through a call graph, in processes that come and go. With a start, it is a segment
- * of the history: its walks are its own, and it is flushed as often as the daemon does. */
+ * of the history: its walks are its own, and it is flushed as often as the daemon does.
+ * After the first million, stacks repeat. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/writer.h"
@@ -14,6 +15,7 @@
 #define N_FUNCTIONS 20000
 #define TRUNK_DEPTH 6
 #define MEAN_DEPTH 16
+#define N_WALKS 1000000
 #define SAMPLES_PER_PROCESS 2000
 
 static guint64 state;
@@ -64,6 +66,7 @@ main (int argc, char **argv)
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoWriter) writer = NULL;
   g_autofree TachoId *locations = g_new (TachoId, N_FUNCTIONS);
+  g_autofree TachoId *walks = g_new0 (TachoId, N_WALKS);
   TachoEvent event = { .type = TACHO_EVENT_SAMPLE, .sample.count = 1 };
   TachoTask task = { 0 };
 
@@ -81,7 +84,9 @@ main (int argc, char **argv)
       event.time_ns = start * TACHO_NS_PER_SECOND + i * (gint64) event.sample.weight / N_CPUS;
       task.pid = task.tid = 1000 + event.cpu + N_CPUS * (i / N_CPUS / SAMPLES_PER_PROCESS);
       event.task = tacho_dict_add_task (dict, &task);
-      event.sample.stack = walk (dict, locations);
+      if (i < N_WALKS)
+        walks[i] = walk (dict, locations);
+      event.sample.stack = walks[i < N_WALKS ? (guint64) i : next_random () % N_WALKS];
       tacho_writer_add (writer, &event);
       if (argc >= 4 && i % (HISTORY_FLUSH_SECONDS * hz * N_CPUS) == 0)
         tacho_writer_flush (writer, NULL);
