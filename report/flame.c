@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "report/layout.h"
 #include "report/quality.h"
 #include "report/string-table.h"
 #include "report/threads.h"
@@ -144,6 +145,30 @@ add_notices (TachoFlame *self, const TachoProfile *profile, const char *prefix)
 }
 
 static void
+add_count (TachoFlame *self, const char *before, guint64 count, const char *after)
+{
+  GString *text = g_string_new (NULL);
+
+  g_string_printf (text, "%" G_GUINT64_FORMAT, count);
+  for (gssize at = (gssize) text->len - 3; at > 0; at -= 3)
+    g_string_insert_c (text, at, ',');
+  g_string_append (g_string_prepend (text, before), after);
+  g_ptr_array_add (self->facts, g_string_free (text, FALSE));
+}
+
+/* Two ranges of the history differ in nothing but their times. */
+static void
+add_side (TachoFlame *self, const TachoProfile *profile, const char *label)
+{
+  gboolean dated = tacho_quality_has_clock (profile) && profile->extent.first_ns > 0;
+  g_autofree char *span = tacho_format_span (profile->extent);
+  g_autofree char *words = g_strconcat (" samples", dated ? ", " : NULL, span, NULL);
+
+  add_count (self, label, profile->total.count, words);
+  add_notices (self, profile, label);
+}
+
+static void
 add_facts (TachoFlame *self)
 {
   const TachoProfile *profile = self->profile;
@@ -155,11 +180,9 @@ add_facts (TachoFlame *self)
     g_ptr_array_add (self->facts, g_date_time_format (start, "%F %T %Z"));
   if (tacho_profile_get_recorded_ns (profile) >= TACHO_NS_PER_MS)
     g_ptr_array_add (self->facts, g_strconcat (length, " recorded", NULL));
-  g_ptr_array_add (self->facts,
-                   g_strdup_printf ("%" G_GUINT64_FORMAT " samples", profile->total.count));
+  add_count (self, "", profile->total.count, " samples");
   if (profile->truncated > 0)
-    g_ptr_array_add (self->facts,
-                     g_strdup_printf ("%" G_GUINT64_FORMAT " truncated", profile->truncated));
+    add_count (self, "", profile->truncated, " truncated");
   if (*profile->kind != '\0' && !g_str_equal (profile->kind, "samples"))
     g_ptr_array_add (self->facts, g_strdup (profile->kind));
   if (tacho_filter_is_selective (profile->filter))
@@ -282,13 +305,10 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
   self->diff = diff;
   self->title = g_str_equal (before, after) ? g_strconcat (after, ": before → after", NULL)
                                             : g_strconcat (before, " → ", after, NULL);
-  g_ptr_array_add (self->facts,
-                   g_strdup_printf ("%" G_GUINT64_FORMAT " → %" G_GUINT64_FORMAT " samples",
-                                    diff->profiles[0]->total.count, self->profile->total.count));
-  g_ptr_array_add (self->facts, g_strdup (diff->absolute ? "both as shares of the first total"
-                                                         : "each as shares of its own total"));
-  add_notices (self, diff->profiles[0], "Before, ");
-  add_notices (self, diff->profiles[1], "After, ");
+  add_side (self, diff->profiles[0], "before, ");
+  add_side (self, diff->profiles[1], "after, ");
+  if (diff->absolute)
+    g_ptr_array_add (self->facts, g_strdup ("both as shares of the total before"));
   return finish_flame (&builder);
 }
 

@@ -2,7 +2,7 @@
 // Draws the rows of the flame graph that are scrolled into view, and handles their input.
 import { pathText } from "./boxes.js";
 import { byId, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
-import { amountAndSamples, percent, points } from "./format.js";
+import { amountAndSamples, counted, percent, points } from "./format.js";
 import { Labels } from "./labels.js";
 import { kindName } from "./palette.js";
 import { Kind } from "./profile.js";
@@ -24,6 +24,8 @@ export class Flame {
     this.labels = new Labels(view.profile.functions.names);
     /** @type {Box[][]} what is wide enough to draw, by depth */
     this.rows = [];
+    /** @type {{depth: number, left: number, width: number, count: number}[]} runs of the others */
+    this.crowds = [];
     /** The keyboard's place, as a path. */
     this.cursor = "";
 
@@ -31,7 +33,7 @@ export class Flame {
     this.canvas.onfocus = this.canvas.onblur = () => this.draw();
     this.canvas.onpointermove = (event) => this.hover(event);
     this.canvas.onpointerleave = hideTip;
-    this.canvas.onclick = (event) => this.zoomTo(this.boxAt(event));
+    this.canvas.onclick = (event) => this.zoomTo(this.findAt(event, this.rows.flat()));
     onKeys(this.canvas, {
       ArrowUp: () => this.moveTo(this.current.parent),
       ArrowDown: () => this.moveTo(this.view.boxes.childrenOf(this.current)[0]),
@@ -76,18 +78,26 @@ export class Flame {
     this.moveTo(row[row.indexOf(this.current) + direction]);
   }
 
-  /** @param {MouseEvent} event */
-  boxAt(event) {
-    const { left, width } = this.zoomed;
-    const at = left + (event.offsetX / this.scroller.clientWidth) * width;
-    const row = this.rows[Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT)];
-    return row?.find((box) => box.left <= at && at < box.left + box.width);
+  /**
+   * @template {{depth: number, left: number, width: number}} T
+   * @param {MouseEvent} event
+   * @param {T[]} areas
+   */
+  findAt(event, areas) {
+    const at = this.zoomed.left + (event.offsetX / this.scroller.clientWidth) * this.zoomed.width;
+    const row = Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT);
+    return areas.find(({ depth, left, width }) => depth === row && left <= at && at < left + width);
   }
 
   /** @param {PointerEvent} event */
   hover(event) {
-    const box = this.boxAt(event);
+    const [box, crowd] = [this.findAt(event, this.rows.flat()), this.findAt(event, this.crowds)];
     this.canvas.style.cursor = box ? "pointer" : "";
+    if (crowd)
+      return showTip(event, [
+        `${counted(crowd.count, "function")} too narrow to draw`,
+        percent(crowd.width),
+      ]);
     if (!box) return hideTip();
     const [name, figures, place] = this.describe(box);
     showTip(event, [name, figures, make("span", "faint", place)]);
@@ -120,14 +130,18 @@ export class Flame {
    */
   layOut(zoomed, depth) {
     const least = (zoomed.width * LEAST_BOX_PIXELS) / this.scroller.clientWidth;
+    this.crowds = [];
     this.rows = zoomed.path().map((box) => [box]);
     while (this.rows.length < depth) {
       const row = [];
       for (const box of this.rows[this.rows.length - 1]) {
-        for (const child of this.view.boxes.childrenOf(box)) {
-          if (child.width < least) break;
-          row.push(child);
-        }
+        const children = this.view.boxes.childrenOf(box);
+        let wide = 0;
+        while (wide < children.length && children[wide].width >= least) row.push(children[wide++]);
+        if (wide === children.length) continue;
+        const [{ left }, last] = [children[wide], children[children.length - 1]];
+        const [width, count] = [last.left + last.width - left, children.length - wide];
+        if (width >= least) this.crowds.push({ depth: last.depth, left, width, count });
       }
       if (row.length === 0) break;
       this.rows.push(row);
@@ -144,7 +158,7 @@ export class Flame {
       this.cursor = pathText(zoomed);
     });
     this.layOut(zoomed, (top + height) / ROW_HEIGHT + 6);
-    const extent = Math.max(this.rows.length * ROW_HEIGHT, height);
+    const extent = Math.max((this.rows.length + 1) * ROW_HEIGHT, height);
     byId("flame-extent").style.height = `${extent}px`;
     const context = prepareCanvas(this.canvas, width, height);
     if (top !== scroller.scrollTop) scroller.scrollTop = top;
@@ -160,7 +174,8 @@ export class Flame {
     context.translate(0, -top);
     this.drawRows(context, zoomed, keyed, top, height);
     const status = keyed ?? (zoomed.parent ? zoomed : null);
-    const hint = "Click a box to zoom. Width is the share of the samples.";
+    const hint =
+      "Width is the share of the samples. Click a box to zoom, and scroll for deeper calls.";
     byId("status").textContent = status ? this.describe(status).filter(Boolean).join(" · ") : hint;
   }
 
@@ -177,6 +192,16 @@ export class Flame {
     const scale = fullWidth / zoomed.width;
     const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
     const shown = this.rows.slice(Math.floor(top / ROW_HEIGHT), (top + height) / ROW_HEIGHT + 1);
+    // Left blank, these would read as their parents' own time.
+    context.fillStyle = palette.line;
+    for (const { depth, left, width } of this.crowds) {
+      context.fillRect(
+        (left - zoomed.left) * scale,
+        depth * ROW_HEIGHT,
+        width * scale,
+        ROW_HEIGHT - 1,
+      );
+    }
     for (const box of shown.flat()) {
       const x = snap(Math.max(0, (box.left - zoomed.left) * scale));
       const span = snap(Math.min(fullWidth, (box.left + box.width - zoomed.left) * scale)) - x;
@@ -185,7 +210,7 @@ export class Flame {
       if (search) context.fillStyle = dimmed ? palette.unmatched : palette.match;
       else if (!before) context.fillStyle = palette.ofFunction(box.fn, box.inlined);
       else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
-      context.globalAlpha = box.depth < zoomed.depth ? 0.45 : 1;
+      context.globalAlpha = box.depth < zoomed.depth ? 0.35 : 1;
       if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
       else {
         context.beginPath();
@@ -194,7 +219,11 @@ export class Flame {
       }
       context.globalAlpha = 1;
       if (width > 28) {
-        context.fillStyle = dimmed || box.depth < zoomed.depth ? palette.faint : palette.label;
+        context.fillStyle = dimmed
+          ? palette.faint
+          : box.depth < zoomed.depth
+            ? palette.text
+            : palette.label;
         context.fillText(this.labels.fit(context, box.fn, width - 8), x + 4, y + ROW_HEIGHT / 2);
       }
       if (box === keyed || (chosen && box.fn === chosen)) {

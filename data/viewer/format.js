@@ -106,3 +106,8 @@ export function parseRange(profile, text) {
 export function rangeText(profile, bins) {
   return bins.map((bin) => (bin * profile.bin_ms) / 1e3).join("-");
 }
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}

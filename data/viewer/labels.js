@@ -7,14 +7,23 @@
  * @param {string} name
  */
 export function abbreviate(name) {
-  if (/operator\W|^[<[]/.test(name)) return name;
   let [short, depth] = ["", 0];
-  for (const character of name.replaceAll("(anonymous namespace)::", "")) {
-    if (character === "<" && depth++ === 0) short += "<…>";
-    else if (character === ">" && depth > 0) depth--;
-    else if (depth === 0) short += character;
+  const tokens = name.match(/operator ?(<=>|[<>]{1,2}=?|->)|->|\(anonymous namespace\)::|\w+|./gu);
+  for (const token of tokens ?? []) {
+    // A name that starts with a bracket is Rust's <Type as Trait>::method.
+    if (token === "<" && short !== "" && depth++ === 0) short += "<…>";
+    else if (token === ">" && depth > 0) depth--;
+    else if (depth === 0 && !token.startsWith("(anonymous")) short += token;
   }
-  return depth === 0 ? short.replace(/(?<=[\w>])\(.*\)( const)?$/, "") : name;
+  return depth === 0 ? short.replace(/(?<=[\w>\])])(?<!operator)\([^()]*\)( const)?$/, "") : name;
+}
+
+/**
+ * For lists, where a long name is cut at its end.
+ * @param {string} name
+ */
+export function listedName(name) {
+  return name.length > 64 ? abbreviate(name) : name;
 }
 
 /** Measures text from the widths of single characters: measuring each label is too slow. */
@@ -57,7 +66,9 @@ export class Labels {
     const short = this.abbreviations.get(fn) ?? abbreviate(name);
     this.abbreviations.set(fn, short);
     if (this.clip(context, short, room) === short) return short;
-    const start = this.clip(context, short, room - 10);
+    const last = short.replace(/^.*::(?=.)/, "");
+    if (this.clip(context, last, room) === last) return last;
+    const start = this.clip(context, last, room - 10);
     return start.length > 1 ? `${start}…` : "";
   }
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The callers and callees of one function.
 import { byId, make, swatch, withMeter } from "./dom.js";
-import { percent, points } from "./format.js";
+import { baseName, percent, points } from "./format.js";
+import { listedName } from "./labels.js";
 import { update } from "./state.js";
 import { compare } from "./weights.js";
 /** @import { View } from "./view.js" */
@@ -27,7 +28,7 @@ function neighbourButtons({ profile, now, before, palette }, chosen, weights, we
       ? make("span", `number ${moved.verdict}`, points(moved.change))
       : withMeter(make("span", "number", percent(size(fn))), weights[fn] / now.total[chosen]);
     const button = make("button", "", figure, swatch(palette.ofFunction(fn)));
-    button.append(make("span", "name", name));
+    button.append(make("span", "name", listedName(name)));
     button.title = name;
     button.onclick = () => {
       update({ function: String(fn) });
@@ -46,7 +47,7 @@ function neighbourButtons({ profile, now, before, palette }, chosen, weights, we
  */
 export function drawNeighbours(view, fn) {
   const { profile, now, before } = view;
-  const { names, sources } = profile.functions;
+  const { names, files, sources } = profile.functions;
   byId("neighbours").hidden = fn === 0;
   byId("chosen").textContent = fn ? names[fn] : "No function to show";
   byId("chosen-place").textContent = "";
@@ -56,8 +57,9 @@ export function drawNeighbours(view, fn) {
     const sides = before ? [before, now] : [now];
     return `${measure} ${sides.map((side) => percent(side.share(side[measure][fn]))).join(" → ")}`;
   });
-  const place = [...figures, view.fileOf(fn), profile.paths[sources[fn]]].filter(Boolean);
-  byId("chosen-place").textContent = byId("chosen-place").title = place.join(" · ");
+  const paths = [files[fn], sources[fn]].map((path) => profile.paths[path]).filter(Boolean);
+  byId("chosen-place").textContent = [...figures, ...paths.map(baseName)].join(" · ");
+  byId("chosen-place").title = paths.join("\n");
   const [found, foundBefore] = [now.neighbours(fn), before?.neighbours(fn)];
   for (const side of /** @type {const} */ (["callers", "callees"])) {
     byId(side).replaceChildren(...neighbourButtons(view, fn, found[side], foundBefore?.[side]));

@@ -8,16 +8,25 @@ import { Kind } from "./profile.js";
  * @type {[string, number, number, number, number][]}
  */
 const KIND_COLOURS = [
-  ["native", 28, 92, 72, 37],
-  ["inlined", 47, 88, 79, 29],
-  ["kernel", 207, 75, 76, 38],
-  ["JIT", 135, 48, 72, 30],
-  ["no name", 30, 14, 80, 32],
-  ["truncated", 350, 85, 76, 42],
-  ["process", 220, 14, 86, 27],
+  ["native", 28, 92, 72, 62],
+  ["inlined", 47, 88, 79, 68],
+  ["kernel", 207, 75, 76, 66],
+  ["JIT", 135, 48, 72, 60],
+  ["no name", 30, 14, 80, 60],
+  ["truncated", 350, 85, 76, 68],
+  ["process", 220, 14, 86, 68],
 ];
 
-const TRACK_HUES = [24, 208, 152, 278, 44, 345, 184, 92];
+const TRACK_COLOURS = [
+  "#ec8b46",
+  "#4f97d7",
+  "#4fb286",
+  "#a37ad1",
+  "#dfb73f",
+  "#dc6f8e",
+  "#4bb5c1",
+  "#97b14e",
+];
 
 /** @param {string} text */
 function hashOf(text) {
@@ -43,10 +52,10 @@ export class Palette {
     this.panel = style.getPropertyValue("--panel");
     this.accent = style.getPropertyValue("--accent");
     this.lost = style.getPropertyValue("--grew");
-    this.label = dark ? "#f6f3ee" : "#23190f";
-    this.match = this.shade(282, 80, 79, 48);
-    this.unmatched = this.shade(30, 8, 91, 20);
-    this.unchanged = this.shade(220, 6, 88, 25);
+    this.label = "#1d150c";
+    this.match = this.shade(282, 80, 79, 73);
+    this.unmatched = this.shade(220, 8, 91, 20);
+    this.unchanged = this.shade(220, 6, 88, 60);
     /** @type {string[]} */
     this.functionColours = new Array(2 * profile.functions.names.length);
   }
@@ -59,7 +68,7 @@ export class Palette {
    */
   shade(hue, saturation, onLight, onDark) {
     return this.dark
-      ? `hsl(${hue} ${saturation * 0.72}% ${onDark}%)`
+      ? `hsl(${hue} ${saturation * 0.8}% ${onDark}%)`
       : `hsl(${hue} ${saturation}% ${onLight}%)`;
   }
 
@@ -94,14 +103,12 @@ export class Palette {
   ofChange({ was, is, change, real }) {
     if (!real) return this.unchanged;
     const strength = Math.sqrt(Math.abs(change) / Math.max(was, is));
-    return this.shade(change > 0 ? 4 : 213, 85, 92 - 25 * strength, 22 + 24 * strength);
+    return this.shade(change > 0 ? 4 : 213, 85, 92 - 25 * strength, 80 - 18 * strength);
   }
 
   /** @param {number} rank */
   ofTrack(rank) {
-    return rank < TRACK_HUES.length
-      ? this.shade(TRACK_HUES[rank], 78, 60, 54)
-      : this.shade(220, 8, 72, 42);
+    return TRACK_COLOURS[rank] ?? this.shade(220, 8, 72, 42);
   }
 
   /** @returns {[string, string][]} names and colours */
@@ -118,7 +125,7 @@ export class Palette {
   }
 }
 
-export const COLOURED_TRACKS = TRACK_HUES.length;
+export const COLOURED_TRACKS = TRACK_COLOURS.length;
 
 /** @param {number} kind */
 export function kindName(kind) {

@@ -2,6 +2,7 @@
 // The sortable table of functions.
 import { byId, clamp, make, onKeys, swatch, withMeter } from "./dom.js";
 import { amount, percent, points } from "./format.js";
+import { listedName } from "./labels.js";
 import { Kind } from "./profile.js";
 import { state, update } from "./state.js";
 import { compare } from "./weights.js";
@@ -47,7 +48,10 @@ function firstOf(items, precedes) {
 function shareColumn(key, title, weights, measure) {
   const value = (/** @type {number} */ fn) => weights.share(weights[measure][fn]);
   const cell = (/** @type {number} */ fn) =>
-    withMeter(make("td", "", percent(value(fn))), value(fn));
+    withMeter(
+      make("td", "", percent(value(fn))),
+      weights[measure][fn] / (measure === "self" ? weights.mostSelf : weights.sum),
+    );
   return { key, title, style: "number", value, cell };
 }
 
@@ -104,7 +108,7 @@ function columnsOf(view) {
       title: "Function",
       style: "function",
       value: (fn) => names[fn],
-      cell: (fn) => make("td", "", swatch(view.palette.ofFunction(fn)), names[fn]),
+      cell: (fn) => make("td", "", swatch(view.palette.ofFunction(fn)), listedName(names[fn])),
     },
     {
       key: "file",

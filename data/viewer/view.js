@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the state means for this profile. Each part is worked out again only if its inputs changed.
 import { BoxTree } from "./boxes.js";
-import { parseRange } from "./format.js";
+import { baseName, parseRange } from "./format.js";
 import { Palette } from "./palette.js";
 import { state } from "./state.js";
 import { Grouping } from "./tracks.js";
@@ -111,7 +111,6 @@ export class View {
    * @param {number} fn
    */
   fileOf(fn) {
-    const path = this.profile.paths[this.profile.functions.files[fn]];
-    return path.slice(path.lastIndexOf("/") + 1);
+    return baseName(this.profile.paths[this.profile.functions.files[fn]]);
   }
 }

@@ -9,6 +9,7 @@ export class Weights {
     this.profile = profile;
     this.samples = 0;
     this.sum = 0;
+    this.mostSelf = 0;
     /** What shares are of: the sum, except after an absolute diff's first side. */
     this.whole = 0;
     this.ofStack = new Float64Array(profile.stacks.leaf.length);
@@ -47,6 +48,7 @@ export class Weights {
     self.fill(0);
     total.fill(0);
     for (let i = 0; i < leaf.length; i++) self[fn[leaf[i]]] += ofStack[i];
+    this.mostSelf = self.reduce((most, weight) => Math.max(most, weight), 0);
     for (let node = 1; node < fn.length; node++) {
       total[fn[node]] += outermost[node] * (running[to[node]] - running[from[node]]);
     }
