@@ -133,9 +133,23 @@ def test_search_counts_each_matching_stack_once(page):
     page("fill", "#search", "^(walk|MALLOC|malloc)$")
     assert page.text("#matched") == "23.3% matched in 2 functions"
     assert set(table(page)) == {"walk", "malloc"}
-    assert len({plain, colour(page, 0.6, 3), colour(page, 0.1, 3)}) == 3
+    match, leads_to_match, other = colour(page, 0.6, 3), colour(page, 0.6, 2), colour(page, 0.1, 3)
+    assert len({plain, match, leads_to_match, other}) == 4
     page("fill", "#search", "parse(")
     assert page.text("#matched") == "0% matched in 0 functions, as plain text"
+
+
+def test_long_names_lose_their_template_arguments_first(tab, tmp_path):
+    arguments = "<std::basic_string<char, std::char_traits<char> >, int>"
+    names = {
+        f"std::map{arguments}::operator[]": "std::map<…>::operator[]",
+        f"std::operator<< {arguments}(int) const": "std::operator<< <…>",
+        f"<alloc::vec::Vec{arguments} as Drop>::drop": "<alloc::vec::Vec<…> as Drop>::drop",
+    }
+    (tmp_path / "long.folded").write_text("".join(f"app;{name} 1\n" for name in names))
+    tab.open(page_of(tmp_path / "long.folded"))
+    assert set(table(tab)) == set(names.values())
+    assert tab.text("#chosen") in names
 
 
 def test_the_table_sorts_and_shows_callers_and_callees(page):

@@ -68,10 +68,10 @@ function calleeFinder({ tree }, now, before) {
  * @param {Weights} now
  * @param {Weights | null} before
  * @param {Box} root
+ * @param {Int32Array} order room for the list
  * @returns {(box: Box) => Box[]}
  */
-function callerFinder({ tree, stacks }, now, before, root) {
-  const order = new Int32Array(stacks.leaf.length);
+function callerFinder({ tree, stacks }, now, before, root, order) {
   const cursors = new Int32Array(order.length);
   for (let stack = 0; stack < order.length; stack++) {
     if (now.ofStack[stack] === 0 && !before?.ofStack[stack]) continue;
@@ -129,8 +129,11 @@ export class BoxTree {
     this.root = new Box(null, 0, 0);
     this.root.weight = now.sum;
     this.root.weightBefore = before ? before.sum : 0;
-    this.find = inverted
-      ? callerFinder(now.profile, now, before, this.root)
+    this.now = now;
+    this.before = before;
+    this.order = inverted ? new Int32Array(now.ofStack.length) : null;
+    this.find = this.order
+      ? callerFinder(now.profile, now, before, this.root, this.order)
       : calleeFinder(now.profile, now, before);
   }
 
@@ -152,6 +155,25 @@ export class BoxTree {
       left += child.width;
     }
     return box.children;
+  }
+
+  /**
+   * The part of a box's width that is from some of the stacks.
+   * @param {Box} box
+   * @param {Uint8Array} stacks 1 for those to count
+   */
+  partOf(box, stacks) {
+    const { now, before, order } = this;
+    const { from, to } = now.profile.stacks;
+    const [first, end] = order ? [box.from, box.to] : [from[box.from], to[box.from]];
+    let width = 0;
+    for (let i = first; i < end; i++) {
+      const stack = order ? order[i] : i;
+      if (!stacks[stack]) continue;
+      width +=
+        now.ofStack[stack] * this.scale + (before ? before.ofStack[stack] * this.scaleBefore : 0);
+    }
+    return width / box.width;
   }
 
   /**

@@ -107,8 +107,11 @@ export class Chart {
     return this.from + (x / this.width) * (this.to - this.from);
   }
 
-  /** @param {CanvasRenderingContext2D} context */
-  draw(context) {
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {() => void} overlay draws over the columns but below the scale
+   */
+  draw(context, overlay) {
     context.font = this.view.palette.font.replace("12px", "11px");
     const magnitude = 10 ** Math.floor(Math.log10(this.peak || 1));
     const mark = Math.max(1, Math.floor((this.peak / magnitude) * 1.1)) * magnitude;
@@ -116,6 +119,7 @@ export class Chart {
     this.drawColumns(context, scale);
     this.drawGaps(context);
     this.drawTicks(context);
+    overlay();
 
     const { palette, profile } = this.view;
     const [y, text] = [Math.round(this.floor - mark * scale), this.rateText(mark)];

@@ -122,7 +122,7 @@ function drawMatches({ search, now, before }) {
   if (searchField.value !== state.search) searchField.value = state.search;
   if (!search) return byId("matched").replaceChildren();
   const sides = before ? [before, now] : [now];
-  const shares = sides.map((side) => percent(side.shareUnder(search.matches)));
+  const shares = sides.map((side) => percent(side.shareOf(search.stacks)));
   const found = search.matches.filter((match, fn) => match && sides.some((side) => side.total[fn]));
   const note = ` in ${counted(found.length, "function")}${search.literal ? ", as plain text" : ""}`;
   byId("matched").replaceChildren(

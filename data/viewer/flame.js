@@ -187,7 +187,7 @@ export class Flame {
    * @param {number} height
    */
   drawRows(context, zoomed, keyed, top, height) {
-    const { palette, search, chosen, now, before } = this.view;
+    const { palette, search, chosen, now, before, boxes } = this.view;
     const fullWidth = this.scroller.clientWidth;
     const scale = fullWidth / zoomed.width;
     const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
@@ -207,7 +207,10 @@ export class Flame {
       const span = snap(Math.min(fullWidth, (box.left + box.width - zoomed.left) * scale)) - x;
       const [y, width] = [box.depth * ROW_HEIGHT, span > 2 ? span - 1 : span];
       const dimmed = search && !search.matches[box.fn];
-      if (search) context.fillStyle = dimmed ? palette.unmatched : palette.match;
+      if (search)
+        context.fillStyle = dimmed
+          ? palette.nearMatch(boxes.partOf(box, search.stacks))
+          : palette.match;
       else if (!before) context.fillStyle = palette.ofFunction(box.fn, box.inlined);
       else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
       context.globalAlpha = box.depth < zoomed.depth ? 0.35 : 1;

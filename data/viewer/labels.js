@@ -23,7 +23,7 @@ export function abbreviate(name) {
  * @param {string} name
  */
 export function listedName(name) {
-  return name.length > 64 ? abbreviate(name) : name;
+  return name.length > 44 ? abbreviate(name) : name;
 }
 
 /** Measures text from the widths of single characters: measuring each label is too slow. */

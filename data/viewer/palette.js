@@ -53,7 +53,7 @@ export class Palette {
     this.accent = style.getPropertyValue("--accent");
     this.lost = style.getPropertyValue("--grew");
     this.label = "#1d150c";
-    this.match = this.shade(282, 80, 79, 73);
+    this.match = this.shade(282, 85, 74, 73);
     this.unmatched = this.shade(220, 8, 91, 20);
     this.unchanged = this.shade(220, 6, 88, 60);
     /** @type {string[]} */
@@ -104,6 +104,17 @@ export class Palette {
     if (!real) return this.unchanged;
     const strength = Math.sqrt(Math.abs(change) / Math.max(was, is));
     return this.shade(change > 0 ? 4 : 213, 85, 92 - 25 * strength, 80 - 18 * strength);
+  }
+
+  /**
+   * Tints the way to matches that are too narrow or too deep to see.
+   * @param {number} part of the box that passes through a match
+   */
+  nearMatch(part) {
+    const tint = Math.sqrt(part);
+    return part > 0
+      ? this.shade(282, 15 + 65 * tint, 91 - 2 * tint, 20 + 6 * tint)
+      : this.unmatched;
   }
 
   /** @param {number} rank */

@@ -39,19 +39,21 @@ function firstOf(items, precedes) {
 }
 
 /**
+ * @param {View} view
  * @param {string} key
  * @param {string} title
  * @param {Weights} weights
  * @param {"self" | "total"} measure
  * @returns {Column}
  */
-function shareColumn(key, title, weights, measure) {
+function shareColumn({ now, before }, key, title, weights, measure) {
   const value = (/** @type {number} */ fn) => weights.share(weights[measure][fn]);
+  const most = () =>
+    measure === "total"
+      ? 1
+      : Math.max(now.share(now.mostSelf), before?.share(before.mostSelf) ?? 0);
   const cell = (/** @type {number} */ fn) =>
-    withMeter(
-      make("td", "", percent(value(fn))),
-      weights[measure][fn] / (measure === "self" ? weights.mostSelf : weights.sum),
-    );
+    withMeter(make("td", "", percent(value(fn))), value(fn) / most());
   return { key, title, style: "number", value, cell };
 }
 
@@ -86,12 +88,12 @@ function columnsOf(view) {
   const figures = before
     ? [
         changeColumn("Self Δ", before, now, "self"),
-        shareColumn("before", "Before", before, "self"),
-        shareColumn("after", "After", now, "self"),
+        shareColumn(view, "before", "Before", before, "self"),
+        shareColumn(view, "after", "After", now, "self"),
         changeColumn("Total Δ", before, now, "total"),
       ]
     : [
-        shareColumn("self", "Self", now, "self"),
+        shareColumn(view, "self", "Self", now, "self"),
         {
           key: "amount",
           title: profile.is_time ? "Self time" : "Count",
@@ -99,7 +101,7 @@ function columnsOf(view) {
           value: (fn) => now.self[fn],
           cell: (fn) => make("td", "faint", amount(profile, now.self[fn])),
         },
-        shareColumn("total", "Total", now, "total"),
+        shareColumn(view, "total", "Total", now, "total"),
       ];
   return [
     ...figures,

@@ -116,9 +116,14 @@ export class Timeline {
 
   draw() {
     const { chart } = this;
-    const { palette, range } = this.view;
     const context = prepareCanvas(this.canvas, chart.width, byId("chart").clientHeight);
-    chart.draw(context);
+    chart.draw(context, () => this.drawRange(context));
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  drawRange(context) {
+    const { chart } = this;
+    const { palette, range } = this.view;
     if (!range) return;
     const [left, right] = range.map((bin) => Math.round(chart.xOf(bin)));
     context.globalAlpha = 0.68;

@@ -11,10 +11,10 @@ import { Weights } from "./weights.js";
 /**
  * Lower case matches either case. What is no regular expression, such as "operator++" or
  * "parse(", is looked for as it is.
- * @param {string[]} names
+ * @param {Profile} profile
  * @param {string} text
  */
-function findMatches(names, text) {
+function findMatches({ functions: { names }, tree, stacks }, text) {
   const flags = /[A-Z]/.test(text) ? "" : "i";
   let pattern;
   let literal = false;
@@ -26,7 +26,13 @@ function findMatches(names, text) {
   }
   // A pasted name finds itself, whatever its brackets would mean.
   const matches = names.map((name, fn) => fn > 0 && (name === text || pattern.test(name)));
-  return { matches, literal };
+  const holding = new Uint8Array(stacks.leaf.length);
+  for (let node = 1; node < tree.fn.length; node++) {
+    if (!matches[tree.fn[node]]) continue;
+    holding.fill(1, stacks.from[node], stacks.to[node]);
+    node = tree.end[node] - 1;
+  }
+  return { matches, stacks: holding, literal };
 }
 
 export class View {
@@ -96,7 +102,7 @@ export class View {
   }
 
   get search() {
-    const find = () => findMatches(this.profile.functions.names, state.search);
+    const find = () => findMatches(this.profile, state.search);
     return state.search ? this.remember("search", [state.search], find) : null;
   }
 

@@ -65,16 +65,10 @@ export class Weights {
     return this.whole > 0 ? weight / this.whole : 0;
   }
 
-  /**
-   * The share of the stacks that hold any of these functions.
-   * @param {boolean[]} functions
-   */
-  shareUnder(functions) {
-    const { fn, end } = this.profile.tree;
+  /** @param {Uint8Array} stacks 1 for those to count */
+  shareOf(stacks) {
     let weight = 0;
-    for (let node = 1; node < fn.length; node = functions[fn[node]] ? end[node] : node + 1) {
-      if (functions[fn[node]]) weight += this.below(node);
-    }
+    for (let i = 0; i < stacks.length; i++) weight += stacks[i] * this.ofStack[i];
     return this.share(weight);
   }
 
