@@ -111,6 +111,17 @@ def test_kernel_frames_have_names(tmp_path, public, sampler):
     assert any("touch_pages" in stack and "handle_mm_fault_[k]" in stack for stack in counts)
 
 
+def test_pids_are_those_of_tachos_namespace(tmp_path, public, sampler):
+    need("unshare")
+    if run("unshare", "-pf", "--mount-proc", "true", status=None).returncode != 0:
+        pytest.skip("needs the right to make namespaces")
+    capture = tmp_path / "capture.tacho"
+    target = ["unshare", "-pf", "sh", "-c", f"{public}/events; true"]
+    flags = ["--sampler", sampler, "-o", capture]
+    run("unshare", "-pf", "--mount-proc", TACHO, "record", *flags, "--", *target)
+    assert_reached_by(stacks(capture), "main", "compute")
+
+
 def test_ordinary_user(public, as_user):
     as_user("record", "-o", "user.tacho", "--", "./events")
     capture = public / "user.tacho"

@@ -78,6 +78,16 @@ copy_stack (Copier *copier, const TachoBpfCopy *copy, __u32 offset)
   bpf_loop (copy->size / PAGE_SIZE + 2, copy_page, copier, 0);
 }
 
+/* The event that tacho opened, not the copy that this task may have inherited. */
+static __always_inline __u64
+get_opened_event (const struct bpf_perf_event_data *context)
+{
+  __u64 event = kernel_word (as_number (context) + CONTEXT_EVENT);
+  __u64 parent = kernel_word (event + settings.offsets.event_parent);
+
+  return parent != 0 ? parent : event;
+}
+
 /* The number of @task in @namespace, or 0 if it has none there. */
 static __always_inline __u32
 pid_in (__u64 task, __u64 namespace)
@@ -161,7 +171,7 @@ int
 tacho_sample (struct bpf_perf_event_data *context)
 {
   __u64 time_ns = bpf_ktime_get_ns ();
-  __u64 event = kernel_word (as_number (context) + CONTEXT_EVENT);
+  __u64 event = get_opened_event (context);
   __u64 ids = get_task_ids (event);
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
@@ -169,7 +179,6 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u32 word_size, first, second;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
-  __u64 parent;
   Copier copier;
 
   if (ids >> 32 == 0 || ring == NULL || thread == NULL)
@@ -186,8 +195,7 @@ tacho_sample (struct bpf_perf_event_data *context)
       count_drop (cpu);
       return 0;
     }
-  parent = kernel_word (event + settings.offsets.event_parent);
-  sample->event_id = kernel_word ((parent != 0 ? parent : event) + settings.offsets.event_id);
+  sample->event_id = kernel_word (event + settings.offsets.event_id);
   sample->time_ns = time_ns;
   sample->weight = context->sample_period;
   sample->cgroup_id = bpf_get_current_cgroup_id ();
