@@ -36,8 +36,8 @@ tacho_doubles_free (TachoDoubles *self)
   g_free (self);
 }
 
-static void
-forget (TachoDoubles *self, gint32 tid)
+void
+tacho_doubles_forget (TachoDoubles *self, gint32 tid)
 {
   g_hash_table_remove (self->threads, GINT_TO_POINTER (tid));
 }
@@ -54,7 +54,7 @@ tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued)
   if (record->type == TACHO_RECORD_COMM)
     {
       if (record->comm.exec)
-        forget (self, tid);
+        tacho_doubles_forget (self, tid);
       return TRUE;
     }
 
@@ -69,12 +69,12 @@ tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued)
     return FALSE;
 
   if (record->type == TACHO_RECORD_FORK)
-    forget (self, record->tid);
+    tacho_doubles_forget (self, record->tid);
   else if (record->type == TACHO_RECORD_EXIT)
     {
       gint32 *oldest = &self->exited[self->n_exits++ % MAX_EXITED];
 
-      forget (self, *oldest);
+      tacho_doubles_forget (self, *oldest);
       *oldest = tid;
     }
   return TRUE;

@@ -13,4 +13,7 @@ void tacho_doubles_free (TachoDoubles *self);
 /* Takes records in time order, and returns whether to keep this one. */
 gboolean tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued);
 
+/* For a thread that has been given new events. */
+void tacho_doubles_forget (TachoDoubles *self, gint32 tid);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDoubles, tacho_doubles_free)

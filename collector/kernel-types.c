@@ -79,6 +79,7 @@ open_types (const char *path, GError **error)
 {
   g_autoptr (Types) self = g_new0 (Types, 1);
   const struct btf_header *header;
+  off_t end;
 
   self->fd = open (path, O_RDONLY | O_CLOEXEC);
   if (self->fd < 0)
@@ -87,11 +88,12 @@ open_types (const char *path, GError **error)
                   path, g_strerror (errno));
       return NULL;
     }
-  self->size = (gsize) CLAMP (lseek (self->fd, 0, SEEK_END), 0, G_MAXINT32);
+  end = lseek (self->fd, 0, SEEK_END);
+  self->size = (gsize) CLAMP (end, 0, G_MAXINT32);
   self->bytes = mmap (NULL, self->size, PROT_READ, MAP_PRIVATE, self->fd, 0); /* from Linux 6.16 */
   if (self->bytes == MAP_FAILED)
     {
-      self->bytes = g_malloc (self->size);
+      self->bytes = g_malloc0 (self->size);
       self->loaded = g_malloc0 (self->size / BLOCK_SIZE + 1);
     }
   header = load (self, 0, sizeof *header);

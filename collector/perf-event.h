@@ -11,7 +11,7 @@ typedef struct
 {
   const char *name;
   guint32 type;
-  guint64 config;
+  guint32 config;
   gboolean in_kernel; /* it never happens in user mode */
 } TachoPerfEvent;
 

@@ -239,6 +239,16 @@ begin_batch (TachoSampler *self)
   self->in_batch = TRUE;
 }
 
+static void
+follow (TachoSampler *self, const TachoRecord *record)
+{
+  if (!tacho_sources_follow (self->sources, record))
+    return;
+  self->tasks_left = TRUE;
+  if (self->doubles != NULL)
+    tacho_doubles_forget (self->doubles, record->tid);
+}
+
 /* Gives the losses of the batch, then NULL. */
 static const TachoRecord *
 end_batch (TachoSampler *self)
@@ -274,7 +284,7 @@ tacho_sampler_next (TachoSampler *self)
       if (self->doubles == NULL || tacho_doubles_keep (self->doubles, self->lent, queued))
         {
           if (queued->record.type != TACHO_RECORD_SAMPLE)
-            self->tasks_left |= tacho_sources_follow (self->sources, &queued->record);
+            follow (self, &queued->record);
           return &queued->record;
         }
       take_back (self);
