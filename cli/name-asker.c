@@ -122,26 +122,39 @@ take_shared_id (gpointer data, guint index, const TachoName *name)
     self->shared_id = g_strdup (name->levels[0].function);
 }
 
+static void
+offer_file (TachoNameAsker *self, int fd, const char *path)
+{
+  static const guint64 question = TACHO_NAME_ASK_SHARED_ID;
+
+  self->file++;
+  while (self->worker != NULL && !tacho_worker_add_file (self->worker, self->file, fd, -1, path))
+    wait_once (self);
+  tacho_name_asker_ask (self, &question, 1, take_shared_id, self);
+}
+
 const char *
 tacho_name_asker_open (TachoNameAsker *self, const char *path)
 {
   static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
-  static const guint64 question = TACHO_NAME_ASK_SHARED_ID;
   tacho_autofd int fd = self->error == NULL ? open_if_elf (path) : -1;
 
   g_clear_pointer (&self->build_id, g_free);
   g_clear_pointer (&self->shared_id, g_free);
   if (fd < 0)
     return NULL;
-
   if (self->worker != NULL)
-    tacho_worker_drop_file (self->worker, self->file);
-  else
-    self->worker = tacho_worker_new (&self->options, &callbacks, self, &self->error);
-  self->file++;
-  while (self->worker != NULL && !tacho_worker_add_file (self->worker, self->file, fd, -1, path))
-    wait_once (self);
-  tacho_name_asker_ask (self, &question, 1, take_shared_id, self);
+    {
+      tacho_worker_drop_file (self->worker, self->file);
+      offer_file (self, fd, path);
+    }
+
+  /* If a used worker has just failed, an earlier file may be to blame. */
+  if (self->worker == NULL)
+    {
+      self->worker = tacho_worker_new (&self->options, &callbacks, self, &self->error);
+      offer_file (self, fd, path);
+    }
   return self->worker != NULL ? self->build_id : NULL;
 }
 

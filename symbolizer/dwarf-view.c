@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/dwarf-view.h"
 
+#include <dwarf.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -83,6 +84,25 @@ load_part (TachoElfFile *file, const char *name, const char *suffix, gpointer *b
   return inflate_part (section.bytes, method, size, buffer);
 }
 
+/* Linkers leave the lines of a dropped function at address 0. libdw sorts all rows together, so
+ * those of a long one would mix with real code's. This moves them to where there is no code. */
+static void
+move_dropped_lines (TachoCursor *lines, gpointer *buffer)
+{
+  static const guint8 set_address_zero[11] = { 0, 9, DW_LNE_set_address };
+  gsize size = tacho_cursor_left (lines), done = 0;
+  const guint8 *hit;
+
+  while ((hit = memmem (lines->at + done, size - done, set_address_zero, sizeof set_address_zero)))
+    {
+      done = (gsize) (hit - lines->at) + sizeof set_address_zero;
+      if (*buffer == NULL)
+        *buffer = g_memdup2 (lines->at, size);
+      *lines = tacho_cursor (*buffer, size);
+      ((guint8 *) *buffer)[done - 1] = 0x7f;
+    }
+}
+
 void
 tacho_dwarf_sections_load (TachoDwarfSections *self, TachoElfFile *file, const char *suffix)
 {
@@ -98,6 +118,7 @@ tacho_dwarf_sections_load (TachoDwarfSections *self, TachoElfFile *file, const c
              part->end[-1] != '\0')
         part->end--;
     }
+  move_dropped_lines (&self->parts[TACHO_DWARF_LINE], &self->buffers[TACHO_DWARF_LINE]);
 }
 
 void

@@ -85,6 +85,17 @@ def test_compilers_and_versions(tmp_path, compiler, flags):
     assert places(sample.names()) == places(llvm_chains(sample.program, sample.addresses))
 
 
+def test_code_that_the_linker_dropped_lends_no_lines(tmp_path):
+    """Its DWARF stays, at address 0, and is long enough to reach over the real code."""
+    body = "".join(f"  sink = twice (sink + {i});\n" for i in range(800))
+    text = "volatile int sink;\nstatic int twice (int n) { return n * n; }\n"
+    flags = ["-ffunction-sections", "-Wl,--gc-sections"]
+    clean = Sample(build_inlined(tmp_path, *flags))
+    (tmp_path / "dropped.h").write_text(f"{text}void dropped ()\n{{\n{body}}}\n")
+    flags += ["-include", "dropped.h", "-Wl,--allow-multiple-definition"]
+    assert Sample(build_inlined(tmp_path, *flags)).truth == clean.truth
+
+
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
 def test_compressed_sections(sample, method):
     run("objcopy", f"--compress-debug-sections={method}", sample.program)

@@ -1,16 +1,33 @@
 """Names in recordings, and `tacho symbolize`."""
 
+import http.server
 import os
 import pty
 import re
 import shutil
+import signal
 import socket
+import threading
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 import pytest
-from harness import build, calls, events, info, need, real_frames, record, run, share, stacks, tacho
+from harness import (
+    TACHO,
+    build,
+    calls,
+    events,
+    info,
+    need,
+    real_frames,
+    record,
+    run,
+    share,
+    stacks,
+    tacho,
+)
 from naming import build_id, build_id_path, build_inlined, split_debug
 
 CHAIN = (
@@ -200,6 +217,34 @@ def test_debuginfod(stripped, capture, tmp_path, spawn):
 
     environment = client_environment(port, tmp_path / "second cache")
     assert is_fully_named(record(tmp_path, stripped.program, env=environment))
+
+
+def test_symbolize_survives_its_worker(stripped, capture, tmp_path, spawn):
+    files = {f"/buildid/{build_id(path)}/debuginfo": path for path in stripped.store.iterdir()}
+    killed = []
+
+    class Server(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if self.path not in files:
+                return self.send_error(404)
+            if not killed:
+                killed.extend(
+                    Path(f"/proc/{client.pid}/task/{client.pid}/children").read_text().split()
+                )
+                os.kill(int(killed[0]), signal.SIGKILL)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(files[self.path].read_bytes())
+
+    if not Path("/proc/thread-self/children").exists():
+        pytest.skip("this kernel does not list the children of a process")
+    with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
+        environment = client_environment(server.server_port, tmp_path / "cache")
+        client = spawn(TACHO, "symbolize", capture, env=environment)
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        status = client.wait(60)
+        server.shutdown()
+    assert status == 0 and killed and is_fully_named(capture)
 
 
 def test_a_server_that_is_down_is_said_once(capture, tmp_path):
