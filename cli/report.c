@@ -9,6 +9,8 @@
 
 #include <unistd.h>
 
+#define PIPED_TREE_WIDTH 160
+
 typedef struct
 {
   char *by;
@@ -61,8 +63,10 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
     report.paths = tree;
 
   /* A long listing in a pipe is meant for grep or a pager. */
-  if (options->wide || (!layout.is_terminal && (report.paths != NULL || report.limit != 0)))
+  if (options->wide || (!layout.is_terminal && report.limit != 0))
     layout.width = TACHO_UNLIMITED;
+  else if (!layout.is_terminal && report.paths != NULL)
+    layout.width = MAX (layout.width, PIPED_TREE_WIDTH);
   if (options->json)
     tacho_write_report_json (&report, out);
   else

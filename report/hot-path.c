@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/hot-path.h"
 
-#define LEAST_SHARE 0.02
+#define LEAST_SHARE 0.05
+#define MOST_START_UP_FRAMES 5
 #define INDENT 9 /* a share and two spaces */
 #define ARROW " > "
 #define SKIP "... > "
@@ -58,25 +59,53 @@ name_node (const TachoTree *tree, const TachoNode *node, int width)
       tacho_frames_get_function (tree->profile->frames, node->function)->name, node->marks, width);
 }
 
-/* The innermost calls say the most, so a full line loses its outer ones. */
+/* A full line keeps its first call, if that fits, and its innermost ones. */
 static char *
 join_calls (const TachoTree *tree, const GArray *path, guint first, guint end, int width)
 {
-  int room = width - (end - first > 1 ? (int) strlen (SKIP) : 0);
-  g_autofree char *last = name_node (tree, node_on (tree, path, end - 1), room);
+  const int arrow = (int) strlen (ARROW), skip = (int) strlen (SKIP);
+  g_autofree char *head = name_node (tree, node_on (tree, path, first), width / 2);
+  g_autofree char *last =
+      name_node (tree, node_on (tree, path, end - 1), width - (end - first > 1 ? skip : 0));
   GString *line = g_string_new (last);
+  int room = width - tacho_text_width (last) - tacho_text_width (head) - arrow;
+  guint next = end - 1;
 
-  room -= tacho_text_width (last);
-  for (guint i = end - 1; i-- > first;)
+  for (; next > first + 1; next--)
     {
-      g_autofree char *name = name_node (tree, node_on (tree, path, i), width / 2);
+      g_autofree char *name = name_node (tree, node_on (tree, path, next - 1), width / 2);
+      int needed = tacho_text_width (name) + arrow;
 
-      room -= tacho_text_width (name) + (int) strlen (ARROW);
-      if (room + (i == first ? (int) strlen (SKIP) : 0) < 0)
-        return g_string_free (g_string_prepend (line, SKIP), FALSE);
+      if (needed + (next > first + 2 ? skip : 0) > room)
+        break;
       g_string_prepend (g_string_prepend (line, ARROW), name);
+      room -= needed;
     }
+  if (next == first)
+    return g_string_free (line, FALSE);
+  if (next > first + 1 || room < 0)
+    {
+      g_string_prepend (line, SKIP);
+      room -= skip;
+    }
+  if (room >= 0)
+    g_string_prepend (g_string_prepend (line, ARROW), head);
   return g_string_free (line, FALSE);
+}
+
+/* What calls main is the same in every program. */
+static void
+drop_start_up (const TachoTree *tree, GArray *path)
+{
+  for (guint i = 0; i < MIN (path->len, MOST_START_UP_FRAMES); i++)
+    if (g_str_equal (
+            tacho_frames_get_function (tree->profile->frames, node_on (tree, path, i)->function)
+                ->name,
+            "main"))
+      {
+        g_array_remove_range (path, 0, i);
+        return;
+      }
 }
 
 void
@@ -86,6 +115,7 @@ tacho_hot_path_append (GString *out, const TachoLayout *layout, const TachoTree 
   g_autoptr (GArray) path = tacho_hot_path_find (tree);
   double keep = 0.97;
 
+  drop_start_up (tree, path);
   while (count_lines (tree, path, keep) > max_lines)
     keep -= 0.02;
   for (guint first = 0, end; first < path->len; first = end)

@@ -138,6 +138,19 @@ fold_brackets (const char *text, int levels)
   return g_string_free (out, FALSE);
 }
 
+/* Drops as few outer namespaces as will do, and else the middle. */
+static char *
+drop_scopes (const char *text, int width)
+{
+  gsize length = strlen (text);
+  const char *scope = text + length - MIN (length, (gsize) MAX (width - ELLIPSIS_WIDTH, 0));
+
+  scope = tacho_text_width (text) > width ? strstr (scope, "::") : NULL;
+  if (scope != NULL)
+    return g_strconcat (ELLIPSIS, scope, NULL);
+  return cut (text, width, width * 2 / 3);
+}
+
 char *
 tacho_fit_function (const char *name, guint32 marks, int width)
 {
@@ -153,7 +166,7 @@ tacho_fit_function (const char *name, guint32 marks, int width)
       g_free (text);
       text = folded;
     }
-  fitted = cut (text, width, width * 2 / 3);
+  fitted = drop_scopes (text, width);
   return g_strconcat (fitted, *suffix != '\0' ? " " : NULL, suffix + 1, NULL);
 }
 

@@ -35,7 +35,7 @@ int tacho_text_width (const char *text);
 char *tacho_fit_text (const char *text, int width);
 
 /* Fits a function's name, followed by a tag such as " [k]" for @marks. Template arguments and
- * parameters go first, from the innermost, and then the middle. */
+ * parameters go first, from the innermost, and then outer namespaces or the middle. */
 char *tacho_fit_function (const char *name, guint32 marks, int width);
 
 /* Appends text that is safe already, and spaces up to @width. */

@@ -9,7 +9,6 @@ report_sources = files(
   'lookup.c',
   'report-json.c',
   'report-text.c',
-  'runtimes.c',
   'dump.c',
   'info-json.c',
   'info-text.c',

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "report/layout.h"
 #include "report/quality.h"
-#include "report/runtimes.h"
 
 #include <math.h>
 
@@ -20,6 +19,15 @@ add_reason (GPtrArray *notes, const char *key, const char *finding, const TachoR
 {
   tacho_notes_add (notes, key, "%s (%s)%s%s", finding, reason->text, reason->remedy ? "; " : "",
                    reason->remedy ? reason->remedy : "");
+}
+
+static gboolean
+has_note (const GPtrArray *notes, const char *key_prefix)
+{
+  for (guint i = 0; i < notes->len; i++)
+    if (g_str_has_prefix (((const TachoNote *) notes->pdata[i])->key, key_prefix))
+      return TRUE;
+  return FALSE;
 }
 
 /* All that the inputs recorded, whatever the filter. */
@@ -99,7 +107,7 @@ static void
 check_unknowns (const TachoProfile *profile, GPtrArray *notes)
 {
   g_autoptr (GArray) blames = tacho_quality_list_unknowns (profile);
-  gboolean advised = tacho_runtimes_advise (profile, notes);
+  gboolean advised = has_note (notes, "jit-");
 
   for (guint32 reason = 0; reason <= TACHO_N_UNKNOWNS; reason++)
     {
@@ -137,10 +145,7 @@ check_unverified (const TachoProfile *profile, GPtrArray *notes)
   g_autoptr (GPtrArray) paths = tacho_quality_list_unverified (profile);
   g_autofree char *others = NULL;
 
-  for (guint i = 0; i < notes->len; i++)
-    if (g_str_has_prefix (((TachoNote *) notes->pdata[i])->key, "unverified"))
-      return;
-  if (paths->len == 0)
+  if (paths->len == 0 || has_note (notes, "unverified"))
     return;
   others = g_strdup_printf (" and %u more file%s", paths->len - 1, tacho_plural (paths->len - 1));
   tacho_notes_add (notes, "unverified",
