@@ -3,7 +3,7 @@
 #include "import/import.h"
 #include "base/error.h"
 #include "base/io.h"
-#include "capture/merge.h"
+#include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/verbs.h"
 
@@ -29,26 +29,16 @@ check_output (const char *output, char **inputs, GError **error)
   return TRUE;
 }
 
-static gboolean
-count_samples (const TachoEvent *event, gpointer data)
-{
-  if (event->type == TACHO_EVENT_SAMPLE)
-    *(guint64 *) data += event->sample.count;
-  return TRUE;
-}
-
 static void
-say_notes (const TachoMerge *merge)
+say_result (TachoMerge *merge, const char *output)
 {
-  const GPtrArray *readers = tacho_merge_get_readers (merge);
+  TachoFilterSpec all = TACHO_FILTER_SPEC_INIT;
+  g_autoptr (TachoFilter) filter = tacho_filter_new (&all, tacho_merge_get_dict (merge), NULL);
+  g_autoptr (TachoProfile) profile = tacho_profile_new_of_all_kinds (merge, filter);
 
-  for (guint i = 0; i < readers->len; i++)
-    {
-      const GPtrArray *notes = tacho_reader_get_notes (g_ptr_array_index (readers, i));
-
-      for (guint j = 0; j < notes->len; j++)
-        tacho_cli_say ("warning: %s", ((const TachoNote *) g_ptr_array_index (notes, j))->text);
-    }
+  tacho_input_warn (profile);
+  tacho_cli_say ("wrote %" G_GUINT64_FORMAT " sample%s to %s", profile->total.count,
+                 profile->total.count == 1 ? "" : "s", output);
 }
 
 static gboolean
@@ -57,7 +47,6 @@ import (char **inputs, const TachoImportOptions *options, const char *output, GE
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);
   g_autoptr (TachoNewFile) file = NULL;
-  guint64 n_samples = 0;
 
   if (!g_str_equal (output, "-") && (file = tacho_new_file_open (output, 0600, error)) == NULL)
     return FALSE;
@@ -70,12 +59,10 @@ import (char **inputs, const TachoImportOptions *options, const char *output, GE
       tacho_merge_add (merge, reader);
     }
   if (!tacho_merge_save (merge, file != NULL ? tacho_new_file_get_fd (file) : STDOUT_FILENO,
-                         count_samples, &n_samples, error) ||
+                         NULL, NULL, error) ||
       (file != NULL && !tacho_new_file_commit (file, error)))
     return FALSE;
-  say_notes (merge);
-  tacho_cli_say ("wrote %" G_GUINT64_FORMAT " sample%s to %s", n_samples, n_samples == 1 ? "" : "s",
-                 file != NULL ? output : "standard output");
+  say_result (merge, file != NULL ? output : "standard output");
   return TRUE;
 }
 

@@ -95,19 +95,17 @@ static void
 describe_names (TachoWriter *writer, const char *name, const TachoPerfHeader *header,
                 const TachoPerfFindings *findings)
 {
-  guint n_unverified = findings->n_unverified + (findings->kernel == TACHO_PERF_KERNEL_UNVERIFIED);
-
-  if (n_unverified > 0)
-    tacho_import_note (writer, "unverified",
-                       "%s has no build ID for %u of the files in its stacks, so their names are "
-                       "unverified; record with 'perf record --buildid-mmap'",
-                       name, n_unverified);
-  if (findings->n_doubted > 0)
+  if (findings->doubted_files)
     tacho_import_note (writer, "doubted-files",
-                       "%s has no build ID for %u of its files, and those here are newer or on "
-                       "another machine, so they were not used; '--symfs /' takes them anyway, "
-                       "for unverified names",
-                       name, findings->n_doubted);
+                       "%s has no build ID for some files, and those here are newer or on another "
+                       "machine, so they were not used; '--symfs /' takes them anyway, for "
+                       "unverified names",
+                       name);
+  if (findings->kernel == TACHO_PERF_KERNEL_UNVERIFIED)
+    tacho_import_note (writer, "kernel-unverified",
+                       "%s has no build ID for the kernel, so its names, from the running one, are "
+                       "unverified; record with 'perf record --buildid-mmap'",
+                       name);
   if (findings->kernel == TACHO_PERF_KERNEL_MISSING)
     tacho_import_note (writer, "other-kernel",
                        "%s cannot be matched to the symbols of a kernel at hand, so kernel frames "

@@ -12,8 +12,7 @@ typedef struct
   TachoPerfWindowStats stats;
   TachoPerfKernelState kernel;
   gboolean foreign_stacks; /* copied stacks of a processor that cannot be unwound */
-  guint n_unverified;      /* files used without a build ID */
-  guint n_doubted;         /* files without a build ID that were found and not used */
+  gboolean doubted_files;  /* files without a build ID that were found and not used */
 } TachoPerfFindings;
 
 void tacho_perf_describe (TachoWriter *writer, const char *name, const TachoPerfHeader *header,

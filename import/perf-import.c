@@ -37,8 +37,7 @@ open_file (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified, Tac
                                   mmap, reason);
 
   *unverified = fd >= 0 && mmap->build_id_size == 0;
-  self->findings.n_unverified += *unverified;
-  self->findings.n_doubted += fd < 0 && *reason == TACHO_UNKNOWN_FILE_CHANGED;
+  self->findings.doubted_files |= fd < 0 && *reason == TACHO_UNKNOWN_FILE_CHANGED;
   return fd;
 }
 

@@ -65,7 +65,6 @@ def peak_mb(command: Command) -> float:
 
 
 def record(folder: Path) -> Path:
-    os.environ["PERF_BUILDID_DIR"] = str(folder / "cache")
     flags = f"-q -N -F 999 -m 16M --call-graph dwarf,65528 -o {folder}/perf.data".split()
     subprocess.run(["perf", "record", *flags, *workloads.gxx(folder, WORKLOAD_SECONDS)], check=True)
     return folder / "perf.data"

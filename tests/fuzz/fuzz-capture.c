@@ -74,7 +74,7 @@ copy (TachoMerge *merge, guint64 n_events)
 int
 LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
 {
-  g_autofree guint8 *bytes = g_memdup2 (data, size);
+  g_autofree guint8 *bytes = memcpy (g_malloc (size + 1), data, size);
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);
   tacho_autofd int fd = -1;
