@@ -58,8 +58,8 @@ import (char **inputs, const TachoImportOptions *options, const char *output, GE
         return FALSE;
       tacho_merge_add (merge, reader);
     }
-  if (!tacho_merge_save (merge, file != NULL ? tacho_new_file_get_fd (file) : STDOUT_FILENO,
-                         NULL, NULL, error) ||
+  if (!tacho_merge_save (merge, file != NULL ? tacho_new_file_get_fd (file) : STDOUT_FILENO, NULL,
+                         NULL, error) ||
       (file != NULL && !tacho_new_file_commit (file, error)))
     return FALSE;
   say_result (merge, file != NULL ? output : "standard output");

@@ -282,7 +282,7 @@ tacho_pins_expire (TachoPins *self, gint64 now_ns)
   guint n_unused = 0;
 
   close_surplus (self);
-  if (self->past == NULL && now_ns - self->swept_ns < TACHO_NS_PER_SECOND)
+  if (self->past != NULL || now_ns - self->swept_ns < TACHO_NS_PER_SECOND)
     return;
   self->swept_ns = now_ns;
   for (GList *link = self->by_use.tail, *next; link != NULL; link = next)
@@ -294,7 +294,7 @@ tacho_pins_expire (TachoPins *self, gint64 now_ns)
         g_clear_pointer (&pin->older, tacho_pin_unref);
       if (g_atomic_int_get (&pin->references) > 0)
         pin->used_ns = now_ns;
-      else if (pin->older == NULL && self->past == NULL &&
+      else if (pin->older == NULL &&
                now_ns - pin->used_ns > (++n_unused > MAX_UNUSED_PINS ? IN_FLIGHT_NS : LINGER_NS))
         {
           self->forget (pin, self->data);

@@ -17,6 +17,7 @@ typedef struct
 
   GArray *maps;
   guint32 maps_version;
+  guint n_regions_counted; /* by the tracker, towards its limit */
   TachoPin *jitdump;
   gint64 next_scan_ns;
   guint n_scans;

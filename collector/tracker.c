@@ -3,7 +3,9 @@
 
 #include "base/clock.h"
 
+/* Past either limit, the longest silent threads are forgotten. Every fork copies its regions. */
 #define MAX_THREADS 131072
+#define MAX_REGIONS (3 * 1024 * 1024)
 
 /* The kernel reports an exit before it tears down the address space, and samples follow. */
 #define GRACE_NS TACHO_NS_PER_SECOND
@@ -27,6 +29,7 @@ struct TachoTracker
   GHashTable *threads;
   GQueue living; /* both with the longest silent first */
   GQueue exited;
+  gsize n_regions; /* of all processes */
   guint32 last_id;
   TachoThread *scanning;
 };
@@ -72,6 +75,7 @@ release_process (TachoTracker *self, TachoProcess *process)
     return;
   if (find_process (self, process->pid) == process)
     g_hash_table_remove (self->processes, GINT_TO_POINTER (process->pid));
+  self->n_regions -= process->n_regions_counted;
   self->callbacks->retired (self->data, process);
   tacho_process_free (process);
 }
@@ -257,7 +261,7 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
   TachoThread *thread;
   gboolean has_exited = FALSE;
 
-  if (g_hash_table_size (self->threads) >= MAX_THREADS)
+  while (g_hash_table_size (self->threads) >= MAX_THREADS || self->n_regions > MAX_REGIONS)
     drop_thread (self, g_queue_peek_head (self->exited.length > 0 ? &self->exited : &self->living));
 
   if (record->type == TACHO_RECORD_EXIT && find_process (self, record->pid) == NULL)
@@ -287,6 +291,9 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
       else
         has_exited = TRUE;
     }
+  self->n_regions =
+      self->n_regions - thread->process->n_regions_counted + thread->process->maps->len;
+  thread->process->n_regions_counted = thread->process->maps->len;
   thread->process->seen_ns = record->time_ns;
   touch (self, thread, record->time_ns, has_exited);
   return thread;

@@ -12,6 +12,7 @@
 
 #define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
 #define MISC_FILTERED_BY_BPF (1 << 15)
+#define MAPPED_FILE_OVERHEAD 320
 
 typedef struct
 {
@@ -22,7 +23,9 @@ typedef struct
   TachoPipeline *pipeline;
   TachoPerfFindings findings;
   gint64 written_ns;
-  gint64 now_ns; /* of the latest record */
+  gint64 now_ns;         /* of the latest record */
+  TachoMap mapped_files; /* the set of their hashes */
+  gsize mapped_files_size;
 
   /* perf states its losses as they happen, and since Linux 6.0 again as totals at the end. */
   guint64 lost_on_the_way;
@@ -93,6 +96,21 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
     record->pid = record->tid = -1;
 }
 
+static void
+count_file (Import *self, const TachoMmapRecord *mmap)
+{
+  guint64 hash = tacho_hash (tacho_hash (mmap->device) ^ mmap->inode) ^ mmap->inode_generation;
+
+  for (const char *at = mmap->path; *at != '\0'; at++)
+    hash = tacho_hash (hash ^ (guint8) *at);
+  for (guint i = 0; i < mmap->build_id_size; i++)
+    hash = tacho_hash (hash ^ mmap->build_id[i]);
+  if (tacho_map_get (&self->mapped_files, hash) != 0)
+    return;
+  tacho_map_set (&self->mapped_files, hash, TRUE);
+  self->mapped_files_size += 2 * strlen (mmap->path) + MAPPED_FILE_OVERHEAD;
+}
+
 static gboolean
 prepare_mmap (Import *self, TachoRecord *record, guint16 mode)
 {
@@ -104,6 +122,7 @@ prepare_mmap (Import *self, TachoRecord *record, guint16 mode)
       return FALSE;
     }
   tacho_perf_files_identify (self->header, &record->mmap);
+  count_file (self, &record->mmap);
   return TRUE;
 }
 
@@ -149,8 +168,14 @@ feed_all (Import *self, TachoPerfSource *source, GError **error)
 
   self->now_ns = tacho_perf_source_get_stats (source).first_ns % G_MAXINT64;
   while ((event = tacho_perf_source_next (source, &record, &misc, &failure)) != NULL)
-    if (prepare (self, event, &record, misc))
-      tacho_pipeline_feed (self->pipeline, &record);
+    {
+      if (prepare (self, event, &record, misc))
+        tacho_pipeline_feed (self->pipeline, &record);
+      if (self->mapped_files_size > TACHO_PERF_MAX_MAPPED_FILES_SIZE)
+        return tacho_fail (error, TACHO_ERROR_LIMIT,
+                           "the list of the files that it maps passes the limit of %d bytes",
+                           TACHO_PERF_MAX_MAPPED_FILES_SIZE);
+    }
   if (failure != NULL)
     {
       g_propagate_error (error, failure);
@@ -231,6 +256,7 @@ convert (const TachoImportJob *job, int fd, GError **error)
   g_autoptr (TachoPerfSource) source = NULL;
   g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places);
   Import self = { job, &header, &places, kernel, .written_ns = find_written_ns (job) };
+  gboolean done;
 
   if (!tacho_perf_places_init (&places, &header, job->options->symfs, error) ||
       !tacho_perf_header_read (&header, job->stream, error))
@@ -241,7 +267,9 @@ convert (const TachoImportJob *job, int fd, GError **error)
   if (header.events.all->len == 0)
     return tacho_fail (error, TACHO_ERROR_CORRUPT,
                        "this perf.data is damaged or cut short before it describes any event");
-  return run_pipeline (&self, source, fd, error);
+  done = run_pipeline (&self, source, fd, error);
+  tacho_map_clear (&self.mapped_files);
+  return done;
 }
 
 gboolean

@@ -1,6 +1,7 @@
 """perf.data from other machines and times, damaged, or hostile. None of this needs perf."""
 
 import gzip
+import json
 import os
 import re
 import struct
@@ -272,3 +273,23 @@ def test_past_a_limit_is_refused(save):
     bomb = data.file(data.compressed(ZSTD_FRAME_HEADER + 4300 * unused))
     for hostile in (many_events, many_ids, bomb):
         assert "limit" in tacho_capped("info", save(hostile), status=1).stderr
+
+
+def test_too_many_files_are_refused(save):
+    data = PerfData()
+    long_path = data.mmap(1, "/0000" + 60000 * "a", BASE, 4096)
+    start, end = long_path.split(60000 * b"a")
+    blocks = [
+        zstd_block(start[:-4] + b"%04d" % n) + zstd_block(b"a", repeat=60000) + zstd_block(end)
+        for n in range(5000)
+    ]
+    path = save(data.file(*map(data.compressed, [ZSTD_FRAME_HEADER, *blocks])))
+    assert "limit" in tacho_capped("info", path, status=1).stderr
+
+
+def test_forks_do_not_multiply_memory(save):
+    data = PerfData()
+    mappings = [data.mmap(1, "//anon", BASE + 8192 * n, 4096) for n in range(16000)]
+    forks = [data.fork(2, pid) for pid in range(100, 1100)]
+    path = save(data.file(*mappings, *forks, data.sample(3, [BASE])))
+    assert json.loads(tacho_capped("info", path, "--json").stdout)["samples"] == 1
