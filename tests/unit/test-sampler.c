@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,9 @@
 #define N_MAPPINGS 50
 #define N_RACERS 150
 #define MARK 0x7461636800000000 /* in a register at the faults that count */
+
+/* A sanitizer's bookkeeping would add faults, as would its wrappers around the C library. */
+#define UNWATCHED __attribute__ ((no_sanitize ("address", "thread")))
 
 typedef struct
 {
@@ -55,20 +59,30 @@ run_on (guint nth)
   sched_setaffinity (0, sizeof one, &one);
 }
 
-static void *
+static UNWATCHED void *
 map_page (int protection)
 {
-  return mmap (NULL, 1, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return (void *) syscall (SYS_mmap, NULL, 1L, (long) protection,
+                           (long) (MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
+}
+
+static UNWATCHED gint64
+now_us (void)
+{
+  struct timespec now;
+
+  syscall (SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
 }
 
 /* Faults once on @page, with its address in rdx and the mark in rax. */
-static void
+static UNWATCHED void
 fault (void *page)
 {
   /* The kernel judges the rate by the ticks that find the child running, so do not sleep. */
-  for (gint64 end = g_get_monotonic_time () + FAULT_GAP_US; g_get_monotonic_time () < end;)
+  for (gint64 end = now_us () + FAULT_GAP_US; now_us () < end;)
     continue;
-  madvise (page, 1, MADV_DONTNEED);
+  syscall (SYS_madvise, page, 1L, MADV_DONTNEED);
   __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory");
 }
 
@@ -111,13 +125,25 @@ do_round (Fixture *fixture)
   g_assert_cmpint (read (fixture->answers, &byte, 1), ==, 1);
 }
 
+static UNWATCHED void
+serve (int orders, int answers, void (*work) (guint round))
+{
+  char byte;
+
+  for (guint round = 0; syscall (SYS_read, orders, &byte, 1L) == 1; round++)
+    {
+      work (round);
+      syscall (SYS_write, answers, &byte, 1L);
+    }
+  _exit (0);
+}
+
 /* Round 0 comes before sampling, so that the child's own code and stack have faulted in. */
 static gboolean
 start (Fixture *fixture, void (*work) (guint round))
 {
   g_autoptr (GError) error = NULL;
   int orders[2], answers[2];
-  char byte;
 
   g_assert_no_errno (pipe (orders));
   g_assert_no_errno (pipe (answers));
@@ -125,12 +151,7 @@ start (Fixture *fixture, void (*work) (guint round))
   if (fixture->child == 0)
     {
       close (orders[1]);
-      for (guint round = 0; read (orders[0], &byte, 1) == 1; round++)
-        {
-          work (round);
-          tacho_write_all (answers[1], &byte, 1);
-        }
-      _exit (0);
+      serve (orders[0], answers[1], work);
     }
   close (orders[0]);
   close (answers[1]);
@@ -203,19 +224,22 @@ test_late_mmap (Fixture *fixture, gconstpointer kind)
   g_assert_cmpuint (fixture->samples, ==, N_MAPPINGS);
 }
 
-static void
+static UNWATCHED void
 fault_deep_down (guint round)
 {
   static void *page;
-  void *room = memset (alloca (DEEP_STACK), 1, DEEP_STACK);
+  void *room = alloca (DEEP_STACK);
 
-  run_on (0);
-  if (page == NULL)
-    page = map_page (PROT_READ | PROT_WRITE);
+  if (round == 0)
+    {
+      run_on (0);
+      memset (room, 1, DEEP_STACK);
+      page = map_page (PROT_READ | PROT_WRITE);
+    }
   for (guint i = 0; i < (round > 0 ? N_OVERLOAD_FAULTS : 1); i++)
     {
       if (i % (N_OVERLOAD_FAULTS / N_MAPPINGS) == 0)
-        munmap (map_page (PROT_READ | PROT_EXEC), 1);
+        syscall (SYS_munmap, map_page (PROT_READ | PROT_EXEC), 1L);
       fault (page);
     }
   __asm__ volatile("" : : "r"(room) : "memory");
