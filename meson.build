@@ -65,4 +65,7 @@ tacho_worker = executable('tacho-worker', 'symbolizer/worker-main.c',
   install_dir: pkglibexecdir,
 )
 
-subdir('tests')
+subdir('docs/man')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -27,3 +27,11 @@ meson.add_install_script('sh', '-c', 'test -e "$DESTDIR$2" || install -D -m 644 
   'sh', meson.current_source_dir() / 'tachod.conf', config_dir / 'tachod.conf',
 )
 subdir('viewer')
+
+foreach name : ['tacho', 'tachod']
+  install_data('completions/tacho.bash', rename: name,
+    install_dir: get_option('datadir') / 'bash-completion/completions')
+endforeach
+# Debian's zsh looks in one folder for packages, and in another for everything else.
+install_data('completions/tacho.zsh', rename: '_tacho',
+  install_dir: get_option('datadir') / 'zsh' / (prefix == '/usr' ? 'vendor-completions' : 'site-functions'))

@@ -1,0 +1,370 @@
+tacho(1)
+
+# NAME
+
+tacho - sampling CPU profiler with whole, named stacks
+
+# SYNOPSIS
+
+*tacho* [*--session*] _VERB_ [_OPTION_...]
+
+*tacho record* [_OPTION_...] *--* _COMMAND_...
+
+*tacho report* [_CAPTURE_...] [_FILTER_...]
+
+# DESCRIPTION
+
+*tacho* shows what a command, running processes, a systemd unit or the whole
+machine spend their CPU time on. Programs need neither frame pointers nor debug
+information. With *tachod*(8) running it also answers that for any past moment.
+
+A _CAPTURE_ is a file from *tacho record*, a perf.data or a file of folded
+stacks; *-* is standard input. Several are merged. With none, _capture.tacho_ is
+read, or the history if *--since* or *--until* is given.
+
+Results go to standard output, progress and warnings to standard error.
+
+# OPTIONS
+
+These stand before the verb.
+
+*--session*
+	Talk to the daemon on the session bus.
+
+*--version*
+	Print the version.
+
+*-h*, *--help*
+	List the verbs. After a verb, print its options and examples.
+
+# VERBS
+
+## record
+
+Samples a command and its descendants, or another target, into a capture. Ctrl-C
+ends the recording and leaves a good capture. Where the kernel refuses the user,
+it records through the daemon. Takes the *SAMPLING* options.
+
+*-o*, *--output* _FILE_
+	Where to save the capture; by default _capture.tacho_.
+
+*-d*, *--duration* _DURATION_
+	Stop after this long, and end the command.
+
+*--last* _DURATION_
+	Keep only this much of the newest time. It is saved on SIGUSR2 and at the
+	end.
+
+*-q*, *--quiet*
+	No progress and no summary.
+
+## report
+
+Shows the hottest functions and the hot path on one screen. Takes the *INPUT*
+and *FILTERS* options.
+
+*--by* _WHAT_
+	Group by _process_, _thread_, _comm_, _unit_, _container_, _host_ or
+	_library_.
+
+*--tree*
+	Print the call tree.
+
+*--callers* _FUNCTION_
+	Print who calls that function.
+
+*--min-percent* _P_
+	Leave out branches of a tree below this share; by default 0.5.
+
+*-n*, *--limit* _N_
+	Print _N_ rows, or with 0 all.
+
+*--wide*
+	Never shorten a name.
+
+*--json*
+	Print JSON.
+
+## top
+
+Shows the hottest functions now, by default of the whole machine. Takes the
+*SAMPLING* options.
+
+The keys *f*, *p*, *u*, *t* and *l* list functions, processes, units, threads or
+libraries. *Enter* opens a row and *Esc* goes back. */* searches, *o* changes
+the order, *Space* pauses, *s* saves a capture and *q* quits.
+
+*--by* _WHAT_
+	Start with this list, as in *report*.
+
+*-i*, *--interval* _DURATION_
+	Refresh this often; by default 1s.
+
+*--window* _DURATION_
+	Show this much of the newest time; by default 5s.
+
+*-d*, *--duration* _DURATION_
+	Quit after this long.
+
+*-n*, *--iterations* _N_
+	Quit after _N_ refreshes.
+
+*--plain*
+	Print a table at each interval, as it does without a terminal.
+
+*--limit* _N_
+	Rows of such a table, or 0 for all.
+
+## view
+
+Writes a flame graph with a timeline as one HTML file, and opens it in the
+browser. Takes the *INPUT* and *FILTERS* options.
+
+*-o*, *--output* _FILE_
+	Where to write the page.
+
+*--no-open*
+	Do not start a browser.
+
+## history
+
+Shows CPU use over time, with the top unit of each interval; by default the
+history's last 24 hours. Takes the *INPUT* and *FILTERS* options.
+
+*--interval* _DURATION_
+	The time that a row covers.
+
+*--by* _WHAT_
+	Name the top _unit_, _container_, _comm_ or _host_.
+
+*--json*
+	Print JSON.
+
+## diff
+
+*tacho diff* [_BEFORE_ [_AFTER_]] shows which functions grew and shrank, apart
+from what sampling noise explains. With one capture it compares two ranges of
+that, and with none two ranges of the history. Takes the *INPUT* and *FILTERS*
+options.
+
+*--baseline-since* _TIME_, *--baseline-until* _TIME_
+	The earlier range. *--since* and *--until* give the later one.
+
+*--absolute*
+	Compare CPU time, not shares.
+
+*-f*, *--format* _NAME_
+	_text_, _json_, _folded_, or a differential flame graph: _html_ or _svg_.
+
+*-o*, *--output* _FILE_
+	Write this file, whose ending tells the format.
+
+*-n*, *--limit* _N_
+	Print _N_ rows a section, or with 0 all.
+
+*--wide*
+	Never shorten a name.
+
+*--json*
+	The same as *--format json*.
+
+## annotate
+
+*tacho annotate* _FUNCTION_ [_CAPTURE_...] prints the function's source with each
+line's share, or file:line rows where the source is absent. Takes the *INPUT*
+and *FILTERS* options.
+
+*--source-dir* _DIR_
+	Look for source files below _DIR_ first.
+
+*--json*
+	Print JSON.
+
+## export
+
+Writes a profile for another tool. Takes the *INPUT* and *FILTERS* options.
+
+*-f*, *--format* _NAME_
+	_folded_, _pprof_, _speedscope_, _firefox_, _svg_, _html_, _syscap_ or
+	_capture_.
+
+*-o*, *--output* _FILE_
+	Write this file, not standard output. Its ending tells the format.
+
+## import
+
+*tacho import* _FILE_... *-o* _CAPTURE_ saves perf.data or folded stacks as one
+small capture that holds its own names.
+
+*-o*, *--output* _CAPTURE_
+	Where to write it; *-* is standard output.
+
+*--symfs* _DIR_, *--debug-dir* _DIR_
+	As under *INPUT*.
+
+*--no-inline*
+	Skip inlined frames and source lines.
+
+## symbolize
+
+Adds names, inlined frames and lines to a capture, from debug files with the
+recorded build IDs and from the servers in *DEBUGINFOD_URLS*.
+
+*--debug-dir* _DIR_
+	Look for programs and debug files below _DIR_ too.
+
+*--signatures*
+	Keep the parameter lists of C++ functions.
+
+*-o*, *--output* _FILE_
+	Write this file, and leave the capture as it is.
+
+## info
+
+Says what was recorded and how well: lost samples, where stacks end, and which
+frames have no name. Takes the *INPUT* and *FILTERS* options.
+
+*--json*
+	Print JSON.
+
+## dump
+
+Prints every event in time order: sample, mmap, comm, fork, exit and lost. Takes
+the *INPUT* and *FILTERS* options.
+
+*--json*
+	Print one JSON object a line.
+
+## status
+
+Shows the daemon's rate, losses, disk use and own cost.
+
+*--json*
+	Print JSON.
+
+## doctor
+
+Says what you can profile on this machine, what limits that, and the remedy. The
+exit status is 1 if you can record nothing.
+
+*--json*
+	Print JSON.
+
+# SAMPLING
+
+*-p*, *--pid* _PID_[,_PID_...]
+	Sample running processes, with their threads and new children.
+
+*--unit* _NAME_
+	Sample a systemd unit.
+
+*--cgroup* _PATH_
+	Sample a cgroup and those below it.
+
+*-a*, *--all*
+	Sample the whole machine.
+
+*-F*, *--frequency* _HZ_
+	Samples a second on each busy CPU; by default 999.
+
+*-e*, *--event* _NAME_
+	_cpu-clock_ (the default), _cycles_, _instructions_, _cache-misses_,
+	_branch-misses_, _page-faults_ or _context-switches_.
+
+*--sampler* _bpf_|_perf_
+	Force a sampler. The default is _bpf_ where privileges allow.
+
+*--stack-limit* _SIZE_
+	The most stack to copy for a sample; by default 512K. The _perf_ sampler
+	copies at most 64K.
+
+*--unwind* _auto_|_fp_|_libunwind_
+	How to walk stacks. _auto_ decides frame by frame.
+
+*--no-inline*
+	Skip inlined frames and source lines.
+
+*--signatures*
+	Keep the parameter lists of C++ functions.
+
+*--user-only*
+	Leave out time in the kernel.
+
+*--daemon*
+	Record through *tachod*(8).
+
+# INPUT
+
+*--history*
+	Read the daemon's history.
+
+*--symfs* _DIR_
+	Find the programs of a perf.data below _DIR_.
+
+*--debug-dir* _DIR_
+	Look for debug files in _DIR_ too.
+
+# FILTERS
+
+*--since* _TIME_, *--until* _TIME_
+	Only this range. Times are spelt as for *journalctl*(1): _-5min_,
+	_"1 hour ago"_, _03:10_, _yesterday_, _"2026-03-01 14:00"_. _start+2s_ counts
+	from the start of a capture.
+
+*--pid* _PID_,..., *--tid* _TID_,...
+	Only these processes or threads.
+
+*--comm* _GLOB_
+	Only threads or processes of this name.
+
+*--unit* _NAME_, *--container* _ID_, *--host* _GLOB_
+	Only this systemd unit, container or machine.
+
+*--cpu* _LIST_
+	Only these CPUs, such as _0,2-3_.
+
+*--event* _NAME_
+	The kind of sample, if there are several.
+
+*--focus* _REGEX_, *--ignore* _REGEX_
+	Only stacks with such a function, or none with one.
+
+*--no-inline*
+	Leave out inlined frames.
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	Servers to ask for debug files that this machine lacks.
+
+*NO_COLOR*
+	Turns colour off.
+
+*TZ*
+	The zone in which times are read and shown.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, 2 for wrong usage. *record* passes on the status
+of its command.
+
+# EXAMPLES
+
+Find where a build spends its time:
+
+```
+tacho record -- make -j8
+tacho report
+tacho view
+```
+
+Find last night's spike, and look into it:
+
+```
+tacho history --since yesterday
+tacho report --since 03:10 --until 03:15 --unit postgresql
+```
+
+# SEE ALSO
+
+*tachod*(8), *tachod.conf*(5), *perf*(1), the manual in _/usr/share/doc/tacho_

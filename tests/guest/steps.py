@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What several guest tests do. Emulation is slow and uneven, so they ask for few samples."""
+
+import json
+import time
+
+from harness import calls, is_whole, parse_folded, share
+
+RECORD = "tacho record -F 199 -o capture.tacho"
+BUSCTL = "busctl --json=short --timeout=120 call org.tacho.Profiler1"
+PROFILER = f"{BUSCTL} /org/tacho/Profiler1 org.tacho.Profiler1"
+APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y"
+
+
+def install_package(guest):
+    guest.run(f"{APT} --reinstall install /job/tacho.deb")
+
+
+def stacks(guest, source="capture.tacho", user="root"):
+    return parse_folded(guest.run(f"tacho export --format folded {source}", user=user).stdout)
+
+
+def record(guest, arguments, user="root"):
+    script = f"{RECORD} {arguments} >/dev/null; tacho export --format folded"
+    return parse_folded(guest.run(script, user=user).stdout)
+
+
+def info(guest, user="root"):
+    return json.loads(guest.run("tacho info --json", user=user).stdout)
+
+
+def only(counts, comm):
+    return {stack: n for stack, n in counts.items() if stack[0] == comm}
+
+
+def has_kernel_frame(stack, part=""):
+    return any(part in frame and frame.endswith("_[k]") for frame in stack)
+
+
+def assert_whole_shares(counts):
+    """These are whole, named stacks of the program `shares`."""
+    assert share(counts, is_whole) >= 0.9, counts
+    assert share(counts, lambda stack: calls(stack, "main", "sixty")) >= 0.2, counts
+
+
+def eventually(probe, seconds=60):
+    """Repeats the probe until its result is true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := probe()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.5)
+    return result
+
+
+def work_as(guest, comm, user="root", prefix=""):
+    """Runs `shares` under another name, long enough for the history to see it, and deletes it."""
+    guest.run(f"cp /job/bin/shares {comm}; {prefix} ./{comm} 1500; rm {comm}", user=user)
+
+
+def history_of(guest, comm, filters="--since -1h", user="root"):
+    """The stacks of a program in the history, once they have arrived."""
+    source = f"--history --comm {comm} {filters}"
+
+    def arrived():
+        result = guest.run(f"tacho export --format folded {source}", user=user, status=None)
+        counts = parse_folded(result.stdout)
+        return sum(counts.values()) >= 8 and counts
+
+    return eventually(arrived)
+
+
+def service(guest, name):
+    return guest.run(f"systemctl show --value -p {name} sysprof").stdout.strip()

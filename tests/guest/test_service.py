@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""sysprof.service under systemd: how it starts, reloads and is confined."""
+
+import json
+import re
+
+import pytest
+from steps import assert_whole_shares, eventually, history_of, record, service, work_as
+
+CONFIG = "/etc/tacho/tachod.conf"
+
+
+def status(guest):
+    return json.loads(guest.run("tacho status --json").stdout)
+
+
+def process_status(guest, pid):
+    return dict(re.findall(r"(\w+):\s*(.*)", guest.run(f"cat /proc/{pid}/status").stdout))
+
+
+@pytest.fixture
+def configure(guest, later):
+    guest.run(f"cp {CONFIG} /root/original.conf")
+    later(f"cp /root/original.conf {CONFIG}; systemctl reload sysprof")
+    return lambda text: guest.run(
+        f"echo '{text}' >{CONFIG}; systemctl kill -s HUP --kill-whom=main sysprof"
+    )
+
+
+def test_runs_as_its_own_user(guest):
+    fields = process_status(guest, service(guest, "MainPID"))
+    assert set(fields["Uid"].split()) == {guest.run("id -u tacho").stdout.strip()}
+    assert (fields["NoNewPrivs"], fields["Seccomp"]) == ("1", "2")
+
+
+def test_feeds_the_watchdog(guest):
+    first = service(guest, "WatchdogTimestampMonotonic")
+    assert service(guest, "WatchdogUSec") not in ("0", "infinity")
+    eventually(lambda: service(guest, "WatchdogTimestampMonotonic") != first)
+
+
+def test_exposure_is_at_most_3_5(guest):
+    verdict = guest.run("systemd-analyze security sysprof").stdout.splitlines()[-1]
+    assert float(re.search(r": (\d+\.\d)", verdict)[1]) <= 3.5
+
+
+def test_the_bus_starts_it(guest):
+    guest.run("systemctl stop sysprof")
+    assert service(guest, "Result") == "success"
+    assert_whole_shares(record(guest, "-- shares 500", user="alice"))
+    assert service(guest, "ActiveState") == "active"
+
+
+def test_sighup_reloads_and_a_bad_line_keeps_the_old_settings(guest, configure):
+    pid = service(guest, "MainPID")
+    assert status(guest)["frequency"] == 19
+    configure("[History]\nFrequency=23")
+    eventually(lambda: status(guest)["frequency"] == 23)
+    configure("[History]\nFrequency=29\nMaxAge=soon")
+    eventually(lambda: "tachod.conf:3" in guest.run("journalctl -b -u sysprof").stdout)
+    assert status(guest)["frequency"] == 23
+    assert service(guest, "MainPID") == pid
+
+
+def test_workers_are_confined(guest):
+    work_as(guest, "confined", user="alice")
+    history_of(guest, "confined")
+    daemon = service(guest, "MainPID")
+    filters = int(process_status(guest, daemon)["Seccomp_filters"])
+    workers = guest.run("pgrep -x tacho-worker").stdout.split()
+    assert len(workers) >= 2, "root and alice have a worker each"
+    for pid in workers:
+        fields = process_status(guest, pid)
+        assert {int(fields[f"Cap{kind}"], 16) for kind in ("Inh", "Prm", "Eff", "Amb")} == {0}
+        assert fields["NoNewPrivs"] == "1"
+        assert int(fields["Seccomp_filters"]) > filters
+        assert re.search(
+            r"Max (address space|data size) +\d", guest.run(f"cat /proc/{pid}/limits").stdout
+        )
+        held = guest.run(f"ls -l /proc/{pid}/fd").stdout
+        assert not re.search("perf_event|bpf|/var/lib/tacho", held)
+        # The files of a process that cannot be traced belong to root.
+        assert guest.run(f"stat -c %U /proc/{pid}/mem").stdout == "root\n"
