@@ -28,7 +28,7 @@ def manual(name):
 
 def options_in_manual(command):
     page = manual("tachod.8" if command == "tachod" else "tacho.1")
-    sections = dict(re.findall(r"^##? (.*)\n((?:[^#].*\n|\n)*)", page, re.M))
+    sections = dict(re.findall(r"^##? (.*)\n((?:(?!#).*\n)*)", page, re.M))
     text = sections[command.partition(" ")[2] or "OPTIONS"]
     text += "".join(sections[name] for name in re.findall(r"\*([A-Z]{2,})\*\s+(?:and|opt)", text))
     terms = re.findall(r"^\*-.*\n\t", text, re.M)
@@ -100,7 +100,7 @@ def test_completes_options(offers):
         ("tacho --session record -o ol", {"old.tacho"}),
         ("tacho record --sampler ", {"bpf", "perf"}),
         ("tacho export -f s", {"speedscope", "svg", "syscap"}),
-        ("tacho record -F 99 -- tacho-w", {"tacho-worker"}),
+        ("tacho record -F 99 -- sha256s", {"sha256sum"}),
     ],
 )
 def test_completes_values(offers, line, wanted):

@@ -65,11 +65,11 @@ install_npm_packages() {
   cp "$root/package-lock.json" "$stamp"
 }
 
-# Runs a command, and shows its output only if it fails.
+# Runs a command, and shows the end of its output only if it fails.
 quietly() {
   local output
   output=$("$@" 2>&1 </dev/null) && return
-  echo "$output" >&2
+  tail -n 100 <<<"$output" >&2
   return 1
 }
 

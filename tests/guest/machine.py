@@ -91,8 +91,17 @@ class Guest:
         self.wait_for_boot()
 
 
+def make_disk(path: Path, job: Path, kernel: Path) -> None:
+    """The root file system, then the job. Linux 6.12 would number two disks at random."""
+    host("cp", "--sparse=always", image("root"), path)
+    tar = ["tar", "-c", "-b2048", "--owner=0", "--group=0", "--mode=a+rX"]
+    with path.open("ab") as disk:
+        members = ["-C", str(job), ".", "-C", str(kernel), "modules"]
+        subprocess.run([*tar, *members], stdout=disk, check=True)
+
+
 def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
-    arguments = "root=/dev/nvme0n1 rw console=ttyS0 quiet panic=0 tsc=reliable no_timer_check"
+    arguments = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet tsc=reliable no_timer_check"
     arguments += " mitigations=off cryptomgr.notests"
     options = [
         # Multi-threaded emulation crashes the guest when perf events are opened and closed.
@@ -104,11 +113,8 @@ def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
         ("-kernel", f"{kernel}/vmlinuz"),
         ("-append", arguments),
         # The cloud kernels have the NVMe driver built in, so they need no initrd.
-        ("-device", "nvme,serial=guest"),
-        ("-drive", f"id=root,if=none,format=raw,snapshot=on,file={image('root')}"),
-        ("-device", "nvme-ns,drive=root,nsid=1"),
-        ("-drive", f"id=job,if=none,format=raw,file={folder}/job.tar"),
-        ("-device", "nvme-ns,drive=job,nsid=2"),
+        ("-drive", f"id=disk,if=none,format=raw,cache=unsafe,file={folder}/disk"),
+        ("-device", "nvme,serial=guest,drive=disk"),
         ("-serial", f"file:{folder}/console"),
         ("-chardev", f"socket,id=agent,fd={channel_fd}"),
         ("-serial", "chardev:agent"),
@@ -131,9 +137,7 @@ def boot(series: str, job: Path) -> Iterator[Guest]:
 
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "console").touch()
-        # Whole megabytes, or the guest's read-ahead runs off the end of the disk.
-        tar = ["tar", "-cf", f"{folder}/job.tar", "-b2048", "--owner=0", "--group=0"]
-        host(*tar, "--mode=a+rX", "-C", job, ".", "-C", kernel, "modules")
+        make_disk(folder / "disk", job, kernel)
 
         ours, theirs = socket.socketpair()
         stack.enter_context(ours)
