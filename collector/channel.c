@@ -421,29 +421,29 @@ verify_build_ids (TachoChannel *self, guint32 space)
 }
 
 gboolean
-tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps)
+tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps, TachoKept kept)
 {
+  guint count = maps->len - kept.lowest - kept.highest;
+
   if (!ensure_worker (self))
     return FALSE;
-  g_array_set_size (self->mappings, maps->len);
-  for (guint i = 0; i < maps->len; i++)
+  g_array_set_size (self->mappings, count);
+  for (guint i = 0; i < count; i++)
     {
-      const TachoRegion *region = &g_array_index (maps, TachoRegion, i);
+      const TachoArea *area = &g_array_index (maps, TachoArea, kept.lowest + i);
       TachoChannelFile *file =
-          region->pin != NULL ? tacho_channel_ensure_file (self, region->pin) : NULL;
+          area->pin != NULL ? tacho_channel_ensure_file (self, area->pin) : NULL;
 
       while (file != NULL && !offer_file (self, file))
         if (!wait_for_room (self))
           return FALSE;
       g_array_index (self->mappings, TachoMapping, i) = (TachoMapping){
-        region->runtime_addr,
-        region->size,
-        region->file_offset,
-        file != NULL && !file->is_anonymous ? tacho_pin_get_id (region->pin) : 0,
-        region->is_loader,
+        area->runtime_addr, area->size,
+        area->file_offset,  file != NULL && !file->is_anonymous ? tacho_pin_get_id (area->pin) : 0,
+        area->is_loader,
       };
     }
-  while (!tacho_worker_set_space (self->worker, space, (void *) self->mappings->data, maps->len))
+  while (!tacho_worker_set_space (self->worker, space, (void *) self->mappings->data, count, kept))
     if (!wait_for_room (self))
       return FALSE;
   return verify_build_ids (self, space);

@@ -52,7 +52,8 @@ TachoChannelFile *tacho_channel_find_file (TachoChannel *self, guint32 file);
 void tacho_channel_forget_file (TachoChannel *self, guint32 file);
 
 /* These wait a while for room, and may run callbacks. FALSE if the worker did not take it. */
-gboolean tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps);
+gboolean tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps,
+                                  TachoKept kept);
 gboolean tacho_channel_add_jit (TachoChannel *self, guint32 space, int fd, TachoJitFormat format);
 gboolean tacho_channel_unwind (TachoChannel *self, guint32 space, gint64 time_ns,
                                const TachoUserState *state);

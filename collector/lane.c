@@ -2,7 +2,7 @@
 #include "collector/lane.h"
 
 #include "base/map.h"
-#include "collector/space.h"
+#include "collector/mirror.h"
 
 #define MAX_IN_FLIGHT 8192
 #define INLINER_QUEUE_SIZE (256 * 1024)
@@ -14,7 +14,7 @@
 typedef struct
 {
   guint64 cookie;
-  TachoSpace *space;
+  TachoMirror *space;
   gint32 tid;
 } InFlight;
 
@@ -54,7 +54,7 @@ static void
 forget_old_ids (TachoLane *self)
 {
   GHashTableIter iter;
-  TachoSpace *space;
+  TachoMirror *space;
 
   if (self->dict_serial == self->context->dict_serial)
     return;
@@ -98,7 +98,7 @@ add_file (TachoLane *self, const TachoFrame *frame)
 }
 
 static void
-ask_name (TachoLane *self, TachoSpace *space, const TachoFrame *frame, TachoId location)
+ask_name (TachoLane *self, TachoMirror *space, const TachoFrame *frame, TachoId location)
 {
   TachoNameRequest request = { location, self->dict_serial, .addr = frame->addr };
   TachoName unknown = { TACHO_UNKNOWN_NO_JIT_NAME, NULL, 0, frame->addr };
@@ -131,7 +131,7 @@ ask_name (TachoLane *self, TachoSpace *space, const TachoFrame *frame, TachoId l
 
 /* Locations are never shared between lanes: no user's worker gets to name another's frames. */
 static TachoId
-add_location (TachoLane *self, TachoSpace *space, const TachoFrame *frame)
+add_location (TachoLane *self, TachoMirror *space, const TachoFrame *frame)
 {
   TachoDict *dict = self->context->dict;
   guint32 n_known = tacho_dict_count (dict, TACHO_TABLE_LOCATIONS);
@@ -240,14 +240,14 @@ on_unwinder_reset (gpointer data, const char *message)
 {
   TachoLane *self = data;
   GHashTableIter iter;
-  TachoSpace *space;
+  TachoMirror *space;
 
   note_failure (self, message, "some stacks and names are missing");
   while (self->n_unwound < self->n_sent)
     on_unwound (self, NULL, 0, TACHO_END_WORKER_FAILED);
   g_hash_table_iter_init (&iter, self->spaces);
   while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &space))
-    tacho_space_reset (space);
+    tacho_mirror_reset (space);
 
   /* The next worker numbers JIT entries afresh. */
   for (guint i = 0; i < N_MEMOS; i++)
@@ -286,7 +286,7 @@ tacho_lane_new (TachoContext *context, guint32 serial)
   options.name_flags &= ~(guint) TACHO_NAME_INLINES;
   self->unwinder =
       tacho_channel_new (&options, context->pins, context->options.past != NULL, &unwinder, self);
-  self->spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_space_free);
+  self->spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_mirror_free);
   self->retired = g_ptr_array_new ();
   self->in_flight = g_new (InFlight, MAX_IN_FLIGHT);
   for (guint i = 0; i < N_MEMOS; i++)
@@ -311,27 +311,26 @@ tacho_lane_free (TachoLane *self)
 }
 
 static gboolean
-try_unwind (TachoLane *self, TachoSpace *space, const TachoProcess *process,
-            const TachoRecord *sample)
+try_unwind (TachoLane *self, TachoMirror *space, TachoProcess *process, const TachoRecord *sample)
 {
   while (self->n_sent - self->n_unwound == MAX_IN_FLIGHT)
     if (tacho_channel_pump (self->unwinder, self->context->options.past != NULL ? 100 : 1) &&
         self->context->options.past == NULL && self->n_sent - self->n_unwound == MAX_IN_FLIGHT)
       return FALSE;
-  return tacho_space_sync (space, self->context, self->unwinder, process, sample->tid,
-                           sample->time_ns) &&
+  return tacho_mirror_sync (space, self->context, self->unwinder, process, sample->tid,
+                            sample->time_ns) &&
          tacho_channel_unwind (self->unwinder, space->id, sample->time_ns, &sample->sample.user);
 }
 
 gboolean
-tacho_lane_unwind (TachoLane *self, guint64 cookie, const TachoProcess *process,
+tacho_lane_unwind (TachoLane *self, guint64 cookie, TachoProcess *process,
                    const TachoRecord *sample)
 {
-  TachoSpace *space = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (process->id));
+  TachoMirror *space = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (process->id));
 
   if (space == NULL)
     g_hash_table_insert (self->spaces, GUINT_TO_POINTER (process->id),
-                         space = tacho_space_new (process));
+                         space = tacho_mirror_new (process));
 
   /* If the worker turns out to be dead, the next one gets a try. */
   for (guint tries = 0; !try_unwind (self, space, process, sample); tries++)
@@ -352,7 +351,7 @@ tacho_lane_unwind (TachoLane *self, guint64 cookie, const TachoProcess *process,
 void
 tacho_lane_retire (TachoLane *self, const TachoProcess *process)
 {
-  TachoSpace *space = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (process->id));
+  TachoMirror *space = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (process->id));
 
   if (space != NULL)
     g_ptr_array_add (self->retired, space);
@@ -371,11 +370,11 @@ drop_retired (TachoLane *self)
 {
   for (guint i = self->retired->len; i-- > 0;)
     {
-      TachoSpace *space = self->retired->pdata[i];
+      TachoMirror *space = self->retired->pdata[i];
 
       if (space->n_in_flight > 0)
         continue;
-      tacho_space_conclude (space, self->context, self->unwinder);
+      tacho_mirror_conclude (space, self->context, self->unwinder);
       if (space->maps_version != 0)
         tacho_channel_drop_space (self->unwinder, space->id);
       g_ptr_array_remove_index_fast (self->retired, i);
@@ -404,13 +403,13 @@ tacho_lane_conclude (TachoLane *self)
 
   forget_old_ids (self);
   for (GList *link = spaces; link != NULL; link = link->next)
-    tacho_space_conclude (link->data, self->context, self->unwinder);
+    tacho_mirror_conclude (link->data, self->context, self->unwinder);
 }
 
 static gboolean
 awaits_jit_file (gpointer key, gpointer value, gpointer data)
 {
-  return ((TachoSpace *) value)->unnamed->len > 0;
+  return ((TachoMirror *) value)->unnamed->len > 0;
 }
 
 gboolean

@@ -14,7 +14,7 @@ TachoLane *tacho_lane_new (TachoContext *context, guint32 serial);
 void tacho_lane_free (TachoLane *self);
 
 /* The context's `unwound` gets @cookie later. FALSE if the worker is too far behind. */
-gboolean tacho_lane_unwind (TachoLane *self, guint64 cookie, const TachoProcess *process,
+gboolean tacho_lane_unwind (TachoLane *self, guint64 cookie, TachoProcess *process,
                             const TachoRecord *sample);
 
 void tacho_lane_retire (TachoLane *self, const TachoProcess *process);

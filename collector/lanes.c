@@ -91,7 +91,7 @@ ensure_entry (TachoLanes *self, const TachoProcess *process)
 }
 
 gboolean
-tacho_lanes_unwind (TachoLanes *self, guint64 cookie, const TachoProcess *process,
+tacho_lanes_unwind (TachoLanes *self, guint64 cookie, TachoProcess *process,
                     const TachoRecord *sample)
 {
   Entry *entry = ensure_entry (self, process);

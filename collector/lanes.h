@@ -11,7 +11,7 @@ TachoLanes *tacho_lanes_new (TachoContext *context);
 void tacho_lanes_free (TachoLanes *self);
 
 /* As the functions of collector/lane.h, for the right lane or for all. */
-gboolean tacho_lanes_unwind (TachoLanes *self, guint64 cookie, const TachoProcess *process,
+gboolean tacho_lanes_unwind (TachoLanes *self, guint64 cookie, TachoProcess *process,
                              const TachoRecord *sample);
 void tacho_lanes_retire (TachoLanes *self, const TachoProcess *process);
 void tacho_lanes_forget (TachoLanes *self, TachoPin *pin);

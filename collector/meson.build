@@ -18,7 +18,7 @@ collector_sources = files(
   'process.c',
   'recording.c',
   'runtimes.c',
-  'space.c',
+  'mirror.c',
   'tracker.c',
   'window.c',
   'cpu-collector.c',

@@ -57,7 +57,7 @@ tacho_process_rename (TachoProcess *self, const char *name)
 static void
 insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean is_loader)
 {
-  TachoRegion region = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
+  TachoArea area = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
 
   /* A runtime maps its jitdump only to announce it. */
   if (pin != NULL && tacho_pin_is_jitdump (pin))
@@ -65,16 +65,22 @@ insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean
       g_clear_pointer (&self->jitdump, tacho_pin_unref);
       self->jitdump = tacho_pin_ref (pin);
     }
-  else
-    self->maps_version += tacho_maps_insert (self->maps, &region);
+  else if (tacho_maps_insert (self->maps, &area))
+    {
+      self->maps_version++;
+      self->changed_since.first_runtime_addr =
+          MIN (self->changed_since.first_runtime_addr, area.runtime_addr);
+      self->changed_since.end_runtime_addr =
+          MAX (self->changed_since.end_runtime_addr, area.runtime_addr + area.size);
+    }
 }
 
 static gboolean
 is_loader_file (const TachoProcess *self, const TachoPin *pin)
 {
   for (guint i = 0; i < self->maps->len; i++)
-    if (g_array_index (self->maps, TachoRegion, i).pin == pin)
-      return g_array_index (self->maps, TachoRegion, i).is_loader;
+    if (g_array_index (self->maps, TachoArea, i).pin == pin)
+      return g_array_index (self->maps, TachoArea, i).is_loader;
   return FALSE;
 }
 

@@ -17,6 +17,12 @@ typedef struct
 
   GArray *maps;
   guint32 maps_version;
+  struct
+  {
+    guint32 version;
+    guint64 first_runtime_addr;
+    guint64 end_runtime_addr;
+  } changed_since;         /* so that a worker that has that version needs only this range again */
   guint n_regions_counted; /* by the tracker, towards its limit */
   TachoPin *jitdump;
   gint64 next_scan_ns;

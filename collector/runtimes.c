@@ -43,16 +43,12 @@ static const struct
 };
 
 const TachoRuntime *
-tacho_runtime_find (const GArray *maps)
+tacho_runtime_find (const char *path)
 {
-  for (guint i = 0; i < maps->len; i++)
-    {
-      const TachoPin *pin = g_array_index (maps, TachoRegion, i).pin;
-      const char *slash = pin != NULL ? strrchr (tacho_pin_get_path (pin), '/') : NULL;
+  const char *slash = strrchr (path, '/');
 
-      for (gsize j = 0; slash != NULL && j < G_N_ELEMENTS (files); j++)
-        if (slash[1] == files[j].pattern[0] && fnmatch (files[j].pattern, slash + 1, 0) == 0)
-          return files[j].runtime;
-    }
+  for (gsize i = 0; slash != NULL && i < G_N_ELEMENTS (files); i++)
+    if (slash[1] == files[i].pattern[0] && fnmatch (files[i].pattern, slash + 1, 0) == 0)
+      return files[i].runtime;
   return NULL;
 }

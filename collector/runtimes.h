@@ -2,7 +2,7 @@
 /* Language runtimes whose functions have names only if they are started with a flag. */
 #pragma once
 
-#include "collector/maps.h"
+#include <glib.h>
 
 typedef struct
 {
@@ -11,5 +11,5 @@ typedef struct
   gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
 } TachoRuntime;
 
-/* The runtime that these mappings belong to, or NULL. */
-const TachoRuntime *tacho_runtime_find (const GArray *maps);
+/* The runtime that this file belongs to, or NULL. */
+const TachoRuntime *tacho_runtime_find (const char *path);

@@ -51,6 +51,7 @@ typedef struct
   {
     gint64 time_ns;
     guint64 addr;
+    TachoKept kept;
   };
   union
   {

@@ -159,7 +159,8 @@ set_space (Server *self, const TachoRequest *request)
       space = tacho_space_new (self->modules);
       g_hash_table_insert (self->spaces, GUINT_TO_POINTER (request->id), space);
     }
-  tacho_space_set_mappings (space, (const TachoMapping *) (request + 1), request->n_mappings);
+  tacho_space_set_mappings (space, (const TachoMapping *) (request + 1), request->n_mappings,
+                            request->kept);
 }
 
 static void

@@ -21,12 +21,21 @@ tacho_space_free (TachoSpace *self)
 }
 
 void
-tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint n_mappings)
+tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint n_mappings,
+                          TachoKept kept)
 {
-  self->regions = g_renew (TachoRegion, self->regions, n_mappings);
-  self->n_regions = n_mappings;
+  guint n_lowest = MIN (kept.lowest, self->n_regions);
+  guint n_highest = MIN (kept.highest, self->n_regions - n_lowest);
+  guint n_regions = n_lowest + n_mappings + n_highest;
+
+  if (n_regions > self->n_regions)
+    self->regions = g_renew (TachoRegion, self->regions, n_regions);
+  if (n_highest > 0)
+    memmove (self->regions + n_regions - n_highest, self->regions + self->n_regions - n_highest,
+             n_highest * sizeof *self->regions);
+  self->n_regions = n_regions;
   for (guint i = 0; i < n_mappings; i++)
-    self->regions[i] = (TachoRegion){ .mapping = mappings[i] };
+    self->regions[n_lowest + i] = (TachoRegion){ .mapping = mappings[i] };
 }
 
 static int

@@ -23,7 +23,8 @@ typedef struct
 TachoSpace *tacho_space_new (TachoModules *modules);
 void tacho_space_free (TachoSpace *self);
 
-void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint n_mappings);
+void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint n_mappings,
+                               TachoKept kept);
 
 /* The result is good until the mappings or the modules change. NULL if there is none. */
 const TachoRegion *tacho_space_find (TachoSpace *self, guint64 runtime_addr);

@@ -200,9 +200,11 @@ tacho_worker_drop_file (TachoWorker *self, guint32 file)
 
 gboolean
 tacho_worker_set_space (TachoWorker *self, guint32 space, const TachoMapping *mappings,
-                        guint n_mappings)
+                        guint n_mappings, TachoKept kept)
 {
-  TachoRequest request = { .id = space, .n_mappings = MIN (n_mappings, TACHO_MAX_MAPPINGS) };
+  TachoRequest request = { .id = space,
+                           .kept = kept,
+                           .n_mappings = MIN (n_mappings, TACHO_MAX_MAPPINGS) };
 
   return queue (self, TACHO_REQUEST_SET_SPACE, request, NULL, mappings,
                 request.n_mappings * sizeof *mappings);

@@ -23,6 +23,13 @@ typedef struct
   guint32 is_loader; /* the program or its ld.so: their ELF entry points end a walk */
 } TachoMapping;
 
+/* How many mappings stay as they are, at either end of a space. */
+typedef struct
+{
+  guint32 lowest;
+  guint32 highest;
+} TachoKept;
+
 typedef enum
 {
   TACHO_FRAME_ELF,      /* @addr is an ELF address in @file */
@@ -103,9 +110,9 @@ gboolean tacho_worker_add_file (TachoWorker *self, guint32 file, int fd, int roo
                                 const char *path);
 gboolean tacho_worker_drop_file (TachoWorker *self, guint32 file);
 
-/* Creates a space or replaces its mappings, which are sorted and disjoint. */
+/* Creates a space or replaces its mappings, which are sorted and disjoint, all but those @kept. */
 gboolean tacho_worker_set_space (TachoWorker *self, guint32 space, const TachoMapping *mappings,
-                                 guint n_mappings);
+                                 guint n_mappings, TachoKept kept);
 gboolean tacho_worker_drop_space (TachoWorker *self, guint32 space);
 
 /* Attaches a file, which the worker follows as it grows, to a space that exists. */

@@ -77,9 +77,9 @@ sample (Fixture *self, gint32 pid, gint32 tid)
 static const char *
 path_at (const TachoThread *thread, guint page)
 {
-  const TachoRegion *region = tacho_maps_find (thread->process->maps, page * PAGE + 1);
+  const TachoArea *area = tacho_maps_find (thread->process->maps, page * PAGE + 1);
 
-  return region == NULL ? NULL : region->pin != NULL ? tacho_pin_get_path (region->pin) : "//anon";
+  return area == NULL ? NULL : area->pin != NULL ? tacho_pin_get_path (area->pin) : "//anon";
 }
 
 typedef struct
@@ -93,11 +93,11 @@ assert_matches (const TachoThread *thread, const ModelPage *model)
 {
   for (guint page = 0; page < N_PAGES; page++)
     {
-      const TachoRegion *region = tacho_maps_find (thread->process->maps, page * PAGE);
+      const TachoArea *area = tacho_maps_find (thread->process->maps, page * PAGE);
 
       g_assert_cmpstr (path_at (thread, page), ==, model[page].path);
-      if (region != NULL && region->pin != NULL)
-        g_assert_cmpuint (page * PAGE - region->runtime_addr + region->file_offset, ==,
+      if (area != NULL && area->pin != NULL)
+        g_assert_cmpuint (page * PAGE - area->runtime_addr + area->file_offset, ==,
                           model[page].file_page * PAGE);
     }
 }

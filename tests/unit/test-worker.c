@@ -101,7 +101,7 @@ start (Fixture *self, TachoWorkerOptions options)
   dl_iterate_phdr (add_object, self);
   g_array_sort (self->mappings, compare_mappings);
   g_assert_true (tacho_worker_set_space (self->worker, SPACE, (TachoMapping *) self->mappings->data,
-                                         self->mappings->len));
+                                         self->mappings->len, (TachoKept){ 0 }));
 }
 
 static void

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "collector/space.h"
+#include "collector/mirror.h"
 
 #include "base/clock.h"
 #include "base/io.h"
@@ -9,10 +9,10 @@
 /* A script that barely ran is not worth a note. */
 #define SAMPLES_FOR_NOTE 20
 
-TachoSpace *
-tacho_space_new (const TachoProcess *process)
+TachoMirror *
+tacho_mirror_new (const TachoProcess *process)
 {
-  TachoSpace *self = g_new0 (TachoSpace, 1);
+  TachoMirror *self = g_new0 (TachoMirror, 1);
 
   self->id = process->id;
   self->pid = process->pid;
@@ -21,7 +21,7 @@ tacho_space_new (const TachoProcess *process)
 }
 
 void
-tacho_space_free (TachoSpace *self)
+tacho_mirror_free (TachoMirror *self)
 {
   g_clear_pointer (&self->perf_map, tacho_perf_map_free);
   g_array_unref (self->unnamed);
@@ -29,7 +29,7 @@ tacho_space_free (TachoSpace *self)
 }
 
 void
-tacho_space_reset (TachoSpace *self)
+tacho_mirror_reset (TachoMirror *self)
 {
   self->maps_version = 0;
   self->has_jitdump = self->has_perf_map = FALSE;
@@ -37,15 +37,16 @@ tacho_space_reset (TachoSpace *self)
 }
 
 static void
-survey (TachoSpace *self, TachoContext *context, TachoChannel *channel, const GArray *maps)
+survey (TachoMirror *self, TachoContext *context, TachoChannel *channel, const GArray *maps,
+        TachoKept kept)
 {
-  if (self->runtime == NULL)
-    self->runtime = tacho_runtime_find (maps);
-  for (guint i = 0; i < maps->len; i++)
+  for (guint i = kept.lowest; i < maps->len - kept.highest; i++)
     {
-      TachoPin *pin = g_array_index (maps, TachoRegion, i).pin;
+      TachoPin *pin = g_array_index (maps, TachoArea, i).pin;
       const TachoChannelFile *file = pin != NULL ? tacho_channel_ensure_file (channel, pin) : NULL;
 
+      if (pin != NULL && self->runtime == NULL)
+        self->runtime = tacho_runtime_find (tacho_pin_get_path (pin));
       if (file == NULL || file->is_anonymous)
         self->has_anonymous_code = TRUE;
 
@@ -55,8 +56,25 @@ survey (TachoSpace *self, TachoContext *context, TachoChannel *channel, const GA
     }
 }
 
+static gboolean
+send_maps (TachoMirror *self, TachoContext *context, TachoChannel *channel, TachoProcess *process)
+{
+  TachoKept kept = { 0 };
+
+  if (self->maps_version != 0 && self->maps_version == process->changed_since.version)
+    kept = tacho_maps_count_outside (process->maps, process->changed_since.first_runtime_addr,
+                                     process->changed_since.end_runtime_addr);
+  if (!tacho_channel_set_space (channel, self->id, process->maps, kept))
+    return FALSE;
+  self->maps_version = process->changed_since.version = process->maps_version;
+  process->changed_since.first_runtime_addr = G_MAXUINT64;
+  process->changed_since.end_runtime_addr = 0;
+  survey (self, context, channel, process->maps, kept);
+  return TRUE;
+}
+
 static void
-look_for_perf_map (TachoSpace *self, TachoContext *context, TachoChannel *channel)
+look_for_perf_map (TachoMirror *self, TachoContext *context, TachoChannel *channel)
 {
   const TachoPast *past = context->options.past;
   tacho_autofd int fd = -1;
@@ -70,17 +88,12 @@ look_for_perf_map (TachoSpace *self, TachoContext *context, TachoChannel *channe
 }
 
 gboolean
-tacho_space_sync (TachoSpace *self, TachoContext *context, TachoChannel *channel,
-                  const TachoProcess *process, gint32 tid, gint64 time_ns)
+tacho_mirror_sync (TachoMirror *self, TachoContext *context, TachoChannel *channel,
+                   TachoProcess *process, gint32 tid, gint64 time_ns)
 {
   self->n_samples++;
-  if (self->maps_version != process->maps_version)
-    {
-      if (!tacho_channel_set_space (channel, self->id, process->maps))
-        return FALSE;
-      self->maps_version = process->maps_version;
-      survey (self, context, channel, process->maps);
-    }
+  if (self->maps_version != process->maps_version && !send_maps (self, context, channel, process))
+    return FALSE;
   if (process->jitdump != NULL && !self->has_jitdump)
     {
       int fd = tacho_pins_open (context->pins, process->jitdump).fd;
@@ -103,7 +116,7 @@ tacho_space_sync (TachoSpace *self, TachoContext *context, TachoChannel *channel
 }
 
 void
-tacho_space_conclude (TachoSpace *self, TachoContext *context, TachoChannel *channel)
+tacho_mirror_conclude (TachoMirror *self, TachoContext *context, TachoChannel *channel)
 {
   if (self->unnamed->len > 0 && self->maps_version != 0 && !self->has_perf_map)
     look_for_perf_map (self, context, channel);

@@ -23,17 +23,17 @@ typedef struct
   TachoPerfMap *perf_map;
   gint64 next_look_ns;
   GArray *unnamed; /* of TachoNameRequest: generated code that had no name when it was sampled */
-} TachoSpace;
+} TachoMirror;
 
-TachoSpace *tacho_space_new (const TachoProcess *process);
-void tacho_space_free (TachoSpace *self);
+TachoMirror *tacho_mirror_new (const TachoProcess *process);
+void tacho_mirror_free (TachoMirror *self);
 
 /* Brings the worker up to date before a sample of @tid. FALSE if it did not take it all. */
-gboolean tacho_space_sync (TachoSpace *self, TachoContext *context, TachoChannel *channel,
-                           const TachoProcess *process, gint32 tid, gint64 time_ns);
+gboolean tacho_mirror_sync (TachoMirror *self, TachoContext *context, TachoChannel *channel,
+                            TachoProcess *process, gint32 tid, gint64 time_ns);
 
 /* The worker is gone, and with it all that it was told. */
-void tacho_space_reset (TachoSpace *self);
+void tacho_mirror_reset (TachoMirror *self);
 
 /* Asks again for the names that are missing, or notes which flag would have given them. */
-void tacho_space_conclude (TachoSpace *self, TachoContext *context, TachoChannel *channel);
+void tacho_mirror_conclude (TachoMirror *self, TachoContext *context, TachoChannel *channel);
