@@ -192,12 +192,14 @@ number_nodes (TachoPageFit *self)
 gboolean
 tacho_page_fit_shrink (TachoPageFit *self, double excess)
 {
-  guint64 most = G_MAXUINT64 / 64;
+  const TachoDiff *diff = self->flame->diff;
+  guint64 samples =
+      MAX (self->flame->profile->total.count, diff ? diff->profiles[0]->total.count : 0);
 
   /* Thinning leaves a row in every cell. */
   if (self->rows->len < 2 * self->n_cells && widen_bins (self))
     sort_rows (self->flame->rows);
-  else if (self->thinning < most)
+  else if (self->thinning <= MIN (samples, G_MAXUINT64 / 64))
     self->thinning += 1 + (guint64) ((double) self->thinning * (CLAMP (excess, 1.1, 32) - 1));
   else
     return FALSE;

@@ -7,7 +7,7 @@ import known
 import pytest
 from harness import BUILD, run, tacho
 
-ROW_HEIGHT = 19
+ROW_HEIGHT = 17
 
 
 def page_of(capture, *options):
@@ -213,6 +213,10 @@ def test_a_diff_sets_noise_apart(tab, tmp_path):
     tab("click", "#widths [value=after]")
     assert tip_at(tab, box(tab, *cache))[0] == "parse"
 
+    tacho("diff", *known.regression(tmp_path), "--absolute", "-o", tmp_path / "diff.html")
+    tab.open(tmp_path / "diff.html")
+    assert tip_at(tab, box(tab, *write))[1] == "50.0% → 102.0%, +52.0 pt"
+
 
 def test_hostile_names_stay_text(tab, tmp_path):
     tab.open(page_of(known.hostile(tmp_path)))
@@ -258,3 +262,13 @@ def test_a_long_history_is_binned_and_keeps_its_total(tab, tmp_path):
     assert "in steps of 500 ms" in tab.text("#selection")
     tab.drag("#timeline", 0.5, 1.2)
     assert re.match(r"22:38:\d\d to 23:03:20: .* 12,0\d\d samples", tab.text("#selection"))
+
+
+def test_past_the_limit_threads_are_merged_by_program(tab, tmp_path):
+    lines = []
+    for pid in range(1, 10501):
+        name = "odd" if pid % 2 else "even"
+        lines += known.samples(pid, (pid, pid, name, name, "/"), ("main",), 1)
+    tab.open(page_of(known.write(tmp_path / "many.tacho", lines)))
+    assert "The 500 least busy threads are merged" in tab.text("#notices")
+    assert sorted(listed(tab, "#tracks")) == [["even", "50.0%"], ["odd", "50.0%"]]

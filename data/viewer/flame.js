@@ -11,7 +11,7 @@ import { compare } from "./weights.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
 
-const ROW_HEIGHT = 19;
+const ROW_HEIGHT = 17;
 const LEAST_BOX_PIXELS = 1;
 const CONTEXT_ROWS = 2;
 
