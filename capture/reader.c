@@ -414,6 +414,15 @@ tacho_reader_get_size (const TachoReader *self)
   return self->index.size;
 }
 
+guint64
+tacho_reader_get_whole_size (const TachoReader *self)
+{
+  guint count = self->index.chunks->len;
+  const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
+
+  return last != NULL ? last->file_offset + last->stored_size : 0;
+}
+
 const char *
 tacho_reader_get_meta (const TachoReader *self, const char *key)
 {

@@ -32,6 +32,9 @@ TachoDict *tacho_reader_get_dict (const TachoReader *self);
 guint tacho_reader_get_version (const TachoReader *self);
 guint64 tacho_reader_get_size (const TachoReader *self);
 
+/* The size up to the end of the last whole chunk, where another capture can be joined on. */
+guint64 tacho_reader_get_whole_size (const TachoReader *self);
+
 /* NULL when the capture does not say. */
 const char *tacho_reader_get_meta (const TachoReader *self, const char *key);
 

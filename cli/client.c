@@ -148,6 +148,7 @@ pack_query (const TachoHistoryQuery *query)
   GVariantDict filter;
 
   g_variant_dict_init (&filter, NULL);
+  g_variant_dict_insert (&filter, "superset", "b", TRUE);
   if (query->range.first_ns != G_MININT64)
     g_variant_dict_insert (&filter, "since-usec", "x", query->range.first_ns / 1000);
   if (query->range.last_ns != G_MAXINT64)

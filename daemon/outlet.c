@@ -110,21 +110,22 @@ wait_for_room (TachoOutlet *self, GCancellable *cancellable, GError **error)
 }
 
 static gboolean
-copy (TachoOutlet *self, int source, guint64 *offset, gboolean patient, GCancellable *cancellable,
-      GError **error)
+copy (TachoOutlet *self, int source, guint64 *offset, guint64 end, gboolean patient,
+      GCancellable *cancellable, GError **error)
 {
   g_autofree char *buffer = g_malloc (BLOCK_SIZE);
   struct stat status;
 
   if (fstat (source, &status) < 0)
     return tacho_fail_errno (error, errno, "cannot read the capture");
-  while (*offset < (guint64) status.st_size)
+  end = MIN (end, (guint64) status.st_size);
+  while (*offset < end)
     {
       gssize sent;
 
       if (g_cancellable_set_error_if_cancelled (cancellable, error))
         return FALSE;
-      sent = send_block (self, source, *offset, MIN (status.st_size - *offset, BLOCK_SIZE), buffer);
+      sent = send_block (self, source, *offset, MIN (end - *offset, BLOCK_SIZE), buffer);
       if (sent > 0)
         *offset += (guint64) sent;
       else if (sent == 0 || (errno == EAGAIN && !patient))
@@ -141,11 +142,18 @@ gboolean
 tacho_outlet_copy (TachoOutlet *self, int source, guint64 *offset, GCancellable *cancellable,
                    GError **error)
 {
-  return copy (self, source, offset, TRUE, cancellable, error);
+  return copy (self, source, offset, G_MAXUINT64, TRUE, cancellable, error);
+}
+
+gboolean
+tacho_outlet_copy_start (TachoOutlet *self, int source, guint64 size, GCancellable *cancellable,
+                         GError **error)
+{
+  return copy (self, source, &(guint64){ 0 }, size, TRUE, cancellable, error);
 }
 
 gboolean
 tacho_outlet_offer (TachoOutlet *self, int source, guint64 *offset, GError **error)
 {
-  return copy (self, source, offset, FALSE, NULL, error);
+  return copy (self, source, offset, G_MAXUINT64, FALSE, NULL, error);
 }

@@ -18,7 +18,11 @@ void tacho_outlet_free (TachoOutlet *self);
 gboolean tacho_outlet_copy (TachoOutlet *self, int source, guint64 *offset,
                             GCancellable *cancellable, GError **error);
 
-/* The same, but only as much as fits without waiting. */
+/* The same for its first @size bytes. */
+gboolean tacho_outlet_copy_start (TachoOutlet *self, int source, guint64 size,
+                                  GCancellable *cancellable, GError **error);
+
+/* As tacho_outlet_copy, but only as much as fits without waiting. */
 gboolean tacho_outlet_offer (TachoOutlet *self, int source, guint64 *offset, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoOutlet, tacho_outlet_free)

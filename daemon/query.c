@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/query.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "base/map.h"
@@ -14,6 +15,12 @@
 #define MAX_USEC (G_MAXINT64 / 1000)
 #define UNSET (-1)
 
+/* Whatever is older has been written. */
+#define UNWRITTEN_NS (60 * TACHO_NS_PER_SECOND)
+
+/* Beyond this, a filter here saves the caller more memory than it costs time. */
+#define MAX_UNFILTERED_SEGMENTS 4
+
 typedef struct
 {
   TachoFilterSpec spec;
@@ -21,6 +28,7 @@ typedef struct
   gint64 until_us;
   gint64 uid;
   gboolean all;
+  gboolean superset;
 
   TachoCall *call;
   GArray *segments; /* of TachoSegment: those that the range touches */
@@ -42,6 +50,7 @@ static const TachoKey keys[] = {
   { "container", TACHO_KEY_TEXTS, AT (spec.containers) },
   { "uid", TACHO_KEY_U32, AT (uid) },
   { "all", TACHO_KEY_SWITCH, AT (all) },
+  { "superset", TACHO_KEY_SWITCH, AT (superset) },
   { NULL, 0, 0 },
 };
 
@@ -95,7 +104,8 @@ find_segments (Query *self, GError **error)
                        self->call->caller->session_bus
                            ? "start it with --history-dir and --history-cgroup"
                            : "set Enabled=yes in tachod.conf");
-  tacho_history_sync (self->call->history);
+  if (self->spec.range.last_ns > tacho_wall_ns () - UNWRITTEN_NS)
+    tacho_history_sync (self->call->history);
   self->segments = tacho_segment_list (self->call->settings->history_dir, error);
   if (self->segments == NULL)
     return FALSE;
@@ -226,6 +236,7 @@ authorize (Query *self, GError **error)
   return TRUE;
 }
 
+/* Copying a segment is many times faster than rewriting it. */
 static gboolean
 wants_all_of (const Query *self, TachoReader *reader)
 {
@@ -233,8 +244,13 @@ wants_all_of (const Query *self, TachoReader *reader)
       tacho_filter_new (&self->spec, tacho_reader_get_dict (reader), NULL);
   TachoSpan extent = tacho_reader_get_extent (reader);
 
-  return self->owner == TACHO_NO_UID && !tacho_filter_is_selective (filter) &&
-         extent.first_ns >= self->spec.range.first_ns && extent.last_ns < self->spec.range.last_ns;
+  if (self->owner != TACHO_NO_UID)
+    return FALSE;
+  if (self->superset &&
+      (!tacho_filter_is_selective (filter) || self->segments->len <= MAX_UNFILTERED_SEGMENTS))
+    return TRUE;
+  return !tacho_filter_is_selective (filter) && extent.first_ns >= self->spec.range.first_ns &&
+         extent.last_ns < self->spec.range.last_ns;
 }
 
 static void add_note (Query *self, const char *key, const char *format, ...) G_GNUC_PRINTF (3, 4);
@@ -251,9 +267,9 @@ add_note (Query *self, const char *key, const char *format, ...)
   tacho_writer_add_note (self->trailer, key, text);
 }
 
-/* Sets *@fd to what the caller gets of @segment, or leaves it at -1 if that is nothing. */
+/* Sets *@fd and *@size to what the caller gets of @segment, unless that is nothing. */
 static gboolean
-prepare_segment (Query *self, const TachoSegment *segment, int *fd, GError **error)
+prepare_segment (Query *self, const TachoSegment *segment, int *fd, guint64 *size, GError **error)
 {
   g_autoptr (TachoTurn) turn = tacho_call_take_turn (self->call);
   g_autoptr (GError) cause = NULL;
@@ -273,18 +289,21 @@ prepare_segment (Query *self, const TachoSegment *segment, int *fd, GError **err
         self, "cut",
         "%s was cut short by a kill, a full disk or damage, and is read as far as it is whole",
         tacho_reader_get_name (reader));
-  *fd = tacho_reader_is_complete (reader) && wants_all_of (self, reader)
-            ? g_steal_fd (&source)
-            : tacho_excerpt_make (reader, &self->spec, self->owner, error);
+  if (wants_all_of (self, reader))
+    {
+      *size = tacho_reader_get_whole_size (reader);
+      *fd = g_steal_fd (&source);
+    }
+  else
+    *fd = tacho_excerpt_make (reader, &self->spec, self->owner, error);
   return *fd >= 0;
 }
 
 static gboolean
-send_file (Query *self, int fd, GError **error)
+send_file (Query *self, int fd, guint64 size, GError **error)
 {
-  guint64 offset = 0;
-
-  return fd < 0 || tacho_outlet_copy (self->outlet, fd, &offset, self->call->caller->gone, error);
+  return fd < 0 ||
+         tacho_outlet_copy_start (self->outlet, fd, size, self->call->caller->gone, error);
 }
 
 static gboolean
@@ -295,9 +314,11 @@ send_segments (Query *self, GError **error)
   for (guint i = 0; i < self->segments->len; i++)
     {
       tacho_autofd int fd = -1;
+      guint64 size = G_MAXUINT64;
 
-      if (!prepare_segment (self, &g_array_index (self->segments, TachoSegment, i), &fd, error) ||
-          !send_file (self, fd, error))
+      if (!prepare_segment (self, &g_array_index (self->segments, TachoSegment, i), &fd, &size,
+                            error) ||
+          !send_file (self, fd, size, error))
         return FALSE;
     }
   if (problem != NULL)
@@ -319,5 +340,6 @@ tacho_query_run (TachoCall *call, GError **error)
   trailer_fd = tacho_excerpt_open_scratch (error);
   query.trailer = trailer_fd >= 0 ? tacho_writer_new (trailer_fd, dict, error) : NULL;
   return query.trailer != NULL && authorize (&query, error) && send_segments (&query, error) &&
-         tacho_writer_finish (query.trailer, error) && send_file (&query, trailer_fd, error);
+         tacho_writer_finish (query.trailer, error) &&
+         send_file (&query, trailer_fd, G_MAXUINT64, error);
 }

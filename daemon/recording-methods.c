@@ -35,7 +35,7 @@ handle_save (TachoCall *call, GError **error)
 {
   g_autoptr (TachoOutlet) outlet = NULL;
   tacho_autofd int fd = -1;
-  guint64 offset = 0;
+
   gint32 handle;
 
   g_variant_get (call->arguments, "(h)", &handle);
@@ -46,7 +46,7 @@ handle_save (TachoCall *call, GError **error)
 
       fd = tacho_job_snapshot (call->job, error);
     }
-  if (fd < 0 || !tacho_outlet_copy (outlet, fd, &offset, call->caller->gone, error))
+  if (fd < 0 || !tacho_outlet_copy_start (outlet, fd, G_MAXUINT64, call->caller->gone, error))
     return NULL;
   return g_variant_new ("()");
 }
