@@ -28,6 +28,7 @@ struct TachoReader
   TachoNote *damage_note;
 
   TachoSpan range;
+  gboolean omits_stacks;
   guint next_chunk;
   TachoDecoder *decoder;
   guint epoch_first; /* the chunks that the decoder serves */
@@ -233,6 +234,12 @@ tacho_reader_seek (TachoReader *self, TachoSpan range)
   self->chunk = NULL;
 }
 
+void
+tacho_reader_omit_stacks (TachoReader *self)
+{
+  self->omits_stacks = TRUE;
+}
+
 /* Reads all definitions of the epoch that chunk @i is in: a name may come after its samples. */
 static void
 load_epoch (TachoReader *self, guint i)
@@ -314,7 +321,8 @@ decode_sample (TachoReader *self, gboolean wanted)
   end = tacho_cursor_varint (details);
   event->sample.end = (TachoEnd) MIN (end, TACHO_N_ENDS);
   if (wanted)
-    event->sample.stack = tacho_decoder_stack (self->decoder, stack, &event->sample.end);
+    event->sample.stack =
+        tacho_decoder_stack (self->decoder, self->omits_stacks ? 0 : stack, &event->sample.end);
   return !stacks->failed && !details->failed;
 }
 

@@ -20,6 +20,9 @@ void tacho_reader_free (TachoReader *self);
  * Chunks outside that range are not read. */
 void tacho_reader_seek (TachoReader *self, TachoSpan range);
 
+/* From now on every sample has the stack 0, which saves most of the time and memory of reading. */
+void tacho_reader_omit_stacks (TachoReader *self);
+
 /* Returns the next event, borrowed until the next call, or NULL at the end. */
 const TachoEvent *tacho_reader_next (TachoReader *self);
 

@@ -216,11 +216,22 @@ parse_options (const char *by, const char *interval, TachoGrouping *grouping, gi
   return TRUE;
 }
 
+static TachoProfile *
+aggregate (TachoInput *input, GError **error)
+{
+  const TachoFilterSpec *spec = tacho_filter_get_spec (tacho_input_get_filter (input));
+  const GPtrArray *readers = tacho_merge_get_readers (tacho_input_get_merge (input));
+
+  for (guint i = 0; i < readers->len && spec->focus == NULL && spec->ignore == NULL; i++)
+    tacho_reader_omit_stacks (g_ptr_array_index (readers, i));
+  return tacho_input_aggregate (input, 0, error);
+}
+
 static gboolean
 show (TachoInput *input, TachoGrouping grouping, gint64 interval_ns, gboolean json, GError **error)
 {
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
-  g_autoptr (TachoProfile) profile = tacho_input_aggregate (input, 0, error);
+  g_autoptr (TachoProfile) profile = aggregate (input, error);
   g_autoptr (TachoTimeline) timeline = NULL;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
 
