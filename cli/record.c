@@ -6,6 +6,8 @@
 #include "cli/target.h"
 #include "cli/verbs.h"
 
+#define MAX_DESCRIPTION_LENGTH 500
+
 static const char summary[] =
     "Samples a command and its descendants, running processes, a unit, a cgroup or the whole\n"
     "machine, and saves whole, named stacks. Beside another target, a command only sets the time.";
@@ -39,6 +41,21 @@ check_plan (const TachoRecordPlan *plan, gboolean has_target, GError **error)
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "-o takes a file; to write to a pipe, give /dev/stdout");
   return TRUE;
+}
+
+static char *
+describe_command (char **command)
+{
+  GString *line = g_string_new (command[0]);
+
+  for (guint i = 1; command[i] != NULL && line->len <= MAX_DESCRIPTION_LENGTH; i++)
+    g_string_append_printf (line, " %s", command[i]);
+  if (line->len > MAX_DESCRIPTION_LENGTH)
+    {
+      g_string_truncate (line, MAX_DESCRIPTION_LENGTH);
+      g_string_append (line, "...");
+    }
+  return g_string_free (line, FALSE);
 }
 
 int
@@ -81,7 +98,7 @@ tacho_verb_record (const TachoGlobals *globals, int argc, char **argv)
   if (!tacho_target_args_has_target (target))
     {
       plan.recording.sampler.target.kind = TACHO_TARGET_COMMAND;
-      plan.recording.description = command_line = g_strjoinv (" ", argv);
+      plan.recording.description = command_line = describe_command (argv);
     }
   return tacho_record_run (globals, &plan, &status, &error) ? status : tacho_cli_fail (error);
 }

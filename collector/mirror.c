@@ -61,9 +61,13 @@ send_maps (TachoMirror *self, TachoContext *context, TachoChannel *channel, Tach
 {
   TachoKept kept = { 0 };
 
-  if (self->maps_version != 0 && self->maps_version == process->changed_since.version)
+  /* Only a full list lets the checker of replies forget the files that are no longer mapped. */
+  if (self->maps_version != 0 && self->maps_version == process->changed_since.version &&
+      ++self->n_updates < process->maps->len)
     kept = tacho_maps_count_outside (process->maps, process->changed_since.first_runtime_addr,
                                      process->changed_since.end_runtime_addr);
+  else
+    self->n_updates = 0;
   if (!tacho_channel_set_space (channel, self->id, process->maps, kept))
     return FALSE;
   self->maps_version = process->changed_since.version = process->maps_version;

@@ -12,6 +12,7 @@ typedef struct
   guint32 id;
   gint32 pid;
   guint32 maps_version; /* 0 while the worker does not have it */
+  guint n_updates;      /* since all mappings were last sent */
   guint n_in_flight;    /* samples */
 
   const TachoRuntime *runtime;

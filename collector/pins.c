@@ -35,6 +35,7 @@ struct TachoPin
   gint64 used_ns;
   TachoPin *older; /* an earlier file with the same identity */
   GList link;
+  GList open_link;
 
   TachoHeldFile *file; /* NULL while it is closed to save descriptors */
   TachoFileStamp stamp;
@@ -52,7 +53,7 @@ struct TachoPins
   GMutex lock;
   GHashTable *newest; /* by identity */
   GQueue by_use;      /* the least recent first */
-  guint n_open;
+  GQueue open;        /* likewise, those with a file */
   guint32 last_id;
   gint64 swept_ns;
 };
@@ -103,7 +104,7 @@ close_file (TachoPins *self, TachoPin *pin)
   if (pin->stamp.size == 0)
     pin->stamp = tacho_held_file_get_stamp (pin->file);
   tacho_held_file_release (g_steal_pointer (&pin->file), self->errands);
-  self->n_open--;
+  g_queue_unlink (&self->open, &pin->open_link);
 }
 
 static void
@@ -158,7 +159,7 @@ start_opening (TachoPins *self, TachoPin *pin)
   else
     pin->file = tacho_held_file_open (self->errands, kind, &pin->mmap, pin->sighting.tid,
                                       pin->sighting.time_ns, self->copy_budget);
-  self->n_open++;
+  g_queue_push_tail_link (&self->open, &pin->open_link);
 }
 
 static TachoPin *
@@ -175,12 +176,12 @@ add_pin (TachoPins *self, const TachoPin *key, TachoPin *older)
     g_snprintf (pin->build_id + 2 * i, 3, "%02x", key->mmap.build_id[i]);
   pin->born_ns = key->sighting.time_ns;
   pin->older = older != NULL ? tacho_pin_ref (older) : NULL;
-  pin->link.data = pin;
+  pin->link.data = pin->open_link.data = pin;
   g_queue_push_tail_link (&self->by_use, &pin->link);
   g_hash_table_add (self->newest, pin);
 
   /* Far over the limit, a file has to wait until it is needed. */
-  if (self->past == NULL && self->n_open < self->max_open + self->max_open / 2)
+  if (self->past == NULL && self->open.length < self->max_open + self->max_open / 2)
     start_opening (self, pin);
   return pin;
 }
@@ -201,6 +202,11 @@ touch (TachoPins *self, TachoPin *pin)
 {
   g_queue_unlink (&self->by_use, &pin->link);
   g_queue_push_tail_link (&self->by_use, &pin->link);
+  if (pin->file != NULL)
+    {
+      g_queue_unlink (&self->open, &pin->open_link);
+      g_queue_push_tail_link (&self->open, &pin->open_link);
+    }
 }
 
 TachoPin *
@@ -240,9 +246,8 @@ tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSighting sigh
 static void
 close_surplus (TachoPins *self)
 {
-  for (GList *link = self->by_use.head; link != NULL && self->n_open > self->max_open;
-       link = link->next)
-    close_file (self, link->data);
+  while (self->open.length > self->max_open)
+    close_file (self, self->open.head->data);
 }
 
 TachoOpenFile

@@ -78,10 +78,7 @@ insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean
 static gboolean
 is_loader_file (const TachoProcess *self, const TachoPin *pin)
 {
-  for (guint i = 0; i < self->maps->len; i++)
-    if (g_array_index (self->maps, TachoArea, i).pin == pin)
-      return g_array_index (self->maps, TachoArea, i).is_loader;
-  return FALSE;
+  return self->loaders[0] == tacho_pin_get_id (pin) || self->loaders[1] == tacho_pin_get_id (pin);
 }
 
 void
@@ -94,7 +91,7 @@ tacho_process_map (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pi
     self->loaders_to_come = 0;
   else if (pin != NULL && !is_loader && self->loaders_to_come > 0)
     {
-      self->loaders_to_come--;
+      self->loaders[--self->loaders_to_come] = tacho_pin_get_id (pin);
       is_loader = TRUE;
     }
   insert (self, mmap, pin, is_loader);

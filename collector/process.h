@@ -29,6 +29,7 @@ typedef struct
   guint n_scans;
   gboolean needs_scan;   /* the maps may be out of date */
   guint loaders_to_come; /* after an exec, the first two files are the program and its ld.so */
+  guint32 loaders[2];    /* their pins' ids */
   gboolean has_exec;
 
   TachoProcStatus status; /* the parent's until it is known */

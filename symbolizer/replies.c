@@ -17,7 +17,8 @@ typedef struct
   guint64 cookie;
   guint32 id;
   TachoRequestType type;
-  TachoMap *files; /* the set of those that a new space maps */
+  GArray *files;        /* those that a space now maps */
+  gboolean keeps_files; /* beside those that it had */
 } Pending;
 
 /* The requests are replayed as their replies come, so @files and @spaces are what the worker had
@@ -68,7 +69,7 @@ tacho_replies_free (TachoReplies *self)
   if (self == NULL)
     return;
   for (guint i = self->first; i < self->pending->len; i++)
-    free_set (g_array_index (self->pending, Pending, i).files);
+    g_clear_pointer (&g_array_index (self->pending, Pending, i).files, g_array_unref);
   g_array_unref (self->pending);
   g_hash_table_unref (self->files);
   g_hash_table_unref (self->spaces);
@@ -82,14 +83,15 @@ void
 tacho_replies_expect (TachoReplies *self, TachoRequestType type, const TachoRequest *request,
                       const TachoMapping *mappings)
 {
-  Pending pending = { request->cookie, request->id, type, NULL };
+  Pending pending = { request->cookie, request->id, type, NULL, FALSE };
 
   if (type == TACHO_REQUEST_SET_SPACE)
     {
-      pending.files = g_new0 (TachoMap, 1);
+      pending.files = g_array_new (FALSE, FALSE, sizeof (guint32));
+      pending.keeps_files = request->kept.lowest > 0 || request->kept.highest > 0;
       for (guint64 i = 0; i < request->n_mappings; i++)
         if (mappings[i].file != 0)
-          tacho_map_set (pending.files, mappings[i].file, TRUE);
+          g_array_append_vals (pending.files, &mappings[i].file, 1);
     }
   if (self->first > self->pending->len / 2)
     {
@@ -111,6 +113,19 @@ set_file_state (TachoReplies *self, guint32 file, FileState state)
   g_hash_table_insert (self->files, GUINT_TO_POINTER (file), GUINT_TO_POINTER (state));
 }
 
+static void
+replay_set_space (TachoReplies *self, const Pending *pending)
+{
+  g_autoptr (GArray) files = pending->files;
+  TachoMap *mapped = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (pending->id));
+
+  if (mapped == NULL || !pending->keeps_files)
+    g_hash_table_insert (self->spaces, GUINT_TO_POINTER (pending->id),
+                         mapped = g_new0 (TachoMap, 1));
+  for (guint i = 0; i < files->len; i++)
+    tacho_map_set (mapped, g_array_index (files, guint32, i), TRUE);
+}
+
 /* Replays the oldest request, unless there is none or it awaits a reply. */
 static gboolean
 replay_one (TachoReplies *self)
@@ -129,7 +144,7 @@ replay_one (TachoReplies *self)
       g_hash_table_remove (self->files, GUINT_TO_POINTER (pending->id));
       break;
     case TACHO_REQUEST_SET_SPACE:
-      g_hash_table_insert (self->spaces, GUINT_TO_POINTER (pending->id), pending->files);
+      replay_set_space (self, pending);
       break;
     case TACHO_REQUEST_DROP_SPACE:
       g_hash_table_remove (self->spaces, GUINT_TO_POINTER (pending->id));
