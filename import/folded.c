@@ -118,10 +118,11 @@ add_total (Folded *self, char *stack, guint64 count, GError **error)
                        "the counts add up to more than the limit of 2^62");
   if (tacho_dict_size (self->dict) > MAX_DICT_SIZE)
     {
-      g_autoptr (TachoDict) full = self->dict;
+      TachoDict *full = self->dict;
 
       self->dict = tacho_dict_new ();
       tacho_writer_set_dict (self->writer, self->dict);
+      tacho_dict_unref (full);
     }
   if (!tacho_folded_parse_stack (stack, self->dict, &event, error))
     return FALSE;

@@ -130,7 +130,7 @@ tacho_perf_events_find (const TachoPerfEvents *self, const TachoRingRecord *raw)
   TachoPerfEvent *event;
   guint64 id;
 
-  if (first == NULL || self->all->len == 1)
+  if (first == NULL || self->all->len == 1 || self->by_id.count == 0)
     return first;
   id = read_id (&first->layout, raw, self->swapped);
   event = tacho_perf_events_find_id (self, id);

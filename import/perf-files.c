@@ -138,8 +138,10 @@ tacho_perf_files_open (const TachoPerfPlaces *places, const char *const *debug_d
   fd = tacho_perf_places_open_in_root (places, mmap->path);
   if (fd < 0 && has_id)
     fd = tacho_perf_places_open_in_root (places, strrchr (mmap->path, '/'));
-  if (fd >= 0 || (places->root_fd >= 0 && !has_id))
+  if (fd >= 0)
     return fd;
+  if (places->root_fd >= 0 && !has_id)
+    return open_same_inode (places, mmap, written_ns);
   fd = tacho_perf_open_local (mmap->path);
   if (fd >= 0 && !has_id && !may_be_the_same (places, fd, mmap, written_ns))
     {

@@ -120,7 +120,7 @@ peek_header (const TachoPerfFraming *self, TachoStream *stream, gsize distance,
     return FALSE;
   if (raw->type >= TACHO_PERF_ATTR)
     return raw->type < TACHO_PERF_ATTR + TYPES_OF_A_KIND;
-  return raw->type > 0 && raw->type < TYPES_OF_A_KIND && size % sizeof (guint64) == 0;
+  return raw->type > 0 && raw->type < TYPES_OF_A_KIND;
 }
 
 static gboolean
@@ -176,6 +176,8 @@ records_lie_ahead (const TachoPerfFraming *self)
 
       if (!peek_header (self, self->stream, distance, &raw, &present))
         return !present && i > 1;
+      if (raw.type < TACHO_PERF_ATTR && raw.size % sizeof (guint64) != 0)
+        return FALSE;
       distance += HEADER_SIZE + raw.size;
     }
   return distance <= bytes_left (self);

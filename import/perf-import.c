@@ -254,7 +254,7 @@ convert (const TachoImportJob *job, int fd, GError **error)
   g_auto (TachoPerfHeader) header = { 0 };
   g_auto (TachoPerfPlaces) places = { 0 };
   g_autoptr (TachoPerfSource) source = NULL;
-  g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places);
+  g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places, job->folder_fd);
   Import self = { job, &header, &places, kernel, .written_ns = find_written_ns (job) };
   gboolean done;
 

@@ -3,8 +3,10 @@
 
 #include "base/io.h"
 #include "collector/kernel-names.h"
+#include "collector/open-mapped.h"
 
 #include <elf.h>
+#include <fcntl.h>
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 #define MAX_SYMBOL_LENGTH 512 /* the kernel's own limit */
@@ -21,6 +23,7 @@ typedef struct
 struct TachoPerfKernel
 {
   const TachoPerfPlaces *places;
+  int folder_fd;
   GTree *parts; /* keyed by themselves */
 
   /* perf states where one symbol was, by which the kernel's random offset is known. */
@@ -45,11 +48,12 @@ compare_parts (gconstpointer a, gconstpointer b, gpointer data)
 }
 
 TachoPerfKernel *
-tacho_perf_kernel_new (const TachoPerfPlaces *places)
+tacho_perf_kernel_new (const TachoPerfPlaces *places, int folder_fd)
 {
   TachoPerfKernel *self = g_new0 (TachoPerfKernel, 1);
 
   self->places = places;
+  self->folder_fd = folder_fd;
   self->parts = g_tree_new_full (compare_parts, NULL, g_free, NULL);
   return self;
 }
@@ -158,10 +162,11 @@ adopt (TachoPerfKernel *self, TachoKernelNames *names, gboolean may_have_moved)
   return TRUE;
 }
 
+/* Takes @kallsyms_fd, which may be -1. */
 static gboolean
-adopt_cached (TachoPerfKernel *self, const TachoBuildId *id)
+adopt_file (TachoPerfKernel *self, int kallsyms_fd)
 {
-  tacho_autofd int fd = tacho_perf_places_open_cached (self->places, id, "kallsyms");
+  tacho_autofd int fd = kallsyms_fd;
   g_autofree char *path = g_strdup_printf ("/proc/self/fd/%d", fd);
 
   return fd >= 0 && adopt (self, tacho_kernel_names_new_from_file (path), TRUE);
@@ -176,13 +181,18 @@ find_names (TachoPerfKernel *self)
     id = g_hash_table_lookup (self->places->header->build_ids, KERNEL_PATH);
   if (self->anchor_addr == 0)
     return TACHO_PERF_KERNEL_MISSING;
+  /* `perf record --kcore` keeps a copy beside the samples. */
+  if (self->folder_fd >= 0 &&
+      adopt_file (self, tacho_open_regular (
+                            tacho_open_below (self->folder_fd, "kcore_dir/kallsyms", O_PATH))))
+    return TACHO_PERF_KERNEL_VERIFIED;
   if (id == NULL)
     return tacho_perf_places_same_release (self->places) &&
                    adopt (self, tacho_kernel_names_new (), FALSE)
                ? TACHO_PERF_KERNEL_UNVERIFIED
                : TACHO_PERF_KERNEL_MISSING;
   return (is_running (id) && adopt (self, tacho_kernel_names_new (), TRUE)) ||
-                 adopt_cached (self, id)
+                 adopt_file (self, tacho_perf_places_open_cached (self->places, id, "kallsyms"))
              ? TACHO_PERF_KERNEL_VERIFIED
              : TACHO_PERF_KERNEL_MISSING;
 }

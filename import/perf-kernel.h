@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Names addresses in the kernel that a perf.data was recorded on: from the running kernel if it is
- * that one, else from the kallsyms that perf cached, else by module alone. */
+ * that one, from a copy of its kallsyms that perf made, or else by module alone. */
 #pragma once
 
 #include "import/perf-places.h"
@@ -17,8 +17,8 @@ typedef enum
 
 typedef struct TachoPerfKernel TachoPerfKernel;
 
-/* Borrows @places. */
-TachoPerfKernel *tacho_perf_kernel_new (const TachoPerfPlaces *places);
+/* Borrows @places, and @folder_fd: that of a perf.data that is a folder, or -1. */
+TachoPerfKernel *tacho_perf_kernel_new (const TachoPerfPlaces *places, int folder_fd);
 void tacho_perf_kernel_free (TachoPerfKernel *self);
 
 /* Takes in a mapping of the kernel or a module, or a TACHO_RECORD_KSYMBOL. */

@@ -1,10 +1,14 @@
 """Folded stacks as people have them, and how any input is recognised."""
 
 import gzip
+import os
+import pty
+import select
+from subprocess import PIPE
 
 
 import pytest
-from harness import info, parse_folded, stacks, tacho, tacho_capped
+from harness import TACHO, info, parse_folded, stacks, tacho, tacho_capped
 
 PLAIN = "my shell;main;parse line;peek_[i] 12\nnode;[truncated];JS:*run_[j];read_[k] 3\n"
 
@@ -130,3 +134,15 @@ def test_past_a_limit_is_refused(line, tmp_path):
 def test_deepest_stack_is_kept(tmp_path):
     text = "a" + ";f" * 65536 + " 1\n"
     assert export(write(tmp_path, text)).stdout == text
+
+
+def test_progress_shows_on_a_terminal(spawn, tmp_path):
+    ours, theirs = pty.openpty()
+    reader = spawn(TACHO, "import", "-", "-o", tmp_path / "out", stdin=PIPE, stderr=theirs)
+    while not select.select([ours], [], [], 0.05)[0]:
+        reader.stdin.write(1000 * PLAIN.encode())
+    assert b"tacho: reading standard input: " in os.read(ours, 1000)
+    reader.stdin.close()
+    assert reader.wait() == 0
+    os.close(ours)
+    os.close(theirs)

@@ -293,3 +293,16 @@ def test_forks_do_not_multiply_memory(save):
     forks = [data.fork(2, pid) for pid in range(100, 1100)]
     path = save(data.file(*mappings, *forks, data.sample(3, [BASE])))
     assert json.loads(tacho_capped("info", path, "--json").stdout)["samples"] == 1
+
+
+def test_folder_is_merged_by_time(program, tmp_path):
+    data = PerfData(build_ids={program.path: program.build_id})
+    kernel = data.mmap(0, "[kernel.kallsyms]_text", KERNEL, 0x1000, KERNEL, pid=-1)
+    samples = [data.sample(10 + n, program.chain, [KERNEL + 0x100]) for n in range(6)]
+    symbols = f"{KERNEL:x} T _text\n{KERNEL + 8:x} T theirs\n{KERNEL + 0x1000:x} T _etext\n"
+    put(tmp_path / "data", data.file(kernel))
+    put(tmp_path / "data.0", b"".join(samples[0::2]))
+    put(tmp_path / "data.11", program.start(data) + b"".join(samples[1::2]))
+    put(tmp_path / "kcore_dir" / "kallsyms", symbols.encode())
+    assert folded(tmp_path)[0] == "app;main;sixty;theirs_[k] 6\n"
+    assert times(tmp_path) == list(range(10, 16))
