@@ -85,8 +85,9 @@ add_rows (Trie *trie, const TachoProfile *profile)
   g_autofree guint32 *task_words =
       g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
 
-  for (const TachoRow *row = profile->rows; row < profile->rows + profile->n_rows; row++)
+  for (gsize index = 0; index < profile->n_rows; index++)
     {
+      const TachoRow *row = &profile->rows[index];
       TachoId comm = tacho_dict_task (profile->dict, row->task)->comm;
       guint depth;
       const guint32 *frames = tacho_frames_of_stack (profile->frames, row->stack, row->end, &depth);
