@@ -6,10 +6,13 @@
 #include "symbolizer/arch-x86-decode.h"
 
 #define MAX_INSTRUCTIONS 2000 /* over all paths */
+#define MAX_INSTRUCTIONS_FROM_START 400
 #define MAX_WAITING_PATHS 32
 #define MAX_STORES 32
 #define MAX_OFFSET (1 << 28)
 #define PUSH_MEMORY_SIZE 6
+#define MAX_LOOK_BACK 2048 /* bytes, for the start of a function */
+#define MAX_STARTS 64
 
 /* A register as it was at the start plus @offset, or with @loaded the word at that address.
  * Bases past the real registers stand for values that are not known. */
@@ -38,6 +41,7 @@ typedef struct
   const TachoArch *arch;
   TachoElfFile *file;
   TachoRule *rule;
+  guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
   guint16 n_unknowns;
   TachoMap visited;
   Path waiting[MAX_WAITING_PATHS];
@@ -236,6 +240,9 @@ leave (Scan *self, Path *path)
   Value sp = path->regs[arch->sp];
   Value return_addr = load (self, path, sp);
 
+  if (self->goal_elf_addr != 0)
+    return FALSE;
+
   /* Where calls are aligned, a function returns from higher up than it calls. Otherwise this path
    * ran on past a call that never returns, into the next function. */
   if (arch->call_alignment > arch->word_size && is_at_or_below (sp, path->sp_at_call))
@@ -254,6 +261,35 @@ leave (Scan *self, Path *path)
    */
   if (is_same (path->regs[arch->fp], (Value){ .base = arch->fp, .loaded = TRUE }))
     self->rule->flags |= TACHO_RULE_FP_AT_FP;
+  return TRUE;
+}
+
+/* Fills the rule for the call at the end of @path, which began at the function's start. */
+static gboolean
+arrive (Scan *self, const Path *path)
+{
+  const TachoArch *arch = self->arch;
+  Value sp = path->regs[arch->sp];
+  gint32 word_size = (gint32) arch->word_size;
+
+  /* From anywhere else in the function, the distance would leave the call unaligned. */
+  if (!is_at_or_below (sp, (Value){ .base = arch->sp }) ||
+      (word_size - sp.offset) % (gint32) arch->call_alignment != 0)
+    return FALSE;
+
+  self->rule->kind = TACHO_RULE_SCANNED;
+  self->rule->cfa_reg = arch->sp;
+  self->rule->cfa_offset = word_size - sp.offset;
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    {
+      Value original = { .base = arch->saved_regs[i] };
+
+      self->rule->saved[i] =
+          is_same (path->regs[original.base], original) ? TACHO_SAVED_SAME : TACHO_SAVED_LOST;
+      for (guint k = 0; k < path->n_stores; k++)
+        if (is_same (path->stores[k].value, original) && path->stores[k].address.base == arch->sp)
+          self->rule->saved[i] = (gint16) (path->stores[k].address.offset / word_size - 1);
+    }
   return TRUE;
 }
 
@@ -284,11 +320,14 @@ has_tables (Scan *self, guint64 elf_addr)
   return tacho_elf_file_find_eh_frame (self->file, elf_addr, &fde);
 }
 
-/* Returns whether it reached a return. */
+/* Returns whether it reached a return, or the goal. */
 static gboolean
 follow (Scan *self, Path *path)
 {
-  while (self->visited.count < MAX_INSTRUCTIONS && !tacho_map_get (&self->visited, path->elf_addr))
+  guint most = self->goal_elf_addr != 0 ? MAX_INSTRUCTIONS_FROM_START : MAX_INSTRUCTIONS;
+  gboolean after_system_call = FALSE;
+
+  while (self->visited.count < most && !tacho_map_get (&self->visited, path->elf_addr))
     {
       guint64 here = path->elf_addr;
       TachoX86Instruction instruction;
@@ -301,8 +340,12 @@ follow (Scan *self, Path *path)
         {
         case TACHO_FLOW_ON:
           execute (self, path, &instruction);
+          after_system_call = instruction.info.mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
+                              instruction.info.mnemonic == ZYDIS_MNEMONIC_INT;
           break;
         case TACHO_FLOW_CALL:
+          if (path->elf_addr == self->goal_elf_addr)
+            return arrive (self, path);
           if (target == path->elf_addr) /* 32-bit code finds its own address so */
             store (path, move_sp (self, path, -1), unknown (self));
           else if (has_tables (self, path->elf_addr))
@@ -331,7 +374,8 @@ follow (Scan *self, Path *path)
         case TACHO_FLOW_RETURN:
           return leave (self, path);
         case TACHO_FLOW_HALT:
-          self->rule->flags |= TACHO_RULE_HALTS;
+          if (after_system_call && self->goal_elf_addr == 0)
+            self->rule->flags |= TACHO_RULE_HALTS;
           return FALSE;
         case TACHO_FLOW_TRAP:
           return FALSE;
@@ -340,28 +384,63 @@ follow (Scan *self, Path *path)
   return FALSE;
 }
 
+static gboolean
+follow_all (Scan *self, guint64 elf_addr, gboolean after_call)
+{
+  Path path = { .elf_addr = elf_addr };
+  gboolean done;
+
+  self->n_unknowns = 0;
+  self->n_waiting = 0;
+  self->visited = (TachoMap){ 0 };
+  for (guint reg = 0; reg < TACHO_MAX_DWARF_REGS; reg++)
+    path.regs[reg].base = (guint16) reg;
+  path.sp_at_call = unknown (self);
+  if (after_call)
+    pass_call (self, &path);
+
+  while (!(done = follow (self, &path)) && self->n_waiting > 0)
+    path = self->waiting[--self->n_waiting];
+  tacho_map_clear (&self->visited);
+  return done;
+}
+
+/* A function that never returns, such as musl's callers of main and of a thread's function, shows
+ * its frame only on the way from its start. That is one of the places where no code falls into. */
+static void
+follow_from_start (Scan *self, guint64 return_elf_addr)
+{
+  guint64 at = return_elf_addr - MIN (return_elf_addr, MAX_LOOK_BACK);
+  guint64 starts[MAX_STARTS], target;
+  guint n_starts = 0;
+
+  /* Decoding from any byte falls into step within a few instructions. */
+  while (at < return_elf_addr)
+    {
+      TachoFlow flow = tacho_arch_read_flow (self->arch, self->file, &at, &target);
+
+      if (flow != TACHO_FLOW_ON && flow != TACHO_FLOW_BRANCH && at < return_elf_addr)
+        starts[n_starts++ % MAX_STARTS] = at;
+    }
+  self->goal_elf_addr = return_elf_addr;
+  for (guint i = 1; i <= MIN (n_starts, MAX_STARTS) && at == return_elf_addr; i++)
+    if (follow_all (self, starts[(n_starts - i) % MAX_STARTS], FALSE))
+      return;
+}
+
 void
 tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gboolean after_call,
                  TachoRule *rule)
 {
   Scan self;
-  Path path = { .elf_addr = elf_addr };
 
   self.arch = arch;
   self.file = file;
   self.rule = rule;
-  self.n_unknowns = 0;
-  self.n_waiting = 0;
-  self.visited = (TachoMap){ 0 };
-  for (guint reg = 0; reg < TACHO_MAX_DWARF_REGS; reg++)
-    path.regs[reg].base = (guint16) reg;
-  path.sp_at_call = unknown (&self);
-  if (after_call && has_tables (&self, elf_addr))
-    return;
-  if (after_call)
-    pass_call (&self, &path);
-
-  while (!follow (&self, &path) && self.n_waiting > 0)
-    path = self.waiting[--self.n_waiting];
-  tacho_map_clear (&self.visited);
+  self.goal_elf_addr = 0;
+  if (!after_call || !has_tables (&self, elf_addr))
+    follow_all (&self, elf_addr, after_call);
+  if (after_call && rule->kind != TACHO_RULE_SCANNED && !(rule->flags & TACHO_RULE_HALTS) &&
+      arch->call_alignment > arch->word_size)
+    follow_from_start (&self, elf_addr);
 }

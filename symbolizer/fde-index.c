@@ -118,6 +118,7 @@ decode_fde (TachoFdeIndex *self, Dwarf_Off offset, const Dwarf_CFI_Entry *entry,
   fde->start_elf_addr = read_address (&in, encoding, self->ident, &self->frames);
   fde->end_elf_addr = fde->start_elf_addr + read_number (&in, encoding, self->ident);
   fde->entry_elf_addr = self->frames.elf_addr + offset;
+  fde->is_in_table = self->table != NULL;
 
   /* Linkers leave the entries of discarded functions at address 0. */
   return !in.failed && fde->start_elf_addr != 0 && fde->end_elf_addr > fde->start_elf_addr;

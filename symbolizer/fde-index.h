@@ -18,6 +18,7 @@ typedef struct
   guint64 start_elf_addr;
   guint64 end_elf_addr;
   guint64 entry_elf_addr; /* of the entry itself */
+  gboolean is_in_table;   /* the linker's, which lets libdw find it without reading the others */
 } TachoFde;
 
 typedef struct TachoFdeIndex TachoFdeIndex;

@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#define MAX_LIBDW_ENTRIES 128
+
 /* The root folder of a container. Its files share one descriptor, however many they are. */
 struct TachoRoot
 {
@@ -60,8 +62,7 @@ free_module (gpointer data)
   TachoModule *self = data;
 
   tacho_module_blame (self);
-  if (self->eh_frame != NULL)
-    dwarf_cfi_end (self->eh_frame);
+  g_clear_pointer (&self->eh_frame, dwarf_cfi_end);
   dwarf_end (self->dwarf);
   g_clear_pointer (&self->namer, tacho_namer_free);
   tacho_elf_file_free (self->file);
@@ -171,6 +172,10 @@ tacho_module_find_eh_frame (TachoModule *self, guint64 elf_addr, TachoFde *fde)
 {
   if (!tacho_elf_file_find_eh_frame (self->file, elf_addr, fde))
     return NULL;
+
+  /* libdw keeps each entry that it has read in a tree, which soon costs more than reading anew. */
+  if (fde->is_in_table && ++self->n_eh_frame_uses % MAX_LIBDW_ENTRIES == 0)
+    g_clear_pointer (&self->eh_frame, dwarf_cfi_end);
   if (self->eh_frame == NULL)
     self->eh_frame = dwarf_getcfi_elf (self->elf);
   return self->eh_frame;

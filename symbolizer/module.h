@@ -20,6 +20,7 @@ typedef struct
   gboolean used;
   TachoNamer *namer;
   Dwarf_CFI *eh_frame;
+  guint n_eh_frame_uses;
   Dwarf *dwarf;
 } TachoModule;
 
@@ -51,8 +52,8 @@ void tacho_modules_blame_none (TachoModules *self);
 
 TachoNamer *tacho_module_get_namer (TachoModule *self);
 
-/* Each returns the tables that cover @elf_addr and sets @fde, or returns NULL. The second looks in
- * the file and then in its separate debug file. */
+/* Each returns the tables that cover @elf_addr, good until the next call, and sets @fde; or NULL.
+ * The second looks in the file and then in its separate debug file. */
 Dwarf_CFI *tacho_module_find_eh_frame (TachoModule *self, guint64 elf_addr, TachoFde *fde);
 Dwarf_CFI *tacho_module_find_debug_frame (TachoModule *self, guint64 elf_addr, TachoFde *fde);
 

@@ -29,7 +29,7 @@ typedef enum
   TACHO_RULE_IS_PLANTED = 1 << 2,  /* returned to but never called: it is the address itself */
   TACHO_RULE_INTERRUPTS = 1 << 3,  /* the caller was interrupted, and made no call */
   TACHO_RULE_AFTER_CLONE = 1 << 4, /* a new thread starts here, with 0 for the call's result */
-  TACHO_RULE_HALTS = 1 << 5,       /* no return follows, but a halt */
+  TACHO_RULE_HALTS = 1 << 5,       /* no return follows, but a last system call */
   TACHO_RULE_LEAVES_GO = 1 << 6,   /* it gives up the goroutine for the scheduler */
   TACHO_RULE_FP_AT_FP = 1 << 7,    /* the frame pointer points at the caller's */
 } TachoRuleFlags;

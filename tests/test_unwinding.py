@@ -186,6 +186,12 @@ def test_generated_code(tmp_path, sampler, flag):
     assert share(counts, lambda frames: not is_whole(frames)) < 0.3
 
 
+def test_musl_which_has_no_tables(tmp_path, sampler):
+    program = build(tmp_path / "shares", "shares.c", "-static", compiler="musl-gcc")
+    counts = stacks(record(tmp_path, program, 100, flags=FAST, sampler=sampler))
+    assert_chain(counts, ("main", "sixty"), start=("_start", ANY))
+
+
 def test_frame_pointer_mode(folder, tmp_path, sampler):
     build_variants(folder)
     script = " && ".join(shlex.quote(str(folder / name)) for name in ("only-fp", "bfd-pie"))
