@@ -44,6 +44,14 @@ tacho_map_get (const TachoMap *self, guint64 key)
       return self->entries[i].value;
 }
 
+/* For a lookup that will come a little later. */
+static inline void
+tacho_map_prefetch (const TachoMap *self, guint64 key)
+{
+  if (self->entries != NULL)
+    __builtin_prefetch (&self->entries[(guint32) tacho_hash (key) & self->mask]);
+}
+
 /* @value must not be 0. */
 void tacho_map_set (TachoMap *self, guint64 key, guint32 value);
 

@@ -362,3 +362,10 @@ tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
   g_array_set_size (self->path, 0);
   return interned;
 }
+
+void
+tacho_decoder_prefetch_stack (const TachoDecoder *self, guint64 id)
+{
+  if (id < self->tables[TACHO_TABLE_STACKS]->len)
+    __builtin_prefetch (ENTRY (STACKS, Stack, id));
+}

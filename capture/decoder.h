@@ -23,3 +23,4 @@ TachoId tacho_decoder_task (TachoDecoder *self, guint64 id);
 
 /* Sets @end to TACHO_END_DAMAGED if the outer frames are lost. */
 TachoId tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end);
+void tacho_decoder_prefetch_stack (const TachoDecoder *self, guint64 id);

@@ -28,6 +28,7 @@ typedef struct
   guint32 capacity;
   Slot *slots;
   guint32 mask;
+  guint32 n_hashed;
 } Table;
 
 struct TachoDict
@@ -100,18 +101,26 @@ table_grow_slots (Table *table)
 
 /* @entry is copied first, since it may point into the table that is about to move. */
 static TachoId
-table_insert (Table *table, Slot *slot, guint32 hash, const void *entry)
+table_append (Table *table, const void *entry)
 {
   TachoId id = table->count++;
 
   memcpy (table_entry (table, id), entry, table->entry_size);
-  *slot = (Slot){ hash, id };
   if (table->count == table->capacity)
     {
       table->capacity += table->capacity / 2;
       table->entries = g_realloc_n (table->entries, table->capacity, table->entry_size);
     }
-  if (table->count > table->mask - table->mask / 4)
+  return id;
+}
+
+static TachoId
+table_insert (Table *table, Slot *slot, guint32 hash, const void *entry)
+{
+  TachoId id = table_append (table, entry);
+
+  *slot = (Slot){ hash, id };
+  if (++table->n_hashed >= table->mask - table->mask / 4)
     table_grow_slots (table);
   return id;
 }
@@ -219,9 +228,16 @@ tacho_dict_add_location (TachoDict *self, const TachoLocation *location)
 TachoId
 tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location)
 {
+  Table *table = &self->tables[TACHO_TABLE_STACKS];
   TachoStack stack = { caller, location };
 
-  return table_add (&self->tables[TACHO_TABLE_STACKS], &stack, sizeof stack);
+  /* Most stacks are added right after their caller. Those are found there and never hashed, which
+   * saves a cache miss for each. */
+  if (caller != 0 && caller + 1 == table->count)
+    return table_append (table, &stack);
+  if (caller != 0 && memcmp (table_entry (table, caller + 1), &stack, sizeof stack) == 0)
+    return caller + 1;
+  return table_add (table, &stack, sizeof stack);
 }
 
 TachoId

@@ -12,6 +12,9 @@
 
 #define MAX_META_PAIRS 1024
 
+/* Looking a stack up misses the cache, so that starts this many samples early. */
+#define STACKS_AHEAD 16
+
 /* Spans this close are one: successive files each measure the clock's offset anew. */
 #define SPAN_SLACK_NS TACHO_NS_PER_MS
 
@@ -37,6 +40,7 @@ struct TachoReader
   const TachoChunk *chunk; /* the one being read, or NULL */
   TachoPayload payload;
   TachoEvent event;
+  TachoCursor stacks_ahead;
 };
 
 static const TachoChunk *
@@ -296,6 +300,9 @@ load_next_chunk (TachoReader *self)
           tacho_cursor_left (&self->payload.columns[TACHO_EVENTS_TYPES]) <= TACHO_MAX_CHUNK_EVENTS)
         {
           self->chunk = chunk;
+          self->stacks_ahead = self->payload.columns[TACHO_EVENTS_SAMPLE_STACKS];
+          for (guint i = 0; i < STACKS_AHEAD; i++)
+            tacho_cursor_varint (&self->stacks_ahead);
           self->event.time_ns = chunk->span.first_ns;
           self->next_chunk++;
           return TRUE;
@@ -315,6 +322,7 @@ decode_sample (TachoReader *self, gboolean wanted)
   guint64 stack = tacho_cursor_varint (stacks);
   guint64 end;
 
+  tacho_decoder_prefetch_stack (self->decoder, tacho_cursor_varint (&self->stacks_ahead));
   event->sample.kind = tacho_decoder_string (self->decoder, tacho_cursor_varint (details));
   event->sample.weight = tacho_cursor_varint (details);
   event->sample.count = tacho_cursor_varint (details);

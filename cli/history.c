@@ -289,6 +289,7 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
     return tacho_cli_fail (error);
   if (argc == 1)
     tacho_input_use_history (input, DEFAULT_SINCE);
+  tacho_input_skip_names (input);
   if (!tacho_input_open (input, argv + 1, &error) ||
       !show (input, grouping, interval_ns, json, &error))
     return tacho_cli_fail (error);

@@ -30,8 +30,8 @@ tacho_verb_info (const TachoGlobals *globals, int argc, char **argv)
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
       !tacho_input_open (input, argv + 1, &error))
     return tacho_cli_fail (error);
-  profile = tacho_profile_new_of_all_kinds (tacho_input_get_merge (input),
-                                            tacho_input_get_filter (input));
+  profile = tacho_profile_new_full (tacho_input_get_merge (input), tacho_input_get_filter (input),
+                                    0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS);
   if (!layout.is_terminal)
     layout.width = TACHO_UNLIMITED;
   if (json)

@@ -17,6 +17,7 @@ typedef struct
 {
   TachoFilterOptions filter;
   gboolean history;
+  gboolean shows_no_frames;
   char *default_since;
   char *symfs;
   GStrv debug_dirs;
@@ -86,6 +87,12 @@ tacho_input_use_history (TachoInput *self, const char *since)
   self->own_options.history = TRUE;
   g_free (self->own_options.default_since);
   self->own_options.default_since = g_strdup (since);
+}
+
+void
+tacho_input_skip_names (TachoInput *self)
+{
+  self->own_options.shows_no_frames = TRUE;
 }
 
 gboolean
@@ -202,6 +209,8 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
     return FALSE;
 
   tacho_merge_seek (self->merge, *range);
+  if (self->options->shows_no_frames && self->spec.focus == NULL && self->spec.ignore == NULL)
+    return TRUE;
   if (self->options->debug_dirs != NULL || (history && !self->spec.hide_inlined))
     improve_names (self);
   return TRUE;
@@ -262,14 +271,27 @@ check_event (TachoInput *self, GError **error)
                      self->spec.event, names->str);
 }
 
-TachoProfile *
-tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
+static TachoProfile *
+aggregate (TachoInput *self, guint32 max_bins, TachoProfileFlags flags, GError **error)
 {
-  g_autoptr (TachoProfile) profile = tacho_profile_new (self->merge, self->filter, max_bins);
+  g_autoptr (TachoProfile) profile =
+      tacho_profile_new_full (self->merge, self->filter, max_bins, flags);
 
   if (profile->n_rows == 0 && self->spec.event != NULL && !check_event (self, error))
     return NULL;
   return g_steal_pointer (&profile);
+}
+
+TachoProfile *
+tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
+{
+  return aggregate (self, max_bins, 0, error);
+}
+
+TachoProfile *
+tacho_input_aggregate_stacks (TachoInput *self, GError **error)
+{
+  return aggregate (self, 0, TACHO_PROFILE_NO_TASKS, error);
 }
 
 gboolean

@@ -16,6 +16,9 @@ void tacho_input_free (TachoInput *self);
 /* Reads the history even though no option asks for it, by default from @since (may be NULL). */
 void tacho_input_use_history (TachoInput *self, const char *since);
 
+/* For a verb that shows no frames: spares it the search for inlined frames and lines. */
+void tacho_input_skip_names (TachoInput *self);
+
 /* Whether --since or --until was given. */
 gboolean tacho_input_has_times (const TachoInput *self);
 
@@ -34,6 +37,9 @@ TachoFilter *tacho_input_get_filter (const TachoInput *self);
 
 /* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
 TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
+
+/* The same in one bin and with TACHO_PROFILE_NO_TASKS, which is faster. */
+TachoProfile *tacho_input_aggregate_stacks (TachoInput *self, GError **error);
 
 /* Fails if @path, which may be NULL, is one of the inputs. */
 gboolean tacho_input_check_output (const TachoInput *self, const char *path, GError **error);

@@ -44,8 +44,13 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
   TachoReport report = { 0 };
 
-  if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
-      (profile = tacho_input_aggregate (input, 0, error)) == NULL)
+  if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error))
+    return FALSE;
+  if (report.grouping == TACHO_BY_FUNCTION || report.grouping == TACHO_BY_LIBRARY)
+    profile = tacho_input_aggregate_stacks (input, error);
+  else
+    profile = tacho_input_aggregate (input, 0, error);
+  if (profile == NULL)
     return FALSE;
   report.tree = tree = tacho_tree_new_taskless (profile);
   if (options->callers != NULL)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What was recorded, and how well. These take a profile from tacho_profile_new_of_all_kinds. */
+/* What was recorded, and how well. These take a profile with TACHO_PROFILE_ALL_KINDS. */
 #pragma once
 
 #include "report/layout.h"

@@ -1,4 +1,5 @@
 report_sources = files(
+  'rows.c',
   'annotate.c',
   'diff-report.c',
   'lines.c',

@@ -2,26 +2,21 @@
 #include "report/profile.h"
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "report/kind.h"
+#include "report/rows.h"
 
 /* The state of the one pass over the samples. The kind to keep is only known at its end. */
 typedef struct
 {
   TachoProfile *profile;
-  GArray *rows;
-  GArray *row_kinds;
-  TachoMap groups; /* from task, end and kind; like the next, for the current bin only */
-  TachoMap row_numbers;
+  TachoRows *rows;
+  gboolean keeps_tasks;
   TachoId last_kind;
   guint32 last_kind_index;
   guint32 bin;
   TachoSpan bin_span;
   gboolean disordered; /* the clock was set back */
 } Pass;
-
-/* Kinds share a map key with the task and the end. The rest count as the last. */
-#define MAX_KINDS 1024
 
 static void
 find_extent (TachoProfile *self)
@@ -80,9 +75,9 @@ find_kind (TachoProfile *self, TachoId id)
   for (guint32 i = 0; i < self->kinds->len; i++)
     if (is_same_kind (self, g_array_index (self->kinds, TachoKind, i).name, fresh.name))
       return i;
-  if (self->kinds->len == MAX_KINDS - 1)
+  if (self->kinds->len == TACHO_MAX_KINDS - 1)
     fresh.name = "[other]";
-  if (self->kinds->len < MAX_KINDS)
+  if (self->kinds->len < TACHO_MAX_KINDS)
     g_array_append_val (self->kinds, fresh);
   return self->kinds->len - 1;
 }
@@ -102,8 +97,6 @@ enter_bin (Pass *pass, gint64 time_ns)
     pass->bin_span.first_ns = profile->extent.first_ns + pass->bin * profile->bin_ns;
   if (bin + 1 < profile->n_bins)
     pass->bin_span.last_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
-  tacho_map_clear (&pass->groups);
-  tacho_map_clear (&pass->row_numbers);
 }
 
 static void
@@ -112,8 +105,6 @@ add_sample (Pass *pass, const TachoEvent *event)
   TachoAmount amount = { event->sample.weight, event->sample.count };
   TachoEnd end = MIN (event->sample.end, TACHO_N_ENDS);
   GArray *kinds = pass->profile->kinds;
-  guint32 group, number;
-  guint64 key;
 
   if (event->time_ns < pass->bin_span.first_ns || event->time_ns >= pass->bin_span.last_ns)
     enter_bin (pass, event->time_ns);
@@ -123,27 +114,10 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
   tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
-
-  key = tacho_map_key (event->task, end * MAX_KINDS + pass->last_kind_index);
-  group = tacho_map_get (&pass->groups, key);
-  if (group == 0)
-    {
-      group = pass->groups.count + 1;
-      tacho_map_set (&pass->groups, key, group);
-    }
-
-  key = tacho_map_key (group, event->sample.stack);
-  number = tacho_map_get (&pass->row_numbers, key);
-  if (number != 0)
-    tacho_amount_add (&g_array_index (pass->rows, TachoRow, number - 1).amount, amount);
-  else
-    {
-      TachoRow row = { event->task, event->sample.stack, end, pass->bin, amount };
-
-      g_array_append_val (pass->rows, row);
-      g_array_append_val (pass->row_kinds, pass->last_kind_index);
-      tacho_map_set (&pass->row_numbers, key, pass->rows->len);
-    }
+  tacho_rows_add (pass->rows,
+                  &(TachoRow){ pass->keeps_tasks ? event->task : 0, event->sample.stack, end,
+                               pass->bin, amount },
+                  pass->last_kind_index);
 }
 
 static void
@@ -188,18 +162,18 @@ compare_bins (gconstpointer a, gconstpointer b, gpointer unused)
 }
 
 static void
-keep_rows (TachoProfile *self, const GArray *row_kinds, gboolean all_kinds)
+keep_rows (TachoProfile *self, const guint16 *row_kinds, gsize count, gboolean all_kinds)
 {
   guint32 chosen = choose_kind (self);
 
   self->kind = g_array_index (self->kinds, TachoKind, chosen).name;
   self->is_time = tacho_kind_is_time (self->kind);
-  for (guint i = 0; i < row_kinds->len; i++)
-    if (g_array_index (row_kinds, guint32, i) == chosen || all_kinds)
+  for (gsize i = 0; i < count; i++)
+    if (row_kinds[i] == chosen || all_kinds)
       {
         TachoRow row = self->rows[i];
 
-        if (g_array_index (row_kinds, guint32, i) != chosen)
+        if (row_kinds[i] != chosen)
           row.amount.weight = 0;
         self->rows[self->n_rows++] = row;
         tacho_amount_add (&self->total, row.amount);
@@ -230,12 +204,23 @@ meet_locations (TachoProfile *self)
       }
 }
 
-static TachoProfile *
-aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean all_kinds)
+static gboolean
+is_folded_text (const GPtrArray *readers)
+{
+  for (guint i = 0; i < readers->len; i++)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "folded") != 0)
+      return FALSE;
+  return TRUE;
+}
+
+TachoProfile *
+tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
+                        TachoProfileFlags flags)
 {
   TachoProfile *self = g_new0 (TachoProfile, 1);
-  g_autoptr (GArray) row_kinds = g_array_new (FALSE, FALSE, sizeof (guint32));
-  Pass pass = { .profile = self, .row_kinds = row_kinds };
+  g_autofree guint16 *row_kinds = NULL;
+  Pass pass = { .profile = self, .rows = tacho_rows_new () };
+  gsize count;
   const TachoEvent *event;
 
   self->merge = merge;
@@ -249,18 +234,17 @@ aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean al
   find_extent (self);
   choose_bins (self, max_bins);
 
-  pass.rows = g_array_new (FALSE, FALSE, sizeof (TachoRow));
+  self->is_folded = is_folded_text (tacho_merge_get_readers (merge));
+  pass.keeps_tasks = self->is_folded || !(flags & TACHO_PROFILE_NO_TASKS);
   while ((event = tacho_merge_next (merge)) != NULL)
     if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
       add_sample (&pass, event);
     else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
       add_loss (self, event);
-  tacho_map_clear (&pass.groups);
-  tacho_map_clear (&pass.row_numbers);
 
-  self->rows = (TachoRow *) (void *) g_array_free (pass.rows, FALSE);
+  self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
   if (self->kinds->len > 0)
-    keep_rows (self, row_kinds, all_kinds);
+    keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);
   if (pass.disordered)
     g_qsort_with_data (self->rows, (int) self->n_rows, sizeof (TachoRow), compare_bins, NULL);
   meet_locations (self);
@@ -270,13 +254,7 @@ aggregate (TachoMerge *merge, TachoFilter *filter, guint32 max_bins, gboolean al
 TachoProfile *
 tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
 {
-  return aggregate (merge, filter, max_bins, FALSE);
-}
-
-TachoProfile *
-tacho_profile_new_of_all_kinds (TachoMerge *merge, TachoFilter *filter)
-{
-  return aggregate (merge, filter, 0, TRUE);
+  return tacho_profile_new_full (merge, filter, max_bins, 0);
 }
 
 void

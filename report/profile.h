@@ -29,6 +29,12 @@ typedef struct
   TachoAmount amount;
 } TachoKind;
 
+typedef enum
+{
+  TACHO_PROFILE_NO_TASKS = 1 << 0,  /* far fewer rows, all of task 0, except from folded text */
+  TACHO_PROFILE_ALL_KINDS = 1 << 1, /* for counting: only rows of the commonest have a weight */
+} TachoProfileFlags;
+
 /* Read-only. */
 typedef struct
 {
@@ -36,6 +42,7 @@ typedef struct
   TachoFilter *filter;
   TachoDict *dict;
   TachoFrames *frames;
+  gboolean is_folded; /* every input is folded text */
 
   TachoRow *rows; /* by bin, and within one in the order of their first samples */
   gsize n_rows;
@@ -58,10 +65,8 @@ typedef struct
 /* Reads the filter's range of @merge. Both must outlive the profile. Time is cut into at most
  * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. */
 TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins);
-
-/* For counting only: the rows hold every kind, and just those of the commonest have a weight. */
-TachoProfile *tacho_profile_new_of_all_kinds (TachoMerge *merge, TachoFilter *filter);
-
+TachoProfile *tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
+                                      TachoProfileFlags flags);
 void tacho_profile_free (TachoProfile *self);
 
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. */

@@ -58,6 +58,15 @@ tacho_quality_list_ends (const TachoProfile *profile)
   return blames;
 }
 
+static gboolean
+has_unknowns (const TachoDict *dict)
+{
+  for (TachoId id = 1; id < tacho_dict_count (dict, TACHO_TABLE_LOCATIONS); id++)
+    if (tacho_dict_location (dict, id)->unknown != TACHO_UNKNOWN_NONE)
+      return TRUE;
+  return FALSE;
+}
+
 /* By location: on how many frames of all samples it stands. */
 static guint64 *
 count_frames (const TachoProfile *profile)
@@ -82,11 +91,14 @@ GArray *
 tacho_quality_list_unknowns (const TachoProfile *profile)
 {
   guint32 n_locations = tacho_dict_count (profile->dict, TACHO_TABLE_LOCATIONS);
-  g_autofree guint64 *frames = count_frames (profile);
+  g_autofree guint64 *frames = NULL;
   g_autofree TachoAmount *leaves = g_new0 (TachoAmount, n_locations);
   GArray *blames = g_array_new (FALSE, FALSE, sizeof (TachoBlame));
   g_auto (TachoMap) numbers = { 0 };
 
+  if (!has_unknowns (profile->dict))
+    return blames;
+  frames = count_frames (profile);
   for (gsize i = 0; i < profile->n_rows; i++)
     tacho_amount_add (&leaves[tacho_dict_stack (profile->dict, profile->rows[i].stack)->location],
                       profile->rows[i].amount);

@@ -7,37 +7,51 @@
 
 typedef struct
 {
-  GArray *nodes;
+  TachoNode *nodes;
+  guint32 n_nodes;
+  gsize capacity;
   TachoMap children; /* from parent, function and whether it is inlined */
 } Builder;
 
 static Builder
-start_tree (void)
+start_tree (gsize expected_nodes)
 {
-  Builder builder = { .nodes = g_array_new (FALSE, TRUE, sizeof (TachoNode)) };
+  Builder builder = { g_new (TachoNode, expected_nodes + 1), 1, expected_nodes + 1, { 0 } };
 
-  g_array_set_size (builder.nodes, 1);
+  builder.nodes[0] = (TachoNode){ 0 };
   return builder;
 }
 
-static TachoNode *
-node_at (const Builder *builder, guint32 node)
+static guint32
+add_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 {
-  return &g_array_index (builder->nodes, TachoNode, node);
+  if (builder->n_nodes == builder->capacity)
+    {
+      builder->capacity *= 2;
+      builder->nodes = g_renew (TachoNode, builder->nodes, builder->capacity);
+    }
+  builder->nodes[builder->n_nodes] =
+      (TachoNode){ .parent = parent, .function = function, .marks = marks };
+  return builder->n_nodes++;
 }
 
+/* Most nodes are added right after their parent. Those are found there and never hashed. */
 static guint32
 find_child (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 {
+  const TachoNode *next = &builder->nodes[parent + 1];
   guint64 key = tacho_map_key (parent, function << 1 | ((marks & TACHO_MARK_INLINED) != 0));
-  guint32 child = tacho_map_get (&builder->children, key);
+  guint32 child;
 
+  if (parent + 1 == builder->n_nodes)
+    return add_node (builder, parent, function, marks);
+  if (next->parent == parent && next->function == function &&
+      !((next->marks ^ marks) & TACHO_MARK_INLINED))
+    return parent + 1;
+  child = tacho_map_get (&builder->children, key);
   if (child == 0)
     {
-      TachoNode node = { .parent = parent, .function = function, .marks = marks };
-
-      child = builder->nodes->len;
-      g_array_append_val (builder->nodes, node);
+      child = add_node (builder, parent, function, marks);
       tacho_map_set (&builder->children, key, child);
     }
   return child;
@@ -80,8 +94,8 @@ finish_tree (Builder *builder, const TachoProfile *profile)
 
   tacho_map_clear (&builder->children);
   self->profile = profile;
-  self->n_nodes = builder->nodes->len;
-  self->nodes = (TachoNode *) (void *) g_array_free (builder->nodes, FALSE);
+  self->n_nodes = builder->n_nodes;
+  self->nodes = builder->nodes;
   for (guint32 id = self->n_nodes; id-- > 0;)
     {
       TachoNode *node = &self->nodes[id];
@@ -154,17 +168,6 @@ add_up_costs (TachoTree *self)
     }
 }
 
-static gboolean
-is_folded_text (const TachoProfile *profile)
-{
-  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
-
-  for (guint i = 0; i < readers->len; i++)
-    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "folded") != 0)
-      return FALSE;
-  return TRUE;
-}
-
 static guint32
 find_line (Builder *builder, const TachoProfile *profile, const TachoRow *row)
 {
@@ -190,7 +193,7 @@ build (const TachoProfile *profile, gboolean whole_lines)
   g_autofree guint32 *cut = g_new0 (guint32, n_stacks);
   g_autoptr (GArray) pending = g_array_new (FALSE, FALSE, sizeof (TachoId));
   guint32 *row_nodes = g_new (guint32, profile->n_rows);
-  Builder builder = start_tree ();
+  Builder builder = start_tree (n_stacks);
   TachoTree *self;
 
   for (gsize i = 0; i < profile->n_rows; i++)
@@ -205,7 +208,7 @@ build (const TachoProfile *profile, gboolean whole_lines)
                                    cut, pending);
       else
         row_nodes[i] = find_stack (&builder, profile, row->stack, 0, whole, pending);
-      tacho_amount_add (&node_at (&builder, row_nodes[i])->self, row->amount);
+      tacho_amount_add (&builder.nodes[row_nodes[i]].self, row->amount);
     }
   self = finish_tree (&builder, profile);
   self->row_nodes = row_nodes;
@@ -222,13 +225,13 @@ tacho_tree_new (const TachoProfile *profile)
 TachoTree *
 tacho_tree_new_taskless (const TachoProfile *profile)
 {
-  return build (profile, is_folded_text (profile));
+  return build (profile, profile->is_folded);
 }
 
 TachoTree *
 tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen)
 {
-  Builder builder = start_tree ();
+  Builder builder = start_tree (0);
   guint32 node = 0;
   guint depth = 0;
 
@@ -242,7 +245,7 @@ tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen)
 
         for (guint32 up = found->parent; up != 0; up = tree->nodes[up].parent)
           leaf = find_child (&builder, leaf, tree->nodes[up].function, tree->nodes[up].marks);
-        tacho_amount_add (&node_at (&builder, leaf)->self, found->total);
+        tacho_amount_add (&builder.nodes[leaf].self, found->total);
       }
   return finish_tree (&builder, tree->profile);
 }

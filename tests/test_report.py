@@ -40,14 +40,15 @@ def test_self_and_total(service):
     assert (mains["server"]["samples"], mains["backup"]["share"]) == (1000, 0.3)
     assert functions["malloc"] == (400, 700)
     assert functions["walk"] == (0, 400), "a recursion counts once"
-    assert [node["name"] for node in result["hot_path"]] == ["main", "parse", "next_token"]
+    path = report(service, "--tid", "100")["hot_path"]
+    assert [node["name"] for node in path] == ["main", "parse", "next_token"]
 
 
 def test_screen(service):
     text = tacho("report", service).stdout
     assert re.search(r"30\.0% +30\.0% +compress +backup\n", text)
     assert re.search(r"20\.0% +20\.0% +next_token \[i\] +server\n", text)
-    assert re.search(r"Hot path\n +33\.3%  main\n +20\.0%  parse > next_token \[i\]\n", text)
+    assert re.search(r"Hot path\n +33\.3%  start_thread\n +23\.3%  script \[j\]\n", text)
     assert "25 lost, 100 truncated" in text
 
 

@@ -3,7 +3,7 @@
  * Writes a synthetic capture of eight busy CPUs whose stacks are as varied as a compiler's: random
  * walks through a call graph, in processes that come and go. With a start, it is a segment
  * of the history: its walks are its own, and it is flushed as often as the daemon does.
- * After the first million, stacks repeat. */
+ * After the first million, or $WALKS, stacks repeat. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/writer.h"
@@ -63,10 +63,12 @@ main (int argc, char **argv)
   gint64 samples = argc >= 3 ? g_ascii_strtoll (argv[1], NULL, 10) : 0;
   gint64 hz = argc >= 3 ? g_ascii_strtoll (argv[2], NULL, 10) : 0;
   gint64 start = argc >= 4 ? g_ascii_strtoll (argv[3], NULL, 10) : 1700000000;
+  const char *walks_text = g_getenv ("WALKS");
+  gint64 n_walks = walks_text != NULL ? MAX (g_ascii_strtoll (walks_text, NULL, 10), 1) : N_WALKS;
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoWriter) writer = NULL;
   g_autofree TachoId *locations = g_new (TachoId, N_FUNCTIONS);
-  g_autofree TachoId *walks = g_new0 (TachoId, N_WALKS);
+  g_autofree TachoId *walks = g_new0 (TachoId, n_walks);
   TachoEvent event = { .type = TACHO_EVENT_SAMPLE, .sample.count = 1 };
   TachoTask task = { 0 };
 
@@ -84,9 +86,9 @@ main (int argc, char **argv)
       event.time_ns = start * TACHO_NS_PER_SECOND + i * (gint64) event.sample.weight / N_CPUS;
       task.pid = task.tid = 1000 + event.cpu + N_CPUS * (i / N_CPUS / SAMPLES_PER_PROCESS);
       event.task = tacho_dict_add_task (dict, &task);
-      if (i < N_WALKS)
+      if (i < n_walks)
         walks[i] = walk (dict, locations);
-      event.sample.stack = walks[i < N_WALKS ? (guint64) i : next_random () % N_WALKS];
+      event.sample.stack = walks[i < n_walks ? (guint64) i : next_random () % (guint64) n_walks];
       tacho_writer_add (writer, &event);
       if (argc >= 4 && i % (HISTORY_FLUSH_SECONDS * hz * N_CPUS) == 0)
         tacho_writer_flush (writer, NULL);
