@@ -120,7 +120,7 @@ tacho_verb_symbolize (const TachoGlobals *globals, int argc, char **argv)
       NULL },
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write to FILE and leave CAPTURE as it is",
       "FILE" },
-    { NULL },
+    G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "[CAPTURE]",

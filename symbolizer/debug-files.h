@@ -16,11 +16,11 @@ typedef struct
 typedef gboolean (*TachoDebugCheck) (TachoElfFile *candidate, gpointer data);
 
 /* The separate debug file, by build ID or .gnu_debuglink, and its path. */
-TachoElfFile *tacho_debug_find_separate (const TachoDebugSearch *search, TachoElfFile *file,
+TachoElfFile *tacho_debug_find_separate (const TachoDebugSearch *where, TachoElfFile *file,
                                          char **found_path);
 
 /* The file that dwz moved a part of @file's DWARF to. @path is where @file was found. */
-TachoElfFile *tacho_debug_find_shared (const TachoDebugSearch *search, TachoElfFile *file,
+TachoElfFile *tacho_debug_find_shared (const TachoDebugSearch *where, TachoElfFile *file,
                                        const char *path);
 
 /* That file's build ID, or NULL if there is none. */
@@ -28,7 +28,7 @@ char *tacho_debug_get_shared_id (TachoElfFile *file);
 
 /* A file of split DWARF: at @path, or with the same base name beside the program or in a debug
  * folder. */
-TachoElfFile *tacho_debug_find_split (const TachoDebugSearch *search, const char *path,
+TachoElfFile *tacho_debug_find_split (const TachoDebugSearch *where, const char *path,
                                       TachoDebugCheck check, gpointer data);
 
 /* The symbols that are packed into @file as MiniDebugInfo. */

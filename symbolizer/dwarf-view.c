@@ -97,7 +97,7 @@ move_dropped_lines (TachoCursor *lines, gpointer *buffer)
     {
       done = (gsize) (hit - lines->at) + sizeof set_address_zero;
       if (*buffer == NULL)
-        *buffer = g_memdup2 (lines->at, size);
+        *buffer = memcpy (g_malloc (size), lines->at, size);
       *lines = tacho_cursor (*buffer, size);
       ((guint8 *) *buffer)[done - 1] = 0x7f;
     }

@@ -35,7 +35,7 @@ main (int argc, char **argv)
     { "signatures", 0, 0, G_OPTION_ARG_NONE, &signatures, "Keep parameter lists", NULL },
     { "debug-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &debug_dirs, "Look here too", "DIR" },
     { "root", 0, 0, G_OPTION_ARG_FILENAME, &root, "FILE is below this root", "DIR" },
-    { NULL },
+    G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = g_option_context_new ("FILE");
   g_autoptr (TachoElfFile) file = NULL;

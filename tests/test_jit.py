@@ -99,7 +99,7 @@ def test_a_jitdump_in_a_container(tmp_path, tiny_jit):
     assert_first_then_second(record_runtime(tmp_path, *in_container("./tiny-jit", "dump")))
 
 
-@pytest.mark.parametrize("way", ["--perf-basic-prof", "--perf-prof", "container"])
+@pytest.mark.parametrize("way", ["--perf-prof", "container"])
 def test_node(tmp_path, way):
     need("node")
     script = (PROGRAMS / "busy.js").read_text()

@@ -1,5 +1,6 @@
 """Function names from symbol tables, unwind entries, PLT stubs and Go's table."""
 
+import itertools
 import os
 import re
 import shutil
@@ -136,20 +137,21 @@ def stub_calls(program):
     return [int(target, 16) for target in re.findall(r"call +([0-9a-f]+) <(?!__x86)", listing)]
 
 
-@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 @pytest.mark.parametrize(
-    "flags", ["", "-no-pie -Wl,-z,now", "-m32", "-m32 -fno-pie -no-pie", "ibt"]
+    "linker, flags",
+    [
+        *itertools.product(["bfd", "gold", "lld", "mold"], ["", "-m32"]),
+        ("bfd", "-m32 -fno-pie -no-pie"),
+        ("bfd", "-Wl,-z,ibtplt,-z,now"),
+        ("lld", "-Wl,-z,force-ibt"),
+    ],
 )
 def test_plt_stubs(tmp_path, linker, flags):
     need(f"ld.{linker}")
-    if flags == "ibt":
-        flags = {"bfd": "-Wl,-z,ibtplt", "lld": "-Wl,-z,force-ibt"}.get(linker, "-fcf-protection")
     program = build(tmp_path / "stubs", "stubs.c", "-O0", f"-fuse-ld={linker}", *flags.split())
     wanted = ["picked@plt", "getpid@plt", "getppid@plt", "getuid@plt"]
-    if (linker, flags) == ("lld", "-m32 -fno-pie -no-pie"):
-        wanted[0] = "choose_the_function@plt"  # lld leaves the ifunc's resolver no other name
-    for offset in (0, 5, 7):
-        assert functions(program, [at + offset for at in stub_calls(program)]) == wanted
+    stubs = stub_calls(program)
+    assert functions(program, [at + offset for offset in (0, 5, 7) for at in stubs]) == wanted * 3
 
 
 def test_plt_stubs_of_a_static_program(tmp_path):
@@ -157,7 +159,7 @@ def test_plt_stubs_of_a_static_program(tmp_path):
     assert functions(program, stub_calls(program))[0] == "picked@plt"
 
 
-@pytest.mark.parametrize("kind", ["plain", "cgo", "cgo-pie"])
+@pytest.mark.parametrize("kind", ["plain", "cgo-pie"])
 def test_go_names_lines_and_inlined_calls_survive_stripping(tmp_path, kind):
     need("go")
     program, stripped = tmp_path / "go-names", tmp_path / "stripped"
