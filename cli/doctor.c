@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `tacho doctor`: what this user can profile here, what limits that, and the remedy.
  * It opens events on its own process only, and never enables them. */
+#include "base/error.h"
 #include "capture/event.h"
 #include "cli/client.h"
 #include "cli/verbs.h"
@@ -39,7 +40,7 @@ typedef struct
   gint64 locked_kib; /* -1 for no limit */
   TachoSampler *sampler;
   GError *refusal; /* when there is no sampler */
-  gboolean has_daemon;
+  GError *no_daemon;
   const char *elevate; /* the way to more rights */
   GPtrArray *events;
   Check checks[MAX_CHECKS];
@@ -51,6 +52,7 @@ doctor_clear (Doctor *self)
 {
   tacho_sampler_free (self->sampler);
   g_clear_error (&self->refusal);
+  g_clear_error (&self->no_daemon);
   g_clear_pointer (&self->events, g_ptr_array_unref);
   for (guint i = 0; i < self->n_checks; i++)
     g_free (self->checks[i].detail);
@@ -99,6 +101,10 @@ check_own_programs (Doctor *self)
   if (self->sampler != NULL)
     add (self, "own-programs", "Your own programs", TRUE, NULL,
          "tacho record -- COMMAND, or -p PID");
+  else if (self->no_daemon == NULL && self->refusal->code == TACHO_ERROR_PERMISSION)
+    add (self, "own-programs", "Your own programs", TRUE, NULL,
+         "through the daemon only: the kernel refuses you at perf_event_paranoid %d",
+         self->paranoid);
   else
     add (self, "own-programs", "Your own programs", FALSE, NULL, "%s", self->refusal->message);
 }
@@ -190,20 +196,18 @@ check_events (Doctor *self)
 }
 
 static void
-check_daemon (Doctor *self, const TachoGlobals *globals)
+check_daemon (Doctor *self)
 {
-  g_autoptr (GError) error = NULL;
-  g_autoptr (TachoClient) client = tacho_client_new (globals->session_bus, &error);
-
-  self->has_daemon = client != NULL;
-  add (self, "daemon", "History, and no sudo", self->has_daemon, NULL, "%s",
-       self->has_daemon ? "tachod answers, and records for you what the kernel refuses"
-                        : error->message);
+  add (self, "daemon", "History, and no sudo", self->no_daemon == NULL, NULL, "%s",
+       self->no_daemon == NULL ? "tachod answers, and records for you what the kernel refuses"
+                               : self->no_daemon->message);
 }
 
 static void
 examine (Doctor *self, const TachoGlobals *globals)
 {
+  g_autoptr (TachoClient) client = tacho_client_new (globals->session_bus, &self->no_daemon);
+
   self->events = g_ptr_array_new_null_terminated (0, NULL, TRUE);
   read_settings (self);
   check_own_programs (self);
@@ -214,13 +218,13 @@ examine (Doctor *self, const TachoGlobals *globals)
       check_sampler (self, tacho_sampler_get_info (self->sampler));
       check_events (self);
     }
-  check_daemon (self, globals);
+  check_daemon (self);
 }
 
 static gboolean
 can_record (const Doctor *self)
 {
-  return self->sampler != NULL || self->has_daemon;
+  return self->sampler != NULL || self->no_daemon == NULL;
 }
 
 static void

@@ -10,7 +10,8 @@
 #define MIN_RING_SIZE (32 * KIB)
 #define PROCESS_RING_SIZE (256 * KIB)
 #define TYPICAL_STACK_SIZE (64 * KIB) /* on the safe side: most are under 10 KiB */
-#define RINGS_PER_SECOND 16           /* so a collector may be late by about 45 ms */
+#define MIN_PERF_SAMPLES 32 /* at a low rate, for a collector that a busy machine starves */
+#define RINGS_PER_SECOND 16 /* so a collector may be late by about 45 ms */
 
 static gsize
 power_of_two (gsize at_least)
@@ -27,6 +28,8 @@ sample_ring_size (const TachoSamplerOptions *options, gboolean bpf, gsize stack_
   gsize most = MIN (bpf ? 8 * MIB : 16 * MIB, power_of_two (ALL_RINGS_SIZE / n_cpus));
   gsize least = bpf ? (stack_limit + TACHO_BPF_SAMPLE_OVERHEAD) * 3 / 2 : 0;
 
+  if (!bpf && !options->relaxed)
+    wanted = MAX (wanted, MIN_PERF_SAMPLES * stack_limit);
   return power_of_two (MAX (MIN (wanted, most), MAX (least, 512 * KIB)));
 }
 

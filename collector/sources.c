@@ -318,7 +318,12 @@ reopen_cpu (TachoSources *self, guint cpu, GError **error)
 
   for (guint i = 0; i < count; i++)
     if (tacho_cpu_collector_get_cpu (g_ptr_array_index (self->collectors, i)) == cpu)
-      return watch_cpu (self, g_ptr_array_index (self->collectors, i), error);
+      return watches_tasks (self) ||
+             watch_cpu (self, g_ptr_array_index (self->collectors, i), error);
+  if (watches_tasks (self))
+    return tacho_fail (
+        error, TACHO_ERROR_UNSUPPORTED,
+        "it was plugged in after the start, which only --cgroup, --unit and -a can follow");
   return add_collectors (self, &cpu, 1, error) &&
          tacho_cpu_collector_start (g_ptr_array_index (self->collectors, count), error) &&
          watch_cpu (self, g_ptr_array_index (self->collectors, count), error);
@@ -335,7 +340,8 @@ check_cpus (TachoSources *self)
       guint cpu = g_array_index (online, guint, i);
       g_autoptr (GError) failure = NULL;
 
-      if (tacho_map_get (&self->incarnations, cpu) != incarnation_of (cpu) &&
+      if ((watches_tasks (self) ||
+           tacho_map_get (&self->incarnations, cpu) != incarnation_of (cpu)) &&
           !reopen_cpu (self, cpu, &failure))
         add_note (
             self, "cpu-missed",
@@ -348,14 +354,12 @@ tacho_sources_refresh (TachoSources *self, gint64 now_ns)
 {
   if (self->events == NULL)
     return TRUE;
-  if (watches_tasks (self))
-    return tacho_event_set_prune (self->events);
   if (self->started && now_ns - self->cpus_checked_ns >= HOTPLUG_CHECK_NS)
     {
       self->cpus_checked_ns = now_ns;
       check_cpus (self);
     }
-  return TRUE;
+  return !watches_tasks (self) || tacho_event_set_prune (self->events);
 }
 
 /* At the exec of a setuid or unreadable program, the kernel takes the task's events away and
