@@ -206,8 +206,9 @@ check_daemon (Doctor *self)
 static void
 examine (Doctor *self, const TachoGlobals *globals)
 {
-  g_autoptr (TachoClient) client = tacho_client_new (globals->session_bus, &self->no_daemon);
+  TachoClient *client = tacho_client_new (globals->session_bus, &self->no_daemon);
 
+  g_clear_pointer (&client, tacho_client_free);
   self->events = g_ptr_array_new_null_terminated (0, NULL, TRUE);
   read_settings (self);
   check_own_programs (self);
