@@ -1,7 +1,9 @@
 """Writes the kinds of perf.data that this machine's perf cannot: foreign, old, odd or hostile."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID = (1 << n for n in range(10))
 RAW, BRANCH_STACK, REGS_USER, STACK_USER, WEIGHT, DATA_SRC = (1 << n for n in range(10, 16))
@@ -16,12 +18,12 @@ BUILD_IDS, HOST, RELEASE, MACHINE, EVENT_NAMES, CLOCK = 2, 3, 4, 6, 12, 29
 ZSTD_FRAME_HEADER = bytes.fromhex("28b52ffd0038")
 
 
-def padded(text):
+def padded(text: str) -> bytes:
     data = text.encode() + b"\0"
     return data + bytes(-len(data) % 8)
 
 
-def zstd_block(data, repeat=None):
+def zstd_block(data: bytes, repeat: int | None = None) -> bytes:
     """A block that is not the last: DATA as it is, or its one byte REPEAT times."""
     header = len(data) << 3 if repeat is None else repeat << 3 | 2
     return header.to_bytes(3, "little") + data
@@ -39,60 +41,72 @@ class Event:
 class PerfData:
     """Each method that makes a record returns its bytes; `file` and `pipe` put them together."""
 
-    events: list = field(default_factory=lambda: [Event()])
+    events: list[Event] = field(default_factory=lambda: [Event()])
     order: str = "<"
     host: str = "elsewhere"
     machine: str = "x86_64"
-    build_ids: dict = field(default_factory=dict)
-    clock: tuple = ()  # one moment, as wall time and on the records' clock
+    build_ids: dict[str | Path, str] = field(default_factory=dict)
+    clock: tuple[int, ...] = ()  # one moment, as wall time and on the records' clock
 
-    def pack(self, layout, *values):
+    def pack(self, layout: str, *values: int | bytes) -> bytes:
         return struct.pack(self.order + layout, *values)
 
-    def record(self, kind, body=b"", misc=0):
+    def record(self, kind: int, body: bytes = b"", misc: int = 0) -> bytes:
         return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
-    def _join(self, parts, event=0):
+    def _join(self, parts: list[tuple[int, bytes]], event: int = 0) -> bytes:
         return b"".join(data for flag, data in parts if self.events[event].fields & flag)
 
-    def _stamped(self, kind, body, pid, time, misc=USER_MODE):
+    def _stamped(self, kind: int, body: bytes, pid: int, time: int, misc: int = USER_MODE) -> bytes:
         one = self.pack("Q", 1)
         trailer = [(TID, self.pack("ii", pid, pid)), (TIME, self.pack("Q", time)), (ID, one)]
         trailer += [(STREAM_ID, one), (CPU, bytes(8)), (IDENTIFIER, one)]
         stamp = self._join(trailer) if self.events[0].sample_id_all else b""
         return self.record(kind, body + stamp, misc)
 
-    def comm(self, time, name, pid=7):
+    def comm(self, time: int, name: str, pid: int = 7) -> bytes:
         return self._stamped(3, self.pack("ii", pid, pid) + padded(name), pid, time, 1 << 13)
 
-    def fork(self, time, pid, parent=7):
+    def fork(self, time: int, pid: int, parent: int = 7) -> bytes:
         return self._stamped(7, self.pack("iiiiQ", pid, parent, pid, parent, time), pid, time)
 
-    def mmap(self, time, path, start, size, offset=0, pid=7):
+    def mmap(
+        self, time: int, path: str | Path, start: int, size: int, offset: int = 0, pid: int = 7
+    ) -> bytes:
         body = self.pack("iiQQQ", pid, pid, start, size, offset) + padded(str(path))
         return self._stamped(1, body, pid, time, KERNEL_MODE if pid == -1 else USER_MODE)
 
-    def lost(self, time, count):
+    def lost(self, time: int, count: int) -> bytes:
         return self._stamped(2, self.pack("QQ", 1, count), 7, time)
 
-    def lost_total(self, count):
+    def lost_total(self, count: int) -> bytes:
         return self._stamped(13, self.pack("Q", count), 0, 0)
 
-    def ksymbol(self, time, name, start, size):
+    def ksymbol(self, time: int, name: str, start: int, size: int) -> bytes:
         return self._stamped(17, self.pack("QIHH", start, size, 1, 0) + padded(name), 0, time)
 
-    def cgroup(self, path):
+    def cgroup(self, path: str) -> bytes:
         return self._stamped(19, self.pack("Q", 99) + padded(path), 0, 0)
 
-    def build_id(self, path, hex_id):
+    def build_id(self, path: str | Path, hex_id: str) -> bytes:
         value = bytes.fromhex(hex_id)
         body = self.pack("i20sB3x", -1, value, len(value)) + padded(str(path))
         return self.record(67, body, 1 << 15 | USER_MODE)
 
-    def round(self):
+    def round(self) -> bytes:
         return self.record(68)
 
-    def sample(self, time, user=(), kernel=(), pid=7, event=0, stack=b"", room=64, raw=4):
+    def sample(
+        self,
+        time: int,
+        user: Sequence[int] = (),
+        kernel: Sequence[int] = (),
+        pid: int = 7,
+        event: int = 0,
+        stack: bytes = b"",
+        room: int = 64,
+        raw: int = 4,
+    ) -> bytes:
         """USER and KERNEL are call chains, leaf first. STACK is copied into ROOM bytes."""
         chain = [*([KERNEL_MARK, *kernel] if kernel else []), *([USER_MARK, *user] if user else [])]
         address = [*kernel, *user, 0][0]
@@ -127,23 +141,23 @@ class PerfData:
         ]
         return self.record(9, self._join(parts, event), KERNEL_MODE if kernel else USER_MODE)
 
-    def compressed(self, stream, second_kind=False):
+    def compressed(self, stream: bytes, second_kind: bool = False) -> bytes:
         """One piece of the zstd STREAM that all compressed records form together."""
         if not second_kind:
             return self.record(81, stream)
         return self.record(83, self.pack("Q", len(stream)) + stream + bytes(-len(stream) % 8))
 
-    def _attr(self, event):
+    def _attr(self, event: Event) -> bytes:
         # Bit fields start at the other end of the word on a big-endian machine.
         flags = event.sample_id_all << (18 if self.order == "<" else 63 - 18)
         start = self.pack("IIQQQQQ", 1, ATTR_SIZE, 0, 1000, event.fields, 0, flags)
         end = self.pack("32xQIiQ", event.regs_mask, 0, 0, 1)
         return (start + end).ljust(ATTR_SIZE, b"\0")
 
-    def _text(self, text):
+    def _text(self, text: str) -> bytes:
         return self.pack("I", len(padded(text))) + padded(text)
 
-    def _features(self):
+    def _features(self) -> dict[int, bytes]:
         names = self.pack("II", len(self.events), ATTR_SIZE)
         for number, event in enumerate(self.events, 1):
             names += self._attr(event) + self.pack("I", 1) + self._text(event.name)
@@ -157,10 +171,10 @@ class PerfData:
             **({CLOCK: self.pack("IIQQ", 1, 1, *self.clock)} if self.clock else {}),
         }
 
-    def _start(self, size):
+    def _start(self, size: int) -> bytes:
         return self.pack("QQ", int.from_bytes(b"PERFILE2", "little"), size)
 
-    def file(self, *records):
+    def file(self, *records: bytes) -> bytes:
         data, features, count = b"".join(records), self._features(), len(self.events)
         ids = self.pack(f"{count}Q", *range(1, count + 1))
         attrs = b"".join(
@@ -176,7 +190,7 @@ class PerfData:
             offset += len(section)
         return header + ids + attrs + data + table + b"".join(features.values())
 
-    def pipe(self, *records):
+    def pipe(self, *records: bytes) -> bytes:
         attrs = [
             self.record(64, self._attr(event) + self.pack("Q", number))
             for number, event in enumerate(self.events, 1)

@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import os
 import re
 import struct
 import subprocess
@@ -10,9 +11,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import perf_data
-from harness import ROOT, TACHO
 from perf_data import EVERY_FIELD, ZSTD_FRAME_HEADER, Event, PerfData, zstd_block
 
+ROOT = Path(__file__).resolve().parents[2]
+TACHO = Path(os.environ.get("TACHO_BUILD", ROOT / "build")) / "tacho"
 Seeds = Iterator[bytes]
 KERNEL = 0xFFFFFFFF81000000
 FOLDED = (
@@ -113,7 +115,7 @@ def rings() -> Seeds:
 
 
 def perf_maps() -> Seeds:
-    yield b"100 200 JS:*first one\r\n0x200 0x1000 second\nbad line\n100 200 again\n1100 ffffffff x\n"
+    yield b"100 200 JS:*first one\r\n0x200 0x1000 second\nbad\n100 200 again\n1100 ffffffff x\n"
 
 
 def jitdumps() -> Seeds:
