@@ -6,9 +6,11 @@
 #include "report/warnings.h"
 
 #include <math.h>
+#include <string.h>
 
 #define ROWS 8
 #define MINOR_ROWS 4
+#define NOTABLE_RATIO 1.1
 
 typedef enum
 {
@@ -62,6 +64,45 @@ compare_totals (gconstpointer a, gconstpointer b)
   return (x < y) - (x > y);
 }
 
+static gboolean
+have_same_total (const TachoDiffEntry *a, const TachoDiffEntry *b)
+{
+  return memcmp (a->total.amount, b->total.amount, sizeof a->total.amount) == 0;
+}
+
+/* The names of callers whose whole total is that of one callee, which says the same better. */
+static GHashTable *
+find_relays (const TachoDiff *diff)
+{
+  GHashTable *relays = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint32 id = 1; id < diff->n_nodes; id++)
+    {
+      const TachoDiffEntry *callee = &diff->nodes[id].entry;
+      const TachoDiffEntry *caller = &diff->nodes[diff->nodes[id].parent].entry;
+
+      if (caller->total.significant && !g_str_equal (caller->name, callee->name) &&
+          have_same_total (caller, callee))
+        g_hash_table_insert (relays, (gpointer) caller->name, (gpointer) caller);
+    }
+  return relays;
+}
+
+static void
+drop_relays (const TachoDiff *diff, GPtrArray *entries)
+{
+  g_autoptr (GHashTable) relays = find_relays (diff);
+
+  for (guint i = entries->len; i-- > 0;)
+    {
+      const TachoDiffEntry *entry = entries->pdata[i];
+      const TachoDiffEntry *relay = g_hash_table_lookup (relays, entry->name);
+
+      if (relay != NULL && have_same_total (relay, entry))
+        g_ptr_array_remove_index (entries, i);
+    }
+}
+
 static GPtrArray *
 list_section (const TachoDiff *diff, Section section)
 {
@@ -73,7 +114,10 @@ list_section (const TachoDiff *diff, Section section)
         (section != NOISE || tacho_change_get_delta (&entry->self) != 0))
       g_ptr_array_add (entries, entry);
   if (section == CALLERS)
-    g_ptr_array_sort (entries, compare_totals);
+    {
+      drop_relays (diff, entries);
+      g_ptr_array_sort (entries, compare_totals);
+    }
   return entries;
 }
 
@@ -126,6 +170,23 @@ has_changed (const TachoDiff *diff)
   return FALSE;
 }
 
+/* Where one function grows, the shares of all others shrink. */
+static void
+explain_shares (GString *out, const TachoLayout *layout, const TachoDiff *diff)
+{
+  const TachoProfile *before = diff->profiles[0], *after = diff->profiles[1];
+  double ratio = (double) after->total.weight / (double) MAX (before->total.weight, 1);
+  g_autofree char *text = NULL;
+
+  if (diff->absolute || before->is_time != after->is_time || MAX (ratio, 1 / ratio) < NOTABLE_RATIO)
+    return;
+  text = g_strdup_printf (
+      "The total is %.3g times what it was, and points compare shares of it. If both "
+      "sides did the same work, use --absolute.",
+      ratio);
+  tacho_append_wrapped (out, layout, TACHO_PLAIN, "", text);
+}
+
 void
 tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int limit,
                        TachoOutput *out)
@@ -145,6 +206,7 @@ tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int lim
       tacho_append_line (text, layout, TACHO_PLAIN, "%-8s%s", "", amounts);
       tacho_summary_append_notes (footer, layout, label, warnings, TACHO_UNLIMITED);
     }
+  explain_shares (text, layout, diff);
   if (!has_changed (diff))
     {
       g_string_append_c (text, '\n');

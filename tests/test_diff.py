@@ -23,7 +23,8 @@ def changes(*arguments, part="self"):
 
 def test_shares_are_compared(pair):
     assert changes(*pair) == pytest.approx({"parse": 0.29, "cache": -0.3})
-    sections = tacho("diff", *pair).stdout.split("\n\n")[1:]
+    heading, *sections = tacho("diff", *pair).stdout.split("\n\n")
+    assert "2 times what it was" in heading
     assert re.match(r"Grew.*\n.*\n +\+29\.0 +20\.0% +200 ms +49\.0% +980 ms +parse", sections[0])
     assert sections[1].startswith("Shrank") and "cache" in sections[1]
     assert sections[2].startswith("Within sampling noise") and "write" in sections[2]
@@ -50,6 +51,14 @@ def test_a_shift_between_callers_shows_in_totals(tmp_path):
     sides = tmp_path / "a", tmp_path / "b"
     assert changes(*sides) == {}
     assert changes(*sides, part="total") == pytest.approx({"load": 0.6, "store": -0.6})
+
+
+def test_a_caller_that_only_passes_a_change_on_is_left_out(tmp_path):
+    for side, count in (("a", 100), ("b", 700)):
+        lines = f"app;outer;inner;f {count}\napp;outer;inner;g {count}\napp;rest 500\n"
+        (tmp_path / side).write_text(lines)
+    text = tacho("diff", tmp_path / "a", tmp_path / "b").stdout
+    assert "inner" in text and "outer" not in text
 
 
 def test_builds_at_different_paths_compare(tmp_path):
