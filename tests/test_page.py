@@ -57,8 +57,8 @@ def tip_at(tab, place):
 
 
 def colour(tab, across, depth):
-    script = f"""((c) => [...c.getContext('2d').getImageData(
-        c.width * {across}, {depth * ROW_HEIGHT + 1}, 1, 1).data])(document.querySelector('#flame'))"""
+    pixel = f"flame.width * {across}, {depth * ROW_HEIGHT + 1}, 1, 1"
+    script = f"[...flame.getContext('2d').getImageData({pixel}).data]"
     return tuple(tab("evaluate", script)[:3])
 
 
