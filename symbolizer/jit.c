@@ -15,6 +15,7 @@
 #define DUMP_BIT (1u << 31)    /* in an entry, beside its id */
 #define PENDING_BIT (1u << 30) /* beside an index in `pending` */
 
+#define STDIO_BLOCK_SIZE 4096
 #define MAX_PENDING (1024 * 1024)
 #define N_HIT_COUNTERS 65536
 #define EXACT_HITS 16
@@ -47,7 +48,7 @@ struct TachoJit
   TachoNameFlags flags;
   Source sources[N_FORMATS]; /* by TachoJitFormat */
 
-  /* V8 writes its jitdump in blocks of 2 MB, and meanwhile puts new code where old code was. A
+  /* V8 writes its jitdump in whole blocks, and meanwhile puts new code where old code was. A
    * frame of that meantime keeps its time, to be looked up later. Each time costs the capture a
    * location, so the hot addresses share spans of time, which lengthen as the wait goes on. */
   GArray *pending; /* of Span */
@@ -226,10 +227,12 @@ ensure_pending (TachoJit *self, guint32 *entry, gint64 time_ns, gint64 length_ns
   return *entry;
 }
 
+/* A block may happen to end with a record. */
 static gboolean
 is_behind (const Source *dump, gint64 time_ns)
 {
-  return dump->fd >= 0 && !dump->parser.is_broken && (dump->offset == 0 || dump->ends_in_record) &&
+  return dump->fd >= 0 && !dump->parser.is_broken &&
+         (dump->offset % STDIO_BLOCK_SIZE == 0 || dump->ends_in_record) &&
          dump->parser.latest_ns < time_ns && time_ns <= dump->current_ns;
 }
 

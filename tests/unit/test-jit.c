@@ -255,6 +255,15 @@ test_dump_buffered (Fixture *self, gconstpointer format)
 }
 
 static void
+test_dump_ends_with_block (Fixture *self, gconstpointer format)
+{
+  put_header (self->pending, 0, 0);
+  put_load (self->pending, 100, 0x1000, 4096 - 40 - 56 - sizeof "dead", "dead");
+  flush (self, 0);
+  g_assert_true (tacho_jit_entry_is_pending (tacho_jit_find_for_frame (self->jit, 0x1000, 200)));
+}
+
+static void
 test_dump_garbled (Fixture *self, gconstpointer format)
 {
   put_header (self->pending, 0, 0);
@@ -288,6 +297,7 @@ main (int argc, char **argv)
   add ("/jit/dump/lines", TACHO_JIT_DUMP, test_dump_lines);
   add ("/jit/dump/byte-by-byte", TACHO_JIT_DUMP, test_dump_byte_by_byte);
   add ("/jit/dump/buffered", TACHO_JIT_DUMP, test_dump_buffered);
+  add ("/jit/dump/ends-with-block", TACHO_JIT_DUMP, test_dump_ends_with_block);
   add ("/jit/dump/garbled", TACHO_JIT_DUMP, test_dump_garbled);
   return g_test_run ();
 }
