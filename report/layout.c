@@ -148,7 +148,7 @@ drop_scopes (const char *text, int width)
   scope = tacho_text_width (text) > width ? strstr (scope, "::") : NULL;
   if (scope != NULL)
     return g_strconcat (ELLIPSIS, scope, NULL);
-  return cut (text, width, width * 2 / 3);
+  return cut (text, width, (int) ((gint64) width * 2 / 3));
 }
 
 char *
