@@ -10,6 +10,14 @@
 
 typedef gboolean Matcher (const char *name, const char *wanted);
 
+static gboolean
+ends_in_operator (const GString *text)
+{
+  const gsize length = strlen ("operator");
+
+  return text->len >= length && g_str_equal (text->str + text->len - length, "operator");
+}
+
 char *
 tacho_strip_function_name (const char *name)
 {
@@ -19,7 +27,7 @@ tacho_strip_function_name (const char *name)
   int depth = 0;
 
   for (const char *at = name; *at != '\0'; at++)
-    if (depth == 0 && g_str_has_suffix (out->str, "operator") && strspn (at, "<>(-") > 0)
+    if (depth == 0 && ends_in_operator (out) && strchr ("<>(-", *at) != NULL)
       {
         gsize length = *at == '(' ? 1 + (at[1] == ')') : strspn (at, "<>=-");
 

@@ -30,7 +30,7 @@ tacho_rows_new (void)
 {
   TachoRows *self = g_new0 (TachoRows, 1);
 
-  self->rows = g_array_new (FALSE, FALSE, sizeof (TachoRow));
+  self->rows = g_array_sized_new (FALSE, FALSE, sizeof (TachoRow), BATCH_SIZE);
   self->kinds = g_array_new (FALSE, FALSE, sizeof (guint16));
   return self;
 }
