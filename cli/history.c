@@ -24,6 +24,7 @@ typedef struct
   TachoProfile *profile;
   TachoTimeline *timeline;
   TachoGrouping grouping;
+  gboolean is_history; /* not files */
 } View;
 
 /* How many CPUs were busy, on average, while recording was on. */
@@ -143,7 +144,7 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
   tacho_grid_append (grid, out, layout, TACHO_UNLIMITED);
   if (any_partial)
     tacho_append_line (out, layout, TACHO_DIM, "~ part of the interval is a gap");
-  if (peak != NULL)
+  if (peak != NULL && view->is_history)
     {
       g_autofree char *since = tacho_format_timestamp (peak->span.first_ns);
       g_autofree char *until = tacho_format_timestamp (peak->span.last_ns);
@@ -228,7 +229,7 @@ aggregate (TachoInput *input, GError **error)
 }
 
 static gboolean
-show (TachoInput *input, TachoGrouping grouping, gint64 interval_ns, gboolean json, GError **error)
+show (TachoInput *input, View view, gint64 interval_ns, gboolean json, GError **error)
 {
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
   g_autoptr (TachoProfile) profile = aggregate (input, error);
@@ -242,15 +243,17 @@ show (TachoInput *input, TachoGrouping grouping, gint64 interval_ns, gboolean js
                        profile->kind);
   if (interval_ns == 0)
     interval_ns = tacho_timeline_choose_interval (profile, DEFAULT_ROWS);
-  timeline = tacho_timeline_new (profile, interval_ns, grouping, error);
+  timeline = tacho_timeline_new (profile, interval_ns, view.grouping, error);
   if (timeline == NULL)
     return FALSE;
+  view.profile = profile;
+  view.timeline = timeline;
   if (!layout.is_terminal)
     layout.width = TACHO_UNLIMITED;
   if (json)
-    append_json (tacho_output_get_buffer (out), &(View){ profile, timeline, grouping });
+    append_json (tacho_output_get_buffer (out), &view);
   else
-    append_text (tacho_output_get_buffer (out), &layout, &(View){ profile, timeline, grouping });
+    append_text (tacho_output_get_buffer (out), &layout, &view);
   if (!tacho_output_finish (out, error))
     return FALSE;
   if (!json)
@@ -291,7 +294,8 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
     tacho_input_use_history (input, DEFAULT_SINCE);
   tacho_input_skip_names (input);
   if (!tacho_input_open (input, argv + 1, &error) ||
-      !show (input, grouping, interval_ns, json, &error))
+      !show (input, (View){ .grouping = grouping, .is_history = argc == 1 }, interval_ns, json,
+             &error))
     return tacho_cli_fail (error);
   return 0;
 }

@@ -53,24 +53,15 @@ def measure_busy(names: list[str], seconds: int) -> None:
         rig.make_cgroup()
         rig.start()
         (rig.folder / "regex.cc").write_text(SOURCE)
-        (going := rig.folder / "going").touch()
-        loops = []
         for cpu in range(len(os.sched_getaffinity(0))):
             turns = "; ".join(WORKLOADS[names[(cpu + i) % len(names)]] for i in range(len(names)))
-            loops.append(
-                rig.work("sh", "-c", f"while [ -e {going} ]; do {turns}; done", rig.folder)
-            )
-        try:
-            time.sleep(WARM_UP_SECONDS)
-            before, memory = rig.query_json("status"), 0
-            for _ in range(3):
-                time.sleep(seconds / 3)
-                after = rig.query_json("status")
-                memory = max(memory, after["memory_bytes"])
-        finally:
-            going.unlink()
-            for loop in loops:
-                loop.wait()
+            rig.work("sh", "-c", f"while :; do {turns}; done", rig.folder)
+        time.sleep(WARM_UP_SECONDS)
+        before, memory = rig.query_json("status"), 0
+        for _ in range(3):
+            time.sleep(seconds / 3)
+            after = rig.query_json("status")
+            memory = max(memory, after["memory_bytes"])
         used = {key: after[key] - before[key] for key in ("cpu_ns", "uptime_ns", "samples")}
         share = used["cpu_ns"] / used["uptime_ns"] / after["cpus"]
         busy = used["samples"] / after["frequency"] / (used["uptime_ns"] / 1e9)

@@ -12,7 +12,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -43,7 +43,13 @@ def find_cgroup_root() -> Path | None:
 
 
 def remove_cgroup(cgroup: Path) -> None:
-    wait_until(lambda: "populated 0" in (cgroup / "cgroup.events").read_text())
+    """Ends the workloads' children too."""
+    while "populated 1" in (cgroup / "cgroup.events").read_text():
+        for members in cgroup.glob("*/cgroup.procs"):
+            for pid in members.read_text().split():
+                with suppress(ProcessLookupError):
+                    os.kill(int(pid), signal.SIGKILL)
+        time.sleep(0.01)
     for folder, _, _ in os.walk(cgroup, topdown=False):
         os.rmdir(folder)
 

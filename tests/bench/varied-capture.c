@@ -2,8 +2,8 @@
 /* Usage: varied-capture SAMPLES HZ [START_SECONDS] > FILE
  * Writes a synthetic capture of eight busy CPUs whose stacks are as varied as a compiler's: random
  * walks through a call graph, in processes that come and go. With a start, it is a segment
- * of the history: its walks are its own, and it is flushed as often as the daemon does.
- * After the first million, or $WALKS, stacks repeat. */
+ * of the history: it is flushed as often as the daemon does, and without $WALKS its walks are its
+ * own. After the first million, or $WALKS, stacks repeat. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/writer.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define N_CPUS 8
-#define HISTORY_FLUSH_SECONDS 3
+#define HISTORY_FLUSH_MS 2500
 #define N_FUNCTIONS 20000
 #define TRUNK_DEPTH 6
 #define MEAN_DEPTH 16
@@ -74,7 +74,7 @@ main (int argc, char **argv)
 
   if (samples <= 0 || hz <= 0 || (writer = tacho_writer_new (STDOUT_FILENO, dict, NULL)) == NULL)
     return 2;
-  state = argc >= 4 ? (guint64) start << 24 : 0;
+  state = argc >= 4 && walks_text == NULL ? (guint64) start << 24 : 0;
   for (guint i = 0; i < N_FUNCTIONS; i++)
     locations[i] = add_function (dict, i);
   task.comm = task.process = tacho_dict_add_string (dict, "compiler");
@@ -90,7 +90,7 @@ main (int argc, char **argv)
         walks[i] = walk (dict, locations);
       event.sample.stack = walks[i < n_walks ? (guint64) i : next_random () % (guint64) n_walks];
       tacho_writer_add (writer, &event);
-      if (argc >= 4 && i % (HISTORY_FLUSH_SECONDS * hz * N_CPUS) == 0)
+      if (argc >= 4 && i % (HISTORY_FLUSH_MS * hz * N_CPUS / 1000) == 0)
         tacho_writer_flush (writer, NULL);
     }
   return !tacho_writer_finish (writer, NULL);
