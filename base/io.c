@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,6 +79,16 @@ tacho_open_scratch (GError **error)
     tacho_fail_errno (error, errno, "cannot create a temporary file in %s", g_get_tmp_dir ());
   else
     unlink (path);
+  return fd;
+}
+
+int
+tacho_open_memory_file (GError **error)
+{
+  int fd = memfd_create ("tacho", MFD_CLOEXEC);
+
+  if (fd < 0)
+    tacho_fail_errno (error, errno, "cannot create a file in memory");
   return fd;
 }
 

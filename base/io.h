@@ -21,6 +21,9 @@ gssize tacho_pread_all (int fd, void *data, gsize size, guint64 offset);
 /* Opens a private file with no name in $TMPDIR, for reading and writing. */
 int tacho_open_scratch (GError **error);
 
+/* The same in memory, for what has to work on a full disk. */
+int tacho_open_memory_file (GError **error);
+
 /* Raises the soft limit on descriptors to the hard one and returns it. */
 guint64 tacho_raise_fd_limit (void);
 

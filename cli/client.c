@@ -162,23 +162,35 @@ pack_query (const TachoHistoryQuery *query)
   return g_variant_dict_end (&filter);
 }
 
+static int
+fetch_history (TachoClient *self, const TachoHistoryQuery *query, int (*open_file) (GError **),
+               GError **error)
+{
+  tacho_autofd int fd = open_file (error);
+  g_autoptr (GVariant) reply = NULL;
+
+  if (fd >= 0)
+    reply = tacho_client_call (self, TACHO_BUS_PATH, TACHO_BUS_PROFILER, "QueryHistory",
+                               g_variant_new ("(@a{sv}h)", pack_query (query), 0), fd, "()", error);
+  return reply != NULL ? g_steal_fd (&fd) : -1;
+}
+
 gboolean
 tacho_client_open_history (TachoClient *self, const TachoHistoryQuery *query, TachoMerge *merge,
                            GError **error)
 {
-  tacho_autofd int fd = tacho_open_scratch (error);
-  g_autoptr (GVariant) reply = NULL;
+  g_autoptr (GError) cause = NULL;
+  tacho_autofd int fd = fetch_history (self, query, tacho_open_scratch, &cause);
   TachoReader *reader;
 
-  if (fd < 0)
-    return FALSE;
-  reply = tacho_client_call (self, TACHO_BUS_PATH, TACHO_BUS_PROFILER, "QueryHistory",
-                             g_variant_new ("(@a{sv}h)", pack_query (query), 0), fd, "()", error);
-  if (reply == NULL)
-    return FALSE;
-  reader = tacho_reader_new (fd, "the history", tacho_merge_get_dict (merge), error);
-  if (reader == NULL)
-    return FALSE;
-  tacho_merge_add (merge, reader);
-  return TRUE;
+  /* A full disk is just when people ask what happened. */
+  if (g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_NO_SPACE))
+    fd = fetch_history (self, query, tacho_open_memory_file, error);
+  else if (cause != NULL)
+    g_propagate_error (error, g_steal_pointer (&cause));
+  reader =
+      fd >= 0 ? tacho_reader_new (fd, "the history", tacho_merge_get_dict (merge), error) : NULL;
+  if (reader != NULL)
+    tacho_merge_add (merge, reader);
+  return reader != NULL;
 }

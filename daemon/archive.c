@@ -15,8 +15,9 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-/* With the second that records may wait in a ring, a kill costs less than five. */
-#define FLUSH_MS 3000
+/* A sample may also wait a second in its ring and another for its stack, and a kill must cost less
+ * than five. */
+#define FLUSH_MS 2500
 
 #define CALM_TICK_MS 5000
 #define QUICK_TICK_MS 1000

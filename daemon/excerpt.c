@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "daemon/excerpt.h"
 
-#include "base/error.h"
 #include "base/io.h"
 #include "capture/writer.h"
-
-#include <errno.h>
-#include <sys/mman.h>
 
 typedef struct
 {
@@ -112,21 +108,11 @@ copy_notes (Excerpt *self, TachoReader *source)
 }
 
 int
-tacho_excerpt_open_scratch (GError **error)
-{
-  int fd = memfd_create ("tacho-excerpt", MFD_CLOEXEC);
-
-  if (fd < 0)
-    tacho_fail_errno (error, errno, "cannot create a file in memory");
-  return fd;
-}
-
-int
 tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner, GError **error)
 {
   TachoDict *dict = tacho_reader_get_dict (source);
   g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
-  tacho_autofd int fd = filter != NULL ? tacho_excerpt_open_scratch (error) : -1;
+  tacho_autofd int fd = filter != NULL ? tacho_open_memory_file (error) : -1;
   g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
   Excerpt excerpt = { dict, writer, filter, owner, FALSE };
 

@@ -10,6 +10,3 @@
  * other users. The note that the source is cut short is left out. */
 int tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner,
                         GError **error);
-
-/* An empty file in memory, since people ask the history most when the disk is full. */
-int tacho_excerpt_open_scratch (GError **error);

@@ -5,7 +5,6 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "collector/window.h"
-#include "daemon/excerpt.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -364,17 +363,6 @@ return_recording (TachoJob *self)
   g_cond_broadcast (&self->changed);
 }
 
-/* The file of a running recording has no end mark, and a reader would call it cut short. */
-static int
-copy_as_complete (int source, GError **error)
-{
-  g_autoptr (TachoDict) dict = tacho_dict_new ();
-  g_autoptr (TachoReader) reader = tacho_reader_new (source, "the recording", dict, error);
-
-  return reader != NULL ? tacho_excerpt_make (reader, &TACHO_FILTER_SPEC_INIT, TACHO_NO_UID, error)
-                        : -1;
-}
-
 static int
 copy_window (TachoWindow *window, GError **error)
 {
@@ -386,23 +374,22 @@ copy_window (TachoWindow *window, GError **error)
 }
 
 int
-tacho_job_snapshot (TachoJob *self, GError **error)
+tacho_job_snapshot (TachoJob *self, gboolean *is_growing, GError **error)
 {
   TachoRecording *recording = borrow_recording (self);
   int fd;
 
-  if (recording == NULL)
-    {
-      fd = tacho_dup (self->fd);
-      if (fd < 0)
-        tacho_fail_errno (error, errno, "cannot read the recording");
-    }
-  else if (self->window != NULL)
+  if (is_growing != NULL)
+    *is_growing = recording != NULL && self->window == NULL;
+  if (recording != NULL && self->window != NULL)
     fd = copy_window (self->window, error);
   else
     {
-      tacho_recording_flush (recording, NULL);
-      fd = copy_as_complete (self->fd, error);
+      if (recording != NULL)
+        tacho_recording_flush (recording, NULL);
+      fd = tacho_dup (self->fd);
+      if (fd < 0)
+        tacho_fail_errno (error, errno, "cannot read the recording");
     }
   return_recording (self);
   return fd;

@@ -19,7 +19,7 @@ handle_profile (TachoCall *call, GError **error)
   if (job == NULL)
     return NULL;
   if (tacho_job_wait (job, call->caller->gone, error))
-    fd = tacho_job_snapshot (job, error);
+    fd = tacho_job_snapshot (job, NULL, error);
   tacho_job_discard (job);
   turn = tacho_call_take_turn (call);
   folded = fd >= 0 ? tacho_reply_fold (fd, error) : NULL;

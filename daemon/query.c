@@ -338,7 +338,7 @@ tacho_query_run (TachoCall *call, GError **error)
 
   if (!parse (&query, error) || !find_segments (&query, error))
     return FALSE;
-  trailer_fd = tacho_excerpt_open_scratch (error);
+  trailer_fd = tacho_open_memory_file (error);
   query.trailer = trailer_fd >= 0 ? tacho_writer_new (trailer_fd, dict, error) : NULL;
   return query.trailer != NULL && authorize (&query, error) && send_segments (&query, error) &&
          tacho_writer_finish (query.trailer, error) &&

@@ -21,7 +21,7 @@ static GVariant *
 handle_top (TachoCall *call, GError **error)
 {
   g_autoptr (TachoTurn) turn = tacho_call_take_turn (call);
-  tacho_autofd int fd = tacho_job_snapshot (call->job, error);
+  tacho_autofd int fd = tacho_job_snapshot (call->job, NULL, error);
   GVariant *functions;
   guint32 count;
 
@@ -30,12 +30,28 @@ handle_top (TachoCall *call, GError **error)
   return functions != NULL ? g_variant_new_tuple (&functions, 1) : NULL;
 }
 
+/* The whole chunks so far, and an empty capture whose end mark says that nothing was cut off. */
+static gboolean
+send_growing (TachoOutlet *outlet, int fd, GCancellable *cancellable, GError **error)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoReader) reader = tacho_reader_new (fd, "the recording", dict, error);
+  tacho_autofd int end_fd = reader != NULL ? tacho_open_memory_file (error) : -1;
+  g_autoptr (TachoWriter) end = end_fd >= 0 ? tacho_writer_new (end_fd, dict, error) : NULL;
+
+  return end != NULL && tacho_writer_finish (end, error) &&
+         tacho_outlet_copy_start (outlet, fd, tacho_reader_get_whole_size (reader), cancellable,
+                                  error) &&
+         tacho_outlet_copy_start (outlet, end_fd, G_MAXUINT64, cancellable, error);
+}
+
 static GVariant *
 handle_save (TachoCall *call, GError **error)
 {
   g_autoptr (TachoOutlet) outlet = NULL;
   tacho_autofd int fd = -1;
 
+  gboolean is_growing = FALSE;
   gint32 handle;
 
   g_variant_get (call->arguments, "(h)", &handle);
@@ -44,9 +60,11 @@ handle_save (TachoCall *call, GError **error)
     {
       g_autoptr (TachoTurn) turn = tacho_call_take_turn (call);
 
-      fd = tacho_job_snapshot (call->job, error);
+      fd = tacho_job_snapshot (call->job, &is_growing, error);
     }
-  if (fd < 0 || !tacho_outlet_copy_start (outlet, fd, G_MAXUINT64, call->caller->gone, error))
+  if (fd < 0 ||
+      !(is_growing ? send_growing (outlet, fd, call->caller->gone, error)
+                   : tacho_outlet_copy_start (outlet, fd, G_MAXUINT64, call->caller->gone, error)))
     return NULL;
   return g_variant_new ("()");
 }

@@ -104,6 +104,7 @@ def test_a_full_disk_is_reported_and_recording_resumes(site, busy):
     wait_until(lambda: site.query_json("status")["history"] == "interrupted")
     worker.kill()
     assert "No space left" in site.tacho("status").stdout
+    site.environment["TMPDIR"] = str(site.history)
     assert "No space left" in warnings(site)["interrupted"]
 
     (site.history / "filler").unlink()

@@ -85,7 +85,7 @@ test_excerpt_tells_nothing_of_others (void)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoDict) seen = tacho_dict_new ();
-  tacho_autofd int source = tacho_excerpt_open_scratch (NULL);
+  tacho_autofd int source = tacho_open_memory_file (NULL);
   g_autoptr (TachoWriter) writer = tacho_writer_new (source, dict, NULL);
   g_autoptr (TachoReader) whole = NULL;
   g_autoptr (TachoReader) part = NULL;
