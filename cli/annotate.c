@@ -23,7 +23,7 @@ run (TachoInput *input, char **operands, GStrv source_dirs, gboolean json, GErro
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "name a function; 'tacho report' lists the hottest");
   if (!tacho_input_open (input, operands + 1, error) ||
-      (profile = tacho_input_aggregate_stacks (input, error)) == NULL)
+      (profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL)
     return FALSE;
   annotation.tree = tree = tacho_tree_new (profile);
   annotation.chosen = chosen = tacho_lookup_function (tree, operands[0], error);

@@ -130,8 +130,8 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
       !open_sides (after, operands, options, &before, error) ||
       !tacho_input_check_output (before, options->path, error) ||
       (out = tacho_input_open_output (after, options->path, error)) == NULL ||
-      (first = tacho_input_aggregate_stacks (before, error)) == NULL ||
-      (second = tacho_input_aggregate_stacks (after, error)) == NULL ||
+      (first = tacho_input_aggregate_full (before, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
+      (second = tacho_input_aggregate_full (after, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
       !check_comparable ((TachoProfile *[]){ first, second }, options->absolute, error))
     return FALSE;
   diff = tacho_diff_new (first, second, options->absolute);

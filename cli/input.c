@@ -271,8 +271,9 @@ check_event (TachoInput *self, GError **error)
                      self->spec.event, names->str);
 }
 
-static TachoProfile *
-aggregate (TachoInput *self, guint32 max_bins, TachoProfileFlags flags, GError **error)
+TachoProfile *
+tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlags flags,
+                            GError **error)
 {
   g_autoptr (TachoProfile) profile =
       tacho_profile_new_full (self->merge, self->filter, max_bins, flags);
@@ -285,13 +286,7 @@ aggregate (TachoInput *self, guint32 max_bins, TachoProfileFlags flags, GError *
 TachoProfile *
 tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
 {
-  return aggregate (self, max_bins, 0, error);
-}
-
-TachoProfile *
-tacho_input_aggregate_stacks (TachoInput *self, GError **error)
-{
-  return aggregate (self, 0, TACHO_PROFILE_NO_TASKS, error);
+  return tacho_input_aggregate_full (self, max_bins, 0, error);
 }
 
 gboolean

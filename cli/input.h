@@ -37,9 +37,8 @@ TachoFilter *tacho_input_get_filter (const TachoInput *self);
 
 /* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
 TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
-
-/* The same in one bin and with TACHO_PROFILE_NO_TASKS, which is faster. */
-TachoProfile *tacho_input_aggregate_stacks (TachoInput *self, GError **error);
+TachoProfile *tacho_input_aggregate_full (TachoInput *self, guint32 max_bins,
+                                          TachoProfileFlags flags, GError **error);
 
 /* Fails if @path, which may be NULL, is one of the inputs. */
 gboolean tacho_input_check_output (const TachoInput *self, const char *path, GError **error);

@@ -34,6 +34,14 @@ read_options (const Options *options, TachoReport *report, GError **error)
          (options->by == NULL || tacho_grouping_parse (options->by, &report->grouping, error));
 }
 
+static TachoProfileFlags
+flags_for (TachoGrouping grouping)
+{
+  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY)
+    return TACHO_PROFILE_NO_TASKS;
+  return grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD ? 0 : TACHO_PROFILE_NO_IDS;
+}
+
 static gboolean
 run (TachoInput *input, char **operands, const Options *options, GError **error)
 {
@@ -44,13 +52,8 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
   TachoReport report = { 0 };
 
-  if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error))
-    return FALSE;
-  if (report.grouping == TACHO_BY_FUNCTION || report.grouping == TACHO_BY_LIBRARY)
-    profile = tacho_input_aggregate_stacks (input, error);
-  else
-    profile = tacho_input_aggregate (input, 0, error);
-  if (profile == NULL)
+  if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
+      (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
     return FALSE;
   report.tree = tree = tacho_tree_new_taskless (profile);
   if (options->callers != NULL)

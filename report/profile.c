@@ -2,6 +2,7 @@
 #include "report/profile.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "report/kind.h"
 #include "report/rows.h"
 
@@ -10,7 +11,8 @@ typedef struct
 {
   TachoProfile *profile;
   TachoRows *rows;
-  gboolean keeps_tasks;
+  TachoProfileFlags flags;
+  TachoMap nameless; /* from a task to the same without ids */
   TachoId last_kind;
   guint32 last_kind_index;
   guint32 bin;
@@ -99,6 +101,28 @@ enter_bin (Pass *pass, gint64 time_ns)
     pass->bin_span.last_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
 }
 
+static TachoId
+reduce_task (Pass *pass, TachoId id)
+{
+  guint32 known;
+  TachoTask task;
+
+  if (pass->flags & TACHO_PROFILE_NO_TASKS)
+    return 0;
+  if (!(pass->flags & TACHO_PROFILE_NO_IDS))
+    return id;
+  known = tacho_map_get (&pass->nameless, id);
+  if (known == 0)
+    {
+      task = *tacho_dict_task (pass->profile->dict, id);
+      task.pid = task.tid = 0;
+      task.comm = task.process != 0 ? task.process : task.comm;
+      known = tacho_dict_add_task (pass->profile->dict, &task) + 1;
+      tacho_map_set (&pass->nameless, id, known);
+    }
+  return known - 1;
+}
+
 static void
 add_sample (Pass *pass, const TachoEvent *event)
 {
@@ -114,10 +138,10 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
   tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
-  tacho_rows_add (pass->rows,
-                  &(TachoRow){ pass->keeps_tasks ? event->task : 0, event->sample.stack, end,
-                               pass->bin, amount },
-                  pass->last_kind_index);
+  tacho_rows_add (
+      pass->rows,
+      &(TachoRow){ reduce_task (pass, event->task), event->sample.stack, end, pass->bin, amount },
+      pass->last_kind_index);
 }
 
 static void
@@ -235,13 +259,14 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
   choose_bins (self, max_bins);
 
   self->is_folded = is_folded_text (tacho_merge_get_readers (merge));
-  pass.keeps_tasks = self->is_folded || !(flags & TACHO_PROFILE_NO_TASKS);
+  pass.flags = self->is_folded ? 0 : flags;
   while ((event = tacho_merge_next (merge)) != NULL)
     if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
       add_sample (&pass, event);
     else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
       add_loss (self, event);
 
+  tacho_map_clear (&pass.nameless);
   self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
   if (self->kinds->len > 0)
     keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);

@@ -64,12 +64,12 @@ TachoSource *
 tacho_source_load (const char *path, const char *const *dirs)
 {
   for (; dirs != NULL && *dirs != NULL; dirs++)
-    for (const char *end = path; end != NULL; end = strchr (end + 1, '/'))
+    for (const char *end = path; *end != '\0'; end = strchrnul (end + 1, '/'))
       {
         g_autofree char *candidate = g_build_filename (*dirs, end, NULL);
         TachoSource *self = load_file (candidate);
 
-        if (self != NULL || *end == '\0')
+        if (self != NULL)
           return self;
       }
   return load_file (path);

@@ -105,6 +105,7 @@ def test_a_function_is_found_by_its_short_name(tmp_path, name):
         ("process", {"server": (2000, 2000), "backup": (1000, 1000)}),
         ("thread", {"server": (1000, 1000), "worker": (1000, 1000), "backup": (1000, 1000)}),
         ("unit", {"web.service": (2000, 2000), "backup.service": (1000, 1000)}),
+        ("comm", {"server": (2000, 2000), "backup": (1000, 1000)}),
         ("container", {"[no container]": (3000, 3000)}),
         (
             "library",

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Times the reading verbs on 10 million synthetic samples of 5,000 processes.
+"""Times `tacho report` on 10 million synthetic samples of 5,000 processes.
 
 Usage: report_speed.py [STACKS...]
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 BUILD = Path(os.environ.get("TACHO_BUILD", Path(__file__).resolve().parents[2] / "build"))
 SAMPLES = 10_000_000
-VERBS = ["report --json --limit 20", "report --json --limit 20 --by process", "info --json"]
+VERBS = ["report --json", "report --json --by unit", "report --json --by process"]
 RUNS = 3
 
 
