@@ -1,10 +1,13 @@
 """The history of a cgroup that each test makes for itself."""
 
+import ctypes
 import json
 import os
 import shutil
 import signal
 import time
+from contextlib import contextmanager
+from pathlib import Path
 
 import known
 import pytest
@@ -166,10 +169,35 @@ def test_reloading_applies_the_bounds_unless_a_line_is_bad(site):
     assert site.query_json("status")["history"] == "off"
 
 
-def test_the_watchdog_is_fed(site):
-    site.start(WATCHDOG_USEC="400000")
-    for _ in range(2):
-        site.await_notice("WATCHDOG=1")
+@contextmanager
+def frozen_thread(pid, name):
+    """Stops one thread of a process, as a debugger does."""
+    seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
+    ptrace = ctypes.CDLL(None).ptrace
+    ptrace.argtypes = [ctypes.c_long] * 4
+    names = Path(f"/proc/{pid}/task").glob("*/comm")
+    [tid] = [int(path.parent.name) for path in names if path.read_text().strip() == name]
+    if ptrace(seize, tid, 0, 0) != 0:
+        pytest.skip("ptrace is not allowed")
+    ptrace(interrupt, tid, 0, 0)
+    os.waitpid(tid, any_child)
+    try:
+        yield
+    finally:
+        ptrace(detach, tid, 0, 0)
+
+
+def test_the_watchdog_is_fed_only_while_sampling_moves(site):
+    client = site.start(WATCHDOG_USEC="200000").connect()
+    site.await_notice("WATCHDOG=1")
+    with frozen_thread(site.daemon.pid, "tacho-pipeline"):
+        site.notices.settimeout(0.5)
+        with pytest.raises(TimeoutError):
+            for _ in range(1000):
+                site.await_notice("WATCHDOG=1")
+        assert client.call("ListRecordings") == []
+    site.notices.settimeout(60)
+    site.await_notice("WATCHDOG=1")
     site.daemon.send_signal(signal.SIGTERM)
     site.await_notice("STOPPING=1")
     assert site.daemon.wait(60) == 0
