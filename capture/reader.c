@@ -322,7 +322,8 @@ decode_sample (TachoReader *self, gboolean wanted)
   guint64 stack = tacho_cursor_varint (stacks);
   guint64 end;
 
-  tacho_decoder_prefetch_stack (self->decoder, tacho_cursor_varint (&self->stacks_ahead));
+  if (!self->omits_stacks)
+    tacho_decoder_prefetch_stack (self->decoder, tacho_cursor_varint (&self->stacks_ahead));
   event->sample.kind = tacho_decoder_string (self->decoder, tacho_cursor_varint (details));
   event->sample.weight = tacho_cursor_varint (details);
   event->sample.count = tacho_cursor_varint (details);

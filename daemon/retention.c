@@ -7,8 +7,8 @@
 
 /* Each segment repeats the names and stacks that it uses, and a query loads all of those. These
  * two keep the first cost small beside the samples, and the second below a tenth of a second. */
-#define MAX_SEGMENT_BYTES (16 * MIB)
-#define MAX_SEGMENT_NS (30 * 60 * TACHO_NS_PER_SECOND)
+#define MAX_SEGMENT_BYTES (8 * MIB)
+#define MAX_SEGMENT_NS (3600 * TACHO_NS_PER_SECOND)
 #define MIN_SEGMENTS 16
 
 /* Both are at most a tenth of the file system. */

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Times `tacho report` on a synthetic history of a day on 8 busy CPUs. Run it as root.
 
-The time depends on how many stacks differ. With `--stacks 0` no stack comes back in another
-segment, which is worse than a day of compiling.
+The time depends on how many stacks differ. The default is about as many as the daemon keeps in its
+dictionary; it writes more than that again and again. With `--stacks 0` no stack comes back in
+another segment, which is worse than a day of compiling.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import time
 
 from rig import BUILD, Rig
 
-HZ, CPUS, DAY, SEGMENT = 19, 8, 86400, 1800
+HZ, CPUS, DAY, SEGMENT = 19, 8, 86400, 3600
 RUNS = 3
 
 
@@ -49,7 +50,7 @@ def measure(rig: Rig, label: str, verb: str, since: int, seconds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stacks", type=int, default=100_000)
+    parser.add_argument("--stacks", type=int, default=20_000)
     stacks = parser.parse_args().stacks
     start = int(time.time()) - DAY - 60
     with Rig() as rig:
