@@ -8,6 +8,8 @@
  * memory and may open files for writing. */
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 #define TACHO_SANITIZED TRUE
+#elif defined(__clang__)
+#define TACHO_SANITIZED (__has_feature (address_sanitizer) || __has_feature (thread_sanitizer))
 #else
 #define TACHO_SANITIZED FALSE
 #endif
