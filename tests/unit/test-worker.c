@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs a real worker on samples that this program takes of itself. */
 #include "base/io.h"
+#include "symbolizer/arch-x86.h"
 #include "symbolizer/arch.h"
 #include "symbolizer/worker.h"
 
@@ -209,6 +210,34 @@ test_cut_copy (void)
       g_assert_cmpint (
           memcmp (self.frames->data, whole->data, self.frames->len * sizeof (TachoFrame)), ==, 0);
     }
+}
+
+/* A profiled program chooses every byte of its registers and its stack. */
+static void
+test_scrambled_stacks (void)
+{
+  g_autoptr (GRand) chance = g_rand_new_with_seed (1);
+  g_auto (Fixture) self;
+  TachoUserState state;
+  g_autofree guint64 *words = (guint64 *) take_sample (&state);
+  gint32 n_words = (gint32) (state.copies[0].size / sizeof *words);
+
+  start (&self, (TachoWorkerOptions){ 0 });
+  for (guint i = 0; i < 3000; i++)
+    {
+      const TachoMapping *mapping =
+          &g_array_index (self.mappings, TachoMapping, i % self.mappings->len);
+      guint64 code = mapping->runtime_addr + g_rand_int (chance) % mapping->size;
+
+      words[g_rand_int_range (chance, 0, n_words)] =
+          i % 3 ? code : state.regs[TACHO_ARCH_REG_SP] + i;
+      state.regs[TACHO_ARCH_REG_FP] = words[g_rand_int_range (chance, 0, n_words)];
+      state.regs[TACHO_ARCH_REG_IP] = code;
+      g_assert_true (tacho_worker_unwind (self.worker, i, SPACE, 0, &state));
+      if (i % 100 == 99)
+        g_assert_true (drain (&self));
+    }
+  g_assert_cmpuint (self.n_unwound, ==, 3000);
 }
 
 static void
@@ -424,6 +453,7 @@ main (int argc, char **argv)
   g_test_add_data_func ("/worker/own-stack-by-libunwind", GUINT_TO_POINTER (TACHO_UNWIND_LIBUNWIND),
                         test_own_stack);
   g_test_add_func ("/worker/cut-copy", test_cut_copy);
+  g_test_add_func ("/worker/scrambled-stacks", test_scrambled_stacks);
   g_test_add_func ("/worker/missing-parts", test_missing_parts);
   g_test_add_func ("/worker/full-queue", test_full_queue);
   g_test_add_func ("/worker/killed", test_killed);
