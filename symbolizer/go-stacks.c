@@ -137,8 +137,7 @@ push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint index)
   TachoPlace caller;
   guint64 elf_addr;
 
-  if (index == 0 || index >= walk->user->n_chain ||
-      !find_function (module, place->elf_addr, &function))
+  if (!find_function (module, place->elf_addr, &function))
     return FALSE;
   elf_addr = find_call_target (walk, place, walk->user->chain[index], &caller);
   if (elf_addr == 0 && walk->n_frames >= 2 &&
@@ -155,13 +154,15 @@ push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint index)
 /* Every compiled Go function that calls another keeps a frame pointer, so the chain has them all.
  */
 static TachoEnd
-finish_from_chain (TachoWalk *walk, guint index, TachoEnd otherwise)
+splice_chain (TachoWalk *walk, const TachoPlace *last, const TachoRegs *regs, TachoEnd otherwise)
 {
+  guint index = tacho_walk_find_in_chain (walk, regs->values[walk->arch->fp]);
+  TachoPlace place = *last;
+
   for (; index > 0 && index < walk->user->n_chain; index++)
     {
-      TachoPlace place;
-
-      if (!tacho_walk_locate (walk, walk->user->chain[index], TRUE, &place) ||
+      if ((is_frameless (walk, &place.rule) && !push_skipped_caller (walk, &place, index)) ||
+          !tacho_walk_locate (walk, walk->user->chain[index], TRUE, &place) ||
           (place.rule.kind != TACHO_RULE_GO && place.rule.kind != TACHO_RULE_GO_SWITCH &&
            place.rule.kind != TACHO_RULE_ENTRY))
         break;
@@ -169,8 +170,7 @@ finish_from_chain (TachoWalk *walk, guint index, TachoEnd otherwise)
         return TACHO_END_TOO_DEEP;
       if (place.rule.kind == TACHO_RULE_ENTRY)
         return TACHO_END_ENTRY;
-      if ((place.rule.flags & TACHO_RULE_INTERRUPTS) ||
-          (is_frameless (walk, &place.rule) && !push_skipped_caller (walk, &place, index + 1)))
+      if (place.rule.flags & TACHO_RULE_INTERRUPTS)
         break;
     }
   return otherwise;
@@ -208,7 +208,6 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
   TachoRegs unswitched = *regs;
   TachoGoFrame function;
   TachoPlace caller;
-  guint index;
 
   if (!find_function (place->region->module, place->elf_addr, &function))
     return TACHO_END_NO_RULE;
@@ -230,10 +229,7 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
           : tacho_walk_follow_fp (walk, regs) == TACHO_STEPPED)
     return TACHO_STEPPED;
 
-  index = tacho_walk_find_in_chain (walk, regs->values[arch->fp]);
-  if (is_frameless (walk, &place->rule) && !push_skipped_caller (walk, place, index))
-    return TACHO_END_OTHER_STACK;
-  return finish_from_chain (walk, index, TACHO_END_OTHER_STACK);
+  return splice_chain (walk, place, regs, TACHO_END_OTHER_STACK);
 }
 
 TachoEnd
@@ -249,7 +245,8 @@ tacho_go_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 
   end = tacho_walk_apply (walk, &place->rule, regs);
   if (end != TACHO_STEPPED)
-    return has_frame ? finish_from_chain (walk, tacho_walk_find_in_chain (walk, own_fp), end) : end;
+    return has_frame || is_frameless (walk, &place->rule) ? splice_chain (walk, place, regs, end)
+                                                          : end;
 
   /* The rule of an interrupted function cannot say whether its prologue has run. */
   if (has_frame)

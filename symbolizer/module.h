@@ -11,7 +11,8 @@ typedef struct
 {
   guint32 id;
   TachoElfFile *file;
-  Elf *elf; /* NULL if it is no ELF file */
+  Elf *elf;                      /* NULL if it is no ELF file */
+  guint64 fibre_return_elf_addr; /* once a walk has come by there */
 
   /* Private. */
   TachoModules *owner;

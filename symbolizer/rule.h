@@ -32,6 +32,7 @@ typedef enum
   TACHO_RULE_HALTS = 1 << 5,       /* no return follows, but a last system call */
   TACHO_RULE_LEAVES_GO = 1 << 6,   /* it gives up the goroutine for the scheduler */
   TACHO_RULE_FP_AT_FP = 1 << 7,    /* the frame pointer points at the caller's */
+  TACHO_RULE_IS_NO_CALL = 1 << 8,  /* looked up as a return address, but no call ends there */
 } TachoRuleFlags;
 
 /* The CFA is the caller's stack pointer, and the return address is the word below it. */

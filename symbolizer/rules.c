@@ -53,11 +53,12 @@ get_entry_point (TachoModule *module)
   return gelf_getehdr (module->elf, &header) != NULL ? header.e_entry : 0;
 }
 
-/* Whether the entry point runs straight to @elf_addr. ld.so's has no unwind entry. */
+/* Whether the code at @start_elf_addr, which may be 0, runs to @elf_addr without a jump. */
 static gboolean
-is_entry_code (const TachoArch *arch, TachoModule *module, guint64 elf_addr)
+runs_straight_to (const TachoArch *arch, TachoModule *module, guint64 start_elf_addr,
+                  guint64 elf_addr)
 {
-  guint64 at = get_entry_point (module), target;
+  guint64 at = start_elf_addr, target;
 
   if (at == 0 || elf_addr - at >= MAX_ENTRY_CODE_SIZE)
     return FALSE;
@@ -87,21 +88,28 @@ static void
 derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
         TachoRule *rule)
 {
-  guint64 next_elf_addr = elf_addr + in_call;
+  guint64 next_elf_addr = elf_addr + in_call, target;
   TachoFde fde;
   Dwarf_CFI *cfi = tacho_module_find_eh_frame (module, elf_addr, &fde);
+  gboolean is_doubtful = cfi == NULL || next_elf_addr == fde.end_elf_addr;
 
   /* Well inside an unwind entry, the code itself need not be paged in. */
-  if (cfi == NULL || next_elf_addr == fde.end_elf_addr)
+  if (is_doubtful)
     {
       if (find_signal_rule (arch, module, next_elf_addr, rule))
         return;
       if (in_call && tacho_arch_is_fibre_return (arch, module->file, next_elf_addr))
         {
-          rule->kind = TACHO_RULE_ENTRY;
+          module->fibre_return_elf_addr = next_elf_addr;
           rule->flags |= TACHO_RULE_IS_PLANTED;
-          return;
         }
+    }
+
+  /* glibc's tables claim that the code which ends a fibre has a caller. */
+  if (runs_straight_to (arch, module, module->fibre_return_elf_addr, next_elf_addr))
+    {
+      rule->kind = TACHO_RULE_ENTRY;
+      return;
     }
 
   if (cfi == NULL)
@@ -113,8 +121,14 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
       cfi = tacho_module_find_debug_frame (module, elf_addr, &fde);
     }
 
+  /* Wrong tables, as halfway through swapcontext, give a function's address for a caller. */
+  if (is_doubtful && in_call &&
+      !tacho_arch_follows_call (arch, module->file, next_elf_addr, &target))
+    rule->flags |= TACHO_RULE_IS_NO_CALL;
+
+  /* ld.so's entry point has no unwind entry. */
   if (cfi != NULL ? fde.start_elf_addr == get_entry_point (module)
-                  : is_entry_code (arch, module, elf_addr))
+                  : runs_straight_to (arch, module, get_entry_point (module), elf_addr))
     rule->flags |= TACHO_RULE_AT_ELF_ENTRY;
   if (cfi == NULL || !tacho_cfi_find_rule (arch, cfi, elf_addr, rule))
     tacho_arch_scan (arch, module->file, next_elf_addr, in_call, rule);

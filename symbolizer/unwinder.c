@@ -95,7 +95,14 @@ static TachoEnd
 add_frame (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, TachoPlace *place)
 {
   if (tacho_walk_locate (walk, runtime_addr, in_call, place))
-    return tacho_walk_push (walk, place) ? TACHO_STEPPED : TACHO_END_TOO_DEEP;
+    {
+      /* A chain that came without a stack is another tool's result, and is kept as it is. */
+      if ((place->rule.flags & (TACHO_RULE_IS_NO_CALL | TACHO_RULE_IS_PLANTED)) ==
+              TACHO_RULE_IS_NO_CALL &&
+          place->rule.kind != TACHO_RULE_ENTRY && walk->user->n_copies > 0)
+        return TACHO_END_BAD_FRAME;
+      return tacho_walk_push (walk, place) ? TACHO_STEPPED : TACHO_END_TOO_DEEP;
+    }
   if (walk->n_frames > 0)
     return runtime_addr < MIN_CODE_ADDR ? TACHO_END_BAD_FRAME : TACHO_END_UNMAPPED;
   walk->frames[walk->n_frames++] = (TachoFrame){ runtime_addr, { 0 }, TACHO_FRAME_UNMAPPED };

@@ -65,6 +65,16 @@ def assert_chain(counts, chain, start=("_start", ANY, ANY)):
         assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
 
 
+def assert_all_whole(counts):
+    """Start-up and exit code too. In the kernel, exec, exit or a stack fault may leave no stack."""
+    in_user_code = [
+        stack for stack in counts if stack[-1] != "[truncated]" and "_[k]" not in stack[-1]
+    ]
+    broken = [stack for stack in in_user_code if not is_whole(stack)]
+    assert all("context" in stack[-1] for stack in broken), broken  # halfway between two stacks
+    assert share(counts, is_whole) > 0.8
+
+
 def of(counts, comm):
     return Counter({stack: n for stack, n in counts.items() if stack[0] == comm})
 
@@ -111,7 +121,7 @@ def test_every_kind_of_frame(folder, sampler, variant):
             assert_chain(counts, chain)
     assert_chain(counts, ("in_thread",), start=(ANY, ANY))
     assert_chain(counts, ("in_fibre",), start=(ANY,))
-    assert share(counts, is_whole) > 0.97, [stack for stack in counts if not is_whole(stack)]
+    assert_all_whole(counts)
 
 
 def test_vdso_plt_and_vfork_were_among_them(folder, sampler):
@@ -130,7 +140,7 @@ def test_lazy_binding(folder, tmp_path, sampler, linker):
     capture = record(tmp_path, *command, flags=FAST, sampler=sampler)
     counts = stacks(capture, "--comm", f"{linker}-pie")
     assert_chain(counts, ("main", "through_plt"))
-    assert share(counts, is_whole) > 0.97
+    assert_all_whole(counts)
     in_loader = [
         [frame["function"] for frame in event["stack"]]
         for event in events(capture)
@@ -199,7 +209,9 @@ def test_frame_pointer_mode(folder, tmp_path, sampler):
     counts = stacks(record(tmp_path, "sh", "-c", script, flags=flags, sampler=sampler))
     assert_chain(of(counts, "only-fp"), ("main", "outer", "inner"))
     assert_chain(of(counts, "only-fp"), ("main", "call_briefly", "save_registers"))
-    assert_chain(of(counts, "bfd-pie"), ("outer", "inner"), start=("[truncated]",))
+    assert {real_frames(stack) for stack in of(counts, "bfd-pie") if stack[-1] == "inner"} == {
+        ("[truncated]", "outer", "inner")
+    }
 
 
 @functools.cache
@@ -213,6 +225,8 @@ def build_go(folder, source):
 def test_go_switches_of_stack(folder, tmp_path, sampler):
     program = build_go(folder, "trees.go")
     counts = stacks(record(tmp_path, program, 200, flags=FAST, sampler=sampler))
+    if sampler == "perf":  # Go's signal handlers run on a stack of their own.
+        counts = Counter({s: n for s, n in counts.items() if "runtime.sigreturn" not in s})
     start = ("runtime.goexit", ANY)
     assert_chain(counts, ("main.work", "main.frameless"), start)
     assert_chain(counts, ("main.work", "main.readClock", "time.Now", "time.now"), start)
@@ -231,3 +245,18 @@ def test_cgo(folder, tmp_path, sampler):
         else:
             assert frames[:4] == ("runtime.goexit", "runtime.main", "main.main", "main.callC")
             assert "runtime.cgocall" in frames and ends_with(frames, ("c_outer", "c_inner"))
+
+
+def test_recording_outlives_its_worker(tmp_path):
+    """The command kills the worker, which is the other child of its parent, between two runs."""
+    before, after = (build(tmp_path / name, "shares.c") for name in ("before", "after"))
+    script = f"""
+        until workers=$(pgrep -P $PPID -x tacho-worker); do {before} 100; done
+        kill -KILL $workers
+        {before} 100
+        while kill -0 $workers; do {before} 100; done
+        {after} 100
+    """
+    need("pgrep")
+    counts = stacks(record(tmp_path, "sh", "-c", script, flags=("--no-inline",)))
+    assert_chain(of(counts, "after"), ("main", "sixty"))

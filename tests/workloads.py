@@ -77,7 +77,7 @@ def node(folder: Path, scale: float = 1) -> list[str]:
     script = f"""
         const fibonacci = (n) => (n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2));
         for (let round = 0; round < {int(300 * scale)}; round++) {{
-          const rows = Array.from({{ length: 1000 }}, (_, i) => ({{ id: i, name: `${{i * 7919}}` }}));
+          const rows = Array.from(Array(1000), (_, i) => ({{ id: i, name: `${{i * 7919}}` }}));
           rows.sort((a, b) => (a.name < b.name ? -1 : 1));
           const text = JSON.stringify(rows).replace(/[1-4]+7/g, (match) => match.length);
           new Map(JSON.parse(JSON.stringify(text.split(","))).map((part, i) => [part, i]));

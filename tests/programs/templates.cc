@@ -40,7 +40,7 @@ template <int... N>
 long
 summarize_all (int count, std::integer_sequence<int, N...>)
 {
-  return (summarize<N> (count) + ...);
+  return std::max ({ summarize<N> (count)... });
 }
 
 long

@@ -3,7 +3,7 @@
 #include "base/io.h"
 #include "symbolizer/arch-x86.h"
 #include "symbolizer/arch.h"
-#include "symbolizer/worker.h"
+#include "symbolizer/worker-process.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -30,6 +30,8 @@ typedef struct
   guint64 n_unwound;
   GString *names; /* leaf first */
   guint32 culprit;
+  TachoUserState sample; /* taken at the start */
+  guint8 *stack;
 } Fixture;
 
 static void
@@ -88,48 +90,6 @@ compare_mappings (gconstpointer a, gconstpointer b)
                                                                                              : 1;
 }
 
-static void
-start (Fixture *self, TachoWorkerOptions options)
-{
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
-  g_autoptr (GError) error = NULL;
-
-  *self = (Fixture){ .mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping)),
-                     .frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame)),
-                     .names = g_string_new (NULL) };
-  self->worker = tacho_worker_new (&options, &callbacks, self, &error);
-  g_assert_no_error (error);
-  dl_iterate_phdr (add_object, self);
-  g_array_sort (self->mappings, compare_mappings);
-  g_assert_true (tacho_worker_set_space (self->worker, SPACE, (TachoMapping *) self->mappings->data,
-                                         self->mappings->len, (TachoKept){ 0 }));
-}
-
-static void
-fixture_clear (Fixture *self)
-{
-  tacho_worker_free (self->worker);
-  g_array_unref (self->mappings);
-  g_array_unref (self->frames);
-  g_string_free (self->names, TRUE);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Fixture, fixture_clear)
-
-/* Returns whether the worker answered everything. */
-static gboolean
-drain (Fixture *self)
-{
-  do
-    {
-      tacho_worker_wait (self->worker, 1000);
-      if (!tacho_worker_dispatch (self->worker, &self->culprit))
-        return FALSE;
-    }
-  while (!tacho_worker_is_idle (self->worker));
-  return TRUE;
-}
-
 /* Fills @state with a copy of this thread's stack, which the caller frees. */
 static __attribute__ ((noinline, no_sanitize ("address", "thread"))) guint8 *
 take_sample (TachoUserState *state)
@@ -151,6 +111,50 @@ take_sample (TachoUserState *state)
     bytes[i] = sp[i];
   state->copies[0] = (TachoStackCopy){ GPOINTER_TO_SIZE (sp), bytes, size, FALSE };
   return bytes;
+}
+
+static __attribute__ ((noinline)) void
+start (Fixture *self, TachoWorkerOptions options)
+{
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  g_autoptr (GError) error = NULL;
+
+  *self = (Fixture){ .mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping)),
+                     .frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame)),
+                     .names = g_string_new (NULL) };
+  self->worker = tacho_worker_new (&options, &callbacks, self, &error);
+  g_assert_no_error (error);
+  self->stack = take_sample (&self->sample);
+  dl_iterate_phdr (add_object, self);
+  g_array_sort (self->mappings, compare_mappings);
+  g_assert_true (tacho_worker_set_space (self->worker, SPACE, (TachoMapping *) self->mappings->data,
+                                         self->mappings->len, (TachoKept){ 0 }));
+}
+
+static void
+fixture_clear (Fixture *self)
+{
+  tacho_worker_free (self->worker);
+  g_array_unref (self->mappings);
+  g_array_unref (self->frames);
+  g_string_free (self->names, TRUE);
+  g_free (self->stack);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (Fixture, fixture_clear)
+
+/* Returns whether the worker answered everything. */
+static gboolean
+drain (Fixture *self)
+{
+  do
+    {
+      tacho_worker_wait (self->worker, 1000);
+      if (!tacho_worker_dispatch (self->worker, &self->culprit))
+        return FALSE;
+    }
+  while (!tacho_worker_is_idle (self->worker));
+  return TRUE;
 }
 
 static gboolean
@@ -177,34 +181,30 @@ static void
 test_own_stack (gconstpointer mode)
 {
   g_auto (Fixture) self;
-  TachoUserState state;
-  g_autofree guint8 *bytes = take_sample (&state);
 
   start (&self, (TachoWorkerOptions){ .unwind = GPOINTER_TO_UINT (mode) });
-  g_assert_true (unwind (&self, &state));
+  g_assert_true (unwind (&self, &self.sample));
   g_test_message ("%s", name_frames (&self));
   g_assert_cmpint (self.end, ==, TACHO_END_ENTRY);
-  g_assert_true (
-      g_pattern_match_simple ("take_sample;test_own_stack;*;main;*;_start;", self.names->str));
+  g_assert_true (g_pattern_match_simple ("take_sample;start*;test_own_stack;*;main;*;_start;",
+                                         self.names->str));
 }
 
 static void
 test_cut_copy (void)
 {
   g_auto (Fixture) self;
-  TachoUserState state;
-  g_autofree guint8 *bytes = take_sample (&state);
   g_autoptr (GArray) whole = NULL;
 
   start (&self, (TachoWorkerOptions){ 0 });
-  g_assert_true (unwind (&self, &state));
+  g_assert_true (unwind (&self, &self.sample));
   whole = g_array_copy (self.frames);
 
-  for (gint64 size = state.copies[0].size - 128; size >= 0; size -= 101)
+  for (gint64 size = self.sample.copies[0].size - 128; size >= 0; size -= 101)
     {
-      state.copies[0].size = (guint32) size;
-      state.copies[0].hit_limit = size % 2 != 0;
-      g_assert_true (unwind (&self, &state));
+      self.sample.copies[0].size = (guint32) size;
+      self.sample.copies[0].hit_limit = size % 2 != 0;
+      g_assert_true (unwind (&self, &self.sample));
       g_assert_cmpint (self.end, ==, size % 2 != 0 ? TACHO_END_COPY_LIMIT : TACHO_END_UNREADABLE);
       g_assert_cmpuint (self.frames->len, <, whole->len);
       g_assert_cmpint (
@@ -218,11 +218,12 @@ test_scrambled_stacks (void)
 {
   g_autoptr (GRand) chance = g_rand_new_with_seed (1);
   g_auto (Fixture) self;
-  TachoUserState state;
-  g_autofree guint64 *words = (guint64 *) take_sample (&state);
-  gint32 n_words = (gint32) (state.copies[0].size / sizeof *words);
+  guint64 *words;
+  gint32 n_words;
 
   start (&self, (TachoWorkerOptions){ 0 });
+  words = (guint64 *) self.stack;
+  n_words = (gint32) (self.sample.copies[0].size / sizeof *words);
   for (guint i = 0; i < 3000; i++)
     {
       const TachoMapping *mapping =
@@ -230,10 +231,10 @@ test_scrambled_stacks (void)
       guint64 code = mapping->runtime_addr + g_rand_int (chance) % mapping->size;
 
       words[g_rand_int_range (chance, 0, n_words)] =
-          i % 3 ? code : state.regs[TACHO_ARCH_REG_SP] + i;
-      state.regs[TACHO_ARCH_REG_FP] = words[g_rand_int_range (chance, 0, n_words)];
-      state.regs[TACHO_ARCH_REG_IP] = code;
-      g_assert_true (tacho_worker_unwind (self.worker, i, SPACE, 0, &state));
+          i % 3 ? code : self.sample.regs[TACHO_ARCH_REG_SP] + i;
+      self.sample.regs[TACHO_ARCH_REG_FP] = words[g_rand_int_range (chance, 0, n_words)];
+      self.sample.regs[TACHO_ARCH_REG_IP] = code;
+      g_assert_true (tacho_worker_unwind (self.worker, i, SPACE, 0, &self.sample));
       if (i % 100 == 99)
         g_assert_true (drain (&self));
     }
@@ -244,8 +245,6 @@ static void
 test_missing_parts (void)
 {
   g_auto (Fixture) self;
-  TachoUserState state;
-  g_autofree guint8 *bytes = take_sample (&state);
   guint64 chain[] = { (guintptr) take_sample, (guintptr) drain + 1, 0x7000, (guintptr) start };
 
   start (&self, (TachoWorkerOptions){ 0 });
@@ -259,12 +258,12 @@ test_missing_parts (void)
   g_assert_cmpstr (name_frames (&self), ==, "take_sample;drain;");
 
   g_assert_true (tacho_worker_drop_file (self.worker, PROGRAM_FILE));
-  g_assert_true (unwind (&self, &state));
+  g_assert_true (unwind (&self, &self.sample));
   g_assert_cmpint (self.end, ==, TACHO_END_NO_FILE);
   g_assert_cmpint (g_array_index (self.frames, TachoFrame, 0).kind, ==, TACHO_FRAME_OFFSET);
 
   g_assert_true (tacho_worker_drop_space (self.worker, SPACE));
-  g_assert_true (unwind (&self, &state));
+  g_assert_true (unwind (&self, &self.sample));
   g_assert_cmpint (self.end, ==, TACHO_END_UNMAPPED);
   g_assert_cmpuint (self.frames->len, ==, 1);
 }
@@ -273,8 +272,6 @@ static void
 test_full_queue (void)
 {
   g_auto (Fixture) self;
-  TachoUserState state;
-  g_autofree guint8 *bytes = take_sample (&state);
   guint64 n_queued = 0;
 
   start (&self, (TachoWorkerOptions){ .queue_size = 64 * 1024 });
@@ -282,7 +279,7 @@ test_full_queue (void)
     {
       guint64 before = n_queued;
 
-      while (tacho_worker_unwind (self.worker, n_queued, SPACE, 0, &state))
+      while (tacho_worker_unwind (self.worker, n_queued, SPACE, 0, &self.sample))
         n_queued++;
       g_assert_cmpuint (n_queued, >, before);
       g_assert_true (drain (&self));
@@ -319,6 +316,26 @@ test_hung (void)
   g_assert_false (drain (&self));
   g_clear_pointer (&self.worker, tacho_worker_free);
   g_assert_cmpint (waitpid (pid, NULL, WNOHANG), ==, -1);
+}
+
+static void
+test_watchdog_sees_a_loop (void)
+{
+  TachoWatchdog watchdog = { 0 };
+  GPid pid = fork ();
+  guint64 progress = 0;
+
+  for (volatile gboolean is_child = pid == 0; is_child;)
+    continue;
+  while (++progress < 2 * TACHO_WATCHDOG_TICKS)
+    {
+      g_usleep (1000);
+      g_assert_false (tacho_worker_process_is_hung (pid, &watchdog, progress, 1));
+    }
+  while (!tacho_worker_process_is_hung (pid, &watchdog, progress, 10))
+    g_usleep (20000);
+  kill (pid, SIGKILL);
+  g_assert_cmpint (waitpid (pid, NULL, 0), ==, pid);
 }
 
 /* As after a suspend: much time has passed, but the parent saw none of it. */
@@ -431,6 +448,7 @@ test_descriptors (void)
   g_auto (Fixture) self;
   guint count;
 
+  g_assert_cmpint (stray_fd, >=, 0);
   start (&self, (TachoWorkerOptions){ 0 });
   for (guint32 file = SPARE_FILE; file < SPARE_FILE + 1000; file++)
     while (!tacho_worker_add_file (self.worker, file, fd, root_fd, "/program"))
@@ -458,6 +476,7 @@ main (int argc, char **argv)
   g_test_add_func ("/worker/full-queue", test_full_queue);
   g_test_add_func ("/worker/killed", test_killed);
   g_test_add_func ("/worker/hung", test_hung);
+  g_test_add_func ("/worker/watchdog-sees-a-loop", test_watchdog_sees_a_loop);
   g_test_add_func ("/worker/paused-with-parent", test_paused_with_parent);
   g_test_add_func ("/worker/survives-signals", test_survives_signals);
   g_test_add_func ("/worker/truncated-file", test_truncated_file);
