@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+#define DIGIT_BITS 9
+#define N_DIGITS (1 << DIGIT_BITS)
+
 void
 tacho_range_index_add (TachoRangeIndex *self, guint64 start, guint64 size, guint32 value)
 {
@@ -26,6 +29,49 @@ compare_ranges (const void *a, const void *b)
   return (left->value > right->value) - (left->value < right->value);
 }
 
+/* A radix sort: qsort on a large program's symbols was most of the time to its first name. */
+static void
+sort_by_start (TachoRangeIndex *self)
+{
+  g_autofree TachoRange *spare = g_new (TachoRange, self->count);
+  guint64 differing = 0;
+
+  for (gsize i = 0; i < self->count; i++)
+    differing |= self->ranges[i].start ^ self->ranges[0].start;
+  for (guint shift = 0; shift < 64 && differing >> shift != 0; shift += DIGIT_BITS)
+    {
+      gsize places[N_DIGITS + 1] = { 0 };
+      TachoRange *unsorted = self->ranges;
+
+      for (gsize i = 0; i < self->count; i++)
+        places[(unsorted[i].start >> shift) % N_DIGITS + 1]++;
+      for (guint digit = 0; digit < N_DIGITS; digit++)
+        places[digit + 1] += places[digit];
+      for (gsize i = 0; i < self->count; i++)
+        spare[places[(unsorted[i].start >> shift) % N_DIGITS]++] = unsorted[i];
+      self->ranges = spare;
+      spare = unsorted;
+    }
+}
+
+static void
+sort (TachoRangeIndex *self)
+{
+  if (self->count < N_DIGITS)
+    {
+      qsort (self->ranges, self->count, sizeof (TachoRange), compare_ranges);
+      return;
+    }
+  sort_by_start (self);
+  for (gsize first = 0, end = 1; first < self->count; first = end++)
+    {
+      while (end < self->count && self->ranges[end].start == self->ranges[first].start)
+        end++;
+      if (end - first > 1)
+        qsort (self->ranges + first, end - first, sizeof (TachoRange), compare_ranges);
+    }
+}
+
 void
 tacho_range_index_sort (TachoRangeIndex *self)
 {
@@ -35,7 +81,7 @@ tacho_range_index_sort (TachoRangeIndex *self)
     return;
   self->capacity = self->count;
   self->ranges = g_renew (TachoRange, self->ranges, self->capacity);
-  qsort (self->ranges, self->count, sizeof (TachoRange), compare_ranges);
+  sort (self);
   for (gsize i = 0; i < self->count; i++)
     {
       reach = MAX (reach, self->ranges[i].start + self->ranges[i].size);

@@ -82,9 +82,23 @@ def run_tacho(folder: Path, command: list[str], *flags: str, verb: str = "export
 
 
 def run_perf(folder: Path, command: list[str], *flags: str) -> Cost:
-    """Later flags override the rate of 999 Hz."""
+    """With its default ring, perf often loses the first mmap records and then unwinds nothing."""
     data = str(folder / "perf.data")
-    record = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-o", data, *flags]
+    record = [
+        "perf",
+        "record",
+        "-q",
+        "-N",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "999",
+        "-m",
+        "4M",
+        "-o",
+        data,
+        *flags,
+    ]
     cost = run_steps(folder, record, command, ["perf", "script", "--no-inline", "-i", data])
     stats = subprocess.check_output(["perf", "report", "--stats", "-i", data], text=True)
     cost.samples = int(re.findall(r"SAMPLE events:\s+(\d+)", stats)[0])
