@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode, which the kernel fixes */
 
 G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
@@ -90,7 +91,7 @@ find_offsets (TachoBpfOffsets *offsets, GError **error)
     { "pid", "numbers", &offsets->pid_numbers },
   };
 
-  return tacho_kernel_types_find ("/sys/kernel/btf/vmlinux", fields, G_N_ELEMENTS (fields), error);
+  return tacho_kernel_types_find (BTF_PATH, fields, G_N_ELEMENTS (fields), error);
 }
 
 static gboolean
@@ -112,6 +113,22 @@ create_ring (gsize size, GError **error)
   return -1;
 }
 
+/* Newer kernels have moved the bits out of mm_struct. */
+static void
+find_dumpable (TachoBpfOffsets *offsets)
+{
+  const TachoKernelField newer[] = {
+    { "task_struct", "exec_state", &offsets->task_exec_state },
+    { "task_exec_state", "dumpable", &offsets->exec_state_dumpable },
+  };
+  const TachoKernelField older = { "mm_struct", "flags", &offsets->mm_flags };
+
+  if (tacho_kernel_types_find (BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
+    return;
+  offsets->exec_state_dumpable = 0;
+  tacho_kernel_types_find (BTF_PATH, &older, 1, NULL);
+}
+
 static gboolean
 load (TachoBpfSampler *self, GError **error)
 {
@@ -126,6 +143,8 @@ load (TachoBpfSampler *self, GError **error)
 
   if (!find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
     return FALSE;
+  if (self->options.tells_dumpable)
+    find_dumpable (&settings.offsets);
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
@@ -267,6 +286,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .weight = sample->weight,
       .cgroup_id = sample->cgroup_id,
       .uid = sample->uid,
+      .is_undumpable = sample->is_undumpable != 0,
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
       .n_kernel_chain = sample->n_kernel_frames,
     },

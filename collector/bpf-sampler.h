@@ -6,8 +6,9 @@
 #include "collector/record.h"
 
 #define TACHO_DEFAULT_BPF_STACK_LIMIT (512 * 1024)
-#define TACHO_BPF_SAMPLE_OVERHEAD (8 * 1024) /* the most that a record exceeds the stack limit by  \
-                                              */
+#define TACHO_BPF_SAMPLE_OVERHEAD                                                                  \
+  (8 * 1024) /* the most that a record exceeds the stack limit by                                  \
+              */
 
 typedef struct
 {
@@ -16,6 +17,7 @@ typedef struct
   gsize ring_size;
   gsize wakeup_size; /* a ring wakes its reader when it holds this much */
   gboolean has_kernel;
+  gboolean tells_dumpable;
 } TachoBpfOptions;
 
 typedef struct TachoBpfSampler TachoBpfSampler;

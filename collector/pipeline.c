@@ -243,9 +243,19 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
   TachoOutgoing *queued;
   guint64 cookie;
 
-  if (!identify (self, thread, self->lookahead != NULL ? sample->uid : TACHO_NO_UID))
+  if (!identify (self, thread, self->lookahead != NULL ? sample->uid : TACHO_NO_UID) ||
+      (sample->is_undumpable && self->context.options.one_owner))
     return;
   outgoing.event.task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
+
+  /* /proc is asked late and seldom, and a short process is gone by then. */
+  if (sample->is_undumpable)
+    {
+      TachoTask task = *tacho_dict_task (self->context.dict, outgoing.event.task);
+
+      task.owner = 0;
+      outgoing.event.task = tacho_dict_add_task (self->context.dict, &task);
+    }
   outgoing.event.sample.kind = tacho_labels_add_kind (self->labels, sample->kind);
   outgoing.event.sample.weight = sample->weight;
   outgoing.event.sample.count = 1;

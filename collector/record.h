@@ -24,6 +24,7 @@ typedef struct
   guint64 weight;
   guint64 cgroup_id;           /* in the cgroup v2 hierarchy, or 0 */
   guint32 uid;                 /* the real uid, or TACHO_NO_UID if the sampler cannot tell */
+  gboolean is_undumpable;      /* known to be, at that moment */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
   TachoUserState user; /* a sample with only an address has that as its whole chain */

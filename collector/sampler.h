@@ -39,11 +39,12 @@ typedef struct
 {
   TachoTarget target;
   TachoSamplerKind kind;
-  const char *event;  /* NULL for cpu-clock */
-  guint frequency;    /* in Hz */
-  gsize stack_limit;  /* in bytes; 0 for the sampler's default */
-  gboolean user_only; /* leave out the kernel even where it is allowed */
-  gboolean relaxed;   /* always on: small rings, rare wake-ups, records up to a second late */
+  const char *event;       /* NULL for cpu-clock */
+  guint frequency;         /* in Hz */
+  gsize stack_limit;       /* in bytes; 0 for the sampler's default */
+  gboolean user_only;      /* leave out the kernel even where it is allowed */
+  gboolean relaxed;        /* always on: small rings, rare wake-ups, records up to a second late */
+  gboolean tells_dumpable; /* set is_undumpable where the sampler can; costs time at the start */
   TachoEarlyFunc early;
   gpointer early_data;
 } TachoSamplerOptions;

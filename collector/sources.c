@@ -94,7 +94,7 @@ add_collectors (TachoSources *self, const guint *cpus, guint n_cpus, GError **er
 }
 
 static gboolean
-load_bpf (TachoSources *self, const TachoRingSizes *sizes, GError **error)
+load_bpf (TachoSources *self, gboolean tells_dumpable, const TachoRingSizes *sizes, GError **error)
 {
   const TachoBpfOptions options = {
     .kind = self->shared.plan.event->name,
@@ -102,6 +102,7 @@ load_bpf (TachoSources *self, const TachoRingSizes *sizes, GError **error)
     .ring_size = sizes->streams[TACHO_STREAM_SAMPLES].ring_size,
     .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
     .has_kernel = self->shared.plan.has_kernel,
+    .tells_dumpable = tells_dumpable,
   };
 
   self->shared.max_sample_size = sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD;
@@ -121,7 +122,7 @@ open_collectors (TachoSources *self, const TachoSamplerOptions *options, gboolea
   for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
     {
       g_clear_error (&failure);
-      if (bpf && i == 0 && !load_bpf (self, &sizes, error))
+      if (bpf && i == 0 && !load_bpf (self, options->tells_dumpable, &sizes, error))
         return FALSE;
       memcpy (self->shared.streams, sizes.streams, sizeof sizes.streams);
       self->info.ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;

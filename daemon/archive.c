@@ -213,7 +213,8 @@ begin_recording (TachoArchive *self, GError **error)
   TachoRecordingOptions options = {
     .sampler = { .target.kind = TACHO_TARGET_ALL,
                  .frequency = settings->history_frequency,
-                 .relaxed = TRUE },
+                 .relaxed = TRUE,
+                 .tells_dumpable = TRUE },
     .pipeline = { .worker.hidden_dir = settings->history_dir,
                   .samples_only = TRUE,
                   .frugal = TRUE },

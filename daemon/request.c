@@ -271,6 +271,7 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
     return NULL;
   options->recording.description = self->description != NULL ? self->description : target;
   options->recording.sampler.user_only = !self->privileged || self->kernel == FALSE;
+  options->recording.sampler.tells_dumpable = !self->privileged;
   options->recording.pipeline.one_owner = !self->privileged;
   options->recording.pipeline.owner = call->caller->uid;
 

@@ -118,11 +118,19 @@ def test_a_password_dialog_holds_up_nobody_else(site, busy, launch):
 
 
 def test_the_history_shows_a_user_only_her_own(site, busy):
+    status = site.query_json("status")
     secret = shutil.copy(busy, site.folder / "secret-tool")
     script = f"{busy} 150; dd if=/dev/zero of=/dev/null bs=1M count=1000"
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     hers = site.work("sh", "-c", script, unit="hers.service", uid=ALICE, **quiet)
-    hidden = site.work(secret, 150, "hidden", unit="hers.service", uid=ALICE, **quiet)
+    hidden = site.work(
+        busy,
+        30 if status["sampler"] == "bpf" else 2500,
+        "hidden",
+        unit="hers.service",
+        uid=ALICE,
+        **quiet,
+    )
     his = site.work(secret, 150, unit="secret.service", uid=BOB, **quiet)
     assert [process.wait() for process in (hers, hidden, his)] == [0, 0, 0]
 
@@ -137,7 +145,8 @@ def test_the_history_shows_a_user_only_her_own(site, busy):
     alice = site.connect(ALICE)
     sent = alice.query(site.folder / "sent.tacho")
     assert not has_kernel_frames(stacks(sent))
-    assert not {event["pid"] for event in events(sent)} & {hidden.pid, his.pid}
+    assert his.pid not in {event["pid"] for event in events(sent)}
+    assert not [stack for stack in stacks(sent, "--pid", hidden.pid) if "handle" in stack]
     assert "secret" not in str([info(sent), events(sent)])
     for keys in (
         "'all': <true>",

@@ -10,6 +10,8 @@
 #define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
 #define UPID_SIZE 16     /* struct upid: a number, then its namespace */
 #define UPID_NAMESPACE 8
+#define MM_DUMPABLE_MASK 3
+#define DUMPABLE_BY_OWNER 1
 
 char licence[] SEC ("license") = "GPL";
 
@@ -147,6 +149,20 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
   return thread->is_32_bit ? 4 : 8;
 }
 
+/* Only for a task that has user state. */
+static __always_inline bool
+is_undumpable (void)
+{
+  __u64 task = bpf_get_current_task ();
+
+  if (settings.offsets.exec_state_dumpable != 0)
+    return kernel_u32 (kernel_word (task + settings.offsets.task_exec_state) +
+                       settings.offsets.exec_state_dumpable) != DUMPABLE_BY_OWNER;
+  return settings.offsets.mm_flags != 0 &&
+         (kernel_word (kernel_word (task + settings.offsets.task_mm) + settings.offsets.mm_flags) &
+          MM_DUMPABLE_MASK) != DUMPABLE_BY_OWNER;
+}
+
 static __always_inline void
 count_drop (__u32 cpu)
 {
@@ -203,6 +219,7 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->tid = (__u32) ids;
   sample->uid = (__u32) bpf_get_current_uid_gid ();
   sample->word_size = word_size;
+  sample->is_undumpable = word_size != 0 && is_undumpable ();
   sample->kernel_room = kernel_room;
   sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
   bpf_probe_read_kernel (sample->regs, sizeof sample->regs,

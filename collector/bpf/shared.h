@@ -27,6 +27,11 @@ typedef struct
   __u32 namespace_level;
   __u32 pid_level;
   __u32 pid_numbers;
+
+  /* Whether a task is dumpable is in one place or the other. Zeroes where it is not looked at. */
+  __u32 mm_flags;
+  __u32 task_exec_state;
+  __u32 exec_state_dumpable;
 } TachoBpfOffsets;
 
 typedef struct
@@ -59,6 +64,7 @@ typedef struct
   __u16 kernel_room;
   __u8 n_kernel_frames;
   __u8 word_size; /* of the task: 8, 4, or 0 if there are no registers */
+  __u64 is_undumpable;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[2];
 } TachoBpfSample;

@@ -68,7 +68,8 @@ def measure_busy(names: list[str], seconds: int) -> None:
         size = sum(path.stat().st_size for path in rig.history.iterdir())
         size /= rig.query_json("status")["samples"]
         print(
-            f"{'+'.join(names)}: {busy:.1f} of {after['cpus']} CPUs busy; {share:.3%} of the machine,"
+            f"{'+'.join(names)}: {busy:.1f} of {after['cpus']} CPUs busy;"
+            f" {share:.3%} of the machine,"
             f" {memory / 1e6:.0f} MB, {size:.1f} bytes a sample, {after['lost']} lost,"
             f" {after['truncated'] / after['samples']:.1%} truncated, {after['sampler']} sampler"
         )

@@ -85,6 +85,10 @@ class Rig(ExitStack):
         self.bus = self.spawn(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
         assert self.bus.stdout is not None and self.bus.stdout.readline(), "no bus"
 
+    def __exit__(self, *details: Any) -> None:  # type: ignore[override]
+        """Unlike any ExitStack, it is known to swallow no exception."""
+        super().__exit__(*details)
+
     def spawn(self, *command: object, **options: Any) -> Process:
         options = {"env": self.environment, **options}
         process = self.enter_context(subprocess.Popen([str(word) for word in command], **options))

@@ -1,4 +1,4 @@
-"""Stands in for polkitd on a private bus, with rights that go by uid. The guest has the real one."""
+"""Stands in for polkitd on a private bus, with rights that go by uid."""
 
 from gi.repository import Gio, GLib
 
