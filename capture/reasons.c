@@ -7,7 +7,8 @@ static const TachoReason other = { "other", "a reason that this version does not
 
 static const TachoReason ends[TACHO_N_ENDS] = {
   [TACHO_END_ENTRY] = { "entry", "reached the thread's entry", NULL },
-  [TACHO_END_KERNEL_THREAD] = { "kernel-thread", "a kernel thread", NULL },
+  [TACHO_END_KERNEL_THREAD] = { "kernel-thread",
+                                "no user stack: a kernel thread, or inside exec or exit", NULL },
   [TACHO_END_UNSTATED] = { "unstated", "the source does not say", NULL },
   [TACHO_END_COPY_LIMIT] = { "copy-limit", "deeper than the copied stack",
                              USE_BPF ", and raise --stack-limit if need be" },
@@ -19,7 +20,7 @@ static const TachoReason ends[TACHO_N_ENDS] = {
   [TACHO_END_UNMAPPED] = { "unmapped", "code in no known mapping", NULL },
   [TACHO_END_NO_FILE] = { "no-file", "code in a file that could not be read", NULL },
   [TACHO_END_TOO_DEEP] = { "too-deep", "more frames than the limit", NULL },
-  [TACHO_END_NO_REGISTERS] = { "no-registers", "no user state, as during exec and exit", NULL },
+  [TACHO_END_NO_REGISTERS] = { "no-registers", "the kernel gave no user registers", NULL },
   [TACHO_END_WORKER_FAILED] = { "worker-failed", "the worker died or hung", NULL },
   [TACHO_END_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
   [TACHO_END_IMPORTED] = { "imported", "already cut short in the imported file", NULL },

@@ -18,7 +18,7 @@ typedef enum
   TACHO_END_UNMAPPED,      /* code in no known mapping */
   TACHO_END_NO_FILE,       /* code in a file that could not be opened or parsed */
   TACHO_END_TOO_DEEP,      /* more frames than the limit */
-  TACHO_END_NO_REGISTERS,  /* the sample has no user state, as in exec and exit */
+  TACHO_END_NO_REGISTERS,  /* the sample has no user state */
   TACHO_END_WORKER_FAILED, /* the worker died or hung on this sample */
   TACHO_END_DAMAGED,       /* its definition was in a damaged part of the capture */
   TACHO_END_IMPORTED,      /* cut short in the file that it was imported from */

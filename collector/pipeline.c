@@ -43,6 +43,16 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
 
   if (event.type == TACHO_EVENT_SAMPLE)
     {
+      /* The registers outlive the stack that they pointed into. */
+      if (tacho_end_is_truncated (event.sample.end) &&
+          event.sample.end != TACHO_END_WORKER_FAILED &&
+          (event.sample.stack == 0 ||
+           tacho_dict_stack (self->context.dict, event.sample.stack)->caller == 0) &&
+          tacho_labels_is_between_programs (self->labels, outgoing->kernel_frames))
+        {
+          event.sample.stack = 0;
+          event.sample.end = TACHO_END_KERNEL_THREAD;
+        }
       event.sample.stack =
           tacho_labels_join (self->labels, event.sample.stack, outgoing->kernel_frames);
       self->counters.samples++;

@@ -259,3 +259,11 @@ def test_each_user_has_a_worker_of_her_own(built, tmp_path, spawn):
         os.killpg(recorder.pid, 15)
     recorder.wait()
     assert children.count("tacho-worker") >= 2
+
+
+def test_time_inside_exec_is_not_taken_for_a_truncated_stack(tmp_path, sampler):
+    command = ["sh", "-c", "seq 300 | xargs -n 1 true"]
+    counts = stacks(record(tmp_path, *command, flags=[*NO_INLINE, "-F", 10000], sampler=sampler))
+    if not any("load_elf_binary_[k]" in stack for stack in counts):
+        pytest.skip("needs the kernel's frames")
+    assert share(counts, is_whole) > 0.99
