@@ -84,6 +84,12 @@ parse (Query *self, GError **error)
   return self->outlet != NULL;
 }
 
+static gboolean
+touches_range (const Query *self, TachoSpan extent)
+{
+  return extent.last_ns >= self->spec.range.first_ns && extent.first_ns < self->spec.range.last_ns;
+}
+
 static int
 compare_starts (gconstpointer a, gconstpointer b)
 {
@@ -110,12 +116,8 @@ find_segments (Query *self, GError **error)
   if (self->segments == NULL)
     return FALSE;
   for (guint i = self->segments->len; i-- > 0;)
-    {
-      TachoSpan extent = g_array_index (self->segments, TachoSegment, i).extent;
-
-      if (extent.last_ns < self->spec.range.first_ns || extent.first_ns >= self->spec.range.last_ns)
-        g_array_remove_index (self->segments, i);
-    }
+    if (!touches_range (self, g_array_index (self->segments, TachoSegment, i).extent))
+      g_array_remove_index (self->segments, i);
   g_array_sort (self->segments, compare_starts);
   return TRUE;
 }
@@ -284,6 +286,8 @@ prepare_segment (Query *self, const TachoSegment *segment, int *fd, guint64 *siz
         add_note (self, "damaged", "%s; it is damaged, and its time is a gap", cause->message);
       return TRUE;
     }
+  if (!segment->sealed && !touches_range (self, tacho_reader_get_extent (reader)))
+    return TRUE;
   if (segment->sealed && !tacho_reader_is_complete (reader) &&
       tacho_reader_get_extent (reader).last_ns < self->spec.range.last_ns)
     add_note (
