@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/perf-decode.h"
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "symbolizer/arch-x86.h"
 
@@ -11,6 +12,19 @@
   (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | \
    PERF_SAMPLE_IDENTIFIER)
 
+/* The kernel turns the frequency of a clock into a fixed period. Other events' periods vary. */
+static guint64
+usual_period (const struct perf_event_attr *attr)
+{
+  gboolean is_clock =
+      attr->type == PERF_TYPE_SOFTWARE &&
+      (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+
+  if (!attr->freq)
+    return attr->sample_period;
+  return is_clock ? TACHO_NS_PER_SECOND / MAX (attr->sample_freq, 1) : 1;
+}
+
 TachoPerfLayout
 tacho_perf_layout (const struct perf_event_attr *attr, const char *kind)
 {
@@ -20,7 +34,7 @@ tacho_perf_layout (const struct perf_event_attr *attr, const char *kind)
     .branch_sample_type = attr->branch_sample_type,
     .regs_user_mask = attr->sample_regs_user,
     .regs_intr_mask = attr->sample_regs_intr,
-    .period = attr->freq ? 1 : MAX (attr->sample_period, 1),
+    .period = MAX (usual_period (attr), 1),
     .sample_id_all = attr->sample_id_all,
     .kind = kind,
   };
