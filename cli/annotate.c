@@ -22,6 +22,11 @@ run (TachoInput *input, char **operands, GStrv source_dirs, gboolean json, GErro
   if (operands[0] == NULL || operands[0][0] == '\0')
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "name a function; 'tacho report' lists the hottest");
+  if (g_file_test (operands[0], G_FILE_TEST_EXISTS) &&
+      (g_str_has_suffix (operands[0], ".tacho") || g_str_has_suffix (operands[0], ".data")))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "name the function first, as in 'tacho annotate %s %s'",
+                       operands[1] != NULL ? operands[1] : "main", operands[0]);
   if (!tacho_input_open (input, operands + 1, error) ||
       (profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL)
     return FALSE;

@@ -154,7 +154,7 @@ check_source (const Page *page, Run run, const TachoSource *source)
                "a source file is missing, or is not the one that was compiled; say where it is "
                "with --source-dir");
   else if (source != NULL && page->annotation->source_dirs == NULL &&
-           tacho_quality_has_clock (page->profile) &&
+           tacho_quality_has_clock (page->profile->merge) &&
            source->modified_ns > page->profile->extent.last_ns)
     {
       text = g_strdup_printf (

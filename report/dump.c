@@ -7,6 +7,7 @@
 #include "capture/unit.h"
 #include "report/frames.h"
 #include "report/json.h"
+#include "report/quality.h"
 
 typedef struct
 {
@@ -14,6 +15,7 @@ typedef struct
   TachoFrames *frames;
   GString *out;
   gboolean json;
+  gboolean has_clock;
   GPtrArray *frame_texts; /* by id, each made once */
   GPtrArray *task_texts;
   gint64 second;
@@ -191,16 +193,21 @@ append_time (Dump *dump, gint64 time_ns)
 {
   gint64 fraction_ns = time_ns % TACHO_NS_PER_SECOND;
   gint64 second = time_ns / TACHO_NS_PER_SECOND - (fraction_ns < 0);
+  int microseconds = (int) ((fraction_ns + TACHO_NS_PER_SECOND) % TACHO_NS_PER_SECOND / 1000);
   const int clock_length = (int) strlen ("2026-03-29 03:10:15");
 
+  if (!dump->has_clock)
+    {
+      g_string_append_printf (dump->out, "%" G_GINT64_FORMAT ".%06d", second, microseconds);
+      return;
+    }
   if (dump->second_text == NULL || second != dump->second)
     {
       g_free (dump->second_text);
       dump->second_text = tacho_format_timestamp (time_ns);
       dump->second = second;
     }
-  g_string_append_printf (dump->out, "%.*s.%06d%s", clock_length, dump->second_text,
-                          (int) ((fraction_ns + TACHO_NS_PER_SECOND) % TACHO_NS_PER_SECOND / 1000),
+  g_string_append_printf (dump->out, "%.*s.%06d%s", clock_length, dump->second_text, microseconds,
                           dump->second_text + clock_length);
 }
 
@@ -257,14 +264,15 @@ tacho_write_dump (TachoMerge *merge, TachoFilter *filter, gboolean json, TachoOu
       tacho_frames_new (tacho_merge_get_dict (merge), spec->hide_inlined);
   g_autoptr (GPtrArray) frame_texts = g_ptr_array_new_with_free_func (g_free);
   g_autoptr (GPtrArray) task_texts = g_ptr_array_new_with_free_func (g_free);
-  Dump dump = { tacho_merge_get_dict (merge),
-                frames,
-                tacho_output_get_buffer (out),
-                json,
-                frame_texts,
-                task_texts,
-                0,
-                NULL };
+  Dump dump = {
+    .dict = tacho_merge_get_dict (merge),
+    .frames = frames,
+    .out = tacho_output_get_buffer (out),
+    .json = json,
+    .has_clock = tacho_quality_has_clock (merge),
+    .frame_texts = frame_texts,
+    .task_texts = task_texts,
+  };
   const TachoEvent *event;
 
   tacho_merge_seek (merge, spec->range);

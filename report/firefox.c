@@ -238,7 +238,7 @@ write_meta (const Firefox *self)
 
   if (profile->is_time && profile->total.weight > 0)
     interval_ms = (double) profile->total.weight / (double) profile->total.count / TACHO_NS_PER_MS;
-  if (tacho_quality_has_clock (profile))
+  if (tacho_quality_has_clock (profile->merge))
     start_ms = (double) profile->extent.first_ns / TACHO_NS_PER_MS;
   write_text (self, "{\"meta\":{\"product\":", title);
   tacho_output_printf (

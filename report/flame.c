@@ -160,7 +160,7 @@ add_count (TachoFlame *self, const char *before, guint64 count, const char *afte
 static void
 add_side (TachoFlame *self, const TachoProfile *profile, const char *label)
 {
-  gboolean dated = tacho_quality_has_clock (profile) && profile->extent.first_ns > 0;
+  gboolean dated = tacho_quality_has_clock (profile->merge) && profile->extent.first_ns > 0;
   g_autofree char *span = tacho_format_span (profile->extent);
   g_autofree char *words = g_strconcat (" samples", dated ? ", " : NULL, span, NULL);
 
@@ -176,7 +176,7 @@ add_facts (TachoFlame *self)
       g_date_time_new_from_unix_local (profile->extent.first_ns / TACHO_NS_PER_SECOND);
   g_autofree char *length = tacho_format_duration (tacho_profile_get_recorded_ns (profile));
 
-  if (start != NULL && profile->extent.first_ns > 0 && tacho_quality_has_clock (profile))
+  if (start != NULL && profile->extent.first_ns > 0 && tacho_quality_has_clock (profile->merge))
     g_ptr_array_add (self->facts, g_date_time_format (start, "%F %T %Z"));
   if (tacho_profile_get_recorded_ns (profile) >= TACHO_NS_PER_MS)
     g_ptr_array_add (self->facts, g_strconcat (length, " recorded", NULL));

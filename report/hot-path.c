@@ -93,19 +93,27 @@ join_calls (const TachoTree *tree, const GArray *path, guint first, guint end, i
   return g_string_free (line, FALSE);
 }
 
-/* What calls main is the same in every program. */
+/* What calls main is the same in every program, even where main has no name. */
 static void
 drop_start_up (const TachoTree *tree, GArray *path)
 {
+  guint first = 0;
+
   for (guint i = 0; i < MIN (path->len, MOST_START_UP_FRAMES); i++)
-    if (g_str_equal (
-            tacho_frames_get_function (tree->profile->frames, node_on (tree, path, i)->function)
-                ->name,
-            "main"))
-      {
-        g_array_remove_range (path, 0, i);
-        return;
-      }
+    {
+      const char *name =
+          tacho_frames_get_function (tree->profile->frames, node_on (tree, path, i)->function)
+              ->name;
+
+      if (g_str_equal (name, "main"))
+        {
+          first = i;
+          break;
+        }
+      if (g_str_has_prefix (name, "__libc_start_") && i + 1 < path->len)
+        first = i + 1;
+    }
+  g_array_remove_range (path, 0, first);
 }
 
 void

@@ -100,7 +100,7 @@ append_time (GString *json, const TachoPageFit *fit)
 
   g_string_append_printf (json, ",\"timed\":%s,\"start_ms\":%.0f,\"bin_ms\":%.0f,\"bins\":%u",
                           timed ? "true" : "false",
-                          tacho_quality_has_clock (profile) ? start_ms : 0,
+                          tacho_quality_has_clock (profile->merge) ? start_ms : 0,
                           (double) profile->bin_ns / TACHO_NS_PER_MS * fit->bin_factor, n_bins);
   g_string_append (json, ",\"gaps\":[");
   for (guint i = 0; timed && i < profile->gaps->len; i++)

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "report/info.h"
 #include "report/quality.h"
+#include "report/remedy.h"
 #include "report/summary.h"
 
 #define LABEL_WIDTH 18
@@ -11,7 +12,13 @@ typedef struct
 {
   GString *out;
   const TachoLayout *layout;
+  const TachoProfile *profile;
 } Page;
+
+/* These come first, and the other keys follow by the alphabet. */
+static const char *const main_keys[] = {
+  "target", "host", "kernel", "cpus", "event", "frequency", "sampler", NULL,
+};
 
 static void G_GNUC_PRINTF (3, 4)
     add_field (const Page *page, const char *name, const char *format, ...)
@@ -27,8 +34,8 @@ static void G_GNUC_PRINTF (3, 4)
   tacho_append_wrapped (page->out, page->layout, TACHO_DIM, label, text);
 }
 
-static gboolean
-add_meta (gpointer key, gpointer value, gpointer page)
+static void
+add_meta (const Page *page, const char *key, const char *value)
 {
   g_autofree char *name = g_strdelimit (g_strdup (key), "_", ' ');
   guint64 bytes;
@@ -40,8 +47,15 @@ add_meta (gpointer key, gpointer value, gpointer page)
 
       add_field (page, name, "%s", size);
     }
-  else if (*(char *) value != '\0')
-    add_field (page, name, "%s%s", (char *) value, g_str_equal (key, "frequency") ? " Hz" : "");
+  else if (value != NULL && *value != '\0')
+    add_field (page, name, "%s%s", value, g_str_equal (key, "frequency") ? " Hz" : "");
+}
+
+static gboolean
+add_minor_meta (gpointer key, gpointer value, gpointer page)
+{
+  if (!g_strv_contains (main_keys, key))
+    add_meta (page, key, value);
   return FALSE;
 }
 
@@ -50,12 +64,15 @@ add_input (Page *page, const TachoReader *reader)
 {
   g_autofree char *size = tacho_format_size (tacho_reader_get_size (reader));
 
-  tacho_append_line (page->out, page->layout, TACHO_BOLD, "%s", tacho_reader_get_name (reader));
+  g_string_append_c (page->out, '\n');
+  tacho_append_line (page->out, page->layout, TACHO_BOLD, "About %s",
+                     tacho_reader_get_name (reader));
+  for (const char *const *key = main_keys; *key != NULL; key++)
+    add_meta (page, *key, tacho_reader_get_meta (reader, *key));
+  g_tree_foreach (tacho_reader_get_all_meta (reader), add_minor_meta, page);
   add_field (page, tacho_reader_get_meta (reader, "source") ? "as a capture" : "capture",
              "%s, format version %u, %s", size, tacho_reader_get_version (reader),
              tacho_reader_is_complete (reader) ? "complete" : "incomplete");
-  g_tree_foreach (tacho_reader_get_all_meta (reader), add_meta, page);
-  g_string_append_c (page->out, '\n');
 }
 
 static void
@@ -90,39 +107,40 @@ add_counts (const Page *page, const TachoProfile *profile)
                    kind->name, weight);
     }
   add_field (page, "truncated", "%" G_GUINT64_FORMAT, profile->truncated);
-  add_field (page, "throttled", "%" G_GUINT64_FORMAT, profile->losses[TACHO_LOST_THROTTLED]);
   add_field (page, "lost", "%" G_GUINT64_FORMAT, profile->lost);
   for (guint loss = 0; loss <= TACHO_N_LOSSES; loss++)
     {
       const TachoReason *reason = tacho_loss_describe (loss);
 
-      if (profile->losses[loss] > 0)
+      if (profile->losses[loss] > 0 && loss != TACHO_LOST_THROTTLED)
         add_field (page, "", "%" G_GUINT64_FORMAT " %s: %s%s%s", profile->losses[loss], reason->key,
                    reason->text, reason->remedy ? "; " : "", reason->remedy ? reason->remedy : "");
     }
+  add_field (page, "throttled", "%" G_GUINT64_FORMAT, profile->losses[TACHO_LOST_THROTTLED]);
 }
 
-static const TachoReason *
-describe (const TachoBlame *blame, gboolean is_end)
+static TachoReason
+describe (const Page *page, const TachoBlame *blame, gboolean is_end)
 {
-  return is_end ? tacho_end_describe (blame->reason) : tacho_unknown_describe (blame->reason);
+  return is_end ? tacho_remedy_for_end (page->profile, blame->reason)
+                : tacho_remedy_for_unknown (page->profile, blame->reason);
 }
 
 /* Lists the files that share the reason of the blame at @first. */
 static void
 add_reason (const Page *page, const GArray *blames, guint first, gboolean are_ends)
 {
-  const TachoReason *reason = describe (&g_array_index (blames, TachoBlame, first), are_ends);
+  TachoReason reason = describe (page, &g_array_index (blames, TachoBlame, first), are_ends);
   guint files = 0;
 
-  add_field (page, reason->key, "%s%s%s", reason->text, reason->remedy ? "; " : "",
-             reason->remedy ? reason->remedy : "");
+  add_field (page, reason.key, "%s%s%s", reason.text, reason.remedy ? "; " : "",
+             reason.remedy ? reason.remedy : "");
   for (guint i = first; i < blames->len; i++)
     {
       const TachoBlame *blame = &g_array_index (blames, TachoBlame, i);
       const char *path = *blame->path != '\0' ? blame->path : "(no file)";
 
-      if (describe (blame, are_ends) != reason || files++ >= MAX_LISTED)
+      if (describe (page, blame, are_ends).key != reason.key || files++ >= MAX_LISTED)
         continue;
       if (are_ends)
         add_field (page, "", "%8" G_GUINT64_FORMAT "  %s", blame->amount.count, path);
@@ -144,8 +162,8 @@ add_blames (const Page *page, const char *heading, const GArray *blames, gboolea
   g_string_append_c (page->out, '\n');
   tacho_append_line (page->out, page->layout, TACHO_BOLD, "%s", heading);
   for (guint i = 0; i < blames->len; i++)
-    if (g_hash_table_add (seen,
-                          (gpointer) describe (&g_array_index (blames, TachoBlame, i), are_ends)))
+    if (g_hash_table_add (
+            seen, (gpointer) describe (page, &g_array_index (blames, TachoBlame, i), are_ends).key))
       add_reason (page, blames, i, are_ends);
 }
 
@@ -157,18 +175,20 @@ tacho_append_info_text (GString *out, const TachoLayout *layout, const TachoProf
   g_autoptr (GArray) unknowns = tacho_quality_list_unknowns (profile);
   g_autoptr (GPtrArray) unverified = tacho_quality_list_unverified (profile);
   g_autoptr (GPtrArray) notes = tacho_quality_list_notes (profile);
-  Page page = { out, layout };
+  g_autofree char *title = tacho_profile_dup_title (profile);
+  Page page = { out, layout, profile };
 
-  for (guint i = 0; i < readers->len; i++)
-    add_input (&page, readers->pdata[i]);
-  if (tacho_quality_has_clock (profile) && profile->extent.last_ns != 0)
+  tacho_append_line (out, layout, TACHO_BOLD, "%s", title);
+  if (tacho_quality_has_clock (profile->merge) && profile->extent.last_ns != 0)
     add_times (&page, profile);
   add_counts (&page, profile);
   for (guint i = 0; i < unverified->len; i++)
     add_field (&page, i == 0 ? "unverified names" : "", "%s", (char *) unverified->pdata[i]);
-  add_blames (&page, "Where stacks end (samples, file of the outermost frame)", ends, TRUE);
-  add_blames (&page, "Frames with no name (as the leaf, at any depth, file)", unknowns, FALSE);
   if (notes->len > 0)
     g_string_append_c (out, '\n');
   tacho_summary_append_notes (out, layout, "Note: ", notes, TACHO_UNLIMITED);
+  add_blames (&page, "Where stacks end (samples, file of the outermost frame)", ends, TRUE);
+  add_blames (&page, "Frames with no name (as the leaf, at any depth, file)", unknowns, FALSE);
+  for (guint i = 0; i < readers->len; i++)
+    add_input (&page, readers->pdata[i]);
 }

@@ -23,8 +23,8 @@ tacho_kind_matches (const char *kind, const char *name)
   if (g_str_has_prefix (kind, name) &&
       (kind[length] == '\0' || kind[length] == '/' || length_without_modifiers (kind) == length))
     return TRUE;
-  return slash != NULL && g_str_has_prefix (slash + 1, name) &&
-         (slash[1 + length] == '/' || slash[1 + length] == ',');
+  return slash != NULL && g_str_has_prefix (slash + 1, name) && slash[1 + length] != '\0' &&
+         strchr ("/,:", slash[1 + length]) != NULL;
 }
 
 gboolean

@@ -16,6 +16,7 @@ report_sources = files(
   'json.c',
   'layout.c',
   'quality.c',
+  'remedy.c',
   'summary.c',
   'warnings.c',
   'diff.c',

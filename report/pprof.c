@@ -106,7 +106,7 @@ write_heading (Pprof *self)
   const TachoProfile *profile = self->profile;
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profile);
 
-  if (tacho_quality_has_clock (profile))
+  if (tacho_quality_has_clock (profile->merge))
     put_number (self->fields, PROFILE_TIME, profile->extent.first_ns);
   put_number (self->fields, PROFILE_DURATION, tacho_profile_get_recorded_ns (profile));
   put_number (self->fields, PROFILE_PERIOD, profile->total.weight / MAX (profile->total.count, 1));

@@ -228,11 +228,13 @@ meet_locations (TachoProfile *self)
       }
 }
 
-static gboolean
-is_folded_text (const GPtrArray *readers)
+gboolean
+tacho_profile_has_source (const TachoProfile *self, const char *source)
 {
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+
   for (guint i = 0; i < readers->len; i++)
-    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "folded") != 0)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), source) != 0)
       return FALSE;
   return TRUE;
 }
@@ -258,7 +260,7 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
   find_extent (self);
   choose_bins (self, max_bins);
 
-  self->is_folded = is_folded_text (tacho_merge_get_readers (merge));
+  self->is_folded = tacho_profile_has_source (self, "folded");
   pass.flags = self->is_folded ? 0 : flags;
   while ((event = tacho_merge_next (merge)) != NULL)
     if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))

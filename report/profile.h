@@ -77,6 +77,9 @@ const TachoEvent *tacho_profile_next_sample (TachoProfile *self);
 /* For how long recording was on: the extent less the gaps. */
 gint64 tacho_profile_get_recorded_ns (const TachoProfile *self);
 
+/* Whether every input was imported from @source: "perf.data" or "folded". */
+gboolean tacho_profile_has_source (const TachoProfile *self, const char *source);
+
 /* What was recorded, for a heading: the targets, or else the names of the inputs. */
 char *tacho_profile_dup_title (const TachoProfile *self);
 

@@ -137,9 +137,9 @@ tacho_quality_list_unverified (const TachoProfile *profile)
 }
 
 gboolean
-tacho_quality_has_clock (const TachoProfile *profile)
+tacho_quality_has_clock (const TachoMerge *merge)
 {
-  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+  const GPtrArray *readers = tacho_merge_get_readers (merge);
 
   for (guint i = 0; i < readers->len; i++)
     if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "clock"), "none") == 0)

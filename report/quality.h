@@ -22,7 +22,7 @@ GArray *tacho_quality_list_unknowns (const TachoProfile *profile);
 GPtrArray *tacho_quality_list_unverified (const TachoProfile *profile);
 
 /* Whether every input states wall times. */
-gboolean tacho_quality_has_clock (const TachoProfile *profile);
+gboolean tacho_quality_has_clock (const TachoMerge *merge);
 
 /* Of TachoNote: the inputs' own, each once, with the input's name if there are several. */
 GPtrArray *tacho_quality_list_notes (const TachoProfile *profile);

@@ -8,6 +8,7 @@
 #define LEAST_ROWS 3
 #define MOST_ROWS 25 /* a tall window is no reason for a long read */
 #define MOST_PATH_LINES 8
+#define LEAST_CALLER_SHARE 0.02
 
 static int
 count_lines (const GString *text)
@@ -87,27 +88,67 @@ tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping, const G
   return grid;
 }
 
+/* A function that only calls others is worth a row if its name tells where much time went. */
+static gboolean
+is_notable (const TachoTree *tree, guint32 id)
+{
+  static const char *const start_up[] = {
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "__libc_start_call_main",
+    "start_thread",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    NULL,
+  };
+  const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
+
+  return tree->costs[id].self.count > 0 ||
+         (tacho_profile_share (tree->profile, tree->costs[id].total) >= LEAST_CALLER_SHARE &&
+          !(function->marks & TACHO_MARK_UNKNOWN) && !g_strv_contains (start_up, function->name));
+}
+
+static void
+keep_notable (const TachoTree *tree, GArray *functions)
+{
+  guint kept = 0;
+
+  for (guint i = 0; i < functions->len; i++)
+    if (is_notable (tree, g_array_index (functions, guint32, i)))
+      g_array_index (functions, guint32, kept++) = g_array_index (functions, guint32, i);
+  g_array_set_size (functions, kept);
+}
+
 static void
 append_table (const TachoReport *report, const TachoLayout *layout, int rows, GString *out)
 {
   const TachoTree *tree = report->tree;
   g_autoptr (GArray) items = NULL;
   g_autoptr (TachoGrid) grid = NULL;
+  guint left_out;
 
   if (report->grouping == TACHO_BY_FUNCTION)
     {
       items = tacho_tree_rank (tree);
+      left_out = items->len;
+      if (report->limit == 0)
+        keep_notable (tree, items);
       grid = tacho_report_list_functions (tree, items, rows);
     }
   else
     {
       items = tacho_groups_collect (tree, report->grouping);
+      left_out = items->len;
       grid = tacho_report_list_groups (tree, report->grouping, items, rows);
     }
   tacho_grid_append (grid, out, layout, rows);
-  if (items->len > (guint) rows)
+  left_out -= tacho_grid_count_rows (grid);
+  if (left_out > 0)
     tacho_append_line (out, layout, TACHO_DIM, "    ... and %u more; --limit 0 lists all",
-                       items->len - (guint) rows);
+                       left_out);
 }
 
 static void

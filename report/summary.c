@@ -19,7 +19,7 @@ tacho_summary_describe (const TachoProfile *profile)
     g_string_append_printf (text, ", %s of CPU", weight);
   else if (profile->total.count > 0 && !g_str_equal (profile->kind, "samples"))
     g_string_append_printf (text, ", %s %s", weight, profile->kind);
-  if (recorded_ns > 1 && tacho_quality_has_clock (profile))
+  if (recorded_ns > 1 && tacho_quality_has_clock (profile->merge))
     {
       g_autofree char *length = tacho_format_duration (recorded_ns);
       g_autofree char *start = tacho_format_timestamp (profile->extent.first_ns);

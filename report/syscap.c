@@ -135,7 +135,7 @@ correct_header (SysprofCaptureFileHeader *header, const TachoProfile *profile)
 
   header->time = START_NS;
   header->end_time = time_of (profile, profile->extent.last_ns) + 1;
-  if (start != NULL && tacho_quality_has_clock (profile))
+  if (start != NULL && tacho_quality_has_clock (profile->merge))
     {
       g_autofree char *text = g_date_time_format_iso8601 (start);
 

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "report/layout.h"
 #include "report/quality.h"
+#include "report/remedy.h"
 
 #include <math.h>
 
@@ -15,10 +16,10 @@
 #define COVERAGE_SLACK_NS (10 * TACHO_NS_PER_SECOND)
 
 static void
-add_reason (GPtrArray *notes, const char *key, const char *finding, const TachoReason *reason)
+add_reason (GPtrArray *notes, const char *key, const char *finding, TachoReason reason)
 {
-  tacho_notes_add (notes, key, "%s (%s)%s%s", finding, reason->text, reason->remedy ? "; " : "",
-                   reason->remedy ? reason->remedy : "");
+  tacho_notes_add (notes, key, "%s (%s)%s%s", finding, reason.text, reason.remedy ? "; " : "",
+                   reason.remedy ? reason.remedy : "");
 }
 
 static gboolean
@@ -38,7 +39,7 @@ describe_coverage (const TachoProfile *profile)
   TachoSpan all = { G_MAXINT64, G_MININT64 };
   g_autofree char *span = NULL;
 
-  if (!tacho_quality_has_clock (profile))
+  if (!tacho_quality_has_clock (profile->merge))
     return g_strdup ("the input has no wall times, so count from its start, as in start+2s");
   for (guint i = 0; i < readers->len; i++)
     if (tacho_reader_get_spans (readers->pdata[i])->len > 0)
@@ -79,9 +80,12 @@ check_losses (const TachoProfile *profile, GPtrArray *notes)
       guint64 count = profile->losses[loss];
       const TachoReason *reason = tacho_loss_describe (loss);
 
-      if (count > 0)
-        tacho_notes_add (notes, loss == TACHO_LOST_THROTTLED ? "throttled" : "lost",
-                         "%" G_GUINT64_FORMAT " %s%s%s", count, reason->text,
+      if (count > 0 && loss == TACHO_LOST_THROTTLED)
+        tacho_notes_add (notes, "throttled",
+                         "the kernel paused sampling %" G_GUINT64_FORMAT " time%s; %s", count,
+                         tacho_plural (count), reason->remedy);
+      else if (count > 0)
+        tacho_notes_add (notes, "lost", "%" G_GUINT64_FORMAT " %s%s%s", count, reason->text,
                          reason->remedy ? "; " : "", reason->remedy ? reason->remedy : "");
     }
 }
@@ -100,14 +104,17 @@ check_truncation (const TachoProfile *profile, GPtrArray *notes)
       worst = end;
   finding =
       g_strdup_printf ("%.1f%% of the stacks are truncated, so totals are too low", 100 * share);
-  add_reason (notes, "truncated", finding, tacho_end_describe (worst));
+  add_reason (notes, "truncated", finding, tacho_remedy_for_end (profile, worst));
 }
 
 static void
 check_unknowns (const TachoProfile *profile, GPtrArray *notes)
 {
   g_autoptr (GArray) blames = tacho_quality_list_unknowns (profile);
-  gboolean advised = has_note (notes, "jit-");
+  const gboolean advised[TACHO_N_UNKNOWNS + 1] = {
+    [TACHO_UNKNOWN_NO_JIT_NAME] = has_note (notes, "jit-"),
+    [TACHO_UNKNOWN_KERNEL_HIDDEN] = has_note (notes, "other-kernel"),
+  };
 
   for (guint32 reason = 0; reason <= TACHO_N_UNKNOWNS; reason++)
     {
@@ -126,8 +133,7 @@ check_unknowns (const TachoProfile *profile, GPtrArray *notes)
             library = g_path_get_basename (blame->path);
           tacho_amount_add (&sum, blame->amount);
         }
-      if (tacho_profile_share (profile, sum) < UNKNOWN_SHARE ||
-          (advised && reason == TACHO_UNKNOWN_NO_JIT_NAME))
+      if (tacho_profile_share (profile, sum) < UNKNOWN_SHARE || advised[reason])
         continue;
       finding = g_strdup_printf ("%.0f%% of the samples are in code with no name%s%s",
                                  100 * tacho_profile_share (profile, sum),
@@ -135,7 +141,7 @@ check_unknowns (const TachoProfile *profile, GPtrArray *notes)
                                  : files > 1     ? ", most of all in "
                                                  : ", in ",
                                  library != NULL ? library : "");
-      add_reason (notes, "unknown-frames", finding, tacho_unknown_describe (reason));
+      add_reason (notes, "unknown-frames", finding, tacho_remedy_for_unknown (profile, reason));
     }
 }
 
@@ -231,7 +237,7 @@ tacho_warnings_collect (const TachoProfile *profile)
   check_truncation (profile, notes);
   check_unknowns (profile, notes);
   check_unverified (profile, notes);
-  if (tacho_quality_has_clock (profile))
+  if (tacho_quality_has_clock (profile->merge))
     {
       check_gaps (profile, notes);
       check_coverage (profile, notes);

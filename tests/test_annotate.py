@@ -48,3 +48,9 @@ def test_without_debug_information(tmp_path):
     assert re.search(r"%  two-loops\+0x[0-9a-f]+\n", text) and "build it with -g" in text
     assert "no function 'nothing'" in tacho("annotate", "nothing", capture, status=1).stderr
     assert "name a function" in tacho("annotate", status=2).stderr
+
+
+def test_a_capture_in_the_place_of_the_function(tmp_path):
+    (tmp_path / "old.tacho").touch()
+    result = tacho("annotate", "old.tacho", "parse", cwd=tmp_path, status=2)
+    assert "'tacho annotate parse old.tacho'" in result.stderr

@@ -95,6 +95,18 @@ def test_agrees_with_perf(mode, shares, tmp_path):
         assert comparable(one, shares) == comparable(other, shares)
 
 
+def test_samples_that_state_no_period_weigh_their_time(shares, tmp_path):
+    result = info(perf_record(tmp_path / "data", ["-e", "cpu-clock", "--no-period"], shares, 30))
+    assert result["weight"] == result["samples"] * (10**9 // 999) > 0
+
+
+def test_advice_and_times_are_perfs(shares, tmp_path):
+    path = perf_record(tmp_path / "data", ["--call-graph", "dwarf,8"], shares, 30)
+    assert "'perf record --call-graph dwarf,65528'" in tacho("report", path, "-n", 1).stdout
+    first = run("perf", "script", "-i", path, "-F", "time").stdout.split(":")[0].strip()
+    assert re.search(rf"^{first} \[\d+\] sample", tacho("dump", path).stdout, re.MULTILINE)
+
+
 def test_straight_from_perf_on_a_pipe(shares, spawn):
     perf = spawn(*perf_command(*DWARF), "-o", "-", shares, 100, stdout=-1)
     result = tacho("export", "-", "--format", "folded", stdin=perf.stdout, status=None)

@@ -52,6 +52,18 @@ def test_screen(service):
     assert "25 lost, 100 truncated" in text
 
 
+def test_the_screen_leaves_out_start_up_code(tmp_path):
+    start = ("_start", "__libc_start_main", "Py_BytesMain")
+    script = samples(0, SERVER, (*start, "run", "spin"), 199)
+    capture = known.write(
+        tmp_path / "c", script + samples(199, SERVER, (*start, "rare", "spin"), 1)
+    )
+    text = tacho("report", capture).stdout
+    assert re.findall(r"% +[\d.]+%  (\w+)", text) == ["spin", "Py_BytesMain", "run"]
+    assert "and 3 more" in text and "%  Py_BytesMain > run > spin\n" in text
+    assert "%  _start " in tacho("report", capture, "--limit", 0).stdout
+
+
 def test_default_capture(service, tmp_path):
     assert "tacho record" in tacho("report", cwd=tmp_path, status=1).stderr
     (tmp_path / "capture.tacho").symlink_to(service)
@@ -191,6 +203,12 @@ def test_kinds_are_not_added_up(tmp_path):
     assert listed == {"cycles": 30, "page-faults:u": 10} and info(capture)["samples"] == 40
 
 
+@pytest.mark.parametrize("kind", ["cpu_core/cycles/", "cpu_core/cycles:ppp/", "cycles/period=9/"])
+def test_an_event_is_found_by_its_plain_name(tmp_path, kind):
+    capture = known.write(tmp_path / "c", [f"event\t{kind}", *samples(0, SERVER, ("spin",), 3)])
+    assert report(capture, "--event", "cycles")["samples"] == 3
+
+
 def test_the_first_field_of_folded_text_is_not_lost(tmp_path):
     (tmp_path / "f").write_text("main 10\nmain;work 30\nidle 60\n")
     expected = {"idle": (60, 60), "work": (30, 30), "main": (10, 40)}
@@ -217,6 +235,7 @@ def test_info(service, tmp_path):
     cut = {"reason": "copy-limit", "file": "/usr/bin/backup", "samples": 100, "truncated": True}
     assert [end for end in result["ends"] if end["truncated"]] == [cut]
     assert re.search(r"copy-limit .*\n +100  /usr/bin/backup", tacho("info", service).stdout)
+    assert re.match(r".*\ntime .*\ngap .*\nsamples +3000\n", tacho("info", service).stdout)
 
     (tmp_path / "cut").write_bytes(service.read_bytes()[:-3])
     assert not info(tmp_path / "cut")["complete"]
