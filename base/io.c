@@ -73,8 +73,13 @@ int
 tacho_open_scratch (GError **error)
 {
   g_autofree char *path = g_build_filename (g_get_tmp_dir (), "tacho-XXXXXX", NULL);
-  int fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0600);
+  int fd = open (g_get_tmp_dir (), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 
+  if (fd >= 0)
+    return fd;
+
+  /* Workers have the same uid, and must not open it in the moment that it has a name. */
+  fd = g_mkstemp_full (path, O_RDWR | O_CLOEXEC, 0);
   if (fd < 0)
     tacho_fail_errno (error, errno, "cannot create a temporary file in %s", g_get_tmp_dir ());
   else
