@@ -53,12 +53,23 @@ tacho_perf_map_free (TachoPerfMap *self)
   g_atomic_rc_box_release_full (self, clear);
 }
 
+/* Tools hand a map over to root, since perf wants that. But a user can link or mount any file of
+ * root's here, so it must be one that she could read, and not one of /proc's, which have no size.
+ */
+static gboolean
+has_fit_owner (const TachoPerfMap *self, const struct stat *status)
+{
+  return status->st_uid == self->status.euid ||
+         (status->st_uid == 0 &&
+          (self->status.owner == 0 || ((status->st_mode & S_IROTH) && status->st_size > 0)));
+}
+
 static gboolean
 is_its_own (const TachoPerfMap *self, int fd)
 {
   struct stat status;
 
-  return fstat (fd, &status) == 0 && (status.st_uid == self->status.euid || status.st_uid == 0) &&
+  return fstat (fd, &status) == 0 && has_fit_owner (self, &status) &&
          MIN (status.st_mtim.tv_sec, G_MAXUINT32) * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec >=
              self->start_ns - TIME_SLACK_NS;
 }
