@@ -114,7 +114,7 @@ create_ring (gsize size, GError **error)
 }
 
 /* Newer kernels have moved the bits out of mm_struct. */
-static void
+static gboolean
 find_dumpable (TachoBpfOffsets *offsets)
 {
   const TachoKernelField newer[] = {
@@ -124,9 +124,9 @@ find_dumpable (TachoBpfOffsets *offsets)
   const TachoKernelField older = { "mm_struct", "flags", &offsets->mm_flags };
 
   if (tacho_kernel_types_find (BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
-    return;
+    return TRUE;
   offsets->exec_state_dumpable = 0;
-  tacho_kernel_types_find (BTF_PATH, &older, 1, NULL);
+  return tacho_kernel_types_find (BTF_PATH, &older, 1, NULL);
 }
 
 static gboolean
@@ -143,8 +143,7 @@ load (TachoBpfSampler *self, GError **error)
 
   if (!find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
     return FALSE;
-  if (self->options.tells_dumpable)
-    find_dumpable (&settings.offsets);
+  self->options.tells_dumpable = self->options.tells_dumpable && find_dumpable (&settings.offsets);
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
@@ -266,6 +265,14 @@ decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user
     }
 }
 
+static TachoDumpable
+decode_dumpable (const TachoBpfSampler *self, const TachoBpfSample *sample)
+{
+  if (!self->options.tells_dumpable || sample->word_size == 0)
+    return TACHO_DUMPABLE_UNKNOWN;
+  return sample->is_undumpable ? TACHO_DUMPABLE_NO : TACHO_DUMPABLE_YES;
+}
+
 gboolean
 tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw, TachoRecord *out,
                           guint64 *event_id)
@@ -286,7 +293,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .weight = sample->weight,
       .cgroup_id = sample->cgroup_id,
       .uid = sample->uid,
-      .is_undumpable = sample->is_undumpable != 0,
+      .dumpable = decode_dumpable (self, sample),
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
       .n_kernel_chain = sample->n_kernel_frames,
     },

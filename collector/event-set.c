@@ -25,6 +25,7 @@ struct TachoEventSet
 {
   struct perf_event_attr attrs[TACHO_N_STREAMS];
   int program_fd;
+  guint max_events;
   GArray *events;
   TachoMap threads; /* that got events before the start */
   gboolean enabled;
@@ -43,12 +44,14 @@ close_event (gpointer data)
 }
 
 TachoEventSet *
-tacho_event_set_new (const struct perf_event_attr attrs[TACHO_N_STREAMS], int program_fd)
+tacho_event_set_new (const struct perf_event_attr attrs[TACHO_N_STREAMS], int program_fd,
+                     guint max_events)
 {
   TachoEventSet *self = g_new0 (TachoEventSet, 1);
 
   memcpy (self->attrs, attrs, sizeof self->attrs);
   self->program_fd = program_fd;
+  self->max_events = max_events > 0 ? max_events : G_MAXUINT;
   self->events = g_array_new (FALSE, FALSE, sizeof (Event));
   g_array_set_clear_func (self->events, close_event);
   return self;
@@ -165,6 +168,11 @@ tacho_event_set_add_process (TachoEventSet *self, GPtrArray *collectors, gint32 
               break;
             if (errnum != 0 && errnum != ENODEV)
               return fail_for_process (error, errnum, pid);
+            if (self->events->len > self->max_events)
+              return tacho_fail (error, TACHO_ERROR_LIMIT,
+                                 "cannot sample pid %d: its threads, on every CPU, are above the "
+                                 "limit of %u perf events; record it from its start, or with sudo",
+                                 pid, self->max_events);
           }
     }
   if (!exists || (tried && self->events->len == n_before))

@@ -8,9 +8,9 @@
 typedef struct TachoEventSet TachoEventSet;
 
 /* @attrs has those of each stream. With a BPF program (@program_fd is not -1), the process stream's
- * event runs it and there is no other. */
+ * event runs it and there is no other. @max_events limits those of processes, unless it is 0. */
 TachoEventSet *tacho_event_set_new (const struct perf_event_attr attrs[TACHO_N_STREAMS],
-                                    int program_fd);
+                                    int program_fd, guint max_events);
 
 /* Closes the events and gives their final counts to the collectors, which must still exist. */
 void tacho_event_set_free (TachoEventSet *self);

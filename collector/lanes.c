@@ -11,6 +11,7 @@
 typedef struct
 {
   guint64 user;
+  guint32 owner;
   TachoLane *lane;
   gint64 used_ns;
 } Entry;
@@ -69,7 +70,9 @@ end_lane (TachoLanes *self, guint i)
   tacho_lane_free (lane);
 }
 
-/* A setuid program is kept apart both from the user who ran it and from the one who owns it. */
+/* A setuid program is kept apart both from the user who ran it and from the one who owns it.
+ * So is one that is setgid or not dumpable, such as ssh-agent: its stack is not its user's to see.
+ */
 static Entry *
 ensure_entry (TachoLanes *self, const TachoProcess *process)
 {
@@ -78,15 +81,15 @@ ensure_entry (TachoLanes *self, const TachoProcess *process)
 
   for (guint i = 0; i < self->count; i++)
     {
-      if (self->entries[i].user == user)
+      if (self->entries[i].user == user && self->entries[i].owner == process->status.owner)
         return &self->entries[i];
       if (self->entries[i].used_ns < self->entries[oldest].used_ns)
         oldest = i;
     }
   if (self->count == MAX_LANES)
     end_lane (self, oldest);
-  self->entries[self->count] =
-      (Entry){ user, tacho_lane_new (self->context, ++self->last_serial), 0 };
+  self->entries[self->count] = (Entry){ user, process->status.owner,
+                                        tacho_lane_new (self->context, ++self->last_serial), 0 };
   return &self->entries[self->count++];
 }
 

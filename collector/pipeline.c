@@ -113,23 +113,25 @@ on_retired (gpointer data, TachoProcess *process)
   tacho_lanes_retire (((TachoPipeline *) data)->lanes, process);
 }
 
-/* Returns whether this thread belongs in the capture. */
+/* Returns whether this thread belongs in the capture. @sample may be NULL. */
 static gboolean
-identify (TachoPipeline *self, TachoThread *thread, guint32 uid)
+identify (TachoPipeline *self, TachoThread *thread, const TachoSampleRecord *sample)
 {
   const TachoPipelineOptions *options = &self->context.options;
   TachoProcess *process = thread->process;
 
   if (self->lookahead != NULL && process->pid > 0)
     tacho_process_identify (process, (TachoSighting){ process->pid, thread->tid, self->now_ns, 0 },
-                            uid, self->lookahead);
+                            sample != NULL ? sample->uid : TACHO_NO_UID, self->lookahead);
+  if (sample != NULL)
+    tacho_process_take_dumpable (process, sample->dumpable);
   return !options->one_owner || process->status.owner == options->owner;
 }
 
 static void
 post_process_event (TachoPipeline *self, TachoThread *thread, TachoEvent *event)
 {
-  if (self->context.options.samples_only || !identify (self, thread, TACHO_NO_UID))
+  if (self->context.options.samples_only || !identify (self, thread, NULL))
     return;
   event->time_ns = self->now_ns;
   event->task = tacho_labels_add_task (self->labels, thread, 0);
@@ -253,19 +255,9 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
   TachoOutgoing *queued;
   guint64 cookie;
 
-  if (!identify (self, thread, self->lookahead != NULL ? sample->uid : TACHO_NO_UID) ||
-      (sample->is_undumpable && self->context.options.one_owner))
+  if (!identify (self, thread, sample))
     return;
   outgoing.event.task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
-
-  /* /proc is asked late and seldom, and a short process is gone by then. */
-  if (sample->is_undumpable)
-    {
-      TachoTask task = *tacho_dict_task (self->context.dict, outgoing.event.task);
-
-      task.owner = 0;
-      outgoing.event.task = tacho_dict_add_task (self->context.dict, &task);
-    }
   outgoing.event.sample.kind = tacho_labels_add_kind (self->labels, sample->kind);
   outgoing.event.sample.weight = sample->weight;
   outgoing.event.sample.count = 1;
@@ -394,7 +386,7 @@ void
 tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps)
 {
   self->now_ns = time_ns;
-  identify (self, tacho_tracker_adopt (self->tracker, pid, time_ns, with_maps), TACHO_NO_UID);
+  identify (self, tacho_tracker_adopt (self->tracker, pid, time_ns, with_maps), NULL);
 }
 
 gboolean

@@ -158,6 +158,7 @@ tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32 uid,
        !tacho_lookahead_changes (lookahead, self->pid, sighting.time_ns, 0, 0)))
     {
       self->status = status;
+      self->is_status_read = TRUE;
       g_free (self->cgroup);
       self->cgroup = tacho_proc_dup_cgroup (sighting.tid);
     }
@@ -166,7 +167,24 @@ tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32 uid,
       /* A process that changes its uid is not dumpable until its next exec. */
       self->status.uid = self->status.euid = uid;
       self->status.owner = self->has_exec ? uid : 0;
+      self->is_status_read = FALSE;
     }
+}
+
+/* /proc is asked late and seldom, and a short process is gone by then. The answer stays with the
+ * process, because the samples of its exit no longer tell. */
+void
+tacho_process_take_dumpable (TachoProcess *self, TachoDumpable dumpable)
+{
+  guint32 owner = self->status.owner;
+
+  if (dumpable == TACHO_DUMPABLE_NO)
+    owner = 0;
+  else if (dumpable == TACHO_DUMPABLE_YES && !self->is_status_read &&
+           self->status.uid == self->status.euid)
+    owner = self->status.uid;
+  self->identity_version += owner != self->status.owner;
+  self->status.owner = owner;
 }
 
 void

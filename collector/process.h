@@ -32,7 +32,8 @@ typedef struct
   guint32 loaders[2];    /* their pins' ids */
   gboolean has_exec;
 
-  TachoProcStatus status; /* the parent's until it is known */
+  TachoProcStatus status;  /* the parent's until it is known */
+  gboolean is_status_read; /* from /proc, as against inherited or inferred */
   char *cgroup;
   gint64 identified_ns;
   guint32 identity_version; /* of the name, the owner and the cgroup */
@@ -56,6 +57,9 @@ void tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *
  * @uid is the real uid at the sighting, or TACHO_NO_UID. */
 void tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32 uid,
                              TachoLookahead *lookahead);
+
+/* Corrects the owner by what a sample tells. Call it after tacho_process_identify. */
+void tacho_process_take_dumpable (TachoProcess *self, TachoDumpable dumpable);
 
 /* It has run a setuid program, or one that it may not read. */
 void tacho_process_restrict (TachoProcess *self);

@@ -18,13 +18,20 @@ typedef enum
   TACHO_RECORD_KSYMBOL, /* kernel code came or went, as when a BPF program is loaded */
 } TachoRecordType;
 
+typedef enum
+{
+  TACHO_DUMPABLE_UNKNOWN,
+  TACHO_DUMPABLE_YES,
+  TACHO_DUMPABLE_NO,
+} TachoDumpable;
+
 typedef struct
 {
   const char *kind; /* "cpu-clock", "page-faults"...; the pointer is stable for the whole run */
   guint64 weight;
   guint64 cgroup_id;           /* in the cgroup v2 hierarchy, or 0 */
   guint32 uid;                 /* the real uid, or TACHO_NO_UID if the sampler cannot tell */
-  gboolean is_undumpable;      /* known to be, at that moment */
+  TachoDumpable dumpable;      /* at that moment */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
   TachoUserState user; /* a sample with only an address has that as its whole chain */

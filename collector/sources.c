@@ -187,13 +187,15 @@ watch_cpu (TachoSources *self, TachoCpuCollector *collector, GError **error)
 }
 
 static gboolean
-open_events (TachoSources *self, const TachoTarget *target, GError **error)
+open_events (TachoSources *self, const TachoSamplerOptions *options, GError **error)
 {
+  const TachoTarget *target = &options->target;
   struct perf_event_attr attrs[TACHO_N_STREAMS];
   TachoBpfSampler *bpf = self->shared.bpf;
 
   choose_attrs (self, attrs);
-  self->events = tacho_event_set_new (attrs, bpf ? tacho_bpf_sampler_get_program_fd (bpf) : -1);
+  self->events = tacho_event_set_new (attrs, bpf ? tacho_bpf_sampler_get_program_fd (bpf) : -1,
+                                      options->max_events);
   if (target->kind == TACHO_TARGET_CGROUP &&
       (self->cgroup_fd = open (target->cgroup_dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
     return tacho_fail_errno (error, errno, "cannot open the cgroup %s", target->cgroup_dir);
@@ -251,7 +253,7 @@ tacho_sources_new (const TachoSamplerOptions *options, int batch_fd, GError **er
     }
   if (!tacho_perf_plan (&self->shared.plan, options->event, options->frequency, options->user_only,
                         error) ||
-      !choose_sampler (self, options, error) || !open_events (self, &options->target, error))
+      !choose_sampler (self, options, error) || !open_events (self, options, error))
     return NULL;
   describe (self, options);
   return g_steal_pointer (&self);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/io.h"
 #include "base/units.h"
 #include "collector/cgroup.h"
 #include "daemon/keys.h"
@@ -11,6 +12,9 @@
 
 #define DEFAULT_PROFILE_MS 5000
 #define UNSET (-1)
+
+/* The history and the other users need descriptors too, so one user's events get this part. */
+#define DESCRIPTOR_SHARES 4
 
 typedef struct
 {
@@ -272,6 +276,9 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
   options->recording.description = self->description != NULL ? self->description : target;
   options->recording.sampler.user_only = !self->privileged || self->kernel == FALSE;
   options->recording.sampler.tells_dumpable = !self->privileged;
+  if (!self->privileged)
+    options->recording.sampler.max_events =
+        (guint) (tacho_raise_fd_limit () / DESCRIPTOR_SHARES / call->settings->recordings_per_user);
   options->recording.pipeline.one_owner = !self->privileged;
   options->recording.pipeline.owner = call->caller->uid;
 

@@ -1,8 +1,11 @@
 """Who may see what: several users on a private bus that has the system bus's policy."""
 
 import os
+import resource
 import shutil
+import signal
 import subprocess
+import sys
 
 import pytest
 from bench.rig import wait_until
@@ -160,6 +163,46 @@ def test_the_history_shows_a_user_only_her_own(site, busy):
     assert "administrator" in site.tacho("history", "--pid", his.pid, uid=ALICE, status=1).stderr
     assert site.history_stacks("--pid", his.pid, uid=BOB)
     assert site.history_stacks("--pid", his.pid, uid=SUDOER, stdin=subprocess.DEVNULL)
+
+
+def test_a_short_child_of_a_login_process_is_its_users(site, busy):
+    """Like sshd, the parent has changed its uid, and so is not dumpable."""
+    if site.query_json("status")["sampler"] != "bpf":
+        pytest.skip("only the BPF sampler knows the owner of a process that is gone")
+    script = f"import os; os.setgid({ALICE}); os.setuid({ALICE}); print(flush=True); input()\n"
+    script += f"os.spawnl(os.P_WAIT, '{busy}', 'busy', '30'); print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    login = site.work(sys.executable, "-Sc", script, unit="login.service", **pipes)
+    login.stdout.readline()
+    site.query_json("status")
+    site.daemon.send_signal(signal.SIGSTOP)
+    try:
+        login.stdin.write(b"\n")
+        assert [login.stdout.readline() for _ in range(2)] == [b"ready\n", b"\n"]
+    finally:
+        site.daemon.send_signal(signal.SIGCONT)
+    assert {stack[0] for stack in site.history_stacks("--unit", "login", uid=ALICE)} == {"busy"}
+
+
+def test_a_process_that_is_not_dumpable_has_a_worker_apart(site, busy, launch):
+    plain, hidden = launch(busy, ALICE), launch(busy, ALICE, "hidden")
+    both = plain.replace("]>", ", ") + hidden.split("[")[1]
+    before, admin = set(site.daemon_pids()), site.connect(ADMIN)
+    path = admin.start(f"{both}, 'inlines': <false>")
+    wait_until(lambda: len(set(site.daemon_pids()) - before) >= 2, 20)
+    admin.call("Discard", path=path)
+
+
+def test_a_user_cannot_take_all_the_descriptors():
+    need_root("to act as another user")
+    with Site(system=True) as site:
+        alice = site.start("RecordingsPerUser=32").connect(ALICE)
+        ceiling = min(resource.prlimit(site.daemon.pid, resource.RLIMIT_NOFILE)[1], 4096)
+        resource.prlimit(site.daemon.pid, resource.RLIMIT_NOFILE, (ceiling, ceiling))
+        pids = [site.spawn("sleep", 60, uid=ALICE).pid for _ in range(ceiling // 4 // 32)]
+        with refused("LimitsExceeded", "perf events"):
+            alice.profile(f"'pids': <{pids}>, {BRIEF}")
+        site.connect().profile(f"'pids': <{pids}>, {BRIEF}")
 
 
 @pytest.mark.parametrize("system", [True, False])

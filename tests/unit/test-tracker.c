@@ -188,6 +188,29 @@ test_setuid_exec_is_no_exit (Fixture *self, gconstpointer data)
   g_assert_cmpuint (sample (self, 1, 1)->process->status.owner, ==, 0);
 }
 
+static guint32
+owner_after (TachoProcess *process, TachoDumpable dumpable)
+{
+  tacho_process_take_dumpable (process, dumpable);
+  return process->status.owner;
+}
+
+static void
+test_samples_tell_the_owner (void)
+{
+  TachoProcess *process = tacho_process_new (1, 1, NULL);
+
+  /* As inherited from sshd, which has the user's uid and is not dumpable. */
+  process->status = (TachoProcStatus){ .uid = 1000, .euid = 1000, .owner = 0 };
+  g_assert_cmpuint (owner_after (process, TACHO_DUMPABLE_UNKNOWN), ==, 0);
+  g_assert_cmpuint (owner_after (process, TACHO_DUMPABLE_YES), ==, 1000);
+  g_assert_cmpuint (owner_after (process, TACHO_DUMPABLE_NO), ==, 0);
+  g_assert_cmpuint (owner_after (process, TACHO_DUMPABLE_UNKNOWN), ==, 0);
+  tacho_process_restrict (process);
+  g_assert_cmpuint (owner_after (process, TACHO_DUMPABLE_YES), ==, 0);
+  tacho_process_free (process);
+}
+
 static void
 list_mapping (const TachoMmapRecord *mmap, gpointer data)
 {
@@ -221,6 +244,7 @@ main (int argc, char **argv)
               tear_down);
   g_test_add ("/tracker/setuid-exec-is-no-exit", Fixture, NULL, set_up, test_setuid_exec_is_no_exit,
               tear_down);
+  g_test_add_func ("/tracker/samples-tell-the-owner", test_samples_tell_the_owner);
   g_test_add_func ("/tracker/parse-maps", test_parse_maps);
   return g_test_run ();
 }
