@@ -363,6 +363,16 @@ return_recording (TachoJob *self)
   g_cond_broadcast (&self->changed);
 }
 
+void
+tacho_job_flush (TachoJob *self)
+{
+  TachoRecording *recording = borrow_recording (self);
+
+  if (recording != NULL)
+    tacho_recording_flush (recording, NULL);
+  return_recording (self);
+}
+
 static int
 copy_window (TachoWindow *window, GError **error)
 {
@@ -385,8 +395,6 @@ tacho_job_snapshot (TachoJob *self, gboolean *is_growing, GError **error)
     fd = copy_window (self->window, error);
   else
     {
-      if (recording != NULL)
-        tacho_recording_flush (recording, NULL);
       fd = tacho_dup (self->fd);
       if (fd < 0)
         tacho_fail_errno (error, errno, "cannot read the recording");

@@ -56,8 +56,12 @@ void tacho_job_discard (TachoJob *self);
 /* Blocks until it has ended, and says how. */
 gboolean tacho_job_wait (TachoJob *self, GCancellable *cancellable, GError **error);
 
-/* Blocks, and returns a new descriptor of a capture of all up to now. It may share its position
- * with others. One that is growing has no end mark; @is_growing may be NULL. */
+/* Blocks until the samples up to now are stored: for minutes, if it has stopped and names lag. */
+void tacho_job_flush (TachoJob *self);
+
+/* Returns a new descriptor of a capture of all that is stored, which for a window means decoding.
+ * It may share its position with others. One that is growing has no end mark; @is_growing may be
+ * NULL. */
 int tacho_job_snapshot (TachoJob *self, gboolean *is_growing, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoJob, tacho_job_unref)

@@ -99,6 +99,8 @@ on_reload (gpointer data)
   g_autofree char *state =
       g_strdup_printf ("RELOADING=1\nMONOTONIC_USEC=%" G_GINT64_FORMAT, g_get_monotonic_time ());
 
+  if (self->shutdown_us != 0)
+    return G_SOURCE_CONTINUE;
   tacho_manager_notify (state);
   settings = tacho_settings_load (&self->flags, &error);
   if (settings != NULL)

@@ -17,10 +17,18 @@ handle_stop (TachoCall *call, GError **error)
   return handle_wait (call, error);
 }
 
+/* In this order, so that other users do not queue behind a recording that is slow to answer. */
+static TachoTurn *
+flush_and_take_turn (const TachoCall *call)
+{
+  tacho_job_flush (call->job);
+  return tacho_call_take_turn (call);
+}
+
 static GVariant *
 handle_top (TachoCall *call, GError **error)
 {
-  g_autoptr (TachoTurn) turn = tacho_call_take_turn (call);
+  g_autoptr (TachoTurn) turn = flush_and_take_turn (call);
   tacho_autofd int fd = tacho_job_snapshot (call->job, NULL, error);
   GVariant *functions;
   guint32 count;
@@ -58,7 +66,7 @@ handle_save (TachoCall *call, GError **error)
   outlet = tacho_call_open_outlet (call, handle, error);
   if (outlet != NULL)
     {
-      g_autoptr (TachoTurn) turn = tacho_call_take_turn (call);
+      g_autoptr (TachoTurn) turn = flush_and_take_turn (call);
 
       fd = tacho_job_snapshot (call->job, &is_growing, error);
     }

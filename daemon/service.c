@@ -192,6 +192,10 @@ on_credentials (GObject *connection, GAsyncResult *result, gpointer data)
       g_variant_lookup (credentials, "ProcessID", "u", &caller->pid);
       caller->is_known = g_variant_lookup (credentials, "UnixUserID", "u", &caller->uid);
     }
+
+  /* A call can arrive after the news that its caller has left, and then no more news will come. */
+  if (!caller->is_known && g_hash_table_lookup (pending->service->callers, caller->name) == caller)
+    g_hash_table_remove (pending->service->callers, caller->name);
   dispatch (pending);
 }
 
