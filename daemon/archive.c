@@ -41,7 +41,8 @@ struct TachoArchive
   ino_t cgroup_inode;
   TachoCounters earlier; /* of the recordings before this one */
 
-  guint64 serial; /* the highest in use, which is the open segment's */
+  guint64 serial; /* the highest in use; segments can be copied in at any time */
+  guint64 segment_serial;
   int segment_fd;
   gint64 segment_start_ns;
 };
@@ -82,11 +83,33 @@ measure_disk (const TachoArchive *self)
   return (TachoDisk){ disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize };
 }
 
+/* Seals those of a daemon that died, and those whose renaming failed, as on a full disk. Otherwise
+ * they would never be removed. */
+static GArray *
+list_after_sealing (const TachoArchive *self, GError **error)
+{
+  const char *folder = self->settings->history_dir;
+  g_autoptr (GArray) segments = tacho_segment_list (folder, error);
+  gboolean any = FALSE;
+
+  for (guint i = 0; segments != NULL && i < segments->len; i++)
+    {
+      const TachoSegment *segment = &g_array_index (segments, TachoSegment, i);
+
+      if (!segment->sealed && (self->segment_fd < 0 || segment->serial != self->segment_serial))
+        {
+          tacho_segment_seal (folder, segment->serial);
+          any = TRUE;
+        }
+    }
+  return any ? tacho_segment_list (folder, error) : g_steal_pointer (&segments);
+}
+
 static void
 prune (TachoArchive *self)
 {
   const char *folder = self->settings->history_dir;
-  g_autoptr (GArray) segments = tacho_segment_list (folder, NULL);
+  g_autoptr (GArray) segments = list_after_sealing (self, NULL);
   g_autoptr (GArray) doomed = NULL;
   g_autoptr (GError) error = NULL;
   gboolean was_short = self->retention.ceiling_bytes > 0;
@@ -97,8 +120,9 @@ prune (TachoArchive *self)
   if (segments->len > 0)
     self->serial =
         MAX (self->serial, g_array_index (segments, TachoSegment, segments->len - 1).serial);
-  doomed = tacho_retention_update (&self->retention, self->settings, segments, measure_disk (self),
-                                   tacho_wall_ns ());
+  doomed = tacho_retention_update (
+      &self->retention, self->settings, segments, measure_disk (self),
+      tacho_retention_get_time (&self->retention, tacho_monotonic_ns (), tacho_wall_offset_ns ()));
   for (guint i = 0; i < doomed->len; i++)
     tacho_segment_remove (folder, &g_array_index (doomed, TachoSegment, i),
                           error == NULL ? &error : NULL);
@@ -121,12 +145,9 @@ open_folder (TachoArchive *self, GError **error)
     return tacho_fail_errno (error, errno, "cannot use %s", folder);
   if (flock (fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
     return tacho_fail (error, TACHO_ERROR_FAILED, "another tachod keeps its history in %s", folder);
-  segments = tacho_segment_list (folder, error);
+  segments = list_after_sealing (self, error);
   if (segments == NULL)
     return FALSE;
-  for (guint i = 0; i < segments->len; i++)
-    if (!g_array_index (segments, TachoSegment, i).sealed)
-      tacho_segment_seal (folder, g_array_index (segments, TachoSegment, i).serial);
   self->folder_fd = g_steal_fd (&fd);
   self->retention = (TachoRetention){ 0 };
   prune (self);
@@ -146,7 +167,7 @@ static void
 seal_segment (TachoArchive *self)
 {
   if (self->segment_fd >= 0)
-    tacho_segment_seal (self->settings->history_dir, self->serial);
+    tacho_segment_seal (self->settings->history_dir, self->segment_serial);
   tacho_close (&self->segment_fd);
 }
 
@@ -163,7 +184,7 @@ begin_segment (TachoArchive *self, GError **error)
                             : tacho_recording_rotate (self->recording, fd, error);
   seal_segment (self);
   self->segment_fd = fd;
-  self->serial++;
+  self->segment_serial = ++self->serial;
   self->segment_start_ns = tacho_monotonic_ns ();
   self->next_prune_ns = 0;
   return ok;

@@ -15,6 +15,21 @@
 #define AUTO_KEEP_FREE_BYTES (2048 * MIB)
 #define ALWAYS_ALLOWED_BYTES (32 * MIB)
 
+#define CLOCK_SLACK_NS TACHO_NS_PER_SECOND
+#define CLOCK_DOUBT_NS (3600 * TACHO_NS_PER_SECOND)
+
+gint64
+tacho_retention_get_time (TachoRetention *self, gint64 monotonic_ns, gint64 wall_offset_ns)
+{
+  if (self->agreed_ns == 0 || wall_offset_ns - self->wall_offset_ns < CLOCK_SLACK_NS ||
+      monotonic_ns - self->agreed_ns >= CLOCK_DOUBT_NS)
+    {
+      self->wall_offset_ns = wall_offset_ns;
+      self->agreed_ns = monotonic_ns;
+    }
+  return monotonic_ns + self->wall_offset_ns;
+}
+
 /* Short of space, the history stops growing but does not shrink: when something else fills the
  * disk, the past is what the administrator will want to see. */
 static guint64

@@ -18,7 +18,13 @@ typedef struct
   guint64 segment_bytes; /* the open segment is sealed at this size, or else at this age */
   gint64 segment_ns;
   guint64 ceiling_bytes; /* while the disk is short of space; otherwise 0 */
+  gint64 wall_offset_ns; /* the one that is believed */
+  gint64 agreed_ns;      /* when the clock last had that one; monotonic */
 } TachoRetention;
+
+/* The wall time to count ages from. A clock that is set forward by mistake would take the whole
+ * history with it, so such a step is believed only once it has lasted an hour. */
+gint64 tacho_retention_get_time (TachoRetention *self, gint64 monotonic_ns, gint64 wall_offset_ns);
 
 /* Takes in the present state, and returns the sealed ones of @segments that must go. */
 GArray *tacho_retention_update (TachoRetention *self, const TachoSettings *settings,

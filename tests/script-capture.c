@@ -5,7 +5,7 @@
  *   sample TIME PID TID PROCESS THREAD CGROUP END FRAME...
  *   lost TIME COUNT
  *   gap
- *   host NAME, or event NAME: for the samples that follow
+ *   host NAME, event NAME or owner UID: for the samples that follow
  *
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
  * the line that is the length of their name. A sample weighs a millisecond. */
@@ -20,6 +20,7 @@
 
 static TachoId host;
 static TachoId kind;
+static guint32 owner;
 
 static gint64
 number (const char *text)
@@ -92,6 +93,7 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
     .comm = tacho_dict_add_string (dict, fields[5]),
     .cgroup = tacho_dict_add_string (dict, fields[6]),
     .host = host,
+    .owner = owner,
   };
 
   event->type = TACHO_EVENT_SAMPLE;
@@ -112,6 +114,11 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
   if (g_str_equal (line, "gap"))
     {
       tacho_writer_mark_gap (writer);
+      return;
+    }
+  if (g_str_equal (fields[0], "owner"))
+    {
+      owner = (guint32) number (fields[1]);
       return;
     }
   if (g_str_equal (fields[0], "host") || g_str_equal (fields[0], "event"))

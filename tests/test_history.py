@@ -150,6 +150,32 @@ def test_queries_are_right_after_the_clock_stepped_back(site):
     assert leaves(0, 8000) == {"early": 200, "middle": 300, "late": 100}
 
 
+def test_a_history_of_format_version_1_opens_whole(site):
+    """The fixture is never written anew: a sealed segment, and one that a kill cut short."""
+    shutil.copytree(ROOT / "tests" / "fixtures" / "history-1", site.history)
+    site.start(FOREVER)
+    server = {("server", "main", "parse"): 30, ("server", "main", "read", "vfs_read_[k]"): 10}
+    backup = {("backup", "main", "compress"): 20}
+    assert site.history_stacks() == server | backup
+    assert site.history_stacks("--until", "2023-11-14T23:00:00Z") == server
+    assert site.history_stacks("--since", "2023-11-14T23:00:00Z") == backup
+    assert site.history_stacks("--unit", "backup") == backup
+    assert stacks(site.connect().query(site.folder / "hers", "'uid': <1000>")) == {
+        ("server", "main", "parse"): 30,
+        ("server", "main", "read"): 10,
+    }
+    assert "cut" in warnings(site) and "damaged" not in warnings(site)
+
+
+def test_segments_can_be_copied_in_while_it_runs(site, busy):
+    burn(site.start(FAST + FOREVER), busy, "first.service", 30)
+    plant(site, 50, known.samples(0, known.SERVER, ("main",), 10))
+    site.reload(FAST + FOREVER)
+    assert site.query_json("status")["oldest_ns"] == 1700000000 * 10**9
+    site.stop()
+    assert not [path for path in segments(site) if "open" in path.name]
+
+
 def test_reloading_applies_the_bounds_unless_a_line_is_bad(site):
     for serial in range(1, 21):
         plant(site, serial, known.samples(1000 * serial, known.SERVER, ("main",), 10))

@@ -56,6 +56,19 @@ test_retention (void)
   g_assert_cmpuint (count_doomed (&retention, &settings, 10, 5000), ==, 6);
 }
 
+static void
+test_a_step_forward_is_doubted (void)
+{
+  const gint64 year_ns = HOUR_NS * 24 * 365;
+  TachoRetention retention = { 0 };
+
+  g_assert_cmpint (tacho_retention_get_time (&retention, 1, year_ns), ==, year_ns + 1);
+  g_assert_cmpint (tacho_retention_get_time (&retention, 2, 9 * year_ns), ==, year_ns + 2);
+  g_assert_cmpint (tacho_retention_get_time (&retention, 3, 0), ==, 3);
+  g_assert_cmpint (tacho_retention_get_time (&retention, HOUR_NS, year_ns), ==, HOUR_NS);
+  g_assert_cmpint (tacho_retention_get_time (&retention, HOUR_NS + 3, year_ns), >, year_ns);
+}
+
 static TachoId
 add_frame (TachoDict *dict, TachoId caller, const char *name, TachoCode code)
 {
@@ -138,6 +151,7 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/retention/size-age-and-free-space", test_retention);
+  g_test_add_func ("/retention/a-step-forward-is-doubted", test_a_step_forward_is_doubted);
   g_test_add_func ("/excerpt/tells-nothing-of-others", test_excerpt_tells_nothing_of_others);
   g_test_add_func ("/process/gone-once-its-pid-is-free",
                    test_a_process_is_gone_once_its_pid_is_free);
