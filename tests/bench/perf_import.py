@@ -21,7 +21,7 @@ import workloads  # noqa: E402
 
 BUILD = Path(os.environ.get("TACHO_BUILD", Path(__file__).resolve().parents[2] / "build"))
 RUNS = 5
-WORKLOAD_SECONDS = 5
+WORKLOAD_SECONDS = 8
 WANTED_SPEEDUP = 5
 WANTED_MB = 100
 
