@@ -52,8 +52,18 @@ survey (TachoMirror *self, TachoContext *context, TachoChannel *channel, const G
 
       /* The process through which it was tried may have been gone, while this one is not. */
       else if (file->failure == TACHO_UNKNOWN_FILE_MISSING)
-        context->doubt (context->data, self->pid);
+        {
+          self->lacks_file = TRUE;
+          context->doubt (context->data, self->pid);
+        }
     }
+}
+
+/* A slow file system may have answered since. The scans set the pace, as they grow rarer. */
+static gboolean
+should_retry (const TachoMirror *self, const TachoProcess *process)
+{
+  return self->lacks_file && self->next_scan_ns != process->next_scan_ns;
 }
 
 static gboolean
@@ -63,7 +73,7 @@ send_maps (TachoMirror *self, TachoContext *context, TachoChannel *channel, Tach
 
   /* Only a full list lets the checker of replies forget the files that are no longer mapped. */
   if (self->maps_version != 0 && self->maps_version == process->changed_since.version &&
-      ++self->n_updates < process->maps->len)
+      !should_retry (self, process) && ++self->n_updates < process->maps->len)
     kept = tacho_maps_count_outside (process->maps, process->changed_since.first_runtime_addr,
                                      process->changed_since.end_runtime_addr);
   else
@@ -73,6 +83,9 @@ send_maps (TachoMirror *self, TachoContext *context, TachoChannel *channel, Tach
   self->maps_version = process->changed_since.version = process->maps_version;
   process->changed_since.first_runtime_addr = G_MAXUINT64;
   process->changed_since.end_runtime_addr = 0;
+  if (self->n_updates == 0)
+    self->lacks_file = FALSE;
+  self->next_scan_ns = process->next_scan_ns;
   survey (self, context, channel, process->maps, kept);
   return TRUE;
 }
@@ -96,7 +109,8 @@ tacho_mirror_sync (TachoMirror *self, TachoContext *context, TachoChannel *chann
                    TachoProcess *process, gint32 tid, gint64 time_ns)
 {
   self->n_samples++;
-  if (self->maps_version != process->maps_version && !send_maps (self, context, channel, process))
+  if ((self->maps_version != process->maps_version || should_retry (self, process)) &&
+      !send_maps (self, context, channel, process))
     return FALSE;
   if (process->jitdump != NULL && !self->has_jitdump)
     {

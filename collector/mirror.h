@@ -13,6 +13,8 @@ typedef struct
   gint32 pid;
   guint32 maps_version; /* 0 while the worker does not have it */
   guint n_updates;      /* since all mappings were last sent */
+  gboolean lacks_file;  /* one could not be opened, or not in time */
+  gint64 next_scan_ns;  /* the process's, when its mappings were last sent */
   guint n_in_flight;    /* samples */
 
   const TachoRuntime *runtime;

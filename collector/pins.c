@@ -243,6 +243,16 @@ tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSighting sigh
   return tacho_pin_ref (pin);
 }
 
+/* While a file is open, no other can get its inode number. */
+gboolean
+tacho_pins_holds (TachoPins *self, const TachoPin *pin, const TachoMmapRecord *mmap)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return pin->mmap.device == mmap->device && pin->mmap.inode == mmap->inode && pin->file != NULL &&
+         !tacho_held_file_is_stale (pin->file);
+}
+
 static void
 close_surplus (TachoPins *self)
 {

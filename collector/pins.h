@@ -39,6 +39,9 @@ void tacho_pins_free (TachoPins *self);
  * NULL for anonymous memory. Never blocks. */
 TachoPin *tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSighting sighting);
 
+/* Whether @pin holds the very file that @mmap, as /proc lists it, names. Never blocks. */
+gboolean tacho_pins_holds (TachoPins *self, const TachoPin *pin, const TachoMmapRecord *mmap);
+
 /* Waits for the file, unless its file system is stuck. */
 TachoOpenFile tacho_pins_open (TachoPins *self, TachoPin *pin);
 

@@ -102,7 +102,8 @@ scan_mapping (const TachoMmapRecord *mmap, gpointer data)
 {
   Scan *scan = data;
   TachoProcess *self = scan->process;
-  gboolean is_news = tacho_maps_find (self->maps, mmap->runtime_addr) == NULL;
+  const TachoArea *known = tacho_maps_find (self->maps, mmap->runtime_addr);
+  gboolean is_news = known == NULL;
   g_autoptr (TachoPin) pin = NULL;
   gboolean is_loader = scan->entry_runtime_addr - mmap->runtime_addr < mmap->size;
 
@@ -118,7 +119,12 @@ scan_mapping (const TachoMmapRecord *mmap, gpointer data)
                                mmap->runtime_addr, mmap->size))
     return;
 
-  pin = tacho_pins_get (scan->pins, mmap, scan->sighting);
+  /* The file may have been deleted or replaced by now, and then it cannot be opened again. */
+  if (known != NULL && known->pin != NULL && mmap->inode != 0 &&
+      tacho_pins_holds (scan->pins, known->pin, mmap))
+    pin = tacho_pin_ref (known->pin);
+  else
+    pin = tacho_pins_get (scan->pins, mmap, scan->sighting);
   insert (self, mmap, pin, is_loader);
   if (is_news)
     scan->found (mmap, scan->data);

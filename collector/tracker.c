@@ -175,6 +175,16 @@ report_found (const TachoMmapRecord *mmap, gpointer data)
   self->callbacks->found (self->data, self->scanning, mmap);
 }
 
+/* With a fresh reason, earlier scans that did not help are no cause to wait. */
+static void
+demand_scan (TachoProcess *process)
+{
+  process->needs_scan = TRUE;
+  if (process->n_scans > 1)
+    process->next_scan_ns = 0;
+  process->n_scans = 0;
+}
+
 static void
 refresh_maps (TachoTracker *self, TachoThread *thread, gint64 time_ns)
 {
@@ -186,11 +196,11 @@ refresh_maps (TachoTracker *self, TachoThread *thread, gint64 time_ns)
   /* Outside the target, it may have mapped anything. */
   if (self->partial_view && process->seen_ns != 0 &&
       time_ns - process->seen_ns > TACHO_NS_PER_SECOND)
-    process->needs_scan = TRUE;
+    demand_scan (process);
   if (!process->needs_scan || time_ns < process->next_scan_ns)
     return;
   process->next_scan_ns = time_ns + (RESCAN_NS << MIN (process->n_scans, MAX_RESCAN_DOUBLINGS));
-  process->n_scans += !self->partial_view;
+  process->n_scans++;
   self->scanning = thread;
   tacho_process_scan (process, (TachoSighting){ process->pid, thread->tid, time_ns, 0 }, self->pins,
                       self->lookahead, report_found, self);
@@ -327,7 +337,7 @@ tacho_tracker_doubt (TachoTracker *self, gint32 pid)
     }
   g_hash_table_iter_init (&iter, self->processes);
   while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &process))
-    process->needs_scan = TRUE;
+    demand_scan (process);
 }
 
 void

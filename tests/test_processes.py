@@ -24,6 +24,7 @@ from harness import (
 )
 
 NO_INLINE = ["--no-inline"]
+NO_MAP_FILES = ["setpriv", "--bounding-set", "-sys_admin,-checkpoint_restore"]
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +149,18 @@ def test_the_binary_goes_away(built, tmp_path, profile, script):
     assert_only_alpha_ran(profile("sh", "-c", script, cwd=tmp_path))
 
 
+def test_a_deleted_library_stays_held_when_the_maps_are_read_again(built, tmp_path):
+    need_root("to give up capabilities")
+    library = shutil.copy(built.libalpha, tmp_path / "lib.so")
+    capture = tmp_path / "capture.tacho"
+    flags = [*NO_INLINE, "--sampler", "perf", "-o", capture]
+    run(*NO_MAP_FILES, TACHO, "record", *flags, built.lives, "outlive-library", library)
+    found = info(capture)
+    assert "unmapped" in {end["reason"] for end in found["ends"]}
+    assert "file-missing" not in {entry["reason"] for entry in found["unknown"]}
+    assert_reached_by(stacks(capture), "enter", "alpha", at_least=200)
+
+
 def test_two_programs_in_one_file_in_turn(built, tmp_path, profile):
     script = f"cp {built.alpha} run; ./run 40; ./run 20; cp {built.omega} run; ./run 120"
     counts = profile("sh", "-c", script, cwd=tmp_path)
@@ -232,8 +245,7 @@ def test_nothing_at_a_librarys_path_can_block(built, tmp_path, spawn, obstacle):
             options = f"fd={server.fileno()},rootmode=40000,user_id=0,group_id=0"
             mount = ["mount", "-i", "-t", "fuse", "-o", options, "none", library.parent]
             run("nsenter", "-m", "-t", process.pid, *mount, pass_fds=[server.fileno()])
-        weak = ["setpriv", "--bounding-set", "-sys_admin,-checkpoint_restore"]
-        counts = stacks(attach(tmp_path, process, "perf", *weak))
+        counts = stacks(attach(tmp_path, process, "perf", *NO_MAP_FILES))
     assert sum(counts.values()) >= 30
     assert "omega" not in functions(counts)
 

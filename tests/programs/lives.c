@@ -101,6 +101,29 @@ move_text (const char *path)
   return 0;
 }
 
+/* A return address that leads nowhere makes a profiler doubt the mappings that it knows. */
+static KEEP void
+mislead (void)
+{
+  void *volatile *return_address = (void **) __builtin_frame_address (0) + 1;
+  void *real = *return_address;
+
+  *return_address = (void *) 0x100000;
+  spin_ms (200);
+  *return_address = real;
+}
+
+static KEEP int
+outlive_library (const char *path)
+{
+  void (*enter) (int) = (void (*) (int)) dlsym (call_library (path, 100), "enter");
+
+  unlink (path);
+  mislead ();
+  enter (200);
+  return 0;
+}
+
 int
 main (int argc, char **argv)
 {
@@ -131,6 +154,8 @@ main (int argc, char **argv)
     return run_from_memory (argv + 2);
   else if (strcmp (mode, "move-text") == 0)
     return move_text (argv[2]);
+  else if (strcmp (mode, "outlive-library") == 0)
+    return outlive_library (argv[2]);
   else if (strcmp (mode, "in-turn") == 0)
     for (int i = 2; i < argc; i++)
       dlclose (call_library (argv[i], 80));
