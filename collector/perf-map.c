@@ -84,6 +84,10 @@ run_open (gpointer data)
     {
       tacho_autofd int root_fd = tacho_open_root (self->tid);
 
+      /* The thread that was sampled first may have been a short one. */
+      if (root_fd < 0)
+        root_fd = tacho_open_root (self->status.pid);
+
       /* Of a process that is gone, our own /tmp tells only if it shared our pid namespace. */
       if (root_fd >= 0 || self->status.inner_pid == self->status.pid)
         self->folder_fd = tacho_open_below (root_fd, "/tmp", O_DIRECTORY);
