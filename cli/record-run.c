@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define TICK_MS 250
+#define SLOW_FINISH_MS 3000
 
 typedef struct
 {
@@ -77,8 +78,10 @@ start (Run *self, const TachoGlobals *globals, GError **error)
         options.sampler.target =
             (TachoTarget){ TACHO_TARGET_COMMAND, tacho_child_get_pid (self->child), 1, NULL };
     }
-  if (!catch_signals (self, error) ||
-      (self->file = tacho_new_file_open (plan->output_path, 0600, error)) == NULL)
+
+  /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
+  if ((self->file = tacho_new_file_open (plan->output_path, 0600, error)) == NULL ||
+      !catch_signals (self, error))
     return FALSE;
   self->recorder =
       tacho_recorder_start (globals, plan->use_daemon, &options, plan->window_ns,
@@ -180,6 +183,29 @@ follow (Run *self)
   erase_ticker (self);
 }
 
+/* Debug information can take minutes to read, and a pipe's reader may never come back. The samples
+ * and their function names are written first, so past a few seconds a new signal may end it all. */
+static void
+await_finish (Run *self)
+{
+  struct pollfd fds[] = { { tacho_recorder_get_done_fd (self->recorder), POLLIN, 0 },
+                          { self->signal_fd, POLLIN, 0 } };
+  sigset_t fatal;
+
+  if (self->plan->window_ns != 0 || poll (fds, 1, SLOW_FINISH_MS) != 0)
+    return;
+  while (poll (&fds[1], 1, 0) > 0)
+    handle_signal (self);
+  if (self->has_ticker)
+    tacho_cli_say ("still finishing %s; interrupt to keep it as it is", self->plan->output_path);
+  sigemptyset (&fatal);
+  sigaddset (&fatal, SIGINT);
+  sigaddset (&fatal, SIGTERM);
+  sigprocmask (SIG_UNBLOCK, &fatal, NULL);
+  poll (fds, 1, -1);
+  sigprocmask (SIG_BLOCK, &fatal, NULL);
+}
+
 /* The command is ended only if its time is up. After a failure its work is still worth having. */
 static void
 await_child (Run *self, gboolean recorded)
@@ -226,6 +252,7 @@ summarize (const Run *self)
   g_autoptr (GString) line = g_string_new (NULL);
   g_autofree char *window = tacho_format_duration (plan->window_ns);
   g_autofree char *size = tacho_format_size (counters.bytes);
+  const char *setuid = tacho_recorder_find_note (self->recorder, "setuid");
 
   if (plan->window_ns != 0)
     g_string_printf (line, "saved up to the last %s to %s", window, plan->output_path);
@@ -234,11 +261,13 @@ summarize (const Run *self)
                      counters.samples == 1 ? "" : "s", plan->output_path, size);
   if (counters.lost > 0)
     g_string_append_printf (line, ", and lost %" G_GUINT64_FORMAT, counters.lost);
-  if (counters.samples == 0)
+  if (counters.samples + counters.lost == 0 && setuid == NULL)
     g_string_append (line, "; the target used too little CPU time to be sampled");
-  else if (g_str_equal (plan->output_path, TACHO_DEFAULT_CAPTURE))
+  else if (counters.samples > 0 && g_str_equal (plan->output_path, TACHO_DEFAULT_CAPTURE))
     g_string_append (line, "; next: tacho report, or tacho view");
   tacho_cli_say ("%s", line->str);
+  if (setuid != NULL)
+    tacho_cli_say ("%s", setuid);
 }
 
 gboolean
@@ -253,6 +282,7 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
     return FALSE;
   follow (&self);
   tacho_recorder_stop (self.recorder);
+  await_finish (&self);
   if (!tacho_recorder_wait (self.recorder, &failure) ||
       (plan->window_ns != 0 && !save_window (&self, &failure)))
     {

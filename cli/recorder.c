@@ -85,6 +85,18 @@ tacho_recorder_get_counters (TachoRecorder *self)
                               : tacho_recording_get_counters (self->recording);
 }
 
+const char *
+tacho_recorder_find_note (TachoRecorder *self, const char *key)
+{
+  const GPtrArray *notes =
+      self->recording != NULL ? tacho_recording_get_sampler_info (self->recording)->notes : NULL;
+
+  for (guint i = 0; notes != NULL && i < notes->len; i++)
+    if (g_str_equal (((const TachoNote *) notes->pdata[i])->key, key))
+      return ((const TachoNote *) notes->pdata[i])->text;
+  return NULL;
+}
+
 gboolean
 tacho_recorder_save (TachoRecorder *self, int fd, GError **error)
 {

@@ -225,13 +225,15 @@ GPtrArray *
 tacho_warnings_collect (const TachoProfile *profile)
 {
   GPtrArray *notes = tacho_notes_new ();
+  GPtrArray *recorded = tacho_quality_list_notes (profile);
   guint64 samples = profile->total.count;
 
-  if (samples == 0)
+  if (samples == 0 &&
+      (tacho_filter_is_selective (profile->filter) || !has_note (recorded, "setuid")))
     check_empty (profile, notes);
   check_kinds (profile, notes);
   check_losses (profile, notes);
-  g_ptr_array_extend_and_steal (notes, tacho_quality_list_notes (profile));
+  g_ptr_array_extend_and_steal (notes, recorded);
   if (samples == 0)
     return notes;
   check_truncation (profile, notes);

@@ -119,6 +119,16 @@ def test_ctrl_c_on_a_terminal_shows_progress_and_leaves_a_good_capture(shares, t
     assert_reached_by(stacks(capture), "main", "sixty")
 
 
+def test_waiting_for_the_reader_of_a_fifo_can_be_interrupted(tmp_path, spawn):
+    os.mkfifo(tmp_path / "fifo")
+    recorder = spawn(TACHO, "record", "-o", tmp_path / "fifo", "true")
+    while not run("ps", "-o", "pid=", "--ppid", recorder.pid, status=None).stdout:
+        time.sleep(0.01)
+    time.sleep(0.1)
+    recorder.terminate()
+    assert recorder.wait(30) == -signal.SIGTERM
+
+
 def test_a_killed_recorder_leaves_what_it_had_written(shares, tmp_path, spawn):
     capture = tmp_path / "capture.tacho"
     recorder = spawn(TACHO, "record", "-o", capture, "-p", spawn(shares, 100000).pid)

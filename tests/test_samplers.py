@@ -139,6 +139,14 @@ def test_ordinary_user_is_told_the_way_out(as_user, spawn):
     assert "perf_event_paranoid is 2" in refusal.stderr
 
 
+def test_a_program_that_is_off_limits_is_not_called_idle(public, as_user):
+    os.chmod(shutil.copy(public / "events", public / "unreadable"), 0o711)
+    said = as_user("record", "-o", "barred.tacho", "--", "./unreadable").stderr
+    for text in (said, tacho("report", public / "barred.tacho").stdout):
+        assert "setuid program is missing" in text
+        assert "too little CPU" not in text and "almost no CPU" not in text
+
+
 def test_little_locked_memory(public, as_user):
     as_user("record", "-o", "small.tacho", "--", "./events", locked=0)
     assert "small-rings" in notes(public / "small.tacho")
