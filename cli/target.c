@@ -49,7 +49,7 @@ tacho_target_args_new (GOptionContext *context)
     { "sampler", 0, 0, G_OPTION_ARG_STRING, &self->sampler,
       "Force a sampler (default: bpf where allowed)", "bpf|perf" },
     { "stack-limit", 0, 0, G_OPTION_ARG_STRING, &self->stack_limit,
-      "Most stack to copy for a sample (default 512K; perf: 64K)", "SIZE" },
+      "Most stack to copy for a sample (default 1M; perf: 64K)", "SIZE" },
     { "unwind", 0, 0, G_OPTION_ARG_STRING, &self->unwind, "How to walk stacks (default auto)",
       "auto|fp|libunwind" },
     { "no-inline", 0, 0, G_OPTION_ARG_NONE, &self->no_inline,

@@ -84,7 +84,7 @@ copy_options (TachoRecording *self, const TachoRecordingOptions *given)
 
   options->flush_ms = options->flush_ms != 0 ? options->flush_ms : DEFAULT_FLUSH_MS;
   options->pipeline.partial_view |= target->kind == TACHO_TARGET_CGROUP;
-  if (worker->queue_size == 0 && options->sampler.stack_limit > 512 * 1024)
+  if (worker->queue_size == 0 && options->sampler.stack_limit > 1024 * 1024)
     worker->queue_size =
         (gsize) 2 << g_bit_storage (MIN (options->sampler.stack_limit, TACHO_MAX_STACK_LIMIT));
 }

@@ -39,7 +39,9 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
 {
   TachoStreamOptions *process = &sizes->streams[TACHO_STREAM_PROCESS];
   TachoStreamOptions *samples = &sizes->streams[TACHO_STREAM_SAMPLES];
-  gsize limit = options->stack_limit > 0 ? options->stack_limit : TACHO_DEFAULT_BPF_STACK_LIMIT;
+  gsize limit = options->stack_limit > 0 ? options->stack_limit
+                : options->relaxed       ? TACHO_RELAXED_BPF_STACK_LIMIT
+                                         : TACHO_DEFAULT_BPF_STACK_LIMIT;
   gsize ring_size;
 
   limit = (MIN (limit, bpf ? TACHO_MAX_STACK_LIMIT : TACHO_MAX_PERF_STACK_LIMIT) + 7) & ~(gsize) 7;

@@ -275,7 +275,7 @@ exit status is 1 if you can record nothing.
 	Force a sampler. The default is _bpf_ where privileges allow.
 
 *--stack-limit* _SIZE_
-	The most stack to copy for a sample; by default 512K. The _perf_ sampler
+	The most stack to copy for a sample; by default 1M. The _perf_ sampler
 	copies at most 64K.
 
 *--unwind* _auto_|_fp_|_libunwind_
