@@ -53,6 +53,12 @@ tacho_open_root (gint32 tid)
 }
 
 int
+tacho_open_system_root (void)
+{
+  return tacho_open_root (1);
+}
+
+int
 tacho_open_below (int dir_fd, const char *path, int flags)
 {
   struct open_how how = { .flags = (guint) (O_PATH | O_CLOEXEC | flags),
@@ -133,14 +139,22 @@ try_file (Search *search, int path_fd, Route route)
 }
 
 static int
-try_path (Search *search, int root_fd)
+try_path (Search *search, int root_fd, Route route)
 {
   int path_fd = tacho_open_below (root_fd, search->mmap->path, 0);
   gboolean exists = path_fd >= 0 && faccessat (path_fd, "", R_OK, AT_EMPTY_PATH | AT_EACCESS) == 0;
-  int fd = try_file (search, path_fd, root_fd >= 0 ? BY_OWN_PATH : BY_GUESS);
+  int fd = try_file (search, path_fd, route);
 
   search->saw_other_file |= exists && fd < 0;
   return fd;
+}
+
+static int
+try_system_root (Search *search)
+{
+  tacho_autofd int root_fd = tacho_open_system_root ();
+
+  return root_fd >= 0 ? try_path (search, root_fd, BY_GUESS) : -1;
 }
 
 /* A memfd or a deleted library is often still open in the process. */
@@ -180,9 +194,11 @@ tacho_open_mapped (gint32 tid, int root_fd, const TachoMmapRecord *mmap, gint64 
   if (fd < 0)
     fd = try_file (&search, open_path ("/proc/%d/exe", tid), BY_MAPPING);
   if (fd < 0 && root_fd >= 0)
-    fd = try_path (&search, root_fd);
+    fd = try_path (&search, root_fd, BY_OWN_PATH);
   if (fd < 0)
-    fd = try_path (&search, -1);
+    fd = try_path (&search, -1, BY_GUESS);
+  if (fd < 0 && root_fd < 0)
+    fd = try_system_root (&search);
   if (fd < 0)
     fd = try_descriptors (&search, tid);
   *reason = search.saw_other_file ? TACHO_UNKNOWN_FILE_CHANGED : TACHO_UNKNOWN_FILE_MISSING;

@@ -8,6 +8,10 @@
 /* The process's root folder, or -1. */
 int tacho_open_root (gint32 tid);
 
+/* The root that most processes have, for one that is gone. Our own may not do: the service has a
+ * private /tmp and no /home. Fails without the right to trace init. */
+int tacho_open_system_root (void);
+
 /* @mapped_ns is the wall time of the mapping, and @root_fd may be -1.
  * Returns a descriptor for reading, or -1 and the reason. */
 int tacho_open_mapped (gint32 tid, int root_fd, const TachoMmapRecord *mmap, gint64 mapped_ns,

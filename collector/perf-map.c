@@ -74,6 +74,18 @@ is_its_own (const TachoPerfMap *self, int fd)
              self->start_ns - TIME_SLACK_NS;
 }
 
+/* Of a process that is gone. Another /tmp than its own tells only if it shared our pid namespace.
+ */
+static int
+open_orphaned (const char *name)
+{
+  g_autofree char *path = g_strconcat ("/tmp/", name, NULL);
+  int path_fd = tacho_open_below (-1, path, O_NOFOLLOW);
+  tacho_autofd int root_fd = path_fd < 0 ? tacho_open_system_root () : -1;
+
+  return tacho_open_regular (root_fd >= 0 ? tacho_open_below (root_fd, path, O_NOFOLLOW) : path_fd);
+}
+
 static void
 run_open (gpointer data)
 {
@@ -88,12 +100,13 @@ run_open (gpointer data)
       if (root_fd < 0)
         root_fd = tacho_open_root (self->status.pid);
 
-      /* Of a process that is gone, our own /tmp tells only if it shared our pid namespace. */
-      if (root_fd >= 0 || self->status.inner_pid == self->status.pid)
+      if (root_fd >= 0)
         self->folder_fd = tacho_open_below (root_fd, "/tmp", O_DIRECTORY);
     }
   if (self->folder_fd >= 0)
     self->fd = tacho_open_regular (tacho_open_below (self->folder_fd, name, O_NOFOLLOW));
+  else if (self->status.inner_pid == self->status.pid)
+    self->fd = open_orphaned (name);
   if (self->fd >= 0 && !is_its_own (self, self->fd))
     tacho_close (&self->fd);
   tacho_perf_map_free (self);

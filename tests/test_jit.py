@@ -85,6 +85,18 @@ def test_garbled_files_cost_only_their_own_names(tmp_path, tiny_jit):
         )
 
 
+@pytest.mark.parametrize("mode, is_read", [("600", False), ("644", True)])
+def test_a_perf_map_of_roots_counts_if_the_user_may_read_it(tmp_path, tiny_jit, mode, is_read):
+    need_root("to act as another user")
+    tmp_path.chmod(0o755)
+    shutil.copy(tiny_jit, tmp_path)
+    script = f"""map=/tmp/perf-$$.map; echo 7fff00000000 ffffffff planted > $map
+        chmod {mode} $map; touch -d +1min $map
+        exec setarch -R setpriv --reuid=65534 --regid=65534 --clear-groups ./tiny-jit none"""
+    names = generated_callers(record_runtime(tmp_path, "sh", "-c", script))
+    assert names and ("planted" in names) == is_read
+
+
 def in_container(*command):
     """With pids and a /tmp of its own, which goes when the command ends."""
     need_root("to make namespaces")
@@ -140,7 +152,9 @@ def test_java(tmp_path, java_classes):
 @pytest.fixture
 def python312():
     path = os.environ.get("TACHO_PYTHON312") or shutil.which("python3.12")
-    return path or pytest.skip("Python 3.12 is neither in TACHO_PYTHON312 nor on PATH")
+    if path is None or run(path, "--version", status=None).returncode != 0:  # as pyenv's shims can
+        pytest.skip("Python 3.12 is neither in TACHO_PYTHON312 nor on PATH")
+    return path
 
 
 def test_python(tmp_path, python312):

@@ -195,6 +195,19 @@ def test_a_container_has_another_file_at_that_path(built, tmp_path, profile, mou
     assert_only_alpha_ran(profile(*unshare, "sh", "-c", f"{mount} && host/run 200", cwd=tmp_path))
 
 
+def test_a_program_that_is_gone_lies_where_the_recorder_cannot_see(built, tmp_path):
+    """As /home is hidden from the service, which looks up to a second late."""
+    need_root("to make namespaces")
+    (tmp_path / "home").mkdir()
+    shutil.copy(built.alpha, tmp_path / "home" / "run")
+    work = f"kill -STOP $PPID; nsenter -t 1 -m {tmp_path}/home/run 60; kill -CONT $PPID"
+    hide = 'mount -t tmpfs none home && exec "$@"'
+    init = ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", '"$@"; exit', "sh"]
+    record = [TACHO, "record", "--no-inline", "--", "sh", "-c", work]
+    run(*init, "unshare", "--mount", "sh", "-c", hide, "sh", *record, cwd=tmp_path)
+    assert_only_alpha_ran(stacks(tmp_path / "capture.tacho"))
+
+
 def test_text_moved_to_anonymous_memory(built, tmp_path, profile):
     counts = profile(built.lives, "move-text", built.libalpha)
     assert share(counts, lambda stack: "alpha" in stack or "[unknown]_[j]" in stack) > 0.8
