@@ -444,3 +444,16 @@ tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gb
       arch->call_alignment > arch->word_size)
     follow_from_start (&self, elf_addr);
 }
+
+void
+tacho_arch_scan_to_call (const TachoArch *arch, TachoElfFile *file, guint64 start_elf_addr,
+                         guint64 return_elf_addr, TachoRule *rule)
+{
+  Scan self;
+
+  self.arch = arch;
+  self.file = file;
+  self.rule = rule;
+  self.goal_elf_addr = return_elf_addr;
+  follow_all (&self, start_elf_addr, FALSE);
+}

@@ -65,3 +65,7 @@ TachoFlow tacho_arch_read_flow (const TachoArch *arch, TachoElfFile *file, guint
  * TACHO_RULE_SCANNED if that shows where the return address is. */
 void tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
                       gboolean after_call, TachoRule *rule);
+
+/* The same from a function's start to the call that ends at @return_elf_addr. */
+void tacho_arch_scan_to_call (const TachoArch *arch, TachoElfFile *file, guint64 start_elf_addr,
+                              guint64 return_elf_addr, TachoRule *rule);

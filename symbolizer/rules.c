@@ -84,6 +84,21 @@ find_signal_rule (const TachoArch *arch, TachoModule *module, guint64 next_elf_a
   return TRUE;
 }
 
+/* Assembly can push without telling its tables, as 32-bit glibc's swapcontext does. */
+static void
+check_empty_frame (const TachoArch *arch, TachoModule *module, const TachoFde *fde,
+                   guint64 return_elf_addr, TachoRule *rule)
+{
+  TachoRule scanned = *rule;
+
+  if (rule->kind != TACHO_RULE_CFI || rule->cfa_reg != arch->sp ||
+      rule->cfa_offset != (gint32) arch->word_size)
+    return;
+  tacho_arch_scan_to_call (arch, module->file, fde->start_elf_addr, return_elf_addr, &scanned);
+  if (scanned.cfa_offset != rule->cfa_offset)
+    *rule = scanned;
+}
+
 static void
 derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
         TachoRule *rule)
@@ -134,6 +149,8 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
     tacho_arch_scan (arch, module->file, next_elf_addr, in_call, rule);
   else if (rule->flags & TACHO_RULE_INTERRUPTS)
     find_signal_rule (arch, module, next_elf_addr, rule);
+  else if (in_call)
+    check_empty_frame (arch, module, &fde, next_elf_addr, rule);
 }
 
 static guint32

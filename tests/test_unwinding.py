@@ -173,6 +173,17 @@ def test_stacks_beyond_the_perf_copy(tmp_path, sampler, bits):
         assert {s["end"] for s in samples if s["stack"][0]["function"] == chain[-1]} == {end}
 
 
+@pytest.mark.parametrize("bits", ["64", "32"])
+def test_in_swapcontext(tmp_path, sampler, bits):
+    program = tmp_path / "fibres"
+    if run("gcc", "-O2", f"-m{bits}", "-o", program, PROGRAMS / "fibres.c", status=None).returncode:
+        pytest.skip(f"cannot build a {bits}-bit program")
+    counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
+    assert_chain(counts, ("main", "resume"))
+    assert_chain(counts, ("in_fibre",), start=(ANY,))
+    assert share(counts, is_whole) > 0.85
+
+
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_generated_code(tmp_path, sampler, flag):
     program = build(tmp_path / "generated", "generated-frames.c", flag)
