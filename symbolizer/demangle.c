@@ -52,6 +52,22 @@ cut_clone_suffix (char *symbol)
     }
 }
 
+/* gcc moves each OpenMP region into a function of its own. That is no clone, so its suffix stays.
+ */
+static char *
+cut_region_suffix (char *symbol)
+{
+  static const char mark[] = "._omp_fn.";
+  char *start = strstr (symbol + 1, mark);
+  char *suffix;
+
+  if (start == NULL)
+    return NULL;
+  suffix = g_strndup (start, strlen (mark) + strspn (start + strlen (mark), "0123456789"));
+  *start = '\0';
+  return suffix;
+}
+
 /* Back references let a short symbol stand for gigabytes, and libiberty has no way to stop. */
 static void
 append_output (const char *text, size_t length, void *data)
@@ -180,6 +196,7 @@ char *
 tacho_demangle (const char *symbol, gboolean keep_parameters)
 {
   g_autofree char *bare = NULL;
+  g_autofree char *region = NULL;
   Output output;
 
   /* glibc's name for the alias through which it calls itself. */
@@ -188,12 +205,15 @@ tacho_demangle (const char *symbol, gboolean keep_parameters)
   if (symbol[0] == '\0')
     return g_strdup ("");
   bare = g_strndup (symbol, MIN (1 + strcspn (symbol + 1, "@"), TACHO_MAX_NAME_LENGTH - 1));
+  region = cut_region_suffix (bare);
   cut_clone_suffix (bare);
   if (!tacho_is_mangled (bare))
-    return g_steal_pointer (&bare);
+    return g_strconcat (bare, region, NULL);
 
   output.text = g_string_new (NULL);
   if (!print_any (&output, bare, keep_parameters) || output.text->len == 0)
     g_string_assign (output.text, bare);
+  if (region != NULL && output.text->len + strlen (region) < TACHO_MAX_NAME_LENGTH)
+    g_string_append (output.text, region);
   return g_string_free (output.text, FALSE);
 }

@@ -47,6 +47,8 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
         "_ZN4core3fmt5write17h0123456789abcdefE.llvm.77": "core::fmt::write",
         "_ZN32_$LT$a..part..B$u20$as$u20$C$GT$3run17h0123456789abcdefE": ("<a::part::B as C>::run"),
         "_RNvNtCs1234_4shop4till3add": "shop::till::add",
+        "solve._omp_fn.1": "solve._omp_fn.1",
+        "_ZN4shop3sumEi._omp_fn.0.cold": "shop::sum._omp_fn.0",
         "_D4shop3addFiZv": "shop.add",
         "_Znot_mangled_after_all": "_Znot_mangled_after_all",
     }
