@@ -13,9 +13,10 @@
 #define PUSH_MEMORY_SIZE 6
 #define MAX_LOOK_BACK 2048 /* bytes, for the start of a function */
 #define MAX_STARTS 64
+#define RELOADED_SP TACHO_MAX_DWARF_REGS /* a base: the stack pointer, once read from the frame */
 
 /* A register as it was at the start plus @offset, or with @loaded the word at that address.
- * Bases past the real registers stand for values that are not known. */
+ * Bases past RELOADED_SP stand for values that are not known. */
 typedef struct
 {
   guint16 base;
@@ -34,6 +35,7 @@ typedef struct
   } stores[MAX_STORES];
   guint n_stores;
   Value sp_at_call; /* the highest */
+  Value sp_source;  /* what RELOADED_SP stands for, if it is loaded */
 } Path;
 
 typedef struct
@@ -51,13 +53,13 @@ typedef struct
 static Value
 unknown (Scan *self)
 {
-  return (Value){ .base = TACHO_MAX_DWARF_REGS + self->n_unknowns++ };
+  return (Value){ .base = RELOADED_SP + 1 + self->n_unknowns++ };
 }
 
 static gboolean
 is_known (Value value)
 {
-  return value.base < TACHO_MAX_DWARF_REGS;
+  return value.base <= RELOADED_SP;
 }
 
 static gboolean
@@ -159,6 +161,14 @@ write_operand (Scan *self, Path *path, const ZydisDecodedOperand *operand, Value
     {
       int reg = tacho_x86_get_reg (self->arch, operand->reg.value);
 
+      /* Assembly that aligns its stack keeps the old pointer in its frame, as in libjpeg-turbo.
+       * One from anywhere else is a switch to another stack. */
+      if (reg == (int) self->arch->sp && value.loaded && !path->sp_source.loaded &&
+          (value.base == self->arch->sp || value.base == self->arch->fp))
+        {
+          path->sp_source = value;
+          value = (Value){ .base = RELOADED_SP };
+        }
       if (reg >= 0)
         path->regs[reg] = value;
     }
@@ -251,11 +261,17 @@ leave (Scan *self, Path *path)
     return FALSE;
 
   self->rule->kind = TACHO_RULE_SCANNED;
-  self->rule->flags &= ~TACHO_RULE_FP_AT_FP;
+  self->rule->flags &= ~(TACHO_RULE_FP_AT_FP | TACHO_RULE_RELOADS_SP);
   self->rule->cfa_reg = (guint8) return_addr.base;
   self->rule->cfa_offset = return_addr.offset + (gint32) arch->word_size;
   for (guint i = 0; i < arch->n_saved_regs; i++)
     self->rule->saved[i] = find_saved (self, path->regs[arch->saved_regs[i]], arch->saved_regs[i]);
+  if (return_addr.base == RELOADED_SP)
+    {
+      self->rule->flags |= TACHO_RULE_RELOADS_SP;
+      self->rule->cfa_reg = (guint8) path->sp_source.base;
+      self->rule->reload_offset = path->sp_source.offset;
+    }
 
   /* V8's bytecode handlers leave by the stack pointer, but reload the frame pointer through itself.
    */

@@ -122,6 +122,22 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, Caller 
   return TRUE;
 }
 
+static TachoEnd
+apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
+{
+  guint64 base = regs->values[rule.cfa_reg], sp;
+
+  if (rule.flags & TACHO_RULE_RELOADS_SP)
+    {
+      if (!tacho_regs_has (regs, rule.cfa_reg) ||
+          !tacho_walk_read (walk, base + (guint64) rule.reload_offset, &sp) ||
+          sp - base > TACHO_MAX_STACK_LIMIT)
+        return TACHO_END_BAD_FRAME;
+      rule.cfa_offset += (gint32) (sp - base);
+    }
+  return tacho_walk_apply (walk, &rule, regs);
+}
+
 TachoEnd
 tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
@@ -133,7 +149,7 @@ tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *
 
   if (place->rule.kind == TACHO_RULE_SCANNED)
     {
-      end = tacho_walk_apply (walk, &place->rule, &caller);
+      end = apply_scanned (walk, place->rule, &caller);
       if (check_step (walk, end, &caller) != CALLER_NONE)
         {
           if ((place->rule.flags & TACHO_RULE_FP_AT_FP) && tacho_regs_has (regs, fp) &&

@@ -33,6 +33,7 @@ typedef enum
   TACHO_RULE_LEAVES_GO = 1 << 6,   /* it gives up the goroutine for the scheduler */
   TACHO_RULE_FP_AT_FP = 1 << 7,    /* the frame pointer points at the caller's */
   TACHO_RULE_IS_NO_CALL = 1 << 8,  /* looked up as a return address, but no call ends there */
+  TACHO_RULE_RELOADS_SP = 1 << 9,  /* @cfa_offset counts from the word at @reload_offset */
 } TachoRuleFlags;
 
 /* The CFA is the caller's stack pointer, and the return address is the word below it. */
@@ -44,5 +45,5 @@ typedef struct
   guint8 cfa_reg;
   guint8 kind; /* TachoRuleKind */
   guint16 flags;
-  guint32 padding; /* rules are compared as bytes */
+  gint32 reload_offset; /* rules are compared as bytes, so leave no padding */
 } TachoRule;

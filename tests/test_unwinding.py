@@ -207,6 +207,12 @@ def test_generated_code(tmp_path, sampler, flag):
     assert share(counts, lambda frames: not is_whole(frames)) < 0.3
 
 
+def test_assembly_that_reloads_its_stack_pointer(tmp_path, sampler):
+    program = build(tmp_path / "realigns", "realigns.c")
+    counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
+    assert_chain(counts, ("main", "enter", "aligned_loop"))
+
+
 def test_musl_which_has_no_tables(tmp_path, sampler):
     program = build(tmp_path / "shares", "shares.c", "-static", compiler="musl-gcc")
     counts = stacks(record(tmp_path, program, 100, flags=FAST, sampler=sampler))
