@@ -7,11 +7,20 @@
 
 #define MAX_KERNEL_FRAMES 1024
 #define MAX_REMEMBERED 65536
+#define N_NEW_CGROUPS 256
 
 struct TachoLabels
 {
   TachoContext *context;
   TachoKernelNames *kernel_names;
+
+  /* The newest, since a unit that runs for a moment is gone before its samples are seen. */
+  struct
+  {
+    guint64 id;
+    char *path;
+  } new_cgroups[N_NEW_CGROUPS];
+  guint n_new_cgroups;
 
   /* Good for one dictionary. */
   guint32 dict_serial;
@@ -38,6 +47,8 @@ tacho_labels_free (TachoLabels *self)
   g_clear_pointer (&self->kernel_names, tacho_kernel_names_free);
   tacho_map_clear (&self->kernel_locations);
   tacho_map_clear (&self->cgroups);
+  for (guint i = 0; i < N_NEW_CGROUPS; i++)
+    g_free (self->new_cgroups[i].path);
   g_free (self);
 }
 
@@ -53,6 +64,16 @@ current_dict (TachoLabels *self)
       self->kind = NULL;
     }
   return self->context->dict;
+}
+
+void
+tacho_labels_remember_cgroup (TachoLabels *self, guint64 id, const char *path)
+{
+  guint slot = self->n_new_cgroups++ % N_NEW_CGROUPS;
+
+  g_free (self->new_cgroups[slot].path);
+  self->new_cgroups[slot].path = g_strdup (path);
+  self->new_cgroups[slot].id = id;
 }
 
 static TachoId
@@ -75,6 +96,9 @@ add_cgroup (TachoLabels *self, const TachoThread *thread, guint64 cgroup_id)
     }
   else if (past->name_cgroup != NULL)
     path = g_strdup (past->name_cgroup (past->data, cgroup_id));
+  for (guint i = 0; path == NULL && i < N_NEW_CGROUPS; i++)
+    if (self->new_cgroups[i].id == cgroup_id)
+      path = g_strdup (self->new_cgroups[i].path);
 
   /* Another thread of that cgroup may yet tell. */
   if (path == NULL)

@@ -25,3 +25,6 @@ gboolean tacho_labels_is_between_programs (TachoLabels *self, TachoId kernel_fra
 
 /* Takes in a TACHO_RECORD_KSYMBOL. */
 void tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record);
+
+/* Keeps the path of a cgroup that was just made, for samples that are seen after its removal. */
+void tacho_labels_remember_cgroup (TachoLabels *self, guint64 id, const char *path);

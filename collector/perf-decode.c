@@ -344,6 +344,11 @@ decode_other (const TachoRingRecord *raw, TachoCursor *in, TachoRecord *out)
     case PERF_RECORD_THROTTLE:
       set_loss (out, TACHO_LOST_THROTTLED, 1);
       return TRUE;
+    case PERF_RECORD_CGROUP:
+      out->type = TACHO_RECORD_CGROUP;
+      out->cgroup.id = tacho_cursor_u64 (in);
+      out->cgroup.path = tacho_cursor_string (in);
+      return TRUE;
     case PERF_RECORD_KSYMBOL:
       decode_ksymbol (in, out);
       return TRUE;

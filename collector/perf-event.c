@@ -125,6 +125,7 @@ tacho_perf_attr_add_process_records (struct perf_event_attr *attr, const TachoPe
 {
   attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = 1;
   attr->ksymbol = plan->has_kernel;
+  attr->cgroup = plan->has_cgroup_id;
 }
 
 void

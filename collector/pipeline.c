@@ -355,6 +355,8 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
   self->now_ns = record->time_ns;
   if (record->type == TACHO_RECORD_KSYMBOL)
     tacho_labels_update_kernel (self->labels, record);
+  else if (record->type == TACHO_RECORD_CGROUP)
+    tacho_labels_remember_cgroup (self->labels, record->cgroup.id, record->cgroup.path);
   else if (record->type != TACHO_RECORD_LOST)
     feed_task_record (self, record);
   else

@@ -50,6 +50,8 @@ pack_record (Packer *packer, TachoRecord *record)
     record->comm.name = pack_string (packer, record->comm.name);
   else if (record->type == TACHO_RECORD_KSYMBOL)
     record->ksymbol.name = pack_string (packer, record->ksymbol.name);
+  else if (record->type == TACHO_RECORD_CGROUP)
+    record->cgroup.path = pack_string (packer, record->cgroup.path);
 }
 
 gboolean

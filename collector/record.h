@@ -16,6 +16,7 @@ typedef enum
   TACHO_RECORD_EXIT,
   TACHO_RECORD_LOST,
   TACHO_RECORD_KSYMBOL, /* kernel code came or went, as when a BPF program is loaded */
+  TACHO_RECORD_CGROUP,  /* one was made */
 } TachoRecordType;
 
 typedef enum
@@ -84,5 +85,10 @@ typedef struct
       gboolean removed;
       const char *name;
     } ksymbol;
+    struct
+    {
+      guint64 id;
+      const char *path;
+    } cgroup;
   };
 } TachoRecord;

@@ -78,6 +78,18 @@ def test_a_kill_costs_only_the_last_seconds(site, busy):
     assert "cut" in warnings(site) and "damaged" not in warnings(site)
 
 
+def test_a_unit_that_is_gone_before_the_daemon_looks_keeps_its_name(site, busy):
+    unit = site.start(FAST).cgroup / "second.service"
+    script = f"mkdir {unit}; sh -c 'echo $$ > {unit}/cgroup.procs; exec {busy} 30'; rmdir {unit}"
+    site.daemon.send_signal(signal.SIGSTOP)
+    try:
+        assert site.work("sh", "-c", script).wait() == 0
+    finally:
+        site.daemon.send_signal(signal.SIGCONT)
+    counts = site.history_stacks("--unit", "second", "--comm", "busy")
+    assert_reached_by(counts, "main", "serve", "handle", at_least=5)
+
+
 def test_damage_costs_only_that_segment(site, busy):
     for unit in ("first", "second", "third"):
         burn(site.start(FAST), busy, f"{unit}.service", 60)

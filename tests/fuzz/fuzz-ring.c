@@ -39,6 +39,8 @@ touch_record (const TachoRecord *record)
     fuzz_touch_string (record->comm.name);
   else if (record->type == TACHO_RECORD_KSYMBOL)
     fuzz_touch_string (record->ksymbol.name);
+  else if (record->type == TACHO_RECORD_CGROUP)
+    fuzz_touch_string (record->cgroup.path);
 }
 
 /* A sanitizer does not guard the ring's own pages, so decode a copy. */
