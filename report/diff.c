@@ -55,9 +55,11 @@ find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 }
 
 static void
-add_side (Builder *builder, const TachoProfile *profile, guint side)
+add_side (Builder *builder, const TachoProfile *profile, const TachoProfile *other, guint side)
 {
-  g_autoptr (TachoTree) tree = tacho_tree_new_taskless (profile);
+  /* Beside a recording, the first field of folded text can only be a thread's name. */
+  g_autoptr (TachoTree) tree =
+      other->is_folded ? tacho_tree_new_taskless (profile) : tacho_tree_new (profile);
   g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
   g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
   g_autofree guint8 *outermost = NULL;
@@ -158,8 +160,8 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, gboolean 
   self->absolute = absolute;
   g_array_append_val (builder.nodes, root);
   /* The later side first, so that entries carry its libraries and marks. */
-  add_side (&builder, after, 1);
-  add_side (&builder, before, 0);
+  add_side (&builder, after, before, 1);
+  add_side (&builder, before, after, 0);
   tacho_map_clear (&builder.children);
 
   self->n_nodes = builder.nodes->len;

@@ -306,3 +306,12 @@ def test_folder_is_merged_by_time(program, tmp_path):
     put(tmp_path / "kcore_dir" / "kallsyms", symbols.encode())
     assert folded(tmp_path)[0] == "app;main;sixty;theirs_[k] 6\n"
     assert times(tmp_path) == list(range(10, 16))
+
+
+def test_own_folded_text_differs_in_nothing(program, save, tmp_path):
+    data = PerfData(build_ids={program.path: program.build_id})
+    samples = [data.sample(9 + n, program.chain) for n in range(200)]
+    path = save(data.file(program.start(data), *samples))
+    (tmp_path / "text").write_text(folded(path)[0])
+    result = json.loads(tacho("diff", tmp_path / "text", path, "--format", "json").stdout)
+    assert {function["name"] for function in result["functions"]} == {"main", "sixty"}
