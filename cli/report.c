@@ -39,7 +39,9 @@ flags_for (TachoGrouping grouping)
 {
   if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY)
     return TACHO_PROFILE_NO_TASKS;
-  return grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD ? 0 : TACHO_PROFILE_NO_IDS;
+  if (grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD)
+    return TACHO_PROFILE_LEAVES;
+  return TACHO_PROFILE_LEAVES | TACHO_PROFILE_NO_IDS;
 }
 
 static gboolean
@@ -66,7 +68,6 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
         return FALSE;
       report.paths = callers = tacho_tree_new_callers (tree, chosen);
     }
-
   else if (options->tree)
     report.paths = tree;
 

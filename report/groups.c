@@ -2,7 +2,6 @@
 #include "report/groups.h"
 
 #include "base/error.h"
-#include "base/map.h"
 #include "capture/unit.h"
 
 static const char *const names[TACHO_N_GROUPINGS + 1] = {
@@ -19,14 +18,6 @@ typedef struct
   GArray *groups;
   GHashTable *numbers; /* from a key to one more than the index */
 } Collector;
-
-/* A function's self weight within a group. */
-typedef struct
-{
-  guint32 group;
-  guint32 function;
-  TachoAmount amount;
-} Part;
 
 const char *
 tacho_grouping_get_name (TachoGrouping grouping)
@@ -108,56 +99,59 @@ find_task_group (Collector *self, TachoId id)
   return find_group (self, group, by_id ? task->host : 0);
 }
 
-static void
-add_parts (GArray *groups, const GArray *parts)
+static guint32
+leaf_of (const TachoTree *tree, guint32 row)
 {
-  g_autofree guint64 *heaviest = g_new0 (guint64, groups->len);
-
-  for (guint i = 0; i < parts->len; i++)
-    {
-      const Part *part = &g_array_index (parts, Part, i);
-      TachoGroup *group = &g_array_index (groups, TachoGroup, part->group);
-
-      tacho_amount_add (&group->self, part->amount);
-      if (part->amount.weight > heaviest[part->group])
-        {
-          heaviest[part->group] = part->amount.weight;
-          group->hottest = part->function;
-        }
-    }
+  return tree->nodes[tree->row_nodes[row]].function;
 }
 
+/* Adds up a chain of rows. @weights, by function, is all zeroes before and after. */
 static void
-collect_tasks (Collector *self, GArray *parts)
+add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32 *next,
+          guint64 *weights)
+{
+  group->hottest = leaf_of (tree, first - 1);
+  for (guint32 link = first; link != 0; link = next[link - 1])
+    {
+      TachoAmount amount = tree->profile->rows[link - 1].amount;
+      guint32 function = leaf_of (tree, link - 1);
+
+      tacho_amount_add (&group->self, amount);
+      weights[function] += amount.weight;
+      if (weights[function] > weights[group->hottest])
+        group->hottest = function;
+    }
+  group->total = group->self;
+  for (guint32 link = first; link != 0; link = next[link - 1])
+    weights[leaf_of (tree, link - 1)] = 0;
+}
+
+/* The rows of each group are chained: a link is one more than the index of a row. */
+static void
+collect_tasks (Collector *self)
 {
   const TachoProfile *profile = self->tree->profile;
-  g_autofree guint32 *task_groups =
-      g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
-  g_auto (TachoMap) part_numbers = { 0 };
+  guint32 n_tasks = tacho_dict_count (profile->dict, TACHO_TABLE_TASKS);
+  g_autofree guint32 *task_groups = g_new0 (guint32, n_tasks);
+  g_autofree guint32 *first = g_new0 (guint32, n_tasks);
+  g_autofree guint32 *next = g_new (guint32, profile->n_rows);
+  g_autofree guint64 *weights = g_new0 (guint64, self->tree->n_costs);
 
-  for (gsize i = 0; i < profile->n_rows; i++)
+  for (guint32 i = 0; i < profile->n_rows; i++)
     {
-      const TachoRow *row = &profile->rows[i];
-      Part part = { .function = self->tree->nodes[self->tree->row_nodes[i]].function };
-      guint32 number;
+      TachoId task = profile->rows[i].task;
 
-      if (task_groups[row->task] == 0)
-        task_groups[row->task] = find_task_group (self, row->task) + 1;
-      part.group = task_groups[row->task] - 1;
-      number = tacho_map_get (&part_numbers, tacho_map_key (part.group, part.function));
-      if (number == 0)
-        {
-          g_array_append_val (parts, part);
-          number = parts->len;
-          tacho_map_set (&part_numbers, tacho_map_key (part.group, part.function), number);
-        }
-      tacho_amount_add (&g_array_index (parts, Part, number - 1).amount, row->amount);
-      tacho_amount_add (&g_array_index (self->groups, TachoGroup, part.group).total, row->amount);
+      if (task_groups[task] == 0)
+        task_groups[task] = find_task_group (self, task) + 1;
+      next[i] = first[task_groups[task] - 1];
+      first[task_groups[task] - 1] = i + 1;
     }
+  for (guint i = 0; i < self->groups->len; i++)
+    add_rows (self->tree, &g_array_index (self->groups, TachoGroup, i), first[i], next, weights);
 }
 
 static void
-collect_libraries (Collector *self, GArray *parts)
+collect_libraries (Collector *self)
 {
   const TachoTree *tree = self->tree;
   g_autofree guint32 *libraries = g_new0 (guint32, tree->n_costs);
@@ -170,10 +164,13 @@ collect_libraries (Collector *self, GArray *parts)
         TachoGroup group = {
           .name = dup_or (function->library, id == TACHO_TRUNCATED ? function->name : "[unknown]")
         };
-        Part part = { find_group (self, group, 0), id, tree->costs[id].self };
+        TachoGroup *library;
 
-        libraries[id] = part.group;
-        g_array_append_val (parts, part);
+        libraries[id] = find_group (self, group, 0);
+        library = &g_array_index (self->groups, TachoGroup, libraries[id]);
+        tacho_amount_add (&library->self, tree->costs[id].self);
+        if (tree->costs[id].self.weight > tree->costs[library->hottest].self.weight)
+          library->hottest = id;
       }
   outermost = tacho_tree_find_outermost (tree, libraries, self->groups->len);
   for (guint32 id = 1; id < tree->n_nodes; id++)
@@ -203,12 +200,10 @@ GArray *
 tacho_groups_collect (const TachoTree *tree, TachoGrouping grouping)
 {
   g_autoptr (GHashTable) numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  g_autoptr (GArray) parts = g_array_new (FALSE, FALSE, sizeof (Part));
   Collector self = { tree, grouping, g_array_new (FALSE, FALSE, sizeof (TachoGroup)), numbers };
 
   g_array_set_clear_func (self.groups, clear_group);
-  (grouping == TACHO_BY_LIBRARY ? collect_libraries : collect_tasks) (&self, parts);
-  add_parts (self.groups, parts);
+  (grouping == TACHO_BY_LIBRARY ? collect_libraries : collect_tasks) (&self);
   g_array_sort (self.groups, compare_groups);
   return self.groups;
 }

@@ -12,7 +12,8 @@ typedef struct
   TachoProfile *profile;
   TachoRows *rows;
   TachoProfileFlags flags;
-  TachoMap nameless; /* from a task to the same without ids */
+  TachoMap nameless;  /* from a task to the same without ids */
+  TachoMap stand_ins; /* from a location to the first stack that had it as its leaf */
   TachoId last_kind;
   guint32 last_kind_index;
   guint32 bin;
@@ -123,6 +124,21 @@ reduce_task (Pass *pass, TachoId id)
   return known - 1;
 }
 
+static TachoId
+reduce_stack (Pass *pass, TachoId id)
+{
+  TachoId leaf, known;
+
+  if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0)
+    return id;
+  leaf = tacho_dict_stack (pass->profile->dict, id)->location;
+  known = tacho_map_get (&pass->stand_ins, leaf);
+  if (known != 0)
+    return known;
+  tacho_map_set (&pass->stand_ins, leaf, id);
+  return id;
+}
+
 static void
 add_sample (Pass *pass, const TachoEvent *event)
 {
@@ -138,10 +154,10 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
   tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
-  tacho_rows_add (
-      pass->rows,
-      &(TachoRow){ reduce_task (pass, event->task), event->sample.stack, end, pass->bin, amount },
-      pass->last_kind_index);
+  tacho_rows_add (pass->rows,
+                  &(TachoRow){ reduce_task (pass, event->task),
+                               reduce_stack (pass, event->sample.stack), end, pass->bin, amount },
+                  pass->last_kind_index);
 }
 
 static void
@@ -269,6 +285,7 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
       add_loss (self, event);
 
   tacho_map_clear (&pass.nameless);
+  tacho_map_clear (&pass.stand_ins);
   self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
   if (self->kinds->len > 0)
     keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);

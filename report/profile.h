@@ -34,6 +34,7 @@ typedef enum
   TACHO_PROFILE_NO_TASKS = 1 << 0,  /* far fewer rows, all of task 0, except from folded text */
   TACHO_PROFILE_ALL_KINDS = 1 << 1, /* for counting: only rows of the commonest have a weight */
   TACHO_PROFILE_NO_IDS = 1 << 2,    /* fewer rows: tasks lose their ids and thread names */
+  TACHO_PROFILE_LEAVES = 1 << 3,    /* fewer rows: one stack stands for all that have its leaf */
 } TachoProfileFlags;
 
 /* Read-only. */

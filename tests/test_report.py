@@ -170,6 +170,17 @@ def test_every_verb_filters_alike(service, options, count):
     assert tacho("dump", service, "--json", *options).stdout.count('"type":"sample"') == count
 
 
+def test_the_hottest_function_of_a_group_adds_up_over_its_callers(tmp_path):
+    script = samples(0, SERVER, ("main", "once"), 5) + samples(5, BACKUP, ("other", "once"), 2)
+    for i, caller in enumerate("abc"):
+        script += samples(10 + 2 * i, SERVER, (caller, "spread"), 2)
+    groups = report(known.write(tmp_path / "c", script), "--by", "process")["groups"]
+    assert [(row["hottest"], row["self"]["samples"]) for row in groups] == [
+        ("spread", 11),
+        ("once", 2),
+    ]
+
+
 def test_containers(tmp_path):
     name = "0123456789abcdef" * 4
     task = (7, 7, "app", "app", f"/system.slice/docker-{name}.scope")
