@@ -42,85 +42,106 @@ export class Box {
 }
 
 /**
- * @param {Profile} profile
+ * @param {Box} box
  * @param {Weights} now
  * @param {Weights | null} before
- * @returns {(box: Box) => Box[]}
  */
-function calleeFinder({ tree }, now, before) {
-  return (box) => {
-    const children = [];
-    for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
-      const child = new Box(box, tree.fn[node], node);
-      child.inlined = tree.inlined[node] === 1;
-      child.weight = now.below(node);
-      child.weightBefore = before ? before.below(node) : 0;
-      children.push(child);
-    }
-    return children;
-  };
+function findCallees(box, now, before) {
+  const { tree } = now.profile;
+  const children = [];
+  for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
+    const child = new Box(box, tree.fn[node], node);
+    child.inlined = tree.inlined[node] === 1;
+    child.weight = now.below(node);
+    child.weightBefore = before ? before.below(node) : 0;
+    children.push(child);
+  }
+  return children;
+}
+
+/** The lists of an inverted tree. Each new tree takes them over, since a drag makes many. */
+export class CallerLists {
+  /** @param {Profile} profile */
+  constructor({ stacks, functions }) {
+    const list = () => new Int32Array(stacks.leaf.length);
+    this.order = list();
+    this.cursors = list();
+    this.oldOrder = list();
+    this.nextCursors = list();
+    this.fns = list();
+    this.places = new Int32Array(functions.names.length);
+    this.sums = new Float64Array(functions.names.length);
+    this.sumsBefore = new Float64Array(functions.names.length);
+  }
 }
 
 /**
  * Each box owns a stretch of one list of stacks. Finding its children sorts that stretch by the
- * next caller, and moves each stack's cursor one frame outwards.
- * @param {Profile} profile
+ * next caller, and moves each stack's cursor one frame outwards. This is no closure, so that the
+ * browser's compiled code outlives a tree.
+ * @param {Box} box
  * @param {Weights} now
  * @param {Weights | null} before
- * @param {Box} root
- * @param {Int32Array} order room for the list
- * @returns {(box: Box) => Box[]}
+ * @param {CallerLists} lists
  */
-function callerFinder({ tree, stacks }, now, before, root, order) {
-  const cursors = new Int32Array(order.length);
-  for (let stack = 0; stack < order.length; stack++) {
-    if (now.ofStack[stack] === 0 && !before?.ofStack[stack]) continue;
-    order[root.to] = stack;
-    cursors[root.to++] = stacks.leaf[stack];
+function findCallers(box, now, before, lists) {
+  const { order, cursors, oldOrder, nextCursors, fns, places, sums, sumsBefore } = lists;
+  const { tree } = now.profile;
+  const { from, to } = box;
+  /** @type {Box[]} */
+  const children = [];
+  for (let i = from; i < to; i++) {
+    const stack = (oldOrder[i] = order[i]);
+    const fn = (fns[i] = tree.fn[cursors[i]]);
+    nextCursors[i] = tree.parent[cursors[i]];
+    if (places[fn]++ === 0) children.push(new Box(box, fn, 0));
+    sums[fn] += now.ofStack[stack];
+    if (before) sumsBefore[fn] += before.ofStack[stack];
   }
-  const [oldOrder, nextCursors, fns] = [0, 1, 2].map(() => new Int32Array(root.to));
-  const places = new Int32Array(now.self.length);
-  const [sums, sumsBefore] = [0, 1].map(() => new Float64Array(now.self.length));
+  let next = from;
+  for (const child of children) {
+    child.from = next;
+    child.to = next += places[child.fn];
+    places[child.fn] = child.from;
+  }
+  for (let i = from; i < to; i++) {
+    const place = places[fns[i]]++;
+    order[place] = oldOrder[i];
+    cursors[place] = nextCursors[i];
+  }
+  for (const child of children) {
+    child.weight = sums[child.fn];
+    child.weightBefore = sumsBefore[child.fn];
+    places[child.fn] = sums[child.fn] = sumsBefore[child.fn] = 0;
+  }
+  return children.filter((child) => child.fn !== 0);
+}
 
-  return (box) => {
-    /** @type {Box[]} */
-    const children = [];
-    for (let i = box.from; i < box.to; i++) {
-      const stack = (oldOrder[i] = order[i]);
-      const fn = (fns[i] = tree.fn[cursors[i]]);
-      nextCursors[i] = tree.parent[cursors[i]];
-      if (places[fn]++ === 0) children.push(new Box(box, fn, 0));
-      sums[fn] += now.ofStack[stack];
-      if (before) sumsBefore[fn] += before.ofStack[stack];
-    }
-    let next = box.from;
-    for (const child of children) {
-      child.from = next;
-      child.to = next += places[child.fn];
-      places[child.fn] = child.from;
-    }
-    for (let i = box.from; i < box.to; i++) {
-      const place = places[fns[i]]++;
-      order[place] = oldOrder[i];
-      cursors[place] = nextCursors[i];
-    }
-    for (const child of children) {
-      child.weight = sums[child.fn];
-      child.weightBefore = sumsBefore[child.fn];
-      places[child.fn] = sums[child.fn] = sumsBefore[child.fn] = 0;
-    }
-    return children.filter((child) => child.fn !== 0);
-  };
+/**
+ * Starts the lists with the stacks that have weight, and returns their number.
+ * @param {Weights} now
+ * @param {Weights | null} before
+ * @param {CallerLists} lists
+ */
+function listStacks({ ofStack, profile }, before, { order, cursors }) {
+  const { leaf } = profile.stacks;
+  let count = 0;
+  for (let stack = 0; stack < leaf.length; stack++) {
+    if (ofStack[stack] === 0 && !before?.ofStack[stack]) continue;
+    order[count] = stack;
+    cursors[count++] = leaf[stack];
+  }
+  return count;
 }
 
 export class BoxTree {
   /**
    * @param {Weights} now
    * @param {Weights | null} before
-   * @param {boolean} inverted
+   * @param {CallerLists | null} lists to invert it
    * @param {string} widths which side of a comparison gives the widths; else their mean
    */
-  constructor(now, before, inverted, widths) {
+  constructor(now, before, lists, widths) {
     const sides = { before: 1, after: 0 };
     const mean = before ? Number(before.sum > 0) / (now.sum > 0 ? 2 : 1) : 0;
     const partBefore = before && (widths === "before" || widths === "after") ? sides[widths] : mean;
@@ -131,10 +152,8 @@ export class BoxTree {
     this.root.weightBefore = before ? before.sum : 0;
     this.now = now;
     this.before = before;
-    this.order = inverted ? new Int32Array(now.ofStack.length) : null;
-    this.find = this.order
-      ? callerFinder(now.profile, now, before, this.root, this.order)
-      : calleeFinder(now.profile, now, before);
+    this.lists = lists;
+    if (lists) this.root.to = listStacks(now, before, lists);
   }
 
   /**
@@ -143,7 +162,8 @@ export class BoxTree {
    */
   childrenOf(box) {
     if (box.children) return box.children;
-    const found = this.find(box);
+    const { now, before, lists } = this;
+    const found = lists ? findCallers(box, now, before, lists) : findCallees(box, now, before);
     for (const child of found) {
       child.width = child.weight * this.scale + child.weightBefore * this.scaleBefore;
     }
@@ -163,7 +183,8 @@ export class BoxTree {
    * @param {Uint8Array} stacks 1 for those to count
    */
   partOf(box, stacks) {
-    const { now, before, order } = this;
+    const { now, before } = this;
+    const order = this.lists?.order;
     const { from, to } = now.profile.stacks;
     const [first, end] = order ? [box.from, box.to] : [from[box.from], to[box.from]];
     let width = 0;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // What the state means for this profile. Each part is worked out again only if its inputs changed.
-import { BoxTree } from "./boxes.js";
+import { BoxTree, CallerLists } from "./boxes.js";
 import { baseName, parseRange } from "./format.js";
 import { Palette } from "./palette.js";
 import { state } from "./state.js";
@@ -97,7 +97,10 @@ export class View {
 
   get boxes() {
     const inputs = [this.selection, state.inverted, state.widths];
-    const build = () => new BoxTree(this.now, this.before, state.inverted !== "", state.widths);
+    const lists = state.inverted
+      ? this.remember("lists", [], () => new CallerLists(this.profile))
+      : null;
+    const build = () => new BoxTree(this.now, this.before, lists, state.widths);
     return this.remember("boxes", inputs, build);
   }
 
