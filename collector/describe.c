@@ -5,6 +5,10 @@
 
 #include <sys/utsname.h>
 
+/* At half a sample missed for each exit, that is a tenth of the time. */
+#define SAMPLES_PER_EXIT 5
+#define MIN_EXITS 100
+
 static void
 set_number (TachoWriter *writer, const char *key, guint64 value)
 {
@@ -51,4 +55,22 @@ tacho_describe_problems (TachoWriter *writer, const TachoSamplerInfo *info)
 
       tacho_writer_add_note (writer, note->key, note->text);
     }
+}
+
+/* An event that follows tasks starts a new period in each. One that watches a CPU does not. */
+void
+tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerOptions *options,
+                            guint64 n_exits, guint64 n_samples)
+{
+  g_autofree char *text = NULL;
+
+  if ((options->target.kind != TACHO_TARGET_COMMAND && options->target.kind != TACHO_TARGET_PIDS) ||
+      (options->event != NULL && !g_str_equal (options->event, "cpu-clock")) ||
+      n_exits < MIN_EXITS || n_samples / SAMPLES_PER_EXIT >= n_exits)
+    return;
+  text = g_strdup_printf (
+      "%" G_GUINT64_FORMAT " processes and threads ended, and the time after the last sample of "
+      "each is missing, so short ones count too little; raise -F, or record with --cgroup or -a",
+      n_exits);
+  tacho_writer_add_note (writer, "short-tasks", text);
 }

@@ -41,6 +41,7 @@ struct TachoRecording
   gint64 wall_offset_ns;
   gint64 flushed_ns;
   guint64 n_unflushed;
+  guint64 n_exits;
 
   GThread *thread;
   int wake_fd;
@@ -205,6 +206,7 @@ take_batch (TachoRecording *self)
   for (const TachoRecord *record; (record = tacho_sampler_next (self->sampler)) != NULL;)
     {
       tacho_pipeline_feed (self->pipeline, record);
+      self->n_exits += record->type == TACHO_RECORD_EXIT;
       self->n_unflushed += record->type == TACHO_RECORD_SAMPLE ||
                            record->type == TACHO_RECORD_LOST ||
                            !self->options.pipeline.samples_only;
@@ -326,6 +328,7 @@ run_thread (gpointer data)
 {
   TachoRecording *self = data;
   GError *error = NULL;
+  TachoWriter *writer;
 
   record (self);
   tacho_sampler_stop (self->sampler);
@@ -333,6 +336,9 @@ run_thread (gpointer data)
 
   /* Reading DWARF can take a while yet, and the samples should be safe by then. */
   tacho_pipeline_settle (self->pipeline);
+  if ((writer = tacho_pipeline_get_writer (self->pipeline)) != NULL)
+    tacho_describe_short_tasks (writer, &self->options.sampler, self->n_exits,
+                                tacho_pipeline_get_counters (self->pipeline).samples);
   if (flush (self, NULL) && !tacho_pipeline_finish (self->pipeline, &error))
     set_write_error (self, error);
   publish_counters (self);

@@ -48,6 +48,28 @@ def test_shares_and_count_match_the_program(shares, tmp_path, sampler):
     assert sum(counts.values()) == pytest.approx(1500 * 0.999, rel=0.05)
     assert stat.S_IMODE(capture.stat().st_mode) == 0o600
     assert info(capture)["lost"] == 0
+    assert "short-tasks" not in {note["key"] for note in info(capture)["notes"]}
+
+
+def test_processes_shorter_than_a_period_are_said_to_count_too_little(tmp_path):
+    capture = record(tmp_path, "sh", "-c", "for i in $(seq 120); do (:); done", flags=["-F", 99])
+    assert "short-tasks" in {note["key"] for note in info(capture)["notes"]}
+
+
+def test_the_recording_outlives_its_workers(shares, tmp_path, spawn):
+    capture = tmp_path / "capture.tacho"
+    recorder = spawn(TACHO, "record", "-o", capture, "-p", spawn(shares, 100000).pid)
+    wait_for_samples(capture)
+    for worker in run("ps", "-o", "pid=", "--ppid", recorder.pid).stdout.split():
+        os.kill(int(worker), signal.SIGKILL)
+    killed_ns = time.time_ns()
+    while sum(e["time_ns"] > killed_ns and e.get("end") == "entry" for e in events(capture)) < 50:
+        assert recorder.poll() is None and time.time_ns() - killed_ns < 60e9
+        time.sleep(0.2)
+    recorder.terminate()
+    assert recorder.wait() == 0
+    assert "worker-failed" in {note["key"] for note in info(capture)["notes"]}
+    assert_reached_by(stacks(capture), "main", "sixty")
 
 
 def test_every_kind_of_event_is_kept_in_time_order(shares, tmp_path, sampler):
