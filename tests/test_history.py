@@ -12,7 +12,7 @@ from pathlib import Path
 import known
 import pytest
 from bench.rig import wait_until
-from harness import BUILD, ROOT, assert_reached_by, info, run, stacks, tacho
+from harness import BUILD, ROOT, assert_reached_by, build, calls, info, run, share, stacks, tacho
 from service import Site
 
 FAST = "Frequency=499\n"
@@ -88,6 +88,17 @@ def test_a_unit_that_is_gone_before_the_daemon_looks_keeps_its_name(site, busy):
         site.daemon.send_signal(signal.SIGCONT)
     counts = site.history_stacks("--unit", "second", "--comm", "busy")
     assert_reached_by(counts, "main", "serve", "handle", at_least=5)
+
+
+def test_a_query_finds_a_container_and_adds_inlined_frames(site, busy):
+    program = build(site.folder / "server", "busy.c", "-g")
+    burn(site.start(FAST), program, f"docker-{'a' * 64}.scope", 60)
+    burn(site, busy, "first.service", 30)
+    counts = site.history_stacks("--container", "a" * 12)
+    assert {stack[0] for stack in counts} <= {"server", "sh"}
+    assert share(counts, lambda stack: calls(stack, "serve", "handle")) > 0.5
+    assert share(counts, lambda stack: "spin_ms_[i]" in stack) > 0.5
+    assert "spin_ms_[i]" not in str(stacks(site.connect().query(site.folder / "stored")))
 
 
 def test_damage_costs_only_that_segment(site, busy):
