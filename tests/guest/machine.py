@@ -100,9 +100,16 @@ def make_disk(path: Path, job: Path, kernel: Path) -> None:
         subprocess.run([*tar, *members], stdout=disk, check=True)
 
 
+def tsc_khz() -> int:
+    """The rate of the host's time stamp counter, which a starved guest can misjudge tenfold."""
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    bogomips = next(line.split()[-1] for line in lines if line.startswith("bogomips"))
+    return round(float(bogomips) * 500)
+
+
 def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
     arguments = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet tsc=reliable no_timer_check"
-    arguments += " mitigations=off cryptomgr.notests"
+    arguments += f" tsc_early_khz={tsc_khz()} mitigations=off cryptomgr.notests"
     options = [
         # Multi-threaded emulation crashes the guest when perf events are opened and closed.
         ("-accel", "tcg,thread=single"),

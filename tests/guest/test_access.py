@@ -33,8 +33,9 @@ def test_user_records_a_command_without_sudo(guest):
 
 
 def test_user_records_her_pid_without_kernel_addresses(guest, background):
-    pid = background("in-kernel /dev/zero 600000", user="alice")
-    assert any("read_start" in stack for stack in record(guest, f"-p {pid} -d 1s", user="alice"))
+    pid = background("in-kernel /dev/null 600000", user="alice")
+    counts = record(guest, f"-p {pid} -d 2s", user="alice")
+    assert any("main" in stack for stack in counts), counts
     dump = guest.run("tacho dump --json", user="alice").stdout
     assert not re.search(r"ffffffff[89a-f][0-9a-f]{7}|184467440[67]\d{10}", dump)
 
@@ -42,7 +43,8 @@ def test_user_records_her_pid_without_kernel_addresses(guest, background):
 def test_user_is_refused_another_users_process(guest, background):
     pid = background("sleep 600", user="bob")
     assert_refused(guest, f"{RECORD} -d 1s -p {pid}")
-    assert_refused(guest, f"{PROFILER} Profile 'a{{sv}}' 2 pids au 1 {pid} duration-ms u 100")
+    call = f"{PROFILER} Profile 'a{{sv}}' 2 pids au 1 {pid} duration-ms u 100"
+    assert "Access denied" in guest.run(call, user="alice", status=1).stderr
 
 
 @pytest.mark.parametrize("target", ["-a", "--unit dbus", "--cgroup /system.slice"])

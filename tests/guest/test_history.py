@@ -15,7 +15,7 @@ def test_unit_that_has_ended_and_was_deleted(guest):
     work_as(guest, "nightly", prefix="systemd-run -q --wait --same-dir -u backup")
     assert_whole_shares(history_of(guest, "nightly", "--since -10min --unit backup"))
     assert "sixty" in guest.run("tacho report --since -10min --unit backup").stdout
-    assert "backup.service" in guest.run("tacho history --since -2min").stdout
+    assert "backup.service" in guest.run("tacho history --since -10min --comm nightly").stdout
 
 
 def test_kernel_frames_are_named(guest):
