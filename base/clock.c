@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/clock.h"
 
+#include <sys/timerfd.h>
 #include <time.h>
 
 static gint64
@@ -36,4 +37,15 @@ tacho_wall_offset_ns (void)
       if (tacho_monotonic_ns () - before < TACHO_NS_PER_MS / 10 || tries == 10)
         return wall - before;
     }
+}
+
+int
+tacho_watch_clock_steps (void)
+{
+  const struct itimerspec never = { .it_value.tv_sec = G_MAXLONG };
+  int fd = timerfd_create (CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+
+  if (fd >= 0)
+    timerfd_settime (fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL);
+  return fd;
 }

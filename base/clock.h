@@ -15,3 +15,7 @@ gint64 tacho_wall_ns (void);
 
 /* What to add to a monotonic time to get wall time. Steps and suspends change it. */
 gint64 tacho_wall_offset_ns (void);
+
+/* A descriptor that becomes readable when that offset changes, until 8 bytes are asked of it.
+ * Returns -1 with errno. */
+int tacho_watch_clock_steps (void);

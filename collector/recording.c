@@ -46,6 +46,7 @@ struct TachoRecording
   GThread *thread;
   int wake_fd;
   int done_fd;
+  int step_fd;
   GMutex request_lock; /* lets one caller in at a time */
 
   GMutex lock;
@@ -102,7 +103,8 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
   self->fd = -1;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->done_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (self->wake_fd < 0 || self->done_fd < 0)
+  self->step_fd = tacho_watch_clock_steps ();
+  if (self->wake_fd < 0 || self->done_fd < 0 || self->step_fd < 0)
     {
       tacho_fail_errno (error, errno, "cannot set up the recording");
       return NULL;
@@ -127,6 +129,7 @@ tacho_recording_free (TachoRecording *self)
   tacho_close (&self->fd);
   tacho_close (&self->wake_fd);
   tacho_close (&self->done_fd);
+  tacho_close (&self->step_fd);
   g_clear_error (&self->write_error);
   g_string_chunk_free (self->strings);
   g_array_unref (self->pids);
@@ -183,22 +186,6 @@ begin_capture (TachoRecording *self, int fd, GError **error)
   return flush (self, error);
 }
 
-static void
-follow_clock (TachoRecording *self)
-{
-  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
-  gint64 offset_ns = tacho_wall_offset_ns ();
-
-  if (ABS (offset_ns - self->wall_offset_ns) < CLOCK_STEP_NS)
-    return;
-
-  /* What was fed so far happened by the old clock. */
-  tacho_pipeline_settle (self->pipeline);
-  self->wall_offset_ns = offset_ns;
-  if (writer != NULL)
-    tacho_writer_set_clock (writer, offset_ns);
-}
-
 /* Returns whether replies are still to come. */
 static gboolean
 take_batch (TachoRecording *self)
@@ -212,6 +199,24 @@ take_batch (TachoRecording *self)
                            !self->options.pipeline.samples_only;
     }
   return tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
+}
+
+static void
+follow_clock (TachoRecording *self)
+{
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+  gint64 offset_ns = tacho_wall_offset_ns ();
+
+  if (ABS (offset_ns - self->wall_offset_ns) < CLOCK_STEP_NS)
+    return;
+
+  /* The step woke this thread, so what the rings hold happened by the old clock. */
+  tacho_sampler_sync (self->sampler);
+  take_batch (self);
+  tacho_pipeline_settle (self->pipeline);
+  self->wall_offset_ns = offset_ns;
+  if (writer != NULL)
+    tacho_writer_set_clock (writer, offset_ns);
 }
 
 static void
@@ -269,14 +274,16 @@ static gboolean
 await_work (TachoRecording *self, gint64 wake_ns, Request *request)
 {
   struct pollfd fds[] = { { tacho_sampler_get_fd (self->sampler), POLLIN, 0 },
-                          { self->wake_fd, POLLIN, 0 } };
+                          { self->wake_fd, POLLIN, 0 },
+                          { self->step_fd, POLLIN, 0 } };
   gint64 timeout_ns = MAX (wake_ns - tacho_monotonic_ns (), 0);
   g_autoptr (GMutexLocker) locker = NULL;
   eventfd_t count;
 
   poll (fds, G_N_ELEMENTS (fds), (int) ((timeout_ns + TACHO_NS_PER_MS - 1) / TACHO_NS_PER_MS));
-  if (fds[1].revents != 0)
-    eventfd_read (self->wake_fd, &count);
+  for (gsize i = 1; i < G_N_ELEMENTS (fds); i++)
+    if (fds[i].revents != 0)
+      eventfd_read (fds[i].fd, &count);
   locker = g_mutex_locker_new (&self->lock);
   *request = self->request;
   return !self->should_stop;
