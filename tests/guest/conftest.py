@@ -6,7 +6,6 @@ import shutil
 
 import machine
 import pytest
-from steps import install_package
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +27,7 @@ def booted(request, job):
 def guest(booted):
     """The guest with the package installed and its service running."""
     if booted.run("test -e /usr/bin/tacho && systemctl start sysprof", status=None).returncode:
-        install_package(booted)
+        booted.run("DEBIAN_FRONTEND=noninteractive apt-get -qq install /job/tacho.deb", seconds=600)
         booted.run("systemctl enable --now sysprof")
     return booted
 

@@ -9,11 +9,6 @@ from harness import calls, is_whole, parse_folded, share
 RECORD = "tacho record -F 199 -o capture.tacho"
 BUSCTL = "busctl --json=short --timeout=120 call org.tacho.Profiler1"
 PROFILER = f"{BUSCTL} /org/tacho/Profiler1 org.tacho.Profiler1"
-APT = "DEBIAN_FRONTEND=noninteractive apt-get -qq -y"
-
-
-def install_package(guest):
-    guest.run(f"{APT} --reinstall install /job/tacho.deb")
 
 
 def stacks(guest, source="capture.tacho", user="root"):

@@ -19,8 +19,8 @@ def test_unit_that_has_ended_and_was_deleted(guest):
 
 
 def test_kernel_frames_are_named(guest):
-    guest.run("in-kernel /dev/zero 1500")
-    counts = history_of(guest, "in-kernel")
+    guest.run("cp /job/bin/in-kernel zero-reader; ./zero-reader /dev/zero 1500")
+    counts = history_of(guest, "zero-reader")
     assert share(counts, lambda stack: "vfs_read_[k]" in stack and "main" in stack) >= 0.5
 
 
@@ -68,4 +68,5 @@ def test_follows_a_clock_step(guest, later):
     assert_whole_shares(history_of(guest, "after-step", f"--since @{step}"))
     assert_whole_shares(history_of(guest, "before-step", f"--since @{start} --until @{step}"))
     assert "before-step" not in {stack[0] for stack in stacks(guest, f"--since @{step}")}
-    assert "after-step" not in {stack[0] for stack in stacks(guest, f"--until @{step}")}
+    before = stacks(guest, f"--since @{start} --until @{step}")
+    assert "after-step" not in {stack[0] for stack in before}

@@ -34,9 +34,13 @@ def test_runs_as_its_own_user(guest):
 
 
 def test_feeds_the_watchdog(guest):
-    first = service(guest, "WatchdogTimestampMonotonic")
+    ready_us = int(service(guest, "ActiveEnterTimestampMonotonic"))
     assert service(guest, "WatchdogUSec") not in ("0", "infinity")
-    eventually(lambda: service(guest, "WatchdogTimestampMonotonic") != first)
+    eventually(lambda: int(service(guest, "WatchdogTimestampMonotonic")) > ready_us + 1_000_000)
+
+
+def test_history_uses_the_bpf_sampler(guest):
+    assert status(guest)["sampler"] == "bpf"
 
 
 def test_exposure_is_at_most_3_5(guest):

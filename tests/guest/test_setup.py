@@ -2,7 +2,7 @@
 """The life of the package, and an installation from source."""
 
 import machine
-from steps import APT, assert_whole_shares, history_of, install_package, record, service, work_as
+from steps import assert_whole_shares, history_of, record, service, work_as
 
 
 def test_package_has_manuals_completions_and_settings(guest):
@@ -19,13 +19,13 @@ def test_package_has_manuals_completions_and_settings(guest):
 def test_upgrade_restarts_the_service_and_keeps_the_history(guest):
     work_as(guest, "before-upgrade")
     pid = service(guest, "MainPID")
-    install_package(guest)
+    guest.run("dpkg --install /job/tacho.deb")
     assert service(guest, "MainPID") not in (pid, "0")
     assert_whole_shares(history_of(guest, "before-upgrade"))
 
 
 def test_purge_and_meson_install(guest, later):
-    guest.run(f"{APT} purge tacho")
+    guest.run("dpkg --purge tacho")
     assert service(guest, "ActiveState") == "inactive"
     guest.run("test ! -e /var/lib/tacho; test ! -e /etc/tacho; ! pgrep tacho")
 
