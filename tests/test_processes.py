@@ -275,7 +275,7 @@ def test_each_user_has_a_worker_of_her_own(built, tmp_path, spawn):
     )
     try:
         for _ in range(300):
-            children = run("ps", "-o", "comm=", "--ppid", recorder.pid).stdout.split()
+            children = run("ps", "-o", "comm=", "--ppid", recorder.pid, status=None).stdout.split()
             if children.count("tacho-worker") >= 2:
                 break
             time.sleep(0.05)

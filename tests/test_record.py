@@ -115,7 +115,7 @@ def test_the_command_gets_its_arguments_signals_and_limits_unchanged(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_NOFILE, (500, 4000))
 
-    script = 'printf "%s|" "$@"; cat; ulimit -n; grep ^Sig[BI] /proc/$$/status; ls /proc/$$/fd'
+    script = 'printf "%s|" "$@"; cat; ulimit -n; grep ^Sig[BI] /proc/self/status; ls /proc/self/fd'
     command = ["sh", "-c", script, "sh", "-o", "--", "a b"]
     options = {"input": "typed", "preexec_fn": limit, "cwd": tmp_path}
     assert tacho("record", *command, **options).stdout == run(*command, **options).stdout

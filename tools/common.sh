@@ -61,7 +61,7 @@ install_npm_packages() {
   [[ -f $root/package-lock.json ]] || return 0
   cmp -s "$root/package-lock.json" "$stamp" && return
   say "installing the npm packages that check the viewer and the exports"
-  (cd "$root" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
+  (cd "$root" && npm ci --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
   cp "$root/package-lock.json" "$stamp"
 }
 
