@@ -258,7 +258,9 @@ def test_nothing_at_a_librarys_path_can_block(built, tmp_path, spawn, obstacle):
             options = f"fd={server.fileno()},rootmode=40000,user_id=0,group_id=0"
             mount = ["mount", "-i", "-t", "fuse", "-o", options, "none", library.parent]
             run("nsenter", "-m", "-t", process.pid, *mount, pass_fds=[server.fileno()])
-        counts = stacks(attach(tmp_path, process, "perf", *NO_MAP_FILES))
+        # LeakSanitizer would wait for the stuck thread to stop.
+        unchecked = ["env", f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:detect_leaks=0"]
+        counts = stacks(attach(tmp_path, process, "perf", *NO_MAP_FILES, *unchecked))
     assert sum(counts.values()) >= 30
     assert "omega" not in functions(counts)
 
