@@ -66,7 +66,7 @@ void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
 /* The rest, up to tacho_pipeline_finish, is for live recordings. */
 
 /* A TachoEarlyFunc: the one function here that any thread may call. */
-void tacho_pipeline_preview (const TachoRecord *record, gpointer self);
+void tacho_pipeline_preview (const TachoRecord *record, gpointer data);
 
 /* Learns now, while it lives, whose a process is and, @with_maps, what it has mapped. */
 void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps);

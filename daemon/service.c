@@ -34,6 +34,7 @@ typedef struct
   TachoCall call;
   TachoMethodFunc *run;
   GThread *thread;
+  gint is_answered; /* atomic */
 } Pending;
 
 static gboolean
@@ -67,14 +68,16 @@ run_method (gpointer data)
   g_autoptr (GError) error = NULL;
   GVariant *reply = pending->run (&pending->call, &error);
 
+  /* One large query must not set the size of a process that runs for months. */
+  malloc_trim (0);
+
+  /* First, so that the caller's next call does not find this one in progress. */
+  g_atomic_int_set (&pending->is_answered, TRUE);
   if (reply != NULL)
     g_dbus_method_invocation_return_value (pending->call.invocation, reply);
   else
     return_error (&pending->call, error);
   g_clear_pointer (&pending->call.job, tacho_job_unref);
-
-  /* One large query must not set the size of a process that runs for months. */
-  malloc_trim (0);
   g_idle_add_full (G_PRIORITY_DEFAULT, finish, pending, NULL);
   return NULL;
 }
@@ -108,7 +111,8 @@ count_running_calls (const TachoService *self, guint32 uid)
     {
       const Pending *pending = link->data;
 
-      count += pending->thread != NULL && pending->call.caller->uid == uid;
+      count += pending->thread != NULL && !g_atomic_int_get (&pending->is_answered) &&
+               pending->call.caller->uid == uid;
     }
   return count;
 }

@@ -5,8 +5,6 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
-import tempfile
-from pathlib import Path
 
 import chromium
 import pytest

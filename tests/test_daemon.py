@@ -162,13 +162,20 @@ def test_outputs_that_nobody_reads_stall_nothing(site, busy):
     await_samples(client, path)
     assert_reached_by(stacks(client.save(path, site.folder / "saved.tacho")), *CHAIN)
     client.call("Discard", path=path)
+    site.stop()
 
-    path = client.start(target)
-    for _ in range(32):
-        deaf.send("Wait", path=path)
+
+def test_calls_in_progress_are_limited(site, busy):
+    client = site.start().connect()
+    path = client.start(start_target(site, busy)[0])
+    for _ in range(31):
+        client.send("Wait", path=path)
+    for _ in range(50):  # A call that is answered no longer counts.
+        assert client.call("ListRecordings") == [path]
+    client.send("Wait", path=path)
     with refused("LimitsExceeded", "calls in progress"):
-        deaf.call("ListRecordings")
-    deaf.connection.close_sync()
+        client.call("ListRecordings")
+    client.connection.close_sync()
     site.stop()
 
 

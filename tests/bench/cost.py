@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from meter import Cost, run_perf, run_tacho
@@ -54,7 +55,7 @@ def compare(folder: Path, seconds: float) -> None:
 def pauses(folder: Path, seconds: float) -> None:
     """Rounds take turns, so that a noisy moment does not fall on one profiler."""
     command = [str(BUILD / "tests" / "pauses"), str(seconds / PAUSE_ROUNDS)]
-    profilers = {
+    profilers: dict[str, Callable[[], Cost]] = {
         "an event that copies nothing": lambda: run_perf(folder, command),
         "perf, 64 KiB DWARF": lambda: run_perf(folder, command, *DWARF),
         "tacho": lambda: run_tacho(folder, command, "--no-inline"),

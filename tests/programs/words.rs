@@ -19,6 +19,8 @@ fn count_words(rounds: u32) -> usize {
 fn main() {
     let rounds: u32 = std::env::args().nth(1).unwrap().parse().unwrap();
     let half = rounds / 2;
-    let other = std::thread::spawn(move || count_words(half)).join().unwrap();
+    let other = std::thread::spawn(move || count_words(half))
+        .join()
+        .unwrap();
     println!("{}", other + count_words(half));
 }
