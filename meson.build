@@ -42,6 +42,18 @@ zlib_dep = dependency('zlib')
 zstd_dep = dependency('libzstd')
 math_dep = cc.find_library('m', required: false)
 
+if get_option('b_sanitize') == 'thread'
+  wrapped = [
+    'g_atomic_rc_box_release', 'g_atomic_rc_box_release_full', 'g_cond_wait', 'g_cond_wait_until',
+    'g_mutex_lock', 'g_mutex_unlock',
+  ]
+  glib_dep = declare_dependency(
+    link_with: static_library('tsan-glib', 'tests/tsan-glib.c', dependencies: glib_dep),
+    link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
+    dependencies: glib_dep,
+  )
+endif
+
 subdir('data')
 subdir('base')
 subdir('capture')

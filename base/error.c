@@ -3,7 +3,12 @@
 
 #include <errno.h>
 
-G_DEFINE_QUARK (tacho_error, tacho_error)
+/* Not G_DEFINE_QUARK, whose cache is a data race. */
+GQuark
+tacho_error_quark (void)
+{
+  return g_quark_from_static_string ("tacho_error");
+}
 
 static TachoError
 code_for_errno (int errnum)

@@ -15,12 +15,13 @@ FOLDER = Path(tempfile.mkdtemp(prefix="tacho-sanitizers-"))
 OPTIONS = {
     "ASAN_OPTIONS": "detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": "print_stacktrace=1",
-    "TSAN_OPTIONS": "second_deadlock_stack=1",
+    "TSAN_OPTIONS": f"second_deadlock_stack=1:suppressions={FOLDER}/tsan.supp",
 }
 
 
 def pytest_configure():
     FOLDER.chmod(0o1777)  # some tests run as other users
+    shutil.copy(Path(__file__).with_name("tsan.supp"), FOLDER)
     for name, options in OPTIONS.items():
         os.environ[name] = f"{options}:{os.environ.get(name, '')}:log_path={FOLDER}/report"
     # GLib's own allocator hides leaks and invents races.
@@ -29,7 +30,7 @@ def pytest_configure():
 
 def take_reports():
     text = ""
-    for path in sorted(FOLDER.iterdir()):
+    for path in sorted(FOLDER.glob("report.*")):
         text += path.read_text(errors="replace")
         path.unlink()
     return text
