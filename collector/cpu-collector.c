@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/cpu-collector.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "collector/record-queue.h"
+#include "collector/ring-losses.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -21,16 +23,15 @@ typedef struct
   TachoRing *ring;
   TachoRing *queue;
   gboolean is_bpf;
-  TachoLoss loss;       /* what a record missing from this stream counts as */
-  guint64 lost_in_ring; /* three totals of the kernel's losses: from LOST records, */
-  guint64 lost_counted; /* from counters, */
-  guint64 lost_told;    /* and as passed on to the owner */
+  TachoLoss loss; /* what a record missing from this stream counts as */
+  TachoRingLosses ring_losses;
 } Stream;
 
 struct TachoCpuCollector
 {
   const TachoCollectorOptions *options;
   guint cpu;
+  guint64 period_ns; /* 0 unless the event is a timer */
   pthread_t thread;
   gboolean started;
 
@@ -79,6 +80,7 @@ open_stream (TachoCpuCollector *self, TachoStream which, GError **error)
 
   stream->loss = which == TACHO_STREAM_SAMPLES ? TACHO_LOST_SAMPLES : TACHO_LOST_PROCESS_RECORDS;
   stream->is_bpf = which == TACHO_STREAM_SAMPLES && self->options->bpf != NULL;
+  stream->ring_losses.ring_size = options->ring_size;
   stream->queue = tacho_ring_new_queue (options->queue_size, error);
   if (stream->queue == NULL)
     return FALSE;
@@ -93,6 +95,9 @@ tacho_cpu_collector_new (const TachoCollectorOptions *options, guint cpu, GError
 
   self->options = options;
   self->cpu = cpu;
+  if (options->plan.event->type == PERF_TYPE_SOFTWARE &&
+      options->plan.event->config == PERF_COUNT_SW_CPU_CLOCK)
+    self->period_ns = TACHO_NS_PER_SECOND / options->plan.frequency;
   self->streams[TACHO_STREAM_PROCESS].fd = self->streams[TACHO_STREAM_SAMPLES].fd = -1;
   pthread_mutex_init (&self->lock, NULL);
   if (!open_stream (self, TACHO_STREAM_PROCESS, error) ||
@@ -132,6 +137,17 @@ take_process_record (TachoCpuCollector *self, const TachoRecord *record)
   self->after_exec = record->type == TACHO_RECORD_COMM && record->comm.exec;
 }
 
+/* The event that runs the BPF program is the one that writes the process records. */
+static void
+note_skipped_periods (TachoCpuCollector *self, guint64 weight)
+{
+  const TachoCollectorOptions *options = self->options;
+  TachoStream stream = options->bpf != NULL ? TACHO_STREAM_PROCESS : TACHO_STREAM_SAMPLES;
+
+  if (self->period_ns > 0 && weight > self->period_ns)
+    self->streams[stream].ring_losses.skipped += weight / self->period_ns - 1;
+}
+
 static TachoDecodeStatus
 decode (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *raw, TachoRecord *record,
         guint64 *event_id)
@@ -158,7 +174,7 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
   if (status != TACHO_DECODE_OK)
     self->losses[TACHO_LOST_CORRUPT] += status == TACHO_DECODE_CORRUPT;
   else if (raw->type == PERF_RECORD_LOST)
-    stream->lost_in_ring += record.lost.count;
+    stream->ring_losses.reported += record.lost.count;
   else if (record.type == TACHO_RECORD_LOST)
     self->losses[record.lost.reason] += record.lost.count;
   else if (record.pid > 0 || record.type == TACHO_RECORD_KSYMBOL) /* not idle, or out of sight */
@@ -166,6 +182,8 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
       record.cpu = self->cpu;
       if (which == TACHO_STREAM_PROCESS)
         take_process_record (self, &record);
+      else if (record.type == TACHO_RECORD_SAMPLE)
+        note_skipped_periods (self, record.sample.weight);
       if (!tacho_record_queue_push (stream->queue, &record, event_id))
         self->losses[stream->loss]++;
     }
@@ -179,16 +197,21 @@ drain (TachoCpuCollector *self)
       Stream *stream = &self->streams[which];
       TachoRingRecord raw;
       TachoRingStatus status;
+      gsize size = 0;
 
       tacho_ring_begin (stream->ring);
       while ((status = tacho_ring_next (stream->ring, &raw)) != TACHO_RING_END)
         {
           if (status == TACHO_RING_RECORD)
-            take_record (self, which, &raw);
+            {
+              size += TACHO_RING_HEADER_SIZE + raw.size;
+              take_record (self, which, &raw);
+            }
           else
             self->losses[TACHO_LOST_CORRUPT]++;
           tacho_ring_release (stream->ring);
         }
+      tacho_ring_losses_note_drain (&stream->ring_losses, size);
       self->wants_batch |= tacho_ring_get_used (stream->queue) >
                            tacho_ring_get_size (stream->queue) / BATCH_QUEUE_SHARE;
     }
@@ -276,11 +299,10 @@ tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOS
   for (guint i = 0; i < TACHO_N_STREAMS; i++)
     {
       Stream *stream = &self->streams[i];
-      guint64 total = stream->is_bpf ? tacho_bpf_sampler_get_drops (self->options->bpf, self->cpu)
-                                     : MAX (stream->lost_in_ring, stream->lost_counted);
 
-      self->losses[stream->loss] += total - stream->lost_told;
-      stream->lost_told = total;
+      if (stream->is_bpf)
+        stream->ring_losses.reported = tacho_bpf_sampler_get_drops (self->options->bpf, self->cpu);
+      self->losses[stream->loss] += tacho_ring_losses_take (&stream->ring_losses);
     }
   memcpy (losses, self->losses, sizeof self->losses);
   memset (self->losses, 0, sizeof self->losses);
@@ -291,6 +313,6 @@ void
 tacho_cpu_collector_add_final_count (TachoCpuCollector *self, TachoStream stream, guint64 lost)
 {
   pthread_mutex_lock (&self->lock);
-  self->streams[stream].lost_counted += lost;
+  self->streams[stream].ring_losses.counted += lost;
   pthread_mutex_unlock (&self->lock);
 }

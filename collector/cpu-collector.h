@@ -61,7 +61,6 @@ TachoRing *tacho_cpu_collector_get_queue (TachoCpuCollector *self, TachoStream s
 /* Empties the rings into the queues now, and gives the losses since the last call. */
 void tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES]);
 
-/* Takes in an event's own count of lost records, as it is closed. The kernel reports a loss in the
- * ring only ahead of the next record, so the last one would otherwise go unnoticed. */
+/* Takes in an event's own count of lost records, as it is closed. */
 void tacho_cpu_collector_add_final_count (TachoCpuCollector *self, TachoStream stream,
                                           guint64 lost);

@@ -31,6 +31,7 @@ collector_sources = files(
   'perf-decode.c',
   'perf-event.c',
   'record-queue.c',
+  'ring-losses.c',
   'ring-sizes.c',
   'sampler.c',
   'sources.c',

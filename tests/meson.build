@@ -5,6 +5,7 @@ unit_tests = {
   'order': [collector_dep],
   'perf-decode': [collector_dep],
   'ring': [base_dep, threads_dep],
+  'ring-losses': [collector_dep],
   'sampler': [collector_dep],
   'jit': [worker_dep],
   'capture': [capture_dep],

@@ -194,3 +194,12 @@ def test_doctor_for_a_user(as_user):
 
 def test_doctor_takes_no_operand():
     assert "no operand" in tacho("doctor", "now", status=2).stderr
+
+
+def test_a_late_timer_is_no_loss(tmp_path, sampler):
+    """At this rate a virtual machine's timer skips periods, which the kernel may count as lost."""
+    flags = ("-F", min(40000, setting("perf_event_max_sample_rate")), "--stack-limit", "1K")
+    program = build(tmp_path / "shares", "shares.c")
+    capture = record(tmp_path, program, 20, flags=(*flags, "--no-inline"), sampler=sampler)
+    assert info(capture)["samples"] > 0
+    assert [event for event in events(capture) if event["type"] == "lost"] == []
