@@ -5,7 +5,7 @@
 #include <glib.h>
 
 #define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
-#define TACHO_MAX_STACK_COPIES 2
+#define TACHO_MAX_STACK_COPIES 3
 #define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
 
 typedef enum
@@ -30,9 +30,9 @@ typedef struct
   guint64 regs_mask;            /* a bit for each valid register */
   guint64 regs[TACHO_MAX_REGS]; /* indexed by perf's register number, as in asm/perf_regs.h */
 
-  /* The first holds the stack pointer and may start below it, in the red zone. The second is the
-   * stack that the first was entered from: under a handler on an alternate stack, or the
-   * goroutine under Go's system stack. */
+  /* The first holds the stack pointer and may start below it, in the red zone. The others are the
+   * stacks that it was entered from: under a handler on an alternate stack, and the goroutine
+   * under Go's system stack. */
   TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
   guint n_copies;
 

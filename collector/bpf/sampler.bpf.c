@@ -130,7 +130,7 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
 
   if (thread == NULL)
     return 0;
-  thread->copies[0] = thread->copies[1] = (TachoBpfCopy){ 0 };
+  __builtin_memset (thread->copies, 0, sizeof thread->copies);
   if (mm == NULL || FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 || regs->rip == 0 ||
       sampled_sp - as_number (regs) - 1 < sizeof *regs)
     return 0;
@@ -145,7 +145,7 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
 
   find_go (thread, regs->rsp, regs->r14);
   plan_copy (thread, 0, regs->rsp);
-  plan_second_copy (thread, regs->rsp);
+  plan_outer_copies (thread, regs->rsp);
   return thread->is_32_bit ? 4 : 8;
 }
 
@@ -192,7 +192,7 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
   __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
-  __u32 word_size, first, second;
+  __u32 word_size, first, second, third;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
   Copier copier;
@@ -202,8 +202,9 @@ tacho_sample (struct bpf_perf_event_data *context)
   word_size = plan_stacks (thread, context->regs.rsp);
   first = sizeof *sample + kernel_room;
   second = first + padded (thread->copies[0].size);
+  third = second + padded (thread->copies[1].size);
 
-  if (bpf_ringbuf_reserve_dynptr (ring, second + padded (thread->copies[1].size) + PAGE_SIZE, 0,
+  if (bpf_ringbuf_reserve_dynptr (ring, third + padded (thread->copies[2].size) + PAGE_SIZE, 0,
                                   &copier.record) != 0 ||
       (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
     {
@@ -224,10 +225,10 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
   bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
                          (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
-  sample->copies[0] = thread->copies[0];
-  sample->copies[1] = thread->copies[1];
+  __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
   copy_stack (&copier, &thread->copies[0], first);
   copy_stack (&copier, &thread->copies[1], second);
+  copy_stack (&copier, &thread->copies[2], third);
 
   bpf_ringbuf_submit_dynptr (&copier.record,
                              bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size

@@ -4,6 +4,7 @@
 
 #include <linux/types.h>
 
+#define TACHO_BPF_N_COPIES 3
 #define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
@@ -66,5 +67,5 @@ typedef struct
   __u8 word_size; /* of the task: 8, 4, or 0 if there are no registers */
   __u64 is_undumpable;
   __u64 regs[TACHO_BPF_N_REGS];
-  TachoBpfCopy copies[2];
+  TachoBpfCopy copies[TACHO_BPF_N_COPIES];
 } TachoBpfSample;

@@ -31,7 +31,7 @@ typedef struct
   __u32 is_leader;
   __u32 is_32_bit;
   GoThread go;
-  TachoBpfCopy copies[2];
+  TachoBpfCopy copies[TACHO_BPF_N_COPIES];
 } Thread;
 
 const volatile TachoBpfSettings settings;
@@ -191,30 +191,33 @@ find_go (Thread *thread, __u64 sp, __u64 r14)
   return 0;
 }
 
-/* Plans the copy of the stack that the first was entered from, if there is one. */
+/* Plans the copies of the stacks that the first was entered from: the one that a signal
+ * interrupted, and the goroutine for which Go's system stack works. */
 __noinline int
-plan_second_copy (Thread *thread, __u64 sp)
+plan_outer_copies (Thread *thread, __u64 sp)
 {
   const GoStack *goroutine;
+  bool in_handler, saved;
 
   if (thread == NULL)
     return 0;
+  in_handler = is_on_altstack (thread, sp);
+  if (in_handler)
+    {
+      sp = find_interrupted_sp (thread);
+      if (sp == 0)
+        return 0;
+      plan_copy (thread, 1, sp);
+    }
   goroutine = &thread->go.goroutine;
-  if (is_on_altstack (thread, sp))
-    {
-      __u64 interrupted = find_interrupted_sp (thread);
+  if (goroutine->low >= goroutine->high || go_stack_holds (goroutine, sp))
+    return 0;
 
-      if (interrupted != 0)
-        plan_copy (thread, 1, interrupted);
-    }
-  else if (goroutine->low < goroutine->high && !go_stack_holds (goroutine, sp))
-    {
-      /* Go calls the vdso on the system stack without saving the goroutine's stack pointer. */
-      bool saved = go_stack_holds (goroutine, goroutine->saved_sp) &&
-                   user_word (thread->thread_pointer - 8) != goroutine->self;
-
-      set_copy (&thread->copies[1], thread, saved ? goroutine->saved_sp : goroutine->low,
-                goroutine->high, true);
-    }
+  /* Go calls the vdso on the system stack without saving the goroutine's stack pointer. Only the
+   * running `g` shows that, and a handler has its own. */
+  saved = !in_handler && go_stack_holds (goroutine, goroutine->saved_sp) &&
+          user_word (thread->thread_pointer - 8) != goroutine->self;
+  set_copy (&thread->copies[2], thread, saved ? goroutine->saved_sp : goroutine->low,
+            goroutine->high, true);
   return 0;
 }
