@@ -13,6 +13,7 @@ typedef struct
   /* The dictionary is replaced when it grows too large. Ids kept from another serial are void. */
   TachoDict *dict;
   guint32 dict_serial;
+  gint64 perf_map_ns; /* of the latest sample of a process that has a perf map */
 
   void (*unwound) (gpointer data, guint64 cookie, TachoId stack, TachoEnd end);
   void (*doubt) (gpointer data, gint32 pid); /* as tacho_tracker_doubt */

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define URGENT_NICE (-10)
+#define PROMPT_NS (50 * TACHO_NS_PER_MS) /* a new process is best looked at while it lives */
 #define BATCH_QUEUE_SHARE 8 /* a queue asks for a batch when one part in this many is used */
 
 typedef struct
@@ -40,6 +41,7 @@ struct TachoCpuCollector
   guint64 losses[TACHO_N_LOSSES];
   gboolean after_exec;
   gboolean wants_batch;
+  gint64 due_ns; /* when a batch should take the process records that wait, or 0 */
 };
 
 /* The ring belongs to an event on tacho itself that is never enabled. An event on the target would
@@ -132,6 +134,9 @@ take_process_record (TachoCpuCollector *self, const TachoRecord *record)
       record->type != TACHO_RECORD_KSYMBOL)
     options->early (record, options->early_data);
 
+  if (options->urgent && self->due_ns == 0)
+    self->due_ns = tacho_monotonic_ns () + PROMPT_NS;
+
   /* A setuid program has shed its events, and the owner should attach again without delay. */
   self->wants_batch |= self->after_exec && record->type == TACHO_RECORD_EXIT;
   self->after_exec = record->type == TACHO_RECORD_COMM && record->comm.exec;
@@ -217,6 +222,23 @@ drain (TachoCpuCollector *self)
     }
 }
 
+/* Returns how long the thread may sleep, for poll. */
+static int
+work (TachoCpuCollector *self)
+{
+  gboolean wants_batch;
+  gint64 left_ns;
+
+  pthread_mutex_lock (&self->lock);
+  drain (self);
+  left_ns = self->due_ns != 0 ? self->due_ns - tacho_monotonic_ns () : G_MAXINT64;
+  wants_batch = self->wants_batch || left_ns <= 0;
+  pthread_mutex_unlock (&self->lock);
+  if (wants_batch)
+    eventfd_write (self->options->batch_fd, 1);
+  return wants_batch || left_ns == G_MAXINT64 ? -1 : (int) (left_ns / TACHO_NS_PER_MS) + 1;
+}
+
 static void *
 run (void *data)
 {
@@ -226,6 +248,7 @@ run (void *data)
     { self->streams[TACHO_STREAM_PROCESS].fd, POLLIN, 0 },
     { self->streams[TACHO_STREAM_SAMPLES].fd, POLLIN, 0 },
   };
+  int timeout_ms = -1;
   char name[16];
 
   g_snprintf (name, sizeof name, "tacho-cpu%u", self->cpu);
@@ -234,16 +257,9 @@ run (void *data)
     setpriority (PRIO_PROCESS, 0, URGENT_NICE); /* on Linux, this thread only */
 
   while (fds[0].revents == 0)
-    if (poll (fds, G_N_ELEMENTS (fds), -1) > 0)
+    if (poll (fds, G_N_ELEMENTS (fds), timeout_ms) >= 0)
       {
-        gboolean wants_batch;
-
-        pthread_mutex_lock (&self->lock);
-        drain (self);
-        wants_batch = self->wants_batch;
-        pthread_mutex_unlock (&self->lock);
-        if (wants_batch)
-          eventfd_write (self->options->batch_fd, 1);
+        timeout_ms = work (self);
         for (guint i = 1; i < G_N_ELEMENTS (fds); i++)
           if ((fds[i].revents & ~(POLLIN | POLLRDNORM)) != 0)
             fds[i].fd = -1; /* a hang-up would never clear */
@@ -296,6 +312,7 @@ tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOS
   pthread_mutex_lock (&self->lock);
   drain (self);
   self->wants_batch = FALSE;
+  self->due_ns = 0;
   for (guint i = 0; i < TACHO_N_STREAMS; i++)
     {
       Stream *stream = &self->streams[i];

@@ -33,7 +33,7 @@ typedef struct
   gsize max_sample_size;
   TachoEarlyFunc early;
   gpointer early_data;
-  gboolean urgent; /* raise the thread's priority, if that is allowed */
+  gboolean urgent; /* raise the thread's priority if allowed, and hurry process records along */
   int batch_fd;    /* an eventfd, signalled when a queue should be emptied soon */
   int stop_fd;     /* the thread ends once this is readable */
 } TachoCollectorOptions;

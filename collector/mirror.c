@@ -130,6 +130,8 @@ tacho_mirror_sync (TachoMirror *self, TachoContext *context, TachoChannel *chann
                                : time_ns + LOOK_INTERVAL_NS * (context->options.frugal ? 50 : 1);
       look_for_perf_map (self, context, channel);
     }
+  if (self->has_perf_map)
+    context->perf_map_ns = time_ns;
   return self->maps_version != 0;
 }
 

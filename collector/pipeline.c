@@ -403,6 +403,12 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
   return is_owed;
 }
 
+gboolean
+tacho_pipeline_follows_perf_map (const TachoPipeline *self)
+{
+  return self->now_ns - self->context.perf_map_ns < TACHO_NS_PER_SECOND;
+}
+
 void
 tacho_pipeline_settle (TachoPipeline *self)
 {

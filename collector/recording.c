@@ -12,7 +12,7 @@
 #include <sys/eventfd.h>
 
 #define DEFAULT_FLUSH_MS 1000
-#define REPLY_POLL_MS 100
+#define SHORT_BATCH_NS (50 * TACHO_NS_PER_MS)
 
 /* With nothing to store, the capture only learns now and then that recording is still on. */
 #define HEARTBEAT_NS (30 * TACHO_NS_PER_SECOND)
@@ -325,8 +325,8 @@ record (TachoRecording *self)
         return;
       wake_ns = self->n_unflushed > 0 ? self->flushed_ns + options->flush_ms * TACHO_NS_PER_MS
                                       : self->flushed_ns + HEARTBEAT_NS;
-      if (is_owed && !options->sampler.relaxed)
-        wake_ns = MIN (wake_ns, now_ns + REPLY_POLL_MS * TACHO_NS_PER_MS);
+      if (!options->sampler.relaxed && tacho_pipeline_follows_perf_map (self->pipeline))
+        wake_ns = MIN (wake_ns, now_ns + SHORT_BATCH_NS);
     }
 }
 

@@ -17,7 +17,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#define BATCH_NS (50 * TACHO_NS_PER_MS)
+/* A batch begins with cold caches, so few large ones cost less than many small ones. */
+#define BATCH_NS (250 * TACHO_NS_PER_MS)
 #define RELAXED_BATCH_NS TACHO_NS_PER_SECOND
 #define NO_QUEUE G_MAXUINT
 

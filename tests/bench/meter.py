@@ -12,7 +12,8 @@ from pathlib import Path
 from rig import BUILD
 
 TACHO = str(BUILD / "tacho")
-THREAD_ENTRIES = ("_start", "clone", "clone3", "__clone", "__clone3", "__libc_start_main")
+# In a program that is not position-independent, perf stops just above main.
+THREAD_ENTRIES = ("_start", "clone", "__clone", "__libc_start_main", "__libc_start_call_main")
 
 
 @dataclass
