@@ -42,28 +42,8 @@ struct
 typedef struct
 {
   struct bpf_dynptr record;
-  __u64 from;
-  __u64 end;
-  __u64 to; /* an offset in the record */
+  Thread *thread;
 } Copier;
-
-/* A read is all or nothing and gives zeroes if it fails, so going by pages steps over those that
- * are not resident. The verifier wants a whole page of room, which the record ends with. */
-static long
-copy_page (__u64 index, void *data)
-{
-  Copier *copier = data;
-  __u64 size = MIN (PAGE_SIZE - copier->from % PAGE_SIZE, copier->end - copier->from);
-  void *to = bpf_dynptr_data (&copier->record, copier->to, PAGE_SIZE);
-
-  __asm__ volatile("" : "+r"(size)); /* keeps the check below, which only the verifier needs */
-  if (to == NULL || size > PAGE_SIZE)
-    return 1;
-  bpf_probe_read_user (to, size, (const void *) copier->from);
-  copier->from += size;
-  copier->to += size;
-  return copier->from == copier->end;
-}
 
 static __always_inline __u32
 padded (__u32 size)
@@ -71,13 +51,39 @@ padded (__u32 size)
   return (size + 7) & ~7U;
 }
 
-static __always_inline void
-copy_stack (Copier *copier, const TachoBpfCopy *copy, __u32 offset)
+/* A read is all or nothing and gives zeroes if it fails, so going by pages steps over those that
+ * are not resident. The verifier wants a whole page of room, which the record ends with.
+ * It uses up the plan. With the progress in a map and not on the stack, all rounds look alike to
+ * the verifier, which saves it milliseconds. */
+static long
+copy_page (__u64 index, void *data)
 {
-  copier->from = copy->runtime_addr;
-  copier->end = copy->runtime_addr + copy->size;
-  copier->to = offset;
-  bpf_loop (copy->size / PAGE_SIZE + 2, copy_page, copier, 0);
+  Copier *copier = data;
+  Thread *thread = copier->thread;
+  __u64 number = thread->n_copied;
+  TachoBpfCopy *copy;
+  __u64 size;
+  void *to;
+
+  if (number >= TACHO_BPF_N_COPIES)
+    return 1;
+  copy = &thread->copies[number];
+  if (copy->size == 0)
+    {
+      thread->n_copied++;
+      thread->offset = padded (thread->offset);
+      return 0;
+    }
+  size = MIN (PAGE_SIZE - copy->runtime_addr % PAGE_SIZE, copy->size);
+  to = bpf_dynptr_data (&copier->record, thread->offset, PAGE_SIZE);
+  __asm__ volatile("" : "+r"(size)); /* keeps the check below, which only the verifier needs */
+  if (to == NULL || size > PAGE_SIZE)
+    return 1;
+  bpf_probe_read_user (to, size, (const void *) copy->runtime_addr);
+  copy->runtime_addr += size;
+  copy->size -= size;
+  thread->offset += size;
+  return 0;
 }
 
 /* The event that tacho opened, not the copy that this task may have inherited. */
@@ -192,7 +198,7 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
   __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
-  __u32 word_size, first, second, third;
+  __u32 word_size, size = 0;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
   Copier copier;
@@ -200,11 +206,12 @@ tacho_sample (struct bpf_perf_event_data *context)
   if (ids >> 32 == 0 || ring == NULL || thread == NULL)
     return 0;
   word_size = plan_stacks (thread, context->regs.rsp);
-  first = sizeof *sample + kernel_room;
-  second = first + padded (thread->copies[0].size);
-  third = second + padded (thread->copies[1].size);
+  thread->n_copied = 0;
+  thread->offset = sizeof *sample + kernel_room;
+  for (int i = 0; i < TACHO_BPF_N_COPIES; i++)
+    size += padded (thread->copies[i].size);
 
-  if (bpf_ringbuf_reserve_dynptr (ring, third + padded (thread->copies[2].size) + PAGE_SIZE, 0,
+  if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0,
                                   &copier.record) != 0 ||
       (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
     {
@@ -226,9 +233,8 @@ tacho_sample (struct bpf_perf_event_data *context)
   bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
                          (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
   __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
-  copy_stack (&copier, &thread->copies[0], first);
-  copy_stack (&copier, &thread->copies[1], second);
-  copy_stack (&copier, &thread->copies[2], third);
+  copier.thread = thread;
+  bpf_loop (size / PAGE_SIZE + 3 * TACHO_BPF_N_COPIES, copy_page, &copier, 0);
 
   bpf_ringbuf_submit_dynptr (&copier.record,
                              bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size

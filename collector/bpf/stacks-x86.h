@@ -32,6 +32,8 @@ typedef struct
   __u32 is_32_bit;
   GoThread go;
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
+  __u32 n_copied;
+  __u32 offset; /* in the record, for the next page */
 } Thread;
 
 const volatile TachoBpfSettings settings;
