@@ -41,6 +41,7 @@ endif
 subdir('fuzz')
 executable('bench-order', 'bench/order.c', dependencies: collector_dep)
 
+executable('deep', 'bench/deep.c')
 executable('pauses', 'bench/pauses.c')
 executable('usage', 'bench/usage.c')
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What tacho costs beside perf, on the same workloads in one run. Run it as root.
 
-With no part named it runs compare, pauses and answer, in about two minutes.
+With no part named it runs compare, pauses and answer, in about five minutes.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,7 +24,9 @@ import workloads  # noqa: E402
 
 WORKLOADS = {"sqlite3": workloads.sqlite3, "g++": workloads.gxx}
 DWARF = ("--call-graph", "dwarf,65528")
-PAUSE_ROUNDS = 5
+FALLBACK = ("--no-inline", "--sampler", "perf")
+ROUNDS = 3
+PAUSE_ROUNDS = 21
 
 
 def print_row(label: str, cost: Cost, reference: Cost | None = None) -> None:
@@ -40,26 +43,41 @@ def print_heading(title: str) -> None:
     print(f"\n{title:<26}  samples  us/sample  of perf  B/sample  peak MB    whole     lost")
 
 
+def lasting(folder: Path, prepare: Callable[[Path, float], list[str]], seconds: float) -> list[str]:
+    """The workload, scaled to take about that long on this machine."""
+    command = prepare(folder, seconds)
+    start = time.monotonic()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return prepare(folder, seconds * seconds / (time.monotonic() - start))
+
+
 def compare(folder: Path, seconds: float) -> None:
+    """Rounds take turns. Each row is the run with the median cost."""
+    profilers: dict[str, Callable[[list[str]], Cost]] = {
+        "perf, 64 KiB DWARF": lambda command: run_perf(folder, command, *DWARF),
+        "perf -g": lambda command: run_perf(folder, command, "-g"),
+        "tacho": lambda command: run_tacho(folder, command, "--no-inline"),
+        "tacho --sampler perf": lambda command: run_tacho(folder, command, *FALLBACK),
+    }
     for name, prepare in WORKLOADS.items():
-        command = prepare(folder, seconds)
+        command = lasting(folder, prepare, seconds)
+        rounds = [[profile(command) for profile in profilers.values()] for _ in range(ROUNDS)]
+        medians = [
+            sorted(runs, key=lambda cost: cost.us_per_sample)[ROUNDS // 2] for runs in zip(*rounds)
+        ]
         print_heading(name)
-        dwarf = run_perf(folder, command, *DWARF)
-        print_row("perf, 64 KiB DWARF", dwarf)
-        print_row("perf -g", run_perf(folder, command, "-g"), dwarf)
-        print_row("tacho", run_tacho(folder, command, "--no-inline"), dwarf)
-        fallback = run_tacho(folder, command, "--no-inline", "--sampler", "perf")
-        print_row("tacho --sampler perf", fallback, dwarf)
+        for label, cost in zip(profilers, medians):
+            print_row(label, cost, medians[0] if cost is not medians[0] else None)
 
 
 def pauses(folder: Path, seconds: float) -> None:
     """Rounds take turns, so that a noisy moment does not fall on one profiler."""
-    command = [str(BUILD / "tests" / "pauses"), str(seconds / PAUSE_ROUNDS)]
+    command = [str(BUILD / "tests" / "pauses"), str(seconds / 14)]
     profilers: dict[str, Callable[[], Cost]] = {
         "an event that copies nothing": lambda: run_perf(folder, command),
         "perf, 64 KiB DWARF": lambda: run_perf(folder, command, *DWARF),
         "tacho": lambda: run_tacho(folder, command, "--no-inline"),
-        "tacho --sampler perf": lambda: run_tacho(folder, command, "--no-inline", "--sampler=perf"),
+        "tacho --sampler perf": lambda: run_tacho(folder, command, *FALLBACK),
     }
     taken: dict[str, list[float]] = {label: [] for label in profilers}
     for _ in range(PAUSE_ROUNDS):
@@ -68,10 +86,13 @@ def pauses(folder: Path, seconds: float) -> None:
             samples = profile().samples
             taken[label].append((int((folder / "output").read_text()) - anyway_us) / samples)
     print("\nTime taken from a program with a shallow stack")
-    floor = statistics.median(next(iter(taken.values())))
+    floors = next(iter(taken.values()))
     for label, values in taken.items():
-        median = statistics.median(values)
-        print(f"{label:<30}{median:>6.1f} us a sample{median / floor:>7.2f} times")
+        low, ratio, high = statistics.quantiles(v / floor for v, floor in zip(values, floors))
+        print(
+            f"{label:<30}{statistics.median(values):>6.1f} us a sample{ratio:>7.2f} times"
+            f"  (quartiles {low:.2f} and {high:.2f})"
+        )
 
 
 def answer(folder: Path, seconds: float) -> None:
@@ -87,30 +108,34 @@ def in_loop(command: list[str], seconds: float, copies: int) -> list[str]:
 
 
 def rates(folder: Path, seconds: float) -> None:
-    """30 s at 10 kHz, then ever faster until samples are lost."""
+    """30 s at 10 kHz, and 5 s at other rates, with every core busy."""
     cores = len(os.sched_getaffinity(0))
-    for name, prepare in WORKLOADS.items():
-        command = prepare(folder, 1)
+    commands = {name: prepare(folder, 1) for name, prepare in WORKLOADS.items()}
+    commands["2,000 frames"] = [str(BUILD / "tests" / "deep"), "200"]
+    for name, command in commands.items():
         print_heading(f"{name} on {cores} cores")
-        for hz in (10000, 20000, 40000, 70000, 100000):
-            busy = in_loop(command, 30 if hz == 10000 else 3, cores)
+        for hz in (2000, 4000, 10000, 20000) if name not in WORKLOADS else (10000, 20000, 100000):
+            busy = in_loop(command, 30 if hz == 10000 and name in WORKLOADS else 5, cores)
+            start = time.monotonic()
             try:
                 cost = run_tacho(folder, busy, "--no-inline", "-F", str(hz))
             except subprocess.CalledProcessError:
                 print(f"{hz} Hz is more than this kernel allows")
                 break
-            print_row(f"{hz} Hz", cost)
+            running_seconds = time.monotonic() - start - cost.answer_seconds
+            print_row(f"{hz} Hz, {cost.samples / running_seconds:.0f}/s kept", cost)
 
 
 def duration(folder: Path, seconds: float) -> None:
     for name, prepare in WORKLOADS.items():
         print_heading(f"{name}, over and over")
-        for length in (seconds, 10 * seconds):
-            cost = run_tacho(folder, in_loop(prepare(folder, 2), length, 1), "--no-inline")
-            print_row(f"{length:.0f} s", cost)
-        fifth = len(cost.memory_mb) // 5
-        peaks = [max(cost.memory_mb[i * fifth : (i + 1) * fifth]) for i in range(5)]
-        print("MB in each fifth of the long run:", *(f"{peak:.0f}" for peak in peaks))
+        for length, hz in ((seconds, 999), (10 * seconds, 999), (10 * seconds, 10000)):
+            command = in_loop(prepare(folder, 2), length, 1)
+            cost = run_tacho(folder, command, "--no-inline", "-F", str(hz))
+            print_row(f"{length:.0f} s at {hz} Hz", cost)
+            fifth = len(cost.memory_mb) // 5
+            peaks = [max(cost.memory_mb[i * fifth : (i + 1) * fifth]) for i in range(5)]
+            print("  MB in each fifth of the run:", *(f"{peak:.0f}" for peak in peaks))
 
 
 PARTS = {part.__name__: part for part in (compare, pauses, answer, rates, duration)}
