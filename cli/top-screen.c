@@ -174,8 +174,9 @@ is_on_screen (const TachoEvent *event, gpointer data)
   const TachoTopScreen *self = data;
 
   return event->type == TACHO_EVENT_LOST ||
-         tacho_top_query_covers (&current (self)->query, self->snapshot->profile->dict,
-                                 event->task);
+         (tacho_filter_accepts (event, self->snapshot->filter) &&
+          tacho_top_query_covers (&current (self)->query, self->snapshot->profile->dict,
+                                  event->task));
 }
 
 static void

@@ -7,7 +7,8 @@
 #include "report/warnings.h"
 
 TachoSnapshot *
-tacho_snapshot_take (TachoRecorder *recorder, gint64 window_ns, gint64 since_ns, GError **error)
+tacho_snapshot_take (TachoRecorder *recorder, const TachoFilterSpec *spec, gint64 window_ns,
+                     gint64 since_ns, GError **error)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   tacho_autofd int fd = tacho_open_scratch (error);
@@ -20,6 +21,7 @@ tacho_snapshot_take (TachoRecorder *recorder, gint64 window_ns, gint64 since_ns,
     return NULL;
   end_ns = tacho_reader_get_extent (reader).last_ns + 1;
   self = g_new0 (TachoSnapshot, 1);
+  self->spec = *spec;
   /* A start that is not before the end means that the clock was set back. */
   self->spec.range =
       (TachoSpan){ MAX (end_ns - window_ns, since_ns <= end_ns ? since_ns : G_MININT64), end_ns };

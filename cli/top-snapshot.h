@@ -15,9 +15,10 @@ typedef struct
   gint64 late_ns; /* how long taking it overran the interval; the caller sets it */
 } TachoSnapshot;
 
-/* Holds at most the last @window_ns, and nothing before the wall time @since_ns. */
-TachoSnapshot *tacho_snapshot_take (TachoRecorder *recorder, gint64 window_ns, gint64 since_ns,
-                                    GError **error);
+/* Holds what @spec accepts of the last @window_ns, and nothing before the wall time @since_ns.
+ * It borrows the members of @spec. */
+TachoSnapshot *tacho_snapshot_take (TachoRecorder *recorder, const TachoFilterSpec *spec,
+                                    gint64 window_ns, gint64 since_ns, GError **error);
 void tacho_snapshot_free (TachoSnapshot *self);
 
 /* "999 Hz, 1998 samples/s, 2.00 CPUs over 5 s, 0 lost, 0 truncated". */

@@ -34,11 +34,13 @@ typedef struct
   char *limit;
   int iterations;
   gboolean plain;
+  TachoFilterOptions filter;
 } Options;
 
 typedef struct
 {
   TachoGrouping grouping;
+  const TachoFilterSpec *spec;
   gint64 interval_ns;
   gint64 window_ns;
   gint64 duration_ns;
@@ -89,6 +91,18 @@ read_options (Top *top, const Options *options, GError **error)
          (options->by == NULL || tacho_grouping_parse (options->by, &top->grouping, error));
 }
 
+/* Tries the expressions now, before the terminal is taken over. */
+static gboolean
+read_filter (const Options *options, TachoFilterSpec *spec, GError **error)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoFilter) filter = NULL;
+
+  if (tacho_filter_options_read (&options->filter, spec, error))
+    filter = tacho_filter_new (spec, dict, error);
+  return filter != NULL;
+}
+
 static gboolean
 print_table (const Top *top, const TachoSnapshot *snapshot, GError **error)
 {
@@ -114,9 +128,9 @@ print_table (const Top *top, const TachoSnapshot *snapshot, GError **error)
 static gboolean
 refresh (Top *top, GError **error)
 {
-  g_autoptr (TachoSnapshot) snapshot =
-      tacho_snapshot_take (top->recorder, top->consecutive ? G_MAXINT64 / 2 : top->window_ns,
-                           top->consecutive ? top->since_ns : G_MININT64, error);
+  g_autoptr (TachoSnapshot) snapshot = tacho_snapshot_take (
+      top->recorder, top->spec, top->consecutive ? G_MAXINT64 / 2 : top->window_ns,
+      top->consecutive ? top->since_ns : G_MININT64, error);
   gboolean first = top->since_ns == G_MININT64;
   gint64 now_ns = tacho_monotonic_ns ();
 
@@ -243,13 +257,14 @@ run (const TachoGlobals *globals, TachoTargetArgs *target, const Options *option
   g_autoptr (TachoRecorder) recorder = NULL;
   tacho_autofd int signal_fd = -1;
   TachoRecordingOptions recording = { 0 };
-  Top top = { 0 };
+  g_auto (TachoFilterSpec) spec = TACHO_FILTER_SPEC_INIT;
+  Top top = { .spec = &spec };
 
   if (operands[0] != NULL)
     return tacho_fail (
         error, TACHO_ERROR_USAGE,
         "top takes no command or file; choose what to watch with -p, --unit or --cgroup");
-  if (!read_options (&top, options, error) ||
+  if (!read_options (&top, options, error) || !read_filter (options, &spec, error) ||
       !tacho_target_args_resolve (target, &recording, error) ||
       (top.signal_fd = signal_fd = catch_signals (error)) < 0)
     return FALSE;
@@ -280,6 +295,12 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       NULL },
     { "limit", 0, 0, G_OPTION_ARG_FILENAME, &options.limit,
       "Rows of such a table (15), or 0 for all", "N" },
+    { "comm", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.filter.comms,
+      "Only threads or processes of this name", "GLOB" },
+    { "focus", 0, 0, G_OPTION_ARG_FILENAME, &options.filter.focus,
+      "Only stacks with such a function", "REGEX" },
+    { "ignore", 0, 0, G_OPTION_ARG_FILENAME, &options.filter.ignore,
+      "No stacks with such a function", "REGEX" },
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
@@ -307,5 +328,6 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
   g_free (options.window);
   g_free (options.duration);
   g_free (options.limit);
+  tacho_filter_options_clear (&options.filter);
   return done ? 0 : tacho_cli_fail (error);
 }

@@ -120,6 +120,15 @@ def test_plain_tables(busy):
     assert re.search(r"\d% +sixty +shares", "".join(tables))
 
 
+def test_filters(busy):
+    def table(*filters):
+        return tacho("top", "-p", busy.pid, "-i", "300ms", "-n", 1, *filters).stdout
+
+    assert "sixty" in table("--comm", "sha*", "--focus", "^six")
+    assert "sixty" not in table("--comm", "other") + table("--ignore", "^main$")
+    assert "(" in tacho("top", "-p", busy.pid, "--focus", "(", status=2).stderr
+
+
 def test_it_says_when_it_fell_behind(busy, spawn):
     top = spawn(TACHO, "top", "-p", busy.pid, "-i", "100ms", stdout=subprocess.PIPE, text=True)
     top.stdout.readline()

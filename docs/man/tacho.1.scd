@@ -109,6 +109,9 @@ the order, *Space* pauses, *s* saves a capture and *q* quits.
 *-n*, *--iterations* _N_
 	Quit after _N_ refreshes.
 
+*--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_
+	Show only these samples, as in *report*.
+
 *--plain*
 	Print a table at each interval, as it does without a terminal.
 
