@@ -50,6 +50,32 @@ tacho_filter_options_clear (TachoFilterOptions *self)
   *self = (TachoFilterOptions){ 0 };
 }
 
+static void
+append_option (GString *text, const char *name, const char *value)
+{
+  g_autofree char *quoted = value != NULL ? g_shell_quote (value) : NULL;
+
+  if (quoted != NULL)
+    g_string_append_printf (text, " --%s %s", name, quoted);
+}
+
+char *
+tacho_filter_options_to_text (const TachoFilterOptions *self)
+{
+  static const char *const names[] = { "pid", "tid", "cpu", "comm", "unit", "container", "host" };
+  GStrv lists[] = { self->pids,  self->tids,       self->cpus, self->comms,
+                    self->units, self->containers, self->hosts };
+  GString *text = g_string_new (NULL);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
+    for (GStrv value = lists[i]; value != NULL && *value != NULL; value++)
+      append_option (text, names[i], *value);
+  append_option (text, "event", self->event);
+  append_option (text, "focus", self->focus);
+  append_option (text, "ignore", self->ignore);
+  return g_string_free (text, FALSE);
+}
+
 static gboolean
 add_numbers (GArray *numbers, char *item, gboolean ranges)
 {

@@ -29,6 +29,9 @@ void tacho_filter_options_clear (TachoFilterOptions *self);
 gboolean tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec,
                                     GError **error);
 
+/* All but the times, for a shell: " --unit 'web'". */
+char *tacho_filter_options_to_text (const TachoFilterOptions *self);
+
 /* Whether a time counts from an end of the input, as "start+2s" and "end-1min" do. */
 gboolean tacho_is_input_time (const char *text);
 

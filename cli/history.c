@@ -24,7 +24,7 @@ typedef struct
   TachoProfile *profile;
   TachoTimeline *timeline;
   TachoGrouping grouping;
-  gboolean is_history; /* not files */
+  const char *report_command; /* NULL for files */
 } View;
 
 /* How many CPUs were busy, on average, while recording was on. */
@@ -144,13 +144,13 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
   tacho_grid_append (grid, out, layout, TACHO_UNLIMITED);
   if (any_partial)
     tacho_append_line (out, layout, TACHO_DIM, "~ part of the interval is a gap");
-  if (peak != NULL && view->is_history)
+  if (peak != NULL && view->report_command != NULL)
     {
       g_autofree char *since = tacho_format_timestamp (peak->span.first_ns);
       g_autofree char *until = tacho_format_timestamp (peak->span.last_ns);
 
-      g_string_append_printf (out, "\nThe peak: tacho report --since '%s' --until '%s'\n", since,
-                              until);
+      g_string_append_printf (out, "\nThe peak: %s --since '%s' --until '%s'\n",
+                              view->report_command, since, until);
     }
 }
 
@@ -266,6 +266,7 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
 {
   g_autofree char *interval = NULL;
   g_autofree char *by = NULL;
+  g_autofree char *command = NULL;
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "interval", 0, 0, G_OPTION_ARG_STRING, &interval, "The time that a row covers", "DURATION" },
@@ -291,10 +292,13 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
       !parse_options (by, interval, &grouping, &interval_ns, &error))
     return tacho_cli_fail (error);
   if (argc == 1)
-    tacho_input_use_history (input, DEFAULT_SINCE);
+    {
+      tacho_input_use_history (input, DEFAULT_SINCE);
+      command = tacho_input_dup_command (input, "report");
+    }
   tacho_input_skip_names (input);
   if (!tacho_input_open (input, argv + 1, &error) ||
-      !show (input, (View){ .grouping = grouping, .is_history = argc == 1 }, interval_ns, json,
+      !show (input, (View){ .grouping = grouping, .report_command = command }, interval_ns, json,
              &error))
     return tacho_cli_fail (error);
   return 0;

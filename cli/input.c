@@ -95,6 +95,15 @@ tacho_input_skip_names (TachoInput *self)
   self->own_options.shows_no_frames = TRUE;
 }
 
+char *
+tacho_input_dup_command (const TachoInput *self, const char *verb)
+{
+  g_autofree char *filters = tacho_filter_options_to_text (&self->options->filter);
+
+  return g_strconcat ("tacho ", self->globals->session_bus ? "--session " : "", verb, filters,
+                      NULL);
+}
+
 gboolean
 tacho_input_has_times (const TachoInput *self)
 {

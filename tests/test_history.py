@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import shlex
 import shutil
 import signal
 import time
@@ -59,6 +60,9 @@ def test_it_tells_what_ran_even_after_a_restart_and_an_upgrade(site, busy):
     burn(site.start(FAST), busy, "second.service")
 
     assert_reached_by(site.history_stacks("--unit", "first"), "main", "serve", "handle")
+    peak = site.tacho("history", "--unit", "first").stdout.split("The peak: ")[1]
+    assert shlex.split(peak)[:5] == ["tacho", "--session", "report", "--unit", "first"]
+    assert "handle" in site.tacho(*shlex.split(peak)[2:]).stdout
     assert units(site, "--since", f"@{between:.6f}") == {"second"}
     assert units(site, "--until", f"@{between:.6f}") == {"first"}
     assert len(site.query_json("report", "--since", "1 hour ago")["gaps"]) == 1
