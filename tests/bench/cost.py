@@ -138,7 +138,18 @@ def duration(folder: Path, seconds: float) -> None:
             print("  MB in each fifth of the run:", *(f"{peak:.0f}" for peak in peaks))
 
 
-PARTS = {part.__name__: part for part in (compare, pauses, answer, rates, duration)}
+def huge(folder: Path, seconds: float) -> None:
+    """`tacho report` on about 10 million real samples. Recording them takes minutes."""
+    cores = len(os.sched_getaffinity(0))
+    for name, prepare in WORKLOADS.items():
+        command, flags = prepare(folder, 1), ("--no-inline", "-F", "20000")
+        per_second = run_tacho(folder, in_loop(command, 10, cores), *flags).samples / 10
+        cost = run_tacho(folder, in_loop(command, 1.1e7 / per_second, cores), *flags, verb="report")
+        print_heading(f"{name} at 20000 Hz")
+        print_row(f"report in {cost.read_seconds:.2f} s", cost)
+
+
+PARTS = {part.__name__: part for part in (compare, pauses, answer, rates, duration, huge)}
 
 
 def main() -> None:

@@ -25,6 +25,7 @@ class Cost:
     lost: int = 0
     size: int = 0
     answer_seconds: float = 0  # from the program's end until the last step is done
+    read_seconds: float = 0  # of that last step alone
     memory_mb: list[float] = field(default_factory=list)  # over the recording
 
     @property
@@ -65,7 +66,9 @@ def run_steps(folder: Path, record: list[str], command: list[str], read: list[st
     cost, usage = Cost(), folder / "usage"
     measured = [str(BUILD / "tests" / "usage"), str(usage), *command]
     run_step(cost, [*record, "--", *measured], folder / "output", is_recording=True)
+    start = time.monotonic()
     run_step(cost, read, folder / "stacks")
+    cost.read_seconds = time.monotonic() - start
     cost.answer_seconds = time.time() - usage.stat().st_mtime
     cost.cpu_seconds -= float(usage.read_text())
     return cost

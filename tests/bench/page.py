@@ -1,3 +1,5 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Measures the HTML page: its size, the time to open it, and the time to redraw a selection.
 
 Usage: page.py [CAPTURE...]

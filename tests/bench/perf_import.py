@@ -1,3 +1,5 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: GPL-2.0-or-later
 """Measures the way from a DWARF perf.data of g++ to folded stacks, beside `perf script`.
 
 Usage: perf_import.py [PERF.DATA]
