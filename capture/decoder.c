@@ -36,6 +36,7 @@ struct TachoDecoder
   TachoDict *dict;
   GArray *tables[TACHO_N_TABLES];
   GArray *path;
+  gboolean omits_addresses;
 
   /* Of the chunk being read. */
   TachoCursor *columns;
@@ -46,7 +47,7 @@ struct TachoDecoder
 #define ENTRY(table, Type, id) (&g_array_index (self->tables[TACHO_TABLE_##table], Type, (id)))
 
 TachoDecoder *
-tacho_decoder_new (TachoDict *dict)
+tacho_decoder_new (TachoDict *dict, gboolean omits_addresses)
 {
   static const guint entry_sizes[TACHO_N_TABLES] = {
     sizeof (TachoId),  sizeof (TachoId), sizeof (Symbol),
@@ -55,6 +56,7 @@ tacho_decoder_new (TachoDict *dict)
   TachoDecoder *self = g_new0 (TachoDecoder, 1);
 
   self->dict = dict;
+  self->omits_addresses = omits_addresses;
   for (guint i = 0; i < TACHO_N_TABLES; i++)
     self->tables[i] = g_array_set_size (g_array_new (FALSE, TRUE, entry_sizes[i]), 1);
   self->path = g_array_new (FALSE, FALSE, sizeof (TachoId));
@@ -319,7 +321,7 @@ intern_location (TachoDecoder *self, TachoId id)
   if (location->id == 0)
     location->id = tacho_dict_add_location (
         self->dict, &(TachoLocation){
-                        .elf_addr = location->elf_addr,
+                        .elf_addr = self->omits_addresses ? 0 : location->elf_addr,
                         .variant = (guint64) location->unknown << 32 | location->symbol,
                         .file = location->file,
                         .code = location->code,

@@ -7,7 +7,7 @@
 
 typedef struct TachoDecoder TachoDecoder;
 
-TachoDecoder *tacho_decoder_new (TachoDict *dict);
+TachoDecoder *tacho_decoder_new (TachoDict *dict, gboolean omits_addresses);
 void tacho_decoder_free (TachoDecoder *self);
 
 /* Takes in a definitions chunk. FALSE if it makes no sense; then none of it counts. */

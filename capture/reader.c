@@ -32,6 +32,7 @@ struct TachoReader
 
   TachoSpan range;
   gboolean omits_stacks;
+  gboolean omits_addresses;
   guint next_chunk;
   TachoDecoder *decoder;
   guint epoch_first; /* the chunks that the decoder serves */
@@ -244,6 +245,12 @@ tacho_reader_omit_stacks (TachoReader *self)
   self->omits_stacks = TRUE;
 }
 
+void
+tacho_reader_omit_addresses (TachoReader *self)
+{
+  self->omits_addresses = TRUE;
+}
+
 /* Reads all definitions of the epoch that chunk @i is in: a name may come after its samples. */
 static void
 load_epoch (TachoReader *self, guint i)
@@ -253,7 +260,7 @@ load_epoch (TachoReader *self, guint i)
   if (self->decoder != NULL && i >= self->epoch_first && i < self->epoch_end)
     return;
   g_clear_pointer (&self->decoder, tacho_decoder_free);
-  self->decoder = tacho_decoder_new (self->dict);
+  self->decoder = tacho_decoder_new (self->dict, self->omits_addresses);
   while (i > 0 && chunk_at (self, i - 1)->epoch == epoch)
     i--;
   for (self->epoch_first = i; i < self->index.chunks->len && chunk_at (self, i)->epoch == epoch;

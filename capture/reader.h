@@ -23,6 +23,9 @@ void tacho_reader_seek (TachoReader *self, TachoSpan range);
 /* From now on every sample has the stack 0, which saves most of the time and memory of reading. */
 void tacho_reader_omit_stacks (TachoReader *self);
 
+/* Before reading: locations with the same name become one, at address 0, so fewer stacks differ. */
+void tacho_reader_omit_addresses (TachoReader *self);
+
 /* Returns the next event, borrowed until the next call, or NULL at the end. */
 const TachoEvent *tacho_reader_next (TachoReader *self);
 

@@ -125,6 +125,7 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
   const TachoFormat *format = NULL;
   int limit;
 
+  tacho_input_skip_addresses (after);
   if (!choose_format (options, &format, error) ||
       !tacho_parse_limit (options->limit, &limit, error) ||
       !open_sides (after, operands, options, &before, error) ||

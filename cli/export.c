@@ -46,6 +46,8 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   g_autoptr (TachoOutput) out = NULL;
   g_autoptr (TachoProfile) profile = NULL;
 
+  if (format != NULL && !format->has_addresses)
+    tacho_input_skip_addresses (input);
   if (format == NULL || !tacho_input_open (input, operands, error) ||
       (out = tacho_input_open_output (input, path, error)) == NULL)
     return FALSE;

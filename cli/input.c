@@ -18,6 +18,7 @@ typedef struct
   TachoFilterOptions filter;
   gboolean history;
   gboolean shows_no_frames;
+  gboolean shows_no_addresses;
   char *default_since;
   char *symfs;
   GStrv debug_dirs;
@@ -95,6 +96,12 @@ tacho_input_skip_names (TachoInput *self)
   self->own_options.shows_no_frames = TRUE;
 }
 
+void
+tacho_input_skip_addresses (TachoInput *self)
+{
+  self->own_options.shows_no_addresses = TRUE;
+}
+
 char *
 tacho_input_dup_command (const TachoInput *self, const char *verb)
 {
@@ -125,6 +132,15 @@ improve_names (TachoInput *self)
     tacho_reader_load_locations (readers->pdata[i]);
   if (!tacho_names_improve (self->dict, &options, &error))
     tacho_cli_say ("cannot add inlined frames and lines: %s", error->message);
+}
+
+static void
+omit_addresses (TachoInput *self)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    tacho_reader_omit_addresses (readers->pdata[i]);
 }
 
 static gboolean
@@ -222,6 +238,8 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
     return TRUE;
   if (self->options->debug_dirs != NULL || (history && !self->spec.hide_inlined))
     improve_names (self);
+  else if (self->options->shows_no_addresses)
+    omit_addresses (self);
   return TRUE;
 }
 

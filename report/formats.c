@@ -39,6 +39,7 @@ static const TachoFormat formats[] = {
       .endings = ".pb.gz .pprof .pprof.gz .pb .prof",
       .summary = "For go tool pprof, Parca and Pyroscope",
       .binary = TRUE,
+      .has_addresses = TRUE,
       .write = tacho_write_pprof,
   },
   {

@@ -14,7 +14,8 @@ typedef struct
   const char *name;
   const char *endings; /* of file names, with spaces between; the longest match wins */
   const char *summary;
-  gboolean binary;  /* not for a terminal */
+  gboolean binary; /* not for a terminal */
+  gboolean has_addresses;
   guint32 max_bins; /* for tacho_profile_new */
   TachoProfileWriter *write;
   TachoDiffWriter *write_diff; /* or NULL */
