@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "collector/open-mapped.h"
 
+#include <fnmatch.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -67,7 +68,7 @@ open_by_build_id (const TachoPerfPlaces *places, const char *const *debug_dirs,
 static gboolean
 is_jitdump (const char *path)
 {
-  return g_pattern_match_simple ("*/jit-*.dump", path);
+  return fnmatch ("*/jit-*.dump", path, 0) == 0;
 }
 
 /* With no build ID to compare, a file at the same path is taken unless something speaks against. */

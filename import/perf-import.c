@@ -8,6 +8,7 @@
 #include "import/perf-files.h"
 #include "import/perf-source.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
@@ -76,8 +77,7 @@ is_x86 (const TachoPerfHeader *header, const TachoPerfEvent *event)
 {
   if (header->machine == NULL)
     return (guint32) event->attr.sample_regs_user == X86_64_REGS_MASK;
-  return g_str_equal (header->machine, "x86_64") ||
-         g_pattern_match_simple ("i?86", header->machine);
+  return g_str_equal (header->machine, "x86_64") || fnmatch ("i?86", header->machine, 0) == 0;
 }
 
 static void

@@ -25,7 +25,7 @@ struct TachoPerfSource
 static gboolean
 is_part (const char *name)
 {
-  return g_pattern_match_simple ("data.?*", name) && g_ascii_isdigit (name[strlen ("data.")]) &&
+  return g_str_has_prefix (name, "data.") && g_ascii_isdigit (name[strlen ("data.")]) &&
          g_ascii_isdigit (name[strlen (name) - 1]);
 }
 
