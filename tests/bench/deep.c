@@ -17,7 +17,7 @@ descend (int depth, int milliseconds)
     descend (depth - 1, milliseconds);
   else
     spin_ms (milliseconds);
-  bytes[1] = 0;
+  bytes[1] = bytes[0];
 }
 
 int
