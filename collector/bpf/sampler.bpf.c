@@ -211,8 +211,8 @@ tacho_sample (struct bpf_perf_event_data *context)
   for (int i = 0; i < TACHO_BPF_N_COPIES; i++)
     size += padded (thread->copies[i].size);
 
-  if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0,
-                                  &copier.record) != 0 ||
+  if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0, &copier.record) !=
+          0 ||
       (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
     {
       bpf_ringbuf_discard_dynptr (&copier.record, BPF_RB_NO_WAKEUP);

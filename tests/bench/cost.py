@@ -51,6 +51,10 @@ def lasting(folder: Path, prepare: Callable[[Path, float], list[str]], seconds: 
     return prepare(folder, seconds * seconds / (time.monotonic() - start))
 
 
+def median_run(runs: list[Cost]) -> Cost:
+    return sorted(runs, key=lambda cost: cost.us_per_sample)[len(runs) // 2]
+
+
 def compare(folder: Path, seconds: float) -> None:
     """Rounds take turns. Each row is the run with the median cost."""
     profilers: dict[str, Callable[[list[str]], Cost]] = {
@@ -62,9 +66,7 @@ def compare(folder: Path, seconds: float) -> None:
     for name, prepare in WORKLOADS.items():
         command = lasting(folder, prepare, seconds)
         rounds = [[profile(command) for profile in profilers.values()] for _ in range(ROUNDS)]
-        medians = [
-            sorted(runs, key=lambda cost: cost.us_per_sample)[ROUNDS // 2] for runs in zip(*rounds)
-        ]
+        medians = [median_run(list(runs)) for runs in zip(*rounds)]
         print_heading(name)
         for label, cost in zip(profilers, medians):
             print_row(label, cost, medians[0] if cost is not medians[0] else None)
