@@ -140,8 +140,9 @@ def test_ordinary_user_is_told_the_way_out(as_user, spawn):
 
 
 def test_a_program_that_is_off_limits_is_not_called_idle(public, as_user):
-    os.chmod(shutil.copy(public / "events", public / "unreadable"), 0o711)
-    said = as_user("record", "-o", "barred.tacho", "--", "./unreadable").stderr
+    """It must still run when tacho tries to attach again, even on a busy machine."""
+    build(public / "unreadable", "shares.c").chmod(0o711)
+    said = as_user("record", "-o", "barred.tacho", "--", "./unreadable", "2000").stderr
     for text in (said, tacho("report", public / "barred.tacho").stdout):
         assert "setuid program is missing" in text
         assert "too little CPU" not in text and "almost no CPU" not in text
