@@ -5,13 +5,16 @@ import json
 import os
 import re
 import shutil
+import socket
 import tempfile
 import time
 from collections import Counter
+from pathlib import Path
 from xml.etree import ElementTree
 
 import known
 import pytest
+from bench.rig import wait_until
 from harness import BUILD, ROOT, build, info, need, record, run, tacho
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -73,6 +76,16 @@ def svg_titles(path):
     return [title.text for title in ElementTree.parse(path).iter(f"{SVG}title")]
 
 
+def is_served(sessions):
+    try:
+        json.loads((sessions / "t.json").read_text())
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.connect(str(sessions / "t.sock"))
+    except (OSError, ValueError):
+        return False
+    return True
+
+
 @pytest.fixture
 def firefox(spawn, service):
     """Loads the service's export into the Firefox Profiler, and puts questions to that."""
@@ -87,6 +100,9 @@ def firefox(spawn, service):
         daemon = spawn(
             node, script, "--daemon", export(service, "firefox"), "--session", "t", env=env
         )
+
+        # A question that comes while the session is half made has it removed as stale.
+        wait_until(lambda: is_served(Path(sessions)))
 
         def ask(*question):
             deadline = time.monotonic() + 60
