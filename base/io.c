@@ -5,18 +5,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-struct TachoNewFile
-{
-  int fd;
-  char *path;
-  char *temporary_path; /* NULL once there is nothing left to rename */
-};
 
 void
 tacho_close (int *fd)
@@ -108,56 +100,27 @@ tacho_raise_fd_limit (void)
   return limit.rlim_max;
 }
 
-TachoNewFile *
-tacho_new_file_open (const char *path, int mode, GError **error)
+static gboolean
+has_status (const char *path, const struct stat *wanted)
 {
-  g_autoptr (TachoNewFile) self = g_new0 (TachoNewFile, 1);
   struct stat status;
 
-  if (stat (path, &status) == 0 && !S_ISREG (status.st_mode))
-    self->fd = open (path, O_WRONLY | O_CLOEXEC);
-  else
-    {
-      /* Write through a symbolic link, as a shell would, rather than replace it. */
-      g_autofree char *target = realpath (path, NULL);
-      g_autofree char *folder = g_path_get_dirname (target != NULL ? target : path);
-      g_autofree char *temporary = g_build_filename (folder, ".tacho-XXXXXX", NULL);
-
-      self->path = g_strdup (target != NULL ? target : path);
-      self->fd = g_mkstemp_full (temporary, O_RDWR | O_CLOEXEC, mode);
-      if (self->fd >= 0)
-        self->temporary_path = g_steal_pointer (&temporary);
-    }
-  if (self->fd < 0)
-    {
-      tacho_fail_errno (error, errno, "cannot write %s", path);
-      return NULL;
-    }
-  return g_steal_pointer (&self);
-}
-
-int
-tacho_new_file_get_fd (TachoNewFile *self)
-{
-  return self->fd;
+  return stat (path, &status) == 0 && status.st_dev == wanted->st_dev &&
+         status.st_ino == wanted->st_ino;
 }
 
 gboolean
-tacho_new_file_commit (TachoNewFile *self, GError **error)
+tacho_is_same_file (const char *path, const char *other_path)
 {
-  if (self->temporary_path != NULL && rename (self->temporary_path, self->path) < 0)
-    return tacho_fail_errno (error, errno, "cannot write %s", self->path);
-  g_clear_pointer (&self->temporary_path, g_free);
-  return TRUE;
+  struct stat status;
+
+  return stat (path, &status) == 0 && has_status (other_path, &status);
 }
 
-void
-tacho_new_file_free (TachoNewFile *self)
+gboolean
+tacho_is_open_file (int fd, const char *path)
 {
-  if (self->temporary_path != NULL)
-    unlink (self->temporary_path);
-  tacho_close (&self->fd);
-  g_free (self->temporary_path);
-  g_free (self->path);
-  g_free (self);
+  struct stat status;
+
+  return fstat (fd, &status) == 0 && has_status (path, &status);
 }

@@ -27,18 +27,6 @@ int tacho_open_memory_file (GError **error);
 /* Raises the soft limit on descriptors to the hard one and returns it. */
 guint64 tacho_raise_fd_limit (void);
 
-/* A file that takes its name only when committed, so that a failure leaves no half file and
- * whatever had that name survives. A path that names a device or a pipe is written directly. */
-typedef struct TachoNewFile TachoNewFile;
-
-TachoNewFile *tacho_new_file_open (const char *path, int mode, GError **error);
-
-/* Owned by the file, and still good after the commit. */
-int tacho_new_file_get_fd (TachoNewFile *self);
-
-gboolean tacho_new_file_commit (TachoNewFile *self, GError **error);
-
-/* Removes the file unless it was committed. */
-void tacho_new_file_free (TachoNewFile *self);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoNewFile, tacho_new_file_free)
+/* Whether both lead to one file, which exists. */
+gboolean tacho_is_same_file (const char *path, const char *other_path);
+gboolean tacho_is_open_file (int fd, const char *path);

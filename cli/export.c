@@ -49,7 +49,8 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   if (format != NULL && !format->has_addresses)
     tacho_input_skip_addresses (input);
   if (format == NULL || !tacho_input_open (input, operands, error) ||
-      (out = tacho_input_open_output (input, path, error)) == NULL)
+      !tacho_input_check_output (input, path, error) ||
+      (out = tacho_output_create (path, format->name, error)) == NULL)
     return FALSE;
   if (format->binary && isatty (tacho_output_get_fd (out)))
     return tacho_fail (error, TACHO_ERROR_USAGE, "the format %s is binary; give -o FILE or a pipe",

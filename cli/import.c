@@ -2,19 +2,16 @@
 /* `tacho import`: saves perf.data or folded stacks as a capture. */
 #include "import/import.h"
 #include "base/error.h"
-#include "base/io.h"
 #include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/verbs.h"
+#include "report/file-kinds.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 static gboolean
 check_output (const char *output, char **inputs, GError **error)
 {
-  struct stat to, from;
-
   if (output == NULL || inputs == NULL)
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "name the file and the capture, as in 'tacho import perf.data -o "
@@ -22,10 +19,9 @@ check_output (const char *output, char **inputs, GError **error)
   if (g_str_equal (output, "-"))
     return !isatty (STDOUT_FILENO) ||
            tacho_fail (error, TACHO_ERROR_USAGE, "a capture is binary; redirect it or name a file");
-  for (; *inputs != NULL && stat (output, &to) == 0; inputs++)
-    if (stat (*inputs, &from) == 0 && from.st_dev == to.st_dev && from.st_ino == to.st_ino)
-      return tacho_fail (error, TACHO_ERROR_USAGE,
-                         "-o would overwrite the input %s; name another file", *inputs);
+  for (; *inputs != NULL; inputs++)
+    if (!tacho_new_file_check_input (output, *inputs, error))
+      return FALSE;
   return TRUE;
 }
 
@@ -49,7 +45,8 @@ import (char **inputs, const TachoImportOptions *options, const char *output, GE
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);
   g_autoptr (TachoNewFile) file = NULL;
 
-  if (!g_str_equal (output, "-") && (file = tacho_new_file_open (output, 0600, error)) == NULL)
+  if (!g_str_equal (output, "-") &&
+      (file = tacho_new_file_open (output, tacho_file_kind ("capture"), error)) == NULL)
     return FALSE;
   for (; *inputs != NULL; inputs++)
     {

@@ -8,6 +8,7 @@
 #include "cli/child.h"
 #include "cli/names.h"
 #include "cli/ticker.h"
+#include "report/file-kinds.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -80,7 +81,8 @@ start (Run *self, const TachoGlobals *globals, GError **error)
     }
 
   /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
-  if ((self->file = tacho_new_file_open (plan->output_path, 0600, error)) == NULL ||
+  if ((self->file = tacho_new_file_open (plan->output_path, tacho_file_kind ("capture"), error)) ==
+          NULL ||
       !catch_signals (self, error))
     return FALSE;
   self->recorder =
@@ -98,7 +100,8 @@ start (Run *self, const TachoGlobals *globals, GError **error)
 static gboolean
 save_window (Run *self, GError **error)
 {
-  g_autoptr (TachoNewFile) file = tacho_new_file_open (self->plan->output_path, 0600, error);
+  g_autoptr (TachoNewFile) file =
+      tacho_new_file_open (self->plan->output_path, tacho_file_kind ("capture"), error);
 
   return file != NULL &&
          tacho_recorder_save (self->recorder, tacho_new_file_get_fd (file), error) &&
@@ -295,6 +298,7 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
   await_child (&self, TRUE);
   if (!plan->quiet)
     summarize (&self);
+  g_clear_pointer (&self.file, tacho_new_file_free);
   fetch_debug_files (&self);
   *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
   return TRUE;

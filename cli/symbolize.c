@@ -5,6 +5,7 @@
 #include "capture/merge.h"
 #include "cli/names.h"
 #include "cli/verbs.h"
+#include "report/file-kinds.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -14,7 +15,9 @@
 static gboolean
 save (TachoMerge *merge, const char *path, const struct stat *replaced, GError **error)
 {
-  g_autoptr (TachoNewFile) file = tacho_new_file_open (path, 0600, error);
+  g_autoptr (TachoNewFile) file =
+      (replaced != NULL ? tacho_new_file_open_update
+                        : tacho_new_file_open) (path, tacho_file_kind ("capture"), error);
   int fd;
 
   if (file == NULL)
@@ -29,15 +32,6 @@ save (TachoMerge *merge, const char *path, const struct stat *replaced, GError *
   if (replaced != NULL && fsync (fd) != 0)
     return tacho_fail_errno (error, errno, "cannot write %s", path);
   return tacho_new_file_commit (file, error);
-}
-
-static gboolean
-is_same_file (const struct stat *status, const char *path)
-{
-  struct stat other;
-
-  return stat (path, &other) == 0 && other.st_dev == status->st_dev &&
-         other.st_ino == status->st_ino;
 }
 
 gboolean
@@ -55,7 +49,9 @@ tacho_names_improve_copy (const char *path, const char *output_path,
   if (reader == NULL)
     return FALSE;
   tacho_merge_add (merge, reader);
-  in_place = stat (path, &status) == 0 && is_same_file (&status, output_path);
+  in_place = stat (path, &status) == 0 && tacho_is_same_file (path, output_path);
+  if (!in_place && !tacho_new_file_check_input (output_path, path, error))
+    return FALSE;
   if (in_place && !tacho_reader_is_complete (reader))
     return tacho_fail (error, TACHO_ERROR_FAILED,
                        "%s is cut short or still being recorded; write a copy with -o FILE", path);

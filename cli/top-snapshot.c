@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/units.h"
+#include "report/file-kinds.h"
 #include "report/warnings.h"
 
 TachoSnapshot *
@@ -89,31 +90,16 @@ tacho_snapshot_dup_warning (const TachoSnapshot *self)
   return NULL;
 }
 
-static char *
-choose_name (void)
-{
-  g_autoptr (GDateTime) now = g_date_time_new_now_local ();
-  g_autofree char *stem = g_date_time_format (now, "top-%Y%m%d-%H%M%S");
-  char *name = g_strconcat (stem, ".tacho", NULL);
-
-  for (guint number = 2; g_file_test (name, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK); number++)
-    {
-      g_free (name);
-      name = g_strdup_printf ("%s-%u.tacho", stem, number);
-    }
-  return name;
-}
-
 char *
 tacho_snapshot_save (TachoSnapshot *self, TachoEventFilter filter, gpointer data, GError **error)
 {
-  g_autofree char *name = choose_name ();
-  g_autoptr (TachoNewFile) file = tacho_new_file_open (name, 0600, error);
+  g_autoptr (TachoNewFile) file =
+      tacho_new_file_open_dated ("top.tacho", tacho_file_kind ("capture"), error);
 
   tacho_profile_rewind (self->profile);
   if (file == NULL ||
       !tacho_merge_save (self->merge, tacho_new_file_get_fd (file), filter, data, error) ||
       !tacho_new_file_commit (file, error))
     return NULL;
-  return g_steal_pointer (&name);
+  return g_strdup (tacho_new_file_get_path (file));
 }

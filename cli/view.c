@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static gboolean
@@ -100,17 +99,16 @@ run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_op
   g_autoptr (TachoProfile) profile = NULL;
   g_autofree char *path = NULL;
   g_autofree char *shown = NULL;
-  struct stat status;
   gboolean is_file;
 
   tacho_input_skip_addresses (input);
   if (!tacho_input_open (input, operands, error))
     return FALSE;
   path = chosen_path != NULL ? g_strdup (chosen_path) : default_path (input, operands);
-  if ((out = tacho_input_open_output (input, path, error)) == NULL)
+  if (!tacho_input_check_output (input, path, error) ||
+      (out = tacho_output_create (path, format->name, error)) == NULL)
     return FALSE;
-  is_file = tacho_output_get_fd (out) != STDOUT_FILENO &&
-            fstat (tacho_output_get_fd (out), &status) == 0 && S_ISREG (status.st_mode);
+  is_file = tacho_output_is_file (out);
   /* The file is private, so its reader must own it. */
   if (is_file && sudo_user () != 0 && fchown (tacho_output_get_fd (out), sudo_user (), -1) != 0)
     tacho_cli_say ("warning: %s will belong to root: %s", path, g_strerror (errno));

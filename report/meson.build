@@ -20,6 +20,7 @@ report_sources = files(
   'summary.c',
   'warnings.c',
   'diff.c',
+  'file-kinds.c',
   'filter.c',
   'folded.c',
   'formats.c',

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "report/file-kinds.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -15,7 +16,6 @@ struct TachoOutput
   int errnum;
   GString *buffer;
   TachoNewFile *file;
-  char *path;
 };
 
 TachoOutput *
@@ -29,20 +29,32 @@ tacho_output_new (int fd)
 }
 
 TachoOutput *
-tacho_output_open (const char *path, GError **error)
+tacho_output_create (const char *path, const char *format, GError **error)
 {
   TachoNewFile *file;
   TachoOutput *self;
 
   if (path == NULL || g_str_equal (path, "-"))
     return tacho_output_new (STDOUT_FILENO);
-  file = tacho_new_file_open (path, 0600, error);
+  file = tacho_new_file_open (path, tacho_file_kind (format), error);
   if (file == NULL)
     return NULL;
   self = tacho_output_new (tacho_new_file_get_fd (file));
   self->file = file;
-  self->path = g_strdup (path);
   return self;
+}
+
+TachoOutput *
+tacho_output_open (const char *path, GError **error)
+{
+  static const char *const endings[][2] = {
+    { ".json", "json" }, { ".html", "html" }, { ".svg", "svg" }, { ".folded", "folded" }
+  };
+
+  for (gsize i = 0; path != NULL && i < G_N_ELEMENTS (endings); i++)
+    if (g_str_has_suffix (path, endings[i][0]))
+      return tacho_output_create (path, endings[i][1], error);
+  return tacho_output_create (path, "text", error);
 }
 
 void
@@ -50,7 +62,6 @@ tacho_output_free (TachoOutput *self)
 {
   g_clear_pointer (&self->file, tacho_new_file_free);
   g_string_free (self->buffer, TRUE);
-  g_free (self->path);
   g_free (self);
 }
 
@@ -101,11 +112,18 @@ tacho_output_get_fd (const TachoOutput *self)
 }
 
 gboolean
+tacho_output_is_file (const TachoOutput *self)
+{
+  return self->file != NULL && !tacho_new_file_is_stream (self->file);
+}
+
+gboolean
 tacho_output_finish (TachoOutput *self, GError **error)
 {
   flush (self);
   if (self->errnum != 0)
     return tacho_fail_errno (error, self->errnum, "cannot write %s",
-                             self->path != NULL ? self->path : "the output");
+                             self->file != NULL ? tacho_new_file_get_path (self->file)
+                                                : "the output");
   return self->file == NULL || tacho_new_file_commit (self->file, error);
 }

@@ -9,8 +9,11 @@ typedef struct TachoOutput TachoOutput;
 /* The caller keeps @fd open and closes it. */
 TachoOutput *tacho_output_new (int fd);
 
-/* Writes to standard output if @path is NULL or "-". Otherwise the file takes its name only in
- * tacho_output_finish, and is private to the user like a capture. */
+/* Writes to standard output if @path is NULL or "-". Otherwise it is a file as in base/new-file.h,
+ * which takes its name in tacho_output_finish. @format is as for tacho_file_kind. */
+TachoOutput *tacho_output_create (const char *path, const char *format, GError **error);
+
+/* The same for a diff, with the format that the ending tells. */
 TachoOutput *tacho_output_open (const char *path, GError **error);
 
 /* Drops what was not written. */
@@ -27,6 +30,9 @@ void tacho_output_write (TachoOutput *self, const void *data, gsize size);
 void tacho_output_printf (TachoOutput *self, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
 int tacho_output_get_fd (const TachoOutput *self);
+
+/* Whether it is a new file, as opposed to standard output, a pipe or a device. */
+gboolean tacho_output_is_file (const TachoOutput *self);
 
 /* Writes the rest and reports the first failure; a closed pipe is TACHO_ERROR_CLOSED. */
 gboolean tacho_output_finish (TachoOutput *self, GError **error);

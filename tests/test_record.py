@@ -203,9 +203,10 @@ def test_the_flight_recorder_keeps_only_the_newest_samples(shares, tmp_path, spa
     ],
 )
 def test_a_failed_start_says_why_and_destroys_nothing(tmp_path, arguments, status, cause):
-    (tmp_path / "capture.tacho").write_text("precious")
+    earlier = (ROOT / "tests" / "fixtures" / "version-1.tacho").read_bytes()
+    (tmp_path / "capture.tacho").write_bytes(earlier)
     assert cause in tacho("record", *arguments, cwd=tmp_path, status=status).stderr
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
 
 
 def test_an_unwritable_output_is_refused_before_the_command_runs(tmp_path):
