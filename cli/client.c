@@ -21,6 +21,14 @@ is_daemon_gone (const GError *error)
          g_error_matches (error, G_IO_ERROR, G_IO_ERROR_CLOSED);
 }
 
+static gboolean
+is_service_disabled (const GError *error)
+{
+  g_autofree char *name = g_dbus_error_get_remote_error (error);
+
+  return g_strcmp0 (name, "org.freedesktop.systemd1.NoSuchUnit") == 0;
+}
+
 static void
 translate_error (GError *cause, GError **error)
 {
@@ -75,7 +83,7 @@ tacho_client_call (TachoClient *self, const char *path, const char *interface, c
 }
 
 static gboolean
-find_daemon (TachoClient *self, GBusType bus, GError **error)
+find_daemon (TachoClient *self, GBusType bus, GDBusMessageFlags flags, GError **error)
 {
   g_autoptr (GDBusMessage) question =
       g_dbus_message_new_method_call (TACHO_BUS_NAME, TACHO_BUS_PATH, TACHO_BUS_PROPERTIES, "Get");
@@ -85,6 +93,7 @@ find_daemon (TachoClient *self, GBusType bus, GError **error)
   if (self->connection == NULL)
     return FALSE;
   g_dbus_connection_set_exit_on_close (self->connection, FALSE);
+  g_dbus_message_set_flags (question, flags);
   g_dbus_message_set_body (question, g_variant_new ("(ss)", TACHO_BUS_PROFILER, "Version"));
   answer = g_dbus_connection_send_message_with_reply_sync (
       self->connection, question, G_DBUS_SEND_MESSAGE_FLAGS_NONE, -1, NULL, NULL, error);
@@ -94,17 +103,17 @@ find_daemon (TachoClient *self, GBusType bus, GError **error)
   return TRUE;
 }
 
-TachoClient *
-tacho_client_new (gboolean session_bus, GError **error)
+static TachoClient *
+connect_to_daemon (gboolean session_bus, GDBusMessageFlags flags, GError **error)
 {
   g_autoptr (TachoClient) self = g_new0 (TachoClient, 1);
   g_autoptr (GError) cause = NULL;
   const char *bus = session_bus ? "session" : "system";
   const char *remedy = session_bus ? "'tachod --session'" : "'systemctl enable --now sysprof'";
 
-  if (find_daemon (self, session_bus ? G_BUS_TYPE_SESSION : G_BUS_TYPE_SYSTEM, &cause))
+  if (find_daemon (self, session_bus ? G_BUS_TYPE_SESSION : G_BUS_TYPE_SYSTEM, flags, &cause))
     return g_steal_pointer (&self);
-  if (self->connection != NULL && is_daemon_gone (cause))
+  if (self->connection != NULL && (is_daemon_gone (cause) || is_service_disabled (cause)))
     tacho_fail (error, TACHO_ERROR_NOT_FOUND,
                 "tachod is not running on the %s bus; start it with %s", bus, remedy);
   else if (g_error_matches (cause, G_DBUS_ERROR, G_DBUS_ERROR_ACCESS_DENIED))
@@ -117,6 +126,18 @@ tacho_client_new (gboolean session_bus, GError **error)
                   remedy);
     }
   return NULL;
+}
+
+TachoClient *
+tacho_client_new (gboolean session_bus, GError **error)
+{
+  return connect_to_daemon (session_bus, G_DBUS_MESSAGE_FLAGS_NO_AUTO_START, error);
+}
+
+TachoClient *
+tacho_client_new_starting (gboolean session_bus, GError **error)
+{
+  return connect_to_daemon (session_bus, G_DBUS_MESSAGE_FLAGS_NONE, error);
 }
 
 void

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Talks to tachod. Every call blocks and needs no main loop. Connecting starts threads, so fork
  * and block signals first. Errors are in TACHO_ERROR; a daemon that is not there gives
- * TACHO_ERROR_NOT_FOUND from tacho_client_new. */
+ * TACHO_ERROR_NOT_FOUND on connecting. */
 #pragma once
 
 #include "capture/merge.h"
@@ -9,8 +9,11 @@
 
 typedef struct TachoClient TachoClient;
 
-/* Succeeds if the daemon answers. The bus starts it if it is installed. */
+/* Succeeds if the daemon is running. It starts nothing. */
 TachoClient *tacho_client_new (gboolean session_bus, GError **error);
+
+/* For a recording that only the daemon can make: the bus also starts a service that is enabled. */
+TachoClient *tacho_client_new_starting (gboolean session_bus, GError **error);
 void tacho_client_free (TachoClient *self);
 
 /* The a{sv} of GetStatus, as docs/dbus.md lists it. */

@@ -16,8 +16,9 @@ tachod - keep a history of CPU use, and record profiles for other users
 rate into a history of bounded size and age, and it makes recordings for callers
 on D-Bus, so that they need no privileges of their own.
 
-It normally runs as _sysprof.service_, as the user _tacho_. The bus starts it
-when a caller needs it; enabling the unit keeps the history from boot on.
+It normally runs as _sysprof.service_, as the user _tacho_. Enabling the unit
+keeps the history from boot on, and lets the bus start it for a caller. No
+caller can start it while it is disabled.
 
 # OPTIONS
 

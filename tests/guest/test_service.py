@@ -5,9 +5,22 @@ import json
 import re
 
 import pytest
-from steps import assert_whole_shares, eventually, history_of, record, service, work_as
+from steps import PROFILER, assert_whole_shares, eventually, history_of, record, service, work_as
 
 CONFIG = "/etc/tacho/tachod.conf"
+LOOKING = ["tacho status", "tacho doctor", "tacho history", "tacho report --since -1h"]
+ASKING = [
+    "tacho record -o asked.tacho -- true",
+    f"{PROFILER} GetStatus",
+    "busctl introspect org.tacho.Profiler1 /org/tacho/Profiler1",
+    "busctl call org.freedesktop.DBus / org.freedesktop.DBus"
+    " StartServiceByName su org.tacho.Profiler1 0",
+]
+
+
+def try_as_anyone(guest, commands):
+    for user in ("alice", "root"):
+        guest.run("".join(f"{command} || true\n" for command in commands), user=user)
 
 
 def status(guest):
@@ -48,11 +61,24 @@ def test_exposure_is_at_most_3_5(guest):
     assert float(re.search(r": (\d+\.\d)", verdict)[1]) <= 3.5
 
 
-def test_the_bus_starts_it(guest):
+def test_a_recording_starts_an_enabled_service_but_looking_does_not(guest):
     guest.run("systemctl stop sysprof")
     assert service(guest, "Result") == "success"
+    try_as_anyone(guest, LOOKING)
+    assert service(guest, "ActiveState") == "inactive"
     assert_whole_shares(record(guest, "-- shares 500", user="alice"))
     assert service(guest, "ActiveState") == "active"
+
+
+def test_a_disabled_service_stays_off_whatever_a_user_runs(guest, later):
+    later("systemctl enable --now sysprof")
+    guest.run("systemctl disable --now sysprof")
+    started = service(guest, "ExecMainStartTimestampMonotonic")
+    try_as_anyone(guest, LOOKING + ASKING)
+    refusal = guest.run("tacho record --daemon -- true", user="alice", status=1).stderr
+    assert "not running" in refusal and "systemctl enable --now sysprof" in refusal
+    assert service(guest, "ActiveState") == "inactive"
+    assert service(guest, "ExecMainStartTimestampMonotonic") == started
 
 
 def test_sighup_reloads_and_a_bad_line_keeps_the_old_settings(guest, configure):
