@@ -17,6 +17,7 @@ typedef struct
   char *path;
   char *limit;
   gboolean absolute;
+  gboolean shares;
   gboolean json;
   gboolean wide;
 } Options;
@@ -49,7 +50,7 @@ choose_format (Options *options, const TachoFormat **format, GError **error)
 
 static gboolean
 open_sides (TachoInput *after, char **operands, const Options *options, TachoInput **before,
-            GError **error)
+            TachoPairing *pairing, GError **error)
 {
   gboolean by_time = options->baseline_since != NULL || options->baseline_until != NULL;
   guint count;
@@ -64,6 +65,10 @@ open_sides (TachoInput *after, char **operands, const Options *options, TachoInp
   if (count < 2 && !tacho_input_has_times (after))
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "give the later time range too, with --since and --until");
+
+  /* Within one input, a program of another name is another program and not another build. */
+  *pairing = count == 2 && !g_str_equal (operands[0], operands[1]) ? TACHO_PAIR_BY_FUNCTIONS
+                                                                   : TACHO_PAIR_BY_NAME;
   *before = tacho_input_open_like (after, (char *[]){ operands[0], NULL }, options->baseline_since,
                                    options->baseline_until, error);
   return *before != NULL && tacho_input_open (after, operands + (count == 2), error);
@@ -123,19 +128,35 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
   g_autoptr (TachoProfile) second = NULL;
   g_autoptr (TachoDiff) diff = NULL;
   const TachoFormat *format = NULL;
+  TachoPairing pairing = TACHO_PAIR_BY_NAME;
+  TachoMeasure measure;
   int limit;
 
+  if (options->absolute && options->shares)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "give either --absolute or --shares, not both");
   tacho_input_skip_addresses (after);
   if (!choose_format (options, &format, error) ||
       !tacho_parse_limit (options->limit, &limit, error) ||
-      !open_sides (after, operands, options, &before, error) ||
+      !open_sides (after, operands, options, &before, &pairing, error) ||
       !tacho_input_check_output (before, options->path, error) ||
-      (out = tacho_input_open_output (after, options->path, error)) == NULL ||
+      !tacho_input_check_output (after, options->path, error) ||
+      (out = tacho_output_create (options->path,
+                                  format != NULL  ? format->name
+                                  : options->json ? "json"
+                                                  : "text",
+                                  error)) == NULL ||
       (first = tacho_input_aggregate_full (before, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
       (second = tacho_input_aggregate_full (after, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
       !check_comparable ((TachoProfile *[]){ first, second }, options->absolute, error))
     return FALSE;
-  diff = tacho_diff_new (first, second, options->absolute);
+
+  /* Folded text names no files, whether it is read or written. */
+  if (first->is_folded || second->is_folded || format == tacho_format_by_name ("folded"))
+    pairing = TACHO_PAIR_ALL;
+  measure = options->absolute ? TACHO_MEASURE_AMOUNT
+            : options->shares ? TACHO_MEASURE_SHARE
+                              : tacho_measure_choose (first, second);
+  diff = tacho_diff_new (first, second, measure, pairing);
   return write_result (diff, options, format, limit, out, error);
 }
 
@@ -148,7 +169,9 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
       "Where the earlier range starts", "TIME" },
     { "baseline-until", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline_until, "Where it ends",
       "TIME" },
-    { "absolute", 0, 0, G_OPTION_ARG_NONE, &options.absolute, "Compare CPU time, not shares",
+    { "absolute", 0, 0, G_OPTION_ARG_NONE, &options.absolute,
+      "Compare CPU time, whatever was recorded", NULL },
+    { "shares", 0, 0, G_OPTION_ARG_NONE, &options.shares, "Compare shares of each side's total",
       NULL },
     { "format", 'f', 0, G_OPTION_ARG_FILENAME, &options.format,
       "text, json, folded, or a flame graph: html, svg", "NAME" },
@@ -162,7 +185,9 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "[BEFORE [AFTER]]",
-      "Shows which functions' shares grew and shrank, apart from what sampling noise explains.\n"
+      "Shows which functions grew and shrank, apart from what sampling noise explains: in CPU "
+      "time\n"
+      "for two commands that ran to their end, and in CPUs in use for two stretches of time.\n"
       "With no capture it compares two ranges of the history, and with one, two ranges of that.",
       "  tacho diff old.tacho new.tacho\n"
       "  tacho diff old.tacho new.tacho -o diff.html\n"

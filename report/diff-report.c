@@ -10,7 +10,6 @@
 
 #define ROWS 8
 #define MINOR_ROWS 4
-#define NOTABLE_RATIO 1.1
 
 typedef enum
 {
@@ -37,11 +36,9 @@ add_change (TachoGrid *grid, const TachoDiff *diff, const TachoChange *change)
   double delta = tacho_change_get_delta (change);
   TachoStyle style = !change->significant ? TACHO_DIM : delta > 0 ? TACHO_RED : TACHO_GREEN;
 
-  if (diff->absolute)
+  if (diff->measure != TACHO_MEASURE_SHARE)
     {
-      guint64 before = change->amount[0].weight, after = change->amount[1].weight;
-      g_autofree char *size =
-          tacho_format_weight (diff->profiles[1], MAX (before, after) - MIN (before, after));
+      g_autofree char *size = tacho_measure_format (diff->measure, diff->profiles[1], fabs (delta));
 
       tacho_grid_add (grid, style, "%c%s", delta < 0 ? '-' : '+', size);
     }
@@ -49,9 +46,20 @@ add_change (TachoGrid *grid, const TachoDiff *diff, const TachoChange *change)
     tacho_grid_add (grid, style, "%+7.1f", 100 * delta);
   for (guint side = 0; side < 2; side++)
     {
-      tacho_grid_add_share (grid, tacho_profile_share (diff->profiles[side], change->amount[side]),
-                            FALSE);
-      tacho_grid_add_weight (grid, diff->profiles[side], change->amount[side].weight);
+      const TachoProfile *profile = diff->profiles[side];
+
+      if (diff->measure == TACHO_MEASURE_SHARE)
+        {
+          tacho_grid_add_share (grid, change->value[side], FALSE);
+          tacho_grid_add_weight (grid, profile, change->amount[side].weight);
+        }
+      else
+        {
+          g_autofree char *value =
+              tacho_measure_format (diff->measure, profile, change->value[side]);
+
+          tacho_grid_add (grid, TACHO_PLAIN, "%s", value);
+        }
     }
 }
 
@@ -70,20 +78,20 @@ have_same_total (const TachoDiffEntry *a, const TachoDiffEntry *b)
   return memcmp (a->total.amount, b->total.amount, sizeof a->total.amount) == 0;
 }
 
-/* The names of callers whose whole total is that of one callee, which says the same better. */
-static GHashTable *
+/* By function, a node whose whole total is that of one callee, which says the same better. */
+static const TachoDiffEntry **
 find_relays (const TachoDiff *diff)
 {
-  GHashTable *relays = g_hash_table_new (g_str_hash, g_str_equal);
+  const TachoDiffEntry **relays = g_new0 (const TachoDiffEntry *, diff->n_functions);
 
   for (guint32 id = 1; id < diff->n_nodes; id++)
     {
       const TachoDiffEntry *callee = &diff->nodes[id].entry;
       const TachoDiffEntry *caller = &diff->nodes[diff->nodes[id].parent].entry;
 
-      if (caller->total.significant && !g_str_equal (caller->name, callee->name) &&
-          have_same_total (caller, callee))
-        g_hash_table_insert (relays, (gpointer) caller->name, (gpointer) caller);
+      if (diff->nodes[id].parent != 0 && caller->total.significant &&
+          caller->function != callee->function && have_same_total (caller, callee))
+        relays[caller->function] = caller;
     }
   return relays;
 }
@@ -91,12 +99,12 @@ find_relays (const TachoDiff *diff)
 static void
 drop_relays (const TachoDiff *diff, GPtrArray *entries)
 {
-  g_autoptr (GHashTable) relays = find_relays (diff);
+  g_autofree const TachoDiffEntry **relays = find_relays (diff);
 
   for (guint i = entries->len; i-- > 0;)
     {
       const TachoDiffEntry *entry = entries->pdata[i];
-      const TachoDiffEntry *relay = g_hash_table_lookup (relays, entry->name);
+      const TachoDiffEntry *relay = relays[entry->function];
 
       if (relay != NULL && have_same_total (relay, entry))
         g_ptr_array_remove_index (entries, i);
@@ -133,16 +141,18 @@ append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, 
   };
   g_autoptr (GPtrArray) entries = list_section (diff, section);
   g_autoptr (TachoGrid) grid = tacho_grid_new ();
+  gboolean has_shares = diff->measure == TACHO_MEASURE_SHARE;
   guint rows = limit != 0 ? (guint) limit : section < CALLERS ? ROWS : MINOR_ROWS;
 
   if (entries->len == 0)
     return;
-  tacho_grid_add_column (grid, diff->absolute ? "Change" : "Points", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, has_shares ? "Points" : "Change", TACHO_COLUMN_NUMBER);
   for (guint side = 0; side < 2; side++)
     {
       tacho_grid_add_column (grid, side == 0 ? "Before" : "After", TACHO_COLUMN_NUMBER);
-      tacho_grid_add_column (grid, diff->profiles[side]->is_time ? "CPU" : "Count",
-                             TACHO_COLUMN_NUMBER);
+      if (has_shares)
+        tacho_grid_add_column (grid, diff->profiles[side]->is_time ? "CPU" : "Count",
+                               TACHO_COLUMN_NUMBER);
     }
   tacho_grid_add_column (grid, "Function", TACHO_COLUMN_FUNCTION);
   tacho_grid_add_column (grid, "Library", TACHO_COLUMN_TEXT);
@@ -170,29 +180,14 @@ has_changed (const TachoDiff *diff)
   return FALSE;
 }
 
-/* Where one function grows, the shares of all others shrink. */
-static void
-explain_shares (GString *out, const TachoLayout *layout, const TachoDiff *diff)
-{
-  const TachoProfile *before = diff->profiles[0], *after = diff->profiles[1];
-  double ratio = (double) after->total.weight / (double) MAX (before->total.weight, 1);
-  g_autofree char *text = NULL;
-
-  if (diff->absolute || before->is_time != after->is_time || MAX (ratio, 1 / ratio) < NOTABLE_RATIO)
-    return;
-  text = g_strdup_printf (
-      "The total is %.3g times what it was, and points compare shares of it. If both "
-      "sides did the same work, use --absolute.",
-      ratio);
-  tacho_append_wrapped (out, layout, TACHO_PLAIN, "", text);
-}
-
 void
 tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int limit,
                        TachoOutput *out)
 {
   GString *text = tacho_output_get_buffer (out);
   g_autoptr (GString) footer = g_string_new (NULL);
+  g_autofree char *measure = tacho_diff_describe (diff);
+  g_autofree char *caution = tacho_diff_dup_caution (diff);
 
   for (guint side = 0; side < 2; side++)
     {
@@ -206,12 +201,14 @@ tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int lim
       tacho_append_line (text, layout, TACHO_PLAIN, "%-8s%s", "", amounts);
       tacho_summary_append_notes (footer, layout, label, warnings, TACHO_UNLIMITED);
     }
-  explain_shares (text, layout, diff);
+  tacho_append_line (text, layout, TACHO_PLAIN, "Comparing %s", measure);
+  if (caution != NULL)
+    tacho_append_wrapped (text, layout, TACHO_PLAIN, "", caution);
   if (!has_changed (diff))
     {
       g_string_append_c (text, '\n');
       tacho_append_wrapped (text, layout, TACHO_PLAIN, "",
-                            diff->absolute
+                            diff->measure != TACHO_MEASURE_SHARE
                                 ? "No function changed by more than sampling noise."
                                 : "No function's share changed by more than sampling noise.");
     }
@@ -245,7 +242,8 @@ tacho_write_diff_json (const TachoDiff *diff, int limit, TachoOutput *out)
       tacho_summary_add_json_with_warnings (&json, diff->profiles[side]);
       tacho_json_close (&json, '}');
     }
-  tacho_json_bool (&json, "absolute", diff->absolute);
+  tacho_json_string (&json, "measure", tacho_measure_get_key (diff->measure));
+  tacho_json_bool (&json, "absolute", diff->measure == TACHO_MEASURE_AMOUNT);
   tacho_json_open (&json, "functions", '[');
   for (guint32 i = 0; i < rows && tacho_output_drain (out); i++)
     {
@@ -253,6 +251,7 @@ tacho_write_diff_json (const TachoDiff *diff, int limit, TachoOutput *out)
 
       tacho_json_open (&json, NULL, '{');
       tacho_summary_add_function (&json, entry->name, entry->library, entry->marks);
+      tacho_json_name (&json, "file", entry->path);
       add_change_json (&json, "self", diff, &entry->self);
       add_change_json (&json, "total", diff, &entry->total);
       tacho_json_close (&json, '}');

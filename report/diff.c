@@ -6,28 +6,59 @@
 #include <math.h>
 #include <string.h>
 
+#define NOTABLE_RATIO 1.1
+
 typedef struct
 {
   GArray *functions;
-  GHashTable *by_name; /* to one more than the index */
+  GHashTable *by_key; /* to one more than the index */
+  GHashTable *moves;  /* see tacho_pair_files; NULL if files do not count */
+  GStringChunk *labels;
   GArray *nodes;
   TachoMap children;
 } Builder;
 
+/* Makes the file of @entry true for @function too, which is about to be added to it. */
+static void
+relabel (Builder *builder, TachoDiffEntry *entry, const TachoFunction *function)
+{
+  g_autofree char *both = NULL;
+
+  if (*function->path == '\0' || g_str_equal (entry->library, function->library))
+    return;
+  if (builder->moves == NULL)
+    entry->path = entry->library = "";
+  else
+    {
+      both = g_strconcat (function->library, " -> ", entry->library, NULL);
+      entry->library = g_string_chunk_insert_const (builder->labels, both);
+    }
+}
+
+/* As in a report, a function is a name in a file. */
 static guint32
 find_function (Builder *builder, const TachoFunction *function)
 {
-  char *key = g_strconcat (function->marks & TACHO_MARK_KERNEL ? "k" : "u", function->name, NULL);
-  guint32 number = GPOINTER_TO_UINT (g_hash_table_lookup (builder->by_name, key));
+  const char *path = builder->moves != NULL ? function->path : "";
+  const char *moved = builder->moves != NULL ? g_hash_table_lookup (builder->moves, path) : NULL;
+  guint32 number;
+  char *key;
 
+  path = moved != NULL ? moved : path;
+  key = g_strdup_printf ("%d %zu %s%s", (function->marks & TACHO_MARK_KERNEL) != 0, strlen (path),
+                         path, function->name);
+  number = GPOINTER_TO_UINT (g_hash_table_lookup (builder->by_key, key));
   if (number == 0)
     {
-      TachoDiffEntry entry = { function->name, function->library, .marks = function->marks };
+      TachoDiffEntry entry = { builder->functions->len, function->name, function->path,
+                               function->library, .marks = function->marks };
 
       g_array_append_val (builder->functions, entry);
       number = builder->functions->len;
     }
-  g_hash_table_insert (builder->by_name, key, GUINT_TO_POINTER (number));
+  else
+    relabel (builder, &g_array_index (builder->functions, TachoDiffEntry, number - 1), function);
+  g_hash_table_insert (builder->by_key, key, GUINT_TO_POINTER (number));
   return number - 1;
 }
 
@@ -36,7 +67,6 @@ static guint32
 find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 {
   guint32 id = tacho_map_get (&builder->children, tacho_map_key (parent, function));
-  const TachoDiffEntry *entry = &g_array_index (builder->functions, TachoDiffEntry, function);
 
   if (id == 0)
     {
@@ -44,7 +74,7 @@ find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
       TachoDiffNode node = {
         .parent = parent,
         .next_sibling = above->first_child,
-        .entry = { entry->name, entry->library, .marks = marks },
+        .entry = { function, .marks = marks },
       };
 
       id = above->first_child = builder->nodes->len;
@@ -54,12 +84,17 @@ find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
   return id;
 }
 
-static void
-add_side (Builder *builder, const TachoProfile *profile, const TachoProfile *other, guint side)
+/* Beside a recording, the first field of folded text can only be a thread's name. */
+static TachoTree *
+make_tree (const TachoProfile *profile, const TachoProfile *other)
 {
-  /* Beside a recording, the first field of folded text can only be a thread's name. */
-  g_autoptr (TachoTree) tree =
-      other->is_folded ? tacho_tree_new_taskless (profile) : tacho_tree_new (profile);
+  return other->is_folded ? tacho_tree_new_taskless (profile) : tacho_tree_new (profile);
+}
+
+static void
+add_side (Builder *builder, const TachoTree *tree, guint side)
+{
+  const TachoProfile *profile = tree->profile;
   g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
   g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
   g_autofree guint8 *outermost = NULL;
@@ -97,10 +132,11 @@ variance_by_chance (const TachoDiff *self, const TachoChange *change)
   double n0 = (double) totals[0].count, n1 = (double) totals[1].count;
   double count = (double) change->amount[0].count + (double) change->amount[1].count;
   double share = (change->value[0] * n0 + change->value[1] * n1) / (n0 + n1);
-  double step0 = (double) totals[0].weight / n0, step1 = (double) totals[1].weight / n1;
+  double step0 = (double) totals[0].weight / self->divisors[0] / n0;
+  double step1 = (double) totals[1].weight / self->divisors[1] / n1;
 
-  /* Counts are Poisson, and each sample adds a step of its side's mean weight. */
-  if (self->absolute)
+  /* Counts are Poisson, and each sample adds a step of its side's mean value. */
+  if (self->measure != TACHO_MEASURE_SHARE)
     return count * step0 * step1;
   return share * (1 - share) * (1 / n0 + 1 / n1);
 }
@@ -111,16 +147,14 @@ judge (const TachoDiff *self, TachoChange *change)
   double difference, half_sample = 0;
 
   for (guint side = 0; side < 2; side++)
-    change->value[side] = self->absolute
-                              ? (double) change->amount[side].weight
-                              : tacho_profile_share (self->profiles[side], change->amount[side]);
+    change->value[side] = (double) change->amount[side].weight / self->divisors[side];
   for (guint side = 0; side < 2; side++)
     {
       TachoAmount total = self->profiles[side]->total;
 
       if (total.count == 0)
         return;
-      half_sample += (self->absolute ? (double) total.weight : 1) / (double) total.count / 2;
+      half_sample += (double) total.weight / self->divisors[side] / (double) total.count / 2;
     }
   /* Samples are whole, which matters when there are few. */
   difference = fabs (change->value[1] - change->value[0]) - half_sample;
@@ -144,29 +178,49 @@ compare_entries (gconstpointer a, gconstpointer b)
 }
 
 TachoDiff *
-tacho_diff_new (const TachoProfile *before, const TachoProfile *after, gboolean absolute)
+tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeasure measure,
+                TachoPairing pairing)
 {
-  g_autoptr (GHashTable) by_name = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  const TachoDiffNode root = { .entry = { .name = "", .library = "" } };
+  g_autoptr (TachoTree) tree_before = make_tree (before, after);
+  g_autoptr (TachoTree) tree_after = make_tree (after, before);
+  g_autoptr (GHashTable) by_key = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr (GHashTable) moves =
+      pairing != TACHO_PAIR_ALL ? tacho_pair_files (tree_before, tree_after, pairing) : NULL;
+  const TachoDiffNode root = { .entry = { .name = "", .path = "", .library = "" } };
   TachoDiff *self = g_new0 (TachoDiff, 1);
   Builder builder = {
     .functions = g_array_new (FALSE, FALSE, sizeof (TachoDiffEntry)),
-    .by_name = by_name,
+    .by_key = by_key,
+    .moves = moves,
+    .labels = g_string_chunk_new (256),
     .nodes = g_array_new (FALSE, FALSE, sizeof (TachoDiffNode)),
   };
 
   self->profiles[0] = before;
   self->profiles[1] = after;
-  self->absolute = absolute;
+  self->measure = measure;
+  self->divisors[0] = tacho_measure_get_divisor (measure, before);
+  self->divisors[1] = tacho_measure_get_divisor (measure, after);
+  self->labels = builder.labels;
   g_array_append_val (builder.nodes, root);
-  /* The later side first, so that entries carry its libraries and marks. */
-  add_side (&builder, after, before, 1);
-  add_side (&builder, before, after, 0);
+  /* The later side first, so that entries carry its files and marks. */
+  add_side (&builder, tree_after, 1);
+  add_side (&builder, tree_before, 0);
   tacho_map_clear (&builder.children);
 
   self->n_nodes = builder.nodes->len;
   self->nodes = (TachoDiffNode *) (void *) g_array_free (builder.nodes, FALSE);
   self->n_functions = builder.functions->len;
+  for (guint32 id = 1; id < self->n_nodes; id++)
+    {
+      TachoDiffEntry *entry = &self->nodes[id].entry;
+      const TachoDiffEntry *function =
+          &g_array_index (builder.functions, TachoDiffEntry, entry->function);
+
+      entry->name = function->name;
+      entry->path = function->path;
+      entry->library = function->library;
+    }
   for (guint32 i = 0; i < self->n_nodes + self->n_functions; i++)
     {
       TachoDiffEntry *entry =
@@ -186,5 +240,34 @@ tacho_diff_free (TachoDiff *self)
 {
   g_free (self->functions);
   g_free (self->nodes);
+  g_string_chunk_free (self->labels);
   g_free (self);
+}
+
+char *
+tacho_diff_describe (const TachoDiff *self)
+{
+  const TachoProfile *profile = self->profiles[1];
+  const double *whole = self->nodes[0].entry.total.value;
+  g_autofree char *what = tacho_measure_describe (self->measure, profile);
+  g_autofree char *before = tacho_measure_format (self->measure, profile, whole[0]);
+  g_autofree char *after = tacho_measure_format (self->measure, profile, whole[1]);
+
+  if (self->measure == TACHO_MEASURE_SHARE)
+    return g_strdup ("shares of each side's total");
+  return g_strdup_printf ("%s: %s before, %s after", what, before, after);
+}
+
+char *
+tacho_diff_dup_caution (const TachoDiff *self)
+{
+  const TachoProfile *before = self->profiles[0], *after = self->profiles[1];
+  double ratio = (double) after->total.weight / (double) MAX (before->total.weight, 1);
+
+  if (self->measure != TACHO_MEASURE_SHARE || before->is_time != after->is_time ||
+      MAX (ratio, 1 / ratio) < NOTABLE_RATIO)
+    return NULL;
+  return g_strdup_printf ("The total is %.3g times what it was, and points compare shares of it. "
+                          "If both sides did the same work, use --absolute.",
+                          ratio);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What changed between two profiles. Functions are matched by name, so that two builds compare
- * wherever they were installed. In every pair, [0] is before and [1] after. */
+/* What changed between two profiles. In every pair, [0] is before and [1] after. */
 #pragma once
 
-#include "report/tree.h"
+#include "report/diff-files.h"
+#include "report/diff-measure.h"
 
 /* A profile has hundreds of functions, so the usual two standard errors would flag a dozen of
  * them in two runs of the same program. */
@@ -12,14 +12,16 @@
 typedef struct
 {
   TachoAmount amount[2];
-  double value[2];      /* normalised: a share from 0 to 1, or the weight itself if absolute */
+  double value[2];      /* in the diff's measure */
   gboolean significant; /* sampling noise does not explain the difference */
 } TachoChange;
 
 typedef struct
 {
+  guint32 function; /* a number that a function and all of its nodes share */
   const char *name;
-  const char *library;
+  const char *path;    /* on the later side, if it is there; "" if it stands for several files */
+  const char *library; /* the last part of the path, or "old -> new" if the two sides differ */
   guint32 marks;
   TachoChange self;
   TachoChange total;
@@ -38,17 +40,25 @@ typedef struct
 typedef struct
 {
   const TachoProfile *profiles[2];
-  gboolean absolute;
+  TachoMeasure measure;
+  double divisors[2];        /* a weight divided by that of its side is a value */
   TachoDiffEntry *functions; /* by the falling size of the change in self */
   guint32 n_functions;
   TachoDiffNode *nodes; /* the union of both call trees */
   guint32 n_nodes;
+  GStringChunk *labels;
 } TachoDiff;
 
 /* The profiles must outlive the diff, and need not share a dictionary. */
 TachoDiff *tacho_diff_new (const TachoProfile *before, const TachoProfile *after,
-                           gboolean absolute);
+                           TachoMeasure measure, TachoPairing pairing);
 void tacho_diff_free (TachoDiff *self);
+
+/* What is compared and how the whole changed, such as "CPU time: 1 s before, 2 s after". */
+char *tacho_diff_describe (const TachoDiff *self);
+
+/* A warning that shares hide a change of the whole, or NULL. */
+char *tacho_diff_dup_caution (const TachoDiff *self);
 
 static inline double
 tacho_change_get_delta (const TachoChange *change)

@@ -15,7 +15,7 @@ typedef struct
 {
   TachoFlame *flame;
   GArray *nodes;
-  TachoStringTable *keys; /* numbers the functions that are matched by name */
+  TachoStringTable *keys; /* numbers the processes, by name */
   guint32 first_keyed;
 } Builder;
 
@@ -68,9 +68,7 @@ start_flame (const TachoProfile *profile, gsize n_rows)
 static guint32
 find_function (Builder *builder, const TachoFlameFunction *function)
 {
-  g_autofree char *key =
-      g_strconcat (function->kind == TACHO_FLAME_KERNEL ? "k" : "u", function->name, NULL);
-  guint32 id = builder->first_keyed + tacho_string_table_add (builder->keys, key);
+  guint32 id = builder->first_keyed + tacho_string_table_add (builder->keys, function->name);
 
   if (id == builder->flame->functions->len)
     g_array_append_vals (builder->flame->functions, function, 1);
@@ -284,15 +282,16 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
   TachoFlame *self = builder.flame;
   g_autofree char *before = tacho_profile_dup_title (diff->profiles[0]);
   g_autofree char *after = tacho_profile_dup_title (diff->profiles[1]);
+  char *caution = tacho_diff_dup_caution (diff);
 
+  g_array_set_size (self->functions, diff->n_functions + 1);
+  for (const TachoDiffEntry *entry = diff->functions; entry < diff->functions + diff->n_functions;
+       entry++)
+    g_array_index (self->functions, TachoFlameFunction, entry->function + 1) =
+        (TachoFlameFunction){ entry->name, entry->library, "", kind_of (entry->marks) };
   for (guint32 id = 1; id < diff->n_nodes; id++)
-    {
-      const TachoDiffEntry *entry = &diff->nodes[id].entry;
-      TachoFlameFunction function = { entry->name, entry->library, "", kind_of (entry->marks) };
-
-      add_node (&builder, diff->nodes[id].parent, find_function (&builder, &function),
-                entry->marks);
-    }
+    add_node (&builder, diff->nodes[id].parent, diff->nodes[id].entry.function + 1,
+              diff->nodes[id].entry.marks);
   for (guint32 side = 0; side < 2; side++)
     for (guint32 id = 0; id < diff->n_nodes; id++)
       {
@@ -305,10 +304,11 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
   self->diff = diff;
   self->title = g_str_equal (before, after) ? g_strconcat (after, ": before → after", NULL)
                                             : g_strconcat (before, " → ", after, NULL);
+  g_ptr_array_add (self->facts, tacho_diff_describe (diff));
+  if (caution != NULL)
+    g_ptr_array_add (self->notices, caution);
   add_side (self, diff->profiles[0], "before, ");
   add_side (self, diff->profiles[1], "after, ");
-  if (diff->absolute)
-    g_ptr_array_add (self->facts, g_strdup ("both as shares of the total before"));
   return finish_flame (&builder);
 }
 

@@ -186,21 +186,21 @@ tacho_write_folded (TachoProfile *profile, TachoOutput *out, GError **error)
   return TRUE;
 }
 
-/* Two counts a line, which flamegraph.pl draws as a differential graph. */
+/* Two counts a line, which flamegraph.pl draws as a differential graph. Both are in the diff's
+ * measure, scaled so that those of the later side add up to its number of samples. */
 gboolean
 tacho_write_folded_diff (const TachoDiff *diff, TachoOutput *out, GError **error)
 {
   g_autoptr (GArray) path = g_array_new (FALSE, FALSE, sizeof (guint32));
   GString *line = tacho_output_get_buffer (out);
-  double before = (double) diff->profiles[0]->total.count;
-  double scale =
-      diff->absolute || before == 0 ? 1 : (double) diff->profiles[1]->total.count / before;
+  double scale = (double) diff->profiles[1]->total.count /
+                 MAX (diff->nodes[0].entry.total.value[1], G_MINFLOAT);
 
   for (guint32 id = 1; id < diff->n_nodes && tacho_output_drain (out); id++)
     {
-      const TachoAmount *self = diff->nodes[id].entry.self.amount;
+      const double *self = diff->nodes[id].entry.self.value;
 
-      if (self[0].count == 0 && self[1].count == 0)
+      if (self[0] == 0 && self[1] == 0)
         continue;
       g_array_set_size (path, 0);
       for (guint32 up = id; up != 0; up = diff->nodes[up].parent)
@@ -212,8 +212,7 @@ tacho_write_folded_diff (const TachoDiff *diff, TachoOutput *out, GError **error
           append_word (line, entry->name, entry->marks);
           g_string_append_c (line, i > 0 ? ';' : ' ');
         }
-      g_string_append_printf (line, "%.0f %" G_GUINT64_FORMAT "\n", (double) self[0].count * scale,
-                              self[1].count);
+      g_string_append_printf (line, "%.0f %.0f\n", self[0] * scale, self[1] * scale);
     }
   return TRUE;
 }

@@ -259,9 +259,11 @@ pack (const TachoPageFit *fit)
                           flame->profile->is_time ? "true" : "false", unit,
                           total.count > 0 ? (double) total.weight / (double) total.count : 0);
   if (flame->diff != NULL)
-    g_string_append_printf (
-        json, ",\"diff\":{\"absolute\":%s,\"errors\":%g,\"thinning\":%" G_GUINT64_FORMAT "}",
-        flame->diff->absolute ? "true" : "false", TACHO_SIGNIFICANT_ERRORS, fit->thinning);
+    g_string_append_printf (json,
+                            ",\"diff\":{\"measure\":\"%s\",\"divisors\":[%.17g,%.17g],\"errors\":%"
+                            "g,\"thinning\":%" G_GUINT64_FORMAT "}",
+                            tacho_measure_get_key (flame->diff->measure), flame->diff->divisors[0],
+                            flame->diff->divisors[1], TACHO_SIGNIFICANT_ERRORS, fit->thinning);
   append_time (json, fit);
   append_tasks (json, fit->tasks);
   append_functions (json, functions);

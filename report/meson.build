@@ -1,6 +1,8 @@
 report_sources = files(
   'rows.c',
   'annotate.c',
+  'diff-files.c',
+  'diff-measure.c',
   'diff-report.c',
   'lines.c',
   'source.c',

@@ -142,12 +142,14 @@ append_rect (GString *svg, double x, guint y, double width, guint height, const 
 static const Colour *
 describe_change (GString *svg, const TachoDiff *diff, const TachoChange *change, double *paleness)
 {
-  double scale = 100 / (diff->absolute ? (double) MAX (diff->profiles[0]->total.weight, 1) : 1);
+  g_autofree char *before =
+      tacho_measure_format (diff->measure, diff->profiles[0], change->value[0]);
+  g_autofree char *after =
+      tacho_measure_format (diff->measure, diff->profiles[1], change->value[1]);
   double delta = tacho_change_get_delta (change);
   const Colour *colour = &change_colours[!change->significant ? 2 : delta < 0];
 
-  g_string_append_printf (svg, " (%.2f%% → %.2f%%, %s)", change->value[0] * scale,
-                          change->value[1] * scale, colour->name);
+  g_string_append_printf (svg, " (%s → %s, %s)", before, after, colour->name);
   *paleness = 0;
   if (change->significant)
     *paleness = 0.85 * (1 - sqrt (fabs (delta) / MAX (change->value[0], change->value[1])));
@@ -168,6 +170,8 @@ write_box (const Picture *self, const Box *box, guint top)
   GString *svg = tacho_output_get_buffer (self->out);
 
   append_clipped (g_string_append (svg, "<g><title>"), function->name, 2000);
+  if (flame->diff != NULL && *function->path != '\0')
+    append_clipped (g_string_append (svg, " in "), function->path, 200);
   if (flame->diff != NULL)
     colour = describe_change (svg, flame->diff, &flame->diff->nodes[node->origin].entry.total,
                               &paleness);

@@ -22,8 +22,8 @@ def changes(*arguments, part="self"):
 
 
 def test_shares_are_compared(pair):
-    assert changes(*pair) == pytest.approx({"parse": 0.29, "cache": -0.3})
-    heading, *sections = tacho("diff", *pair).stdout.split("\n\n")
+    assert changes(*pair, "--shares") == pytest.approx({"parse": 0.29, "cache": -0.3})
+    heading, *sections = tacho("diff", *pair, "--shares").stdout.split("\n\n")
     assert "2 times what it was" in heading
     assert re.match(r"Grew.*\n.*\n +\+29\.0 +20\.0% +200 ms +49\.0% +980 ms +parse", sections[0])
     assert sections[1].startswith("Shrank") and "cache" in sections[1]
@@ -67,12 +67,54 @@ def test_builds_at_different_paths_compare(tmp_path):
         for name in ("old", "new")
     ]
     assert changes(*paths) == {}
+    assert "old -> new" in tacho("diff", *paths, "--json").stdout
+
+
+def programs(path, *parts):
+    """A capture in which each program, given with its samples, runs `handle` after the last."""
+    lines = []
+    for pid, (name, count) in enumerate(parts, 1):
+        lines += samples(len(lines), (pid, pid, name, name, "/"), ("main", "handle"), count)
+    return known.write(path, lines)
+
+
+def changed_files(*arguments):
+    rows = json.loads(tacho("diff", "--json", "--absolute", *arguments).stdout)["functions"]
+    return {
+        row["library"]: row["self"]["change"] / 1e6 for row in rows if row["self"]["significant"]
+    }
+
+
+def test_the_rows_are_those_of_report(tmp_path):
+    chance = random.Random(3)
+    for _ in range(5):
+        before = {name: chance.randint(300, 400) for name in ("api", "db", "cron", "old/db")}
+        grown = chance.choice(list(before))
+        after = [(name, count + 500 * (name == grown)) for name, count in before.items()]
+        chance.shuffle(after)
+        sides = programs(tmp_path / "a", *before.items()), programs(tmp_path / "b", *after)
+        assert changed_files(*sides) == {grown.split("/")[-1]: 500}
+    svg = tacho("diff", *sides, "--absolute", "--format", "svg").stdout
+    assert svg.count("<title>handle in") == 4
+    assert tacho("diff", *sides, "--format", "folded").stdout.count("main;handle ") == 1
+
+
+def test_a_file_that_moved_is_found_among_others(tmp_path):
+    before = programs(tmp_path / "a", ("v1/api", 300), ("v1/db", 900), ("libz.so.1.2", 600))
+    after = programs(tmp_path / "b", ("libz.so.1.3", 600), ("v2/db", 900), ("v2/api", 800))
+    assert changed_files(before, after) == {"api": 500}
+
+
+def test_a_program_that_follows_another_is_not_its_new_build(tmp_path):
+    capture = programs(tmp_path / "a", ("db", 500), ("api", 500))
+    ranges = "--baseline-until", "start+500ms", "--since", "start+500ms"
+    assert changed_files(capture, *ranges) == {"db": -500, "api": 500}
 
 
 def test_two_ranges_of_one_input(tmp_path):
     ranges = "--baseline-until", "start+1s", "--since", "start+3s"
     expected = {"compress": 0.9, "deep": 0.1, "next_token": -0.6, "malloc": -0.4}
-    assert changes(known.service(tmp_path), *ranges) == pytest.approx(expected)
+    assert changes(known.service(tmp_path), *ranges) == pytest.approx(expected, rel=0.01)
 
 
 def test_the_ending_picks_the_format(pair, tmp_path):
@@ -91,6 +133,7 @@ def test_refusals(pair, tmp_path):
     faults = known.write(tmp_path / "f", ["event\tpage-faults", *samples(0, SERVER, ("f",), 1)])
     assert "two captures" in tacho("diff", pair[0], status=2).stderr
     assert "later time range" in tacho("diff", "--baseline-since", "-1h", status=2).stderr
+    assert "not both" in tacho("diff", *pair, "--shares", "--absolute", status=2).stderr
     assert "svg" in tacho("diff", *pair, "--format", "pprof", status=2).stderr
     assert "destroy" in tacho("diff", *pair, "--json", "-o", pair[0], status=2).stderr
     assert "page-faults" in tacho("diff", pair[0], faults, status=1).stderr

@@ -199,7 +199,7 @@ def test_the_fragment_restores_the_view(page, service_page):
 
 
 def test_a_diff_sets_noise_apart(tab, tmp_path):
-    tacho("diff", *known.regression(tmp_path), "--format", "html", "-o", tmp_path / "diff.html")
+    tacho("diff", *known.regression(tmp_path), "--shares", "-o", tmp_path / "diff.html")
     tab.open(tmp_path / "diff.html")
     assert not tab("isVisible", "#timeline")
     assert list(table(tab).items())[:2] == [
@@ -215,7 +215,7 @@ def test_a_diff_sets_noise_apart(tab, tmp_path):
 
     tacho("diff", *known.regression(tmp_path), "--absolute", "-o", tmp_path / "diff.html")
     tab.open(tmp_path / "diff.html")
-    assert tip_at(tab, box(tab, *write))[1] == "50.0% → 102.0%, +52.0 pt"
+    assert tip_at(tab, box(tab, *write))[1] == "500 ms → 1.02 s, +520 ms"
 
 
 def test_hostile_names_stay_text(tab, tmp_path):

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The header, the notices, the toolbars and the keys that work anywhere.
 import { byId, clamp, make, onKeys, swatch } from "./dom.js";
-import { amountAndSamples, counted, duration, moment, percent } from "./format.js";
+import { amountAndSamples, counted, duration, figure, moment } from "./format.js";
 import { state, update } from "./state.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { View } from "./view.js" */
@@ -68,6 +68,7 @@ export function setUpControls(view) {
   setUpDivider();
   byId("overview").hidden = !profile.timed;
   byId("widths").hidden = !profile.diff;
+  if (profile.diff) document.body.dataset.measure = profile.diff.measure;
   const unitButton = /** @type {HTMLElement} */ (byId("group-by").lastElementChild);
   unitButton.hidden = profile.tasks.every(({ unit }) => !unit);
 
@@ -118,11 +119,11 @@ function drawSelection({ profile, range, now, only }) {
 }
 
 /** @param {View} view */
-function drawMatches({ search, now, before }) {
+function drawMatches({ profile, search, now, before }) {
   if (searchField.value !== state.search) searchField.value = state.search;
   if (!search) return byId("matched").replaceChildren();
   const sides = before ? [before, now] : [now];
-  const shares = sides.map((side) => percent(side.shareOf(search.stacks)));
+  const shares = sides.map((side) => figure(profile, side.shareOf(search.stacks)));
   const found = search.matches.filter((match, fn) => match && sides.some((side) => side.total[fn]));
   const note = ` in ${counted(found.length, "function")}${search.literal ? ", as plain text" : ""}`;
   byId("matched").replaceChildren(

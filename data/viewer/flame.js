@@ -2,7 +2,7 @@
 // Draws the rows of the flame graph that are scrolled into view, and handles their input.
 import { pathText } from "./boxes.js";
 import { byId, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
-import { amountAndSamples, counted, percent, points } from "./format.js";
+import { amountAndSamples, counted, difference, figure, percent } from "./format.js";
 import { Labels } from "./labels.js";
 import { kindName } from "./palette.js";
 import { Kind } from "./profile.js";
@@ -115,8 +115,8 @@ export class Flame {
     const place = [label, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
     if (before) {
       const { was, is, change, real } = compare(before, box.weightBefore, now, box.weight);
-      const verdict = real ? points(change) : "within sampling noise";
-      return [names[box.fn], `${percent(was)} → ${percent(is)}, ${verdict}`, place];
+      const verdict = real ? difference(profile, change) : "within sampling noise";
+      return [names[box.fn], `${figure(profile, was)} → ${figure(profile, is)}, ${verdict}`, place];
     }
     const samples = Math.round(now.share(box.weight) * now.samples);
     const size = amountAndSamples(profile, box.weight, samples);

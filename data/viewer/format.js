@@ -12,7 +12,7 @@ export function percent(share) {
 }
 
 /** @param {number} change of a share */
-export function points(change) {
+function points(change) {
   const size = Math.abs(100 * change);
   return `${change < 0 ? "−" : "+"}${size.toFixed(size < 1 ? 2 : 1)} pt`;
 }
@@ -46,6 +46,27 @@ export function duration(ms) {
  */
 export function amount(profile, weight) {
   return profile.is_time ? duration(weight / 1e6) : grouped.format(weight);
+}
+
+/**
+ * What Weights.share() gives: a share or, in a diff, a value in its measure.
+ * @param {Profile} profile
+ * @param {number} value
+ */
+export function figure(profile, value) {
+  if (profile.diff?.measure === "amount") return amount(profile, value);
+  if (profile.diff?.measure !== "rate") return percent(value);
+  if (profile.is_time) return `${value.toFixed(value > 0 && value < 0.001 ? 5 : 3)} CPUs`;
+  return `${value < 100 ? value.toFixed(2) : grouped.format(value)}/s`;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} change of a figure
+ */
+export function difference(profile, change) {
+  if (profile.diff?.measure === "share") return points(change);
+  return `${change < 0 ? "−" : "+"}${figure(profile, Math.abs(change))}`;
 }
 
 /**

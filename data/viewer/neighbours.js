@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The callers and callees of one function.
 import { byId, make, swatch, withMeter } from "./dom.js";
-import { baseName, percent, points } from "./format.js";
+import { baseName, difference, figure, percent } from "./format.js";
 import { listedName } from "./labels.js";
 import { update } from "./state.js";
 import { compare } from "./weights.js";
@@ -24,10 +24,10 @@ function neighbourButtons({ profile, now, before, palette }, chosen, weights, we
   const items = present.slice(0, LISTED_NEIGHBOURS).map((fn) => {
     const name = profile.functions.names[fn];
     const moved = before && compare(before, weightsBefore?.[fn] ?? 0, now, weights[fn]);
-    const figure = moved
-      ? make("span", `number ${moved.verdict}`, points(moved.change))
+    const number = moved
+      ? make("span", `number ${moved.verdict}`, difference(profile, moved.change))
       : withMeter(make("span", "number", percent(size(fn))), weights[fn] / now.total[chosen]);
-    const button = make("button", "", figure, swatch(palette.ofFunction(fn)));
+    const button = make("button", "", number, swatch(palette.ofFunction(fn)));
     button.append(make("span", "name", listedName(name)));
     button.title = name;
     button.onclick = () => {
@@ -55,7 +55,7 @@ export function drawNeighbours(view, fn) {
 
   const figures = /** @type {const} */ (["self", "total"]).map((measure) => {
     const sides = before ? [before, now] : [now];
-    return `${measure} ${sides.map((side) => percent(side.share(side[measure][fn]))).join(" → ")}`;
+    return `${measure} ${sides.map((side) => figure(profile, side.share(side[measure][fn]))).join(" → ")}`;
   });
   const paths = [files[fn], sources[fn]].map((path) => profile.paths[path]).filter(Boolean);
   byId("chosen-place").textContent = [...figures, ...paths.map(baseName)].join(" · ");

@@ -9,6 +9,12 @@
  * @property {string} thread
  * @property {string} unit
  *
+ * @typedef {object} Diff
+ * @property {"share" | "amount" | "rate"} measure as in report/diff-measure.h
+ * @property {[number, number]} divisors a weight divided by that of its side is in that measure
+ * @property {number} errors how many standard errors sampling noise may explain
+ * @property {number} thinning
+ *
  * @typedef {object} Description
  * @property {string} title
  * @property {string[]} facts
@@ -23,7 +29,7 @@
  * @property {number} bins
  * @property {[number, number][]} gaps when nothing was recording, in bins
  * @property {[number, number][]} losses a bin, and the samples lost in it
- * @property {{absolute: boolean, errors: number, thinning: number}} [diff] bin 0 is before, 1 after
+ * @property {Diff} [diff] bin 0 is before, 1 after
  * @property {Task[]} tasks
  * @property {string[]} paths
  * @property {{names: string[], kinds: number[], files: number[], sources: number[]}} functions

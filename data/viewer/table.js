@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The sortable table of functions.
 import { byId, clamp, make, onKeys, swatch, withMeter } from "./dom.js";
-import { amount, percent, points } from "./format.js";
+import { amount, difference, figure } from "./format.js";
 import { listedName } from "./labels.js";
 import { Kind } from "./profile.js";
 import { state, update } from "./state.js";
@@ -46,14 +46,14 @@ function firstOf(items, precedes) {
  * @param {"self" | "total"} measure
  * @returns {Column}
  */
-function shareColumn({ now, before }, key, title, weights, measure) {
+function shareColumn({ profile, now, before }, key, title, weights, measure) {
   const value = (/** @type {number} */ fn) => weights.share(weights[measure][fn]);
   const most = () =>
     measure === "total"
       ? 1
       : Math.max(now.share(now.mostSelf), before?.share(before.mostSelf) ?? 0);
   const cell = (/** @type {number} */ fn) =>
-    withMeter(make("td", "", percent(value(fn))), value(fn) / most());
+    withMeter(make("td", "", figure(profile, value(fn))), value(fn) / most());
   return { key, title, style: "number", value, cell };
 }
 
@@ -72,8 +72,9 @@ function changeColumn(title, before, now, measure) {
     title,
     style: "number",
     // The largest real changes either way come first, and noise last.
-    value: (fn) => Math.abs(of(fn).change) + Number(of(fn).real),
-    cell: (fn) => make("td", of(fn).verdict, points(of(fn).change)),
+    value: (fn) =>
+      Math.abs(of(fn).change) + (of(fn).real ? before.share(before.sum) + now.share(now.sum) : 0),
+    cell: (fn) => make("td", of(fn).verdict, difference(now.profile, of(fn).change)),
   };
 }
 

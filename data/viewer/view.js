@@ -91,7 +91,8 @@ export class View {
       const tasks = only < 0 ? null : this.grouping.ofTask.map((track) => track === only);
       this.before?.select([0, 1], tasks);
       this.now.select(this.before ? [1, 2] : (this.range ?? [0, Infinity]), tasks);
-      if (this.before?.sum && this.profile.diff?.absolute) this.now.whole = this.before.sum;
+      if (this.before && this.profile.diff)
+        [this.before.whole, this.now.whole] = this.profile.diff.divisors;
     });
   }
 

@@ -10,7 +10,7 @@ export class Weights {
     this.samples = 0;
     this.sum = 0;
     this.mostSelf = 0;
-    /** What shares are of: the sum, except after an absolute diff's first side. */
+    /** What shares are of: the sum, or in a diff its side's divisor, which gives the measure. */
     this.whole = 0;
     this.ofStack = new Float64Array(profile.stacks.leaf.length);
     /** The weight of all stacks before each, which makes that of any subtree one subtraction. */
@@ -100,7 +100,7 @@ export class Weights {
 }
 
 /**
- * How a share moved between two profiles, and whether chance alone could explain it.
+ * How a figure moved between two profiles, and whether chance alone could explain it.
  * This is the test of report/diff.c, which cannot know what the page will be asked to sum.
  * @param {Weights} before
  * @param {number} weightBefore
@@ -108,14 +108,13 @@ export class Weights {
  * @param {number} weightAfter
  */
 export function compare(before, weightBefore, after, weightAfter) {
-  const { absolute, errors = 0, thinning = 1 } = after.profile.diff ?? {};
+  const { measure, errors = 0, thinning = 1 } = after.profile.diff ?? {};
   const [was, is] = [before.share(weightBefore), after.share(weightAfter)];
   const [stepBefore, step] = [before, after].map((side) => side.share(side.sum) / side.samples);
   const count = was / stepBefore + is / step;
   const pooled = count / (before.samples + after.samples);
-  const variance = absolute
-    ? count * stepBefore * step
-    : pooled * (1 - pooled) * (stepBefore + step);
+  const variance =
+    measure !== "share" ? count * stepBefore * step : pooled * (1 - pooled) * (stepBefore + step);
   const noise = errors * Math.sqrt(Math.max(0, variance) * thinning) + (stepBefore + step) / 2;
   const real = Math.abs(is - was) > noise;
   const verdict = !real ? "faint" : is > was ? "grew" : "shrank";

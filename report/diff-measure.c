@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/diff-measure.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "report/layout.h"
+
+#include <string.h>
+
+/* Sampling starts inside the exec, a little before the kernel reports it. */
+#define MAX_EXEC_DELAY_NS (100 * TACHO_NS_PER_MS)
+
+/* Whether the events hold the life of one command, from its exec to its exit. With @alone, every
+ * sample must also be of that command or of its descendants. */
+static gboolean
+holds_whole_command (TachoProfile *profile, gboolean alone)
+{
+  const TachoEvent *event;
+  TachoMap family = { 0 };
+  gboolean started = FALSE, ended = FALSE, fits = TRUE;
+  gint64 first_ns = 0;
+  gint32 command = 0;
+
+  tacho_profile_rewind (profile);
+  while (fits && (event = tacho_merge_next (profile->merge)) != NULL)
+    {
+      const TachoTask *task = tacho_dict_task (profile->dict, event->task);
+      gboolean is_exec = event->type == TACHO_EVENT_COMM && event->comm.exec;
+      gboolean is_sample = event->type == TACHO_EVENT_SAMPLE;
+
+      if (family.count == 0 && (is_exec || is_sample))
+        {
+          command = task->pid;
+          first_ns = event->time_ns;
+          tacho_map_set (&family, (guint32) command, TRUE);
+        }
+      if (is_exec || is_sample)
+        {
+          started |= is_exec && task->pid == command;
+          fits = (started || event->time_ns - first_ns < MAX_EXEC_DELAY_NS) &&
+                 (!alone || tacho_map_get (&family, (guint32) task->pid));
+        }
+      else if (event->type == TACHO_EVENT_FORK)
+        {
+          /* A process that is seen to be forked is not the one that the recorder started. */
+          fits = started;
+          if (tacho_map_get (&family, (guint32) event->fork.parent_pid))
+            tacho_map_set (&family, (guint32) task->pid, TRUE);
+        }
+      else if (event->type == TACHO_EVENT_EXIT)
+        ended |= started && task->tid == command;
+    }
+  tacho_map_clear (&family);
+  return fits && ended;
+}
+
+/* The description alone cannot prove it. A perf.data and older captures lack its keys, and the
+ * part of a capture that --last or a time range has kept still has them. */
+static gboolean
+ran_to_its_end (TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+  const char *kind, *ended, *filter;
+
+  if (readers->len != 1)
+    return FALSE;
+  kind = tacho_reader_get_meta (readers->pdata[0], "target_kind");
+  ended = tacho_reader_get_meta (readers->pdata[0], "ended");
+  if (kind != NULL && !(g_str_equal (kind, "command") && g_strcmp0 (ended, "target") == 0))
+    return FALSE;
+
+  /* A filtered export lacks the events of processes, but says whether it was cut in time. */
+  filter = tacho_reader_get_meta (readers->pdata[0], "filter");
+  if (kind != NULL && filter != NULL && !strstr (filter, "--since") && !strstr (filter, "--until"))
+    return tacho_span_length (profile->extent) ==
+           tacho_span_length (tacho_reader_get_extent (readers->pdata[0]));
+  return holds_whole_command (profile, kind == NULL);
+}
+
+static gboolean
+has_times (const TachoProfile *profile)
+{
+  return !profile->is_folded && tacho_profile_get_recorded_ns (profile) > 1;
+}
+
+TachoMeasure
+tacho_measure_choose (TachoProfile *before, TachoProfile *after)
+{
+  if (!has_times (before) || !has_times (after))
+    return TACHO_MEASURE_SHARE;
+  return ran_to_its_end (before) && ran_to_its_end (after) ? TACHO_MEASURE_AMOUNT
+                                                           : TACHO_MEASURE_RATE;
+}
+
+double
+tacho_measure_get_divisor (TachoMeasure measure, const TachoProfile *profile)
+{
+  if (measure == TACHO_MEASURE_RATE)
+    return (double) tacho_profile_get_recorded_ns (profile) /
+           (profile->is_time ? 1 : TACHO_NS_PER_SECOND);
+  return measure == TACHO_MEASURE_SHARE ? (double) MAX (profile->total.weight, 1) : 1;
+}
+
+const char *
+tacho_measure_get_key (TachoMeasure measure)
+{
+  static const char *const keys[] = { "share", "amount", "rate" };
+
+  return keys[measure];
+}
+
+char *
+tacho_measure_describe (TachoMeasure measure, const TachoProfile *profile)
+{
+  if (measure == TACHO_MEASURE_SHARE)
+    return g_strdup ("shares");
+  if (profile->is_time)
+    return g_strdup (measure == TACHO_MEASURE_AMOUNT ? "CPU time" : "CPUs in use");
+  return g_strconcat (profile->kind, measure == TACHO_MEASURE_RATE ? " a second" : "", NULL);
+}
+
+char *
+tacho_measure_format (TachoMeasure measure, const TachoProfile *profile, double value)
+{
+  if (measure == TACHO_MEASURE_SHARE)
+    return g_strdup_printf ("%.2f%%", 100 * value);
+  if (measure == TACHO_MEASURE_AMOUNT)
+    return tacho_format_weight (profile,
+                                value < (double) G_MAXUINT64 ? (guint64) value : G_MAXUINT64);
+  if (profile->is_time)
+    return g_strdup_printf ("%.*f CPUs", value > 0 && value < 0.001 ? 5 : 3, value);
+  return g_strdup_printf ("%.*f/s", value < 100 ? 2 : 0, value);
+}

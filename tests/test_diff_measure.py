@@ -1,0 +1,145 @@
+"""What `tacho diff` compares: CPU time, CPUs in use or shares."""
+
+import json
+import random
+import re
+import shutil
+
+import known
+import pytest
+from harness import build, need, record, run, tacho
+from known import SERVER, samples
+
+
+def diff(*arguments):
+    return json.loads(tacho("diff", "--json", *arguments).stdout)
+
+
+def changes(*arguments):
+    rows = diff(*arguments)["functions"]
+    return {row["name"]: row["self"]["change"] for row in rows if row["self"]["significant"]}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("program") / "app", "two-phases.c")
+
+
+@pytest.fixture(scope="module")
+def runs(program, tmp_path_factory):
+    """A first run, one in which only `render` is slower, and one in which all is twice as slow."""
+    lengths = (150, 150), (150, 450), (300, 300)
+    return [record(tmp_path_factory.mktemp("run"), program, *ms) for ms in lengths]
+
+
+def test_commands_are_compared_in_cpu_time(runs):
+    first, render_slower, all_slower = runs
+    assert changes(first, render_slower) == pytest.approx({"render": 300e6}, rel=0.25)
+    assert changes(first, all_slower) == pytest.approx({"parse": 150e6, "render": 150e6}, rel=0.25)
+    assert diff(first, all_slower)["absolute"]
+    text = tacho("diff", first, render_slower).stdout
+    assert "Comparing CPU time" in text and "Grew" in text and "Shrank" not in text
+    assert changes(first, all_slower, "--shares") == {}
+
+
+def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
+    sides = runs[:2]
+    svg = tacho("diff", *sides, "--format", "svg").stdout
+    assert re.search(r"<title>parse in app \(1\d\d ms → 1\d\d ms, within sampling noise\)", svg)
+    assert re.search(r"<title>render in app \(1\d\d ms → 4\d\d ms, grew\)", svg)
+
+    folded = tacho("diff", *sides, "--format", "folded").stdout
+    before, after = re.search(r";parse (\d+) (\d+)\n", folded).groups()
+    assert int(before) == pytest.approx(int(after), rel=0.25)
+
+    tacho("diff", *sides, "-o", tmp_path / "diff.html")
+    tab.open(tmp_path / "diff.html")
+    script = "[...document.querySelectorAll('tbody tr')].map(r => [r.cells[4], r.cells[0]])"
+    rows = tab("evaluate", script + ".map(([name, c]) => [name.innerText, c.classList[0]])")
+    assert {name: verdict for name, verdict in rows if verdict != "faint"} == {"render": "grew"}
+
+
+def test_a_part_of_a_command_is_a_stretch_of_time(runs, program, tmp_path):
+    assert diff(*runs[:2], "--since", "start+100ms")["measure"] == "rate"
+    for limit in ("--since", "start+100ms"), ("--until", "end-100ms"):
+        tacho("export", runs[1], *limit, "-o", tmp_path / "part.tacho")
+        assert diff(runs[0], tmp_path / "part.tacho")["measure"] == "rate"
+    stopped = record(tmp_path, program, 60000, 0, flags=["-d", "0.5"])
+    assert diff(runs[0], stopped)["measure"] == "rate"
+
+
+def test_a_filtered_export_of_a_command_is_still_a_command(runs, tmp_path):
+    for side in 0, 1:
+        tacho("export", runs[side], "--focus", "render", "-o", tmp_path / f"{side}.tacho")
+    found = changes(tmp_path / "0.tacho", tmp_path / "1.tacho")
+    assert found == pytest.approx({"render": 300e6}, rel=0.25)
+
+
+def test_a_process_that_already_ran_is_a_stretch_of_time(runs, program, tmp_path, spawn):
+    process = spawn(program, 60000, 0)
+    tacho("record", "-p", process.pid, "-d", "0.3", "-o", tmp_path / "pid.tacho")
+    assert diff(runs[0], tmp_path / "pid.tacho")["measure"] == "rate"
+
+
+def test_the_events_of_a_perf_data_tell_what_it_is(runs, program, tmp_path, spawn):
+    need("perf")
+    perf = "perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock", "--no-bpf-event", "-o"
+    result = run(*perf, tmp_path / "command", "sh", "-c", f"{program} 150 450; :", status=None)
+    if result.returncode != 0:
+        pytest.skip(f"perf cannot record: {result.stderr.strip()[:200]}")
+    assert changes(runs[0], tmp_path / "command") == pytest.approx({"render": 300e6}, rel=0.25)
+    run(*perf, tmp_path / "pid", "-p", spawn(program, 60000, 0).pid, "sleep", "0.3")
+    assert diff(runs[0], tmp_path / "pid")["measure"] == "rate"
+
+
+def stretch(path, seconds, **cpus):
+    """A recording of that length, in which each function keeps that many CPUs busy."""
+    lines = []
+    for second in range(seconds):
+        for name, part in cpus.items():
+            lines += samples(1000 * second, SERVER, ("main", name), round(1000 * part))
+    lines.sort(key=lambda line: int(line.split("\t")[1]))
+    return known.write(path, [*lines, *samples(1000 * seconds, SERVER, ("main",), 1)])
+
+
+def test_stretches_are_compared_in_cpus_in_use(tab, tmp_path):
+    before = stretch(tmp_path / "before", 4, parse=0.2, render=0.2)
+    after = stretch(tmp_path / "after", 1, parse=0.2, render=0.7)
+    assert changes(before, after) == pytest.approx({"render": 0.5})
+    assert not diff(before, after)["absolute"]
+    text = tacho("diff", before, after).stdout
+    assert re.search(r"\+0\.500 CPUs +0\.200 CPUs +0\.700 CPUs +render", text)
+    assert "(0.200 CPUs → 0.700 CPUs, grew)" in tacho("diff", before, after, "-f", "svg").stdout
+    assert "main;parse 200 200\n" in tacho("diff", before, after, "-f", "folded").stdout
+
+    tacho("diff", before, after, "-o", tmp_path / "diff.html")
+    tab.open(tmp_path / "diff.html")
+    assert tab.text("tbody tr").split("\t")[:3] == ["+0.500 CPUs", "0.200 CPUs", "0.700 CPUs"]
+
+
+def test_one_load_at_any_two_lengths_does_not_differ(tmp_path):
+    chance = random.Random(2)
+    for _ in range(4):
+        cpus = {f"f{i}": chance.random() / 5 for i in range(5)}
+        sides = [stretch(tmp_path / side, chance.randint(1, 5), **cpus) for side in "ab"]
+        assert changes(*sides) == {}
+
+
+def test_a_side_without_times_is_compared_in_shares(runs, tmp_path):
+    tacho("export", runs[1], "-o", tmp_path / "after.folded")
+    found = changes(runs[0], tmp_path / "after.folded")
+    assert found == pytest.approx({"parse": -0.25, "render": 0.25}, abs=0.06)
+
+
+def test_programs_with_a_function_of_one_name_stay_apart(program, tmp_path):
+    for name in "api", "db":
+        shutil.copy(program, tmp_path / name)
+    sides = []
+    for db_ms in 100, 400:
+        capture = record(tmp_path, "sh", "-c", f"./db {db_ms} 0; ./api 100 0", cwd=tmp_path)
+        sides.append(capture.rename(tmp_path / f"{db_ms}.tacho"))
+    rows = [row for row in diff(*sides, "--absolute")["functions"] if row["name"] == "parse"]
+    assert {row["library"]: row["self"]["significant"] for row in rows} == {
+        "db": True,
+        "api": False,
+    }
