@@ -2,9 +2,21 @@
 #include "cli/cli.h"
 
 #include "base/error.h"
+#include "base/options.h"
 #include "base/text.h"
 
 #include <stdio.h>
+
+/* GLib does not tell which options a context has. A process runs one verb, so one list will do. */
+static GArray *all_entries;
+
+void
+tacho_cli_add_options (GOptionContext *context, const GOptionEntry *entries)
+{
+  g_option_context_add_main_entries (context, entries, NULL);
+  for (; entries->long_name != NULL; entries++)
+    g_array_append_vals (all_entries, entries, 1);
+}
 
 GOptionContext *
 tacho_cli_context_new (const char *operands, const char *summary, const char *examples,
@@ -15,8 +27,9 @@ tacho_cli_context_new (const char *operands, const char *summary, const char *ex
 
   g_option_context_set_summary (context, summary);
   g_option_context_set_description (context, description);
+  all_entries = g_array_sized_new (TRUE, TRUE, sizeof (GOptionEntry), 1);
   if (entries != NULL)
-    g_option_context_add_main_entries (context, entries, NULL);
+    tacho_cli_add_options (context, entries);
   return context;
 }
 
@@ -25,7 +38,9 @@ tacho_cli_parse (GOptionContext *context, int *argc, char ***argv, GError **erro
 {
   g_autoptr (GError) cause = NULL;
 
-  if (!g_option_context_parse (context, argc, argv, &cause))
+  if (!tacho_options_check_repeats (context, &g_array_index (all_entries, GOptionEntry, 0), *argv,
+                                    &cause) ||
+      !g_option_context_parse (context, argc, argv, &cause))
     return tacho_fail (error, TACHO_ERROR_USAGE, "%s; see '%s --help'", cause->message,
                        g_get_prgname ());
   return TRUE;

@@ -18,7 +18,11 @@ typedef struct
 GOptionContext *tacho_cli_context_new (const char *operands, const char *summary,
                                        const char *examples, const GOptionEntry *entries);
 
-/* Leaves the verb and its operands in @argv. Fails with TACHO_ERROR_USAGE. */
+/* The only way to add more options to such a context. */
+void tacho_cli_add_options (GOptionContext *context, const GOptionEntry *entries);
+
+/* Leaves the verb and its operands in @argv. Fails with TACHO_ERROR_USAGE, also if an option that
+ * takes one value is given two. */
 gboolean tacho_cli_parse (GOptionContext *context, int *argc, char ***argv, GError **error);
 
 /* Prints @error and returns the exit status for it. A closed pipe is silent, and gives 0. */
