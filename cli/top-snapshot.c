@@ -12,7 +12,7 @@ tacho_snapshot_take (TachoRecorder *recorder, const TachoFilterSpec *spec, gint6
                      gint64 since_ns, GError **error)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
-  tacho_autofd int fd = tacho_open_scratch (error);
+  tacho_autofd int fd = tacho_open_memory_file (error);
   TachoSnapshot *self;
   TachoReader *reader;
   gint64 end_ns;

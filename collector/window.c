@@ -92,13 +92,26 @@ tacho_window_free (TachoWindow *self)
   g_free (self);
 }
 
+gboolean
+tacho_window_wait (TachoWindow *self, GError **error)
+{
+  if (tacho_recording_wait (self->recording, error))
+    return TRUE;
+  g_prefix_error (error,
+                  "the newest samples are kept in %s ($TMPDIR), which failed: ", g_get_tmp_dir ());
+  return FALSE;
+}
+
+/* After a failed write the parts still hold all that came before it. The last is then cut short,
+ * and its note says so in what is saved. */
 static gboolean
 open_parts (TachoWindow *self, TachoMerge *merge, gint64 *last_ns, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GError) failure = NULL;
 
-  if (!tacho_recording_flush (self->recording, error))
-    return FALSE;
+  tacho_recording_flush (self->recording, NULL);
+  failure = tacho_recording_dup_write_error (self->recording);
   for (guint i = 0; i < G_N_ELEMENTS (self->fds); i++)
     {
       int fd = self->fds[(self->n_begun + i) % G_N_ELEMENTS (self->fds)];
@@ -109,7 +122,8 @@ open_parts (TachoWindow *self, TachoMerge *merge, gint64 *last_ns, GError **erro
       if ((reader = tacho_reader_new (fd, "the recording", tacho_merge_get_dict (merge), error)) ==
           NULL)
         return FALSE;
-      tacho_reader_expect_growth (reader);
+      if (failure == NULL)
+        tacho_reader_expect_growth (reader);
       *last_ns = MAX (*last_ns, tacho_reader_get_extent (reader).last_ns);
       tacho_merge_add (merge, reader);
     }
