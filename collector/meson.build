@@ -19,6 +19,7 @@ collector_sources = files(
   'recording.c',
   'runtimes.c',
   'mirror.c',
+  'survivors.c',
   'tracker.c',
   'window.c',
   'cpu-collector.c',
