@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define OLD_ENDING ".old"
+#define RESERVE_TRIES 5
 #define MAX_LINKS 40 /* as in the kernel */
 
 struct TachoNewFile
@@ -83,17 +84,27 @@ reserve (TachoNewFile *self, const char *path, GError **error)
 {
   g_autofree char *name = g_path_get_basename (path);
   g_autofree char *digest = g_compute_checksum_for_string (G_CHECKSUM_SHA256, name, -1);
-  struct flock lock = { .l_type = F_RDLCK, .l_len = 1 };
+  struct flock lock = { .l_len = 1 };
 
   digest[15] = '\0';
   lock.l_start = g_ascii_strtoll (digest, NULL, 16);
-  fcntl (self->folder_fd, F_OFD_SETLK, &lock);
-  lock.l_type = F_WRLCK;
-  if (fcntl (self->folder_fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK)
-    return tacho_fail (error, TACHO_ERROR_FAILED,
-                       "another tacho is writing %s; wait for it, or choose another name with -o",
-                       path);
-  return TRUE;
+  for (guint i = 0; i < RESERVE_TRIES; i++)
+    {
+      struct flock other = { .l_type = F_WRLCK, .l_start = lock.l_start, .l_len = 1 };
+
+      lock.l_type = F_RDLCK;
+      fcntl (self->folder_fd, F_OFD_SETLK, &lock);
+      if (fcntl (self->folder_fd, F_OFD_GETLK, &other) < 0 || other.l_type == F_UNLCK)
+        return TRUE;
+
+      /* Two that start together may each see the other, so they step back for a moment. */
+      lock.l_type = F_UNLCK;
+      fcntl (self->folder_fd, F_OFD_SETLK, &lock);
+      g_usleep ((gulong) g_random_int_range (0, 10000));
+    }
+  return tacho_fail (error, TACHO_ERROR_FAILED,
+                     "another tacho is writing %s; wait for it, or choose another name with -o",
+                     path);
 }
 
 /* Fails unless whatever is at @path may be replaced. */

@@ -38,7 +38,7 @@ run_child (int socket_fd, char **argv)
 }
 
 TachoChild *
-tacho_child_fork (char **argv, GError **error)
+tacho_child_fork (char **argv, int stdout_fd, GError **error)
 {
   g_autoptr (TachoChild) self = g_new0 (TachoChild, 1);
   int fds[2] = { -1, -1 };
@@ -50,6 +50,7 @@ tacho_child_fork (char **argv, GError **error)
   if (self->pid == 0)
     {
       close (fds[0]);
+      dup2 (stdout_fd, STDOUT_FILENO);
       run_child (fds[1], argv);
     }
   self->socket_fd = fds[0];

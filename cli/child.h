@@ -6,8 +6,9 @@
 
 typedef struct TachoChild TachoChild;
 
-/* Call this before any thread starts, signal is blocked or limit is raised. */
-TachoChild *tacho_child_fork (char **argv, GError **error);
+/* Call this before any thread starts, signal is blocked or limit is raised.
+ * Its standard output is a copy of @stdout_fd. */
+TachoChild *tacho_child_fork (char **argv, int stdout_fd, GError **error);
 
 /* A child that was never released exits by itself. One that runs is left to run. */
 void tacho_child_free (TachoChild *self);

@@ -1,6 +1,7 @@
 cli_sources = files(
   'child.c',
   'record.c',
+  'record-output.c',
   'record-run.c',
   'recorder.c',
   'target.c',

@@ -7,13 +7,14 @@
 #include "base/units.h"
 #include "cli/child.h"
 #include "cli/names.h"
+#include "cli/record-output.h"
 #include "cli/ticker.h"
-#include "report/file-kinds.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define TICK_MS 250
@@ -23,7 +24,7 @@ typedef struct
 {
   const TachoRecordPlan *plan;
   TachoChild *child;
-  TachoNewFile *file;
+  TachoRecordOutput *output;
   TachoRecorder *recorder;
   int signal_fd;
   sigset_t signals;
@@ -37,7 +38,7 @@ static void
 run_clear (Run *self)
 {
   g_clear_pointer (&self->recorder, tacho_recorder_free);
-  g_clear_pointer (&self->file, tacho_new_file_free);
+  g_clear_pointer (&self->output, tacho_record_output_free);
   g_clear_pointer (&self->child, tacho_child_free);
   tacho_close (&self->signal_fd);
 }
@@ -64,16 +65,31 @@ catch_signals (Run *self, GError **error)
   return self->signal_fd >= 0 || tacho_fail_errno (error, errno, "cannot watch for signals");
 }
 
+/* Whether what is written to @fd would land in the capture. Nothing lands in /dev/null. */
+static gboolean
+is_mixed_with (const char *path, int fd)
+{
+  struct stat status;
+
+  return tacho_is_open_file (fd, path) && fstat (fd, &status) == 0 && !S_ISCHR (status.st_mode);
+}
+
 /* The file takes its name only once the command runs, so a failed start destroys nothing. */
 static gboolean
 start (Run *self, const TachoGlobals *globals, GError **error)
 {
   const TachoRecordPlan *plan = self->plan;
+  const char *path = plan->output_path;
+  int stdout_fd = is_mixed_with (path, STDOUT_FILENO) ? STDERR_FILENO : STDOUT_FILENO;
   TachoRecordingOptions options = plan->recording;
+  g_autoptr (GError) cause = NULL;
 
+  if (is_mixed_with (path, STDERR_FILENO))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "standard error goes to %s too, and would damage the capture", path);
   if (plan->command != NULL)
     {
-      if ((self->child = tacho_child_fork (plan->command, error)) == NULL)
+      if ((self->child = tacho_child_fork (plan->command, stdout_fd, error)) == NULL)
         return FALSE;
       if (options.sampler.target.kind == TACHO_TARGET_COMMAND)
         options.sampler.target =
@@ -81,31 +97,23 @@ start (Run *self, const TachoGlobals *globals, GError **error)
     }
 
   /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */
-  if ((self->file = tacho_new_file_open (plan->output_path, tacho_file_kind ("capture"), error)) ==
-          NULL ||
+  if ((self->output = tacho_record_output_open (path, plan->window_ns != 0, error)) == NULL ||
       !catch_signals (self, error))
     return FALSE;
-  self->recorder =
-      tacho_recorder_start (globals, plan->use_daemon, &options, plan->window_ns,
-                            plan->window_ns == 0 ? tacho_new_file_get_fd (self->file) : -1, error);
+  self->recorder = tacho_recorder_start (globals, plan->use_daemon, &options, plan->window_ns,
+                                         tacho_record_output_get_fd (self->output), &cause);
   self->start_ns = tacho_monotonic_ns ();
-  if (self->recorder == NULL || (self->child != NULL && !tacho_child_release (self->child, error)))
+
+  /* A reader that has had enough is no failure for other verbs, but here nothing has run yet. */
+  if (self->recorder == NULL)
+    return tacho_fail (error,
+                       g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_USAGE) ? TACHO_ERROR_USAGE
+                                                                               : TACHO_ERROR_FAILED,
+                       "%s", cause->message);
+  if (self->child != NULL && !tacho_child_release (self->child, error))
     return FALSE;
-  if (plan->window_ns == 0)
-    return tacho_new_file_commit (self->file, error);
-  g_clear_pointer (&self->file, tacho_new_file_free);
+  tacho_record_output_begin (self->output);
   return TRUE;
-}
-
-static gboolean
-save_window (Run *self, GError **error)
-{
-  g_autoptr (TachoNewFile) file =
-      tacho_new_file_open (self->plan->output_path, tacho_file_kind ("capture"), error);
-
-  return file != NULL &&
-         tacho_recorder_save (self->recorder, tacho_new_file_get_fd (file), error) &&
-         tacho_new_file_commit (file, error);
 }
 
 static void
@@ -119,14 +127,15 @@ static void
 on_snapshot_request (Run *self)
 {
   g_autoptr (GError) error = NULL;
+  g_autofree char *path = NULL;
 
   erase_ticker (self);
   if (self->plan->window_ns == 0)
     return;
-  if (!save_window (self, &error))
+  if ((path = tacho_record_output_snapshot (self->output, self->recorder, &error)) == NULL)
     tacho_cli_say ("%s; recording goes on", error->message);
   else if (!self->plan->quiet)
-    tacho_cli_say ("saved the newest samples to %s; recording goes on", self->plan->output_path);
+    tacho_cli_say ("saved the newest samples to %s; recording goes on", path);
 }
 
 /* A command gets to handle the first interrupt itself, as it would without us.
@@ -223,13 +232,17 @@ await_child (Run *self, gboolean recorded)
     {
       self->was_cut_off = TRUE;
       tacho_child_signal (self->child, SIGTERM);
+      if (self->n_interrupts < 2)
+        tacho_cli_say ("the time of --duration is up, so %s was ended with SIGTERM before it "
+                       "finished; its children get no signal, and may still be running",
+                       self->plan->command[0]);
     }
   while (self->n_interrupts < 2 && !has_child_ended (self) && handle_signal (self))
     ;
 }
 
 static void
-fetch_debug_files (const Run *self)
+fetch_debug_files (const Run *self, const char *path)
 {
   TachoNameFlags flags = self->plan->recording.pipeline.worker.name_flags;
   TachoNamesOptions options = { .signatures = (flags & TACHO_NAME_SIGNATURES) != 0,
@@ -237,13 +250,12 @@ fetch_debug_files (const Run *self)
   const char *servers = g_getenv ("DEBUGINFOD_URLS");
   g_autoptr (GError) error = NULL;
 
-  if (servers == NULL || *servers == '\0' ||
-      !g_file_test (self->plan->output_path, G_FILE_TEST_IS_REGULAR))
+  if (servers == NULL || *servers == '\0')
     return;
 
   /* The capture is complete, so Ctrl-C may end a slow download. */
   sigprocmask (SIG_UNBLOCK, &self->signals, NULL);
-  if (!tacho_names_improve_capture (self->plan->output_path, &options, &error))
+  if (!tacho_names_improve_capture (path, &options, &error))
     tacho_cli_say ("no names were added from debuginfod: %s", error->message);
 }
 
@@ -251,6 +263,7 @@ static void
 summarize (const Run *self)
 {
   const TachoRecordPlan *plan = self->plan;
+  const char *path = tacho_record_output_get_path (self->output);
   TachoCounters counters = tacho_recorder_get_counters (self->recorder);
   g_autoptr (GString) line = g_string_new (NULL);
   g_autofree char *window = tacho_format_duration (plan->window_ns);
@@ -258,19 +271,46 @@ summarize (const Run *self)
   const char *setuid = tacho_recorder_find_note (self->recorder, "setuid");
 
   if (plan->window_ns != 0)
-    g_string_printf (line, "saved up to the last %s to %s", window, plan->output_path);
+    g_string_printf (line, "saved up to the last %s to %s", window, path);
   else
     g_string_printf (line, "saved %" G_GUINT64_FORMAT " sample%s to %s (%s)", counters.samples,
-                     counters.samples == 1 ? "" : "s", plan->output_path, size);
+                     counters.samples == 1 ? "" : "s", path, size);
   if (counters.lost > 0)
     g_string_append_printf (line, ", and lost %" G_GUINT64_FORMAT, counters.lost);
   if (counters.samples + counters.lost == 0 && setuid == NULL)
     g_string_append (line, "; the target used too little CPU time to be sampled");
-  else if (counters.samples > 0 && g_str_equal (plan->output_path, TACHO_DEFAULT_CAPTURE))
+  else if (counters.samples > 0 && g_str_equal (path, TACHO_DEFAULT_CAPTURE))
     g_string_append (line, "; next: tacho report, or tacho view");
   tacho_cli_say ("%s", line->str);
   if (setuid != NULL)
     tacho_cli_say ("%s", setuid);
+}
+
+/* Whatever has failed, what was sampled before is saved. */
+static gboolean
+finish (Run *self, GError **error)
+{
+  const TachoRecordPlan *plan = self->plan;
+  g_autoptr (GError) failure = NULL;
+  const char *path;
+
+  tacho_recorder_stop (self->recorder);
+  await_finish (self);
+  tacho_recorder_wait (self->recorder, &failure);
+  if (!tacho_record_output_finish (self->output, self->recorder, error))
+    {
+      if (failure != NULL)
+        g_prefix_error (error, "%s; ", failure->message);
+      return FALSE;
+    }
+  if (failure == NULL)
+    return TRUE;
+  path = tacho_record_output_get_path (self->output);
+  if (plan->window_ns != 0)
+    return tacho_fail (error, TACHO_ERROR_FAILED, "%s; the samples up to then are saved in %s",
+                       failure->message, path);
+  return tacho_fail (error, TACHO_ERROR_FAILED,
+                     "%s; what was written to %s before can still be read", failure->message, path);
 }
 
 gboolean
@@ -278,28 +318,28 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
                   GError **error)
 {
   g_auto (Run) self = { .plan = plan, .signal_fd = -1 };
-  g_autoptr (GError) failure = NULL;
+  g_autofree char *path = NULL;
+  gboolean recorded;
 
   self.has_ticker = !plan->quiet && tacho_ticker_is_possible ();
   if (!start (&self, globals, error))
     return FALSE;
   follow (&self);
-  tacho_recorder_stop (self.recorder);
-  await_finish (&self);
-  if (!tacho_recorder_wait (self.recorder, &failure) ||
-      (plan->window_ns != 0 && !save_window (&self, &failure)))
-    {
-      if (self.child != NULL && !has_child_ended (&self))
-        tacho_cli_say ("recording has failed, but the command goes on");
-      await_child (&self, FALSE);
-      return tacho_fail (error, TACHO_ERROR_FAILED, "%s: %s%s", plan->output_path, failure->message,
-                         plan->window_ns == 0 ? "; what was written before can still be read" : "");
-    }
-  await_child (&self, TRUE);
+  recorded = finish (&self, error);
+  if (!recorded && self.child != NULL && !has_child_ended (&self))
+    tacho_cli_say ("recording has failed, but the command goes on");
+  await_child (&self, recorded);
+  if (!recorded)
+    return FALSE;
   if (!plan->quiet)
     summarize (&self);
-  g_clear_pointer (&self.file, tacho_new_file_free);
-  fetch_debug_files (&self);
+  if (!tacho_record_output_is_stream (self.output))
+    {
+      /* Better names are written as a new file, which needs the name to be free. */
+      path = g_strdup (tacho_record_output_get_path (self.output));
+      g_clear_pointer (&self.output, tacho_record_output_free);
+      fetch_debug_files (&self, path);
+    }
   *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
   return TRUE;
 }

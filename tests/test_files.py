@@ -143,7 +143,9 @@ def test_links_are_followed_and_survive(tmp_path, program):
 def test_a_file_that_appears_meanwhile_is_not_replaced(tmp_path, program):
     command = ["sh", "-c", "echo precious >out"]
     run(*program, "record", "--last", "1s", "-o", "out", *command, cwd=tmp_path, status=1)
-    assert contents(tmp_path)["out"] == b"precious\n"
+    assert (tmp_path / "out").read_text() == "precious\n"
+    (rescued,) = tmp_path.glob("out-*")
+    assert info(rescued)["complete"]
 
 
 def has_file_in(pid, folder):

@@ -1,0 +1,144 @@
+"""How `tacho record` ends: its samples are where it says, and it says what is missing."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from bench.rig import wait_until
+from harness import TACHO, build, events, info, need_root, run, share, stacks, tacho
+from service import Site
+
+
+@pytest.fixture(scope="module")
+def shares(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("programs") / "shares", "shares.c")
+
+
+def notes(capture):
+    return {note["key"]: note["text"] for note in info(capture)["notes"]}
+
+
+def samples(capture):
+    return [(e["time_ns"], e["tid"]) for e in events(capture) if e["type"] == "sample"]
+
+
+class Session:
+    """A recording of a shell, which runs one line after the other."""
+
+    def __init__(self, spawn, folder, *flags, **options):
+        script = 'while read -r line; do eval "$line" >/dev/null; echo done >&2; done'
+        pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
+        self.process = spawn(TACHO, "record", *flags, "sh", "-c", script, cwd=folder, **pipes)
+        self.run("true")
+
+    def run(self, line, lines=1):
+        print(line, file=self.process.stdin, flush=True)
+        return "".join(self.process.stderr.readline() for _ in range(lines))
+
+    def snapshot(self):
+        return self.run("kill -USR2 $PPID", lines=2)
+
+    def end(self, status=0):
+        message = self.process.communicate(timeout=120)[1]
+        assert self.process.returncode == status, message
+        return message
+
+
+def test_every_snapshot_stays_and_the_file_is_the_newest_save(spawn, tmp_path, busy, shares):
+    out = tmp_path / "stall.tacho"
+    tacho("record", "-o", out, "true")
+    earlier = out.read_bytes()
+    session = Session(spawn, tmp_path, "--last", "1min", "-o", out.name)
+    kept = {}
+    for _ in range(3):
+        session.run(f"{busy} 50")
+        name = re.search(r"stall-\d{8}-\d{6}(-\d)?\.tacho", session.snapshot())[0]
+        kept[name] = out.read_bytes()
+    session.run(f"{shares} 100")
+    session.end()
+    assert len(kept) == 3 and share(stacks(out), lambda stack: "sixty" in stack) > 0
+    assert all(share(stacks(tmp_path / name), lambda s: "handle" in s) > 0.5 for name in kept)
+    out.unlink()
+    found = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    assert found == {**kept, "stall.tacho.old": earlier}
+
+
+def test_saves_into_one_stream_count_each_sample_once(spawn, tmp_path, busy):
+    with (out := tmp_path / "out").open("wb") as stream:
+        session = Session(spawn, tmp_path, "--last", "1min", "-o", "/dev/stdout", stdout=stream)
+    session.run(f"{busy} 100")
+    session.snapshot()
+    first = samples(out)
+    session.run(f"{busy} 100")
+    session.end()
+    both = samples(out)
+    assert 50 < len(first) < len(both) - 50 and len(set(both)) == len(both)
+    assert set(first) < set(both) and os.listdir(tmp_path) == ["out"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--last", "1min"]])
+def test_a_second_writer_of_the_file_is_refused(spawn, tmp_path, busy, flags):
+    (tmp_path / "link").symlink_to("capture.tacho")
+    session = Session(spawn, tmp_path, *flags)
+    session.run(f"{busy} 100")
+    for second in (["record", "touch", "ran"], ["import", "-", "-o", "link"]):
+        assert "another tacho" in tacho(*second, cwd=tmp_path, input="a 1\n", status=1).stderr
+    session.end()
+    assert sorted(os.listdir(tmp_path)) == ["capture.tacho", "link"]
+    assert share(stacks(tmp_path / "link"), lambda stack: "handle" in stack) > 0.5
+
+
+def test_of_recordings_that_start_together_at_most_one_runs(spawn, tmp_path):
+    command = [TACHO, "record", "sh", "-c", "echo >>ran; cat"]
+    all_of_them = [spawn(*command, cwd=tmp_path, stdin=subprocess.PIPE) for _ in range(4)]
+    wait_until(lambda: sum(process.poll() == 1 for process in all_of_them) >= 3)
+    for process in all_of_them:
+        process.communicate()
+    assert sorted(process.returncode for process in all_of_them) == [0, 1, 1, 1]
+    assert (tmp_path / "ran").read_text() == "\n"
+
+
+@pytest.mark.parametrize(
+    "flags, mishap, status, place",
+    [
+        ([], "rm out/x.tacho", 0, "out/x.tacho"),
+        ([], "mv out/x.tacho moved.tacho", 0, "moved.tacho"),
+        ([], "rm -r out", 1, "x-*.tacho"),
+        (["--last", "1min"], "rm -r out", 1, "x-*.tacho"),
+    ],
+)
+def test_the_samples_outlive_their_file(tmp_path, busy, flags, mishap, status, place):
+    (tmp_path / "out").mkdir()
+    script = f"{busy} 50; until [ -e out/x.tacho -o $# != 0 ]; do sleep 0.01; done; {mishap}"
+    command = ["sh", "-c", script, "sh", *flags]
+    result = tacho("record", *flags, "-o", "out/x.tacho", *command, cwd=tmp_path, status=status)
+    (capture,) = tmp_path.glob(place)
+    assert str(capture.relative_to(tmp_path)) in result.stderr and info(capture)["complete"]
+    assert sum(n for stack, n in stacks(capture).items() if "handle" in stack) > 25
+
+
+def test_the_commands_output_stays_out_of_a_piped_capture(tmp_path, busy):
+    result = tacho("record", "-o", "/dev/stdout", busy, 100, text=False)
+    (capture := tmp_path / "piped").write_bytes(result.stdout)
+    assert result.stderr.startswith(b"ready\n") and b"ready\n" not in result.stdout
+    assert info(capture)["complete"] and "damaged" not in notes(capture)
+    mixed = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    assert "damage" in tacho("record", "-o", "/dev/stdout", "true", status=2, **mixed).stdout
+
+
+def test_a_pipe_with_no_reader_is_a_failure(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as closed:
+        options = {"capture_output": False, "stdout": closed, "stderr": subprocess.PIPE}
+        assert (
+            "Broken pipe"
+            in tacho("record", "-o", "/dev/stdout", "true", status=1, **options).stderr
+        )
+
+
+def test_a_command_that_the_duration_ends_is_said_to_be_unfinished(tmp_path):
+    message = tacho("record", "-q", "-d", "100ms", "sleep", "100", cwd=tmp_path).stderr
+    assert "sleep was ended with SIGTERM" in message
+    assert tacho("record", "-q", "-d", "100s", "true", cwd=tmp_path).stderr == ""
