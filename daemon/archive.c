@@ -31,7 +31,8 @@ struct TachoArchive
   TachoSettings *settings;
   int folder_fd; /* holds the lock */
   TachoRetention retention;
-  gint64 next_prune_ns; /* monotonic, like the other times */
+  gboolean is_max_age_lowered; /* since the last pruning */
+  gint64 next_prune_ns;        /* monotonic, like the other times */
   gint64 next_start_ns;
   gint64 retry_ns;
   char *problem;
@@ -120,6 +121,11 @@ prune (TachoArchive *self)
   if (segments->len > 0)
     self->serial =
         MAX (self->serial, g_array_index (segments, TachoSegment, segments->len - 1).serial);
+
+  /* An administrator who lowers MaxAge wants the past gone now, not in an hour. */
+  if (self->is_max_age_lowered)
+    tacho_retention_believe_clock (&self->retention);
+  self->is_max_age_lowered = FALSE;
   doomed = tacho_retention_update (
       &self->retention, self->settings, segments, measure_disk (self),
       tacho_retention_get_time (&self->retention, tacho_monotonic_ns (), tacho_wall_offset_ns ()));
@@ -149,7 +155,8 @@ open_folder (TachoArchive *self, GError **error)
   if (segments == NULL)
     return FALSE;
   self->folder_fd = g_steal_fd (&fd);
-  self->retention = (TachoRetention){ 0 };
+  tacho_retention_start (&self->retention, segments, tacho_monotonic_ns (),
+                         tacho_wall_offset_ns ());
   prune (self);
   return TRUE;
 }
@@ -339,6 +346,7 @@ take_settings (TachoArchive *self, TachoSettings *settings)
        g_strcmp0 (old->history_dir, settings->history_dir) != 0 ||
        g_strcmp0 (old->history_cgroup, settings->history_cgroup) != 0))
     close_folder (self);
+  self->is_max_age_lowered |= old != NULL && settings->max_age_ns < old->max_age_ns;
   self->settings = tacho_settings_ref (settings);
   self->next_prune_ns = self->next_start_ns = 0;
 }

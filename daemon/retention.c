@@ -18,6 +18,37 @@
 #define CLOCK_SLACK_NS TACHO_NS_PER_SECOND
 #define CLOCK_DOUBT_NS (3600 * TACHO_NS_PER_SECOND)
 
+void
+tacho_retention_start (TachoRetention *self, const GArray *segments, gint64 monotonic_ns,
+                       gint64 wall_offset_ns)
+{
+  gint64 believed_ns = monotonic_ns + wall_offset_ns;
+  gint64 recorded_ns = 0;
+
+  /* The newest segment is not enough: an earlier start may have written it by the wrong clock. */
+  for (guint i = segments->len; i-- > 0 && recorded_ns < CLOCK_DOUBT_NS;)
+    {
+      const TachoSegment *segment = &g_array_index (segments, TachoSegment, i);
+      TachoSpan extent = segment->extent;
+
+      if (!segment->sealed)
+        continue;
+
+      /* A segment that seems far longer than any can be has a step of the clock inside. */
+      if (extent.last_ns - extent.first_ns < 2 * MAX_SEGMENT_NS)
+        recorded_ns += MAX (extent.last_ns - extent.first_ns, 0);
+      believed_ns = MIN (believed_ns - recorded_ns, extent.first_ns) + recorded_ns;
+    }
+  *self =
+      (TachoRetention){ .wall_offset_ns = believed_ns - monotonic_ns, .agreed_ns = monotonic_ns };
+}
+
+void
+tacho_retention_believe_clock (TachoRetention *self)
+{
+  self->agreed_ns = 0;
+}
+
 gint64
 tacho_retention_get_time (TachoRetention *self, gint64 monotonic_ns, gint64 wall_offset_ns)
 {

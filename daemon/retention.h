@@ -22,6 +22,14 @@ typedef struct
   gint64 agreed_ns;      /* when the clock last had that one; monotonic */
 } TachoRetention;
 
+/* After a start, a clock that is ahead looks like time that has passed. So ages are counted on from
+ * the last hour of recording in @segments, and the rest is doubted like a step. */
+void tacho_retention_start (TachoRetention *self, const GArray *segments, gint64 monotonic_ns,
+                            gint64 wall_offset_ns);
+
+/* Ends any doubt of the clock. */
+void tacho_retention_believe_clock (TachoRetention *self);
+
 /* The wall time to count ages from. A clock that is set forward by mistake would take the whole
  * history with it, so such a step is believed only once it has lasted an hour. */
 gint64 tacho_retention_get_time (TachoRetention *self, gint64 monotonic_ns, gint64 wall_offset_ns);

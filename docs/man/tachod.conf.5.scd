@@ -40,7 +40,8 @@ the old settings stay; *tachod* does not start with a wrong line.
 	The oldest history is deleted to stay within this size.
 
 *MaxAge*=14d
-	Older history is deleted.
+	Older history is deleted. After a start or a step of the clock, the new
+	time counts only once an hour has been recorded by it.
 
 *KeepFree*=auto
 	With less free space on its disk, the history stops growing. _auto_ is a

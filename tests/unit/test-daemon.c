@@ -69,6 +69,36 @@ test_a_step_forward_is_doubted (void)
   g_assert_cmpint (tacho_retention_get_time (&retention, HOUR_NS + 3, year_ns), >, year_ns);
 }
 
+/* Starts a daemon for @length_ns at the wall time @now_ns, and returns the time it believed. */
+static gint64
+run_at (GArray *segments, gint64 now_ns, gint64 length_ns)
+{
+  TachoSegment segment = { "", segments->len, TRUE, { now_ns, now_ns + length_ns }, MIB };
+  TachoRetention retention;
+
+  tacho_retention_start (&retention, segments, 1, now_ns - 1);
+  g_array_append_val (segments, segment);
+  return tacho_retention_get_time (&retention, 1, now_ns - 1);
+}
+
+static void
+test_a_clock_ahead_at_the_start_is_doubted (void)
+{
+  const gint64 year_ns = HOUR_NS * 24 * 365;
+  g_autoptr (GArray) segments = g_array_new (FALSE, FALSE, sizeof (TachoSegment));
+
+  g_assert_cmpint (run_at (segments, year_ns, HOUR_NS), ==, year_ns);
+
+  /* Short runs add up, so a machine that is never on for an hour still forgets. */
+  for (gint64 i = 0; i < 4; i++)
+    g_assert_cmpint (run_at (segments, 2 * year_ns + i * HOUR_NS, HOUR_NS / 4), ==,
+                     year_ns + HOUR_NS + i * HOUR_NS / 4);
+  g_assert_cmpint (run_at (segments, 3 * year_ns, year_ns), ==, 2 * year_ns + HOUR_NS);
+
+  /* The clock stepped a year during that last run. */
+  g_assert_cmpint (run_at (segments, 4 * year_ns, 1), ==, 2 * year_ns + HOUR_NS);
+}
+
 static TachoId
 add_frame (TachoDict *dict, TachoId caller, const char *name, TachoCode code)
 {
@@ -152,6 +182,8 @@ main (int argc, char **argv)
   g_test_init (&argc, &argv, NULL);
   g_test_add_func ("/retention/size-age-and-free-space", test_retention);
   g_test_add_func ("/retention/a-step-forward-is-doubted", test_a_step_forward_is_doubted);
+  g_test_add_func ("/retention/a-clock-ahead-at-the-start-is-doubted",
+                   test_a_clock_ahead_at_the_start_is_doubted);
   g_test_add_func ("/excerpt/tells-nothing-of-others", test_excerpt_tells_nothing_of_others);
   g_test_add_func ("/process/gone-once-its-pid-is-free",
                    test_a_process_is_gone_once_its_pid_is_free);
