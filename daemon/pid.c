@@ -68,13 +68,14 @@ tacho_pid_check_present (TachoPid *self, GError **error)
 static gboolean
 read_field (const char *text, const char *label, guint base, guint64 *values, guint count)
 {
-  char *at = strstr (text, label);
+  const char *at = strstr (text, label);
+  char *rest;
 
   if (at == NULL)
     return FALSE;
   at += strlen (label);
-  for (guint i = 0; i < count; i++)
-    values[i] = g_ascii_strtoull (at, &at, base);
+  for (guint i = 0; i < count; i++, at = rest)
+    values[i] = g_ascii_strtoull (at, &rest, base);
   return TRUE;
 }
 
