@@ -181,7 +181,7 @@ split_columns (TachoPayload *self, const GByteArray *plain)
 }
 
 gboolean
-tacho_payload_load (TachoPayload *self, int fd, const TachoChunk *chunk)
+tacho_payload_check (TachoPayload *self, int fd, const TachoChunk *chunk)
 {
   if (self->stored == NULL)
     {
@@ -190,9 +190,15 @@ tacho_payload_load (TachoPayload *self, int fd, const TachoChunk *chunk)
       self->decompressor = ZSTD_createDCtx ();
     }
   g_byte_array_set_size (self->stored, chunk->stored_size);
-  if (tacho_pread_all (fd, self->stored->data, chunk->stored_size, chunk->file_offset) !=
-          (gssize) chunk->stored_size ||
-      checksum (self->stored->data, chunk->stored_size) != chunk->checksum)
+  return tacho_pread_all (fd, self->stored->data, chunk->stored_size, chunk->file_offset) ==
+             (gssize) chunk->stored_size &&
+         checksum (self->stored->data, chunk->stored_size) == chunk->checksum;
+}
+
+gboolean
+tacho_payload_load (TachoPayload *self, int fd, const TachoChunk *chunk)
+{
+  if (!tacho_payload_check (self, fd, chunk))
     return FALSE;
   if (!(chunk->flags & TACHO_CHUNK_FLAG_ZSTD))
     return split_columns (self, self->stored);

@@ -42,6 +42,9 @@ typedef struct
   ZSTD_DCtx *decompressor;
 } TachoPayload;
 
+/* Only reads the chunk and compares its checksum, which is much faster than loading it. */
+gboolean tacho_payload_check (TachoPayload *self, int fd, const TachoChunk *chunk);
+
 /* FALSE if the chunk is damaged. */
 gboolean tacho_payload_load (TachoPayload *self, int fd, const TachoChunk *chunk);
 

@@ -18,6 +18,12 @@
 /* Spans this close are one: successive files each measure the clock's offset anew. */
 #define SPAN_SLACK_NS TACHO_NS_PER_MS
 
+/* The type that a chunk gets when it cannot be used. No file has it, so it is skipped. */
+#define CHUNK_DROPPED 0
+
+/* What the decoder gives for a string whose definition was lost. */
+#define LOST_KIND "[damaged]"
+
 struct TachoReader
 {
   int fd;
@@ -44,7 +50,7 @@ struct TachoReader
   TachoCursor stacks_ahead;
 };
 
-static const TachoChunk *
+static TachoChunk *
 chunk_at (const TachoReader *self, guint i)
 {
   return &g_array_index (self->index.chunks, TachoChunk, i);
@@ -132,19 +138,32 @@ add_span (GArray *spans, TachoSpan span)
 }
 
 static void
+find_spans (TachoReader *self)
+{
+  g_array_set_size (self->spans, 0);
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    if (chunk_at (self, i)->type == TACHO_CHUNK_EVENTS)
+      add_span (self->spans, chunk_at (self, i)->span);
+}
+
+/* Damage is found now, since callers ask for the spans before they read. */
+static void
 survey (TachoReader *self)
 {
   if (self->index.n_damaged > 0)
     describe_damage (self);
   for (guint i = 0; i < self->index.chunks->len; i++)
     {
-      const TachoChunk *chunk = chunk_at (self, i);
+      TachoChunk *chunk = chunk_at (self, i);
 
-      if (chunk->type == TACHO_CHUNK_EVENTS)
-        add_span (self->spans, chunk->span);
-      else if (chunk->type == TACHO_CHUNK_META && !read_meta (self, chunk))
-        mark_damaged (self, chunk);
+      if (chunk->type == TACHO_CHUNK_END ||
+          (chunk->type == TACHO_CHUNK_META ? read_meta (self, chunk)
+                                           : tacho_payload_check (&self->payload, self->fd, chunk)))
+        continue;
+      mark_damaged (self, chunk);
+      chunk->type = CHUNK_DROPPED;
     }
+  find_spans (self);
   tacho_payload_clear (&self->payload);
   if (!tacho_reader_is_complete (self))
     {
@@ -159,7 +178,14 @@ survey (TachoReader *self)
 gboolean
 tacho_reader_recognizes (const void *start, gsize size)
 {
-  return size > 0 && memcmp (start, TACHO_FILE_MAGIC, MIN (size, TACHO_FILE_MAGIC_SIZE)) == 0;
+  TachoChunk chunk;
+
+  if (size > 0 && memcmp (start, TACHO_FILE_MAGIC, MIN (size, TACHO_FILE_MAGIC_SIZE)) == 0)
+    return TRUE;
+  for (gsize i = 0; i + TACHO_CHUNK_HEADER_SIZE <= size; i++)
+    if (tacho_chunk_decode_header ((const guint8 *) start + i, &chunk))
+      return TRUE;
+  return FALSE;
 }
 
 static int
@@ -412,6 +438,35 @@ tacho_reader_next (TachoReader *self)
       else if (!load_next_chunk (self))
         return NULL;
     }
+}
+
+void
+tacho_reader_require_kinds (TachoReader *self)
+{
+  gboolean omitted_stacks = self->omits_stacks;
+  TachoSpan range = self->range;
+  const TachoEvent *event;
+
+  if (!tacho_reader_is_damaged (self))
+    return;
+  self->omits_stacks = TRUE;
+  tacho_reader_seek (self, TACHO_ALL_TIME);
+  while ((event = tacho_reader_next (self)) != NULL)
+    if (event->type == TACHO_EVENT_SAMPLE &&
+        g_str_equal (tacho_dict_string (self->dict, event->sample.kind), LOST_KIND))
+      {
+        chunk_at (self, self->next_chunk - 1)->type = CHUNK_DROPPED;
+        self->chunk = NULL;
+      }
+  find_spans (self);
+  self->omits_stacks = omitted_stacks;
+  tacho_reader_seek (self, range);
+}
+
+gboolean
+tacho_reader_is_damaged (const TachoReader *self)
+{
+  return self->damage_note != NULL;
 }
 
 const char *

@@ -7,7 +7,8 @@
 
 typedef struct TachoReader TachoReader;
 
-/* Whether a file that starts with these bytes is a capture. Eight are enough. */
+/* Whether a file that starts with these bytes is a capture. Eight are enough, unless its start
+ * is damaged: then they must reach a sound chunk. */
 gboolean tacho_reader_recognizes (const void *start, gsize size);
 
 /* @fd must be seekable. The reader works on its own copy and leaves the position alone.
@@ -17,11 +18,15 @@ TachoReader *tacho_reader_open (const char *path, TachoDict *dict, GError **erro
 void tacho_reader_free (TachoReader *self);
 
 /* Starts over, and gives only the events from first_ns up to but not including last_ns.
- * Chunks outside that range are not read. */
+ * Chunks outside that range are not decoded. */
 void tacho_reader_seek (TachoReader *self, TachoSpan range);
 
 /* From now on every sample has the stack 0, which saves most of the time and memory of reading. */
 void tacho_reader_omit_stacks (TachoReader *self);
+
+/* Before reading, for a caller that shows load over time. Where damage has cost samples their kind,
+ * nobody can tell what their weights count, so their time becomes a gap rather than look idle. */
+void tacho_reader_require_kinds (TachoReader *self);
 
 /* Before reading: locations with the same name become one, at address 0, so fewer stacks differ. */
 void tacho_reader_omit_addresses (TachoReader *self);
@@ -47,8 +52,11 @@ const char *tacho_reader_get_meta (const TachoReader *self, const char *key);
 /* All of the description, from key to value, sorted by key. */
 GTree *tacho_reader_get_all_meta (const TachoReader *self);
 
-/* Of TachoNote. Reading adds "damaged" notes; opening adds "cut" unless it is complete. */
+/* Of TachoNote. Damage adds "damaged"; opening adds "cut" unless it is complete. */
 const GPtrArray *tacho_reader_get_notes (const TachoReader *self);
+
+/* Opening checks every checksum, so this is known before reading. */
+gboolean tacho_reader_is_damaged (const TachoReader *self);
 
 /* FALSE if it was cut short or is still being written. */
 gboolean tacho_reader_is_complete (const TachoReader *self);
@@ -56,7 +64,7 @@ gboolean tacho_reader_is_complete (const TachoReader *self);
 /* The caller knows that it is still being written: drops the "cut" note. */
 void tacho_reader_expect_growth (TachoReader *self);
 
-/* Of TachoSpan, in file order: when recording was on. What lies between them is a gap. */
+/* Of TachoSpan, in file order: when recording was on and can be read. Between them are gaps. */
 const GArray *tacho_reader_get_spans (const TachoReader *self);
 
 /* From the earliest to the latest time of those spans; zeroes if there are none. */

@@ -42,6 +42,7 @@ get_share (const TachoInterval *interval, TachoLeader leader)
   return (double) leader.weight / (double) MAX (interval->amount.weight, 1);
 }
 
+/* By CPU time and not by load, so that a short interval wins only if it would win when whole. */
 static const TachoInterval *
 find_peak (const View *view)
 {
@@ -51,7 +52,7 @@ find_peak (const View *view)
     {
       const TachoInterval *interval = &view->timeline->intervals[i];
 
-      if (get_load (view, interval) > (peak != NULL ? get_load (view, peak) : 0))
+      if (interval->amount.weight > (peak != NULL ? peak->amount.weight : 0))
         peak = interval;
     }
   return peak;
@@ -84,7 +85,7 @@ add_row (TachoGrid *grid, const View *view, const TachoInterval *interval,
 {
   g_autofree char *start = tacho_format_timestamp (interval->span.first_ns);
   g_autofree char *bar =
-      draw_bar (peak != NULL ? get_load (view, interval) / get_load (view, peak) : 0);
+      draw_bar (peak != NULL ? MIN (get_load (view, interval) / get_load (view, peak), 1) : 0);
   gboolean is_idle = interval->group.name == NULL;
 
   tacho_grid_add (grid, interval == peak ? TACHO_BOLD : TACHO_PLAIN, "%s", start);
@@ -146,8 +147,9 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
     tacho_append_line (out, layout, TACHO_DIM, "~ part of the interval is a gap");
   if (peak != NULL && view->report_command != NULL)
     {
-      g_autofree char *since = tacho_format_timestamp (peak->span.first_ns);
-      g_autofree char *until = tacho_format_timestamp (peak->span.last_ns);
+      TachoSpan asked = tacho_filter_get_spec (view->profile->filter)->range;
+      g_autofree char *since = tacho_format_timestamp (MAX (peak->span.first_ns, asked.first_ns));
+      g_autofree char *until = tacho_format_timestamp (MIN (peak->span.last_ns, asked.last_ns));
 
       g_string_append_printf (out, "\nThe peak: %s --since '%s' --until '%s'\n",
                               view->report_command, since, until);
@@ -223,8 +225,12 @@ aggregate (TachoInput *input, GError **error)
   const TachoFilterSpec *spec = tacho_filter_get_spec (tacho_input_get_filter (input));
   const GPtrArray *readers = tacho_merge_get_readers (tacho_input_get_merge (input));
 
-  for (guint i = 0; i < readers->len && spec->focus == NULL && spec->ignore == NULL; i++)
-    tacho_reader_omit_stacks (g_ptr_array_index (readers, i));
+  for (guint i = 0; i < readers->len; i++)
+    {
+      tacho_reader_require_kinds (g_ptr_array_index (readers, i));
+      if (spec->focus == NULL && spec->ignore == NULL)
+        tacho_reader_omit_stacks (g_ptr_array_index (readers, i));
+    }
   return tacho_input_aggregate (input, 0, error);
 }
 

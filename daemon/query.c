@@ -247,7 +247,8 @@ wants_all_of (const Query *self, TachoReader *reader)
       tacho_filter_new (&self->spec, tacho_reader_get_dict (reader), NULL);
   TachoSpan extent = tacho_reader_get_extent (reader);
 
-  if (self->owner != TACHO_NO_UID)
+  /* In a copy, the caller would find the damage without knowing which segment has it. */
+  if (self->owner != TACHO_NO_UID || tacho_reader_is_damaged (reader))
     return FALSE;
   if (self->superset &&
       (!tacho_filter_is_selective (filter) || self->segments->len <= MAX_UNFILTERED_SEGMENTS))
@@ -294,6 +295,7 @@ prepare_segment (Query *self, const TachoSegment *segment, int *fd, guint64 *siz
         self, "cut",
         "%s was cut short by a kill, a full disk or damage, and is read as far as it is whole",
         tacho_reader_get_name (reader));
+  tacho_reader_require_kinds (reader);
   if (wants_all_of (self, reader))
     {
       *size = tacho_reader_get_whole_size (reader);

@@ -1,0 +1,85 @@
+"""The history under a wrong clock, on a full disk, with damage, and at the edges of a range."""
+
+import json
+import os
+import random
+import shlex
+
+import known
+import pytest
+from harness import build, tacho
+from service import Site
+
+START = 1700000000
+FOREVER = "MaxAge=36500d\n"
+
+
+@pytest.fixture
+def site():
+    with Site() as site:
+        site.make_cgroup()
+        site.history.mkdir()
+        yield site
+
+
+def test_starts_under_a_clock_that_is_ahead_erase_nothing(site, busy):
+    shim = build(site.folder / "clock.so", "clock-ahead.c", "-shared", "-fPIC")
+    assert site.start("Frequency=499").work(busy, 50).wait() == 0
+    before = site.history_stacks()
+    site.stop()
+
+    # The second start finds a segment that agrees with the wrong clock.
+    asan = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    for _ in range(2):
+        site.start(LD_PRELOAD=str(shim), ASAN_OPTIONS=asan).reload("Frequency=23")
+        assert site.query_json("status")["frequency"] == 23
+        site.stop()
+    assert before and site.start().history_stacks() == before
+
+
+def busy_seconds(first, count):
+    """One busy CPU. Each second is a chunk, and has a function of its own."""
+    lines = []
+    for second in range(first, first + count):
+        lines += known.samples(1000 * second, known.SERVER, ("main", f"f{second}"), 1000) + ["gap"]
+    return lines
+
+
+def assert_busy_or_gap(timeline, name):
+    """Returns how many of the seconds are a gap."""
+    loads = [interval["cpus"] for interval in timeline["intervals"]]
+    assert [load for load in loads if load is not None and abs(load - 1) > 0.01] == []
+    assert name in " ".join(warning["text"] for warning in timeline["warnings"])
+    return loads.count(None)
+
+
+def test_damage_is_a_gap_and_names_its_segment(site):
+    for serial in (1, 2, 3):
+        known.write(site.history / f"{serial:010}-open.tacho", busy_seconds(4 * serial, 4))
+    site.start(FOREVER)
+    files = sorted(site.history.glob("*Z.tacho"))
+    whole = files[1].read_bytes()
+    generator = random.Random(1)
+
+    # The first block has the definitions. The last chunks are left, since that would be a cut.
+    holes = [(0, 200), *((generator.randrange(len(whole) * 2 // 3), 8) for _ in range(12))]
+    gaps = []
+    for offset, size in holes:
+        files[1].write_bytes(whole[:offset] + b"\xaa" * size + whole[offset + size :])
+        asked = ["--interval", "1s", "--since", f"@{START}", "--until", f"@{START + 60}"]
+        gaps.append(assert_busy_or_gap(site.query_json("history", *asked), files[1].name))
+        as_files = json.loads(tacho("history", *files, "--interval", "1s", "--json").stdout)
+        assert assert_busy_or_gap(as_files, files[1].name) == gaps[-1]
+    assert gaps[0] == 4 and 1 in gaps
+
+
+@pytest.mark.parametrize("last_cpus, since, until", [(2, 0, 10), (20, 20, 21)])
+def test_a_short_interval_is_the_peak_only_with_the_most_cpu_time(site, last_cpus, since, until):
+    lines = known.samples(0, known.SERVER, ("main",), 10000)
+    lines += known.samples(10000, known.SERVER, ("main",), 10000)[::2]
+    lines += sorted(known.samples(20000, known.BACKUP, ("main",), 2000) * last_cpus)
+    known.write(site.history / "0000000001-open.tacho", lines)
+    site.start(FOREVER).environment["TZ"] = "UTC"
+    asked = ["--interval", "10s", "--since", f"@{START}", "--until", f"@{START + 21}"]
+    peak = shlex.split(site.tacho("history", *asked).stdout.split("The peak: ")[1])
+    assert peak[-3::2] == [f"2023-11-14 22:13:{20 + second}" for second in (since, until)]
