@@ -20,6 +20,7 @@ struct TachoLookahead
 {
   GMutex lock;
   guint64 count;
+  gint64 forgotten_ns; /* the time of the latest change that was overwritten */
   Change changes[CAPACITY];
 };
 
@@ -53,6 +54,7 @@ tacho_lookahead_add (TachoLookahead *self, const TachoRecord *record)
            !(record->type == TACHO_RECORD_FORK && record->pid != record->fork.parent_pid))
     return;
   g_mutex_lock (&self->lock);
+  self->forgotten_ns = MAX (self->forgotten_ns, self->changes[self->count % CAPACITY].time_ns);
   self->changes[self->count++ % CAPACITY] = change;
   g_mutex_unlock (&self->lock);
 }
@@ -75,4 +77,12 @@ tacho_lookahead_changes (TachoLookahead *self, gint32 pid, gint64 time_ns, guint
         return TRUE;
     }
   return FALSE;
+}
+
+gboolean
+tacho_lookahead_reaches (TachoLookahead *self, gint64 time_ns)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  return self->forgotten_ns <= time_ns;
 }

@@ -17,3 +17,6 @@ void tacho_lookahead_add (TachoLookahead *self, const TachoRecord *record);
  * With a @size of 0, only the last two count. */
 gboolean tacho_lookahead_changes (TachoLookahead *self, gint32 pid, gint64 time_ns,
                                   guint64 runtime_addr, guint64 size);
+
+/* Whether it still holds every change after @time_ns. */
+gboolean tacho_lookahead_reaches (TachoLookahead *self, gint64 time_ns);

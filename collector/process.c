@@ -193,6 +193,39 @@ tacho_process_take_dumpable (TachoProcess *self, TachoDumpable dumpable)
   self->status.owner = owner;
 }
 
+/* The sampled thread may have ended while its process lives, and so may the main thread. */
+static guint32
+read_owner (TachoSighting sighting, TachoLookahead *lookahead)
+{
+  TachoProcStatus status;
+
+  if ((tacho_proc_read_status (sighting.tid, &status) ||
+       tacho_proc_read_status (sighting.pid, &status)) &&
+      status.pid == sighting.pid && tacho_lookahead_reaches (lookahead, sighting.time_ns) &&
+      !tacho_lookahead_changes (lookahead, sighting.pid, sighting.time_ns, 0, 0))
+    return status.owner;
+  return TACHO_NO_UID;
+}
+
+/* No record says that a process changed its uid or stopped being dumpable, so a look at /proc
+ * vouches only for the samples before it. A user who owns the process then can read its memory
+ * anyway. Samples come in batches, so this takes one look for each batch. */
+void
+tacho_process_prove_owner (TachoProcess *self, const TachoSampleRecord *sample,
+                           TachoSighting sighting, TachoLookahead *lookahead)
+{
+  if (sample->uid != TACHO_NO_UID &&
+      (sample->dumpable != TACHO_DUMPABLE_UNKNOWN || sample->user.abi == TACHO_ABI_NONE))
+    return;
+  if (sighting.time_ns > self->proved_ns)
+    {
+      self->proved_ns = tacho_monotonic_ns ();
+      self->proved_owner = read_owner (sighting, lookahead);
+    }
+  self->identity_version += self->proved_owner != self->status.owner;
+  self->status.owner = self->proved_owner;
+}
+
 void
 tacho_process_restrict (TachoProcess *self)
 {

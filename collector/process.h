@@ -37,6 +37,8 @@ typedef struct
   char *cgroup;
   gint64 identified_ns;
   guint32 identity_version; /* of the name, the owner and the cgroup */
+  guint32 proved_owner;     /* of the samples up to proved_ns */
+  gint64 proved_ns;
 } TachoProcess;
 
 /* Inherits from @parent, which may be NULL, all but the maps. */
@@ -60,6 +62,11 @@ void tacho_process_identify (TachoProcess *self, TachoSighting sighting, guint32
 
 /* Corrects the owner by what a sample tells. Call it after tacho_process_identify. */
 void tacho_process_take_dumpable (TachoProcess *self, TachoDumpable dumpable);
+
+/* Makes the owner unknown unless @sample tells it, or /proc still shows this image after the
+ * sighting. Call it after tacho_process_identify. */
+void tacho_process_prove_owner (TachoProcess *self, const TachoSampleRecord *sample,
+                                TachoSighting sighting, TachoLookahead *lookahead);
 
 /* It has run a setuid program, or one that it may not read. */
 void tacho_process_restrict (TachoProcess *self);
