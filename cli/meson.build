@@ -28,6 +28,7 @@ cli_sources = files(
   'remote.c',
   'status.c',
   'main.c',
+  'unit-choice.c',
   'view.c',
   'debuginfod.c',
   'name-asker.c',

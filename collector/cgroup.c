@@ -3,6 +3,8 @@
 
 #include "base/error.h"
 #include "base/io.h"
+#include "capture/unit.h"
+#include "collector/systemd.h"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -11,6 +13,7 @@
 #include <sys/vfs.h>
 
 #define FILEID_KERNFS 0xfe
+#define MAX_LISTED 8
 
 static gboolean
 is_cgroup (const char *folder)
@@ -59,43 +62,97 @@ tacho_cgroup_find (const char *path, GError **error)
   return NULL;
 }
 
-char *
-tacho_cgroup_find_unit (const char *unit, GError **error)
+/* The running units that a pattern fits best. */
+typedef struct
 {
-  g_autofree char *service = g_strconcat (unit, ".service", NULL);
-  g_autofree char *instance_prefix = g_strconcat (unit, "@", NULL);
-  g_autofree char *instance = NULL;
-  g_autoptr (GPtrArray) folders = g_ptr_array_new_with_free_func (g_free);
-  const char *root = need_root (error);
+  guint rank; /* lower is better */
+  guint count;
+  GString *names;
+  char *cgroup; /* of the first */
+  TachoOwnerKind kind;
+} Candidates;
 
-  if (root == NULL)
-    return NULL;
+static void
+add_candidate (Candidates *self, const char *cgroup, const char *unit, const char *pattern)
+{
+  g_autofree char *name = g_path_get_basename (unit);
+  g_autofree char *given = g_path_get_basename (pattern);
+  g_autofree char *exact = tacho_unit_complete (given);
+  TachoOwnerKind kind = tacho_unit_get_owner_kind (unit);
 
-  /* Breadth first, so that a system unit wins over a user's or a container's of that name. */
-  g_ptr_array_add (folders, g_strdup (root));
-  for (guint i = 0; i < folders->len; i++)
+  /* ssh.service wins over the instances of ssh@.service. */
+  guint rank = 2 * kind + !g_str_equal (name, exact);
+
+  if (rank > self->rank)
+    return;
+  if (rank < self->rank)
     {
-      g_autoptr (GDir) dir = g_dir_open (folders->pdata[i], 0, NULL);
+      g_free (self->cgroup);
+      *self = (Candidates){ rank, 0, g_string_truncate (self->names, 0), g_strdup (cgroup), kind };
+    }
+  if (self->count++ < MAX_LISTED)
+    g_string_append_printf (self->names, "%s%s", self->count > 1 ? ", " : "", unit);
+}
+
+static void
+find_candidates (Candidates *self, const char *root, const char *pattern)
+{
+  g_autoptr (GPtrArray) cgroups = g_ptr_array_new_with_free_func (g_free);
+
+  g_ptr_array_add (cgroups, g_strdup (""));
+  for (guint i = 0; i < cgroups->len; i++)
+    {
+      g_autofree char *parent = g_strconcat (root, cgroups->pdata[i], NULL);
+      g_autoptr (GDir) dir = g_dir_open (parent, 0, NULL);
 
       for (const char *name; dir != NULL && (name = g_dir_read_name (dir)) != NULL;)
         {
-          g_autofree char *folder = g_build_filename (folders->pdata[i], name, NULL);
+          g_autofree char *cgroup = g_strconcat (cgroups->pdata[i], "/", name, NULL);
+          g_autofree char *folder = g_strconcat (root, cgroup, NULL);
+          g_autofree char *unit = NULL;
 
           if (!g_file_test (folder, G_FILE_TEST_IS_DIR))
             continue;
-          if (g_str_equal (name, unit) || g_str_equal (name, service))
-            return g_steal_pointer (&folder);
-          if (instance == NULL && g_str_has_prefix (name, instance_prefix))
-            instance = g_strdup (name);
-          g_ptr_array_add (folders, g_steal_pointer (&folder));
+          if ((unit = tacho_cgroup_match_unit (cgroup, pattern)) != NULL)
+            add_candidate (self, cgroup, unit, pattern);
+          else
+            g_ptr_array_add (cgroups, g_steal_pointer (&cgroup));
         }
     }
-  if (instance != NULL)
-    tacho_fail (error, TACHO_ERROR_NOT_FOUND, "unit %s is a template; name an instance, such as %s",
-                unit, instance);
-  else
+}
+
+/* The system's systemd knows neither users' units nor containers', nor a template's instances by
+ * its name, so those are sought by their folders. */
+char *
+tacho_cgroup_find_unit (const char *unit, GError **error)
+{
+  const char *root = need_root (error);
+  g_autoptr (GString) names = g_string_new (NULL);
+  Candidates found = { .rank = G_MAXUINT, .names = names };
+  g_autofree char *pattern = NULL;
+  g_autofree char *cgroup = NULL;
+
+  if (root == NULL)
+    return NULL;
+  pattern = tacho_systemd_resolve (unit, &cgroup);
+  if (cgroup != NULL)
+    return g_build_filename (root, cgroup, NULL);
+  if (pattern == NULL)
+    pattern = tacho_unit_of_any_owner (unit);
+  find_candidates (&found, root, pattern);
+  cgroup = found.cgroup;
+
+  if (found.count == 0)
     tacho_fail (error, TACHO_ERROR_NOT_FOUND,
                 "unit %s is not running; 'systemctl list-units' shows those that are", unit);
+  else if (found.kind == TACHO_OWNER_CONTAINER && strchr (unit, '/') == NULL)
+    tacho_fail (error, TACHO_ERROR_NOT_FOUND, "unit %s runs only in containers; name one of %s",
+                unit, names->str);
+  else if (found.count > 1)
+    tacho_fail (error, TACHO_ERROR_NOT_FOUND, "%u running units are called %s; name one of %s",
+                found.count, unit, names->str);
+  else
+    return g_build_filename (root, cgroup, NULL);
   return NULL;
 }
 

@@ -10,7 +10,7 @@ const char *tacho_cgroup_get_root (void);
 /* The folder of a cgroup given as a folder, or as a path below the root. */
 char *tacho_cgroup_find (const char *path, GError **error);
 
-/* The folder of a running systemd unit; ".service" may be left off. */
+/* The folder of the one running unit that @unit, a pattern as in capture/unit.h, means. */
 char *tacho_cgroup_find_unit (const char *unit, GError **error);
 
 /* The path below the root of the cgroup with @id, or NULL. @likely_path, which may be NULL, is

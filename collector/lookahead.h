@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Changes to address spaces that the collector threads have seen and the tracker has yet to.
+/* Mappings, execs and forks that the collector threads have seen and the tracker has yet to.
  * /proc shows the present, and this tells which of it was not so at a record's time. */
 #pragma once
 
@@ -20,3 +20,6 @@ gboolean tacho_lookahead_changes (TachoLookahead *self, gint32 pid, gint64 time_
 
 /* Whether it still holds every change after @time_ns. */
 gboolean tacho_lookahead_reaches (TachoLookahead *self, gint64 time_ns);
+
+/* The whole name of the program that @exec started, or NULL; see whole-names.h. */
+char *tacho_lookahead_take_name (TachoLookahead *self, const TachoRecord *exec);

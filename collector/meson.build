@@ -18,9 +18,11 @@ collector_sources = files(
   'process.c',
   'recording.c',
   'runtimes.c',
+  'systemd.c',
   'mirror.c',
   'survivors.c',
   'tracker.c',
+  'whole-names.c',
   'window.c',
   'cpu-collector.c',
   'cpus.c',
@@ -38,6 +40,7 @@ collector_sources = files(
   'sources.c',
 )
 collector_deps = [
+  gio_dep,
   symbolizer_dep,
   threads_dep,
 ]

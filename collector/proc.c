@@ -18,9 +18,9 @@
 #define MAX_FILE_SIZE (64 * 1024 * 1024)
 #define START_TIME_FIELD 22
 
-/* @status may be NULL. */
+/* Stops once it has @enough bytes. @status may be NULL. */
 static GString *
-read_file (gint32 tid, const char *name, struct stat *status)
+read_start (gint32 tid, const char *name, gsize enough, struct stat *status)
 {
   char block[8192];
   tacho_autofd int fd = -1;
@@ -31,12 +31,18 @@ read_file (gint32 tid, const char *name, struct stat *status)
   if (fd < 0 || (status != NULL && fstat (fd, status) < 0))
     return NULL;
   text = g_string_new (NULL);
-  for (ssize_t size; text->len < MAX_FILE_SIZE && (size = read (fd, block, sizeof block)) > 0;)
+  for (ssize_t size; text->len < enough && (size = read (fd, block, sizeof block)) > 0;)
     g_string_append_len (text, block, size);
   if (text->len > 0)
     return text;
   g_string_free (text, TRUE);
   return NULL;
+}
+
+static GString *
+read_file (gint32 tid, const char *name, struct stat *status)
+{
+  return read_start (tid, name, MAX_FILE_SIZE, status);
 }
 
 /* Reads a number and the character that must follow it. */
@@ -149,14 +155,26 @@ tacho_proc_read_status (gint32 tid, TachoProcStatus *status)
   return TRUE;
 }
 
-gboolean
-tacho_proc_read_comm (gint32 tid, char comm[TACHO_COMM_SIZE])
+char *
+tacho_proc_dup_comm (gint32 tid)
 {
   g_autoptr (GString) text = read_file (tid, "comm", NULL);
 
-  if (text != NULL)
-    g_strlcpy (comm, g_string_truncate (text, text->len - 1)->str, TACHO_COMM_SIZE);
-  return text != NULL;
+  return text != NULL ? g_strndup (text->str, text->len - 1) : NULL;
+}
+
+GString *
+tacho_proc_read_arguments (gint32 pid)
+{
+  return read_start (pid, "cmdline", 2 * PATH_MAX, NULL);
+}
+
+char *
+tacho_proc_dup_program (gint32 pid)
+{
+  g_autofree char *link = g_strdup_printf ("/proc/%d/exe", pid);
+
+  return g_file_read_link (link, NULL);
 }
 
 char *

@@ -4,8 +4,6 @@
 
 #include "collector/record.h"
 
-#define TACHO_COMM_SIZE 64
-
 typedef void (*TachoProcMapFunc) (const TachoMmapRecord *mmap, gpointer data);
 
 /* Calls @func for each executable mapping in @text, the contents of a maps file, which it
@@ -28,7 +26,14 @@ typedef struct
 /* FALSE if the thread is gone, or too far gone to have an address space. */
 gboolean tacho_proc_read_status (gint32 tid, TachoProcStatus *status);
 
-gboolean tacho_proc_read_comm (gint32 tid, char comm[TACHO_COMM_SIZE]);
+/* The kernel's name for it, or NULL. */
+char *tacho_proc_dup_comm (gint32 tid);
+
+/* The first few kilobytes of its arguments, each with a zero after it, or NULL. */
+GString *tacho_proc_read_arguments (gint32 pid);
+
+/* The path of its program's file, or NULL. */
+char *tacho_proc_dup_program (gint32 pid);
 
 /* Its cgroup v2 path, or NULL. */
 char *tacho_proc_dup_cgroup (gint32 tid);

@@ -24,12 +24,12 @@ tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent)
 
   self->id = id;
   self->pid = pid;
+  self->name = g_ref_string_new (parent != NULL ? parent->name : "");
   self->maps = tacho_maps_new ();
   self->maps_version = self->identity_version = 1;
   self->status = (TachoProcStatus){ pid, pid, TACHO_NO_UID, TACHO_NO_UID, TACHO_NO_UID };
   if (parent != NULL)
     {
-      g_strlcpy (self->name, parent->name, sizeof self->name);
       self->status = parent->status;
       self->cgroup = g_strdup (parent->cgroup);
       if (parent->pid != pid)
@@ -43,6 +43,7 @@ tacho_process_free (TachoProcess *self)
 {
   g_array_unref (self->maps);
   g_clear_pointer (&self->jitdump, tacho_pin_unref);
+  g_ref_string_release (self->name);
   g_free (self->cgroup);
   g_free (self);
 }
@@ -50,7 +51,10 @@ tacho_process_free (TachoProcess *self)
 void
 tacho_process_rename (TachoProcess *self, const char *name)
 {
-  g_strlcpy (self->name, name, sizeof self->name);
+  char *old = self->name;
+
+  self->name = g_ref_string_new (name);
+  g_ref_string_release (old);
   self->identity_version++;
 }
 

@@ -10,7 +10,8 @@ typedef struct
 {
   guint32 id; /* never 0 and never reused */
   gint32 pid;
-  char name[TACHO_COMM_SIZE];
+  char *name;             /* a GRefString */
+  gboolean is_name_whole; /* as against the kernel's, which may be cut */
   guint n_threads;
   gint64 start_ns; /* of the fork or exec; 0 if that was before the recording */
   gint64 seen_ns;

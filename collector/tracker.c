@@ -2,6 +2,7 @@
 #include "collector/tracker.h"
 
 #include "base/clock.h"
+#include "collector/whole-names.h"
 
 /* Past either limit, the longest silent threads are forgotten. Every fork copies its regions. */
 #define MAX_THREADS 131072
@@ -86,6 +87,7 @@ drop_thread (TachoTracker *self, TachoThread *thread)
   g_queue_unlink (queue_of (self, thread), &thread->link);
   g_hash_table_remove (self->threads, GINT_TO_POINTER (thread->tid));
   release_process (self, thread->process);
+  g_ref_string_release (thread->name);
   g_free (thread);
 }
 
@@ -112,14 +114,15 @@ add_process (TachoTracker *self, gint32 pid, const TachoProcess *parent, gint64 
   return process;
 }
 
+/* @name is a GRefString. */
 static TachoThread *
-add_thread (TachoTracker *self, TachoProcess *process, gint32 tid, const char *name)
+add_thread (TachoTracker *self, TachoProcess *process, gint32 tid, char *name)
 {
   TachoThread *old = find_thread (self, tid);
   TachoThread *thread = g_new0 (TachoThread, 1);
 
   thread->tid = tid;
-  g_strlcpy (thread->name, name, sizeof thread->name);
+  thread->name = g_ref_string_acquire (name);
   thread->process = process;
   thread->link.data = thread;
   process->n_threads++;
@@ -139,11 +142,36 @@ touch (TachoTracker *self, TachoThread *thread, gint64 time_ns, gboolean has_exi
   g_queue_push_tail_link (queue_of (self, thread), &thread->link);
 }
 
+/* The kernel gives the cut name again for each thread that inherited it. */
+static void
+rename_thread (TachoThread *thread, const char *name)
+{
+  TachoProcess *process = thread->process;
+  gboolean is_inherited = tacho_name_may_be_cut (name) && g_str_has_prefix (process->name, name);
+
+  g_ref_string_release (thread->name);
+  thread->name = g_ref_string_new (is_inherited ? process->name : name);
+  thread->task.id = 0;
+  if (thread->tid == process->pid)
+    tacho_process_rename (process, thread->name);
+}
+
+/* Takes @whole, which may be NULL. */
+static void
+set_whole_name (TachoProcess *process, char *whole)
+{
+  if (whole != NULL)
+    tacho_process_rename (process, whole);
+  process->is_name_whole = whole != NULL;
+  g_free (whole);
+}
+
 static TachoThread *
 ensure_thread (TachoTracker *self, gint32 pid, gint32 tid, gint64 time_ns)
 {
   TachoProcess *process = find_process (self, pid);
   TachoThread *thread = find_thread (self, tid);
+  g_autofree char *comm = NULL;
   gboolean can_look;
 
   if (thread != NULL && thread->process == process)
@@ -153,17 +181,20 @@ ensure_thread (TachoTracker *self, gint32 pid, gint32 tid, gint64 time_ns)
              !tacho_lookahead_changes (self->lookahead, pid, time_ns, 0, 0);
   if (process == NULL)
     {
+      g_autofree char *name = can_look ? tacho_proc_dup_comm (pid) : NULL;
+      const char *fallback = pid == 0 && self->lookahead == NULL ? "swapper" : "[unknown]";
+
       process = add_process (self, pid, NULL, 0);
       process->needs_scan = TRUE;
       process->loaders_to_come = self->lookahead == NULL;
-      if (!(can_look && tacho_proc_read_comm (pid, process->name)))
-        tacho_process_rename (process,
-                              pid == 0 && self->lookahead == NULL ? "swapper" : "[unknown]");
+      tacho_process_rename (process, name != NULL ? name : fallback);
+      if (name != NULL && tacho_name_may_be_cut (name))
+        set_whole_name (process, tacho_whole_name_read (name, pid));
     }
   thread = add_thread (self, process, tid, process->name);
   thread->seen_ns = time_ns;
-  if (can_look && tid != pid)
-    tacho_proc_read_comm (tid, thread->name);
+  if (can_look && tid != pid && (comm = tacho_proc_dup_comm (tid)) != NULL)
+    rename_thread (thread, comm);
   return thread;
 }
 
@@ -244,25 +275,26 @@ on_exec (TachoTracker *self, const TachoRecord *record)
   process->loaders_to_come = 2;
   process->has_exec = TRUE;
   tacho_process_rename (process, record->comm.name);
-  return add_thread (self, process, record->tid, record->comm.name);
-}
-
-static void
-on_rename (TachoThread *thread, const char *name)
-{
-  g_strlcpy (thread->name, name, sizeof thread->name);
-  thread->task.id = 0;
-  if (thread->tid == thread->process->pid)
-    tacho_process_rename (thread->process, name);
+  if (self->lookahead != NULL && tacho_name_may_be_cut (process->name))
+    set_whole_name (process, tacho_lookahead_take_name (self->lookahead, record));
+  return add_thread (self, process, record->tid, process->name);
 }
 
 static void
 on_mmap (TachoTracker *self, TachoThread *thread, const TachoRecord *record)
 {
+  TachoProcess *process = thread->process;
   g_autoptr (TachoPin) pin = tacho_pins_get (
       self->pins, &record->mmap, (TachoSighting){ record->pid, record->tid, record->time_ns, 0 });
 
-  tacho_process_map (thread->process, &record->mmap, pin);
+  /* The first mapping is the program, and in perf.data nothing else tells its whole name. */
+  if (process->loaders_to_come > 0 && process->maps->len == 0 && !process->is_name_whole &&
+      tacho_name_may_be_cut (process->name))
+    {
+      set_whole_name (process, tacho_whole_name_from_file (process->name, record->mmap.path));
+      rename_thread (thread, process->name);
+    }
+  tacho_process_map (process, &record->mmap, pin);
 }
 
 TachoThread *
@@ -291,7 +323,7 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
       else if (record->type == TACHO_RECORD_MMAP)
         on_mmap (self, thread, record);
       else if (record->type == TACHO_RECORD_COMM)
-        on_rename (thread, record->comm.name);
+        rename_thread (thread, record->comm.name);
       else if (thread->process->has_exec && thread->process->maps->len == 0)
         {
           /* The exec of a setuid program is reported as an exit, and then the process lives on. */

@@ -8,7 +8,7 @@
 typedef struct
 {
   gint32 tid;
-  char name[TACHO_COMM_SIZE];
+  char *name; /* a GRefString */
   TachoProcess *process;
   gint64 seen_ns;
   gboolean has_exited;

@@ -147,26 +147,20 @@ matches_glob (const char *text, const char *glob)
 static gboolean
 matches_comm (const char *comm, const char *wanted)
 {
-  /* The kernel keeps this much of a program's name. */
+  /* The kernel keeps this much of a name. ps and top show that, and an input may have no more. */
   const gsize longest = 15;
+  g_autofree char *cut = g_strndup (comm, longest);
 
-  return matches_glob (comm, wanted) ||
+  return matches_glob (comm, wanted) || matches_glob (cut, wanted) ||
          (strlen (comm) == longest && g_str_has_prefix (wanted, comm));
 }
 
 static gboolean
-matches_container (const char *cgroup, const char *wanted)
+is_in_unit_of_any_owner (const char *cgroup, const char *wanted)
 {
-  g_autofree char *container = tacho_cgroup_get_container (cgroup);
+  g_autofree char *pattern = tacho_unit_of_any_owner (wanted);
 
-  if (container == NULL)
-    return FALSE;
-  if (matches_glob (container, wanted))
-    return TRUE;
-  if (*wanted == '\0' || container[strspn (container, "0123456789abcdef")] != '\0')
-    return FALSE;
-  return g_str_has_prefix (container, wanted) ||
-         (g_str_has_prefix (wanted, container) && strstr (cgroup, wanted) != NULL);
+  return tacho_cgroup_is_in_unit (cgroup, pattern);
 }
 
 static gboolean
@@ -179,8 +173,10 @@ judge_task (const TachoFilter *self, const TachoTask *task)
          allows_number (spec->tids, (guint32) task->tid) &&
          (allows_text (spec->comms, tacho_dict_string (self->dict, task->comm), matches_comm) ||
           allows_text (spec->comms, tacho_dict_string (self->dict, task->process), matches_comm)) &&
-         allows_text (spec->units, cgroup, tacho_cgroup_is_in_unit) &&
-         allows_text (spec->containers, cgroup, matches_container) &&
+         allows_text (spec->units, cgroup,
+                      spec->containers != NULL ? is_in_unit_of_any_owner
+                                               : tacho_cgroup_is_in_unit) &&
+         allows_text (spec->containers, cgroup, tacho_cgroup_is_in_container) &&
          allows_text (spec->hosts, tacho_dict_string (self->dict, task->host), matches_glob);
 }
 

@@ -12,7 +12,7 @@ typedef struct
   GArray *tids;
   GArray *cpus;
   GStrv comms;      /* globs, for the name of the thread or of its process */
-  GStrv units;      /* see tacho_cgroup_is_in_unit */
+  GStrv units;      /* see tacho_cgroup_match_unit; with containers, also the units in them */
   GStrv containers; /* a name, or an id of any length */
   GStrv hosts;      /* globs */
   char *event;      /* a kind of sample; "cycles" also takes "cycles:u" */

@@ -28,6 +28,7 @@ fuzz_targets = {
   'replies': [symbolizer_dep],
   'ring': [collector_dep],
   'settings': [daemon_dep],
+  'task-names': [collector_dep],
   'timestamp': [base_dep],
 }
 

@@ -197,6 +197,12 @@ def settings() -> Seeds:
     yield '\ufeffDirectory = "/a b" ; why\r\n'.encode()
 
 
+def task_names() -> Seeds:
+    yield b"/lxc/105/ns/user.slice/user@1.service/_cpu.service/a.slice:crio:" + 64 * b"a"
+    yield b"/machine.slice/machine-a\\x2db.scope/payload/lxc.payload.c/init.scope"
+    yield b"/bin/sh\0-e\0./payment-service-worker\0"
+
+
 def timestamps() -> Seeds:
     spellings = (
         "now|today|yesterday|tomorrow|-5min|+1h 30m|1 hour ago|03:10|2026-03-29 02:30:15.5|"
@@ -216,6 +222,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "replies": replies,
     "ring": rings,
     "settings": settings,
+    "task-names": task_names,
     "timestamp": timestamps,
 }
 
