@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/cli.h"
 #include "collector/cgroup.h"
 
 #define MAX_PIDS 4096
@@ -63,7 +64,7 @@ tacho_target_args_new (GOptionContext *context)
   };
 
   self->pids = g_array_new (FALSE, FALSE, sizeof (gint32));
-  g_option_context_add_main_entries (context, entries, NULL);
+  tacho_cli_add_options (context, entries);
   return self;
 }
 
