@@ -18,13 +18,12 @@
 struct TachoNewFile
 {
   const TachoFileKind *kind;
-  gboolean keeps_old;
   char *path;   /* as the user gave it */
   char *target; /* where its symbolic links lead, or NULL for a stream */
   char *folder; /* of the target */
   int folder_fd;
   int fd;
-  int committed_fd;
+  int superseded_fd; /* an earlier version of this very file, of which no FILE.old is kept */
   TachoPassingName *passing_name;
 };
 
@@ -137,11 +136,11 @@ open_earlier (const TachoNewFile *self, Earlier *earlier, GError **error)
 {
   g_autofree char *old_path = g_strconcat (self->target, OLD_ENDING, NULL);
 
-  if (tacho_is_open_file (self->committed_fd, self->target))
-    return TRUE;
   if (!open_replaceable (self->kind, self->target, &earlier->fd, error))
     return FALSE;
-  if (earlier->fd < 0 || !self->keeps_old ||
+  if (tacho_is_open_file (self->superseded_fd, self->target))
+    tacho_close (&earlier->fd);
+  if (earlier->fd < 0 || self->kind->is_worth_keeping == NULL ||
       open_replaceable (self->kind, old_path, &earlier->older_fd, error))
     return TRUE;
   g_prefix_error (error, "cannot keep the earlier %s: ", self->path);
@@ -167,6 +166,10 @@ open_stream (TachoNewFile *self, int own_fd, mode_t mode, GError **error)
   if (S_ISBLK (mode))
     return tacho_fail (error, TACHO_ERROR_FAILED, "%s is a disk; choose another name with -o",
                        self->path);
+
+  /* What the shell passed on has survived an exec. Any other descriptor is tacho's own. */
+  if (own_fd >= 0 && fcntl (own_fd, F_GETFD) != 0)
+    return tacho_fail_errno (error, EBADF, "cannot write %s", self->path);
   self->fd = own_fd >= 0 ? tacho_dup (own_fd) : open (self->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
   return self->fd >= 0 || fail_to_write (self, error);
 }
@@ -190,32 +193,33 @@ open_any (TachoNewFile *self, GError **error)
   self->folder = g_path_get_dirname (self->target);
   self->folder_fd = open (self->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   return reserve (self, self->target, error) &&
-         (!self->keeps_old || reserve (self, old_path, error)) && create (self, error) &&
-         open_earlier (self, &earlier, error);
+         (self->kind->is_worth_keeping == NULL || reserve (self, old_path, error)) &&
+         create (self, error) && open_earlier (self, &earlier, error);
 }
 
+/* Takes @superseded_fd. */
 static TachoNewFile *
-open_full (const char *path, const TachoFileKind *kind, gboolean keeps_old, GError **error)
+open_full (const char *path, const TachoFileKind *kind, int superseded_fd, GError **error)
 {
   g_autoptr (TachoNewFile) self = g_new0 (TachoNewFile, 1);
 
   self->kind = kind;
-  self->keeps_old = keeps_old;
   self->path = g_strdup (path);
-  self->folder_fd = self->fd = self->committed_fd = -1;
+  self->folder_fd = self->fd = -1;
+  self->superseded_fd = superseded_fd;
   return open_any (self, error) ? g_steal_pointer (&self) : NULL;
 }
 
 TachoNewFile *
 tacho_new_file_open (const char *path, const TachoFileKind *kind, GError **error)
 {
-  return open_full (path, kind, kind->is_worth_keeping != NULL, error);
+  return open_full (path, kind, -1, error);
 }
 
 TachoNewFile *
 tacho_new_file_open_update (const char *path, const TachoFileKind *kind, GError **error)
 {
-  return open_full (path, kind, FALSE, error);
+  return open_full (path, kind, open (path, O_PATH | O_CLOEXEC), error);
 }
 
 TachoNewFile *
@@ -258,7 +262,7 @@ void
 tacho_new_file_free (TachoNewFile *self)
 {
   tacho_close (&self->fd);
-  tacho_close (&self->committed_fd);
+  tacho_close (&self->superseded_fd);
   g_clear_pointer (&self->passing_name, tacho_passing_name_free);
   tacho_close (&self->folder_fd);
   g_free (self->path);
@@ -324,13 +328,13 @@ tacho_new_file_commit (TachoNewFile *self, GError **error)
   /* Hours may have passed since the first look. */
   if (!open_earlier (self, &earlier, error))
     return FALSE;
-  if (!take_name (self, self->keeps_old && earlier.fd >= 0 &&
+  if (!take_name (self, self->kind->is_worth_keeping != NULL && earlier.fd >= 0 &&
                             (earlier.older_fd < 0 ||
                              self->kind->is_worth_keeping (earlier.fd, earlier.older_fd))))
     return fail_to_write (self, error);
   g_clear_pointer (&self->passing_name, tacho_passing_name_free);
-  tacho_close (&self->committed_fd);
-  self->committed_fd = tacho_dup (self->fd);
+  tacho_close (&self->superseded_fd);
+  self->superseded_fd = tacho_dup (self->fd);
   return TRUE;
 }
 

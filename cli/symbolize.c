@@ -13,16 +13,9 @@
 
 /* @replaced is the status of the capture whose place it takes, or NULL. */
 static gboolean
-save (TachoMerge *merge, const char *path, const struct stat *replaced, GError **error)
+save (TachoMerge *merge, TachoNewFile *file, const struct stat *replaced, GError **error)
 {
-  g_autoptr (TachoNewFile) file =
-      (replaced != NULL ? tacho_new_file_open_update
-                        : tacho_new_file_open) (path, tacho_file_kind ("capture"), error);
-  int fd;
-
-  if (file == NULL)
-    return FALSE;
-  fd = tacho_new_file_get_fd (file);
+  int fd = tacho_new_file_get_fd (file);
 
   /* If the group cannot be kept, its rights must not pass to another. */
   if (replaced != NULL && fchown (fd, replaced->st_uid, replaced->st_gid) == 0)
@@ -30,7 +23,7 @@ save (TachoMerge *merge, const char *path, const struct stat *replaced, GError *
   if (!tacho_merge_save (merge, fd, NULL, NULL, error))
     return FALSE;
   if (replaced != NULL && fsync (fd) != 0)
-    return tacho_fail_errno (error, errno, "cannot write %s", path);
+    return tacho_fail_errno (error, errno, "cannot write %s", tacho_new_file_get_path (file));
   return tacho_new_file_commit (file, error);
 }
 
@@ -42,6 +35,8 @@ tacho_names_improve_copy (const char *path, const char *output_path,
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);
   TachoReader *reader = tacho_reader_open (path, dict, error);
   TachoNamesOptions own = options != NULL ? *options : (TachoNamesOptions){ 0 };
+  const TachoFileKind *kind = tacho_file_kind ("capture");
+  g_autoptr (TachoNewFile) file = NULL;
   TachoNamesResult result;
   struct stat status;
   gboolean in_place;
@@ -56,6 +51,11 @@ tacho_names_improve_copy (const char *path, const char *output_path,
     return tacho_fail (error, TACHO_ERROR_FAILED,
                        "%s is cut short or still being recorded; write a copy with -o FILE", path);
 
+  /* Downloads can take minutes, and no other tacho may take the name meanwhile. */
+  file = in_place ? tacho_new_file_open_update (output_path, kind, error)
+                  : tacho_new_file_open (output_path, kind, error);
+  if (file == NULL)
+    return FALSE;
   if (own.result == NULL)
     own.result = &result;
   tacho_reader_load_locations (reader);
@@ -63,7 +63,7 @@ tacho_names_improve_copy (const char *path, const char *output_path,
     return FALSE;
   if (in_place && own.result->improved == 0)
     return TRUE;
-  return save (merge, output_path, in_place ? &status : NULL, error);
+  return save (merge, file, in_place ? &status : NULL, error);
 }
 
 gboolean

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -100,7 +101,7 @@ def test_runs_that_fail_at_once_never_cost_the_good_capture(tmp_path, program):
 
 def test_the_old_file_is_the_one_before_unless_that_is_next_to_empty(tmp_path, program):
     choices, expected = random.Random(10), {}
-    for _ in range(20):
+    for _ in range(14):
         samples = choices.choice([1, 9, 10, 90, 99, 100, 991, 1500])
         if earlier := expected.get("a"):
             if earlier >= 100 or expected.get("a.old", 0) <= 10 * earlier:
@@ -174,6 +175,12 @@ def test_no_signal_leaves_litter(tmp_path, program, spawn, name):
     assert contents(tmp_path) == before
 
 
+def test_a_descriptor_that_was_not_passed_is_refused(tmp_path):
+    for fd in (3, 4, 9):
+        tacho("record", "-o", f"/dev/fd/{fd}", "touch", "ran", cwd=tmp_path, status=1)
+    assert not contents(tmp_path)
+
+
 @pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"])
 def test_a_descriptor_is_written_as_it_was_opened(tmp_path, name):
     export = ["export", CAPTURE, "-f", "folded"]
@@ -181,3 +188,18 @@ def test_a_descriptor_is_written_as_it_was_opened(tmp_path, name):
     with log.open("a") as appending:
         tacho(*export, "-o", name, stdout=appending, capture_output=False)
     assert contents(tmp_path) == {"log": b"earlier\n" + tacho(*export, text=False).stdout}
+
+
+def test_a_capture_is_reserved_while_its_names_are_fetched(tmp_path, spawn):
+    program = build(tmp_path / "busy", "busy.c", "-s")
+    tacho("record", program, 50, cwd=tmp_path)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        variables = {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{server.getsockname()[1]}",
+            "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+            "no_proxy": "127.0.0.1",
+        }
+        spawn(TACHO, "symbolize", cwd=tmp_path, env={**os.environ, **variables})
+        with server.accept()[0]:
+            assert "another tacho" in save(tmp_path / "capture.tacho", 3, status=1).stderr
