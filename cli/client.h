@@ -56,5 +56,8 @@ TachoCounters tacho_remote_get_counters (TachoRemote *self);
 /* Writes a complete capture of all up to now, or of the window. The recording may go on. */
 gboolean tacho_remote_save (TachoRemote *self, int fd, GError **error);
 
+/* Once it has ended: the capture's notes as a(ss), or NULL if the daemon does not tell. */
+GVariant *tacho_remote_dup_notes (TachoRemote *self);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoClient, tacho_client_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoRemote, tacho_remote_free)

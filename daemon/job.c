@@ -4,6 +4,7 @@
 #include "base/bus.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "capture/reader.h"
 #include "collector/window.h"
 
 #include <errno.h>
@@ -36,6 +37,7 @@ struct TachoJob
   gboolean has_run;
   gboolean has_ended;
   GError *error;
+  GVariant *notes;        /* a(ss); empty until it has ended */
   TachoCounters counters; /* once sampling is over */
   GPtrArray *watchers;    /* of TachoCaller */
 };
@@ -59,6 +61,7 @@ tacho_job_new (TachoCaller *caller, const TachoJobOptions *options, TachoJobFunc
   self->expired = expired;
   self->expired_data = data;
   self->fd = -1;
+  self->notes = g_variant_ref_sink (g_variant_new ("a(ss)", NULL));
   self->discarded = g_cancellable_new ();
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
@@ -82,6 +85,7 @@ clear (gpointer data)
   g_clear_pointer (&self->recording, tacho_recording_free);
   g_ptr_array_unref (self->watchers);
   g_clear_error (&self->error);
+  g_variant_unref (self->notes);
   g_cond_clear (&self->changed);
   g_mutex_clear (&self->lock);
   g_object_unref (self->discarded);
@@ -158,7 +162,10 @@ follow (TachoJob *self, GError **error)
         tacho_recording_wait (self->recording, NULL);
         return FALSE;
       }
-  return tacho_recording_wait (self->recording, error);
+  if (tacho_recording_wait (self->recording, error))
+    return TRUE;
+  g_prefix_error (error, "tachod's temporary folder %s failed: ", g_get_tmp_dir ());
+  return FALSE;
 }
 
 /* Lets go of rings, workers and pinned files, which a finished recording does not need. */
@@ -187,12 +194,33 @@ send_finished (const TachoJob *self, const char *destination)
                                  NULL);
 }
 
+static GVariant *
+read_notes (int fd)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoReader) reader = tacho_reader_new (fd, "the recording", dict, NULL);
+  GVariantBuilder notes;
+
+  g_variant_builder_init (&notes, G_VARIANT_TYPE ("a(ss)"));
+  for (guint i = 0; reader != NULL && i < tacho_reader_get_notes (reader)->len; i++)
+    {
+      const TachoNote *note = tacho_reader_get_notes (reader)->pdata[i];
+      g_autofree char *text = tacho_text (note->text);
+
+      g_variant_builder_add (&notes, "(ss)", note->key, text);
+    }
+  return g_variant_ref_sink (g_variant_builder_end (&notes));
+}
+
 /* Takes @error. */
 static void
 announce_end (TachoJob *self, GError *error)
 {
+  GVariant *notes = read_notes (self->fd);
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
+  g_variant_unref (self->notes);
+  self->notes = notes;
   self->error = error;
   self->has_ended = TRUE;
   g_cond_broadcast (&self->changed);
@@ -290,9 +318,9 @@ tacho_job_get_properties (TachoJob *self)
   const char *end = self->error != NULL ? "failed" : "finished";
 
   return g_variant_new_parsed ("{'State': <%s>, 'Target': <%s>, 'Samples': <%t>, 'Lost': <%t>, "
-                               "'Truncated': <%t>, 'Bytes': <%t>}",
+                               "'Truncated': <%t>, 'Bytes': <%t>, 'Notes': <%@a(ss)>}",
                                self->has_ended ? end : "recording", self->target, counters.samples,
-                               counters.lost, counters.truncated, counters.bytes);
+                               counters.lost, counters.truncated, counters.bytes, self->notes);
 }
 
 void

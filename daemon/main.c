@@ -2,6 +2,7 @@
 /* `tachod`: starts up, reloads, feeds the watchdog and shuts down. */
 #include "base/bus.h"
 #include "base/io.h"
+#include "base/options.h"
 #include "config.h"
 #include "daemon/cost.h"
 #include "daemon/manager.h"
@@ -238,7 +239,8 @@ parse_arguments (int argc, char **argv, TachoFlags *flags, gboolean *check, gboo
                "  systemctl enable --now sysprof\n"
                "  tachod --session --history-dir /tmp/history --history-cgroup /build.slice\n");
   g_option_context_add_main_entries (context, entries, NULL);
-  if (!g_option_context_parse (context, &argc, &argv, error))
+  if (!tacho_options_check_repeats (context, entries, argv, error) ||
+      !g_option_context_parse (context, &argc, &argv, error))
     return FALSE;
   if (argc > 1)
     return tacho_fail (error, TACHO_ERROR_USAGE, "unexpected argument '%s'", argv[1]);

@@ -63,5 +63,7 @@
     <property name="Lost" type="t" access="read"/>
     <property name="Truncated" type="t" access="read"/>
     <property name="Bytes" type="t" access="read"/>
+    <!-- The key and the text of each note in the capture. Empty until the recording has ended. -->
+    <property name="Notes" type="a(ss)" access="read"/>
   </interface>
 </node>
