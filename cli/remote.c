@@ -182,23 +182,39 @@ tacho_remote_wait (TachoRemote *self, GError **error)
   return self->error == NULL;
 }
 
-TachoCounters
-tacho_remote_get_counters (TachoRemote *self)
+/* Returns NULL if the daemon does not answer. */
+static GVariant *
+dup_properties (TachoRemote *self)
 {
   g_autoptr (GVariant) reply =
       tacho_client_call (self->client, self->path, TACHO_BUS_PROPERTIES, "GetAll",
                          g_variant_new ("(s)", TACHO_BUS_RECORDING), -1, "(a{sv})", NULL);
 
-  if (reply != NULL)
-    {
-      g_autoptr (GVariant) properties = g_variant_get_child_value (reply, 0);
+  return reply != NULL ? g_variant_get_child_value (reply, 0) : NULL;
+}
 
+TachoCounters
+tacho_remote_get_counters (TachoRemote *self)
+{
+  g_autoptr (GVariant) properties = dup_properties (self);
+
+  if (properties != NULL)
+    {
       g_variant_lookup (properties, "Samples", "t", &self->counters.samples);
       g_variant_lookup (properties, "Lost", "t", &self->counters.lost);
       g_variant_lookup (properties, "Truncated", "t", &self->counters.truncated);
       g_variant_lookup (properties, "Bytes", "t", &self->counters.bytes);
     }
   return self->counters;
+}
+
+GVariant *
+tacho_remote_dup_notes (TachoRemote *self)
+{
+  g_autoptr (GVariant) properties = dup_properties (self);
+
+  return properties != NULL ? g_variant_lookup_value (properties, "Notes", G_VARIANT_TYPE ("a(ss)"))
+                            : NULL;
 }
 
 gboolean
