@@ -11,6 +11,7 @@ typedef struct
   TachoFilter *filter;
   guint32 owner;
   gboolean hides_losses;
+  gboolean hides_unproved;
 } Excerpt;
 
 /* What any user can learn of the machine anyway. */
@@ -33,6 +34,7 @@ static void
 copy_event (Excerpt *self, const TachoEvent *event)
 {
   TachoEvent own;
+  guint32 owner;
 
   if (self->owner == TACHO_NO_UID)
     {
@@ -43,9 +45,13 @@ copy_event (Excerpt *self, const TachoEvent *event)
 
   /* A loss counts everyone's samples. */
   self->hides_losses |= event->type == TACHO_EVENT_LOST;
-  if (event->type != TACHO_EVENT_SAMPLE || event->task == 0 ||
-      tacho_dict_task (self->dict, event->task)->owner != self->owner ||
-      !tacho_filter_accepts (event, self->filter))
+  if (event->type != TACHO_EVENT_SAMPLE || event->task == 0)
+    return;
+
+  /* This ignores the filter, or the note would tell what others ran. */
+  owner = tacho_dict_task (self->dict, event->task)->owner;
+  self->hides_unproved |= owner == TACHO_NO_UID;
+  if (owner != self->owner || !tacho_filter_accepts (event, self->filter))
     return;
   own = *event;
   own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
@@ -105,6 +111,11 @@ copy_notes (Excerpt *self, TachoReader *source)
     tacho_writer_add_note (self->writer, "machine-losses",
                            "the daemon lost records in this time, and some may have been yours; "
                            "'tacho status' counts its losses");
+  if (self->hides_unproved)
+    tacho_writer_add_note (self->writer, "unproved-owner",
+                           "your short processes, and the last second of others, may be missing: "
+                           "without the BPF sampler the daemon cannot prove whose they were; run "
+                           "with sudo to see them");
 }
 
 int
@@ -114,7 +125,7 @@ tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 ow
   g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
   tacho_autofd int fd = filter != NULL ? tacho_open_memory_file (error) : -1;
   g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
-  Excerpt excerpt = { dict, writer, filter, owner, FALSE };
+  Excerpt excerpt = { dict, writer, filter, owner, FALSE, FALSE };
 
   if (writer == NULL)
     return -1;

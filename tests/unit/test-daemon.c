@@ -153,8 +153,9 @@ test_excerpt_tells_nothing_of_others (void)
     g_assert_null (strstr (tacho_dict_string (seen, id), "secret"));
   g_assert_null (tacho_reader_get_meta (part, "future-key"));
   notes = tacho_reader_get_notes (part);
-  g_assert_cmpuint (notes->len, ==, 1);
+  g_assert_cmpuint (notes->len, ==, 2);
   g_assert_cmpstr (((TachoNote *) notes->pdata[0])->key, ==, "machine-losses");
+  g_assert_cmpstr (((TachoNote *) notes->pdata[1])->key, ==, "unproved-owner");
 }
 
 static void
