@@ -128,6 +128,6 @@ tacho_measure_format (TachoMeasure measure, const TachoProfile *profile, double 
     return tacho_format_weight (profile,
                                 value < (double) G_MAXUINT64 ? (guint64) value : G_MAXUINT64);
   if (profile->is_time)
-    return g_strdup_printf ("%.*f CPUs", value > 0 && value < 0.001 ? 5 : 3, value);
+    return g_strdup_printf ("%.*f CPUs", value > 0 && value < 0.001 ? 4 : 3, value);
   return g_strdup_printf ("%.*f/s", value < 100 ? 2 : 0, value);
 }

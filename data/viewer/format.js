@@ -56,7 +56,7 @@ export function amount(profile, weight) {
 export function figure(profile, value) {
   if (profile.diff?.measure === "amount") return amount(profile, value);
   if (profile.diff?.measure !== "rate") return percent(value);
-  if (profile.is_time) return `${value.toFixed(value > 0 && value < 0.001 ? 5 : 3)} CPUs`;
+  if (profile.is_time) return `${value.toFixed(value > 0 && value < 0.001 ? 4 : 3)} CPUs`;
   return `${value < 100 ? value.toFixed(2) : grouped.format(value)}/s`;
 }
 
