@@ -164,6 +164,10 @@ read_symbol (TachoDecoder *self, TachoId id)
   symbol.source = get_string (self, TACHO_DEFS_SYMBOL_PLACES);
   symbol.line = (guint32) get (self, TACHO_DEFS_SYMBOL_PLACES);
   distance = get (self, TACHO_DEFS_SYMBOL_PLACES);
+
+  /* A capture may lack this column. */
+  if (tacho_cursor_left (&self->columns[TACHO_DEFS_SYMBOL_STAMPS]) > 0)
+    symbol.stamp = simple_id (self, TACHO_TABLE_STRINGS, get (self, TACHO_DEFS_SYMBOL_STAMPS));
   outer = find_symbol (self, distance != 0 ? id - distance : 0);
   if (distance >= id || outer.depth >= TACHO_MAX_INLINE_DEPTH)
     return FALSE;

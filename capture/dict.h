@@ -42,6 +42,7 @@ typedef struct
   TachoId source;   /* string */
   guint32 line;
   TachoId inlined_into; /* symbol, whose line is the call site; 0 in the real function */
+  TachoId stamp;        /* string: the revision of the source; see capture/source-stamp.h */
 } TachoSymbol;
 
 typedef enum

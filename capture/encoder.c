@@ -167,6 +167,8 @@ encode_symbol (TachoEncoder *self, TachoId id)
   symbol.inlined_into = encode_symbol (self, symbol.inlined_into);
   symbol.function = tacho_encoder_string (self, symbol.function);
   symbol.source = tacho_encoder_string (self, symbol.source);
+  symbol.stamp = tacho_encoder_string (self, symbol.stamp);
+  put (self, TACHO_DEFS_SYMBOL_STAMPS, symbol.stamp);
   put_reference (self, TACHO_DEFS_SYMBOL_FUNCTIONS, symbol.function);
   put (self, TACHO_DEFS_SYMBOL_PLACES, symbol.source);
   put (self, TACHO_DEFS_SYMBOL_PLACES, symbol.line);

@@ -7,6 +7,7 @@ capture_sources = files(
   'merge.c',
   'reader.c',
   'reasons.c',
+  'source-stamp.c',
   'unit.c',
   'writer.c',
 )

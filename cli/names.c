@@ -3,6 +3,7 @@
  * from debuginfod. An answer is taken only where it says more than the name before. */
 #include "cli/names.h"
 
+#include "capture/source-stamp.h"
 #include "cli/cli.h"
 #include "cli/debuginfod.h"
 #include "cli/name-asker.h"
@@ -51,6 +52,18 @@ is_named (const TachoDict *dict, TachoId location)
   return entry->unknown == TACHO_UNKNOWN_NONE && entry->symbol != 0;
 }
 
+/* The sum of a source that was taken during the recording cannot be taken again. */
+static void
+keep_sums (TachoNameLevel *levels, guint n_levels, const TachoDict *dict, TachoId location)
+{
+  const TachoSymbol *old = get_symbol (dict, location);
+
+  for (guint i = 0; i < n_levels; i++, old = tacho_dict_symbol (dict, old->inlined_into))
+    if (tacho_stamp_is_md5 (tacho_dict_string (dict, old->stamp)) &&
+        g_strcmp0 (levels[i].source, tacho_dict_string (dict, old->source)) == 0)
+      levels[i].stamp = tacho_dict_string (dict, old->stamp);
+}
+
 static void
 take_answer (gpointer data, guint index, const TachoName *name)
 {
@@ -75,16 +88,15 @@ take_answer (gpointer data, guint index, const TachoName *name)
     old = tacho_dict_symbol (dict, old->inlined_into);
   if (name->n_levels < old_depth || has_line < had_line)
     return;
-  if (subject->job->options.signatures)
-    tacho_name_apply (name, dict, location);
-  else if (has_line > had_line || name->n_levels > old_depth)
-    {
-      /* The real function keeps its name, and with it a parameter list. */
-      levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
-      levels[name->n_levels - 1].function = tacho_dict_string (dict, old->function);
-      tacho_name_apply (&(TachoName){ .levels = levels, .n_levels = name->n_levels }, dict,
-                        location);
-    }
+  if (!subject->job->options.signatures && has_line == had_line && name->n_levels == old_depth)
+    return;
+  levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
+  keep_sums (levels, name->n_levels, dict, location);
+
+  /* The real function keeps its name, and with it a parameter list. */
+  if (!subject->job->options.signatures)
+    levels[name->n_levels - 1].function = tacho_dict_string (dict, old->function);
+  tacho_name_apply (&(TachoName){ .levels = levels, .n_levels = name->n_levels }, dict, location);
 }
 
 static gboolean

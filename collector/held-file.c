@@ -87,6 +87,10 @@ take_copy (TachoHeldFile *self)
       sendfile (copy_fd, self->result.fd, &offset, (gsize) size) == size &&
       !differ (self->stamp, read_stamp (self->result.fd)))
     {
+      /* This time tells whether a source file can be the one that was compiled. */
+      futimens (copy_fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT },
+                                              { self->stamp.modified_ns / TACHO_NS_PER_SECOND,
+                                                self->stamp.modified_ns % TACHO_NS_PER_SECOND } });
       self->original_fd = self->result.fd;
       self->result.fd = g_steal_fd (&copy_fd);
     }

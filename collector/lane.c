@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "collector/mirror.h"
+#include "collector/source-sums.h"
 
 #define MAX_IN_FLIGHT 8192
 #define INLINER_QUEUE_SIZE (256 * 1024)
@@ -37,6 +38,7 @@ struct TachoLane
   guint32 serial;
   TachoChannel *unwinder;
   TachoChannel *inliner; /* NULL without inlined frames */
+  TachoSourceSums *sums; /* NULL unless source files may be read */
   GHashTable *spaces;
   GPtrArray *retired;
 
@@ -221,10 +223,16 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
 static void
 on_inlines (gpointer data, const TachoNameRequest *request, const TachoName *name)
 {
-  TachoContext *context = ((TachoLane *) data)->context;
+  TachoLane *self = data;
+  g_autofree TachoNameLevel *levels = NULL;
 
-  if (request->dict_serial == context->dict_serial && name->unknown == TACHO_UNKNOWN_NONE)
-    tacho_name_apply (name, context->dict, request->location);
+  if (request->dict_serial != self->context->dict_serial || name->unknown != TACHO_UNKNOWN_NONE)
+    return;
+  levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
+  for (guint i = 0; self->sums != NULL && i < name->n_levels; i++)
+    levels[i].stamp = tacho_source_sums_get_stamp (self->sums, &levels[i]);
+  tacho_name_apply (&(TachoName){ .levels = levels, .n_levels = name->n_levels },
+                    self->context->dict, request->location);
 }
 
 static void
@@ -283,6 +291,8 @@ tacho_lane_new (TachoContext *context, guint32 serial)
       self->inliner = tacho_channel_new (&small, context->pins, FALSE, &inliner, self);
       options.name_flags |= TACHO_NAME_JIT_LINES;
     }
+  if (options.name_flags & TACHO_NAME_SOURCE_SUMS)
+    self->sums = tacho_source_sums_new (context->errands);
   options.name_flags &= ~(guint) TACHO_NAME_INLINES;
   self->unwinder =
       tacho_channel_new (&options, context->pins, context->options.past != NULL, &unwinder, self);
@@ -301,6 +311,7 @@ tacho_lane_free (TachoLane *self)
     on_unwound (self, NULL, 0, TACHO_END_WORKER_FAILED);
   tacho_channel_free (self->unwinder);
   g_clear_pointer (&self->inliner, tacho_channel_free);
+  g_clear_pointer (&self->sums, tacho_source_sums_free);
   g_hash_table_unref (self->spaces);
   g_ptr_array_unref (self->retired);
   g_free (self->in_flight);

@@ -37,6 +37,7 @@ collector_sources = files(
   'ring-losses.c',
   'ring-sizes.c',
   'sampler.c',
+  'source-sums.c',
   'sources.c',
 )
 collector_deps = [

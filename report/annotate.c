@@ -13,7 +13,7 @@
 #define QUIET_CONTEXT 4
 #define SHARES_WIDTH 18
 
-/* Lines of one function in one file. */
+/* Lines of one function in one revision of one file. */
 typedef struct
 {
   const TachoLine *first;
@@ -40,22 +40,24 @@ next_run (const GArray *lines, guint32 function, Run *run)
     run->first++;
   run->end = run->first;
   while (run->end < end && run->end->function == function &&
-         g_str_equal (run->end->source, run->first->source))
+         g_str_equal (run->end->source, run->first->source) &&
+         g_str_equal (run->end->stamp, run->first->stamp))
     run->end++;
   return run->first < run->end;
 }
 
-/* Returns NULL too for a file that is too short to be the one that was compiled. */
 static TachoSource *
-load_source (const TachoAnnotation *annotation, Run run)
+load_source (const Page *page, Run run)
 {
-  g_autoptr (TachoSource) source = NULL;
+  const TachoProfile *profile = page->profile;
+  const TachoSourceClues clues = {
+    .path = run.end[-1].line != 0 ? run.first->source : "",
+    .stamp = run.first->stamp,
+    .recorded_ns = tacho_quality_has_clock (profile->merge) ? profile->extent.last_ns : G_MAXINT64,
+    .last_line = run.end[-1].line,
+  };
 
-  if (run.end[-1].line == 0)
-    return NULL;
-  source = tacho_source_load (run.first->source, annotation->source_dirs);
-  return source != NULL && run.end[-1].line <= source->lines->len ? g_steal_pointer (&source)
-                                                                  : NULL;
+  return tacho_source_load (&clues, page->annotation->source_dirs);
 }
 
 static void
@@ -137,6 +139,22 @@ warn_once (const Page *page, const char *key, const char *text)
 static void
 check_source (const Page *page, Run run, const TachoSource *source)
 {
+  static const struct
+  {
+    const char *key;
+    const char *text;
+  } doubts[TACHO_SOURCE_SAME + 1] = {
+    [TACHO_SOURCE_DIFFERENT] = { "source-changed",
+                                 " is not the revision that was compiled, so its text is left out; "
+                                 "say where that revision is with --source-dir" },
+    [TACHO_SOURCE_NEWER] = { "source-changed", " has changed or was copied since the program was "
+                                               "built, so its text is left out; name a folder with "
+                                               "the revision that was compiled with --source-dir" },
+    [TACHO_SOURCE_UNCHECKED] = { "source-unchecked",
+                                 " is taken on trust, since the capture has no sum of it; the "
+                                 "shares stand beside the right lines only if it is the revision "
+                                 "that was compiled" },
+  };
   guint32 marks = tacho_frames_get_function (page->profile->frames, run.first->function)->marks;
   g_autofree char *text = NULL;
 
@@ -149,18 +167,12 @@ check_source (const Page *page, Run run, const TachoSource *source)
                "there are no source lines for some of this code; build it with -g and record "
                "again, or install its "
                "debug package and run 'tacho symbolize'");
-  else if (source == NULL && run.end[-1].line != 0)
-    warn_once (page, "no-source",
-               "a source file is missing, or is not the one that was compiled; say where it is "
-               "with --source-dir");
-  else if (source != NULL && page->annotation->source_dirs == NULL &&
-           tacho_quality_has_clock (page->profile->merge) &&
-           source->modified_ns > page->profile->extent.last_ns)
+  else if (source->match == TACHO_SOURCE_MISSING && run.end[-1].line != 0)
+    warn_once (page, "no-source", "a source file is missing; say where it is with --source-dir");
+  else if (doubts[source->match].key != NULL)
     {
-      text = g_strdup_printf (
-          "%s has changed since the recording, so the shares may stand beside the wrong lines",
-          source->path);
-      warn_once (page, "source-changed", text);
+      text = g_strconcat (source->path, doubts[source->match].text, NULL);
+      warn_once (page, doubts[source->match].key, text);
     }
 }
 
@@ -181,14 +193,14 @@ append_function (const Page *page, const GArray *lines, guint32 id)
                      *function->library != '\0' ? ", in " : "", function->library);
   while (next_run (lines, id, &run))
     {
-      g_autoptr (TachoSource) source = load_source (page->annotation, run);
+      g_autoptr (TachoSource) source = load_source (page, run);
 
       g_string_append_c (page->out, '\n');
       tacho_append_line (page->out, page->layout, TACHO_BOLD, "   Self    Total  %s",
-                         source != NULL       ? source->path
-                         : *run.first->source ? run.first->source
-                                              : "Address");
-      if (source != NULL)
+                         source->lines != NULL ? source->path
+                         : *run.first->source  ? run.first->source
+                                               : "Address");
+      if (source->lines != NULL)
         append_source (page, run, source);
       else
         append_places (page, run);
@@ -218,7 +230,7 @@ tacho_write_annotation_text (const TachoAnnotation *annotation, const TachoLayou
 static void
 add_lines (TachoJson *json, const Page *page, Run run)
 {
-  g_autoptr (TachoSource) source = load_source (page->annotation, run);
+  g_autoptr (TachoSource) source = load_source (page, run);
 
   check_source (page, run, source);
   for (const TachoLine *line = run.first; line < run.end; line++)
@@ -228,9 +240,9 @@ add_lines (TachoJson *json, const Page *page, Run run)
       tacho_json_uint (json, "line", line->line);
       if (*line->source == '\0')
         tacho_json_address (json, "address", line->elf_addr);
-      tacho_json_string (json, "text",
-                         source != NULL && line->line > 0 ? source->lines->pdata[line->line - 1]
-                                                          : NULL);
+      tacho_json_string (
+          json, "text",
+          source->lines != NULL && line->line > 0 ? source->lines->pdata[line->line - 1] : NULL);
       tacho_summary_add_costs (json, page->profile, line->self, line->total);
       tacho_json_close (json, '}');
     }

@@ -30,8 +30,8 @@ tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
     [TACHO_TRUNCATED] = { "[truncated]", "", "", "", TACHO_MARK_TRUNCATED },
   };
   const TachoStackFrame frames[] = {
-    { .source = "" },
-    [TACHO_TRUNCATED] = { TACHO_TRUNCATED, TACHO_MARK_TRUNCATED, .source = "" },
+    { .source = "", .stamp = "" },
+    [TACHO_TRUNCATED] = { TACHO_TRUNCATED, TACHO_MARK_TRUNCATED, .source = "", .stamp = "" },
   };
   TachoFrames *self = g_new0 (TachoFrames, 1);
 
@@ -127,6 +127,7 @@ add_chain (TachoFrames *self, TachoId id)
         .location = id,
         .line = symbol->line,
         .source = tacho_dict_string (self->dict, symbol->source),
+        .stamp = tacho_dict_string (self->dict, symbol->stamp),
       };
       symbol = tacho_dict_symbol (self->dict, symbol->inlined_into);
     }

@@ -35,6 +35,7 @@ typedef struct
   TachoId location;   /* for the address, the build ID and why it is unknown */
   guint32 line;       /* or 0 */
   const char *source; /* or "" */
+  const char *stamp;  /* of the source, or "" */
 } TachoStackFrame;
 
 typedef struct TachoFrames TachoFrames;

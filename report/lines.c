@@ -12,6 +12,8 @@ compare_lines (gconstpointer a, gconstpointer b)
     return x->function < y->function ? -1 : 1;
   if (x->source != y->source && strcmp (x->source, y->source) != 0)
     return strcmp (x->source, y->source);
+  if (x->stamp != y->stamp && strcmp (x->stamp, y->stamp) != 0)
+    return strcmp (x->stamp, y->stamp);
   if (x->line != y->line)
     return x->line < y->line ? -1 : 1;
   return (x->elf_addr > y->elf_addr) - (x->elf_addr < y->elf_addr);
@@ -20,7 +22,7 @@ compare_lines (gconstpointer a, gconstpointer b)
 static TachoLine
 line_of_frame (const TachoProfile *profile, const TachoStackFrame *frame)
 {
-  TachoLine line = { frame->function, frame->source, .line = frame->line };
+  TachoLine line = { frame->function, frame->source, frame->stamp, .line = frame->line };
 
   if (*frame->source == '\0')
     line.elf_addr = tacho_dict_location (profile->dict, frame->location)->elf_addr;

@@ -9,11 +9,13 @@ typedef struct
 {
   guint32 function;
   const char *source; /* or "" */
+  const char *stamp;  /* or "": two builds may have different revisions of one file */
   guint32 line;       /* or 0 */
   guint64 elf_addr;   /* 0 if there is a source file */
   TachoAmount self;
   TachoAmount total; /* with what the line calls or has inlined */
 } TachoLine;
 
-/* Of TachoLine, by function, file and line: those of the functions for which @chosen is set. */
+/* Of TachoLine, by function, file, stamp and line: those of the functions for which @chosen is set.
+ */
 GArray *tacho_lines_collect (const TachoProfile *profile, const gboolean *chosen);

@@ -1,13 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/source.h"
 
-#include "base/clock.h"
-#include "base/io.h"
+#include "capture/source-stamp.h"
 #include "report/lookup.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define TAB_WIDTH 8
 #define CONTEXT_LINES 3
@@ -34,51 +31,65 @@ split_lines (const char *text, gsize size)
   return lines;
 }
 
-static TachoSource *
-load_file (const char *path)
+/* A file in a folder that the user named is as a rule a fresh checkout, whose times say nothing. */
+static TachoSourceMatch
+judge (const TachoSourceFile *file, const TachoSourceClues *clues, gboolean is_named)
 {
-  tacho_autofd int fd = -1;
-  g_autofree char *text = NULL;
-  TachoSource *self;
-  struct stat status;
-  gssize size;
+  gint64 built_ns = G_MAXINT64;
 
-  /* Looked at first, since opening a device can have effects. */
-  if (stat (path, &status) != 0 || !S_ISREG (status.st_mode) || status.st_size == 0 ||
-      status.st_size > TACHO_MAX_SOURCE_SIZE ||
-      (fd = open (path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) < 0)
-    return NULL;
-  text = g_malloc0 ((gsize) status.st_size + 1);
-  size = tacho_pread_all (fd, text, (gsize) status.st_size, 0);
-  if (size < 0)
-    return NULL;
-  self = g_new (TachoSource, 1);
-  self->path = g_strdup (path);
-  self->lines = split_lines (text, (gsize) size);
-  self->modified_ns =
-      CLAMP (status.st_mtim.tv_sec, 0, G_MAXUINT32) * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec;
-  return self;
+  if (tacho_stamp_is_md5 (clues->stamp))
+    {
+      g_autofree char *stamp = tacho_stamp_new_for_source (file);
+
+      return g_str_equal (stamp, clues->stamp) ? TACHO_SOURCE_SAME : TACHO_SOURCE_DIFFERENT;
+    }
+  tacho_stamp_get_time (clues->stamp, &built_ns);
+  built_ns = MIN (built_ns, clues->recorded_ns);
+  if (is_named || built_ns == G_MAXINT64)
+    return TACHO_SOURCE_UNCHECKED;
+  return file->changed_ns <= built_ns ? TACHO_SOURCE_SAME : TACHO_SOURCE_NEWER;
+}
+
+/* Takes the file at @path if it is a better match than the one at hand. */
+static void
+try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gboolean is_named)
+{
+  g_autoptr (TachoSourceFile) file =
+      self->match < TACHO_SOURCE_UNCHECKED ? tacho_source_file_read (path) : NULL;
+  g_autoptr (GPtrArray) lines = NULL;
+  TachoSourceMatch match;
+
+  if (file == NULL)
+    return;
+  lines = split_lines (file->text, file->size);
+  match = clues->last_line <= lines->len ? judge (file, clues, is_named) : TACHO_SOURCE_DIFFERENT;
+  if (match <= self->match)
+    return;
+  g_free (self->path);
+  *self = (TachoSource){ match, g_strdup (path),
+                         match >= TACHO_SOURCE_UNCHECKED ? g_steal_pointer (&lines) : NULL };
 }
 
 TachoSource *
-tacho_source_load (const char *path, const char *const *dirs)
+tacho_source_load (const TachoSourceClues *clues, const char *const *dirs)
 {
+  TachoSource *self = g_new0 (TachoSource, 1);
+
   for (; dirs != NULL && *dirs != NULL; dirs++)
-    for (const char *end = path; *end != '\0'; end = strchrnul (end + 1, '/'))
+    for (const char *end = clues->path; *end != '\0'; end = strchrnul (end + 1, '/'))
       {
         g_autofree char *candidate = g_build_filename (*dirs, end, NULL);
-        TachoSource *self = load_file (candidate);
 
-        if (self != NULL)
-          return self;
+        try_file (self, candidate, clues, TRUE);
       }
-  return load_file (path);
+  try_file (self, clues->path, clues, FALSE);
+  return self;
 }
 
 void
 tacho_source_free (TachoSource *self)
 {
-  g_ptr_array_unref (self->lines);
+  g_clear_pointer (&self->lines, g_ptr_array_unref);
   g_free (self->path);
   g_free (self);
 }

@@ -4,18 +4,35 @@
 
 #include <glib.h>
 
-#define TACHO_MAX_SOURCE_SIZE (32 * 1024 * 1024)
+/* Whether a file is the one that was compiled, from the worst answer to the best. */
+typedef enum
+{
+  TACHO_SOURCE_MISSING,
+  TACHO_SOURCE_DIFFERENT, /* by its sum, or because it is too short */
+  TACHO_SOURCE_NEWER,     /* than the program, and there is no sum to tell more */
+  TACHO_SOURCE_UNCHECKED, /* nothing speaks for it or against it */
+  TACHO_SOURCE_SAME,
+} TachoSourceMatch;
+
+/* What a capture says of the source of some code. */
+typedef struct
+{
+  const char *path;
+  const char *stamp;  /* or "" */
+  gint64 recorded_ns; /* when the code had been compiled at the latest, or G_MAXINT64 */
+  guint32 last_line;
+} TachoSourceClues;
 
 typedef struct
 {
-  char *path;       /* where it was found */
-  GPtrArray *lines; /* raw, but with spaces for tabs; the first is line 1 */
-  gint64 modified_ns;
+  TachoSourceMatch match;
+  char *path;       /* where it was found, or NULL */
+  GPtrArray *lines; /* raw, but with spaces for tabs, from line 1; NULL if they may not be shown */
 } TachoSource;
 
-/* Tries ever shorter ends of @path below each of @dirs (may be NULL), and then @path itself.
- * Returns NULL unless it finds a regular file. */
-TachoSource *tacho_source_load (const char *path, const char *const *dirs);
+/* Tries ever shorter ends of the path below each of @dirs (may be NULL), and then the path itself.
+ * Returns the best of these, and never NULL. */
+TachoSource *tacho_source_load (const TachoSourceClues *clues, const char *const *dirs);
 void tacho_source_free (TachoSource *self);
 
 /* Widens the lines from @first to @last to the definition of @function around them, as far as

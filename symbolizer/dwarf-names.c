@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/dwarf-names.h"
 
+#include "capture/source-stamp.h"
 #include "symbolizer/demangle.h"
+#include "symbolizer/dwarf-md5.h"
 #include "symbolizer/dwarf-scopes.h"
 
 #include <dwarf.h>
@@ -14,6 +16,7 @@ typedef struct
   Dwarf_Die root;      /* the skeleton, if the unit is split */
   TachoScopes *scopes; /* NULL until an address falls in the unit */
   GHashTable *sources; /* from libdw's string to a full path */
+  GPtrArray *stamps;   /* by the number of a source file; empty if the compiler gave no sums */
 } Unit;
 
 struct TachoDwarfNames
@@ -88,6 +91,7 @@ static void
 clear_unit (gpointer data)
 {
   g_clear_pointer (&((Unit *) data)->sources, g_hash_table_unref);
+  g_clear_pointer (&((Unit *) data)->stamps, g_ptr_array_unref);
 }
 
 TachoDwarfNames *
@@ -143,6 +147,27 @@ get_scopes (TachoDwarfNames *self, Dwarf_Die *root, const TachoSplitUnit *split)
   return scopes;
 }
 
+static GPtrArray *
+list_stamps (TachoDwarfNames *self, Dwarf_Die *root)
+{
+  static const guint8 unknown[TACHO_MD5_SIZE];
+  GPtrArray *stamps = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GPtrArray) md5s = NULL;
+  Dwarf_Attribute attribute;
+  Dwarf_Word offset;
+
+  if (dwarf_formudata (dwarf_attr (root, DW_AT_stmt_list, &attribute), &offset) != 0)
+    return stamps;
+  md5s = tacho_dwarf_list_md5s (self->sections.parts[TACHO_DWARF_LINE], offset);
+
+  /* GNU as writes zeroes for a file whose sum it was not told. */
+  for (guint i = 0; i < md5s->len; i++)
+    g_ptr_array_add (stamps, memcmp (md5s->pdata[i], unknown, sizeof unknown) != 0
+                                 ? tacho_stamp_new_for_md5 (md5s->pdata[i])
+                                 : NULL);
+  return stamps;
+}
+
 /* Every unit that had a copy of an inline function may claim the one that was kept: the first's. */
 static Unit *
 find_unit (TachoDwarfNames *self, guint64 elf_addr)
@@ -164,6 +189,7 @@ find_unit (TachoDwarfNames *self, guint64 elf_addr)
 
       unit->scopes = get_scopes (self, &root, split);
       unit->sources = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+      unit->stamps = list_stamps (self, &unit->root);
     }
   return unit;
 }
@@ -269,15 +295,29 @@ get_source (Unit *unit, const char *path)
 }
 
 static TachoNameLevel
+find_file (Unit *unit, Dwarf_Files *files, gsize number)
+{
+  return (TachoNameLevel){
+    .source = get_source (unit, dwarf_filesrc (files, number, NULL, NULL)),
+    .stamp = number < unit->stamps->len ? unit->stamps->pdata[number] : NULL,
+  };
+}
+
+static TachoNameLevel
 find_line (Unit *unit, guint64 elf_addr)
 {
   Dwarf_Line *row = dwarf_getsrc_die (&unit->root, elf_addr);
+  TachoNameLevel level = { 0 };
+  Dwarf_Files *files;
+  size_t number;
   int line = 0;
 
   if (row == NULL || dwarf_lineno (row, &line) != 0)
-    return (TachoNameLevel){ 0 };
-  return (TachoNameLevel){ .source = get_source (unit, dwarf_linesrc (row, NULL, NULL)),
-                           .line = (guint32) line };
+    return level;
+  if (dwarf_line_file (row, &files, &number) == 0)
+    level = find_file (unit, files, number);
+  level.line = (guint32) line;
+  return level;
 }
 
 static TachoNameLevel
@@ -290,7 +330,7 @@ find_call_site (Unit *unit, Dwarf_Die *call)
 
   if (dwarf_formudata (dwarf_attr (call, DW_AT_call_file, &attribute), &value) == 0 &&
       dwarf_getsrcfiles (&unit->root, &files, NULL) == 0)
-    site.source = get_source (unit, dwarf_filesrc (files, value, NULL, NULL));
+    site = find_file (unit, files, value);
   if (dwarf_formudata (dwarf_attr (call, DW_AT_call_line, &attribute), &value) == 0)
     site.line = (guint32) value;
   return site;

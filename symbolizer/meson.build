@@ -18,6 +18,7 @@ worker_sources = files(
   'cfi.c',
   'debug-files.c',
   'demangle.c',
+  'dwarf-md5.c',
   'dwarf-names.c',
   'dwarf-scopes.c',
   'dwarf-split.c',

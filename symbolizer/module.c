@@ -2,6 +2,7 @@
 #include "symbolizer/module.h"
 
 #include "base/io.h"
+#include "capture/source-stamp.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -71,6 +72,7 @@ free_module (gpointer data)
       tacho_close (&self->root->fd);
       g_ptr_array_remove_fast (self->owner->roots, self->root);
     }
+  g_free (self->stamp);
   g_free (self->path);
   g_free (self);
 }
@@ -107,6 +109,7 @@ tacho_modules_add (TachoModules *self, guint32 id, int fd, int root_fd, const ch
   tacho_module_blame (module);
   module->root = root_fd >= 0 ? acquire_root (self, root_fd) : NULL;
   module->file = tacho_elf_file_new (fd);
+  module->stamp = tacho_stamp_new_for_program (fd);
   tacho_close (&fd);
   if (module->file == NULL)
     {

@@ -12,6 +12,7 @@ typedef struct
   guint32 id;
   TachoElfFile *file;
   Elf *elf;                      /* NULL if it is no ELF file */
+  char *stamp;                   /* with the file's time, or NULL; see capture/source-stamp.h */
   guint64 fibre_return_elf_addr; /* once a walk has come by there */
 
   /* Private. */

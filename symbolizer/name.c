@@ -36,6 +36,7 @@ tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location)
 
       entry.function = tacho_dict_add_string (dict, level->function);
       entry.source = level->source != NULL ? tacho_dict_add_string (dict, level->source) : 0;
+      entry.stamp = tacho_dict_add_string (dict, level->stamp);
       symbol = tacho_dict_add_symbol (dict, &entry);
     }
   tacho_dict_name_location (dict, location, symbol, name->unknown);

@@ -9,6 +9,7 @@ typedef struct
   const char *function;
   const char *source; /* or NULL */
   guint32 line;
+  const char *stamp; /* of the source, or NULL; see capture/source-stamp.h */
 } TachoNameLevel;
 
 typedef struct
@@ -24,6 +25,9 @@ typedef enum
   TACHO_NAME_INLINES = 1 << 0,    /* inlined frames and source lines: reads DWARF, may be slow */
   TACHO_NAME_SIGNATURES = 1 << 1, /* keep C++ parameter lists */
   TACHO_NAME_JIT_LINES = 1 << 2,  /* source lines of generated code, without the above's cost */
+  /* The recorder reads source files, for their sums. Only for one that runs with the rights of
+   * whoever gets the capture, so never for the daemon. */
+  TACHO_NAME_SOURCE_SUMS = 1 << 3,
 } TachoNameFlags;
 
 /* No code is at this address. Its "function" is the build ID of the file that dwz moved a part of

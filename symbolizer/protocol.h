@@ -8,7 +8,7 @@
 #include "symbolizer/worker.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
-#define TACHO_PROTOCOL "--protocol=1"
+#define TACHO_PROTOCOL "--protocol=2"
 
 /* The other arguments. Debug folders follow. */
 enum
@@ -68,7 +68,7 @@ typedef enum
   TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
   TACHO_REPLY_UNWOUND,   /* u64 cookie, u32 end, then a TachoFrame for each frame */
   TACHO_REPLY_NAMED,     /* u64 cookie, u32 unknown, u64 start, then for each level:
-                          * string function, string source or "", u32 line */
+                          * string function, string source or "", u32 line, string stamp or "" */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

@@ -274,8 +274,11 @@ parse_named (TachoReplies *self, TachoCursor *in)
       level.function = tacho_cursor_string (in);
       level.source = tacho_cursor_string (in);
       level.line = tacho_cursor_u32 (in);
+      level.stamp = tacho_cursor_string (in);
       if (level.source[0] == '\0')
         level.source = NULL;
+      if (level.source == NULL || level.stamp[0] == '\0')
+        level.stamp = NULL;
       g_array_append_val (self->levels, level);
     }
   if (!is_finished (in) || !find_asker (self, &asker) || asker.type == TACHO_REQUEST_UNWIND ||

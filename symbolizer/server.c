@@ -96,8 +96,9 @@ put_name (Server *self, const char *name)
   g_string_append_c (self->out, '\0');
 }
 
+/* @stamp, which may be NULL, is for the sources that have none of their own. */
 static void
-reply_named (Server *self, guint64 cookie, const TachoName *name)
+reply_named (Server *self, guint64 cookie, const TachoName *name, const char *stamp)
 {
   guint n_levels = name->unknown == TACHO_UNKNOWN_NONE ? name->n_levels : 0;
 
@@ -110,6 +111,7 @@ reply_named (Server *self, guint64 cookie, const TachoName *name)
       put_name (self, name->levels[i].function);
       put_name (self, name->levels[i].source);
       tacho_put_fixed (self->out, name->levels[i].line, 4);
+      put_name (self, name->levels[i].stamp != NULL ? name->levels[i].stamp : stamp);
     }
   end_reply (self);
 }
@@ -222,7 +224,7 @@ name_in_file (Server *self, const TachoRequest *request)
       tacho_module_blame (module);
       name = tacho_namer_lookup (tacho_module_get_namer (module), request->addr);
     }
-  reply_named (self, request->cookie, name);
+  reply_named (self, request->cookie, name, module != NULL ? module->stamp : NULL);
 }
 
 static void
@@ -234,7 +236,7 @@ name_in_jit (Server *self, const TachoRequest *request)
 
   if (space != NULL && space->jit != NULL)
     name = tacho_jit_name (space->jit, request->jit_entry, request->addr);
-  reply_named (self, request->cookie, name);
+  reply_named (self, request->cookie, name, NULL);
 }
 
 static void

@@ -47,6 +47,8 @@ fuzz_touch_levels (const TachoNameLevel *levels, guint n_levels)
       fuzz_touch_string (levels[i].function);
       if (levels[i].source != NULL)
         fuzz_touch_string (levels[i].source);
+      if (levels[i].stamp != NULL)
+        fuzz_touch_string (levels[i].stamp);
     }
 }
 

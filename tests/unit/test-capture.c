@@ -38,7 +38,8 @@ random_stack (GRand *rand, TachoDict *dict)
 
       for (int level = g_rand_int_range (rand, 1, 3); level > 0; level--)
         location.symbol = tacho_dict_add_symbol (
-            dict, &(TachoSymbol){ random_string (rand, dict, "f"), 0, level, location.symbol });
+            dict, &(TachoSymbol){ random_string (rand, dict, "f"), 0, level, location.symbol,
+                                  random_string (rand, dict, "time:") });
       stack = tacho_dict_add_stack (dict, stack, tacho_dict_add_location (dict, &location));
     }
   return stack;
