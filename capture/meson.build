@@ -5,6 +5,7 @@ capture_sources = files(
   'encoder.c',
   'index.c',
   'merge.c',
+  'notes.c',
   'reader.c',
   'reasons.c',
   'source-stamp.c',

@@ -24,6 +24,10 @@ static const TachoReason ends[TACHO_N_ENDS] = {
   [TACHO_END_WORKER_FAILED] = { "worker-failed", "the worker died or hung", NULL },
   [TACHO_END_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
   [TACHO_END_IMPORTED] = { "imported", "already cut short in the imported file", NULL },
+  [TACHO_END_OVER_SHARE] = { "over-share",
+                             "not unwound: its user's stacks had used up their share of the "
+                             "history",
+                             "raise MaxSize or MaxUserShare in tachod.conf" },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {

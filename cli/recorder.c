@@ -3,9 +3,13 @@
 
 #include "base/error.h"
 #include "cli/client.h"
+#include "collector/perf-event.h"
 #include "collector/window.h"
 
-/* Either the first two or the last two are set. */
+#include <linux/capability.h>
+#include <unistd.h>
+
+/* Either `recording` or `remote` is set. */
 struct TachoRecorder
 {
   TachoRecording *recording;
@@ -23,6 +27,24 @@ start_here (TachoRecorder *self, gint64 window_ns, int fd, GError **error)
   return self->window != NULL;
 }
 
+/* An ordinary user's own events miss her time in the kernel and in short tasks. The daemon's do
+ * not. */
+static gboolean
+is_daemon_better (const TachoSamplerOptions *sampler)
+{
+  return tacho_target_has_pids (&sampler->target) && sampler->kind == TACHO_SAMPLER_AUTO &&
+         (sampler->event == NULL || tacho_kind_is_time (sampler->event)) && geteuid () != 0 &&
+         !tacho_has_capability (CAP_PERFMON) && !tacho_has_capability (CAP_SYS_ADMIN);
+}
+
+static gboolean
+start_remote (TachoRecorder *self, const TachoRecordingOptions *options, gint64 window_ns, int fd,
+              GError **error)
+{
+  self->remote = tacho_remote_start (self->client, options, window_ns, fd, error);
+  return self->remote != NULL;
+}
+
 TachoRecorder *
 tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
                       const TachoRecordingOptions *options, gint64 window_ns, int fd,
@@ -32,17 +54,25 @@ tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
   g_autoptr (GError) refusal = NULL;
 
   if (!use_daemon && (self->recording = tacho_recording_new (options, &refusal)) != NULL)
-    return start_here (self, window_ns, fd, error) ? g_steal_pointer (&self) : NULL;
+    {
+      /* The daemon has limits of its own, and what it refuses is still recorded here. */
+      if (is_daemon_better (&options->sampler) &&
+          (self->client = tacho_client_new (globals->session_bus, NULL)) != NULL &&
+          start_remote (self, options, window_ns, fd, NULL))
+        g_clear_pointer (&self->recording, tacho_recording_free);
+      else if (!start_here (self, window_ns, fd, error))
+        return NULL;
+      return g_steal_pointer (&self);
+    }
   if (use_daemon || g_error_matches (refusal, TACHO_ERROR, TACHO_ERROR_PERMISSION))
-    self->client = tacho_client_new (globals->session_bus, use_daemon ? error : NULL);
+    self->client = tacho_client_new_starting (globals->session_bus, use_daemon ? error : NULL);
   if (self->client == NULL)
     {
       if (refusal != NULL)
         g_propagate_error (error, g_steal_pointer (&refusal));
       return NULL;
     }
-  self->remote = tacho_remote_start (self->client, options, window_ns, fd, error);
-  return self->remote != NULL ? g_steal_pointer (&self) : NULL;
+  return start_remote (self, options, window_ns, fd, error) ? g_steal_pointer (&self) : NULL;
 }
 
 void

@@ -8,7 +8,8 @@
 
 typedef struct TachoRecorder TachoRecorder;
 
-/* Goes through the daemon if @use_daemon, or if the kernel refuses this user.
+/* Goes through the daemon if @use_daemon, if the kernel refuses this user, or if the daemon is
+ * running and can sample more than this user.
  * With a @window_ns of 0, the capture goes to @fd as it grows. Otherwise only that much of the
  * newest time is kept, for tacho_recorder_save, and @fd is -1. */
 TachoRecorder *tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,

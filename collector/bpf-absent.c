@@ -65,3 +65,27 @@ tacho_bpf_namer_lookup (TachoBpfNamer *self, guint64 runtime_addr, const char **
 {
   g_return_val_if_reached (FALSE);
 }
+
+TachoBpfFilter *
+tacho_bpf_filter_new (GError **error)
+{
+  tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this build of tacho has no BPF support");
+  return NULL;
+}
+
+void
+tacho_bpf_filter_free (TachoBpfFilter *self)
+{
+}
+
+void
+tacho_bpf_filter_add (TachoBpfFilter *self, gint32 pid)
+{
+  g_return_if_reached ();
+}
+
+int
+tacho_bpf_filter_get_gate_fd (const TachoBpfFilter *self)
+{
+  g_return_val_if_reached (-1);
+}

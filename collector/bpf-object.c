@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/bpf-object.h"
 #include "base/error.h"
+#include "collector/kernel-types.h"
 #include "collector/perf-event.h"
+#include "collector/this-kernel.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -68,10 +70,30 @@ void *
 tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size, GError **error)
 {
   int fd = bpf_object__find_map_fd_by_name (object, map);
-  void *view = mmap (NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+  void *view = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
   if (view != MAP_FAILED)
     return view;
   tacho_fail_errno (error, errno, "cannot map the BPF array %s", map);
   return NULL;
+}
+
+gboolean
+tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error)
+{
+  guint32 inode_in_common;
+  const TachoKernelField fields[] = {
+    { "task_struct", "group_leader", &layout->task_leader },
+    { "task_struct", "thread_pid", &layout->task_pid },
+    { "pid", "level", &layout->pid_level },
+    { "pid", "numbers", &layout->pid_numbers },
+    { "pid_namespace", "ns", &layout->namespace_inode_offset },
+    { "ns_common", "inum", &inode_in_common },
+  };
+
+  if (!tacho_kernel_types_find (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error))
+    return FALSE;
+  layout->namespace_inode_offset += inode_in_common;
+  layout->namespace_inode = tacho_kernel_get_pid_namespace ();
+  return TRUE;
 }

@@ -2,16 +2,22 @@
 /* Opens and loads the BPF objects that are embedded in the program. */
 #pragma once
 
+#include "collector/bpf/shared.h"
+
 #include <bpf/libbpf.h>
 #include <glib.h>
 
 /* Fails at once, and says why, if this process may not use BPF. */
 struct bpf_object *tacho_bpf_object_open (const void *bytes, gsize size, GError **error);
 
-/* Returns the descriptor of the object's one program, owned by the object; or -1.
+/* Returns the descriptor of the object's first program, owned by the object; or -1.
  * With TACHO_BPF_LOG set in the environment, libbpf and the verifier write to stderr. */
 int tacho_bpf_object_load (struct bpf_object *object, GError **error);
 
-/* A read-only view of the first @size bytes of an array map, for munmap; or NULL. */
+/* A view of the first @size bytes of an array map, for munmap; or NULL. */
 void *tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size,
                              GError **error);
+
+#define TACHO_BTF_PATH "/sys/kernel/btf/vmlinux"
+
+gboolean tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error);

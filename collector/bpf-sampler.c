@@ -8,16 +8,14 @@
 #include "collector/bpf/shared.h"
 #include "collector/cpus.h"
 #include "collector/kernel-types.h"
+#include "collector/this-kernel.h"
 #include "symbolizer/arch-x86.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
-#define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode, which the kernel fixes */
+#include <sys/utsname.h>
 
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
 G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
@@ -78,29 +76,29 @@ find_offsets (TachoBpfOffsets *offsets, GError **error)
     { "task_struct", "thread", &offsets->task_thread },
     { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
     { "task_struct", "sas_ss_size", &offsets->task_altstack_size },
-    { "task_struct", "group_leader", &offsets->task_leader },
-    { "task_struct", "thread_pid", &offsets->task_pid },
+    { "task_struct", "stack", &offsets->task_stack },
     { "thread_struct", "fsbase", &offsets->thread_fsbase },
     { "mm_struct", "start_stack", &offsets->mm_start_stack },
     { "mm_struct", "end_code", &offsets->mm_end_code },
     { "vm_area_struct", "vm_end", &offsets->vma_end },
     { "perf_event", "parent", &offsets->event_parent },
     { "perf_event", "id", &offsets->event_id },
-    { "perf_event", "ns", &offsets->event_namespace },
-    { "pid_namespace", "level", &offsets->namespace_level },
-    { "pid", "level", &offsets->pid_level },
-    { "pid", "numbers", &offsets->pid_numbers },
   };
 
-  return tacho_kernel_types_find (BTF_PATH, fields, G_N_ELEMENTS (fields), error);
+  return tacho_kernel_types_find (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error);
 }
 
 static gboolean
-is_in_pid_namespace (void)
+check_kernel (GError **error)
 {
-  struct stat status;
+  struct utsname system;
 
-  return stat ("/proc/self/ns/pid", &status) < 0 || status.st_ino != INITIAL_PID_NAMESPACE;
+  uname (&system);
+  return !tacho_kernel_can_deadlock_in_bpf (system.release, system.version) ||
+         tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
+                     "Linux %s can deadlock when BPF reads a stack; upgrade to 6.1.36, 6.3.10 or "
+                     "a later series",
+                     system.release);
 }
 
 static int
@@ -124,10 +122,10 @@ find_dumpable (TachoBpfOffsets *offsets)
   };
   const TachoKernelField older = { "mm_struct", "flags", &offsets->mm_flags };
 
-  if (tacho_kernel_types_find (BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
+  if (tacho_kernel_types_find (TACHO_BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
     return TRUE;
   offsets->exec_state_dumpable = 0;
-  return tacho_kernel_types_find (BTF_PATH, &older, 1, NULL);
+  return tacho_kernel_types_find (TACHO_BTF_PATH, &older, 1, NULL);
 }
 
 static gboolean
@@ -138,12 +136,16 @@ load (TachoBpfSampler *self, GError **error)
     .stack_limit = (guint32) self->options.stack_limit,
     .wakeup_size = (guint32) self->options.wakeup_size,
     .has_kernel = self->options.has_kernel,
-    .in_pid_namespace = is_in_pid_namespace (),
+    .has_filter = self->options.filter != NULL,
   };
   int model_fd;
 
-  if (!find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
+  if (!check_kernel (error) || !tacho_bpf_find_task_layout (&settings.tasks, error) ||
+      !find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
     return FALSE;
+  if (self->options.filter != NULL)
+    bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
+                       tacho_bpf_filter_get_members_fd (self->options.filter));
   self->options.tells_dumpable = self->options.tells_dumpable && find_dumpable (&settings.offsets);
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/ring.h"
+#include "collector/bpf-filter.h"
 #include "collector/record.h"
 
 /* rustc has a single frame of over 512 KiB. The second is the most that fits a 1 MiB ring. */
@@ -20,6 +21,7 @@ typedef struct
   gsize wakeup_size; /* a ring wakes its reader when it holds this much */
   gboolean has_kernel;
   gboolean tells_dumpable;
+  const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
 } TachoBpfOptions;
 
 typedef struct TachoBpfSampler TachoBpfSampler;

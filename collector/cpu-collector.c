@@ -142,15 +142,11 @@ take_process_record (TachoCpuCollector *self, const TachoRecord *record)
   self->after_exec = record->type == TACHO_RECORD_COMM && record->comm.exec;
 }
 
-/* The event that runs the BPF program is the one that writes the process records. */
 static void
 note_skipped_periods (TachoCpuCollector *self, guint64 weight)
 {
-  const TachoCollectorOptions *options = self->options;
-  TachoStream stream = options->bpf != NULL ? TACHO_STREAM_PROCESS : TACHO_STREAM_SAMPLES;
-
   if (self->period_ns > 0 && weight > self->period_ns)
-    self->streams[stream].ring_losses.skipped += weight / self->period_ns - 1;
+    self->streams[TACHO_STREAM_SAMPLES].ring_losses.skipped += weight / self->period_ns - 1;
 }
 
 static TachoDecodeStatus
@@ -165,6 +161,11 @@ decode (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *raw, 
   /* From a thread that inherited an event before the BPF program was attached to it. */
   if (which == TACHO_STREAM_PROCESS && raw->type == PERF_RECORD_SAMPLE)
     return TACHO_DECODE_SKIP;
+
+  /* The event that samples writes these into either ring, and adds no ids to them. */
+  if (raw->type == PERF_RECORD_LOST || raw->type == PERF_RECORD_THROTTLE ||
+      raw->type == PERF_RECORD_UNTHROTTLE)
+    which = TACHO_STREAM_SAMPLES;
   return tacho_perf_decode (&self->options->streams[which].layout, raw, record, event_id);
 }
 
@@ -182,7 +183,8 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
     stream->ring_losses.reported += record.lost.count;
   else if (record.type == TACHO_RECORD_LOST)
     self->losses[record.lost.reason] += record.lost.count;
-  else if (record.pid > 0 || record.type == TACHO_RECORD_KSYMBOL) /* not idle, or out of sight */
+  else if (record.pid > 0 || record.type == TACHO_RECORD_KSYMBOL || /* not out of sight */
+           (record.pid == 0 && record.type == TACHO_RECORD_SAMPLE && self->options->plan.has_idle))
     {
       record.cpu = self->cpu;
       if (which == TACHO_STREAM_PROCESS)

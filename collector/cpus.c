@@ -58,3 +58,14 @@ tacho_cpu_get_incarnation (guint cpu)
   g_snprintf (path, sizeof path, CPU_DIR "/cpu%u/topology", cpu);
   return stat (path, &status) == 0 ? status.st_ino : 0;
 }
+
+gboolean
+tacho_cpu_is_online (guint cpu)
+{
+  g_autoptr (GArray) online = tacho_cpus_get ("online");
+
+  for (guint i = 0; i < online->len; i++)
+    if (g_array_index (online, guint, i) == cpu)
+      return TRUE;
+  return FALSE;
+}

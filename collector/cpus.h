@@ -15,3 +15,5 @@ GArray *tacho_cpus_get (const char *state);
 
 /* A number that changes each time @cpu comes online. */
 guint64 tacho_cpu_get_incarnation (guint cpu);
+
+gboolean tacho_cpu_is_online (guint cpu);

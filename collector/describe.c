@@ -22,6 +22,7 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
                           const TachoSamplerInfo *info)
 {
   static const char *const unwind_modes[] = { "auto", "fp", "libunwind" };
+  static const char *const target_kinds[] = { "command", "pids", "cgroup", "all" };
   const TachoWorkerOptions *worker = &options->pipeline.worker;
   g_autofree char *boot_id = NULL;
   struct utsname system;
@@ -33,8 +34,9 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
   if (g_file_get_contents ("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
     tacho_writer_set_meta (writer, "boot_id", g_strchomp (boot_id));
   tacho_writer_set_meta (writer, "target", options->description);
+  tacho_writer_set_meta (writer, "target_kind", target_kinds[options->sampler.target.kind]);
   tacho_writer_set_meta (writer, "event", info->event);
-  set_number (writer, "frequency", options->sampler.frequency);
+  set_number (writer, "frequency", info->frequency);
   tacho_writer_set_meta (writer, "sampler", info->sampler);
   tacho_writer_set_meta (writer, "sampler_fallback", info->fallback);
   tacho_writer_set_meta (writer, "ring", info->ring);
@@ -59,18 +61,17 @@ tacho_describe_problems (TachoWriter *writer, const TachoSamplerInfo *info)
 
 /* An event that follows tasks starts a new period in each. One that watches a CPU does not. */
 void
-tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerOptions *options,
-                            guint64 n_exits, guint64 n_samples)
+tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerInfo *info, guint64 n_exits,
+                            guint64 n_samples)
 {
   g_autofree char *text = NULL;
 
-  if ((options->target.kind != TACHO_TARGET_COMMAND && options->target.kind != TACHO_TARGET_PIDS) ||
-      (options->event != NULL && !g_str_equal (options->event, "cpu-clock")) ||
-      n_exits < MIN_EXITS || n_samples / SAMPLES_PER_EXIT >= n_exits)
+  if (!info->follows_tasks || !tacho_kind_is_time (info->event) || n_exits < MIN_EXITS ||
+      n_samples / SAMPLES_PER_EXIT >= n_exits)
     return;
-  text = g_strdup_printf (
-      "%" G_GUINT64_FORMAT " processes and threads ended, and the time after the last sample of "
-      "each is missing, so short ones count too little; raise -F, or record with --cgroup or -a",
-      n_exits);
+  text = g_strdup_printf ("%" G_GUINT64_FORMAT " processes and threads ended, and the time after "
+                          "the last sample of each has no stack, so short ones count too little; "
+                          "run with sudo, or start sysprof.service",
+                          n_exits);
   tacho_writer_add_note (writer, "short-tasks", text);
 }

@@ -11,5 +11,5 @@ void tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions 
 void tacho_describe_problems (TachoWriter *writer, const TachoSamplerInfo *info);
 
 /* Notes it if so many tasks have ended that the time after their last samples matters. */
-void tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerOptions *options,
-                                 guint64 n_exits, guint64 n_samples);
+void tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerInfo *info, guint64 n_exits,
+                                 guint64 n_samples);

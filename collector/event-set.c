@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/map.h"
+#include "collector/cpus.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -23,37 +24,53 @@ typedef struct
 
 struct TachoEventSet
 {
-  struct perf_event_attr attrs[TACHO_N_STREAMS];
-  int program_fd;
+  TachoEventSpec specs[TACHO_N_STREAMS];
+  guint n_specs;
   guint max_events;
   GArray *events;
   TachoMap threads; /* that got events before the start */
+  TachoMap cpus;
+  guint64 closed_total;
   gboolean enabled;
   gboolean may_overlap;
 };
 
-static void
-close_event (gpointer data)
+/* What read gives. Without PERF_FORMAT_LOST, it is only the first. */
+typedef struct
 {
-  Event *event = data;
-  guint64 value_and_lost[2];
+  guint64 total;
+  guint64 lost;
+} Counts;
 
-  if (read (event->fd, value_and_lost, sizeof value_and_lost) == sizeof value_and_lost)
-    tacho_cpu_collector_add_final_count (event->collector, event->stream, value_and_lost[1]);
+static Counts
+read_counts (const Event *event)
+{
+  Counts counts = { 0 };
+
+  return read (event->fd, &counts, sizeof counts) > 0 ? counts : (Counts){ 0 };
+}
+
+static void
+close_event (TachoEventSet *self, guint index)
+{
+  Event *event = &g_array_index (self->events, Event, index);
+  Counts counts = read_counts (event);
+
+  self->closed_total += counts.total;
+  tacho_cpu_collector_add_final_count (event->collector, event->stream, counts.lost);
   tacho_close (&event->fd);
+  g_array_remove_index_fast (self->events, index);
 }
 
 TachoEventSet *
-tacho_event_set_new (const struct perf_event_attr attrs[TACHO_N_STREAMS], int program_fd,
-                     guint max_events)
+tacho_event_set_new (const TachoEventSpec *specs, guint n_specs, guint max_events)
 {
   TachoEventSet *self = g_new0 (TachoEventSet, 1);
 
-  memcpy (self->attrs, attrs, sizeof self->attrs);
-  self->program_fd = program_fd;
+  memcpy (self->specs, specs, n_specs * sizeof *specs);
+  self->n_specs = n_specs;
   self->max_events = max_events > 0 ? max_events : G_MAXUINT;
   self->events = g_array_new (FALSE, FALSE, sizeof (Event));
-  g_array_set_clear_func (self->events, close_event);
   return self;
 }
 
@@ -62,7 +79,10 @@ tacho_event_set_free (TachoEventSet *self)
 {
   if (self == NULL)
     return;
+  while (self->events->len > 0)
+    close_event (self, self->events->len - 1);
   g_array_unref (self->events);
+  tacho_map_clear (&self->cpus);
   tacho_map_clear (&self->threads);
   g_free (self);
 }
@@ -73,21 +93,24 @@ open_events (TachoEventSet *self, TachoCpuCollector *collector, int subject, uns
              gboolean on_exec)
 {
   guint cpu = tacho_cpu_collector_get_cpu (collector);
-  guint n_streams = self->program_fd >= 0 ? 1 : TACHO_N_STREAMS;
 
-  for (TachoStream stream = 0; stream < n_streams; stream++)
+  for (const TachoEventSpec *spec = self->specs; spec < self->specs + self->n_specs; spec++)
     {
-      struct perf_event_attr attr = self->attrs[stream];
-      int output_fd = tacho_cpu_collector_get_output_fd (collector, stream);
+      struct perf_event_attr attr = spec->attr;
+      int output_fd = tacho_cpu_collector_get_output_fd (collector, spec->stream);
       tacho_autofd int fd = -1;
-      Event event = { -1, stream, on_exec, collector };
+      Event event = { -1, spec->stream, on_exec, collector };
 
       attr.inherit = subject > 0 && flags == 0;
       attr.enable_on_exec = on_exec;
       tacho_perf_attr_fit_cpu (&attr, cpu);
       fd = tacho_perf_open (&attr, subject, (int) cpu, flags);
+
+      /* Of an offline CPU, a processor with two kinds of core does not say which kind it is. */
+      if (fd < 0 && errno == ENOENT && attr.type == PERF_TYPE_HARDWARE)
+        return tacho_cpu_is_online (cpu) ? ENOENT : ENODEV;
       if (fd < 0 ||
-          (self->program_fd >= 0 && ioctl (fd, PERF_EVENT_IOC_SET_BPF, self->program_fd) < 0) ||
+          (spec->program_fd >= 0 && ioctl (fd, PERF_EVENT_IOC_SET_BPF, spec->program_fd) < 0) ||
           ioctl (fd, PERF_EVENT_IOC_SET_OUTPUT, output_fd) < 0 ||
           (self->enabled && ioctl (fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
         return errno;
@@ -166,6 +189,8 @@ tacho_event_set_add_process (TachoEventSet *self, GPtrArray *collectors, gint32 
 
             if (errnum == ESRCH)
               break;
+            if (errnum == 0 && !self->enabled)
+              tacho_map_set (&self->cpus, tacho_cpu_collector_get_cpu (collectors->pdata[j]), 1);
             if (errnum != 0 && errnum != ENODEV)
               return fail_for_process (error, errnum, pid);
             if (self->events->len > self->max_events)
@@ -187,6 +212,12 @@ tacho_event_set_may_overlap (const TachoEventSet *self)
 }
 
 gboolean
+tacho_event_set_has_cpu (const TachoEventSet *self, guint cpu)
+{
+  return tacho_map_get (&self->cpus, cpu) != 0;
+}
+
+gboolean
 tacho_event_set_add_cpu (TachoEventSet *self, TachoCpuCollector *collector, int cgroup_fd,
                          GError **error)
 {
@@ -194,7 +225,7 @@ tacho_event_set_add_cpu (TachoEventSet *self, TachoCpuCollector *collector, int 
 
   for (guint i = self->events->len; i-- > 0;)
     if (g_array_index (self->events, Event, i).collector == collector)
-      g_array_remove_index_fast (self->events, i);
+      close_event (self, i);
 
   errnum =
       open_events (self, collector, cgroup_fd, cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP, FALSE);
@@ -233,7 +264,17 @@ tacho_event_set_prune (TachoEventSet *self)
 
       if (poll (&last, 1, 0) <= 0)
         return TRUE;
-      g_array_set_size (self->events, self->events->len - 1);
+      close_event (self, self->events->len - 1);
     }
   return FALSE;
+}
+
+guint64
+tacho_event_set_read_total (TachoEventSet *self)
+{
+  guint64 total = self->closed_total;
+
+  for (guint i = 0; i < self->events->len; i++)
+    total += read_counts (&g_array_index (self->events, Event, i)).total;
+  return total;
 }

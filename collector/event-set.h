@@ -1,16 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The perf events that watch a target and write to the collectors' rings. A command or pid gets
- * inherited events for each thread on each CPU; a cgroup or the machine gets them for each CPU. */
+/* Perf events of the same kinds that write to the collectors' rings. A set watches either
+ * processes, with inherited events for each thread on each CPU, or whole CPUs. */
 #pragma once
 
 #include "collector/cpu-collector.h"
 
+typedef struct
+{
+  struct perf_event_attr attr;
+  TachoStream stream; /* whose ring it writes to */
+  int program_fd;     /* a BPF program that runs when it overflows, or -1 */
+} TachoEventSpec;
+
 typedef struct TachoEventSet TachoEventSet;
 
-/* @attrs has those of each stream. With a BPF program (@program_fd is not -1), the process stream's
- * event runs it and there is no other. @max_events limits those of processes, unless it is 0. */
-TachoEventSet *tacho_event_set_new (const struct perf_event_attr attrs[TACHO_N_STREAMS],
-                                    int program_fd, guint max_events);
+/* Each thread or CPU gets one event for each of at most two @specs. @max_events limits those of
+ * processes, unless it is 0. */
+TachoEventSet *tacho_event_set_new (const TachoEventSpec *specs, guint n_specs, guint max_events);
 
 /* Closes the events and gives their final counts to the collectors, which must still exist. */
 void tacho_event_set_free (TachoEventSet *self);
@@ -23,6 +29,9 @@ gboolean tacho_event_set_add_process (TachoEventSet *self, GPtrArray *collectors
 /* Whether threads came while attaching, so that some may have two events on a CPU. */
 gboolean tacho_event_set_may_overlap (const TachoEventSet *self);
 
+/* Whether the processes were given events on @cpu before the start. */
+gboolean tacho_event_set_has_cpu (const TachoEventSet *self, guint cpu);
+
 /* Watches a CPU, in place of any earlier events on it. @cgroup_fd is -1 for all tasks.
  * Fails with TACHO_ERROR_NOT_FOUND if the CPU is offline. */
 gboolean tacho_event_set_add_cpu (TachoEventSet *self, TachoCpuCollector *collector, int cgroup_fd,
@@ -33,3 +42,6 @@ void tacho_event_set_enable (TachoEventSet *self, gboolean enable);
 
 /* Closes events whose tasks have all exited, and returns whether any are left. */
 gboolean tacho_event_set_prune (TachoEventSet *self);
+
+/* What all events have counted so far, the closed ones too. It takes a system call for each. */
+guint64 tacho_event_set_read_total (TachoEventSet *self);

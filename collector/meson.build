@@ -39,6 +39,10 @@ collector_sources = files(
   'sampler.c',
   'source-sums.c',
   'sources.c',
+  'cgroup-watch.c',
+  'coverage.c',
+  'this-kernel.c',
+  'target-events.c',
 )
 collector_deps = [
   gio_dep,
@@ -48,7 +52,9 @@ collector_deps = [
 
 subdir('bpf')
 if have_bpf
-  collector_sources += files('bpf-namer.c', 'bpf-object.c', 'bpf-sampler.c', 'kernel-types.c')
+  collector_sources += files(
+    'bpf-filter.c', 'bpf-namer.c', 'bpf-object.c', 'bpf-sampler.c', 'kernel-types.c',
+  )
   collector_sources += bpf_headers
   collector_deps += libbpf_dep
 else

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "collector/cpus.h"
+#include "collector/sampler.h"
 #include "symbolizer/arch-x86.h"
 
 #include <errno.h>
@@ -116,7 +117,9 @@ tacho_perf_attr_sampling (const TachoPerfPlan *plan)
   attr.freq = 1;
   attr.sample_freq = plan->frequency;
   attr.exclude_kernel = attr.exclude_callchain_kernel = attr.exclude_hv = !plan->has_kernel;
-  attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE; /* counters cannot, and some refuse it */
+
+  /* Counters cannot leave out the idle task, and some refuse to be asked. */
+  attr.exclude_idle = attr.type == PERF_TYPE_SOFTWARE && !plan->has_idle;
   return attr;
 }
 
@@ -171,10 +174,14 @@ find_event (TachoPerfPlan *plan, const char *name, GError **error)
 }
 
 static gboolean
-check_frequency (guint frequency, GError **error)
+choose_frequency (TachoPerfPlan *plan, guint frequency, GError **error)
 {
   gint64 allowed = tacho_read_kernel_setting ("perf_event_max_sample_rate", MAX_FREQUENCY);
 
+  /* The kernel lowers its limit by itself when samples take too long. */
+  if (frequency == TACHO_DEFAULT_FREQUENCY)
+    frequency = (guint) CLAMP (allowed, 1, frequency);
+  plan->frequency = frequency;
   if (frequency < 1 || frequency > MAX_FREQUENCY)
     return tacho_fail (error, TACHO_ERROR_USAGE, "bad frequency %u Hz; choose one from 1 to %u",
                        frequency, (guint) MIN (allowed, MAX_FREQUENCY));
@@ -214,8 +221,10 @@ tacho_perf_plan (TachoPerfPlan *plan, const char *event, guint frequency, gboole
 {
   int errnum;
 
-  *plan = (TachoPerfPlan){ NULL, frequency, !user_only, perf_is_on_cgroup_v2 (), TRUE };
-  if (!find_event (plan, event, error) || !check_frequency (frequency, error))
+  *plan = (TachoPerfPlan){ .has_kernel = !user_only,
+                           .has_cgroup_id = perf_is_on_cgroup_v2 (),
+                           .has_lost_count = TRUE };
+  if (!find_event (plan, event, error) || !choose_frequency (plan, frequency, error))
     return FALSE;
 
   while ((errnum = try_plan (plan)) != 0)

@@ -24,11 +24,13 @@ typedef struct
   const TachoPerfEvent *event;
   guint frequency;
   gboolean has_kernel;
+  gboolean has_idle; /* samples of the idle task, in which interrupts are served too */
   gboolean has_cgroup_id;
   gboolean has_lost_count;
 } TachoPerfPlan;
 
-/* Tries the event (NULL for the default) on the calling thread, without enabling it. */
+/* Tries the event (NULL for the default) on the calling thread, without enabling it. The default
+ * frequency comes down to the kernel's limit, and any other is refused above it. */
 gboolean tacho_perf_plan (TachoPerfPlan *plan, const char *event, guint frequency,
                           gboolean user_only, GError **error);
 

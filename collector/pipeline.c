@@ -2,6 +2,7 @@
 #include "collector/pipeline.h"
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "collector/labels.h"
 #include "collector/lanes.h"
 #include "collector/outbox.h"
@@ -9,6 +10,7 @@
 #define QUEUE_SIZE (2 * 1024 * 1024)
 #define DICT_LIMIT (16 * 1024 * 1024)
 #define FRUGAL_DICT_LIMIT (12 * 1024 * 1024)
+#define UNSAMPLED "[not sampled]"
 #define RECORDS_PER_ROUND 256
 #define SETTLE_NS (2 * TACHO_NS_PER_SECOND)
 
@@ -32,29 +34,63 @@ struct TachoPipeline
   guint64 n_given;     /* samples, to the current writer */
   guint64 n_unwritten; /* samples, by earlier writers, and not yet owned up to */
   guint64 n_records;
-  gint64 now_ns; /* of the record being fed */
+  gint64 now_ns;              /* of the record being fed */
+  TachoSampleRecord withheld; /* the kind and weight of others' samples, not yet owned up to */
+  gint64 withheld_told_ns;
 };
+
+/* A stack of one frame that is no code, such as "[not sampled]". */
+static TachoId
+add_stand_in (TachoPipeline *self, const char *name)
+{
+  TachoDict *dict = self->context.dict;
+  TachoSymbol symbol = { .function = tacho_dict_add_string (dict, name) };
+  TachoLocation location = { .symbol = tacho_dict_add_symbol (dict, &symbol) };
+
+  location.variant = tacho_map_key (TACHO_UNKNOWN_NONE, location.symbol);
+  return tacho_dict_add_stack (dict, 0, tacho_dict_add_location (dict, &location));
+}
+
+static gboolean
+has_function (TachoPipeline *self, TachoId stack, const char *const *functions)
+{
+  const TachoDict *dict = self->context.dict;
+
+  for (; stack != 0; stack = tacho_dict_stack (dict, stack)->caller)
+    {
+      TachoId symbol = tacho_dict_location (dict, tacho_dict_stack (dict, stack)->location)->symbol;
+
+      if (g_strv_contains (functions,
+                           tacho_dict_string (dict, tacho_dict_symbol (dict, symbol)->function)))
+        return TRUE;
+    }
+  return FALSE;
+}
 
 static void
 deliver (const TachoOutgoing *outgoing, gpointer data)
 {
   TachoPipeline *self = data;
   TachoEvent event = outgoing->event;
+  static const char *const between_programs[] = { "load_elf_binary", "exit_mm", "do_exit", NULL };
 
   if (event.type == TACHO_EVENT_SAMPLE)
     {
-      /* The registers outlive the stack that they pointed into. */
+      /* During exec or exit the user stack is gone, so keep only the kernel's frames. */
       if (tacho_end_is_truncated (event.sample.end) &&
           event.sample.end != TACHO_END_WORKER_FAILED &&
           (event.sample.stack == 0 ||
            tacho_dict_stack (self->context.dict, event.sample.stack)->caller == 0) &&
-          tacho_labels_is_between_programs (self->labels, outgoing->kernel_frames))
+          has_function (self, outgoing->kernel_frames, between_programs))
         {
           event.sample.stack = 0;
           event.sample.end = TACHO_END_KERNEL_THREAD;
         }
       event.sample.stack =
           tacho_labels_join (self->labels, event.sample.stack, outgoing->kernel_frames);
+      if (event.sample.stack == 0 && event.sample.end == TACHO_END_KERNEL_THREAD &&
+          self->context.options.one_owner)
+        event.sample.stack = add_stand_in (self, "[kernel]");
       self->counters.samples++;
       self->counters.truncated += tacho_end_is_truncated (event.sample.end);
       self->n_given++;
@@ -125,6 +161,12 @@ identify (TachoPipeline *self, TachoThread *thread, const TachoSampleRecord *sam
                             sample != NULL ? sample->uid : TACHO_NO_UID, self->lookahead);
   if (sample != NULL)
     tacho_process_take_dumpable (process, sample->dumpable);
+
+  /* The history shows a sample to its owner, so there a likely owner is not enough. */
+  if (sample != NULL && options->frugal && process->pid > 0)
+    tacho_process_prove_owner (process, sample,
+                               (TachoSighting){ process->pid, thread->tid, self->now_ns, 0 },
+                               self->lookahead);
   return !options->one_owner || process->status.owner == options->owner;
 }
 
@@ -244,6 +286,47 @@ has_user_stack (const TachoPipeline *self, const TachoThread *thread,
   return sample->user.abi != TACHO_ABI_NONE || sample->user.n_chain > 0 || process->maps->len > 0;
 }
 
+/* Whether a sample of the idle task found it at work. The BPF sampler, which knows the uid, sends
+ * no others. */
+static gboolean
+serves_interrupt (TachoPipeline *self, const TachoSampleRecord *sample, TachoId kernel_frames)
+{
+  static const char *const functions[] = { "handle_softirqs", "__do_softirq", "handle_irq_event",
+                                           NULL };
+
+  return sample->uid != TACHO_NO_UID || has_function (self, kernel_frames, functions);
+}
+
+/* It is a sample like any other, so that every reader's total is the true one. */
+static void
+post_unsampled (TachoPipeline *self, const TachoSampleRecord *sample, const char *cause)
+{
+  TachoDict *dict = self->context.dict;
+  TachoId name = tacho_dict_add_string (dict, UNSAMPLED);
+  TachoTask task = { .owner = TACHO_NO_UID, .comm = name, .process = name };
+
+  task.host = tacho_dict_add_string (dict, g_get_host_name ());
+  on_note (self, "not-sampled", cause);
+  post (self, &(TachoEvent){ .type = TACHO_EVENT_SAMPLE,
+                             .time_ns = self->now_ns,
+                             .task = tacho_dict_add_task (dict, &task),
+                             .sample = { add_stand_in (self, UNSAMPLED),
+                                         tacho_labels_add_kind (self->labels, sample->kind),
+                                         sample->weight, 1, TACHO_END_UNSTATED } });
+}
+
+/* Only as a sum, since the times of single samples would tell what a setuid program is doing. */
+static void
+post_withheld (TachoPipeline *self)
+{
+  if (self->withheld.weight > 0)
+    post_unsampled (self, &self->withheld,
+                    "The row " UNSAMPLED " is the time of programs that you may not inspect, such "
+                    "as setuid ones; run with sudo.");
+  self->withheld.weight = 0;
+  self->withheld_told_ns = self->now_ns;
+}
+
 static void
 feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record)
 {
@@ -256,15 +339,25 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
   guint64 cookie;
 
   if (!identify (self, thread, sample))
+    {
+      self->withheld.kind = sample->kind;
+      self->withheld.weight += sample->weight;
+      return;
+    }
+  if (!self->context.options.one_owner)
+    outgoing.kernel_frames = tacho_labels_add_kernel_frames (self->labels, sample);
+  if (record->pid == 0 && self->lookahead != NULL &&
+      !serves_interrupt (self, sample, outgoing.kernel_frames))
     return;
   outgoing.event.task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
   outgoing.event.sample.kind = tacho_labels_add_kind (self->labels, sample->kind);
   outgoing.event.sample.weight = sample->weight;
   outgoing.event.sample.count = 1;
-  outgoing.kernel_frames = tacho_labels_add_kernel_frames (self->labels, sample);
 
   if (!has_user_stack (self, thread, sample))
     outgoing.event.sample.end = TACHO_END_KERNEL_THREAD;
+  else if (record->is_unwatched)
+    outgoing.event.sample.end = TACHO_END_UNMAPPED;
   else if (sample->user.abi == TACHO_ABI_NONE && sample->user.n_chain == 0)
     outgoing.event.sample.end =
         self->lookahead != NULL ? TACHO_END_NO_REGISTERS : TACHO_END_UNSTATED;
@@ -290,6 +383,9 @@ feed_task_record (TachoPipeline *self, const TachoRecord *record)
   TachoThread *thread = tacho_tracker_feed (self->tracker, record);
   TachoEvent event = { .type = TACHO_EVENT_EXIT, .cpu = record->cpu };
 
+  /* It may be gone by its first sample, and then nothing tells what it had mapped. */
+  if (record->type == TACHO_RECORD_EXIT && record->is_unwatched)
+    tacho_tracker_adopt (self->tracker, record->pid, record->time_ns, TRUE);
   if (thread == NULL)
     return;
   switch (record->type)
@@ -357,6 +453,14 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
     tacho_labels_update_kernel (self->labels, record);
   else if (record->type == TACHO_RECORD_CGROUP)
     tacho_labels_remember_cgroup (self->labels, record->cgroup.id, record->cgroup.path);
+  else if (record->type == TACHO_RECORD_UNSAMPLED)
+    post_unsampled (self, &record->sample,
+                    self->context.options.partial_view
+                        ? "The row " UNSAMPLED " is what the cgroup used between being made anew "
+                          "and being sampled again."
+                        : "The row " UNSAMPLED " is CPU time that only a privileged recording can "
+                          "sample: in the kernel, in short threads and processes, and in setuid "
+                          "programs; run with sudo, or start sysprof.service.");
   else if (record->type != TACHO_RECORD_LOST)
     feed_task_record (self, record);
   else
@@ -397,6 +501,8 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
   gboolean is_owed = run_round (self, horizon_ns);
 
   self->now_ns = horizon_ns;
+  if (horizon_ns - self->withheld_told_ns >= TACHO_NS_PER_SECOND)
+    post_withheld (self);
   tacho_lanes_expire (self->lanes, horizon_ns);
   if (tacho_outbox_deliver (self->outbox, FALSE) && self->writer != NULL)
     tacho_writer_mark (self->writer, horizon_ns);
@@ -421,6 +527,7 @@ complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **
 {
   gboolean written;
 
+  post_withheld (self);
   tacho_lanes_settle (self->lanes, tolerated, TRUE, timeout_ns);
   tacho_outbox_deliver (self->outbox, TRUE);
   if (self->writer == NULL)

@@ -15,8 +15,9 @@ typedef enum
   TACHO_RECORD_FORK,
   TACHO_RECORD_EXIT,
   TACHO_RECORD_LOST,
-  TACHO_RECORD_KSYMBOL, /* kernel code came or went, as when a BPF program is loaded */
-  TACHO_RECORD_CGROUP,  /* one was made */
+  TACHO_RECORD_KSYMBOL,   /* kernel code came or went, as when a BPF program is loaded */
+  TACHO_RECORD_CGROUP,    /* one was made */
+  TACHO_RECORD_UNSAMPLED, /* CPU time that no sample stands for, as a sample's kind and weight */
 } TachoRecordType;
 
 typedef enum
@@ -59,6 +60,9 @@ typedef struct
   gint64 time_ns; /* CLOCK_MONOTONIC when live */
   gint32 pid;     /* for a fork, the child */
   gint32 tid;
+
+  /* The kernel had taken this process's events away, so records of what it mapped are missing. */
+  gboolean is_unwatched;
   union
   {
     TachoSampleRecord sample;

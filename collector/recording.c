@@ -42,6 +42,7 @@ struct TachoRecording
   gint64 flushed_ns;
   guint64 n_unflushed;
   guint64 n_exits;
+  gboolean has_rotated;
 
   GThread *thread;
   int wake_fd;
@@ -194,9 +195,9 @@ take_batch (TachoRecording *self)
     {
       tacho_pipeline_feed (self->pipeline, record);
       self->n_exits += record->type == TACHO_RECORD_EXIT;
-      self->n_unflushed += record->type == TACHO_RECORD_SAMPLE ||
-                           record->type == TACHO_RECORD_LOST ||
-                           !self->options.pipeline.samples_only;
+      self->n_unflushed +=
+          record->type == TACHO_RECORD_SAMPLE || record->type == TACHO_RECORD_LOST ||
+          record->type == TACHO_RECORD_UNSAMPLED || !self->options.pipeline.samples_only;
     }
   return tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
 }
@@ -243,6 +244,7 @@ serve (TachoRecording *self, Request request)
     {
       /* If this fails, the next capture says how many samples it cost. */
       tacho_pipeline_cut (self->pipeline, NULL);
+      self->has_rotated = TRUE;
       if (begin_capture (self, self->request_fd, &error))
         tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
     }
@@ -336,16 +338,21 @@ run_thread (gpointer data)
   TachoRecording *self = data;
   GError *error = NULL;
   TachoWriter *writer;
+  gboolean ran_to_end;
 
   record (self);
+  ran_to_end = !self->has_rotated && tacho_sampler_have_pids_exited (self->sampler);
   tacho_sampler_stop (self->sampler);
   take_batch (self);
 
   /* Reading DWARF can take a while yet, and the samples should be safe by then. */
   tacho_pipeline_settle (self->pipeline);
   if ((writer = tacho_pipeline_get_writer (self->pipeline)) != NULL)
-    tacho_describe_short_tasks (writer, &self->options.sampler, self->n_exits,
-                                tacho_pipeline_get_counters (self->pipeline).samples);
+    {
+      tacho_describe_short_tasks (writer, tacho_sampler_get_info (self->sampler), self->n_exits,
+                                  tacho_pipeline_get_counters (self->pipeline).samples);
+      tacho_writer_set_meta (writer, "ended", ran_to_end ? "target" : "stopped");
+    }
   if (flush (self, NULL) && !tacho_pipeline_finish (self->pipeline, &error))
     set_write_error (self, error);
   publish_counters (self);

@@ -6,11 +6,15 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "capture/event.h"
+#include "collector/coverage.h"
 #include "collector/doubles.h"
 #include "collector/order.h"
+#include "collector/proc.h"
 #include "collector/sources.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -21,6 +25,9 @@
 #define BATCH_NS (250 * TACHO_NS_PER_MS)
 #define RELAXED_BATCH_NS TACHO_NS_PER_SECOND
 #define NO_QUEUE G_MAXUINT
+
+/* Reading the events of many threads is slow, so it may take only one part in this many. */
+#define COVERAGE_COST_SHARE 500
 
 typedef struct
 {
@@ -44,6 +51,11 @@ struct TachoSampler
   guint lent;            /* the queue whose first record the caller has */
   GArray *losses;        /* of TachoRecord, to end the batch with */
   guint n_losses_given;
+
+  TachoCoverage *coverage; /* NULL unless samples of CPU time come from the tasks */
+  gint64 coverage_due_ns;
+  guint64 unsampled_ns;
+  gint32 pid_before_exec; /* of a command, whose samples until then are tacho's own; or 0 */
 
   gint64 horizon_ns;
   gboolean in_batch;
@@ -86,11 +98,35 @@ wake_on_exits (TachoSampler *self, const TachoTarget *target)
     }
 }
 
+/* What the user gave as a pid may be any thread, and several may be of one process. */
+static GArray *
+list_processes (const TachoTarget *target)
+{
+  GArray *pids = g_array_new (FALSE, FALSE, sizeof (gint32));
+  g_autoptr (GHashTable) seen = g_hash_table_new (NULL, NULL);
+
+  for (guint i = 0; i < target->n_pids; i++)
+    {
+      TachoProcStatus status = { .pid = target->pids[i] };
+
+      tacho_proc_read_status (target->pids[i], &status);
+      if (g_hash_table_add (seen, GINT_TO_POINTER (status.pid)))
+        g_array_append_val (pids, status.pid);
+    }
+  return pids;
+}
+
 TachoSampler *
-tacho_sampler_new (const TachoSamplerOptions *options, GError **error)
+tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
 {
   g_autoptr (TachoSampler) self = g_new0 (TachoSampler, 1);
+  g_autoptr (GArray) pids = list_processes (&given->target);
+  TachoSamplerOptions copy = *given;
+  const TachoSamplerOptions *options = &copy;
+  const TachoSamplerInfo *info;
 
+  copy.target.pids = (void *) pids->data;
+  copy.target.n_pids = pids->len;
   tacho_raise_fd_limit ();
   self->epoll_fd = epoll_create1 (EPOLL_CLOEXEC);
   self->timer_fd = timerfd_create (CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -115,6 +151,13 @@ tacho_sampler_new (const TachoSamplerOptions *options, GError **error)
 
   self->clock_offset_ns = read_clock_offset_ns ();
   wake_on_exits (self, &options->target);
+  if (!options->relaxed)
+    wake_on (self, tacho_target_events_get_wake_fd (tacho_sources_get_events (self->sources)), 0);
+  info = tacho_sources_get_info (self->sources);
+  if (info->follows_tasks && tacho_kind_is_time (info->event) && !options->user_only)
+    self->coverage = tacho_coverage_new (&options->target, info->frequency);
+  if (!info->follows_tasks && options->target.kind == TACHO_TARGET_COMMAND)
+    self->pid_before_exec = options->target.pids[0];
   return g_steal_pointer (&self);
 }
 
@@ -131,6 +174,7 @@ tacho_sampler_free (TachoSampler *self)
   g_array_unref (self->queues);
   tacho_order_free (self->order);
   tacho_doubles_free (self->doubles);
+  g_clear_pointer (&self->coverage, tacho_coverage_free);
   g_array_unref (self->losses);
   g_free (self);
 }
@@ -147,21 +191,35 @@ tacho_sampler_start (TachoSampler *self, GError **error)
   struct timespec step = { self->batch_ns / TACHO_NS_PER_SECOND,
                            self->batch_ns % TACHO_NS_PER_SECOND };
 
+  if (self->coverage != NULL)
+    tacho_coverage_start (self->coverage);
   timerfd_settime (self->timer_fd, 0, &(struct itimerspec){ step, step }, NULL);
   return tacho_sources_start (self->sources, error);
 }
 
+/* Brings up to date what only the events can tell. They are gone after the stop. */
 static void
-expect_doubles (TachoSampler *self)
+ask_events (TachoSampler *self, TachoTargetEvents *events)
 {
-  if (self->doubles == NULL && tacho_sources_may_overlap (self->sources))
+  gint64 now_ns = tacho_monotonic_ns ();
+
+  if (self->doubles == NULL && tacho_target_events_may_overlap (events))
     self->doubles = tacho_doubles_new ();
+  if (self->coverage == NULL || now_ns < self->coverage_due_ns)
+    return;
+  tacho_coverage_read (self->coverage, tacho_target_events_read_total (events));
+  self->coverage_due_ns = now_ns + CLAMP ((tacho_monotonic_ns () - now_ns) * COVERAGE_COST_SHARE,
+                                          BATCH_NS, 10 * TACHO_NS_PER_SECOND);
 }
 
 void
 tacho_sampler_stop (TachoSampler *self)
 {
-  expect_doubles (self);
+  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
+
+  self->coverage_due_ns = 0;
+  if (events != NULL)
+    ask_events (self, events);
   tacho_sources_stop (self->sources);
   tacho_sampler_sync (self);
 }
@@ -224,6 +282,7 @@ static void
 begin_batch (TachoSampler *self)
 {
   GPtrArray *collectors = tacho_sources_get_collectors (self->sources);
+  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
   struct epoll_event ready[16];
   eventfd_t count;
 
@@ -232,28 +291,65 @@ begin_batch (TachoSampler *self)
     if (ready[i].data.fd == self->timer_fd || ready[i].data.fd == self->batch_fd)
       eventfd_read (ready[i].data.fd, &count);
 
-  expect_doubles (self);
-  self->tasks_left = tacho_sources_refresh (self->sources, tacho_monotonic_ns ());
+  self->tasks_left = events == NULL || tacho_target_events_refresh (events, &self->unsampled_ns);
+  tacho_sources_check_cpus (self->sources, tacho_monotonic_ns ());
+  if (events != NULL)
+    ask_events (self, events);
   self->horizon_ns = tacho_monotonic_ns ();
   for (guint i = 0; i < collectors->len; i++)
     collect (self, g_ptr_array_index (collectors, i), i * TACHO_N_STREAMS);
   self->in_batch = TRUE;
 }
 
-static void
-follow (TachoSampler *self, const TachoRecord *record)
+static gboolean
+is_wanted (TachoSampler *self, const TachoQueued *queued)
 {
-  if (!tacho_sources_follow (self->sources, record))
+  const TachoRecord *record = &queued->record;
+
+  if (record->type == TACHO_RECORD_SAMPLE && !tacho_sampler_get_info (self)->follows_tasks)
+    return self->pid_before_exec == 0 || record->pid != self->pid_before_exec;
+
+  /* The events of a command enable themselves at its exec, so any of their records comes after. */
+  if (record->pid == self->pid_before_exec)
+    self->pid_before_exec = 0;
+  return self->doubles == NULL || tacho_doubles_keep (self->doubles, self->lent, queued);
+}
+
+static void
+follow (TachoSampler *self, TachoRecord *record)
+{
+  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
+
+  if (self->coverage != NULL && record->type == TACHO_RECORD_SAMPLE)
+    tacho_coverage_add_sample (self->coverage, record->sample.weight);
+  if (events == NULL || !tacho_target_events_follow (events, record))
     return;
   self->tasks_left = TRUE;
   if (self->doubles != NULL)
     tacho_doubles_forget (self->doubles, record->tid);
 }
 
+/* In whole periods, so that it adds up with samples where they are only counted. */
+static void
+give_unsampled (TachoSampler *self)
+{
+  const TachoSamplerInfo *info = tacho_sampler_get_info (self);
+  TachoRecord record = { .type = TACHO_RECORD_UNSAMPLED, .sample.kind = info->event };
+
+  if (self->coverage != NULL)
+    self->unsampled_ns += tacho_coverage_take_missing_ns (self->coverage);
+  record.sample.weight =
+      self->unsampled_ns - self->unsampled_ns % (TACHO_NS_PER_SECOND / info->frequency);
+  self->unsampled_ns -= record.sample.weight;
+  if (record.sample.weight > 0 && tacho_kind_is_time (info->event))
+    g_array_append_val (self->losses, record);
+}
+
 /* Gives the losses of the batch, then NULL. */
 static const TachoRecord *
 end_batch (TachoSampler *self)
 {
+  give_unsampled (self);
   if (self->n_losses_given < self->losses->len)
     {
       TachoRecord *loss = &g_array_index (self->losses, TachoRecord, self->n_losses_given++);
@@ -282,10 +378,9 @@ tacho_sampler_next (TachoSampler *self)
       TachoQueued *queued = g_array_index (self->queues, Queue, self->lent).first;
 
       queued->record.time_ns = time_ns;
-      if (self->doubles == NULL || tacho_doubles_keep (self->doubles, self->lent, queued))
+      if (is_wanted (self, queued))
         {
-          if (queued->record.type != TACHO_RECORD_SAMPLE)
-            follow (self, &queued->record);
+          follow (self, &queued->record);
           return &queued->record;
         }
       take_back (self);
@@ -310,4 +405,13 @@ gboolean
 tacho_sampler_is_target_gone (TachoSampler *self)
 {
   return self->target_gone;
+}
+
+gboolean
+tacho_sampler_have_pids_exited (TachoSampler *self)
+{
+  for (guint i = 0; i < self->pid_fds->len; i++)
+    if (poll (&(struct pollfd){ g_array_index (self->pid_fds, int, i), POLLIN, 0 }, 1, 0) != 1)
+      return FALSE;
+  return self->pid_fds->len > 0;
 }

@@ -23,6 +23,12 @@ typedef struct
   const char *cgroup_dir; /* a folder of the cgroup v2 file system */
 } TachoTarget;
 
+static inline gboolean
+tacho_target_has_pids (const TachoTarget *target)
+{
+  return target->kind == TACHO_TARGET_COMMAND || target->kind == TACHO_TARGET_PIDS;
+}
+
 typedef enum
 {
   TACHO_SAMPLER_AUTO,
@@ -59,7 +65,9 @@ typedef struct
   gsize ring_size; /* for samples, on each CPU */
   gsize stack_limit;
   guint n_cpus;
+  guint frequency;
   gboolean has_kernel;
+  gboolean follows_tasks; /* each task has a sampling period of its own, as against each CPU */
   const GPtrArray *notes; /* of TachoNote; tacho_sampler_next may add more */
 } TachoSamplerInfo;
 
@@ -81,7 +89,7 @@ void tacho_sampler_stop (TachoSampler *self);
 int tacho_sampler_get_fd (TachoSampler *self);
 
 /* Returns the oldest record that no CPU can still precede, borrowed until the next call.
- * NULL ends the batch and rearms the descriptor. Idle samples never come. */
+ * NULL ends the batch and rearms the descriptor. Samples with pid 0 are of the idle task. */
 const TachoRecord *tacho_sampler_next (TachoSampler *self);
 
 /* Makes a batch ready now. Every batch reaches up to the moment at which it begins. */
@@ -92,5 +100,8 @@ gint64 tacho_sampler_get_horizon_ns (TachoSampler *self);
 
 /* After a batch: whether every task of a command or pid target has exited. */
 gboolean tacho_sampler_is_target_gone (TachoSampler *self);
+
+/* Whether the target has pids, and those processes have exited. Descendants may live on. */
+gboolean tacho_sampler_have_pids_exited (TachoSampler *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSampler, tacho_sampler_free)

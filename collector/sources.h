@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The kernel's side of a sampler: picks BPF or perf, sizes the rings, opens a collector for each
- * CPU and the events on the target, and keeps them in step with CPUs that come and go. */
+/* The kernel's side of a sampler: picks BPF or perf, sizes the rings, and opens a collector for
+ * each CPU, also for one that comes later, and the events on the target. */
 #pragma once
 
-#include "collector/cpu-collector.h"
+#include "collector/target-events.h"
 
 typedef struct TachoSources TachoSources;
 
@@ -16,19 +16,15 @@ const TachoSamplerInfo *tacho_sources_get_info (TachoSources *self);
 /* Of TachoCpuCollector. It only grows. */
 GPtrArray *tacho_sources_get_collectors (TachoSources *self);
 
-/* See tacho_event_set_may_overlap. */
-gboolean tacho_sources_may_overlap (TachoSources *self);
+/* NULL once stopped. */
+TachoTargetEvents *tacho_sources_get_events (TachoSources *self);
 
 gboolean tacho_sources_start (TachoSources *self, GError **error);
 
 /* Closes the events. Their last records and losses are then with the collectors. */
 void tacho_sources_stop (TachoSources *self);
 
-/* Reopens the events of CPUs that have come online. Returns FALSE when no task is left to watch. */
-gboolean tacho_sources_refresh (TachoSources *self, gint64 now_ns);
-
-/* Takes the process records in time order, to follow a task through an exec at which the kernel
- * drops its events. Returns TRUE if it attached again. */
-gboolean tacho_sources_follow (TachoSources *self, const TachoRecord *record);
+/* Samples the CPUs that have come online. */
+void tacho_sources_check_cpus (TachoSources *self, gint64 now_ns);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSources, tacho_sources_free)

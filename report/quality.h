@@ -2,6 +2,7 @@
 /* Where a profile's stacks end and its names are missing, by file and reason. */
 #pragma once
 
+#include "capture/notes.h"
 #include "report/profile.h"
 
 typedef struct
@@ -26,8 +27,3 @@ gboolean tacho_quality_has_clock (const TachoMerge *merge);
 
 /* Of TachoNote: the inputs' own, each once, with the input's name if there are several. */
 GPtrArray *tacho_quality_list_notes (const TachoProfile *profile);
-
-/* Appends to such an array. */
-void tacho_notes_add (GPtrArray *notes, const char *key, const char *format, ...)
-    G_GNUC_PRINTF (3, 4);
-GPtrArray *tacho_notes_new (void);

@@ -127,7 +127,7 @@ def test_ordinary_user(public, as_user):
     capture = public / "user.tacho"
     assert info(capture)["sampler"] == "perf"
     assert "BPF needs root" in tacho("info", capture).stdout
-    assert "Kernel time is missing" in tacho("report", capture).stdout
+    assert "Kernel time has no stacks" in tacho("report", capture).stdout
     assert_reached_by(stacks(capture), "main", "compute")
 
 

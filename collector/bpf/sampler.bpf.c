@@ -2,14 +2,13 @@
 /* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
  * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
 #include "collector/bpf/stacks-x86.h"
+#include "collector/bpf/tasks.h"
 
 #include <asm/ptrace.h>
 #include <linux/bpf_perf_event.h>
 
 #define KERNEL_ROOM (TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (__u64))
 #define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
-#define UPID_SIZE 16     /* struct upid: a number, then its namespace */
-#define UPID_NAMESPACE 8
 #define MM_DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
 
@@ -96,32 +95,25 @@ get_opened_event (const struct bpf_perf_event_data *context)
   return parent != 0 ? parent : event;
 }
 
-/* The number of @task in @namespace, or 0 if it has none there. */
-static __always_inline __u32
-pid_in (__u64 task, __u64 namespace)
-{
-  __u64 pid = kernel_word (task + settings.offsets.task_pid);
-  __u64 level = kernel_u32 (namespace + settings.offsets.namespace_level);
-  __u64 upid = pid + settings.offsets.pid_numbers + level * UPID_SIZE;
-
-  if (level > kernel_u32 (pid + settings.offsets.pid_level) ||
-      kernel_word (upid + UPID_NAMESPACE) != namespace)
-    return 0;
-  return kernel_u32 (upid);
-}
-
 /* As the process records have them: the pid above the tid. */
 __noinline __u64
-get_task_ids (__u64 event)
+get_task_ids (void)
 {
-  __u64 task = bpf_get_current_task ();
-  __u64 namespace;
-
-  if (!settings.in_pid_namespace)
+  if (settings.tasks.namespace_inode == 0)
     return bpf_get_current_pid_tgid ();
-  namespace = kernel_word (event + settings.offsets.event_namespace);
-  return (__u64) pid_in (kernel_word (task + settings.offsets.task_leader), namespace) << 32 |
-         pid_in (task, namespace);
+  return (__u64) get_current_pid (&settings.tasks) << 32 |
+         get_tid (&settings.tasks, bpf_get_current_task ());
+}
+
+/* The idle task waits on its own stack. Interrupts and softirqs run on the CPU's interrupt stack.
+ */
+static __always_inline bool
+is_idle_task_at_work (__u64 sampled_sp)
+{
+  __u64 bottom = kernel_word (bpf_get_current_task () + settings.offsets.task_stack);
+  __u64 top = as_number ((const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
+
+  return bpf_get_current_pid_tgid () == 0 && sampled_sp - bottom > top - bottom;
 }
 
 /* Returns the task's word size, or 0 if it has no user state: a kernel thread, an io_uring worker,
@@ -192,9 +184,7 @@ SEC ("perf_event")
 int
 tacho_sample (struct bpf_perf_event_data *context)
 {
-  __u64 time_ns = bpf_ktime_get_ns ();
-  __u64 event = get_opened_event (context);
-  __u64 ids = get_task_ids (event);
+  __u64 ids = get_task_ids ();
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
   __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
@@ -202,9 +192,14 @@ tacho_sample (struct bpf_perf_event_data *context)
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
   Copier copier;
+  __u64 time_ns;
 
-  if (ids >> 32 == 0 || ring == NULL || thread == NULL)
+  if (settings.has_filter ? !is_member (ids >> 32)
+                          : ids >> 32 == 0 && !is_idle_task_at_work (context->regs.rsp))
     return 0;
+  if (ring == NULL || thread == NULL)
+    return 0;
+  time_ns = bpf_ktime_get_ns ();
   word_size = plan_stacks (thread, context->regs.rsp);
   thread->n_copied = 0;
   thread->offset = sizeof *sample + kernel_room;
@@ -219,7 +214,7 @@ tacho_sample (struct bpf_perf_event_data *context)
       count_drop (cpu);
       return 0;
     }
-  sample->event_id = kernel_word (event + settings.offsets.event_id);
+  sample->event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
   sample->time_ns = time_ns;
   sample->weight = context->sample_period;
   sample->cgroup_id = bpf_get_current_cgroup_id ();

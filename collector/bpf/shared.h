@@ -9,6 +9,19 @@
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
 
+#define TACHO_BPF_MAX_PIDS (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
+
+/* How to find a task's ids. All but the first are offsets in bytes from the start of a struct. */
+typedef struct
+{
+  __u32 namespace_inode; /* of tacho's pid namespace, or 0 for the machine's own */
+  __u32 namespace_inode_offset;
+  __u32 task_leader;
+  __u32 task_pid;
+  __u32 pid_level;
+  __u32 pid_numbers;
+} TachoBpfTaskLayout;
+
 /* Where the running kernel keeps what the sampler reads, in bytes from each struct's start. */
 typedef struct
 {
@@ -16,18 +29,13 @@ typedef struct
   __u32 task_thread;
   __u32 task_altstack_start;
   __u32 task_altstack_size;
-  __u32 task_leader;
-  __u32 task_pid;
+  __u32 task_stack;
   __u32 thread_fsbase;
   __u32 mm_start_stack;
   __u32 mm_end_code;
   __u32 vma_end;
   __u32 event_parent;
   __u32 event_id;
-  __u32 event_namespace;
-  __u32 namespace_level;
-  __u32 pid_level;
-  __u32 pid_numbers;
 
   /* Whether a task is dumpable is in one place or the other. Zeroes where it is not looked at. */
   __u32 mm_flags;
@@ -37,11 +45,12 @@ typedef struct
 
 typedef struct
 {
+  TachoBpfTaskLayout tasks;
   TachoBpfOffsets offsets;
   __u32 stack_limit;
   __u32 wakeup_size;
   __u32 has_kernel;
-  __u32 in_pid_namespace;
+  __u32 has_filter;
 } TachoBpfSettings;
 
 typedef struct

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Facts about the running kernel that decide how it can be sampled. */
+#pragma once
+
+#include <glib.h>
+
+/* The inode of our pid namespace, or 0 if that is the machine's own. */
+guint32 tacho_kernel_get_pid_namespace (void);
+
+/* Whether bpf_probe_read_user can deadlock in an interrupt. Takes what `uname -r` and `-v` print.
+ */
+gboolean tacho_kernel_can_deadlock_in_bpf (const char *release, const char *version);
