@@ -6,10 +6,11 @@
 
 typedef struct TachoDebuginfod TachoDebuginfod;
 
-/* NULL if no server is named. Loads nothing yet. */
-TachoDebuginfod *tacho_debuginfod_new (void);
+/* NULL if no server is named. Loads nothing yet. With @announce, the first fetch names the servers.
+ */
+TachoDebuginfod *tacho_debuginfod_new (gboolean announce);
 void tacho_debuginfod_free (TachoDebuginfod *self);
 
 /* Returns the path of the file in the cache, or NULL. On a terminal it shows progress under
- * @label. If the servers cannot be reached, it says so once and asks no more. */
+ * @label. It tells of the first failure at once, and counts the others until it is freed. */
 char *tacho_debuginfod_fetch (TachoDebuginfod *self, const char *build_id, const char *label);

@@ -9,7 +9,9 @@
 #include "cli/name-asker.h"
 
 #include <fts.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define MAX_SCANNED_FILES 100000
 #define MAX_BUILD_ID_LENGTH 128
@@ -34,6 +36,7 @@ typedef struct
   GArray *locations; /* those that could be named better */
   GArray *elf_addrs;
   gboolean is_found;
+  gboolean is_in_place; /* this machine has that very build at the recorded path */
   gboolean has_lines;
   gboolean is_done; /* a candidate had DWARF, so others will add nothing */
 } Subject;
@@ -170,6 +173,7 @@ try_local_files (Subject *subject)
 
   if (g_path_is_absolute (subject->path))
     try_candidate (subject, subject->path);
+  subject->is_in_place = subject->is_found;
   for (guint i = 0; i < job->debug_dirs->len; i++)
     try_folder (subject, job->debug_dirs->pdata[i]);
   if (!subject->is_found)
@@ -192,6 +196,27 @@ is_build_id (const char *text)
 
   return length >= 4 && length <= MAX_BUILD_ID_LENGTH &&
          strspn (text, "0123456789abcdef") == length;
+}
+
+/* A request tells the server, and the network on the way, that this machine runs that build. The
+ * user has agreed to that for what the distribution installs. A container's /usr/bin often holds
+ * private programs, so the path alone proves nothing. */
+static gboolean
+is_system_file (const Subject *subject)
+{
+  static const char *const folders[] = {
+    "/bin/",      "/sbin/",    "/lib/",       "/lib32/",     "/lib64/",       "/usr/bin/",
+    "/usr/sbin/", "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/",
+  };
+  g_autofree char *real_path = subject->is_in_place ? realpath (subject->path, NULL) : NULL;
+  struct stat status;
+
+  if (real_path == NULL || stat (real_path, &status) != 0 || status.st_uid != 0)
+    return FALSE;
+  for (gsize i = 0; i < G_N_ELEMENTS (folders); i++)
+    if (g_str_has_prefix (real_path, folders[i]))
+      return TRUE;
+  return FALSE;
 }
 
 static void
@@ -258,7 +283,8 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
 
   try_local_files (&subject);
   if (job->debuginfod != NULL && !subject.is_done && (!subject.has_lines || !subject.is_found) &&
-      (!job->options.no_inline || count_unnamed (job->dict, locations) > 0))
+      (!job->options.no_inline || count_unnamed (job->dict, locations) > 0) &&
+      (job->options.asks_about_all || is_system_file (&subject)))
     try_debuginfod (&subject);
 
   for (guint i = 0; i < locations->len; i++)
@@ -306,7 +332,7 @@ tacho_names_improve (TachoDict *dict, const TachoNamesOptions *options, GError *
   job.asker = tacho_name_asker_new (debug_dirs->len > 0 ? (const char **) debug_dirs->pdata : NULL,
                                     (job.options.no_inline ? 0 : TACHO_NAME_INLINES) |
                                         (job.options.signatures ? TACHO_NAME_SIGNATURES : 0));
-  job.debuginfod = job.options.offline ? NULL : tacho_debuginfod_new ();
+  job.debuginfod = tacho_debuginfod_new (job.options.asks_about_all);
 
   improve_all (&job);
   if (job.options.result != NULL)

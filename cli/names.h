@@ -19,8 +19,8 @@ typedef struct
   const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
   gboolean signatures;           /* keep C++ parameter lists */
   gboolean no_inline;            /* function names only */
-  gboolean offline;              /* do not ask the servers in $DEBUGINFOD_URLS */
-  TachoNamesResult *result;      /* filled in, unless NULL */
+  gboolean asks_about_all;  /* debuginfod is told of private files too, not only the system's */
+  TachoNamesResult *result; /* filled in, unless NULL */
 } TachoNamesOptions;
 
 /* Renames the locations of @dict. Fails only if no worker can be started. */

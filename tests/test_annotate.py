@@ -81,7 +81,8 @@ def test_only_the_revision_that_was_compiled_is_shown(compiler, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["-gdwarf64"], ["-gsplit-dwarf"]])
-def test_the_sum_in_dwarf_holds_where_the_source_was_absent(flags, tmp_path):
+def test_the_sum_in_dwarf_holds_where_the_source_was_absent(flags, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     program = compile_copy(tmp_path, "-gdwarf-5", *flags, compiler="clang")
     (tmp_path / "two-loops.c").unlink()
     capture = record(tmp_path, program, 100)

@@ -1,5 +1,6 @@
 """Names in recordings, and `tacho symbolize`."""
 
+import contextlib
 import http.server
 import os
 import pty
@@ -7,10 +8,11 @@ import re
 import shutil
 import signal
 import socket
+import struct
+import subprocess
+import sys
 import threading
 import time
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -178,78 +180,163 @@ def test_refusals(capture, tmp_path):
     tacho("symbolize", capture, "-o", tmp_path / "copy.tacho")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def client_environment(port, cache):
-    settings = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "DEBUGINFOD_CACHE_PATH": str(cache)}
+def client_environment(cache, *ports):
+    urls = " ".join(f"http://127.0.0.1:{port}" for port in ports)
+    settings = {"DEBUGINFOD_URLS": urls, "DEBUGINFOD_CACHE_PATH": str(cache)}
     return {**os.environ, **settings, "no_proxy": "127.0.0.1", "TERM": "xterm"}
 
 
-def wait_until_served(port, path):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(1200):
-        try:
-            return opener.open(
-                f"http://127.0.0.1:{port}/buildid/{build_id(path)}/debuginfo"
-            ).close()
-        except urllib.error.URLError:
-            time.sleep(0.05)
-    pytest.fail(f"debuginfod does not serve {path}")
+FETCH = """import sys, urllib.request
+urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1]).close()"""
 
 
 def test_debuginfod(stripped, capture, tmp_path, spawn):
-    need("debuginfod")
-    port = free_port()
-    spawn("debuginfod", "-d", tmp_path / "index", "-p", port, "-c", "1", "-F", stripped.store)
+    """debuginfod listens on every interface, so it gets a network that has only a loopback."""
+    need("debuginfod", "ip", "nsenter")
+    if run("unshare", "--net", "true", status=None).returncode != 0:
+        pytest.skip("network namespaces cannot be made here")
+    script = 'ip link set lo up && echo ready && exec debuginfod -p 8002 -c 1 -d "$0" -F "$1"'
+    command = "unshare", "--net", "sh", "-c", script, tmp_path / "index", stripped.store
+    server = spawn(*command, stdout=subprocess.PIPE)
+    assert server.stdout.readline() == b"ready\n"
+    inside = "nsenter", "--net", "--target", server.pid
+
+    deadline = time.monotonic() + 60
     for path in stripped.store.iterdir():
-        wait_until_served(port, path)
+        url = f"http://127.0.0.1:8002/buildid/{build_id(path)}/debuginfo"
+        while run(*inside, sys.executable, "-c", FETCH, url, status=None).returncode != 0:
+            assert time.monotonic() < deadline, f"debuginfod does not serve {path}"
+            time.sleep(0.05)
 
     screen, terminal = pty.openpty()
-    environment = client_environment(port, tmp_path / "cache")
-    tacho("symbolize", capture, env=environment, capture_output=False, stderr=terminal)
+    environment = client_environment(tmp_path / "cache", 8002)
+    run(
+        *inside, TACHO, "symbolize", capture, env=environment, capture_output=False, stderr=terminal
+    )
     assert b"Fetching debug information for inlined" in os.read(screen, 65536)
     os.close(screen)
     os.close(terminal)
     assert is_fully_named(capture)
 
-    environment = client_environment(port, tmp_path / "second cache")
-    assert is_fully_named(record(tmp_path, stripped.program, env=environment))
+
+@contextlib.contextmanager
+def serve(store, on_request):
+    """Serves the debug files in STORE. ON_REQUEST gets each build ID, and may refuse to answer."""
+    files = {build_id(path): path for path in store.iterdir()}
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            wanted = self.path.split("/")[2]
+            if on_request(wanted) is False:
+                return self.rfile.read()
+            if wanted not in files:
+                return self.send_error(404)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(files[wanted].read_bytes())
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server.server_port
+        server.shutdown()
+
+
+def test_record_asks_only_about_the_files_of_the_system(stripped, tmp_path):
+    need("gzip")
+    gzip = shutil.which("gzip", path="/usr/bin:/bin")
+    (tmp_path / "input").write_bytes(os.urandom(1_000_000).hex().encode())
+    asked = []
+    with serve(stripped.store, asked.append) as port:
+        environment = client_environment(tmp_path / "cache", port)
+        command = "sh", "-c", f"{stripped.program}; {gzip} input"
+        capture = record(tmp_path, *command, env=environment, cwd=tmp_path)
+        assert build_id(gzip) in asked and build_id(stripped.program) not in asked
+
+        environment["DEBUGINFOD_URLS"] = f"http://alice:hunter2@127.0.0.1:{port}"
+        said = tacho("symbolize", capture, env=environment).stderr
+    assert f"asking http://127.0.0.1:{port} " in said and "hunter2" not in said
+    assert share(stacks(capture), lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0
+
+
+def test_a_private_program_in_the_usr_bin_of_a_container(stripped, tmp_path):
+    if run("unshare", "--mount", "true", status=None).returncode != 0:
+        pytest.skip("mount namespaces cannot be made here")
+    program = build_inlined(tmp_path, "-static", "-s")
+    (tmp_path / "usr/bin").mkdir(parents=True)
+    shutil.copy(program, tmp_path / "usr/bin/env")
+    asked = []
+    with serve(stripped.store, asked.append) as port:
+        command = "unshare", "--mount", f"--root={tmp_path}", "/usr/bin/env"
+        capture = record(tmp_path, *command, env=client_environment(tmp_path / "cache", port))
+    assert share(stacks(capture), lambda stack: stack[-1].startswith("env+0x")) > 0.7
+    assert build_id(program) not in asked
 
 
 def test_symbolize_survives_its_worker(stripped, capture, tmp_path, spawn):
-    files = {f"/buildid/{build_id(path)}/debuginfo": path for path in stripped.store.iterdir()}
     killed = []
 
-    class Server(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            if self.path not in files:
-                return self.send_error(404)
-            if not killed:
-                killed.extend(
-                    Path(f"/proc/{client.pid}/task/{client.pid}/children").read_text().split()
-                )
-                os.kill(int(killed[0]), signal.SIGKILL)
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(files[self.path].read_bytes())
+    def kill_worker(wanted):
+        if wanted == build_id(stripped.program) and not killed:
+            children = Path(f"/proc/{client.pid}/task/{client.pid}/children")
+            killed.extend(children.read_text().split())
+            os.kill(int(killed[0]), signal.SIGKILL)
 
     if not Path("/proc/thread-self/children").exists():
         pytest.skip("this kernel does not list the children of a process")
-    with http.server.HTTPServer(("127.0.0.1", 0), Server) as server:
-        environment = client_environment(server.server_port, tmp_path / "cache")
-        client = spawn(TACHO, "symbolize", capture, env=environment)
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with serve(stripped.store, kill_worker) as port:
+        client = spawn(
+            TACHO, "symbolize", capture, env=client_environment(tmp_path / "cache", port)
+        )
         status = client.wait(60)
-        server.shutdown()
     assert status == 0 and killed and is_fully_named(capture)
+
+
+@pytest.fixture(scope="module")
+def after_another(stripped, tmp_path_factory):
+    """A capture whose first file to be fetched is another program, and that one's build ID."""
+    folder = tmp_path_factory.mktemp("another")
+    another = build(folder / "another", "shares.c", "-s")
+    return record(folder, "sh", "-c", f"{another} 100; {stripped.program}"), build_id(another)
+
+
+def test_a_time_out_does_not_end_later_fetches(stripped, after_another, tmp_path):
+    capture, stuck = after_another
+    with serve(stripped.store, lambda wanted: wanted != stuck) as port:
+        environment = client_environment(tmp_path / "cache", port)
+        environment.update(DEBUGINFOD_TIMEOUT="2", DEBUGINFOD_RETRY_LIMIT="0")
+        said = tacho("symbolize", capture, "-o", tmp_path / "named", env=environment).stderr
+    assert "cannot fetch debug information for another" in said
+    assert share(stacks(tmp_path / "named"), lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0
+
+
+def test_a_dead_server_does_not_end_fetches_from_another(stripped, after_another, tmp_path):
+    capture, _ = after_another
+
+    # Of two failures, libdebuginfod reports the later one.
+    def reset_late(listener):
+        with contextlib.suppress(OSError):
+            while True:
+                with listener.accept()[0] as connection:
+                    connection.recv(4096)
+                    answered.wait(10)
+                    time.sleep(0.1)
+                    connection.setsockopt(
+                        socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                    )
+
+    answered = threading.Event()
+    with serve(stripped.store, lambda wanted: answered.set()) as port:
+        with socket.create_server(("127.0.0.1", 0)) as dead:
+            threading.Thread(target=reset_late, args=[dead], daemon=True).start()
+            environment = client_environment(tmp_path / "cache", port, dead.getsockname()[1])
+            tacho("symbolize", capture, "-o", tmp_path / "named", env=environment)
+            dead.shutdown(socket.SHUT_RDWR)
+    assert share(stacks(tmp_path / "named"), lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0
 
 
 def test_a_server_that_is_down_is_said_once(capture, tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        environment = client_environment(closed.getsockname()[1], tmp_path / "cache")
+        environment = client_environment(tmp_path / "cache", closed.getsockname()[1])
         assert tacho("symbolize", capture, env=environment).stderr.count("cannot fetch") == 1
     assert is_unnamed(capture)
