@@ -257,6 +257,24 @@ tacho_writer_add_note (TachoWriter *self, const char *key, const char *text)
     put_pair (self->meta_columns[TACHO_META_NOTES], key, text);
 }
 
+GVariant *
+tacho_writer_dup_notes (const TachoWriter *self)
+{
+  GVariantBuilder notes = G_VARIANT_BUILDER_INIT (G_VARIANT_TYPE ("a(ss)"));
+  GHashTableIter iter;
+  gpointer note;
+
+  g_hash_table_iter_init (&iter, self->notes);
+  while (g_hash_table_iter_next (&iter, &note, NULL))
+    {
+      g_autofree char *valid = g_utf8_make_valid (note, -1);
+      g_auto (GStrv) parts = g_strsplit (valid, ":", 2);
+
+      g_variant_builder_add (&notes, "(ss)", parts[0], parts[1]);
+    }
+  return g_variant_ref_sink (g_variant_builder_end (&notes));
+}
+
 static gboolean
 copy_pair (gpointer key, gpointer value, gpointer data)
 {

@@ -26,6 +26,9 @@ void tacho_writer_set_meta (TachoWriter *self, const char *key, const char *valu
 /* A note that the capture already has is ignored. */
 void tacho_writer_add_note (TachoWriter *self, const char *key, const char *text);
 
+/* The keys and texts of the notes so far, as a(ss) in no particular order. */
+GVariant *tacho_writer_dup_notes (const TachoWriter *self);
+
 /* Takes over the description and the notes of another capture. */
 void tacho_writer_copy_meta (TachoWriter *self, TachoReader *reader);
 
