@@ -59,7 +59,8 @@ append_clipped (GString *svg, const char *name, glong room)
   g_autofree char *escaped =
       g_markup_escape_text (text, clipped ? g_utf8_offset_to_pointer (text, room - 1) - text : -1);
 
-  g_string_append (g_string_append (svg, escaped), clipped ? "…" : "");
+  g_string_append (svg, escaped);
+  g_string_append (svg, clipped ? "…" : "");
 }
 
 /* In a diff a box has the mean of its two shares, so that what came and what went both show. */
