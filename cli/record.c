@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* `tacho record`: samples a target into a capture. */
 #include "base/error.h"
+#include "base/secrets.h"
 #include "base/units.h"
 #include "cli/record-run.h"
 #include "cli/target.h"
@@ -46,10 +47,9 @@ check_plan (const TachoRecordPlan *plan, gboolean has_target, GError **error)
 static char *
 describe_command (char **command)
 {
-  GString *line = g_string_new (command[0]);
+  g_autofree char *masked = tacho_mask_command ((const char *const *) command);
+  GString *line = g_string_new (masked);
 
-  for (guint i = 1; command[i] != NULL && line->len <= MAX_DESCRIPTION_LENGTH; i++)
-    g_string_append_printf (line, " %s", command[i]);
   if (line->len > MAX_DESCRIPTION_LENGTH)
     {
       g_string_truncate (line, MAX_DESCRIPTION_LENGTH);

@@ -27,6 +27,7 @@ fuzz_targets = {
   'proc-maps': [collector_dep],
   'replies': [symbolizer_dep],
   'ring': [collector_dep],
+  'secrets': [base_dep],
   'settings': [daemon_dep],
   'task-names': [collector_dep],
   'timestamp': [base_dep],

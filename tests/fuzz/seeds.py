@@ -211,6 +211,12 @@ def timestamps() -> Seeds:
     yield from (text.encode() for text in spellings.split("|"))
 
 
+def command_lines() -> Seeds:
+    yield b"env\nDB_PASSWORD=a b\napp\n--api-key\nx\npostgres://me:p@ss@db:5432/x?token=1&a=2"
+    yield b"sh\n-c\nKEY='a b' mysql -px; curl -u a:b -H \"Authorization: Bearer $(cat x)\""
+    yield b'sshpass\n-p\nx\n{\\"secret\\" : \\"a\\"}\nPASSWORD \'x\'\n--user=a:b'
+
+
 MAKERS: dict[str, Callable[[], Seeds]] = {
     "capture": captures,
     "folded": folded,
@@ -221,6 +227,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "proc-maps": proc_maps,
     "replies": replies,
     "ring": rings,
+    "secrets": command_lines,
     "settings": settings,
     "task-names": task_names,
     "timestamp": timestamps,

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "base/secrets.h"
+
+#include <string.h>
+
+#define MASK "***"
+#define BLANKS " \t\r\n"
+#define QUOTES "'\""
+#define NAME_CHARS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_.-"
+
+/* A user name this long in a URL is an access token, as GitHub's are. */
+#define MIN_TOKEN_LENGTH 20
+
+/* One word of a name makes it a secret's: PGPASSWORD, --api-key, authToken, SECRET_KEY_BASE. */
+#define SECRET_NAME                                                                                \
+  "passw(or)?d|passphrase|secret|credential|"                                                      \
+  "(token|(?<!mon)key|(?<!by)pass|pwd|auth|authorization|cookie|(?<![a-z])(pw|psk|jwt|sig))"       \
+  "(?-i:(?![a-z]))"
+
+/* These only tell about a secret: --no-password, --key-file, TOKEN_LENGTH. */
+#define HARMLESS_NAME "^--no-|(file|path|dir|stdin|prompt|size|length|count|type)$"
+
+/* Programs that take a password after one letter. */
+static const struct
+{
+  const char *program; /* the start of its name */
+  const char *option;
+  gboolean takes_next; /* the password may also be the next argument */
+} short_options[] = {
+  { "mysql", "-p", FALSE }, { "mariadb", "-p", FALSE },  { "sshpass", "-p", TRUE },
+  { "mongo", "-p", TRUE },  { "redis-cli", "-a", TRUE }, { "login", "-p", TRUE },
+};
+
+typedef enum
+{
+  PLAIN,
+  SECRET,
+  LOGIN, /* USER:PASSWORD, as after curl's -u */
+} Value;
+
+typedef struct
+{
+  GString *out;
+  gboolean is_argument; /* the text is one argument, and not a script */
+  char quote;           /* the one that is open in a script, or 0 */
+  Value next;           /* what the option just read makes of the next argument */
+  int program;          /* the last of short_options that was named, or -1 */
+} Masker;
+
+static gboolean
+is_one_of (char c, const char *set)
+{
+  return c != '\0' && strchr (set, c) != NULL;
+}
+
+static gboolean
+is_secret_name (const char *name)
+{
+  static GRegex *secret, *harmless;
+
+  if (g_once_init_enter (&secret))
+    {
+      harmless = g_regex_new (HARMLESS_NAME, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+      g_once_init_leave (&secret,
+                         g_regex_new (SECRET_NAME, G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL));
+    }
+  return g_regex_match (secret, name, 0, NULL) && !g_regex_match (harmless, name, 0, NULL);
+}
+
+/* The end of the argument that @at is in. In a script, that is where a shell would end it. */
+static const char *
+find_end (const Masker *self, const char *at)
+{
+  char closer = self->quote;
+
+  if (self->is_argument)
+    return strchr (at, '\0');
+  for (; *at != '\0' && (closer != 0 || !is_one_of (*at, BLANKS ";&|")); at++)
+    if (*at == '\\' && at[1] != '\0' && closer != '\'')
+      at++;
+    else if (*at == closer)
+      closer = 0;
+    else if (closer == 0 && is_one_of (*at, QUOTES "`("))
+      closer = *at == '(' ? ')' : *at;
+  return at;
+}
+
+/* Copies up to @start, masks from there to @end, and returns @end. */
+static const char *
+mask (Masker *self, const char *at, const char *start, const char *end)
+{
+  g_string_append_len (self->out, at, start - at);
+  g_string_append (self->out, start < end ? MASK : "");
+  return end;
+}
+
+/* Reads the argument at @at if the option before it made that a secret. */
+static const char *
+mask_argument (Masker *self, const char *at)
+{
+  const char *user_end = at + strcspn (at, ":" BLANKS);
+  Value value = self->next;
+
+  self->next = PLAIN;
+  if (value == SECRET && !g_str_has_prefix (at, "--"))
+    return mask (self, at, at, find_end (self, at));
+  return value == LOGIN && *user_end == ':' ? mask (self, at, user_end + 1, find_end (self, at))
+                                            : at;
+}
+
+/* @at follows "://". People leave '@' and '/' in passwords unescaped, so the last '@' ends one. */
+static const char *
+mask_url (Masker *self, const char *at)
+{
+  const char *user_end = at + strcspn (at, ":/" BLANKS);
+  const char *port = user_end + (*user_end == ':');
+  const char *end = port + strspn (port, G_CSET_DIGITS);
+  const char *host;
+
+  if (*user_end != ':' || (end > port && is_one_of (*end, "/" BLANKS QUOTES)))
+    {
+      host = memchr (at, '@', (gsize) (user_end - at));
+      return host != NULL && host - at >= MIN_TOKEN_LENGTH ? mask (self, at, at, host) : at;
+    }
+  while (*end != '\0' && *end != self->quote && strncmp (end, "://", 3) != 0 &&
+         (self->is_argument || self->quote != 0 || !is_one_of (*end, BLANKS)))
+    end++;
+  host = memrchr (port, '@', (gsize) (end - port));
+  return host != NULL ? mask (self, at, port, host) : at;
+}
+
+/* Where the value starts in "=x", " = x", ": x" or "\": x" after a name, or NULL. */
+static const char *
+find_value (const char *after_name)
+{
+  const char *at = after_name + strspn (after_name, "\\" QUOTES);
+  const char *sign = at + strspn (at, " ");
+
+  if (*sign == '=' && sign == at)
+    return sign + 1;
+  if (*sign == '=' || (*sign == ':' && !is_one_of (sign[1], ":/")))
+    {
+      at = sign + 1 + strspn (sign + 1, " ");
+      if (g_ascii_strncasecmp (at, "Bearer ", 7) == 0 || g_ascii_strncasecmp (at, "Basic ", 6) == 0)
+        return strchr (at, ' ') + 1;
+      return at;
+    }
+  /* SQL has PASSWORD 'x'. */
+  return at == after_name && sign > at && is_one_of (*sign, QUOTES) ? sign : NULL;
+}
+
+/* Reads the name at @at, and its value if that is a secret. Returns where to go on. */
+static const char *
+read_name (Masker *self, const char *at)
+{
+  g_autofree char *name = g_strndup (at, strspn (at, NAME_CHARS));
+  const char *end = at + strlen (name);
+  const char *after = end + (*end != '\0' && *end == self->quote);
+  const char *option = self->program >= 0 ? short_options[self->program].option : NULL;
+  gboolean is_last = *after == '\0' || is_one_of (*after, BLANKS);
+  const char *value = NULL;
+
+  if (option != NULL && g_str_has_prefix (name, option))
+    {
+      value = g_str_equal (name, option) && is_last ? NULL : at + strlen (option);
+      self->next = value == NULL && short_options[self->program].takes_next ? SECRET : PLAIN;
+      self->program = -1;
+    }
+  else if (is_secret_name (name))
+    {
+      value = find_value (end);
+      self->next = value == NULL && is_last && *name == '-' ? SECRET : PLAIN;
+    }
+  else if (g_str_equal (name, "-u") || (*name == '-' && g_str_has_suffix (name, "-user")))
+    {
+      self->next = is_last || *end == '=' ? LOGIN : PLAIN;
+      end += *end == '=';
+    }
+  for (guint i = 0; i < G_N_ELEMENTS (short_options) && is_last; i++)
+    if (g_str_has_prefix (name, short_options[i].program))
+      self->program = (int) i;
+  if (value == NULL)
+    return mask (self, at, end, end);
+  /* A quote that closes after the name, as in "password": "x", does not hold the value. */
+  if (after > end && self->quote != 0)
+    return mask (self, at, value, find_end (&(Masker){ .is_argument = FALSE }, value));
+  return mask (self, at, value, find_end (self, value));
+}
+
+static void
+append_masked (Masker *self, const char *text)
+{
+  const char *passed = text;
+
+  self->quote = 0;
+  for (const char *at = text; *at != '\0';)
+    {
+      if (self->next != PLAIN && !is_one_of (*at, BLANKS) && *at != self->quote)
+        at = mask_argument (self, at);
+      else if (strncmp (at, "://", 3) == 0)
+        at = mask_url (self, mask (self, at, at + 3, at + 3));
+      else if (is_one_of (*at, NAME_CHARS))
+        at = read_name (self, at);
+      else
+        g_string_append_c (self->out, *at++);
+
+      for (; passed < at && !self->is_argument; passed++)
+        if (*passed == '\\' && passed[1] != '\0' && self->quote != '\'')
+          passed++;
+        else if (*passed == self->quote)
+          self->quote = 0;
+        else if (self->quote == 0 && is_one_of (*passed, QUOTES))
+          self->quote = *passed;
+    }
+}
+
+/* Whether @argv[@i] is the script of a shell, as after "sh -c" and "bash -e -lc". */
+static gboolean
+is_script (const char *const *argv, guint i)
+{
+  if (i < 2 || argv[i - 1][0] != '-' || !g_str_has_suffix (argv[i - 1], "c"))
+    return FALSE;
+  return g_str_has_suffix (argv[i - 2], "sh") || (i > 2 && g_str_has_suffix (argv[i - 3], "sh"));
+}
+
+char *
+tacho_mask_command (const char *const *argv)
+{
+  Masker self = { .out = g_string_new (NULL), .program = -1 };
+
+  for (guint i = 0; argv[i] != NULL; i++)
+    {
+      self.is_argument = self.next != PLAIN || !is_script (argv, i);
+      g_string_append (self.out, i > 0 ? " " : "");
+      append_masked (&self, argv[i]);
+    }
+  return g_string_free (self.out, FALSE);
+}
+
+char *
+tacho_mask_line (const char *line)
+{
+  Masker self = { .out = g_string_new (NULL), .program = -1 };
+
+  append_masked (&self, line);
+  return g_string_free (self.out, FALSE);
+}
