@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "report/counts.h"
 #include "report/formats.h"
 #include "report/quality.h"
 #include "report/string-table.h"
@@ -32,6 +33,7 @@ typedef struct
 {
   const TachoProfile *profile;
   TachoOutput *out;
+  guint64 unit; /* the weight that the reader counts as one sample */
   TachoStringTable *strings;
   TachoStringTable *libraries; /* by path; the empty one is not written, and likewise next */
   TachoStringTable *sources;
@@ -92,11 +94,18 @@ find_stack (Firefox *self, const TachoThreadSample *sample)
   guint64 key = tacho_map_key (sample->stack, tacho_end_is_truncated (sample->end));
   guint32 stack = tacho_map_get (&self->known_stacks, key);
   const guint32 *frames;
+  guint32 unknown;
   guint depth;
 
   if (stack != 0)
     return stack - 1;
   frames = tacho_frames_of_stack (self->profile->frames, sample->stack, sample->end, &depth);
+  /* The reader would leave a sample with no frame out of the total. */
+  if (depth == 0)
+    {
+      unknown = tacho_frames_of_location (self->profile->frames, 0, &depth);
+      frames = &unknown;
+    }
   for (guint i = 0; i < depth; i++)
     {
       guint32 prefix = stack;
@@ -109,8 +118,6 @@ find_stack (Firefox *self, const TachoThreadSample *sample)
           tacho_map_set (&self->stack_children, tacho_map_key (prefix, frames[i]), stack);
         }
     }
-  if (stack == 0)
-    return NONE;
   tacho_map_set (&self->known_stacks, key, stack);
   return stack - 1;
 }
@@ -132,7 +139,7 @@ write_thread (Firefox *self, const TachoThread *thread, TachoMap *tid_uses)
       guint64 since_ns = (guint64) sample->time_ns - (guint64) profile->extent.first_ns;
 
       add_row (samples, find_stack (self, sample), (double) since_ns / TACHO_NS_PER_MS,
-               (double) sample->amount.count);
+               (double) sample->amount.weight / (double) self->unit);
       if (profile->is_time)
         add_row (samples, round ((double) sample->amount.weight / 1000));
     }
@@ -263,7 +270,8 @@ tacho_write_firefox (TachoProfile *profile, TachoOutput *out, GError **error)
   g_autoptr (GArray) stacks = new_table ();
   g_autoptr (GArray) symbols = new_table ();
   g_auto (TachoMap) tid_uses = { 0 };
-  Firefox self = { profile, out, strings, libraries, sources, stacks, { 0 }, { 0 } };
+  Firefox self = { profile, out,  tacho_count_unit (profile), strings, libraries, sources, stacks,
+                   { 0 },   { 0 } };
 
   write_meta (&self);
   tacho_output_printf (out, "\"threads\":[");

@@ -2,8 +2,10 @@
 /* Folded stacks: "comm;outermost;...;leaf COUNT", sorted so that equal profiles give equal text. */
 #include "base/map.h"
 #include "base/text.h"
+#include "report/counts.h"
 #include "report/formats.h"
 
+#include <math.h>
 #include <string.h>
 
 /* A line's path is a chain of these. Frames that read the same share one, whatever their file. */
@@ -13,7 +15,7 @@ typedef struct
   guint32 parent;
   guint32 first_child;
   guint32 next_sibling;
-  guint64 count;
+  TachoAmount amount;
 } Step;
 
 typedef struct
@@ -111,7 +113,7 @@ add_rows (Trie *trie, const TachoProfile *profile)
             }
           step = find_step (trie, step, *word);
         }
-      step_at (trie, step)->count += row->amount.count;
+      tacho_amount_add (&step_at (trie, step)->amount, row->amount);
     }
 }
 
@@ -145,7 +147,7 @@ link_steps (Trie *trie)
 }
 
 static void
-write_lines (const Trie *trie, TachoOutput *out)
+write_lines (const Trie *trie, guint64 unit, TachoOutput *out)
 {
   g_autoptr (GString) path = g_string_new (NULL);
   guint32 id = step_at (trie, 0)->first_child;
@@ -154,12 +156,13 @@ write_lines (const Trie *trie, TachoOutput *out)
     {
       const Step *step = step_at (trie, id);
       guint32 next = step->first_child;
+      guint64 count = tacho_count_of (step->amount.weight, unit);
 
       g_string_append_c (g_string_append (path, step->word), ';');
-      if (step->count > 0)
+      if (count > 0)
         {
           tacho_output_write (out, path->str, path->len - 1);
-          tacho_output_printf (out, " %" G_GUINT64_FORMAT "\n", step->count);
+          tacho_output_printf (out, " %" G_GUINT64_FORMAT "\n", count);
         }
       for (; next == 0 && id != 0; id = step_at (trie, id)->parent)
         {
@@ -182,24 +185,28 @@ tacho_write_folded (TachoProfile *profile, TachoOutput *out, GError **error)
   add_rows (&trie, profile);
   tacho_map_clear (&trie.children);
   link_steps (&trie);
-  write_lines (&trie, out);
+  write_lines (&trie, tacho_count_unit (profile), out);
   return TRUE;
 }
 
 /* Two counts a line, which flamegraph.pl draws as a differential graph. Both are in the diff's
- * measure, scaled so that those of the later side add up to its number of samples. */
+ * measure, scaled so that those of the later side add up as in its own export. */
 gboolean
 tacho_write_folded_diff (const TachoDiff *diff, TachoOutput *out, GError **error)
 {
   g_autoptr (GArray) path = g_array_new (FALSE, FALSE, sizeof (guint32));
   GString *line = tacho_output_get_buffer (out);
-  double scale = (double) diff->profiles[1]->total.count /
+  double scale = (double) diff->profiles[1]->total.weight /
+                 (double) tacho_count_unit (diff->profiles[1]) /
                  MAX (diff->nodes[0].entry.total.value[1], G_MINFLOAT);
+  double owed = 0; /* what rounding took from the earlier side, whose counts can be far below 1 */
 
   for (guint32 id = 1; id < diff->n_nodes && tacho_output_drain (out); id++)
     {
       const double *self = diff->nodes[id].entry.self.value;
+      double before = self[0] > 0 ? fmax (0, floor (self[0] * scale + owed + 0.5)) : 0;
 
+      owed += self[0] * scale - before;
       if (self[0] == 0 && self[1] == 0)
         continue;
       g_array_set_size (path, 0);
@@ -212,7 +219,7 @@ tacho_write_folded_diff (const TachoDiff *diff, TachoOutput *out, GError **error
           append_word (line, entry->name, entry->marks);
           g_string_append_c (line, i > 0 ? ';' : ' ');
         }
-      g_string_append_printf (line, "%.0f %.0f\n", self[0] * scale, self[1] * scale);
+      g_string_append_printf (line, "%.0f %.0f\n", before, self[1] * scale);
     }
   return TRUE;
 }

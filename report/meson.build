@@ -3,6 +3,7 @@ report_sources = files(
   'annotate.c',
   'diff-files.c',
   'diff-measure.c',
+  'counts.c',
   'diff-report.c',
   'lines.c',
   'source.c',

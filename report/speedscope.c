@@ -25,10 +25,17 @@ write_frames (const TachoProfile *profile, TachoOutput *out)
 static void
 write_stack (const TachoProfile *profile, const TachoThreadSample *sample, TachoOutput *out)
 {
+  guint32 unknown;
   guint depth;
   const guint32 *frames =
       tacho_frames_of_stack (profile->frames, sample->stack, sample->end, &depth);
 
+  /* The reader would leave a sample with no frame out of the total. */
+  if (depth == 0)
+    {
+      unknown = tacho_frames_of_location (profile->frames, 0, &depth);
+      frames = &unknown;
+    }
   for (guint i = 0; i < depth; i++)
     tacho_output_printf (out, "%s%u", i > 0 ? "," : "",
                          tacho_frames_get (profile->frames, frames[i])->function - 1);

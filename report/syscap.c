@@ -6,9 +6,11 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "config.h"
+#include "report/counts.h"
 #include "report/formats.h"
 #include "report/quality.h"
 #include "report/threads.h"
+#include "report/warnings.h"
 
 #ifdef HAVE_SYSPROF
 
@@ -17,12 +19,17 @@
 #include <sysprof-capture.h>
 #include <unistd.h>
 
+/* Sysprof's call graph drops a sample of more than 1,024 addresses (MAX_STACK_DEPTH in
+ * sysprof-callgraph.c). The first of ours only says that the others are in user space. */
+#define MAX_ADDRESSES 1024
+
 /* A record's length has 16 bits. */
-#define MAX_FRAMES 8000
 #define MAX_NAME_LENGTH 2000
 
-/* The format has no counts, so a total from folded text becomes that many records. */
+/* The format has no weights, so a heavy sample becomes several records. There are no more records
+ * than samples, unless that is too few for true shares. */
 #define MAX_SAMPLES 50000000
+#define ENOUGH_RECORDS 50000
 
 /* Above every real pid. */
 #define FIRST_SPARE_PID (1 << 22)
@@ -36,6 +43,8 @@ typedef struct
   SysprofCaptureWriter *writer;
   SysprofCaptureAddress *addresses; /* by function; 0 until it is named */
   gint32 *pids;                     /* by task */
+  guint64 unit;                     /* the weight of a record */
+  TachoMap remainders; /* from a task and a stack to one more than its part of the next record */
 } Syscap;
 
 /* Sysprof knows one name for a pid, so after an exec or a reuse the less busy get a spare one. */
@@ -97,10 +106,45 @@ time_of (const TachoProfile *profile, gint64 time_ns)
          (gint64) MIN ((guint64) time_ns - (guint64) profile->extent.first_ns, G_MAXINT64 / 2);
 }
 
+/* What is left of a sample's weight goes to the next with its stack. Each stack starts at a random
+ * point, or all that are lighter than one record would vanish together. */
+static guint64
+count_records (Syscap *self, const TachoEvent *event)
+{
+  const guint32 whole = 1 << 30;
+  guint64 key = tacho_map_key (event->task, event->sample.stack);
+  guint64 rest = event->sample.weight % self->unit;
+  guint32 part;
+
+  if (rest == 0)
+    return event->sample.weight / self->unit;
+  part = tacho_map_get (&self->remainders, key);
+  part = part != 0 ? part - 1 : tacho_hash (key) % whole;
+  part += (guint32) ((double) rest / (double) self->unit * whole);
+  tacho_map_set (&self->remainders, key, part % whole + 1);
+  return event->sample.weight / self->unit + part / whole;
+}
+
+static gboolean
+add_warnings (Syscap *self)
+{
+  g_autoptr (GPtrArray) warnings = tacho_warnings_collect (self->profile);
+
+  for (guint i = 0; i < warnings->len; i++)
+    {
+      g_autofree char *text = tacho_text (((TachoNote *) warnings->pdata[i])->text);
+
+      if (!sysprof_capture_writer_add_log (self->writer, START_NS, -1, -1, G_LOG_LEVEL_WARNING,
+                                           "tacho", text))
+        return FALSE;
+    }
+  return TRUE;
+}
+
 static gboolean
 add_samples (Syscap *self)
 {
-  g_autofree SysprofCaptureAddress *stack = g_new (SysprofCaptureAddress, MAX_FRAMES + 2);
+  g_autofree SysprofCaptureAddress *stack = g_new (SysprofCaptureAddress, MAX_ADDRESSES);
   const TachoEvent *event;
 
   stack[0] = PERF_CONTEXT_USER;
@@ -111,11 +155,11 @@ add_samples (Syscap *self)
       const guint32 *frames = tacho_frames_of_stack (self->profile->frames, event->sample.stack,
                                                      event->sample.end, &depth);
 
-      while (depth > 0 && length <= MAX_FRAMES)
+      while (depth > 0 && length < MAX_ADDRESSES)
         stack[length++] = address_of (self, frames[--depth]);
       if (depth > 0)
-        stack[length++] = address_of (self, TACHO_TRUNCATED);
-      for (guint64 i = 0; i < event->sample.count; i++)
+        stack[length - 1] = address_of (self, TACHO_TRUNCATED);
+      for (guint64 left = count_records (self, event); left > 0; left--)
         if (!sysprof_capture_writer_add_sample (
                 self->writer, time_of (self->profile, event->time_ns), (int) event->cpu,
                 self->pids[event->task], tacho_dict_task (self->profile->dict, event->task)->tid,
@@ -177,7 +221,9 @@ tacho_write_syscap (TachoProfile *profile, TachoOutput *out, GError **error)
   g_autofree SysprofCaptureAddress *addresses =
       g_new0 (SysprofCaptureAddress, tacho_frames_count_functions (profile->frames));
   g_autofree gint32 *pids = g_new0 (gint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
-  Syscap self = { profile, NULL, addresses, pids };
+  guint64 finest = profile->total.weight / MAX (profile->total.count, ENOUGH_RECORDS);
+  guint64 unit = tacho_count_unit (profile);
+  Syscap self = { profile, NULL, addresses, pids, MAX (unit, finest), { 0 } };
   tacho_autofd int fd = -1;
   gboolean written;
 
@@ -190,10 +236,11 @@ tacho_write_syscap (TachoProfile *profile, TachoOutput *out, GError **error)
   if ((fd = tacho_open_scratch (error)) < 0)
     return FALSE;
   self.writer = sysprof_capture_writer_new_from_fd (tacho_dup (fd), 0);
-  written = self.writer != NULL && add_processes (&self) && add_samples (&self) &&
-            sysprof_capture_writer_flush (self.writer);
+  written = self.writer != NULL && add_processes (&self) && add_warnings (&self) &&
+            add_samples (&self) && sysprof_capture_writer_flush (self.writer);
   if (!written)
     tacho_fail_errno (error, errno, "cannot write a temporary file in %s", g_get_tmp_dir ());
+  tacho_map_clear (&self.remainders);
   g_clear_pointer (&self.writer, sysprof_capture_writer_unref);
   return written && copy_out (fd, profile, out, error);
 }
@@ -204,7 +251,7 @@ gboolean
 tacho_write_syscap (TachoProfile *profile, TachoOutput *out, GError **error)
 {
   return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
-                     "this tacho was built without the syscap format; install libsysprof-4-dev "
+                     "this tacho was built without the syscap format; install libsysprof-capture "
                      "and build it with -Dsyscap=enabled");
 }
 

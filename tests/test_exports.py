@@ -2,22 +2,15 @@
 
 import gzip
 import json
-import os
 import re
-import shutil
-import socket
-import tempfile
-import time
 from collections import Counter
-from pathlib import Path
 from xml.etree import ElementTree
 
 import known
 import pytest
-from bench.rig import wait_until
-from harness import BUILD, ROOT, build, info, need, record, run, tacho
+from harness import build, info, record, tacho
+from readers import SVG, export, firefox, npm_file, pprof, pprof_stacks, svg_titles, sysprof
 
-SVG = "{http://www.w3.org/2000/svg}"
 FORMATS = ["html", "svg", "pprof", "speedscope", "firefox", "syscap"]
 SHOWN_NAMES = set(known.HOSTILE.values())
 JSON_NAMES = {name.decode(errors="backslashreplace") for name in known.HOSTILE}
@@ -31,90 +24,6 @@ def service(tmp_path):
 @pytest.fixture
 def hostile(tmp_path):
     return known.hostile(tmp_path)
-
-
-def export(capture, name, *options):
-    path = capture.with_suffix(f".{name}")
-    result = tacho("export", capture, "--format", name, "-o", path, *options, status=None)
-    if "built without" in result.stderr:
-        pytest.skip(result.stderr)
-    assert result.returncode == 0, result.stderr
-    return path
-
-
-def npm_file(path):
-    if not (ROOT / "node_modules" / path).exists():
-        pytest.skip(f"{path} is not installed; run 'npm ci'")
-    return ROOT / "node_modules" / path
-
-
-def pprof(capture, *options):
-    need("go")
-    return run("go", "tool", "pprof", *options, export(capture, "pprof")).stdout
-
-
-def pprof_stacks(capture):
-    """Sample counts by thread name and frames."""
-    counts = Counter()
-    for trace in re.split(r"-+\+-+\n", pprof(capture, "-traces", "-sample_index=samples"))[1:-1]:
-        count, frames = re.search(r"^ *(\d+)   (.*)", trace, re.M | re.S).groups()
-        names = [line.strip().removesuffix(" (inline)") for line in frames.splitlines()]
-        counts[(re.search("thread:  (.*)", trace)[1], *reversed(names))] += int(count)
-    return counts
-
-
-def sysprof(capture):
-    """The length of the recording, and sample counts by process name and frames."""
-    if not (BUILD / "tests" / "read-syscap").exists():
-        pytest.skip("libsysprof-4-dev was not installed at build time")
-    output = run(BUILD / "tests" / "read-syscap", export(capture, "syscap")).stdout
-    length_ns, *lines = output.splitlines()
-    return int(length_ns), Counter(tuple(line.split("\t")) for line in lines)
-
-
-def svg_titles(path):
-    return [title.text for title in ElementTree.parse(path).iter(f"{SVG}title")]
-
-
-def is_served(sessions):
-    try:
-        json.loads((sessions / "t.json").read_text())
-        with socket.socket(socket.AF_UNIX) as probe:
-            probe.connect(str(sessions / "t.sock"))
-    except (OSError, ValueError):
-        return False
-    return True
-
-
-@pytest.fixture
-def firefox(spawn, service):
-    """Loads the service's export into the Firefox Profiler, and puts questions to that."""
-    script = npm_file("@firefox-devtools/profiler-cli/dist/profiler-cli.js")
-    node = os.environ.get("TACHO_NODE24") or shutil.which("node")
-    if node is None or int(run(node, "--version").stdout[1:].split(".")[0]) < 24:
-        pytest.skip("profiler-cli needs Node 24 or later; put it on PATH or in TACHO_NODE24")
-    # The path of its socket must be short.
-    with tempfile.TemporaryDirectory() as sessions:
-        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": sessions}
-        # `load` would give up on this daemon after half a second, too soon for a busy machine.
-        daemon = spawn(
-            node, script, "--daemon", export(service, "firefox"), "--session", "t", env=env
-        )
-
-        # A question that comes while the session is half made has it removed as stale.
-        wait_until(lambda: is_served(Path(sessions)))
-
-        def ask(*question):
-            deadline = time.monotonic() + 60
-            while True:
-                result = run(
-                    node, script, *question, "--session", "t", "--json", env=env, status=None
-                )
-                if result.returncode == 0:
-                    return json.loads(result.stdout)
-                assert daemon.poll() is None and time.monotonic() < deadline, result.stderr
-
-        yield ask
 
 
 def test_pprof_has_the_stacks_lines_mappings_and_labels(service):
@@ -150,10 +59,11 @@ def test_speedscope_file_has_every_sample(service):
     assert counts == known.stacks_of_service()
 
 
-def test_the_firefox_profiler_agrees_on_every_function(firefox):
+def test_the_firefox_profiler_agrees_on_every_function(spawn, service):
     found, expected = Counter(), Counter()
-    for thread in ("t-0", "t-1", "t-2"):
-        answer = firefox("thread", "functions", "--thread", thread)
+    with firefox(spawn, service) as ask:
+        answers = [ask("thread", "functions", "--thread", f"t-{number}") for number in range(3)]
+    for answer in answers:
         for function in answer["functions"]:
             found[answer["friendlyThreadName"], function["name"]] = function["totalSamples"]
     for (thread, *frames), count in known.stacks_of_service().items():
@@ -170,11 +80,20 @@ def test_sysprof_reads_the_stacks_and_the_length(service):
     }
 
 
-def test_sysprof_keeps_apart_two_programs_of_one_pid_and_cuts_what_is_too_deep(tmp_path):
+def test_sysprof_keeps_apart_two_programs_of_one_pid(tmp_path):
     lines = known.samples(0, (7, 7, "sh", "sh", "/"), ("main",), 2)
-    lines += known.samples(2, (7, 7, "cc", "cc", "/"), ("main", *["deep"] * 9000), 3)
+    lines += known.samples(2, (7, 7, "cc", "cc", "/"), ("main",), 3)
     _, counts = sysprof(known.write(tmp_path / "exec.tacho", lines))
-    assert counts == {("sh", "main"): 2, ("cc", "[truncated]", *["deep"] * 8000): 3}
+    assert counts == {("sh", "main"): 2, ("cc", "main"): 3}
+
+
+@pytest.mark.parametrize("depth", [1023, 1024, 9000])
+def test_a_stack_is_cut_to_the_depth_that_sysprof_takes(tmp_path, depth):
+    """Its call graph drops a sample of over 1,024 addresses, and one of them is not a frame."""
+    frames = tuple(f"f{number}" for number in range(depth))
+    capture = known.write(tmp_path / "deep.tacho", known.samples(0, known.SERVER, frames, 3))
+    kept = frames if depth < 1024 else ("[truncated]", *frames[-1022:])
+    assert sysprof(capture)[1] == {("server", *kept): 3}
 
 
 def test_svg_boxes_are_as_wide_as_their_shares(service):
@@ -190,11 +109,11 @@ def test_svg_boxes_are_as_wide_as_their_shares(service):
 
 
 def test_a_differential_svg_sets_noise_apart(tmp_path):
-    tacho("diff", *known.regression(tmp_path), "--format", "svg", "-o", tmp_path / "diff.svg")
+    tacho("diff", *known.regression(tmp_path), "--shares", "-o", tmp_path / "diff.svg")
     assert svg_titles(tmp_path / "diff.svg")[2:] == [
-        "write (50.00% → 51.00%, within sampling noise)",
-        "parse (20.00% → 49.00%, grew)",
-        "cache (30.00% → 0.00%, shrank)",
+        "write in server (50.00% → 51.00%, within sampling noise)",
+        "parse in server (20.00% → 49.00%, grew)",
+        "cache in server (30.00% → 0.00%, shrank)",
     ]
 
 
