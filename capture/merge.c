@@ -4,12 +4,25 @@
 #include "base/clock.h"
 #include "capture/writer.h"
 
+#define MAX_DECIMALS 400
+
+/* Only this many events of one nanosecond are compared. Real ones are far fewer. */
+#define MAX_MET 256
+
 typedef struct
 {
   TachoReader *reader;
   const TachoEvent *event; /* NULL until it is read; then @time_ns is only a lower bound */
   gint64 time_ns;
+  guint decimals;
 } Input;
+
+typedef struct
+{
+  TachoEvent event;
+  const TachoReader *reader;
+  gboolean was_given;
+} Met;
 
 struct TachoMerge
 {
@@ -17,6 +30,9 @@ struct TachoMerge
   GPtrArray *readers;
   TachoSpan range;
   GArray *heap; /* of Input, the earliest first; NULL before the first event */
+  GArray *met;  /* of Met: the events with the time of the latest */
+  guint decimals;
+  TachoEvent scaled;
 };
 
 TachoMerge *
@@ -27,6 +43,7 @@ tacho_merge_new (TachoDict *dict)
   self->dict = tacho_dict_ref (dict);
   self->readers = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_reader_free);
   self->range = TACHO_ALL_TIME;
+  self->met = g_array_new (FALSE, FALSE, sizeof (Met));
   return self;
 }
 
@@ -34,14 +51,36 @@ void
 tacho_merge_free (TachoMerge *self)
 {
   g_clear_pointer (&self->heap, g_array_unref);
+  g_array_unref (self->met);
   g_ptr_array_unref (self->readers);
   tacho_dict_unref (self->dict);
   g_free (self);
 }
 
+static guint
+read_decimals (const TachoReader *reader)
+{
+  const char *text = tacho_reader_get_meta (reader, "decimals");
+
+  return text != NULL ? (guint) MIN (g_ascii_strtoull (text, NULL, 10), MAX_DECIMALS) : 0;
+}
+
+guint
+tacho_merge_get_decimals (const TachoMerge *self)
+{
+  return self->decimals;
+}
+
+void
+tacho_merge_set_decimals (TachoMerge *self, guint decimals)
+{
+  self->decimals = MAX (self->decimals, decimals);
+}
+
 void
 tacho_merge_add (TachoMerge *self, TachoReader *reader)
 {
+  tacho_merge_set_decimals (self, read_decimals (reader));
   g_ptr_array_add (self->readers, reader);
   tacho_reader_seek (reader, self->range);
   g_clear_pointer (&self->heap, g_array_unref);
@@ -90,16 +129,87 @@ static void
 start (TachoMerge *self)
 {
   self->heap = g_array_new (FALSE, FALSE, sizeof (Input));
+  g_array_set_size (self->met, 0);
   for (guint i = 0; i < self->readers->len; i++)
     {
       TachoReader *reader = self->readers->pdata[i];
-      Input input = { reader, NULL, tacho_reader_get_extent (reader).first_ns };
+      Input input = { reader, NULL, tacho_reader_get_extent (reader).first_ns,
+                      read_decimals (reader) };
 
       tacho_reader_seek (reader, self->range);
       g_array_append_val (self->heap, input);
     }
   for (guint i = self->heap->len / 2; i-- > 0;)
     sift_down (self->heap, i);
+}
+
+static gboolean
+is_sampled (const Met *met)
+{
+  return tacho_reader_get_meta (met->reader, "sampler") != NULL;
+}
+
+/* For two events of the same time. */
+static gboolean
+is_same_event (const Met *first, const Met *second)
+{
+  const TachoEvent *a = &first->event, *b = &second->event;
+
+  if (a->type != b->type || a->task != b->task || a->cpu != b->cpu)
+    return FALSE;
+  if (a->type == TACHO_EVENT_MMAP)
+    return a->mmap.runtime_addr == b->mmap.runtime_addr;
+  if (a->type == TACHO_EVENT_LOST)
+    return a->lost.reason == b->lost.reason && a->lost.count == b->lost.count;
+  if (a->type != TACHO_EVENT_SAMPLE)
+    return TRUE;
+  /* A sampler takes one sample of a thread at a time, and a copy of it may have better names.
+   * Other writers of captures may have coarse times. */
+  return a->sample.kind == b->sample.kind && a->sample.weight == b->sample.weight &&
+         (a->sample.stack == b->sample.stack || (is_sampled (first) && is_sampled (second)));
+}
+
+/* Whether the stream has already given this event from another reader. Folded stacks all have the
+ * time 0, and two equal lines of theirs are different samples. */
+static gboolean
+is_repeat (TachoMerge *self, const TachoReader *reader, const TachoEvent *event)
+{
+  Met fresh;
+  guint n_given = 0, n_own = 0;
+
+  if (self->readers->len == 1 || event->time_ns == 0)
+    return FALSE;
+  fresh = (Met){ *event, reader, FALSE };
+  if (self->met->len > 0 && g_array_index (self->met, Met, 0).event.time_ns != event->time_ns)
+    g_array_set_size (self->met, 0);
+  for (guint i = 0; i < self->met->len; i++)
+    {
+      const Met *met = &g_array_index (self->met, Met, i);
+
+      if (is_same_event (met, &fresh))
+        {
+          n_given += met->was_given;
+          n_own += met->reader == reader;
+        }
+    }
+  fresh.was_given = n_own >= n_given;
+  if (self->met->len < MAX_MET)
+    g_array_append_val (self->met, fresh);
+  return !fresh.was_given;
+}
+
+static const TachoEvent *
+scale (TachoMerge *self, const TachoEvent *event, guint decimals)
+{
+  guint64 *weight = &self->scaled.sample.weight;
+
+  if (decimals >= self->decimals || event->type != TACHO_EVENT_SAMPLE ||
+      !g_str_equal (tacho_dict_string (self->dict, event->sample.kind), "samples"))
+    return event;
+  self->scaled = *event;
+  for (; decimals < self->decimals; decimals++)
+    *weight = *weight <= G_MAXUINT64 / 10 ? *weight * 10 : G_MAXUINT64;
+  return &self->scaled;
 }
 
 const TachoEvent *
@@ -110,9 +220,10 @@ tacho_merge_next (TachoMerge *self)
   while (self->heap->len > 0)
     {
       Input *first = &g_array_index (self->heap, Input, 0);
+      const TachoEvent *event = g_steal_pointer (&first->event);
 
-      if (first->event != NULL)
-        return g_steal_pointer (&first->event);
+      if (event != NULL && !is_repeat (self, first->reader, event))
+        return scale (self, event, first->decimals);
       first->event = tacho_reader_next (first->reader);
       if (first->event != NULL)
         first->time_ns = first->event->time_ns;
@@ -167,7 +278,9 @@ tacho_merge_save (TachoMerge *self, int fd, TachoEventFilter filter, gpointer da
 {
   g_autoptr (TachoWriter) writer = tacho_writer_new (fd, self->dict, error);
   g_autoptr (GArray) spans = tacho_merge_dup_spans (self);
+  g_autofree char *decimals = g_strdup_printf ("%u", self->decimals);
   const TachoEvent *event;
+  gboolean must_say_part = FALSE;
 
   if (writer == NULL)
     return FALSE;
@@ -181,12 +294,22 @@ tacho_merge_save (TachoMerge *self, int fd, TachoEventFilter filter, gpointer da
       for (; event != NULL && event->time_ns <= span.last_ns; event = tacho_merge_next (self))
         if (filter == NULL || filter (event, data))
           tacho_writer_add (writer, event);
+        else
+          must_say_part |= event->type == TACHO_EVENT_SAMPLE;
       tacho_writer_mark (writer, span.last_ns);
       tacho_writer_mark_gap (writer);
     }
 
   /* Last, because reading may have found damage to note. */
   for (guint i = 0; i < self->readers->len; i++)
-    tacho_writer_copy_meta (writer, self->readers->pdata[i]);
+    {
+      tacho_writer_copy_meta (writer, self->readers->pdata[i]);
+      must_say_part &= tacho_reader_get_meta (self->readers->pdata[i], "filter") == NULL;
+    }
+  if (must_say_part)
+    tacho_writer_add_note (writer, "filtered",
+                           "this is a part of a recording, and its shares are of that part");
+  if (self->decimals > 0)
+    tacho_writer_set_meta (writer, "decimals", decimals);
   return tacho_writer_finish (writer, error);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Several readers of one dictionary, as one stream in time order.
+ * An event that several of them hold, as a capture and its export do, is given once.
  * A reader loads nothing until the stream reaches it. */
 #pragma once
 
@@ -18,6 +19,11 @@ TachoDict *tacho_merge_get_dict (const TachoMerge *self);
 /* Of TachoReader, in the order added. */
 const GPtrArray *tacho_merge_get_readers (const TachoMerge *self);
 
+/* Folded counts with fractions are stored as weights, times 10 to the power of `decimals` in the
+ * description. The stream gives all with the most decimals of any input, or those set if more. */
+guint tacho_merge_get_decimals (const TachoMerge *self);
+void tacho_merge_set_decimals (TachoMerge *self, guint decimals);
+
 /* As tacho_reader_seek and tacho_reader_next. */
 void tacho_merge_seek (TachoMerge *self, TachoSpan range);
 const TachoEvent *tacho_merge_next (TachoMerge *self);
@@ -28,7 +34,8 @@ GArray *tacho_merge_dup_spans (const TachoMerge *self);
 typedef gboolean (*TachoEventFilter) (const TachoEvent *event, gpointer data);
 
 /* Writes the range sought as one complete capture, with its gaps, description and notes.
- * It holds nothing that only the events refused by @filter (may be NULL) refer to. */
+ * It holds nothing that only the events refused by @filter (may be NULL) refer to, and says
+ * if samples were refused. */
 gboolean tacho_merge_save (TachoMerge *self, int fd, TachoEventFilter filter, gpointer data,
                            GError **error);
 

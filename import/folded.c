@@ -3,7 +3,10 @@
 
 #include "base/error.h"
 #include "import/filters.h"
+#include "import/folded-fractions.h"
 #include "import/folded-stack.h"
+
+#include <math.h>
 
 #define DIGITS "0123456789"
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -22,6 +25,7 @@ typedef struct
   GString *line;
   guint64 line_number;
   guint64 total;
+  TachoFractions fractions;
 
   guint64 n_good;
   guint64 n_two_counts; /* of the good ones */
@@ -29,7 +33,6 @@ typedef struct
   GString *bad_numbers;
   guint64 first_bad;
   const char *first_problem;
-  guint64 first_rounded;
 } Folded;
 
 static gboolean
@@ -79,19 +82,32 @@ last_word (char *text)
   return end;
 }
 
-/* Collapsers of timed profiles write fractions. A count that is too large saturates. */
+/* Collapsers of timed profiles write fractions: 0.4, .5 or 1e-05. A count that is too large
+ * saturates. */
 static gboolean
-parse_count (Folded *self, const char *word, guint64 *count)
+parse_count (Folded *self, const char *word, TachoEvent *event)
 {
   const char *point = word + strspn (word, DIGITS);
   const char *fraction = *point == '.' ? point + 1 : point;
+  char *end;
+  double value;
 
-  if (point == word || fraction[strspn (fraction, DIGITS)] != '\0')
+  if (point > word && fraction[strspn (fraction, "0")] == '\0')
+    {
+      event->sample.count = MIN (g_ascii_strtoull (word, NULL, 10), TACHO_FOLDED_MAX_TOTAL + 1);
+      event->sample.weight = event->sample.count;
+      self->fractions.total += (double) event->sample.count;
+      return TRUE;
+    }
+  if ((point == word && *word != '.') || word[strspn (word, DIGITS ".eE+-")] != '\0')
     return FALSE;
-  *count = MIN (g_ascii_strtoull (word, NULL, 10), TACHO_FOLDED_MAX_TOTAL + 1);
-  *count += *fraction >= '5';
-  if (fraction[strspn (fraction, "0")] != '\0' && self->first_rounded == 0)
-    self->first_rounded = self->line_number;
+  value = g_ascii_strtod (word, &end);
+  if (*end != '\0')
+    return FALSE;
+  if (value > (double) TACHO_FOLDED_MAX_TOTAL)
+    event->sample.count = TACHO_FOLDED_MAX_TOTAL + 1;
+  else if (isnormal (value))
+    tacho_fractions_put (&self->fractions, value, event);
   return TRUE;
 }
 
@@ -108,11 +124,9 @@ skip_bad_line (Folded *self, const char *problem)
 }
 
 static gboolean
-add_total (Folded *self, char *stack, guint64 count, GError **error)
+add_total (Folded *self, char *stack, TachoEvent *event, GError **error)
 {
-  TachoEvent event = { .type = TACHO_EVENT_SAMPLE, .sample = { .weight = count, .count = count } };
-
-  self->total += count;
+  self->total += event->sample.count;
   if (self->total > TACHO_FOLDED_MAX_TOTAL)
     return tacho_fail (error, TACHO_ERROR_LIMIT,
                        "the counts add up to more than the limit of 2^62");
@@ -124,10 +138,10 @@ add_total (Folded *self, char *stack, guint64 count, GError **error)
       tacho_writer_set_dict (self->writer, self->dict);
       tacho_dict_unref (full);
     }
-  if (!tacho_folded_parse_stack (stack, self->dict, &event, error))
+  if (!tacho_folded_parse_stack (stack, self->dict, event, error))
     return FALSE;
-  event.sample.kind = tacho_dict_add_string (self->dict, "samples");
-  tacho_writer_add (self->writer, &event);
+  event->sample.kind = tacho_dict_add_string (self->dict, "samples");
+  tacho_writer_add (self->writer, event);
   return TRUE;
 }
 
@@ -137,7 +151,7 @@ add_line (Folded *self, GError **error)
 {
   char *text = self->line->str;
   gboolean has_zero = strlen (text) < self->line->len;
-  guint64 count;
+  TachoEvent event = { .type = TACHO_EVENT_SAMPLE };
   char *word;
 
   if (self->line->len > TACHO_FOLDED_MAX_LINE)
@@ -151,7 +165,7 @@ add_line (Folded *self, GError **error)
     skip_bad_line (self, "holds a zero byte");
   else if (*word == '\0' || text[strspn (text, " \t")] == '#')
     return TRUE;
-  else if (word == text || !parse_count (self, word, &count))
+  else if (word == text || !parse_count (self, word, &event))
     skip_bad_line (self, "does not end in a space and a count");
   else
     {
@@ -159,7 +173,8 @@ add_line (Folded *self, GError **error)
       word = last_word (text);
       self->n_good++;
       self->n_two_counts += word > text && word[strspn (word, DIGITS)] == '\0';
-      return count == 0 || add_total (self, text + strspn (text, " \t"), count, error);
+      return event.sample.count == 0 ||
+             add_total (self, text + strspn (text, " \t"), &event, error);
     }
   return TRUE;
 }
@@ -178,11 +193,6 @@ add_notes (Folded *self)
                        "%s: left out line %" G_GUINT64_FORMAT " (it %s)%s; a line should read "
                        "'name;caller;callee 12'",
                        name, self->first_bad, self->first_problem, self->bad_numbers->str);
-  if (self->first_rounded != 0)
-    tacho_import_note (self->writer, "rounded-counts",
-                       "%s: counts with a fraction were rounded, first on line %" G_GUINT64_FORMAT
-                       "; write them in a smaller unit to keep their precision",
-                       name, self->first_rounded);
   if (self->n_good > 1 && self->n_two_counts == self->n_good)
     tacho_import_note (
         self->writer, "two-counts",
@@ -254,5 +264,5 @@ tacho_folded_convert (const TachoImportJob *job, int fd, GError **error)
       tacho_writer_free (self.writer);
     }
   tacho_dict_unref (self.dict);
-  return done;
+  return done && tacho_fractions_settle (&self.fractions, fd, error);
 }

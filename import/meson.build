@@ -1,5 +1,6 @@
 import_sources = files(
   'filters.c',
+  'folded-fractions.c',
   'folded-stack.c',
   'folded.c',
   'import.c',
@@ -20,6 +21,7 @@ import_sources = files(
 )
 import_deps = [
   collector_dep,
+  math_dep,
   zlib_dep,
   zstd_dep,
 ]

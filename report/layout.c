@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "base/units.h"
 
+#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -250,6 +251,9 @@ tacho_format_weight (const TachoProfile *profile, guint64 weight)
 {
   if (profile->is_time)
     return tacho_format_duration ((gint64) MIN (weight, G_MAXINT64));
+  if (tacho_merge_get_decimals (profile->merge) > 0 && g_str_equal (profile->kind, "samples"))
+    return g_strdup_printf ("%g",
+                            (double) weight / pow (10, tacho_merge_get_decimals (profile->merge)));
   return g_strdup_printf ("%" G_GUINT64_FORMAT, weight);
 }
 

@@ -19,6 +19,8 @@ tacho_summary_describe (const TachoProfile *profile)
     g_string_append_printf (text, ", %s of CPU", weight);
   else if (profile->total.count > 0 && !g_str_equal (profile->kind, "samples"))
     g_string_append_printf (text, ", %s %s", weight, profile->kind);
+  else if (profile->total.weight != profile->total.count)
+    g_string_append_printf (text, ", whose counts add up to %s", weight);
   if (recorded_ns > 1 && tacho_quality_has_clock (profile->merge))
     {
       g_autofree char *length = tacho_format_duration (recorded_ns);
