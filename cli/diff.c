@@ -112,11 +112,7 @@ write_result (const TachoDiff *diff, const Options *options, const TachoFormat *
     tacho_write_diff_text (diff, &layout, limit, out);
   else if (!format->write_diff (diff, out, error))
     return FALSE;
-  if (!tacho_output_finish (out, error))
-    return FALSE;
-  for (guint side = 0; side < 2 && format != NULL; side++)
-    tacho_input_warn (diff->profiles[side]);
-  return TRUE;
+  return tacho_output_finish (out, error);
 }
 
 static gboolean
@@ -127,6 +123,7 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
   g_autoptr (TachoProfile) first = NULL;
   g_autoptr (TachoProfile) second = NULL;
   g_autoptr (TachoDiff) diff = NULL;
+  g_autoptr (GPtrArray) warnings = NULL;
   const TachoFormat *format = NULL;
   TachoPairing pairing = TACHO_PAIR_BY_NAME;
   TachoMeasure measure;
@@ -157,7 +154,15 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
             : options->shares ? TACHO_MEASURE_SHARE
                               : tacho_measure_choose (first, second);
   diff = tacho_diff_new (first, second, measure, pairing);
-  return write_result (diff, options, format, limit, out, error);
+  if (format == NULL)
+    return write_result (diff, options, format, limit, out, error);
+
+  warnings = tacho_input_redact (before, first);
+  g_ptr_array_extend_and_steal (warnings, tacho_input_redact (after, second));
+  if (!write_result (diff, options, format, limit, out, error))
+    return FALSE;
+  tacho_input_say_warnings (warnings);
+  return TRUE;
 }
 
 int
@@ -195,9 +200,10 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
       entries);
   g_autoptr (TachoInput) input = tacho_input_new (globals, context);
   g_autoptr (GError) error = NULL;
-  gboolean done =
-      tacho_cli_parse (context, &argc, &argv, &error) && run (input, argv + 1, &options, &error);
+  gboolean done;
 
+  tacho_input_add_redaction (input, context);
+  done = tacho_cli_parse (context, &argc, &argv, &error) && run (input, argv + 1, &options, &error);
   g_free (options.baseline_since);
   g_free (options.baseline_until);
   g_free (options.format);

@@ -4,6 +4,7 @@
 #include "cli/input.h"
 #include "cli/verbs.h"
 #include "report/formats.h"
+#include "report/warnings.h"
 
 #include <unistd.h>
 
@@ -45,6 +46,7 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   const TachoFormat *format = choose_format (name, path, error);
   g_autoptr (TachoOutput) out = NULL;
   g_autoptr (TachoProfile) profile = NULL;
+  g_autoptr (GPtrArray) warnings = NULL;
 
   if (format != NULL && !format->has_addresses)
     tacho_input_skip_addresses (input);
@@ -56,9 +58,13 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
     return tacho_fail (error, TACHO_ERROR_USAGE, "the format %s is binary; give -o FILE or a pipe",
                        format->name);
   profile = tacho_input_aggregate (input, format->max_bins, error);
-  if (profile == NULL || !format->write (profile, out, error) || !tacho_output_finish (out, error))
+  if (profile == NULL)
     return FALSE;
-  tacho_input_warn (profile);
+  warnings =
+      format->is_bare ? tacho_warnings_collect (profile) : tacho_input_redact (input, profile);
+  if (!format->write (profile, out, error) || !tacho_output_finish (out, error))
+    return FALSE;
+  tacho_input_say_warnings (warnings);
   return TRUE;
 }
 
@@ -83,6 +89,7 @@ tacho_verb_export (const TachoGlobals *globals, int argc, char **argv)
   g_autoptr (TachoInput) input = tacho_input_new (globals, context);
   g_autoptr (GError) error = NULL;
 
+  tacho_input_add_redaction (input, context);
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
       !run (input, argv + 1, name, path, &error))
     return tacho_cli_fail (error);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "base/units.h"
+#include "cli/cli.h"
 #include "report/layout.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
     G_OPTION_ENTRY_NULL,
   };
 
-  g_option_context_add_main_entries (context, entries, NULL);
+  tacho_cli_add_options (context, entries);
 }
 
 void
@@ -50,30 +51,59 @@ tacho_filter_options_clear (TachoFilterOptions *self)
   *self = (TachoFilterOptions){ 0 };
 }
 
-static void
-append_option (GString *text, const char *name, const char *value)
+/* Every sample that is kept matches an option's only value, so that names nothing else. A list, a
+ * choice or a negation can. */
+static gboolean
+names_only_kept (const char *name, char *const *values)
 {
-  g_autofree char *quoted = value != NULL ? g_shell_quote (value) : NULL;
+  return !g_str_equal (name, "ignore") && values[1] == NULL &&
+         strpbrk (values[0], ", \n|![") == NULL;
+}
 
-  if (quoted != NULL)
-    g_string_append_printf (text, " --%s %s", name, quoted);
+static char *
+to_text (const TachoFilterOptions *self, gboolean is_public)
+{
+  const struct
+  {
+    const char *name;
+    char *const *values;
+  } options[] = {
+    { "pid", self->pids },
+    { "tid", self->tids },
+    { "cpu", self->cpus },
+    { "comm", self->comms },
+    { "unit", self->units },
+    { "container", self->containers },
+    { "host", self->hosts },
+    { "event", (char *[]){ self->event, NULL } },
+    { "focus", (char *[]){ self->focus, NULL } },
+    { "ignore", (char *[]){ self->ignore, NULL } },
+  };
+  GString *text = g_string_new (NULL);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+    for (char *const *value = options[i].values; value != NULL && *value != NULL; value++)
+      {
+        g_autofree char *quoted = g_shell_quote (*value);
+
+        g_string_append_printf (text, " --%s", options[i].name);
+        if (is_public && !names_only_kept (options[i].name, options[i].values))
+          break;
+        g_string_append_printf (text, " %s", quoted);
+      }
+  return g_string_free (text, FALSE);
 }
 
 char *
 tacho_filter_options_to_text (const TachoFilterOptions *self)
 {
-  static const char *const names[] = { "pid", "tid", "cpu", "comm", "unit", "container", "host" };
-  GStrv lists[] = { self->pids,  self->tids,       self->cpus, self->comms,
-                    self->units, self->containers, self->hosts };
-  GString *text = g_string_new (NULL);
+  return to_text (self, FALSE);
+}
 
-  for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
-    for (GStrv value = lists[i]; value != NULL && *value != NULL; value++)
-      append_option (text, names[i], *value);
-  append_option (text, "event", self->event);
-  append_option (text, "focus", self->focus);
-  append_option (text, "ignore", self->ignore);
-  return g_string_free (text, FALSE);
+char *
+tacho_filter_options_to_public_text (const TachoFilterOptions *self)
+{
+  return to_text (self, TRUE);
 }
 
 static gboolean

@@ -32,6 +32,9 @@ gboolean tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterS
 /* All but the times, for a shell: " --unit 'web'". */
 char *tacho_filter_options_to_text (const TachoFilterOptions *self);
 
+/* The same without the values that may name what was left out: " --unit 'web' --ignore". */
+char *tacho_filter_options_to_public_text (const TachoFilterOptions *self);
+
 /* Whether a time counts from an end of the input, as "start+2s" and "end-1min" do. */
 gboolean tacho_is_input_time (const char *text);
 

@@ -2,10 +2,13 @@
 #include "cli/input.h"
 
 #include "base/error.h"
+#include "base/new-file.h"
 #include "cli/client.h"
 #include "cli/filter-options.h"
 #include "cli/names.h"
 #include "cli/progress.h"
+#include "cli/redact.h"
+#include "cli/unit-choice.h"
 #include "import/import.h"
 #include "report/kind.h"
 #include "report/warnings.h"
@@ -17,6 +20,7 @@ typedef struct
 {
   TachoFilterOptions filter;
   gboolean history;
+  gboolean command_lines;
   gboolean shows_no_frames;
   gboolean shows_no_addresses;
   char *default_since;
@@ -28,11 +32,14 @@ struct TachoInput
 {
   const TachoGlobals *globals;
   Options own_options;
-  const Options *options; /* its own, or its model's */
+  const Options *options;  /* its own, or its model's */
+  const TachoInput *model; /* or NULL */
   TachoFilterSpec spec;
   TachoDict *dict;
   TachoMerge *merge;
   TachoFilter *filter;
+  GPtrArray *paths; /* of the files given */
+  gboolean is_history;
 };
 
 static TachoInput *
@@ -45,6 +52,7 @@ allocate (const TachoGlobals *globals, const Options *options)
   self->spec = TACHO_FILTER_SPEC_INIT;
   self->dict = tacho_dict_new ();
   self->merge = tacho_merge_new (self->dict);
+  self->paths = g_ptr_array_new_with_free_func (g_free);
   return self;
 }
 
@@ -63,7 +71,7 @@ tacho_input_new (const TachoGlobals *globals, GOptionContext *context)
   };
 
   tacho_filter_options_add (&options->filter, context);
-  g_option_context_add_main_entries (context, entries, NULL);
+  tacho_cli_add_options (context, entries);
   signal (SIGPIPE, SIG_IGN);
   return self;
 }
@@ -72,6 +80,7 @@ void
 tacho_input_free (TachoInput *self)
 {
   g_clear_pointer (&self->filter, tacho_filter_free);
+  g_ptr_array_unref (self->paths);
   tacho_merge_free (self->merge);
   tacho_dict_unref (self->dict);
   tacho_filter_spec_clear (&self->spec);
@@ -80,6 +89,18 @@ tacho_input_free (TachoInput *self)
   g_free (self->own_options.symfs);
   g_strfreev (self->own_options.debug_dirs);
   g_free (self);
+}
+
+void
+tacho_input_add_redaction (TachoInput *self, GOptionContext *context)
+{
+  const GOptionEntry entries[] = {
+    { "command-lines", 0, 0, G_OPTION_ARG_NONE, &self->own_options.command_lines,
+      "Include arguments, not only programs' names", NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+
+  tacho_cli_add_options (context, entries);
 }
 
 void
@@ -161,6 +182,18 @@ open_history (TachoInput *self, GError **error)
 }
 
 static gboolean
+is_open (const TachoInput *self, const char *path)
+{
+  struct stat status, other;
+
+  for (guint i = 0; i < self->paths->len && stat (path, &status) == 0; i++)
+    if (stat (self->paths->pdata[i], &other) == 0 && other.st_dev == status.st_dev &&
+        other.st_ino == status.st_ino)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
 open_file (TachoInput *self, const char *path, GError **error)
 {
   const TachoImportOptions options = {
@@ -169,8 +202,13 @@ open_file (TachoInput *self, const char *path, GError **error)
     .no_inline = self->spec.hide_inlined,
     .progress = tacho_cli_import_progress,
   };
-  TachoReader *reader = tacho_import_open (path, &options, self->dict, error);
+  gboolean is_repeat = is_open (self, path);
+  TachoReader *reader;
 
+  g_ptr_array_add (self->paths, g_strdup (path));
+  if (is_repeat)
+    return TRUE;
+  reader = tacho_import_open (path, &options, self->dict, error);
   if (reader != NULL)
     tacho_merge_add (self->merge, reader);
   return reader != NULL;
@@ -218,6 +256,7 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
         error, TACHO_ERROR_USAGE,
         "'start' and 'end' count within a file; for the history, write a time like -5min or 03:10");
   history |= operands[0] == NULL && !from_input && (since != NULL || until != NULL);
+  self->is_history = history;
 
   /* What is mistyped is refused before a long import. */
   if (!tacho_filter_options_read (&self->options->filter, &self->spec, error) ||
@@ -225,6 +264,8 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
       (!from_input && !tacho_parse_range (since, until, *range, range, error)))
     return FALSE;
 
+  if (history)
+    tacho_choose_local_units (&self->spec);
   for (char **path = operands; *path != NULL; path++)
     if (!open_file (self, *path, error))
       return FALSE;
@@ -235,12 +276,12 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
 
   tacho_merge_seek (self->merge, *range);
   if (self->options->shows_no_frames && self->spec.focus == NULL && self->spec.ignore == NULL)
-    return TRUE;
+    return tacho_choose_units (&self->spec, self->merge, error);
   if (self->options->debug_dirs != NULL || (history && !self->spec.hide_inlined))
     improve_names (self);
   else if (self->options->shows_no_addresses)
     omit_addresses (self);
-  return TRUE;
+  return tacho_choose_units (&self->spec, self->merge, error);
 }
 
 gboolean
@@ -258,9 +299,11 @@ tacho_input_open_like (const TachoInput *model, char **operands, const char *sin
 {
   g_autoptr (TachoInput) self = allocate (model->globals, model->options);
 
+  self->model = model;
   if (since != NULL || until != NULL ? !open_range (self, operands, since, until, error)
                                      : !tacho_input_open (self, operands, error))
     return NULL;
+  tacho_merge_set_decimals (model->merge, tacho_merge_get_decimals (self->merge));
   return g_steal_pointer (&self);
 }
 
@@ -302,9 +345,12 @@ TachoProfile *
 tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlags flags,
                             GError **error)
 {
-  g_autoptr (TachoProfile) profile =
-      tacho_profile_new_full (self->merge, self->filter, max_bins, flags);
+  g_autoptr (TachoProfile) profile = NULL;
 
+  /* Inputs that are compared need their weights in one unit. */
+  if (self->model != NULL)
+    tacho_merge_set_decimals (self->merge, tacho_merge_get_decimals (self->model->merge));
+  profile = tacho_profile_new_full (self->merge, self->filter, max_bins, flags);
   if (profile->n_rows == 0 && self->spec.event != NULL && !check_event (self, error))
     return NULL;
   return g_steal_pointer (&profile);
@@ -319,23 +365,10 @@ tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
 gboolean
 tacho_input_check_output (const TachoInput *self, const char *path, GError **error)
 {
-  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
-  struct stat output, input;
-
-  if (path == NULL || stat (path, &output) != 0 || !S_ISREG (output.st_mode))
-    return TRUE;
-  for (guint i = 0; i < readers->len; i++)
-    if (stat (tacho_reader_get_name (readers->pdata[i]), &input) == 0 &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-      return tacho_fail (error, TACHO_ERROR_USAGE,
-                         "writing %s would destroy the input; choose another name", path);
+  for (guint i = 0; path != NULL && i < self->paths->len; i++)
+    if (!tacho_new_file_check_input (path, self->paths->pdata[i], error))
+      return FALSE;
   return TRUE;
-}
-
-TachoOutput *
-tacho_input_open_output (const TachoInput *self, const char *path, GError **error)
-{
-  return tacho_input_check_output (self, path, error) ? tacho_output_open (path, error) : NULL;
 }
 
 void
@@ -343,6 +376,12 @@ tacho_input_warn (const TachoProfile *profile)
 {
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profile);
 
+  tacho_input_say_warnings (warnings);
+}
+
+void
+tacho_input_say_warnings (const GPtrArray *warnings)
+{
   for (guint i = 0; i < warnings->len; i++)
     {
       const TachoNote *warning = warnings->pdata[i];
@@ -351,4 +390,22 @@ tacho_input_warn (const TachoProfile *profile)
       if (!g_str_equal (warning->key, "few-samples"))
         tacho_cli_say ("warning: %s", warning->text);
     }
+}
+
+GPtrArray *
+tacho_input_redact (TachoInput *self, TachoProfile *profile)
+{
+  GPtrArray *warnings = tacho_warnings_collect (profile);
+  TachoSpan all = find_extent (self->merge), range = self->spec.range;
+  g_autofree char *filters = tacho_filter_options_to_public_text (&self->options->filter);
+  g_autoptr (GString) text = g_string_new (filters);
+
+  tacho_profile_rewind (profile);
+  /* The history has no whole that a time range would be a part of. */
+  if (!self->is_history && range.first_ns > all.first_ns)
+    g_string_append (text, " --since");
+  if (!self->is_history && range.last_ns <= all.last_ns)
+    g_string_append (text, " --until");
+  tacho_redact (profile, text->len > 0 ? text->str + 1 : NULL, self->options->command_lines);
+  return warnings;
 }

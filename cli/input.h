@@ -13,6 +13,9 @@ typedef struct TachoInput TachoInput;
 TachoInput *tacho_input_new (const TachoGlobals *globals, GOptionContext *context);
 void tacho_input_free (TachoInput *self);
 
+/* For a verb whose result is handed on: adds the option --command-lines. */
+void tacho_input_add_redaction (TachoInput *self, GOptionContext *context);
+
 /* Reads the history even though no option asks for it, by default from @since (may be NULL). */
 void tacho_input_use_history (TachoInput *self, const char *since);
 
@@ -49,10 +52,12 @@ TachoProfile *tacho_input_aggregate_full (TachoInput *self, guint32 max_bins,
 /* Fails if @path, which may be NULL, is one of the inputs. */
 gboolean tacho_input_check_output (const TachoInput *self, const char *path, GError **error);
 
-/* That check, and then tacho_output_open. */
-TachoOutput *tacho_input_open_output (const TachoInput *self, const char *path, GError **error);
+/* Before @profile is written in a format, removes from the inputs what must not be handed on: see
+ * tacho_redact. Returns the warnings as they were, which are for the user herself. */
+GPtrArray *tacho_input_redact (TachoInput *self, TachoProfile *profile);
 
 /* Prints the warnings on stderr, for verbs whose results have no place for them. */
 void tacho_input_warn (const TachoProfile *profile);
+void tacho_input_say_warnings (const GPtrArray *warnings);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoInput, tacho_input_free)

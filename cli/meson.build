@@ -25,6 +25,7 @@ cli_sources = files(
   'cli.c',
   'client.c',
   'password-agent.c',
+  'redact.c',
   'remote.c',
   'status.c',
   'main.c',

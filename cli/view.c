@@ -97,6 +97,7 @@ run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_op
   const TachoFormat *format = tacho_format_by_name ("html");
   g_autoptr (TachoOutput) out = NULL;
   g_autoptr (TachoProfile) profile = NULL;
+  g_autoptr (GPtrArray) warnings = NULL;
   g_autofree char *path = NULL;
   g_autofree char *shown = NULL;
   gboolean is_file;
@@ -113,9 +114,12 @@ run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_op
   if (is_file && sudo_user () != 0 && fchown (tacho_output_get_fd (out), sudo_user (), -1) != 0)
     tacho_cli_say ("warning: %s will belong to root: %s", path, g_strerror (errno));
   profile = tacho_input_aggregate (input, format->max_bins, error);
-  if (profile == NULL || !format->write (profile, out, error) || !tacho_output_finish (out, error))
+  if (profile == NULL)
     return FALSE;
-  tacho_input_warn (profile);
+  warnings = tacho_input_redact (input, profile);
+  if (!format->write (profile, out, error) || !tacho_output_finish (out, error))
+    return FALSE;
+  tacho_input_say_warnings (warnings);
   if (!is_file)
     return TRUE;
 
@@ -146,6 +150,7 @@ tacho_verb_view (const TachoGlobals *globals, int argc, char **argv)
   g_autoptr (TachoInput) input = tacho_input_new (globals, context);
   g_autoptr (GError) error = NULL;
 
+  tacho_input_add_redaction (input, context);
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
       !run (input, argv + 1, path, no_open, &error))
     return tacho_cli_fail (error);

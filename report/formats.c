@@ -3,12 +3,38 @@
 
 #include "config.h"
 
+/* The other events name programs and libraries whose samples a filter may have left out. */
+static gboolean
+is_exported (const TachoEvent *event, gpointer filter)
+{
+  return tacho_filter_accepts (event, filter) &&
+         (event->type == TACHO_EVENT_SAMPLE || event->type == TACHO_EVENT_LOST ||
+          !tacho_filter_is_selective (filter));
+}
+
+static void
+drop_inlined_frames (TachoDict *dict)
+{
+  for (TachoId id = 1; id < tacho_dict_count (dict, TACHO_TABLE_LOCATIONS); id++)
+    {
+      const TachoLocation *location = tacho_dict_location (dict, id);
+      TachoId symbol = location->symbol;
+
+      while (tacho_dict_symbol (dict, symbol)->inlined_into != 0)
+        symbol = tacho_dict_symbol (dict, symbol)->inlined_into;
+      if (symbol != location->symbol)
+        tacho_dict_name_location (dict, id, symbol, location->unknown);
+    }
+}
+
 static gboolean
 write_capture (TachoProfile *profile, TachoOutput *out, GError **error)
 {
+  if (tacho_filter_get_spec (profile->filter)->hide_inlined)
+    drop_inlined_frames (profile->dict);
   tacho_profile_rewind (profile);
-  return tacho_merge_save (profile->merge, tacho_output_get_fd (out), tacho_filter_accepts,
-                           profile->filter, error);
+  return tacho_merge_save (profile->merge, tacho_output_get_fd (out), is_exported, profile->filter,
+                           error);
 }
 
 static const TachoFormat formats[] = {
@@ -16,6 +42,7 @@ static const TachoFormat formats[] = {
       .name = "folded",
       .endings = ".folded .collapsed .txt",
       .summary = "One line for each stack, for flamegraph.pl and scripts",
+      .is_bare = TRUE,
       .write = tacho_write_folded,
       .write_diff = tacho_write_folded_diff,
   },
@@ -66,6 +93,7 @@ static const TachoFormat formats[] = {
       .endings = ".tacho",
       .summary = "tacho's own, to keep or send a part of the history",
       .binary = TRUE,
+      .has_addresses = TRUE,
       .write = write_capture,
   },
   { 0 },

@@ -16,6 +16,7 @@ typedef struct
   const char *summary;
   gboolean binary; /* not for a terminal */
   gboolean has_addresses;
+  gboolean is_bare; /* it holds stacks, and no title or warnings */
   guint32 max_bins; /* for tacho_profile_new */
   TachoProfileWriter *write;
   TachoDiffWriter *write_diff; /* or NULL */

@@ -1,6 +1,7 @@
 """Folded stacks as people have them, and how any input is recognised."""
 
 import gzip
+import json
 import os
 import pty
 import select
@@ -72,16 +73,44 @@ def test_bad_lines_are_named_by_number(tmp_path):
     assert "line 3 " in result.stderr and "line 6;" in result.stderr
 
 
-@pytest.mark.parametrize(
-    "text, expected, warning",
-    [
-        ("a;b 2.5\n", "a;b 3\n", "rounded"),
-        ("a;b 1 2\na;c 3 4\n", "a;b 1 2\na;c 3 4\n", "two numbers"),
-    ],
-)
-def test_doubtful_counts_are_said(text, expected, warning, tmp_path):
+def test_two_counts_are_said(tmp_path):
+    text = "a;b 1 2\na;c 3 4\n"
     result = export(write(tmp_path, text))
-    assert result.stdout == expected and warning in result.stderr
+    assert result.stdout == text and "two numbers" in result.stderr
+
+
+def shares(*paths):
+    functions = json.loads(tacho("report", "--json", *paths).stdout)["functions"]
+    return {function["name"]: function["total"]["share"] for function in functions}
+
+
+@pytest.mark.parametrize(
+    "small, large", [("0.4", "0.6"), (".02", "0.03"), ("2e-15", "3E-15"), ("2", "0.3e1")]
+)
+def test_fractions_keep_their_shares(small, large, tmp_path):
+    lines = [f"app;handle;h{i} {small}\n" for i in range(1000)] + [f"app;startup {large}\n"]
+    path = write(tmp_path, "".join(lines))
+    tacho("import", path, "-o", tmp_path / "saved.tacho")
+    for source in (path, tmp_path / "saved.tacho"):
+        assert shares(source)["handle"] == pytest.approx(400 / 400.6, abs=1e-5)
+        counts = stacks(source)
+        assert counts["app", "startup"] / counts.total() == pytest.approx(0.6 / 400.6)
+
+
+def test_files_with_and_without_fractions_add_up(tmp_path):
+    texts = {"whole": "a;whole 3\n", "half": "a;half 1\na;half 0.5\n", "bit": "a;bit 0.125\n"}
+    paths = [write(tmp_path, text, name) for name, text in texts.items()]
+    tacho("import", *paths, "-o", tmp_path / "saved.tacho")
+    for sources in (paths, [tmp_path / "saved.tacho"]):
+        assert stacks(*sources) == {("a", "whole"): 3000, ("a", "half"): 1500, ("a", "bit"): 125}
+        assert "add up to 4.625" in tacho("report", *sources).stdout
+
+
+@pytest.mark.parametrize("before, after", [("300.25", "600.5"), ("300.5", "600.25")])
+def test_a_diff_compares_fractions_in_one_unit(before, after, tmp_path):
+    paths = [write(tmp_path, f"a;f {count}\n", count) for count in (before, after)]
+    was, now = tacho("diff", *paths, "--absolute", "--format", "folded").stdout.split()[1:]
+    assert int(now) / int(was) == pytest.approx(float(after) / float(before), rel=1e-4)
 
 
 def test_cut_gzip_gives_whole_lines_only(tmp_path):
