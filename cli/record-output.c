@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "capture/merge.h"
+#include "capture/writer.h"
 #include "report/file-kinds.h"
 
 #include <errno.h>
@@ -217,4 +218,18 @@ tacho_record_output_finish (TachoRecordOutput *self, TachoRecorder *recorder, GE
     return is_stream || find_or_restore (self, error);
   return (is_stream ? send_window (self, recorder, &cause) : replace (self, window, &cause)) ||
          rescue (self, window, cause, error);
+}
+
+/* Captures that are joined end to end read as one, in which the last value of a key counts. */
+void
+tacho_record_output_amend (TachoRecordOutput *self, const char *key, const char *value)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoWriter) writer =
+      tacho_writer_new (tacho_new_file_get_fd (self->file), dict, NULL);
+
+  if (writer == NULL)
+    return;
+  tacho_writer_set_meta (writer, key, value);
+  tacho_writer_finish (writer, NULL);
 }

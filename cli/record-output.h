@@ -26,7 +26,10 @@ char *tacho_record_output_snapshot (TachoRecordOutput *self, TachoRecorder *reco
 gboolean tacho_record_output_finish (TachoRecordOutput *self, TachoRecorder *recorder,
                                      GError **error);
 
-/* After that: the path that was asked for, or the one that the user has moved the file to. */
+/* Changes one entry in the description of the finished capture. */
+void tacho_record_output_amend (TachoRecordOutput *self, const char *key, const char *value);
+
+/* Once finished: the path that was asked for, or the one that the user has moved the file to. */
 const char *tacho_record_output_get_path (const TachoRecordOutput *self);
 
 /* Whether the capture goes to a pipe, a device or a descriptor, and so cannot be read back. */

@@ -286,12 +286,25 @@ summarize (const Run *self)
     tacho_cli_say ("%s", setuid);
 }
 
+/* Ctrl-C reaches the command too, which may end before the signal has been read here. */
+static gboolean
+was_interrupted (const Run *self)
+{
+  sigset_t pending;
+
+  sigpending (&pending);
+  return self->n_interrupts > 0 || sigismember (&pending, SIGINT) ||
+         sigismember (&pending, SIGTERM) || sigismember (&pending, SIGHUP);
+}
+
 /* Whatever has failed, what was sampled before is saved. */
 static gboolean
 finish (Run *self, GError **error)
 {
   const TachoRecordPlan *plan = self->plan;
   g_autoptr (GError) failure = NULL;
+  gboolean is_unfinished =
+      plan->recording.sampler.target.kind == TACHO_TARGET_COMMAND && was_interrupted (self);
   const char *path;
 
   tacho_recorder_stop (self->recorder);
@@ -303,6 +316,10 @@ finish (Run *self, GError **error)
         g_prefix_error (error, "%s; ", failure->message);
       return FALSE;
     }
+
+  /* The recorder saw the command exit, and cannot know that its work was not done. */
+  if (failure == NULL && is_unfinished)
+    tacho_record_output_amend (self->output, "ended", "stopped");
   if (failure == NULL)
     return TRUE;
   path = tacho_record_output_get_path (self->output);

@@ -104,6 +104,8 @@ tacho_recorder_get_done_fd (TachoRecorder *self)
 gboolean
 tacho_recorder_wait (TachoRecorder *self, GError **error)
 {
+  if (self->window != NULL)
+    return tacho_window_wait (self->window, error);
   return self->remote != NULL ? tacho_remote_wait (self->remote, error)
                               : tacho_recording_wait (self->recording, error);
 }

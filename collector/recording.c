@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "collector/describe.h"
+#include "collector/survivors.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -37,6 +38,7 @@ struct TachoRecording
   /* The thread's, once it runs. */
   TachoPipeline *pipeline;
   TachoSampler *sampler;
+  TachoSurvivors *survivors;
   int fd;
   gint64 wall_offset_ns;
   gint64 flushed_ns;
@@ -56,6 +58,7 @@ struct TachoRecording
   int request_fd;
   GError *request_error;
   gboolean should_stop;
+  const char *early_reason;
   gboolean is_done;
   GError *write_error;
   TachoCounters counters;
@@ -101,6 +104,7 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
   copy_options (self, options);
+  self->survivors = tacho_survivors_new (&self->options.sampler.target);
   self->fd = -1;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->done_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -127,6 +131,7 @@ tacho_recording_free (TachoRecording *self)
     }
   g_clear_pointer (&self->sampler, tacho_sampler_free);
   g_clear_pointer (&self->pipeline, tacho_pipeline_free);
+  tacho_survivors_free (self->survivors);
   tacho_close (&self->fd);
   tacho_close (&self->wake_fd);
   tacho_close (&self->done_fd);
@@ -194,6 +199,7 @@ take_batch (TachoRecording *self)
   for (const TachoRecord *record; (record = tacho_sampler_next (self->sampler)) != NULL;)
     {
       tacho_pipeline_feed (self->pipeline, record);
+      tacho_survivors_feed (self->survivors, record);
       self->n_exits += record->type == TACHO_RECORD_EXIT;
       self->n_unflushed +=
           record->type == TACHO_RECORD_SAMPLE || record->type == TACHO_RECORD_LOST ||
@@ -266,7 +272,9 @@ is_at_size_limit (TachoRecording *self)
       tacho_pipeline_get_counters (self->pipeline).bytes < self->options.max_bytes)
     return FALSE;
   limit = tacho_format_size (self->options.max_bytes);
-  text = g_strdup_printf ("the recording ended early, at its size limit of %s", limit);
+  text = g_strdup_printf ("the recording ended early, at its size limit of %s (MaxRecordingSize in "
+                          "tachod.conf sets the largest)",
+                          limit);
   tacho_writer_add_note (tacho_pipeline_get_writer (self->pipeline), "size-limit", text);
   return TRUE;
 }
@@ -332,15 +340,34 @@ record (TachoRecording *self)
     }
 }
 
+static void
+note_early_end (TachoRecording *self, gint64 length_ns)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+  g_autofree char *limit = tacho_format_duration (self->options.duration_ns);
+  g_autofree char *text = NULL;
+
+  if (self->options.duration_is_limit && length_ns >= self->options.duration_ns)
+    text = g_strdup_printf (
+        "the recording ended early, at the limit of %s (MaxDuration in tachod.conf)", limit);
+  else if (self->early_reason != NULL)
+    text = g_strdup_printf ("the recording ended early, because %s", self->early_reason);
+  if (text != NULL && writer != NULL)
+    tacho_writer_add_note (writer, "ended-early", text);
+}
+
 static gpointer
 run_thread (gpointer data)
 {
   TachoRecording *self = data;
   GError *error = NULL;
   TachoWriter *writer;
+  gint64 start_ns = tacho_monotonic_ns ();
   gboolean ran_to_end;
 
   record (self);
+  note_early_end (self, tacho_monotonic_ns () - start_ns);
   ran_to_end = !self->has_rotated && tacho_sampler_have_pids_exited (self->sampler);
   tacho_sampler_stop (self->sampler);
   take_batch (self);
@@ -351,6 +378,7 @@ run_thread (gpointer data)
     {
       tacho_describe_short_tasks (writer, tacho_sampler_get_info (self->sampler), self->n_exits,
                                   tacho_pipeline_get_counters (self->pipeline).samples);
+      tacho_survivors_describe (self->survivors, writer);
       tacho_writer_set_meta (writer, "ended", ran_to_end ? "target" : "stopped");
     }
   if (flush (self, NULL) && !tacho_pipeline_finish (self->pipeline, &error))
@@ -421,7 +449,15 @@ tacho_recording_rotate (TachoRecording *self, int fd, GError **error)
 void
 tacho_recording_stop (TachoRecording *self)
 {
+  tacho_recording_stop_early (self, NULL);
+}
+
+void
+tacho_recording_stop_early (TachoRecording *self, const char *reason)
+{
   g_mutex_lock (&self->lock);
+  if (!self->should_stop)
+    self->early_reason = reason;
   self->should_stop = TRUE;
   g_mutex_unlock (&self->lock);
   eventfd_write (self->wake_fd, 1);

@@ -10,10 +10,11 @@ typedef struct
 {
   TachoSamplerOptions sampler; /* the recording sets `early` itself */
   TachoPipelineOptions pipeline;
-  const char *description; /* of the target, for `tacho info` */
-  gint64 duration_ns;      /* 0 for no limit */
-  guint64 max_bytes;       /* of one capture; 0 for no limit */
-  guint flush_ms;          /* 0 for one second */
+  const char *description;    /* of the target, for `tacho info` */
+  gint64 duration_ns;         /* 0 for no limit */
+  gboolean duration_is_limit; /* nobody asked for it, so reaching it is noted */
+  guint64 max_bytes;          /* of one capture; 0 for no limit */
+  guint flush_ms;             /* 0 for one second */
 
   /* After a failed write, go on and count samples as lost until tacho_recording_rotate. */
   gboolean survive_write_errors;
@@ -39,6 +40,10 @@ gboolean tacho_recording_rotate (TachoRecording *self, int fd, GError **error);
 
 /* Asks it to end, and returns at once. */
 void tacho_recording_stop (TachoRecording *self);
+
+/* The same, against the wish of whoever asked for the recording. The capture notes @reason, which
+ * must be a static string. */
+void tacho_recording_stop_early (TachoRecording *self, const char *reason);
 
 /* Readable once it has ended: by request, at a limit, on an error, or with the target gone. */
 int tacho_recording_get_done_fd (TachoRecording *self);

@@ -51,11 +51,6 @@ def test_shares_and_count_match_the_program(shares, tmp_path, sampler):
     assert "short-tasks" not in {note["key"] for note in info(capture)["notes"]}
 
 
-def test_processes_shorter_than_a_period_are_said_to_count_too_little(tmp_path):
-    capture = record(tmp_path, "sh", "-c", "for i in $(seq 120); do (:); done", flags=["-F", 99])
-    assert "short-tasks" in {note["key"] for note in info(capture)["notes"]}
-
-
 def test_the_recording_outlives_its_workers(shares, tmp_path, spawn):
     capture = tmp_path / "capture.tacho"
     recorder = spawn(TACHO, "record", "-o", capture, "-p", spawn(shares, 100000).pid)

@@ -142,3 +142,32 @@ def test_a_command_that_the_duration_ends_is_said_to_be_unfinished(tmp_path):
     message = tacho("record", "-q", "-d", "100ms", "sleep", "100", cwd=tmp_path).stderr
     assert "sleep was ended with SIGTERM" in message
     assert tacho("record", "-q", "-d", "100s", "true", cwd=tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize("way", [[], ["--daemon"], ["--last", "1min"]])
+def test_an_interrupted_command_did_not_run_to_its_end(tmp_path, busy, way):
+    capture = tmp_path / "capture.tacho"
+    with Site() as site:
+        site.start()
+        for ending, expected in (("exit", "target"), ("kill -INT 0", "stopped")):
+            script = f"trap exit INT; {busy} 30; {ending}"
+            words = site.command("record", *way, "-o", capture, "sh", "-c", script)
+            run("env", "--default-signal", *words, env=site.environment, start_new_session=True)
+            found = info(capture)
+            assert found["inputs"][0]["meta"]["ended"] == expected
+            assert found["complete"] and not found["notes"] and not found["gaps"]
+
+
+def test_the_flight_recorder_saves_what_it_holds_when_tmpdir_fills(tmp_path, busy):
+    need_root("to mount a small file system")
+    (tmp_path / "small").mkdir()
+    work = (
+        f"{busy} 200; kill -USR2 $PPID; until [ -e w.tacho ]; do sleep 0.01; done; rm w*.tacho;"
+        f"cat /dev/zero >small/fill; {busy} 1000"
+    )
+    script = f"""
+        mount -t tmpfs -o size=256k none small || exit
+        TMPDIR=$PWD/small {TACHO} record -F 5000 --last 1min -o w.tacho sh -c '{work}'"""
+    result = run("unshare", "--mount", "sh", "-c", script, cwd=tmp_path, status=1)
+    assert re.search(rf"{tmp_path}/small \(\$TMPDIR\).*No space.*saved in w.tacho", result.stderr)
+    assert info(tmp_path / "w.tacho")["samples"] > 500 and "cut" in notes(tmp_path / "w.tacho")
