@@ -106,7 +106,7 @@ int
 tacho_verb_symbolize (const TachoGlobals *globals, int argc, char **argv)
 {
   TachoNamesResult result = { 0 };
-  TachoNamesOptions options = { .result = &result };
+  TachoNamesOptions options = { .asks_about_all = TRUE, .result = &result };
   g_auto (GStrv) debug_dirs = NULL;
   g_autofree char *output = NULL;
   const GOptionEntry entries[] = {

@@ -44,19 +44,6 @@ tacho_output_create (const char *path, const char *format, GError **error)
   return self;
 }
 
-TachoOutput *
-tacho_output_open (const char *path, GError **error)
-{
-  static const char *const endings[][2] = {
-    { ".json", "json" }, { ".html", "html" }, { ".svg", "svg" }, { ".folded", "folded" }
-  };
-
-  for (gsize i = 0; path != NULL && i < G_N_ELEMENTS (endings); i++)
-    if (g_str_has_suffix (path, endings[i][0]))
-      return tacho_output_create (path, endings[i][1], error);
-  return tacho_output_create (path, "text", error);
-}
-
 void
 tacho_output_free (TachoOutput *self)
 {

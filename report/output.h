@@ -13,9 +13,6 @@ TachoOutput *tacho_output_new (int fd);
  * which takes its name in tacho_output_finish. @format is as for tacho_file_kind. */
 TachoOutput *tacho_output_create (const char *path, const char *format, GError **error);
 
-/* The same for a diff, with the format that the ending tells. */
-TachoOutput *tacho_output_open (const char *path, GError **error);
-
 /* Drops what was not written. */
 void tacho_output_free (TachoOutput *self);
 
