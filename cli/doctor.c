@@ -94,7 +94,7 @@ check_own_programs (Doctor *self)
   const gint32 pid = getpid ();
   const TachoSamplerOptions options = {
     .target = { TACHO_TARGET_PIDS, &pid, 1, NULL },
-    .frequency = (guint) CLAMP (self->max_frequency, 1, TACHO_DEFAULT_FREQUENCY),
+    .frequency = TACHO_DEFAULT_FREQUENCY,
   };
 
   self->sampler = tacho_sampler_new (&options, &self->refusal);
@@ -132,6 +132,9 @@ check_reach (Doctor *self, const TachoSamplerInfo *info)
               : "these need the same rights as the whole machine");
   if (info->has_kernel)
     add (self, "kernel", "Time in the kernel", TRUE, NULL, "joined to the user stack");
+  else if (self->no_daemon == NULL)
+    add (self, "kernel", "Time in the kernel", TRUE, NULL,
+         "through the daemon, as time of your last user frame; the kernel's frames need sudo");
   else
     add (self, "kernel", "Time in the kernel", FALSE, self->elevate,
          "kernel.perf_event_paranoid is %d, and this needs 1 or less", self->paranoid);

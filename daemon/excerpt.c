@@ -20,6 +20,17 @@ static const char *const public_meta[] = {
   "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", NULL,
 };
 
+/* A task inside exec or exit has no frame of its own, and its time still needs a row. */
+static TachoId
+add_kernel_stand_in (TachoDict *dict)
+{
+  TachoSymbol symbol = { .function = tacho_dict_add_string (dict, "[kernel]") };
+  TachoId name = tacho_dict_add_symbol (dict, &symbol);
+
+  return tacho_dict_add_stack (dict, 0,
+                               tacho_dict_add_named_location (dict, 0, TACHO_CODE_NATIVE, name));
+}
+
 /* An interrupt does its work, for whomever, on top of the task that happens to run. */
 static TachoId
 strip_kernel_frames (const TachoDict *dict, TachoId stack)
@@ -55,6 +66,8 @@ copy_event (Excerpt *self, const TachoEvent *event)
     return;
   own = *event;
   own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
+  if (own.sample.stack == 0 && own.sample.end == TACHO_END_KERNEL_THREAD)
+    own.sample.stack = add_kernel_stand_in (self->dict);
   tacho_writer_add (self->writer, &own);
 }
 

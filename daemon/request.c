@@ -274,7 +274,7 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
       (outlet = tacho_call_open_outlet (call, self->output, error)) == NULL)
     return NULL;
   options->recording.description = self->description != NULL ? self->description : target;
-  options->recording.sampler.user_only = !self->privileged || self->kernel == FALSE;
+  options->recording.sampler.user_only = self->kernel == FALSE;
   options->recording.sampler.tells_dumpable = !self->privileged;
   if (!self->privileged)
     options->recording.sampler.max_events =
