@@ -16,6 +16,7 @@ collector_sources = files(
   'pipeline.c',
   'proc.c',
   'process.c',
+  'quota.c',
   'recording.c',
   'runtimes.c',
   'systemd.c',

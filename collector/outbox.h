@@ -4,11 +4,14 @@
 #pragma once
 
 #include "capture/event.h"
+#include "collector/quota.h"
 
 typedef struct
 {
   TachoEvent event;
   TachoId kernel_frames;
+  guint32 uid; /* whose quota a sample counts against */
+  TachoDepth depth;
   gboolean is_ready;
 } TachoOutgoing;
 

@@ -29,6 +29,7 @@ struct TachoPipeline
   TachoLabels *labels;
   TachoOutbox *outbox;
   TachoWriter *writer;
+  guint64 charged_bytes; /* of the writer's, to the quota */
 
   TachoCounters counters;
   guint64 n_given;     /* samples, to the current writer */
@@ -97,8 +98,26 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
     }
   else if (event.type == TACHO_EVENT_LOST && tacho_loss_is_samples (event.lost.reason))
     self->counters.lost += event.lost.count;
-  if (self->writer != NULL)
-    tacho_writer_add (self->writer, &event);
+  if (self->writer == NULL)
+    return;
+  if (event.type == TACHO_EVENT_SAMPLE && self->context.options.quota != NULL)
+    tacho_quota_count (self->context.options.quota, outgoing->uid, outgoing->depth,
+                       self->context.dict, event.sample.stack);
+  tacho_writer_add (self->writer, &event);
+}
+
+/* Call it before more samples are delivered, or they would pay for those before them. */
+static void
+charge_quota (TachoPipeline *self, gboolean starts_anew)
+{
+  TachoQuota *quota = self->context.options.quota;
+  guint64 size = self->writer != NULL ? tacho_writer_get_size (self->writer) : 0;
+
+  if (quota != NULL && size > self->charged_bytes)
+    tacho_quota_charge (quota, size - self->charged_bytes);
+  if (quota != NULL && starts_anew)
+    tacho_quota_forget_stacks (quota);
+  self->charged_bytes = size;
 }
 
 static void
@@ -115,7 +134,8 @@ on_unwound (gpointer data, guint64 cookie, TachoId stack, TachoEnd end)
   if (outgoing == NULL)
     return;
   outgoing->event.sample.stack = stack;
-  outgoing->event.sample.end = end;
+  outgoing->event.sample.end =
+      outgoing->depth != TACHO_DEPTH_WHOLE && end != TACHO_END_ENTRY ? TACHO_END_OVER_SHARE : end;
   outgoing->is_ready = TRUE;
 }
 
@@ -229,6 +249,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
   self->lanes = tacho_lanes_new (context);
   self->labels = tacho_labels_new (context);
   self->outbox = tacho_outbox_new (deliver, self);
+  self->n_unwritten = options->n_unwritten;
   return self;
 }
 
@@ -247,18 +268,26 @@ tacho_pipeline_free (TachoPipeline *self)
   g_free (self);
 }
 
+static guint64
+count_unwritten (const TachoPipeline *self)
+{
+  return self->n_unwritten + self->n_given -
+         (self->writer != NULL ? tacho_writer_get_samples (self->writer) : 0);
+}
+
 gboolean
 tacho_pipeline_begin (TachoPipeline *self, int fd, GError **error)
 {
+  charge_quota (self, TRUE);
+  self->n_unwritten = count_unwritten (self);
+  self->n_given = self->charged_bytes = 0;
   g_clear_pointer (&self->writer, tacho_writer_free);
-  self->n_unwritten += self->n_given;
-  self->n_given = 0;
   self->writer = tacho_writer_new (fd, self->context.dict, error);
   if (self->writer == NULL)
     return FALSE;
   if (self->n_unwritten > 0)
     post (self, &(TachoEvent){ .type = TACHO_EVENT_LOST,
-                               .time_ns = self->now_ns,
+                               .time_ns = self->now_ns != 0 ? self->now_ns : tacho_monotonic_ns (),
                                .lost = { TACHO_LOST_UNWRITTEN, self->n_unwritten } });
   self->n_unwritten = 0;
   return TRUE;
@@ -268,6 +297,27 @@ TachoWriter *
 tacho_pipeline_get_writer (TachoPipeline *self)
 {
   return self->writer;
+}
+
+/* Returns what the worker gets: @record, or its copy in @shallow without the stack. Cutting the
+ * frames after the worker would still let them fill the dictionary, and each new dictionary makes
+ * the writer store everybody's stacks again. */
+static const TachoRecord *
+apply_quota (TachoPipeline *self, const TachoProcess *process, const TachoRecord *record,
+             TachoRecord *shallow, TachoOutgoing *outgoing)
+{
+  /* Not the owner, which anybody can turn into root by making her process not dumpable. */
+  outgoing->uid = process->status.uid;
+  if (!outgoing->is_ready)
+    outgoing->depth = tacho_quota_get_depth (self->context.options.quota, outgoing->uid);
+  if (outgoing->depth == TACHO_DEPTH_WHOLE)
+    return record;
+  outgoing->event.sample.end = TACHO_END_OVER_SHARE;
+  outgoing->is_ready = outgoing->depth == TACHO_DEPTH_NONE;
+  *shallow = *record;
+  shallow->sample.user.n_copies = 0;
+  shallow->sample.user.n_chain = MIN (record->sample.user.n_chain, 1);
+  return shallow;
 }
 
 /* Whether the thread has a user stack at all. It has none as a kernel thread, after its exit, or
@@ -335,6 +385,7 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
     .event = { .type = TACHO_EVENT_SAMPLE, .cpu = record->cpu, .time_ns = record->time_ns },
     .is_ready = TRUE,
   };
+  TachoRecord shallow;
   TachoOutgoing *queued;
   guint64 cookie;
 
@@ -366,6 +417,8 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
       outgoing.event.sample.end = TACHO_END_WORKER_FAILED;
       outgoing.is_ready = FALSE;
     }
+  if (self->context.options.quota != NULL)
+    record = apply_quota (self, thread->process, record, &shallow, &outgoing);
   cookie = tacho_outbox_add (self->outbox, &outgoing);
   if (outgoing.is_ready || tacho_lanes_unwind (self->lanes, cookie, thread->process, record))
     return;
@@ -430,6 +483,7 @@ renew_dict (TachoPipeline *self, TachoOwed owed)
   context->dict_serial++;
   if (self->writer != NULL)
     tacho_writer_set_dict (self->writer, context->dict);
+  charge_quota (self, TRUE);
 }
 
 static gboolean
@@ -437,6 +491,7 @@ run_round (TachoPipeline *self, gint64 now_ns)
 {
   TachoOwed owed;
 
+  charge_quota (self, FALSE);
   tacho_tracker_expire (self->tracker, now_ns);
   owed = tacho_lanes_pump (self->lanes);
   tacho_outbox_deliver (self->outbox, FALSE);
@@ -525,8 +580,6 @@ tacho_pipeline_settle (TachoPipeline *self)
 static gboolean
 complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **error)
 {
-  gboolean written;
-
   post_withheld (self);
   tacho_lanes_settle (self->lanes, tolerated, TRUE, timeout_ns);
   tacho_outbox_deliver (self->outbox, TRUE);
@@ -534,9 +587,7 @@ complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **
     return TRUE;
   if (self->lookahead != NULL && self->now_ns != 0)
     tacho_writer_mark (self->writer, self->now_ns);
-  written = tacho_writer_finish (self->writer, error);
-  self->n_given -= tacho_writer_get_samples (self->writer);
-  return written;
+  return tacho_writer_finish (self->writer, error);
 }
 
 gboolean
@@ -555,6 +606,7 @@ TachoCounters
 tacho_pipeline_get_counters (TachoPipeline *self)
 {
   self->counters.bytes = self->writer != NULL ? tacho_writer_get_size (self->writer) : 0;
+  self->counters.unwritten = count_unwritten (self);
   self->counters.workers = tacho_lanes_count_workers (self->lanes);
   return self->counters;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "capture/writer.h"
+#include "collector/quota.h"
 #include "collector/record.h"
 #include "symbolizer/worker.h"
 
@@ -38,6 +39,8 @@ typedef struct
   gboolean frugal;           /* always on: small caches, and files and workers let go early */
   gboolean one_owner;        /* keep only the tasks that @owner may see, and no kernel frames */
   guint32 owner;
+  TachoQuota *quota;   /* or NULL */
+  guint64 n_unwritten; /* samples that an earlier recording could not write, to own up to */
 } TachoPipelineOptions;
 
 typedef struct
@@ -45,7 +48,8 @@ typedef struct
   guint64 samples;
   guint64 lost; /* samples, for any reason */
   guint64 truncated;
-  guint64 bytes; /* of the current capture */
+  guint64 unwritten; /* samples that are neither in a capture yet, nor counted as lost */
+  guint64 bytes;     /* of the current capture */
   guint workers;
 } TachoCounters;
 

@@ -31,6 +31,7 @@ struct TachoArchive
   TachoSettings *settings;
   int folder_fd; /* holds the lock */
   TachoRetention retention;
+  TachoQuota *quota;
   gboolean is_max_age_lowered; /* since the last pruning */
   gint64 next_prune_ns;        /* monotonic, like the other times */
   gint64 next_start_ns;
@@ -38,9 +39,9 @@ struct TachoArchive
   char *problem;
 
   TachoRecording *recording;
-  char *cgroup_dir;
-  ino_t cgroup_inode;
   TachoCounters earlier; /* of the recordings before this one */
+  guint64 n_unwritten;   /* by those, or an earlier daemon, and not yet owned up to in a segment */
+  guint64 n_saved_unwritten;
 
   guint64 serial; /* the highest in use; segments can be copied in at any time */
   guint64 segment_serial;
@@ -54,6 +55,7 @@ tacho_archive_new (void)
   TachoArchive *self = g_new0 (TachoArchive, 1);
 
   self->folder_fd = self->segment_fd = -1;
+  self->quota = tacho_quota_new ();
   return self;
 }
 
@@ -129,6 +131,9 @@ prune (TachoArchive *self)
   doomed = tacho_retention_update (
       &self->retention, self->settings, segments, measure_disk (self),
       tacho_retention_get_time (&self->retention, tacho_monotonic_ns (), tacho_wall_offset_ns ()));
+  tacho_quota_set_limits (self->quota, (TachoQuotaLimits){ self->retention.budget_bytes,
+                                                           self->retention.used_bytes,
+                                                           self->settings->max_user_percent });
   for (guint i = 0; i < doomed->len; i++)
     tacho_segment_remove (folder, &g_array_index (doomed, TachoSegment, i),
                           error == NULL ? &error : NULL);
@@ -155,6 +160,8 @@ open_folder (TachoArchive *self, GError **error)
   if (segments == NULL)
     return FALSE;
   self->folder_fd = g_steal_fd (&fd);
+  self->n_saved_unwritten = tacho_segment_load_unwritten (self->folder_fd);
+  self->n_unwritten = MAX (self->n_unwritten, self->n_saved_unwritten);
   tacho_retention_start (&self->retention, segments, tacho_monotonic_ns (),
                          tacho_wall_offset_ns ());
   prune (self);
@@ -178,17 +185,34 @@ seal_segment (TachoArchive *self)
   tacho_close (&self->segment_fd);
 }
 
+/* On a full disk it samples too, in order to count what is lost. A recording starts only on a file
+ * that it can write, but may then move on to any. */
+static gboolean
+start_without_room (TachoArchive *self, int fd, GError **error)
+{
+  tacho_autofd int nowhere = open ("/dev/null", O_WRONLY | O_CLOEXEC);
+
+  if (!tacho_recording_start (self->recording, nowhere, error))
+    return FALSE;
+  tacho_recording_rotate (self->recording, fd, NULL);
+  return TRUE;
+}
+
 /* The recording moves to the new segment even if it cannot write there, and then says so itself. */
 static gboolean
-begin_segment (TachoArchive *self, GError **error)
+begin_segment (TachoArchive *self, gboolean has_room, GError **error)
 {
   int fd = tacho_segment_create (self->settings->history_dir, self->serial + 1, error);
   gboolean ok;
 
   if (fd < 0)
     return FALSE;
-  ok = self->segment_fd < 0 ? tacho_recording_start (self->recording, fd, error)
-                            : tacho_recording_rotate (self->recording, fd, error);
+  if (self->segment_fd >= 0)
+    ok = tacho_recording_rotate (self->recording, fd, error);
+  else if (has_room)
+    ok = tacho_recording_start (self->recording, fd, error);
+  else
+    ok = start_without_room (self, fd, error);
   seal_segment (self);
   self->segment_fd = fd;
   self->segment_serial = ++self->serial;
@@ -209,6 +233,24 @@ count_all (const TachoArchive *self)
   return sum;
 }
 
+static guint64
+count_unwritten (const TachoArchive *self)
+{
+  g_autoptr (GError) write_error =
+      self->recording != NULL ? tacho_recording_dup_write_error (self->recording) : NULL;
+
+  return self->n_unwritten + (write_error != NULL ? count_all (self).unwritten : 0);
+}
+
+static void
+save_unwritten (TachoArchive *self)
+{
+  guint64 count = count_unwritten (self);
+
+  if (self->folder_fd >= 0 && count != self->n_saved_unwritten)
+    tacho_segment_save_unwritten (self->folder_fd, self->n_saved_unwritten = count);
+}
+
 static void
 end_recording (TachoArchive *self)
 {
@@ -217,24 +259,18 @@ end_recording (TachoArchive *self)
       tacho_recording_stop (self->recording);
       tacho_recording_wait (self->recording, NULL);
     }
+  self->n_unwritten = count_unwritten (self);
   self->earlier = count_all (self);
   g_clear_pointer (&self->recording, tacho_recording_free);
-  g_clear_pointer (&self->cgroup_dir, g_free);
   seal_segment (self);
-}
-
-static ino_t
-get_inode (const char *path)
-{
-  struct stat status;
-
-  return stat (path, &status) == 0 ? status.st_ino : 0;
 }
 
 static gboolean
 begin_recording (TachoArchive *self, GError **error)
 {
   const TachoSettings *settings = self->settings;
+  g_autofree char *cgroup_dir = NULL;
+  gboolean has_room = check_room (self, NULL);
   g_autofree char *description = settings->history_cgroup != NULL
                                      ? g_strconcat ("cgroup ", settings->history_cgroup, NULL)
                                      : g_strdup ("the whole machine");
@@ -245,7 +281,9 @@ begin_recording (TachoArchive *self, GError **error)
                  .tells_dumpable = TRUE },
     .pipeline = { .worker.hidden_dir = settings->history_dir,
                   .samples_only = TRUE,
-                  .frugal = TRUE },
+                  .frugal = TRUE,
+                  .quota = self->quota,
+                  .n_unwritten = has_room ? self->n_unwritten : 0 },
     .description = description,
     .flush_ms = FLUSH_MS,
     .survive_write_errors = TRUE,
@@ -253,16 +291,16 @@ begin_recording (TachoArchive *self, GError **error)
 
   if (settings->history_cgroup != NULL)
     {
-      self->cgroup_dir = tacho_cgroup_find (settings->history_cgroup, error);
-      if (self->cgroup_dir == NULL)
+      cgroup_dir = tacho_cgroup_find (settings->history_cgroup, error);
+      if (cgroup_dir == NULL)
         return FALSE;
-      self->cgroup_inode = get_inode (self->cgroup_dir);
       options.sampler.target =
-          (TachoTarget){ .kind = TACHO_TARGET_CGROUP, .cgroup_dir = self->cgroup_dir };
+          (TachoTarget){ .kind = TACHO_TARGET_CGROUP, .cgroup_dir = cgroup_dir };
     }
   self->recording = tacho_recording_new (&options, error);
-  if (self->recording == NULL || !begin_segment (self, error))
+  if (self->recording == NULL || !begin_segment (self, has_room, error))
     return FALSE;
+  self->n_unwritten -= options.pipeline.n_unwritten;
   tacho_manager_log (LOG_INFO, "keeping the history of %s in %s, at %u Hz with the %s sampler",
                      description, settings->history_dir, settings->history_frequency,
                      tacho_recording_get_sampler_info (self->recording)->sampler);
@@ -277,15 +315,17 @@ try_to_begin (TachoArchive *self)
 
   if (tacho_monotonic_ns () < self->next_start_ns)
     return;
-  if ((self->folder_fd >= 0 || open_folder (self, &error)) && check_room (self, &error) &&
-      !begin_recording (self, &error))
+  if ((self->folder_fd >= 0 || open_folder (self, &error)) && !begin_recording (self, &error))
     {
       end_recording (self);
       self->retry_ns = MIN (self->retry_ns * 2 + TACHO_NS_PER_SECOND / 2, MAX_RETRY_NS);
       self->next_start_ns = tacho_monotonic_ns () + self->retry_ns;
     }
   else if (error == NULL)
-    self->retry_ns = 0;
+    {
+      self->retry_ns = 0;
+      check_room (self, &error);
+    }
   set_problem (self, error);
 }
 
@@ -297,8 +337,6 @@ check_sampling (TachoArchive *self, GError **error)
   if (poll (&done, 1, 0) > 0)
     return tacho_recording_wait (self->recording, error) &&
            tacho_fail (error, TACHO_ERROR_FAILED, "sampling has ended");
-  if (self->cgroup_dir != NULL && get_inode (self->cgroup_dir) != self->cgroup_inode)
-    return tacho_fail (error, TACHO_ERROR_NOT_FOUND, "the cgroup %s was removed", self->cgroup_dir);
   return TRUE;
 }
 
@@ -320,11 +358,17 @@ keep_going (TachoArchive *self)
 
   if (!check_sampling (self, &error))
     end_recording (self);
-  else if ((write_error != NULL || is_segment_due (self)) && check_room (self, &error))
+  else if ((write_error != NULL || self->n_unwritten > 0 || is_segment_due (self)) &&
+           check_room (self, &error))
     {
       if (write_error != NULL && self->problem == NULL)
         set_problem (self, write_error);
-      begin_segment (self, &error);
+
+      /* Only a new recording can take over the loss of an earlier one. */
+      if (self->n_unwritten > 0)
+        end_recording (self);
+      else
+        begin_segment (self, TRUE, &error);
     }
   set_problem (self, error);
 }
@@ -333,6 +377,7 @@ static void
 close_folder (TachoArchive *self)
 {
   end_recording (self);
+  save_unwritten (self);
   tacho_close (&self->folder_fd);
 }
 
@@ -354,10 +399,11 @@ take_settings (TachoArchive *self, TachoSettings *settings)
 static gboolean
 is_folder_replaced (const TachoArchive *self)
 {
-  struct stat status;
+  struct stat held;
+  struct stat named;
 
-  return self->folder_fd >= 0 && fstat (self->folder_fd, &status) == 0 &&
-         status.st_ino != get_inode (self->settings->history_dir);
+  return self->folder_fd >= 0 && fstat (self->folder_fd, &held) == 0 &&
+         (stat (self->settings->history_dir, &named) < 0 || named.st_ino != held.st_ino);
 }
 
 guint
@@ -378,6 +424,7 @@ tacho_archive_tend (TachoArchive *self, TachoSettings *settings)
     try_to_begin (self);
   if (self->folder_fd >= 0 && tacho_monotonic_ns () >= self->next_prune_ns)
     prune (self);
+  save_unwritten (self);
   return self->problem != NULL || self->retention.segment_bytes < SMALL_SEGMENT_BYTES ||
                  self->retention.segment_ns < CALM_TICK_MS * TACHO_NS_PER_MS
              ? QUICK_TICK_MS
@@ -396,6 +443,7 @@ tacho_archive_get_state (TachoArchive *self)
 {
   TachoArchiveState state = { count_all (self), NULL, self->problem };
 
+  state.counters.lost += count_unwritten (self);
   if (self->recording != NULL)
     state.sampler = g_intern_string (tacho_recording_get_sampler_info (self->recording)->sampler);
   return state;
@@ -406,6 +454,7 @@ tacho_archive_free (TachoArchive *self)
 {
   close_folder (self);
   g_clear_pointer (&self->settings, tacho_settings_unref);
+  tacho_quota_free (self->quota);
   g_free (self->problem);
   g_free (self);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Keeps one recording running into segments, and mends what goes wrong: a full disk, a removed
- * folder, a cgroup that was made anew. Its calls block. Owned by one thread. */
+ * folder, a cgroup that is not there yet. Its calls block. Owned by one thread. */
 #pragma once
 
 #include "collector/recording.h"

@@ -112,5 +112,6 @@ tacho_retention_update (TachoRetention *self, const TachoSettings *settings, con
           g_array_append_vals (doomed, segment, 1);
         }
     }
+  self->used_bytes = sealed_bytes + open_bytes;
   return doomed;
 }

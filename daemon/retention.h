@@ -15,6 +15,7 @@ typedef struct
 typedef struct
 {
   guint64 budget_bytes;  /* for the whole history */
+  guint64 used_bytes;    /* by the segments that stay */
   guint64 segment_bytes; /* the open segment is sealed at this size, or else at this age */
   gint64 segment_ns;
   guint64 ceiling_bytes; /* while the disk is short of space; otherwise 0 */

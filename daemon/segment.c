@@ -17,6 +17,7 @@
 
 #define SERIAL_FORMAT "%010" G_GUINT64_FORMAT
 #define OPEN_ENDING "-open.tacho"
+#define UNWRITTEN_NAME "unwritten"
 #define TIME_FORMAT "%Y%m%dT%H%M%SZ"
 #define LATEST_SECONDS (G_MAXINT64 / TACHO_NS_PER_SECOND)
 
@@ -198,6 +199,26 @@ tacho_segment_open (const char *folder, const TachoSegment *segment, GError **er
   if (segments != NULL && g_array_binary_search (segments, segment, compare_serials, &index))
     segment = &g_array_index (segments, TachoSegment, index);
   return open_by_name (folder, segment->name, error);
+}
+
+void
+tacho_segment_save_unwritten (int folder_fd, guint64 count)
+{
+  g_autofree char *text = g_strdup_printf ("%" G_GUINT64_FORMAT, count);
+
+  unlinkat (folder_fd, UNWRITTEN_NAME, 0);
+  if (count > 0 && symlinkat (text, folder_fd, UNWRITTEN_NAME) < 0)
+    g_debug ("cannot keep the count of lost samples: %s", g_strerror (errno));
+}
+
+guint64
+tacho_segment_load_unwritten (int folder_fd)
+{
+  char text[G_ASCII_DTOSTR_BUF_SIZE] = "";
+
+  return readlinkat (folder_fd, UNWRITTEN_NAME, text, sizeof text - 1) > 0
+             ? g_ascii_strtoull (text, NULL, 10)
+             : 0;
 }
 
 gboolean

@@ -30,4 +30,9 @@ void tacho_segment_seal (const char *folder, guint64 serial);
  * One that has been removed gives TACHO_ERROR_NOT_FOUND. */
 int tacho_segment_open (const char *folder, const TachoSegment *segment, GError **error);
 
+/* The number of samples that could not be written, kept for the next start. It is a symbolic link's
+ * text, since that needs no free block. Saving 0 removes it. */
+void tacho_segment_save_unwritten (int folder_fd, guint64 count);
+guint64 tacho_segment_load_unwritten (int folder_fd);
+
 gboolean tacho_segment_remove (const char *folder, const TachoSegment *segment, GError **error);

@@ -22,6 +22,7 @@ typedef enum
   KIND_SWITCH,
   KIND_PATH,
   KIND_NUMBER,
+  KIND_PERCENT,
   KIND_SIZE,
   KIND_DURATION,
 } Kind;
@@ -45,6 +46,7 @@ static const Key keys[] = {
   { "History", "Frequency", KIND_NUMBER, AT (history_frequency), 1, 1000 },
   { "History", "MaxSize", KIND_SIZE, AT (max_size), 64 * KIB, G_MAXINT64 },
   { "History", "MaxAge", KIND_DURATION, AT (max_age_ns), TACHO_NS_PER_SECOND, 36500 * DAY_NS },
+  { "History", "MaxUserShare", KIND_PERCENT, AT (max_user_percent), 1, 100 },
   { "History", "KeepFree", KIND_SIZE, AT (keep_free), 0, G_MAXINT64 },
   { "Limits", "RecordingsPerUser", KIND_NUMBER, AT (recordings_per_user), 1, 32 },
   { "Limits", "MaxFrequency", KIND_NUMBER, AT (max_frequency), 1, 100000 },
@@ -60,6 +62,7 @@ static const TachoSettings defaults = {
   .history_frequency = 19,
   .max_size = 1024 * MIB,
   .max_age_ns = 14 * DAY_NS,
+  .max_user_percent = 75,
   .keep_free = TACHO_KEEP_FREE_AUTO,
   .recordings_per_user = 4,
   .max_frequency = 10000,
@@ -112,6 +115,19 @@ check_range (const Key *key, guint64 value, const char *text, GError **error)
 }
 
 static gboolean
+parse_percent (const Key *key, const char *text, guint *value, GError **error)
+{
+  char *rest;
+  guint64 number = g_ascii_strtoull (text, &rest, 10);
+
+  if (number < key->least || number > key->most || !g_str_equal (rest + (*rest == ' '), "%"))
+    return tacho_fail (error, TACHO_ERROR_USAGE, "'%s' is not a whole percentage from %u%% to %u%%",
+                       text, (guint) key->least, (guint) key->most);
+  *value = (guint) number;
+  return TRUE;
+}
+
+static gboolean
 parse_value (const Key *key, const char *text, gpointer field, GError **error)
 {
   guint64 number;
@@ -128,6 +144,8 @@ parse_value (const Key *key, const char *text, gpointer field, GError **error)
                            text, (guint) key->least, (guint) key->most);
       *(guint *) field = (guint) number;
       return TRUE;
+    case KIND_PERCENT:
+      return parse_percent (key, text, field, error);
     case KIND_SIZE:
       if (key->offset == AT (keep_free) && same_word (text, "auto"))
         {
@@ -293,6 +311,8 @@ format_value (const Key *key, gconstpointer field)
       return g_strdup (*(char *const *) field != NULL ? *(char *const *) field : "");
     case KIND_NUMBER:
       return g_strdup_printf ("%u", *(const guint *) field);
+    case KIND_PERCENT:
+      return g_strdup_printf ("%u%%", *(const guint *) field);
     case KIND_SIZE:
       if (*(const guint64 *) field == TACHO_KEEP_FREE_AUTO)
         return g_strdup ("auto");

@@ -15,6 +15,7 @@ typedef struct
   guint64 max_size;
   gint64 max_age_ns;
   guint64 keep_free;
+  guint max_user_percent;
 
   guint recordings_per_user;
   guint max_frequency;

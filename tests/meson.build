@@ -4,6 +4,7 @@ unit_tests = {
   'kernel-names': [collector_dep],
   'order': [collector_dep],
   'perf-decode': [collector_dep],
+  'quota': [collector_dep],
   'ring': [base_dep, threads_dep],
   'ring-losses': [collector_dep],
   'sampler': [collector_dep],

@@ -293,6 +293,8 @@ def test_settings_are_read_as_people_write_them(tmp_path):
         (b"MaxAge=14", "needs a unit"),
         (b"MaxSize=1,5G", "not a size"),
         (b"MaxSize=1K", "less than 64"),
+        (b"MaxUserShare=0.5", "not a whole percentage"),
+        (b"MaxUserShare=101%", "from 1% to 100%"),
         (b"Frequency=0", "from 1 to 1000"),
         (b"MaxSzie=1G", "no setting 'MaxSzie'"),
         (b"Directory=history", "absolute"),

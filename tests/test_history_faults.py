@@ -1,4 +1,4 @@
-"""The history under a wrong clock, on a full disk, with damage, and at the edges of a range."""
+"""The history under a wrong clock, on a full disk, with damage, and beside a greedy user."""
 
 import json
 import os
@@ -7,8 +7,9 @@ import shlex
 
 import known
 import pytest
-from harness import build, tacho
-from service import Site
+from bench.rig import wait_until
+from harness import assert_reached_by, build, run, share, tacho
+from service import ALICE, BOB, Site
 
 START = 1700000000
 FOREVER = "MaxAge=36500d\n"
@@ -35,6 +36,60 @@ def test_starts_under_a_clock_that_is_ahead_erase_nothing(site, busy):
         assert site.query_json("status")["frequency"] == 23
         site.stop()
     assert before and site.start().history_stacks() == before
+
+
+def test_what_a_full_disk_loses_is_counted_at_once_and_after_a_restart(site, busy):
+    if run("mount", "-t", "tmpfs", "-o", "size=256k", "none", site.history, status=None).returncode:
+        pytest.skip("cannot mount a tmpfs")
+    site.callback(run, "umount", site.history)
+
+    def work_until_lost(least):
+        worker = site.work(busy, 60000)
+        wait_until(lambda: site.query_json("status")["history"] == "interrupted")
+        lost = site.query_json("status")["lost"]
+        wait_until(lambda: site.query_json("status")["lost"] > lost + least, seconds=20)
+        worker.kill()
+        worker.wait()
+        status = site.query_json("status")
+        site.stop()
+        return status
+
+    site.start("Frequency=499")
+    run("cp", "/dev/zero", site.history / "filler", status=1)
+    first = work_until_lost(50)
+
+    # This daemon finds the disk full, and can store nothing at all.
+    site.start("Frequency=499")
+    second = work_until_lost(50)
+    assert second["lost"] == pytest.approx(first["lost"] + second["samples"], abs=2)
+
+    (site.history / "filler").unlink()
+    report = site.start().query_json("report", "--history")
+    assert report["lost"] == site.query_json("status")["lost"] == second["lost"]
+    assert report["samples"] + report["lost"] == pytest.approx(
+        first["samples"] + second["samples"], abs=2
+    )
+    assert len(report["gaps"]) == 1
+    site.stop()
+    assert site.start().query_json("report", "--history")["lost"] == second["lost"]
+
+
+def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
+    wanders = build(site.folder / "wanders", "wanders.c")
+    site.start("Frequency=1000\nMaxSize=512K\nMaxUserShare=25%")
+    assert site.work(busy, 100, uid=BOB).wait() == 0
+
+    # Each status makes the daemon write, and so learn what the stacks take, as seconds would.
+    greedy = site.work(wanders, 2000, uid=ALICE)
+    wait_until(lambda: site.query_json("status") and greedy.poll() is not None)
+    assert site.work(busy, 100, uid=BOB).wait() == 0
+
+    assert_reached_by(site.history_stacks("--comm", "busy"), "main", "serve", "handle", at_least=99)
+    report = site.query_json("report", "--history", "--comm", "wanders")
+    assert report["weight"] == pytest.approx(2e9, rel=0.1)
+    assert report["truncated"] > report["samples"] / 4
+    assert "MaxUserShare" in str(report["warnings"])
+    assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9
 
 
 def busy_seconds(first, count):

@@ -43,6 +43,11 @@ the old settings stay; *tachod* does not start with a wrong line.
 	Older history is deleted. After a start or a step of the clock, the new
 	time counts only once an hour has been recorded by it.
 
+*MaxUserShare*=75%
+	The part of *MaxSize* that one user's stacks may take. Past it her samples
+	keep their time but lose their callers, and reports say so. _100%_ sets no
+	limit.
+
 *KeepFree*=auto
 	With less free space on its disk, the history stops growing. _auto_ is a
 	tenth of the disk, up to 2G.
