@@ -124,40 +124,48 @@ add_side (Builder *builder, const TachoTree *tree, guint side)
     }
 }
 
+/* One entry of "[not sampled]" stands for many periods, and would make all samples seem coarse. */
+static double
+find_mean_weight (const TachoTree *tree)
+{
+  TachoAmount sampled = tree->profile->total;
+
+  for (guint32 id = 1; id < tree->n_costs; id++)
+    if (g_str_equal (tacho_frames_get_function (tree->profile->frames, id)->name,
+                     "[not sampled]") &&
+        tree->costs[id].self.count < sampled.count)
+      {
+        sampled.weight -= tree->costs[id].self.weight;
+        sampled.count -= tree->costs[id].self.count;
+      }
+  return sampled.count > 0 ? (double) sampled.weight / (double) sampled.count : 0;
+}
+
 /* The variance of the difference if nothing had changed, which pools both sides. */
 static double
 variance_by_chance (const TachoDiff *self, const TachoChange *change)
 {
-  const TachoAmount totals[] = { self->profiles[0]->total, self->profiles[1]->total };
-  double n0 = (double) totals[0].count, n1 = (double) totals[1].count;
-  double count = (double) change->amount[0].count + (double) change->amount[1].count;
-  double share = (change->value[0] * n0 + change->value[1] * n1) / (n0 + n1);
-  double step0 = (double) totals[0].weight / self->divisors[0] / n0;
-  double step1 = (double) totals[1].weight / self->divisors[1] / n1;
+  const double *steps = self->steps;
+  double count = change->value[0] / steps[0] + change->value[1] / steps[1];
+  double share = count / (1 / steps[0] + 1 / steps[1]);
 
-  /* Counts are Poisson, and each sample adds a step of its side's mean value. */
+  /* Counts are Poisson, but a share cannot pass the whole. */
   if (self->measure != TACHO_MEASURE_SHARE)
-    return count * step0 * step1;
-  return share * (1 - share) * (1 / n0 + 1 / n1);
+    return count * steps[0] * steps[1];
+  return share * (1 - share) * (steps[0] + steps[1]);
 }
 
 static void
 judge (const TachoDiff *self, TachoChange *change)
 {
-  double difference, half_sample = 0;
+  double difference;
 
   for (guint side = 0; side < 2; side++)
     change->value[side] = (double) change->amount[side].weight / self->divisors[side];
-  for (guint side = 0; side < 2; side++)
-    {
-      TachoAmount total = self->profiles[side]->total;
-
-      if (total.count == 0)
-        return;
-      half_sample += (double) total.weight / self->divisors[side] / (double) total.count / 2;
-    }
+  if (self->steps[0] == 0 || self->steps[1] == 0)
+    return;
   /* Samples are whole, which matters when there are few. */
-  difference = fabs (change->value[1] - change->value[0]) - half_sample;
+  difference = fabs (tacho_change_get_delta (change)) - (self->steps[0] + self->steps[1]) / 2;
   change->significant =
       difference > TACHO_SIGNIFICANT_ERRORS * sqrt (MAX (0, variance_by_chance (self, change)));
 }
@@ -201,6 +209,8 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
   self->measure = measure;
   self->divisors[0] = tacho_measure_get_divisor (measure, before);
   self->divisors[1] = tacho_measure_get_divisor (measure, after);
+  self->steps[0] = find_mean_weight (tree_before) / self->divisors[0];
+  self->steps[1] = find_mean_weight (tree_after) / self->divisors[1];
   self->labels = builder.labels;
   g_array_append_val (builder.nodes, root);
   /* The later side first, so that entries carry its files and marks. */

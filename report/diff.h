@@ -42,6 +42,7 @@ typedef struct
   const TachoProfile *profiles[2];
   TachoMeasure measure;
   double divisors[2];        /* a weight divided by that of its side is a value */
+  double steps[2];           /* what one sample adds to a value, or 0 if there is none */
   TachoDiffEntry *functions; /* by the falling size of the change in self */
   guint32 n_functions;
   TachoDiffNode *nodes; /* the union of both call trees */

@@ -239,6 +239,17 @@ put_rows (GString *out, const TachoPageFit *fit)
   return unit;
 }
 
+static void
+append_diff (GString *json, const TachoDiff *diff, guint64 thinning)
+{
+  g_string_append_printf (json, ",\"diff\":{\"measure\":\"%s\",\"divisors\":[%.17g,%.17g]",
+                          tacho_measure_get_key (diff->measure), diff->divisors[0],
+                          diff->divisors[1]);
+  g_string_append_printf (json, ",\"steps\":[%.17g,%.17g],\"errors\":%g", diff->steps[0],
+                          diff->steps[1], TACHO_SIGNIFICANT_ERRORS);
+  g_string_append_printf (json, ",\"thinning\":%" G_GUINT64_FORMAT "}", thinning);
+}
+
 static GString *
 pack (const TachoPageFit *fit)
 {
@@ -259,11 +270,7 @@ pack (const TachoPageFit *fit)
                           flame->profile->is_time ? "true" : "false", unit,
                           total.count > 0 ? (double) total.weight / (double) total.count : 0);
   if (flame->diff != NULL)
-    g_string_append_printf (json,
-                            ",\"diff\":{\"measure\":\"%s\",\"divisors\":[%.17g,%.17g],\"errors\":%"
-                            "g,\"thinning\":%" G_GUINT64_FORMAT "}",
-                            tacho_measure_get_key (flame->diff->measure), flame->diff->divisors[0],
-                            flame->diff->divisors[1], TACHO_SIGNIFICANT_ERRORS, fit->thinning);
+    append_diff (json, flame->diff, fit->thinning);
   append_time (json, fit);
   append_tasks (json, fit->tasks);
   append_functions (json, functions);

@@ -5,10 +5,10 @@
  *   sample TIME PID TID PROCESS THREAD CGROUP END FRAME...
  *   lost TIME COUNT
  *   gap
- *   host NAME, event NAME or owner UID: for the samples that follow
+ *   host NAME, event NAME, owner UID or weight TIME: for the samples that follow
  *
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
- * the line that is the length of their name. A sample weighs a millisecond. */
+ * the line that is the length of their name. By default a sample weighs a millisecond. */
 #include "base/clock.h"
 #include "capture/writer.h"
 
@@ -21,6 +21,7 @@
 static TachoId host;
 static TachoId kind;
 static guint32 owner;
+static gint64 weight_ms = 1;
 
 static gint64
 number (const char *text)
@@ -100,7 +101,7 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
   event->task = tacho_dict_add_task (dict, &task);
   event->sample.stack = add_stack (dict, fields[4], fields + 8);
   event->sample.kind = kind != 0 ? kind : tacho_dict_add_string (dict, "cpu-clock");
-  event->sample.weight = TACHO_NS_PER_MS;
+  event->sample.weight = weight_ms * TACHO_NS_PER_MS;
   event->sample.count = 1;
   event->sample.end = g_str_equal (fields[7], "whole") ? TACHO_END_ENTRY : TACHO_END_COPY_LIMIT;
 }
@@ -119,6 +120,11 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
   if (g_str_equal (fields[0], "owner"))
     {
       owner = (guint32) number (fields[1]);
+      return;
+    }
+  if (g_str_equal (fields[0], "weight"))
+    {
+      weight_ms = number (fields[1]);
       return;
     }
   if (g_str_equal (fields[0], "host") || g_str_equal (fields[0], "event"))

@@ -125,6 +125,16 @@ def test_one_load_at_any_two_lengths_does_not_differ(tmp_path):
         assert changes(*sides) == {}
 
 
+def test_time_that_was_not_sampled_hides_no_change(tab, tmp_path):
+    for side, count in ("a", 100), ("b", 300):
+        rest = ["weight\t5000", *samples(1000, SERVER, ("[not sampled]",), 1)]
+        known.write(tmp_path / side, [*samples(0, SERVER, ("main", "parse"), count), *rest])
+    assert changes(tmp_path / "a", tmp_path / "b") == pytest.approx({"parse": 0.2})
+    tacho("diff", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "diff.html")
+    tab.open(tmp_path / "diff.html")
+    assert tab.text("tbody tr:first-child td.grew:first-child") == "+0.200 CPUs"
+
+
 def test_a_side_without_times_is_compared_in_shares(runs, tmp_path):
     tacho("export", runs[1], "-o", tmp_path / "after.folded")
     found = changes(runs[0], tmp_path / "after.folded")

@@ -12,6 +12,7 @@
  * @typedef {object} Diff
  * @property {"share" | "amount" | "rate"} measure as in report/diff-measure.h
  * @property {[number, number]} divisors a weight divided by that of its side is in that measure
+ * @property {[number, number]} steps what one sample of each side adds in that measure
  * @property {number} errors how many standard errors sampling noise may explain
  * @property {number} thinning
  *

@@ -108,11 +108,11 @@ export class Weights {
  * @param {number} weightAfter
  */
 export function compare(before, weightBefore, after, weightAfter) {
-  const { measure, errors = 0, thinning = 1 } = after.profile.diff ?? {};
+  const { measure, steps = [0, 0], errors = 0, thinning = 1 } = after.profile.diff ?? {};
   const [was, is] = [before.share(weightBefore), after.share(weightAfter)];
-  const [stepBefore, step] = [before, after].map((side) => side.share(side.sum) / side.samples);
+  const [stepBefore, step] = steps;
   const count = was / stepBefore + is / step;
-  const pooled = count / (before.samples + after.samples);
+  const pooled = count / (1 / stepBefore + 1 / step);
   const variance =
     measure !== "share" ? count * stepBefore * step : pooled * (1 - pooled) * (stepBefore + step);
   const noise = errors * Math.sqrt(Math.max(0, variance) * thinning) + (stepBefore + step) / 2;
