@@ -6,8 +6,16 @@ project('tacho', 'c',
 )
 
 cc = meson.get_compiler('c')
+if not cc.has_header_symbol('features.h', '__GLIBC__')
+  error('tacho needs the GNU C library; build it on a system with glibc. ' +
+    'Programs that use musl can be profiled from there.')
+endif
+
 add_project_arguments(
   '-D_GNU_SOURCE',
+  # A newer GLib then warns of what 2.74 lacks, and not of what it has deprecated since.
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
   cc.get_supported_arguments(
     '-Wformat=2',
     '-Wmissing-prototypes',

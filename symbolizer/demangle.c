@@ -2,9 +2,10 @@
 #include "symbolizer/demangle.h"
 
 #include "capture/dict.h"
+#include "config.h"
 
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include TACHO_DEMANGLE_HEADER
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>

@@ -47,6 +47,11 @@ worker_sources = files(
   'unwinder.c',
   'walk.c',
 )
+
+# Debian keeps libiberty's headers in a folder of their own, and Red Hat does not.
+demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
+config.set('TACHO_DEMANGLE_HEADER', '<@0@>'.format(demangle_header))
+
 worker_deps = [
   symbolizer_dep,
   dependency('libdw'),
@@ -55,7 +60,7 @@ worker_deps = [
   dependency('liblzma'),
   dependency('libseccomp'),
   dependency('libunwind-generic'),
-  cc.find_library('iberty'),
+  cc.find_library('iberty', has_headers: demangle_header),
   cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
   zstd_dep,
   zlib_dep,

@@ -8,6 +8,9 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 # shellcheck disable=SC2034
 python=/usr/bin/python3
 
+# shellcheck disable=SC2034
+cache=${TACHO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tacho}
+
 # Toolchains that people often install from elsewhere, with the command that shows it.
 declare -A command_of=(
   [nodejs]=node [npm]=npm [rustc]=rustc [cargo]=cargo [rustfmt]=rustfmt [golang-go]=go
@@ -33,13 +36,17 @@ as_root() {
   fi
 }
 
-# Prints the packages of these stages of packages.txt that this machine lacks.
+# Prints the lines of these stages of packages.txt that this machine does not satisfy.
 missing_packages() {
-  local installed stage package
+  local installed stage choices package
   installed=$(dpkg-query -W -f '${db:Status-Status}:${Package} ')
-  while read -r stage package _; do
-    [[ " $* " == *" $stage "* && " $installed" != *" installed:$package "* ]] || continue
-    command -v "${command_of[$package]-}" >/dev/null || echo "$package"
+  while read -r stage choices; do
+    [[ " $* " == *" $stage "* ]] || continue
+    for package in ${choices//|/ }; do
+      [[ " $installed" != *" installed:$package "* ]] || continue 2
+      ! command -v "${command_of[$package]-}" >/dev/null || continue 2
+    done
+    echo "$choices"
   done <"$root/tools/packages.txt" | sort -u
 }
 
@@ -53,7 +60,19 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
   say "installing ${missing[*]}"
   as_root "${apt[@]}" update >&2 || say "some package lists are out of date; trying anyway"
-  as_root "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+  as_root "${apt[@]}" satisfy -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null
+}
+
+# debian_sources CODENAME
+# Prints apt's sources for that release of Debian, on the mirrors that this machine uses for its
+# own. Third-party repositories are left out.
+debian_sources() {
+  # shellcheck disable=SC2016 # apt expands these
+  local list=(apt-get indextargets --format '$(REPO_URI) $(CODENAME)'
+    'Origin: Debian' 'Identifier: Packages')
+  [[ -n $("${list[@]}") ]] || as_root apt-get -qq update >&2
+  "${list[@]}" | sed -En "s/^(\S+) [a-z]+(-security|-updates)?\$/deb \1 $1\2 main/p" | sort -u |
+    grep . || die "apt has no source of Debian's on this machine, so no mirror is known"
 }
 
 install_npm_packages() {
@@ -76,7 +95,8 @@ quietly() {
 # configure plain|address|thread [MESON-OPTION...]
 # Sets up the build folder for that sanitizer, or for none, and exports it as TACHO_BUILD.
 configure() {
-  local folder=build options=()
+  local folder=build options=() more
+  read -ra more <<<"${TACHO_MESON_OPTIONS-}"
   case $1 in
   address) folder=build-asan options=("-Db_sanitize=address,undefined") ;;
   thread) folder=build-tsan options=(-Db_sanitize=thread) ;;
@@ -86,8 +106,12 @@ configure() {
     options+=(-Doptimization=1 "-Dc_link_args=-static-libasan -static-libubsan")
   TACHO_BUILD=$(realpath -m "${TACHO_BUILD:-$root/$folder}")
   export TACHO_BUILD
-  [[ -f $TACHO_BUILD/build.ninja ]] ||
-    quietly meson setup "$TACHO_BUILD" "$root" "${options[@]}" "${@:2}"
+  if [[ ! -f $TACHO_BUILD/build.ninja ]]; then
+    quietly meson setup "$TACHO_BUILD" "$root" "${options[@]}" "${more[@]}" "${@:2}"
+  elif [[ /var/lib/dpkg/status -nt $TACHO_BUILD/build.ninja ]]; then
+    # An optional library may have been installed since.
+    quietly meson setup --reconfigure "$TACHO_BUILD" "$root"
+  fi
   [[ $1 == plain ]] || grep -q -e "-fsanitize=$1" "$TACHO_BUILD/build.ninja" ||
     die "$TACHO_BUILD was set up without the $1 sanitizer; set TACHO_BUILD to a new folder"
 }
