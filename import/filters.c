@@ -3,29 +3,20 @@
 
 #include "base/error.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <gio/gio.h>
 
 #define GZIP_MAGIC 0x8b1f
-#define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define BYTE_ORDER_MARK 0xfeff
-#define REPLACEMENT_CHARACTER 0xfffd
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+#define LONGEST_CHARACTER 4
 
 typedef struct
 {
   TachoStream *source;
-  z_stream zlib;
-  int status;
-} Gzip;
-
-typedef struct
-{
-  TachoStream *source;
-  gboolean big_endian;
-  char pending[4]; /* the UTF-8 of the last character */
-  int n_pending;
-  int n_given;
-} Utf16;
+  GConverter *converter;
+  gboolean finished;
+  guint64 n_made;
+} Filter;
 
 static guint16
 peek_u16 (TachoStream *stream)
@@ -35,116 +26,98 @@ peek_u16 (TachoStream *stream)
   return tacho_cursor_u16 (&ahead);
 }
 
+static gsize
+convert (Filter *self, guint8 *out, gsize size, GError **error)
+{
+  TachoCursor in = tacho_stream_peek (self->source, LONGEST_CHARACTER);
+  gsize used = 0, made = 0;
+
+  self->finished =
+      g_converter_convert (self->converter, in.at, tacho_cursor_left (&in), out, size,
+                           G_CONVERTER_NO_FLAGS, &used, &made, error) == G_CONVERTER_FINISHED;
+  tacho_stream_skip (self->source, used);
+  return made;
+}
+
 static gssize
 gzip_read (gpointer data, guint8 *out, gsize size, GError **error)
 {
-  Gzip *self = data;
+  Filter *self = data;
+  g_autoptr (GError) failure = NULL;
+  gsize made = 0;
 
-  self->zlib.next_out = out;
-  self->zlib.avail_out = (uInt) size;
-  while (self->zlib.avail_out == size)
+  while (made == 0 && failure == NULL)
     {
-      TachoCursor in;
-
-      if (self->status == Z_STREAM_END)
-        {
-          /* Like gzip itself, ignore what follows the last member. */
-          if (peek_u16 (self->source) != GZIP_MAGIC)
-            return 0;
-          self->status = inflateReset (&self->zlib);
-        }
-      if (self->status != Z_OK)
-        {
-          tacho_fail (error, TACHO_ERROR_CORRUPT, "its gzip data is %s",
-                      self->status == Z_BUF_ERROR ? "cut short" : "damaged");
-          return -1;
-        }
-      in = tacho_stream_peek (self->source, 1);
-      self->zlib.next_in = in.at;
-      self->zlib.avail_in = (uInt) tacho_cursor_left (&in);
-      self->status = inflate (&self->zlib, Z_NO_FLUSH);
-      tacho_stream_skip (self->source, (guint64) (self->zlib.next_in - in.at));
+      /* Like gzip itself, ignore what follows the last member. */
+      if (self->finished && peek_u16 (self->source) != GZIP_MAGIC)
+        return 0;
+      if (self->finished)
+        g_converter_reset (self->converter);
+      made = convert (self, out, size, &failure);
     }
-  return (gssize) (size - self->zlib.avail_out);
-}
-
-static void
-gzip_free (gpointer data)
-{
-  Gzip *self = data;
-
-  inflateEnd (&self->zlib);
-  g_free (self);
-}
-
-TachoStream *
-tacho_filter_gzip (TachoStream *source)
-{
-  Gzip *self;
-
-  if (peek_u16 (source) != GZIP_MAGIC)
-    return NULL;
-  self = g_new0 (Gzip, 1);
-  self->source = source;
-  self->status = inflateInit2 (&self->zlib, GZIP_WINDOW_BITS);
-  return tacho_stream_new_filtered (gzip_read, self, gzip_free);
-}
-
-static gunichar
-utf16_unit (const Utf16 *self, TachoCursor *in)
-{
-  guint16 unit = tacho_cursor_u16 (in);
-
-  return self->big_endian ? GUINT16_SWAP_LE_BE (unit) : unit;
-}
-
-static gboolean
-utf16_next (Utf16 *self)
-{
-  TachoCursor in = tacho_stream_peek (self->source, 4);
-  gunichar character = utf16_unit (self, &in);
-  gunichar low = utf16_unit (self, &in);
-
-  if (!tacho_stream_skip (self->source, 2))
-    return FALSE;
-  if ((character & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00)
-    {
-      character = 0x10000 + ((character & 0x3ff) << 10 | (low & 0x3ff));
-      tacho_stream_skip (self->source, 2);
-    }
-  if (!g_unichar_validate (character))
-    character = REPLACEMENT_CHARACTER;
-  self->n_pending = g_unichar_to_utf8 (character, self->pending);
-  self->n_given = 0;
-  return TRUE;
+  self->n_made += made;
+  if (failure != NULL)
+    tacho_fail (error, TACHO_ERROR_CORRUPT, "its gzip data is %s",
+                failure->code == G_IO_ERROR_PARTIAL_INPUT ? "cut short" : "damaged");
+  else if (self->n_made > (TACHO_GZIP_FREE_MIB << 20) +
+                              TACHO_GZIP_MAX_GROWTH * tacho_stream_get_input_offset (self->source))
+    tacho_fail (error, TACHO_ERROR_LIMIT,
+                "its gzip data grows past the limit of %d MiB and %d times its size; if you trust "
+                "it, unpack it with gunzip first",
+                TACHO_GZIP_FREE_MIB, TACHO_GZIP_MAX_GROWTH);
+  else
+    return (gssize) made;
+  return -1;
 }
 
 static gssize
 utf16_read (gpointer data, guint8 *out, gsize size, GError **error)
 {
-  Utf16 *self = data;
-  gsize made = 0;
+  Filter *self = data;
+  gsize made = convert (self, out, size, NULL);
 
-  while (made < size && (self->n_given < self->n_pending || utf16_next (self)))
-    out[made++] = (guint8) self->pending[self->n_given++];
-  if (made == 0 && tacho_stream_get_error (self->source) != NULL)
-    {
-      g_propagate_error (error, g_error_copy (tacho_stream_get_error (self->source)));
-      return -1;
-    }
-  return (gssize) made;
+  /* Half of a surrogate pair. GIO's own fallback would skip one byte, and garble all the rest. */
+  if (made == 0 && tacho_stream_skip (self->source, 2))
+    made = g_strlcpy ((char *) out, REPLACEMENT_CHARACTER, size);
+  if (made > 0 || tacho_stream_get_error (self->source) == NULL)
+    return (gssize) made;
+  g_propagate_error (error, g_error_copy (tacho_stream_get_error (self->source)));
+  return -1;
+}
+
+static void
+filter_free (gpointer data)
+{
+  g_object_unref (((Filter *) data)->converter);
+  g_free (data);
+}
+
+/* Takes @converter. */
+static TachoStream *
+filter_new (TachoStream *source, gpointer converter, TachoStreamRead read)
+{
+  Filter *self = g_new (Filter, 1);
+
+  *self = (Filter){ .source = source, .converter = converter };
+  return tacho_stream_new_filtered (source, read, self, filter_free);
+}
+
+TachoStream *
+tacho_filter_gzip (TachoStream *source)
+{
+  if (peek_u16 (source) != GZIP_MAGIC)
+    return NULL;
+  return filter_new (source, g_zlib_decompressor_new (G_ZLIB_COMPRESSOR_FORMAT_GZIP), gzip_read);
 }
 
 TachoStream *
 tacho_filter_utf16 (TachoStream *source)
 {
   guint16 mark = peek_u16 (source);
-  Utf16 *self;
+  GCharsetConverter *converter = NULL;
 
-  if (mark != BYTE_ORDER_MARK && mark != GUINT16_SWAP_LE_BE (BYTE_ORDER_MARK))
-    return NULL;
-  self = g_new0 (Utf16, 1);
-  self->source = source;
-  self->big_endian = mark != BYTE_ORDER_MARK;
-  return tacho_stream_new_filtered (utf16_read, self, g_free);
+  if (mark == BYTE_ORDER_MARK || mark == GUINT16_SWAP_LE_BE (BYTE_ORDER_MARK))
+    converter =
+        g_charset_converter_new ("UTF-8", mark == BYTE_ORDER_MARK ? "UTF-16LE" : "UTF-16BE", NULL);
+  return converter != NULL ? filter_new (source, converter, utf16_read) : NULL;
 }

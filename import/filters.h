@@ -5,7 +5,12 @@
 
 #include "import/stream.h"
 
-/* One or more gzip members. */
+/* Real profiles have shrunk to a hundredth at best, and a run of one byte shrinks to a thousandth.
+ */
+#define TACHO_GZIP_MAX_GROWTH 250
+#define TACHO_GZIP_FREE_MIB 8
+
+/* One or more gzip members. It fails with TACHO_ERROR_LIMIT once it has grown past the above. */
 TachoStream *tacho_filter_gzip (TachoStream *source);
 
 /* UTF-16 with a byte-order mark, as PowerShell redirects text, into UTF-8. */

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SNIFF_SIZE 16
+#define SNIFF_SIZE (64 * 1024) /* enough to know a capture whose first bytes are damaged */
 
 typedef enum
 {
@@ -77,7 +77,20 @@ open_raw (TachoImportJob *job, const char *path, GError **error)
   return TRUE;
 }
 
-/* What could be decompressed before a failure is copied: its reader will find it cut short. */
+/* Sets @error, in place of any other, if the stream has ended at a limit. */
+static gboolean
+is_past_limit (const TachoImportJob *job, GError **error)
+{
+  const GError *failure = tacho_stream_get_error (job->stream);
+
+  if (!g_error_matches (failure, TACHO_ERROR, TACHO_ERROR_LIMIT))
+    return FALSE;
+  g_clear_error (error);
+  tacho_fail (error, TACHO_ERROR_LIMIT, "%s: %s", job->name, failure->message);
+  return TRUE;
+}
+
+/* What could be decompressed before damage is copied: its reader will find it cut short. */
 static gboolean
 copy_stream (const TachoImportJob *job, int fd, GError **error)
 {
@@ -87,7 +100,7 @@ copy_stream (const TachoImportJob *job, int fd, GError **error)
       gsize size = tacho_cursor_left (&ahead);
 
       if (size == 0)
-        return TRUE;
+        return !is_past_limit (job, error);
       if (!tacho_write_all (fd, ahead.at, size))
         return tacho_fail_errno (error, errno, "cannot write a copy of %s", job->name);
       tacho_stream_skip (job->stream, size);
@@ -100,15 +113,18 @@ static gboolean
 make_seekable (TachoImportJob *job, GError **error)
 {
   tacho_autofd int scratch = -1;
+  guint64 input_size;
 
   if (tacho_stream_get_file (job->stream) >= 0 && tacho_stream_get_offset (job->stream) == 0)
     return TRUE;
   scratch = tacho_open_scratch (error);
   if (scratch < 0 || !copy_stream (job, scratch, error))
     return FALSE;
+  input_size = tacho_stream_get_offset (job->raw);
   close_streams (job);
   lseek (scratch, 0, SEEK_SET);
   job->stream = job->raw = tacho_stream_new (scratch);
+  tacho_stream_set_input_size (job->raw, input_size);
   return TRUE;
 }
 
@@ -135,10 +151,11 @@ input_open (Input *self, const char *path, const TachoImportOptions *options, GE
   if (size == 0)
     return tacho_fail (error, TACHO_ERROR_CORRUPT,
                        "%s is empty: not a capture, perf.data or folded stacks", job->name);
-  if (tacho_reader_recognizes (start.at, size))
-    self->format = FORMAT_CAPTURE;
-  else if (tacho_perf_recognizes (start))
+  /* A perf.data of tacho itself can hold a piece of a capture, in a stack copy. */
+  if (tacho_perf_recognizes (start))
     self->format = tacho_perf_is_pipe_mode (start) ? FORMAT_PERF_PIPE : FORMAT_PERF_FILE;
+  else if (tacho_reader_recognizes (start.at, size))
+    self->format = FORMAT_CAPTURE;
   else
     self->format = FORMAT_TEXT;
   return TRUE;
@@ -147,11 +164,13 @@ input_open (Input *self, const char *path, const TachoImportOptions *options, GE
 static gboolean
 input_convert (Input *self, int fd, GError **error)
 {
-  if (self->format == FORMAT_TEXT)
-    return tacho_folded_convert (&self->job, fd, error);
+  gboolean done;
+
   if (self->format == FORMAT_PERF_FILE && !make_seekable (&self->job, error))
     return FALSE;
-  return tacho_perf_convert (&self->job, fd, error);
+  done = self->format == FORMAT_TEXT ? tacho_folded_convert (&self->job, fd, error)
+                                     : tacho_perf_convert (&self->job, fd, error);
+  return !is_past_limit (&self->job, error) && done;
 }
 
 TachoReader *

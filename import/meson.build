@@ -23,6 +23,7 @@ import_deps = [
   collector_dep,
   math_dep,
   zlib_dep,
+  gio_dep,
   zstd_dep,
 ]
 

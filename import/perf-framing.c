@@ -27,7 +27,7 @@ struct TachoPerfFraming
   ZSTD_DCtx *zstd;
   ZSTD_inBuffer compressed;
   gboolean zstd_has_more;
-  guint64 decompressed_size;
+  guint64 cost; /* of the records that came out of it */
   TachoStream *inner;
 };
 
@@ -61,6 +61,15 @@ decompress (gpointer data, guint8 *out, gsize size, GError **error)
   TachoPerfFraming *self = data;
   ZSTD_outBuffer output = { out, size, 0 };
 
+  if (self->cost > (TACHO_PERF_FREE_MIB << 20) +
+                       TACHO_PERF_MAX_GROWTH * tacho_stream_get_input_offset (self->stream))
+    {
+      tacho_fail (error, TACHO_ERROR_LIMIT,
+                  "its compressed records grow past the limit of %d MiB and %d times their size; "
+                  "if you trust it, unpack it with 'perf inject' first",
+                  TACHO_PERF_FREE_MIB, TACHO_PERF_MAX_GROWTH);
+      return -1;
+    }
   while (output.pos == 0 && (self->compressed.pos < self->compressed.size || self->zstd_has_more))
     {
       size_t status = ZSTD_decompressStream (self->zstd, &output, &self->compressed);
@@ -72,13 +81,6 @@ decompress (gpointer data, guint8 *out, gsize size, GError **error)
           return -1;
         }
       self->zstd_has_more = output.pos == output.size;
-    }
-  self->decompressed_size += output.pos;
-  if (self->decompressed_size > TACHO_PERF_MAX_DECOMPRESSED)
-    {
-      tacho_fail (error, TACHO_ERROR_LIMIT, "one record decompresses past the limit of %d bytes",
-                  TACHO_PERF_MAX_DECOMPRESSED);
-      return -1;
     }
   return (gssize) output.pos;
 }
@@ -93,13 +95,12 @@ begin_decompressing (TachoPerfFraming *self, const TachoRingRecord *raw)
     {
       self->zstd = ZSTD_createDCtx ();
       ZSTD_DCtx_setParameter (self->zstd, ZSTD_d_windowLogMax, TACHO_PERF_MAX_ZSTD_WINDOW_LOG);
-      self->inner = tacho_stream_new_filtered (decompress, self, NULL);
+      self->inner = tacho_stream_new_filtered (self->stream, decompress, self, NULL);
     }
   /* The second kind states its size, and is padded. */
   if (raw->type == TACHO_PERF_COMPRESSED2)
     size = tacho_perf_u64 (&in, self->swapped);
   self->compressed = (ZSTD_inBuffer){ in.at, MIN (size, tacho_cursor_left (&in)), 0 };
-  self->decompressed_size = 0;
 }
 
 /* Reads the header that lies @distance ahead. Sets *@present unless the stream ends first. */
@@ -245,7 +246,10 @@ next_inner (TachoPerfFraming *self, TachoPerfFrame *frame)
   if (peek_header (self, self->inner, 0, &frame->raw, &present))
     {
       if (take_whole (self->inner, frame))
-        return TRUE;
+        {
+          self->cost += MAX (HEADER_SIZE + frame->raw.size, TACHO_PERF_MIN_RECORD_COST);
+          return TRUE;
+        }
     }
   else if (present)
     {

@@ -6,8 +6,13 @@
 #include "base/ring.h"
 #include "import/stream.h"
 
-#define TACHO_PERF_MAX_DECOMPRESSED (256 * 1024 * 1024) /* from one record of at most 64 KiB */
-#define TACHO_PERF_MAX_ZSTD_WINDOW_LOG 27               /* what perf's highest level needs */
+#define TACHO_PERF_MAX_ZSTD_WINDOW_LOG 27 /* what perf's highest level needs */
+
+/* How far compressed records may grow. A busy loop with perf's largest stack copies shrinks to a
+ * 1,400th. Each record takes time to read, so a small one counts for more than its size. */
+#define TACHO_PERF_MAX_GROWTH 4000
+#define TACHO_PERF_FREE_MIB 64
+#define TACHO_PERF_MIN_RECORD_COST 512
 
 /* Nearly all of a large sample is room for a stack, most of it unused. */
 #define TACHO_PERF_SPARSE_HEAD 2048

@@ -11,12 +11,14 @@
 
 struct TachoStream
 {
+  const TachoStream *source; /* of a filter */
   TachoStreamRead read;
   gpointer data;
   GDestroyNotify destroy;
   int fd;
   gboolean is_file;
   guint64 file_size;
+  guint64 input_size;
   GError *error;
 
   guint8 *window;
@@ -50,15 +52,18 @@ read_descriptor (gpointer data, guint8 *out, gsize size, GError **error)
 }
 
 TachoStream *
-tacho_stream_new_filtered (TachoStreamRead read, gpointer data, GDestroyNotify destroy)
+tacho_stream_new_filtered (const TachoStream *source, TachoStreamRead read, gpointer data,
+                           GDestroyNotify destroy)
 {
   TachoStream *self = g_new (TachoStream, 1);
 
   *self = (TachoStream){
+    .source = source,
     .read = read,
     .data = data,
     .destroy = destroy,
     .fd = -1,
+    .input_size = G_MAXUINT64,
     .window = g_malloc (TACHO_STREAM_WINDOW),
     .readahead = TACHO_STREAM_WINDOW,
   };
@@ -68,7 +73,7 @@ tacho_stream_new_filtered (TachoStreamRead read, gpointer data, GDestroyNotify d
 TachoStream *
 tacho_stream_new (int fd)
 {
-  TachoStream *self = tacho_stream_new_filtered (read_descriptor, NULL, NULL);
+  TachoStream *self = tacho_stream_new_filtered (NULL, read_descriptor, NULL, NULL);
   off_t position = lseek (fd, 0, SEEK_CUR);
   struct stat status;
 
@@ -157,6 +162,20 @@ guint64
 tacho_stream_get_offset (const TachoStream *self)
 {
   return self->offset;
+}
+
+guint64
+tacho_stream_get_input_offset (const TachoStream *self)
+{
+  if (self->source != NULL)
+    return tacho_stream_get_input_offset (self->source);
+  return MIN (self->offset, self->input_size);
+}
+
+void
+tacho_stream_set_input_size (TachoStream *self, guint64 size)
+{
+  self->input_size = size;
 }
 
 int

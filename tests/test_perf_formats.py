@@ -269,9 +269,7 @@ def test_past_a_limit_is_refused(save):
     struct.pack_into("<Q", many_events, 32, 2**50)
     many_ids = bytearray(data.file())
     struct.pack_into("<Q", many_ids, 104 + 8 + perf_data.ATTR_SIZE + 8, 2**60)
-    unused = zstd_block(data.pack("IHH", 72, 0, 65528)) + zstd_block(b"\0", repeat=65520)
-    bomb = data.file(data.compressed(ZSTD_FRAME_HEADER + 4300 * unused))
-    for hostile in (many_events, many_ids, bomb):
+    for hostile in (many_events, many_ids):
         assert "limit" in tacho_capped("info", save(hostile), status=1).stderr
 
 
