@@ -8,9 +8,17 @@
 
 #define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, from Linux 6.8 */
 #define BRANCH_ENTRY_WORDS 3
+#define CONTEXT_USER_DEFERRED ((guint64) -640)
 #define TRAILER_FIELDS                                                                             \
   (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | \
    PERF_SAMPLE_IDENTIFIER)
+
+/* What a record states beside what a TachoRecord holds. */
+typedef struct
+{
+  guint64 event_id;
+  guint64 cookie;
+} Tags;
 
 /* The kernel turns the frequency of a clock into a fixed period. Other events' periods vary. */
 static guint64
@@ -101,8 +109,8 @@ set_chain (TachoSampleRecord *sample, guint64 context, const guint64 *chain, gui
     }
 }
 
-/* @context applies up to the first marker. */
-static void
+/* @context applies up to the first marker. Returns the cookie of a deferred user chain, or 0. */
+static guint64
 read_chain (TachoCursor *in, guint64 context, TachoSampleRecord *sample)
 {
   guint64 count = tacho_cursor_u64 (in);
@@ -110,7 +118,7 @@ read_chain (TachoCursor *in, guint64 context, TachoSampleRecord *sample)
   guint start = 0;
 
   if (chain == NULL)
-    return;
+    return 0;
   for (guint i = 0; i < count; i++)
     if (chain[i] >= (guint64) PERF_CONTEXT_MAX)
       {
@@ -119,6 +127,7 @@ read_chain (TachoCursor *in, guint64 context, TachoSampleRecord *sample)
         start = i + 1;
       }
   set_chain (sample, context, chain + start, (guint) count - start);
+  return context == CONTEXT_USER_DEFERRED && start < count ? chain[start] : 0;
 }
 
 static void
@@ -173,7 +182,7 @@ context_of (guint16 misc)
 /* The order of the fields is that of perf_output_sample in the kernel. */
 static void
 decode_sample (const TachoPerfLayout *layout, guint16 misc, TachoCursor *in, TachoRecord *out,
-               guint64 *id)
+               Tags *tags)
 {
   TachoSampleRecord *sample = &out->sample;
   guint64 type = layout->sample_type;
@@ -183,7 +192,7 @@ decode_sample (const TachoPerfLayout *layout, guint16 misc, TachoCursor *in, Tac
   sample->kind = layout->kind;
   sample->uid = TACHO_NO_UID;
 
-  *id = optional (in, type & PERF_SAMPLE_IDENTIFIER);
+  tags->event_id = optional (in, type & PERF_SAMPLE_IDENTIFIER);
   if (type & PERF_SAMPLE_IP)
     address = take_words (in, 1, 1);
   if (type & PERF_SAMPLE_TID)
@@ -191,14 +200,14 @@ decode_sample (const TachoPerfLayout *layout, guint16 misc, TachoCursor *in, Tac
   out->time_ns = (gint64) optional (in, type & PERF_SAMPLE_TIME);
   optional (in, type & PERF_SAMPLE_ADDR);
   if (type & PERF_SAMPLE_ID)
-    *id = tacho_cursor_u64 (in);
+    tags->event_id = tacho_cursor_u64 (in);
   optional (in, type & PERF_SAMPLE_STREAM_ID);
   out->cpu = (guint32) optional (in, type & PERF_SAMPLE_CPU);
   sample->weight = type & PERF_SAMPLE_PERIOD ? tacho_cursor_u64 (in) : layout->period;
   if (type & PERF_SAMPLE_READ)
     skip_counter_values (in, layout->read_format);
   if (type & PERF_SAMPLE_CALLCHAIN)
-    read_chain (in, context_of (misc), sample);
+    tags->cookie = read_chain (in, context_of (misc), sample);
   if (address != NULL)
     set_chain (sample, context_of (misc), address, 1);
   if (type & PERF_SAMPLE_RAW)
@@ -357,24 +366,46 @@ decode_other (const TachoRingRecord *raw, TachoCursor *in, TachoRecord *out)
     }
 }
 
+static TachoDecodeStatus
+decode (const TachoPerfLayout *layout, const TachoRingRecord *raw, TachoRecord *out, Tags *tags)
+{
+  TachoCursor in = tacho_cursor (raw->data, raw->size);
+
+  memset (out, 0, sizeof *out);
+  if (raw->type != PERF_RECORD_SAMPLE && layout->sample_id_all)
+    decode_trailer (layout->sample_type, &in, out, &tags->event_id);
+  if (raw->type == PERF_RECORD_SAMPLE)
+    decode_sample (layout, raw->misc, &in, out, tags);
+  else if (raw->type == TACHO_PERF_CALLCHAIN_DEFERRED)
+    {
+      out->type = TACHO_RECORD_SAMPLE;
+      tags->cookie = tacho_cursor_u64 (&in);
+      read_chain (&in, (guint64) PERF_CONTEXT_USER, &out->sample);
+    }
+  else if (!decode_other (raw, &in, out))
+    return TACHO_DECODE_SKIP;
+  return in.failed ? TACHO_DECODE_CORRUPT : TACHO_DECODE_OK;
+}
+
 TachoDecodeStatus
 tacho_perf_decode (const TachoPerfLayout *layout, const TachoRingRecord *raw, TachoRecord *out,
                    guint64 *event_id)
 {
-  TachoCursor in = tacho_cursor (raw->data, raw->size);
-  guint64 id = 0;
+  Tags tags = { 0 };
+  TachoDecodeStatus status = decode (layout, raw, out, &tags);
 
-  memset (out, 0, sizeof *out);
-  if (raw->type == PERF_RECORD_SAMPLE)
-    decode_sample (layout, raw->misc, &in, out, &id);
-  else
-    {
-      if (layout->sample_id_all)
-        decode_trailer (layout->sample_type, &in, out, &id);
-      if (!decode_other (raw, &in, out))
-        return TACHO_DECODE_SKIP;
-    }
   if (event_id != NULL)
-    *event_id = id;
-  return in.failed ? TACHO_DECODE_CORRUPT : TACHO_DECODE_OK;
+    *event_id = tags.event_id;
+  return raw->type == TACHO_PERF_CALLCHAIN_DEFERRED ? TACHO_DECODE_SKIP : status;
+}
+
+TachoDecodeStatus
+tacho_perf_decode_deferring (const TachoPerfLayout *layout, const TachoRingRecord *raw,
+                             TachoRecord *out, guint64 *cookie)
+{
+  Tags tags = { 0 };
+  TachoDecodeStatus status = decode (layout, raw, out, &tags);
+
+  *cookie = tags.cookie;
+  return status;
 }

@@ -21,6 +21,10 @@ typedef struct
   const char *kind; /* for TachoSampleRecord */
 } TachoPerfLayout;
 
+/* From Linux 6.19, a sample can leave out its user chain and state a cookie. The chain follows
+ * under that cookie, in a record of this type, when the thread returns to user space. */
+#define TACHO_PERF_CALLCHAIN_DEFERRED 22
+
 typedef enum
 {
   TACHO_DECODE_OK,
@@ -36,3 +40,9 @@ TachoPerfLayout tacho_perf_layout (const struct perf_event_attr *attr, const cha
  * LOST and LOST_SAMPLES give TACHO_LOST_SAMPLES. @event_id, if not NULL, gets the event's id. */
 TachoDecodeStatus tacho_perf_decode (const TachoPerfLayout *layout, const TachoRingRecord *raw,
                                      TachoRecord *out, guint64 *event_id);
+
+/* The same for an event that may defer user chains. @cookie is set to 0 unless the record has one.
+ * A TACHO_PERF_CALLCHAIN_DEFERRED gives a sample that has only the thread and its user chain. */
+TachoDecodeStatus tacho_perf_decode_deferring (const TachoPerfLayout *layout,
+                                               const TachoRingRecord *raw, TachoRecord *out,
+                                               guint64 *cookie);

@@ -5,6 +5,7 @@ import_sources = files(
   'folded.c',
   'import.c',
   'job.c',
+  'perf-deferred.c',
   'perf-describe.c',
   'perf-events.c',
   'perf-features.c',

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collector/pipeline.h"
+#include "import/perf-deferred.h"
 #include "import/perf-describe.h"
 #include "import/perf-files.h"
 #include "import/perf-source.h"
@@ -90,7 +91,15 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
   if (!has_stacks || !is_x86 (self->header, event))
     {
       self->findings.foreign_stacks |= has_stacks;
-      *user = (TachoUserState){ .chain = user->chain, .n_chain = user->n_chain };
+      *user = (TachoUserState){
+        /* A thread whose deferred chain is missing has a user side, though nothing is known of it.
+         */
+        .abi = user->chain_is_cut ? TACHO_ABI_64 : TACHO_ABI_NONE,
+        .chain = user->chain,
+        .n_chain = user->n_chain,
+        /* The callers are then in branch records, or in a stack of another processor. */
+        .chain_is_cut = user->chain_is_cut || event->attr.exclude_callchain_user,
+      };
     }
   if ((event->attr.sample_type & PERF_SAMPLE_TID) == 0)
     record->pid = record->tid = -1;
@@ -158,19 +167,26 @@ prepare (Import *self, TachoPerfEvent *event, TachoRecord *record, guint16 misc)
     }
 }
 
+static void
+feed (gpointer data, TachoPerfItem *item)
+{
+  Import *self = data;
+
+  if (prepare (self, item->event, &item->record, item->misc))
+    tacho_pipeline_feed (self->pipeline, &item->record);
+}
+
 static gboolean
 feed_all (Import *self, TachoPerfSource *source, GError **error)
 {
+  g_autoptr (TachoPerfJoiner) joiner = tacho_perf_joiner_new (feed, self);
   GError *failure = NULL;
-  TachoPerfEvent *event;
-  TachoRecord record;
-  guint16 misc;
+  TachoPerfItem item;
 
   self->now_ns = tacho_perf_source_get_stats (source).first_ns % G_MAXINT64;
-  while ((event = tacho_perf_source_next (source, &record, &misc, &failure)) != NULL)
+  while (tacho_perf_source_next (source, &item, &failure))
     {
-      if (prepare (self, event, &record, misc))
-        tacho_pipeline_feed (self->pipeline, &record);
+      tacho_perf_joiner_add (joiner, &item);
       if (self->mapped_files_size > TACHO_PERF_MAX_MAPPED_FILES_SIZE)
         return tacho_fail (error, TACHO_ERROR_LIMIT,
                            "the list of the files that it maps passes the limit of %d bytes",
@@ -181,6 +197,7 @@ feed_all (Import *self, TachoPerfSource *source, GError **error)
       g_propagate_error (error, failure);
       return FALSE;
     }
+  tacho_perf_joiner_finish (joiner);
   self->findings.stats = tacho_perf_source_get_stats (source);
   self->findings.kernel = tacho_perf_kernel_get_state (self->kernel);
   feed_loss (self, TACHO_LOST_CORRUPT, self->findings.stats.undecodable);

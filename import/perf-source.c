@@ -134,23 +134,22 @@ show_progress (const TachoPerfSource *self)
   tacho_import_job_advance (self->job, done_bytes, total_bytes);
 }
 
-TachoPerfEvent *
-tacho_perf_source_next (TachoPerfSource *self, TachoRecord *record, guint16 *misc, GError **error)
+gboolean
+tacho_perf_source_next (TachoPerfSource *self, TachoPerfItem *item, GError **error)
 {
-  TachoPerfEvent *event;
   gint64 time_ns;
 
   /* Not before now, since reading on can overwrite the record that was lent out. */
   if (self->taken != NO_WINDOW && !offer (self, self->taken, error))
-    return NULL;
+    return FALSE;
   if (!tacho_order_take (self->order, G_MAXINT64, &self->taken, &time_ns))
-    return NULL;
-  event = tacho_perf_window_take (g_ptr_array_index (self->windows, self->taken), record, misc);
-  if (record->time_ns != 0)
-    record->time_ns = time_ns;
+    return FALSE;
+  tacho_perf_window_take (g_ptr_array_index (self->windows, self->taken), item);
+  if (item->record.time_ns != 0)
+    item->record.time_ns = time_ns;
   if (self->n_records++ % RECORDS_PER_TICK == 0)
     show_progress (self);
-  return event;
+  return TRUE;
 }
 
 TachoPerfWindowStats

@@ -100,5 +100,7 @@ tacho_perf_swap_record (const TachoPerfLayout *layout, const TachoRingRecord *ra
         end -= WORD;
         swap (end, end + WORD, trailer_fields[i].widths);
       }
+  while (raw->type == TACHO_PERF_CALLCHAIN_DEFERRED && (gsize) (end - body) >= WORD)
+    body = swap (body, end, "8");
   swap (body, end, body_widths (raw));
 }

@@ -170,11 +170,12 @@ decode (TachoPerfWindow *self, const TachoPerfLayout *layout, TachoPerfFrame *fr
 {
   TachoDecodeStatus status;
   gsize start, end;
+  guint64 cookie;
 
   if (self->header->swapped)
     tacho_perf_swap_record (layout, &frame->raw,
                             tacho_perf_framing_make_writable (self->framing, frame));
-  status = tacho_perf_decode (layout, &frame->raw, record, NULL);
+  status = tacho_perf_decode_deferring (layout, &frame->raw, record, &cookie);
 
   /* What was not read does not matter if it all lies inside the dump. */
   if (!frame->sparse ||
@@ -183,7 +184,7 @@ decode (TachoPerfWindow *self, const TachoPerfLayout *layout, TachoPerfFrame *fr
     return status;
   if (!tacho_perf_framing_complete (self->framing, frame))
     return TACHO_DECODE_CORRUPT;
-  return tacho_perf_decode (layout, &frame->raw, record, NULL);
+  return tacho_perf_decode_deferring (layout, &frame->raw, record, &cookie);
 }
 
 static gint64
@@ -276,16 +277,19 @@ tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error)
     }
 }
 
-TachoPerfEvent *
-tacho_perf_window_take (TachoPerfWindow *self, TachoRecord *record, guint16 *misc)
+void
+tacho_perf_window_take (TachoPerfWindow *self, TachoPerfItem *item)
 {
+  TachoRecord *record = &item->record;
   Entry *entry = pop (self);
 
   g_free (self->taken);
   self->taken = entry;
-  tacho_perf_decode (&entry->event->layout, &entry->raw, record, NULL);
+  tacho_perf_decode_deferring (&entry->event->layout, &entry->raw, record, &item->cookie);
   record->time_ns = entry->time_ns;
-  *misc = entry->raw.misc;
+  item->event = entry->event;
+  item->misc = entry->raw.misc;
+  item->is_user_chain = entry->raw.type == TACHO_PERF_CALLCHAIN_DEFERRED;
   if (entry->has_stack && entry->stack.bytes == NULL)
     {
       gssize got = tacho_pread_all (tacho_stream_get_file (self->stream), self->stack_bytes,
@@ -296,7 +300,6 @@ tacho_perf_window_take (TachoPerfWindow *self, TachoRecord *record, guint16 *mis
     }
   if (entry->has_stack)
     record->sample.user.copies[record->sample.user.n_copies++] = entry->stack;
-  return entry->event;
 }
 
 TachoPerfWindowStats

@@ -19,6 +19,16 @@ typedef struct
   TachoPerfDamage damage;
 } TachoPerfWindowStats;
 
+/* A record, and what else the file says of it. */
+typedef struct
+{
+  TachoRecord record;
+  TachoPerfEvent *event;
+  guint16 misc;
+  guint64 cookie;         /* of a user chain that was deferred, or 0 */
+  gboolean is_user_chain; /* it is no sample, but that chain */
+} TachoPerfItem;
+
 typedef struct TachoPerfWindow TachoPerfWindow;
 
 /* Borrows @header, which it adds to, and @stream, which it reads up to the offset @end.
@@ -31,7 +41,7 @@ void tacho_perf_window_free (TachoPerfWindow *self);
  * began. Returns FALSE at the end, and past a limit, which sets @error. */
 gboolean tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error);
 
-/* Takes that record, borrowed until the next call, and returns its event. */
-TachoPerfEvent *tacho_perf_window_take (TachoPerfWindow *self, TachoRecord *record, guint16 *misc);
+/* Takes that record, which is borrowed until the next call. */
+void tacho_perf_window_take (TachoPerfWindow *self, TachoPerfItem *item);
 
 TachoPerfWindowStats tacho_perf_window_get_stats (const TachoPerfWindow *self);

@@ -211,10 +211,12 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
   if (arch == NULL || !tacho_regs_has (&regs, arch->ip) || !tacho_regs_has (&regs, arch->sp) ||
       (user->n_copies == 0 && user->n_chain > 1))
     {
-      if (user->n_chain == 0)
+      if (user->n_chain == 0 && !user->chain_is_cut)
         return TACHO_END_NO_REGISTERS;
       end = add_chain (walk, 0);
-      return end == TACHO_STEPPED ? TACHO_END_UNSTATED : end;
+      if (end != TACHO_STEPPED)
+        return end;
+      return user->chain_is_cut ? TACHO_END_IMPORTED : TACHO_END_UNSTATED;
     }
 
   end = add_frame (walk, regs.values[arch->ip], FALSE, &place);

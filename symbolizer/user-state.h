@@ -40,4 +40,5 @@ typedef struct
    * it is taken as it is, up to the first address that is in no mapping. */
   const guint64 *chain;
   guint n_chain;
+  gboolean chain_is_cut; /* an imported file is known to lack the rest */
 } TachoUserState;

@@ -12,7 +12,7 @@ USUAL = IP | TID | TIME | CALLCHAIN | PERIOD | IDENTIFIER
 EVERY_FIELD = (1 << 24) - 1
 
 KERNEL_MODE, USER_MODE = 1, 2
-KERNEL_MARK, USER_MARK = 2**64 - 128, 2**64 - 512
+KERNEL_MARK, USER_MARK, DEFERRED_MARK = 2**64 - 128, 2**64 - 512, 2**64 - 640
 ATTR_SIZE = 128
 BUILD_IDS, HOST, RELEASE, MACHINE, EVENT_NAMES, CLOCK = 2, 3, 4, 6, 12, 29
 ZSTD_FRAME_HEADER = bytes.fromhex("28b52ffd0038")
@@ -35,6 +35,7 @@ class Event:
     fields: int = USUAL
     regs_mask: int = 0xFF0FFF
     sample_id_all: bool = True
+    exclude_callchain_user: bool = False
 
 
 @dataclass
@@ -93,6 +94,11 @@ class PerfData:
         body = self.pack("i20sB3x", -1, value, len(value)) + padded(str(path))
         return self.record(67, body, 1 << 15 | USER_MODE)
 
+    def user_chain(self, time: int, cookie: int, chain: Sequence[int], pid: int = 7) -> bytes:
+        return self._stamped(
+            22, self.pack(f"QQ{len(chain)}Q", cookie, len(chain), *chain), pid, time
+        )
+
     def round(self) -> bytes:
         return self.record(68)
 
@@ -106,9 +112,12 @@ class PerfData:
         stack: bytes = b"",
         room: int = 64,
         raw: int = 4,
+        cookie: int = 0,
     ) -> bytes:
-        """USER and KERNEL are call chains, leaf first. STACK is copied into ROOM bytes."""
-        chain = [*([KERNEL_MARK, *kernel] if kernel else []), *([USER_MARK, *user] if user else [])]
+        """USER and KERNEL are call chains, leaf first. STACK is copied into ROOM bytes.
+        With a COOKIE the user's chain is deferred."""
+        chain = [KERNEL_MARK, *kernel] if kernel else []
+        chain += [DEFERRED_MARK, cookie] if cookie else [USER_MARK, *user] if user else []
         address = [*kernel, *user, 0][0]
         n_regs = bin(self.events[event].regs_mask).count("1")
         regs = [0x7FFC0000 if number == 7 else address for number in range(n_regs)]
@@ -149,7 +158,8 @@ class PerfData:
 
     def _attr(self, event: Event) -> bytes:
         # Bit fields start at the other end of the word on a big-endian machine.
-        flags = event.sample_id_all << (18 if self.order == "<" else 63 - 18)
+        bits = {18: event.sample_id_all, 22: event.exclude_callchain_user}
+        flags = sum(on << (bit if self.order == "<" else 63 - bit) for bit, on in bits.items())
         start = self.pack("IIQQQQQ", 1, ATTR_SIZE, 0, 1000, event.fields, 0, flags)
         end = self.pack("32xQIiQ", event.regs_mask, 0, 0, 1)
         return (start + end).ljust(ATTR_SIZE, b"\0")
