@@ -8,7 +8,7 @@
 /* Real profiles have shrunk to a hundredth at best, and a run of one byte shrinks to a thousandth.
  */
 #define TACHO_GZIP_MAX_GROWTH 250
-#define TACHO_GZIP_FREE_MIB 8
+#define TACHO_GZIP_FREE_MIB 16
 
 /* One or more gzip members. It fails with TACHO_ERROR_LIMIT once it has grown past the above. */
 TachoStream *tacho_filter_gzip (TachoStream *source);

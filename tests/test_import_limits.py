@@ -26,7 +26,7 @@ def test_gzip_that_grows_without_end_is_refused(kind, tmp_path):
     }[kind]
     packed = gzip.compress(start) + 2000 * gzip.compress(filler * (4 * MIB // len(filler)))
     (tmp_path / "input").write_bytes(packed)
-    assert "limit of 8 MiB and 250 times its size" in refusal(tmp_path / "input")
+    assert "limit of 16 MiB and 250 times its size" in refusal(tmp_path / "input")
 
 
 @pytest.mark.parametrize("kind", ["large records", "small records inside gzip"])
@@ -37,7 +37,7 @@ def test_zstd_that_grows_without_end_is_refused(kind, tmp_path):
         blocks, wrap = 4000 * unused, bytes
     else:
         blocks, wrap = zstd_block(8000 * data.round()), gzip.compress
-    packed = data.file(data.compressed(ZSTD_FRAME_HEADER), 400 * data.compressed(blocks))
+    packed = data.file(data.compressed(ZSTD_FRAME_HEADER), 100 * data.compressed(blocks))
     (tmp_path / "input").write_bytes(wrap(packed))
     assert "limit of 64 MiB and 4000 times their size" in refusal(tmp_path / "input")
 
