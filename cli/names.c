@@ -38,7 +38,8 @@ typedef struct
   gboolean is_found;
   gboolean is_in_place; /* this machine has that very build at the recorded path */
   gboolean has_lines;
-  gboolean is_done; /* a candidate had DWARF, so others will add nothing */
+  gboolean is_done;            /* a candidate had DWARF, so others will add nothing */
+  TachoDwarfFault dwarf_fault; /* of the last candidate that had DWARF */
 } Subject;
 
 static const TachoSymbol *
@@ -80,6 +81,8 @@ take_answer (gpointer data, guint index, const TachoName *name)
   guint old_depth = 1;
 
   subject->is_done |= has_line;
+  if (name->dwarf_fault != TACHO_DWARF_SOUND)
+    subject->dwarf_fault = name->dwarf_fault;
   if (!is_named (dict, location))
     {
       if (name->n_levels > 0 || (old->function == 0 && name->unknown == TACHO_UNKNOWN_NO_SYMBOL))
@@ -112,9 +115,16 @@ open_candidate (Subject *subject, const char *path)
 static void
 ask (Subject *subject)
 {
+  TachoDwarfFault earlier = subject->dwarf_fault;
+
   subject->is_found = TRUE;
+  subject->dwarf_fault = TACHO_DWARF_SOUND;
   tacho_name_asker_ask (subject->job->asker, (const guint64 *) subject->elf_addrs->data,
                         subject->elf_addrs->len, take_answer, subject);
+  if (subject->dwarf_fault != TACHO_DWARF_SOUND)
+    subject->is_done = FALSE;
+  else if (!subject->is_done)
+    subject->dwarf_fault = earlier;
 }
 
 static void
@@ -269,7 +279,9 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
       gboolean has_line = get_symbol (job->dict, id)->source != 0;
 
       subject.has_lines |= has_line;
-      if (job->options.signatures || !is_named (job->dict, id) ||
+
+      /* A name with a line may still lack the inlined frames of a .dwo file in a debug folder. */
+      if (job->options.signatures || job->debug_dirs->len > 0 || !is_named (job->dict, id) ||
           !(has_line || job->options.no_inline))
         {
           before[locations->len] = *tacho_dict_location (job->dict, id);
@@ -291,6 +303,12 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
     job->result.improved +=
         tacho_dict_location (job->dict, g_array_index (locations, TachoId, i))->symbol !=
         before[i].symbol;
+  if (subject.dwarf_fault != TACHO_DWARF_SOUND)
+    {
+      g_autofree char *text = tacho_dwarf_fault_explain (subject.dwarf_fault, subject.path);
+
+      tacho_cli_say ("%s", text);
+    }
   job->result.unnamed += count_unnamed (job->dict, locations);
   job->result.missing_files += !subject.is_found && subject.path[0] != '[';
 }

@@ -183,7 +183,8 @@ answer (TachoChannel *self, guint i, const TachoName *name)
 static void
 refuse (TachoChannel *self, guint i, TachoUnknown reason)
 {
-  answer (self, i, &(TachoName){ reason, NULL, 0, job_at (self, i)->request.addr });
+  answer (self, i,
+          &(TachoName){ .unknown = reason, .start_elf_addr = job_at (self, i)->request.addr });
 }
 
 static void

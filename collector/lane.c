@@ -103,7 +103,7 @@ static void
 ask_name (TachoLane *self, TachoMirror *space, const TachoFrame *frame, TachoId location)
 {
   TachoNameRequest request = { location, self->dict_serial, .addr = frame->addr };
-  TachoName unknown = { TACHO_UNKNOWN_NO_JIT_NAME, NULL, 0, frame->addr };
+  TachoName unknown = { .unknown = TACHO_UNKNOWN_NO_JIT_NAME, .start_elf_addr = frame->addr };
   const TachoChannelFile *file;
 
   if (frame->kind == TACHO_FRAME_JIT)
@@ -221,11 +221,25 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
 }
 
 static void
+note_dwarf_fault (TachoLane *self, guint32 id, TachoDwarfFault fault)
+{
+  const TachoChannelFile *file = tacho_channel_find_file (self->inliner, id);
+  g_autofree char *text = NULL;
+
+  if (file == NULL)
+    return;
+  text = tacho_dwarf_fault_explain (fault, tacho_pin_get_path (file->pin));
+  self->context->note (self->context->data, "bad-dwarf", text);
+}
+
+static void
 on_inlines (gpointer data, const TachoNameRequest *request, const TachoName *name)
 {
   TachoLane *self = data;
   g_autofree TachoNameLevel *levels = NULL;
 
+  if (name->dwarf_fault != TACHO_DWARF_SOUND)
+    note_dwarf_fault (self, request->file, name->dwarf_fault);
   if (request->dict_serial != self->context->dict_serial || name->unknown != TACHO_UNKNOWN_NONE)
     return;
   levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);

@@ -17,11 +17,13 @@ typedef struct
   TachoScopes *scopes; /* NULL until an address falls in the unit */
   GHashTable *sources; /* from libdw's string to a full path */
   GPtrArray *stamps;   /* by the number of a source file; empty if the compiler gave no sums */
+  TachoDwarfFault fault;
 } Unit;
 
 struct TachoDwarfNames
 {
   TachoNameFlags flags;
+  TachoDwarfFault fault; /* of the whole file */
   guint64 first_elf_addr;
   TachoDwarfSections sections;
   TachoDwarfView *view;
@@ -54,37 +56,44 @@ static void
 attach_shared_file (TachoDwarfNames *self, TachoElfFile *file, const char *path,
                     const TachoDebugSearch *search)
 {
-  self->shared_file = tacho_debug_find_shared (search, file, path);
-  if (self->shared_file == NULL)
+  if (!tacho_section_has_bytes (file, ".gnu_debugaltlink"))
     return;
-  tacho_dwarf_sections_load (&self->shared_sections, self->shared_file, "");
-
-  /* libdw refuses a file that shares only strings, unless it seems to have lines too. */
-  self->shared_sections.parts[TACHO_DWARF_LINE] = tacho_cursor ("", 1);
-  self->shared_view = tacho_dwarf_view_new (self->shared_sections.parts);
+  self->shared_file = tacho_debug_find_shared (search, file, path);
+  if (self->shared_file != NULL)
+    {
+      tacho_dwarf_sections_load (&self->shared_sections, self->shared_file, "", 1);
+      self->shared_view =
+          tacho_dwarf_view_new (&self->shared_sections, self->shared_sections.parts);
+    }
   if (self->shared_view != NULL)
     dwarf_setalt (tacho_dwarf_view_get (self->view), tacho_dwarf_view_get (self->shared_view));
+  if (self->shared_view == NULL || self->shared_sections.damaged)
+    self->fault = TACHO_DWARF_NO_SHARED_FILE;
 }
 
-static void
+/* Returns FALSE if some of them cannot be read. */
+static gboolean
 index_units (TachoDwarfNames *self)
 {
+  gboolean sound = TRUE;
   Dwarf_CU *cu = NULL;
   Unit unit = { 0 };
+  int status;
 
   /* Asking for the last argument would make libdw open split files. */
-  while (dwarf_get_units (tacho_dwarf_view_get (self->view), cu, &cu, NULL, NULL, &unit.root,
-                          NULL) == 0)
+  while ((status = dwarf_get_units (tacho_dwarf_view_get (self->view), cu, &cu, NULL, NULL,
+                                    &unit.root, NULL)) == 0)
     {
       gsize count = self->unit_ranges.count;
 
-      if (unit.root.addr != NULL)
-        tacho_die_add_ranges (&unit.root, self->first_elf_addr, &self->unit_ranges,
-                              self->units->len);
+      sound &= unit.root.addr != NULL && dwarf_tag (&unit.root) != DW_TAG_invalid &&
+               tacho_die_add_ranges (&unit.root, self->first_elf_addr, &self->unit_ranges,
+                                     self->units->len);
       if (self->unit_ranges.count > count)
         g_array_append_val (self->units, unit);
     }
   tacho_range_index_sort (&self->unit_ranges);
+  return sound && status > 0 && cu != NULL;
 }
 
 static void
@@ -108,13 +117,12 @@ tacho_dwarf_names_new (TachoElfFile *file, const char *path, const TachoDebugSea
   self->names = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   self->split_files = tacho_split_files_new (search, &self->sections);
 
-  tacho_dwarf_sections_load (&self->sections, file, "");
-  self->view = tacho_dwarf_view_new (self->sections.parts);
+  tacho_dwarf_sections_load (&self->sections, file, "", 1);
+  self->view = tacho_dwarf_view_new (&self->sections, self->sections.parts);
   if (self->view != NULL)
-    {
-      attach_shared_file (self, file, path, search);
-      index_units (self);
-    }
+    attach_shared_file (self, file, path, search);
+  if (self->view == NULL || !index_units (self) || self->sections.damaged)
+    self->fault = TACHO_DWARF_UNREADABLE;
   return self;
 }
 
@@ -168,6 +176,22 @@ list_stamps (TachoDwarfNames *self, Dwarf_Die *root)
   return stamps;
 }
 
+static TachoDwarfFault
+find_fault (Unit *unit, const TachoSplitUnit *split)
+{
+  Dwarf_Lines *lines;
+  size_t n_lines;
+
+  if (tacho_scopes_are_damaged (unit->scopes) ||
+      (dwarf_hasattr (&unit->root, DW_AT_stmt_list) &&
+       dwarf_getsrclines (&unit->root, &lines, &n_lines) != 0))
+    return TACHO_DWARF_UNREADABLE;
+  if (split == NULL && (dwarf_hasattr (&unit->root, DW_AT_dwo_name) ||
+                        dwarf_hasattr (&unit->root, DW_AT_GNU_dwo_name)))
+    return TACHO_DWARF_NO_SPLIT_FILE;
+  return TACHO_DWARF_SOUND;
+}
+
 /* Every unit that had a copy of an inline function may claim the one that was kept: the first's. */
 static Unit *
 find_unit (TachoDwarfNames *self, guint64 elf_addr)
@@ -190,6 +214,7 @@ find_unit (TachoDwarfNames *self, guint64 elf_addr)
       unit->scopes = get_scopes (self, &root, split);
       unit->sources = g_hash_table_new_full (NULL, NULL, NULL, g_free);
       unit->stamps = list_stamps (self, &unit->root);
+      unit->fault = find_fault (unit, split);
     }
   return unit;
 }
@@ -336,7 +361,7 @@ find_call_site (Unit *unit, Dwarf_Die *call)
   return site;
 }
 
-void
+TachoDwarfFault
 tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels)
 {
   Unit *unit = find_unit (self, elf_addr);
@@ -345,7 +370,7 @@ tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels)
   Dwarf_Die scope;
 
   if (unit == NULL)
-    return;
+    return self->fault;
   level = find_line (unit, elf_addr);
   has_scope = tacho_scopes_find (unit->scopes, elf_addr, &scope);
   while (has_scope && dwarf_tag (&scope) == DW_TAG_inlined_subroutine)
@@ -359,4 +384,5 @@ tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels)
     }
   level.function = has_scope ? get_name (self, scope, 0) : NULL;
   g_array_append_val (levels, level);
+  return self->fault != TACHO_DWARF_SOUND ? self->fault : unit->fault;
 }

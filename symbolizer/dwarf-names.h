@@ -13,5 +13,6 @@ TachoDwarfNames *tacho_dwarf_names_new (TachoElfFile *file, const char *path,
 void tacho_dwarf_names_free (TachoDwarfNames *self);
 
 /* Fills the empty @levels with TachoNameLevel: the inlined calls at @elf_addr, then the real
- * function, whose name may be NULL. The strings last as long as @self. */
-void tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels);
+ * function, whose name may be NULL. The strings last as long as @self. Returns why
+ * something may be missing. */
+TachoDwarfFault tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels);

@@ -18,16 +18,19 @@ struct TachoScopes
   Dwarf_CU *cu;
   GArray *scopes;       /* in the unit's order, so an inner one follows the outer */
   TachoRangeIndex code; /* to indices in @scopes */
+  gboolean damaged;
 };
 
-void
+gboolean
 tacho_die_add_ranges (Dwarf_Die *die, guint64 first_elf_addr, TachoRangeIndex *index, guint32 value)
 {
   Dwarf_Addr base, start, end;
+  ptrdiff_t at = 0;
 
-  for (ptrdiff_t at = 0; (at = dwarf_ranges (die, at, &base, &start, &end)) > 0;)
+  while ((at = dwarf_ranges (die, at, &base, &start, &end)) > 0)
     if (start >= first_elf_addr && end > start)
       tacho_range_index_add (index, start, end - start, value);
+  return at == 0;
 }
 
 static gboolean
@@ -54,16 +57,12 @@ is_block (int tag)
 static void
 add_ranges (TachoScopes *self, Dwarf_Die *die, const TachoSplitUnit *split, guint32 scope)
 {
-  gboolean has_list = dwarf_hasattr (die, DW_AT_ranges);
-  Dwarf_Attribute list;
-
-  if (has_list && split != NULL)
-    {
-      if (dwarf_attr (die, DW_AT_ranges, &list) != NULL)
-        tacho_split_unit_add_ranges (split, &list, &self->code, scope);
-    }
-  else if (has_list || dwarf_hasattr (die, DW_AT_high_pc))
-    tacho_die_add_ranges (die, 0, &self->code, scope);
+  if (!dwarf_hasattr (die, DW_AT_ranges) && !dwarf_hasattr (die, DW_AT_high_pc))
+    return;
+  if (split != NULL)
+    tacho_split_unit_add_ranges (split, die, &self->code, scope);
+  else
+    self->damaged |= !tacho_die_add_ranges (die, 0, &self->code, scope);
 }
 
 /* Linkers move a dropped function to address 0. If it is large, the calls inlined into it then seem
@@ -86,9 +85,19 @@ add_code (TachoScopes *self, Dwarf_Die *die, const TachoSplitUnit *split, guint6
       scope->has_code = TRUE;
 }
 
-/* Passes each DIE once. Asking for the sibling of a DIE that has children would read those again,
- * unless the compiler gave a link, which clang and rustc do not. */
-static void
+/* libdw gives the same tag for the end of a list as for a DIE that makes no sense. */
+static gboolean
+is_end_of_list (Dwarf_Die *die)
+{
+  Dwarf_Die inside;
+
+  return dwarf_offdie (dwarf_cu_getdwarf (die->cu), dwarf_dieoffset (die), &inside) == NULL ||
+         inside.cu != die->cu || *(const guint8 *) die->addr == 0;
+}
+
+/* Returns FALSE at damage. Passes each DIE once. Asking for the sibling of a DIE that has children
+ * would read those again, unless the compiler gave a link, which clang and rustc do not. */
+static gboolean
 read_unit (TachoScopes *self, Dwarf_Die die, const TachoSplitUnit *split, guint64 first_elf_addr)
 {
   g_autoptr (GArray) outer = g_array_new (FALSE, FALSE, sizeof (guint32));
@@ -108,7 +117,7 @@ read_unit (TachoScopes *self, Dwarf_Die die, const TachoSplitUnit *split, guint6
         {
           /* One zero byte ends a list of children. */
           if (outer->len == 0)
-            return;
+            return is_end_of_list (&die);
           current = g_array_index (outer, guint32, outer->len - 1);
           g_array_set_size (outer, outer->len - 1);
           next.addr = (guint8 *) die.addr + 1;
@@ -120,9 +129,10 @@ read_unit (TachoScopes *self, Dwarf_Die die, const TachoSplitUnit *split, guint6
             current = self->scopes->len - 1;
         }
       else if (dwarf_siblingof (&die, &next) < 0)
-        return;
+        return FALSE;
       die = (Dwarf_Die){ .addr = next.addr, .cu = self->cu };
     }
+  return TRUE;
 }
 
 TachoScopes *
@@ -133,8 +143,8 @@ tacho_scopes_new (Dwarf_Die *root, const TachoSplitUnit *split, guint64 first_el
 
   self->cu = root->cu;
   self->scopes = g_array_new (FALSE, FALSE, sizeof (Scope));
-  if (dwarf_child (root, &first) == 0)
-    read_unit (self, first, split, first_elf_addr);
+  if (dwarf_child (root, &first) == 0 && !read_unit (self, first, split, first_elf_addr))
+    self->damaged = TRUE;
   tacho_range_index_sort (&self->code);
   return self;
 }
@@ -145,6 +155,12 @@ tacho_scopes_free (TachoScopes *self)
   g_array_unref (self->scopes);
   tacho_range_index_clear (&self->code);
   g_free (self);
+}
+
+gboolean
+tacho_scopes_are_damaged (const TachoScopes *self)
+{
+  return self->damaged;
 }
 
 static gboolean

@@ -4,6 +4,7 @@
 
 #include <dwarf.h>
 
+#define MAX_UNITS_IN_PACKAGE (1 << 20)
 #define RNGLISTS_HEADER_SIZE(offset_size) ((offset_size) == 8 ? 20 : 12)
 
 struct TachoSplitUnit
@@ -65,13 +66,12 @@ tacho_split_files_free (TachoSplitFiles *self)
 
 /* Opens the unit's parts, and finds in them the unit of its id. */
 static gboolean
-open_view (TachoSplitUnit *unit)
+open_view (TachoSplitUnit *unit, TachoDwarfSections *sections)
 {
   Dwarf_CU *cu = NULL;
   guint64 id = 0;
 
-  unit->parts[TACHO_DWARF_ADDR] = unit->addresses;
-  unit->view = tacho_dwarf_view_new (unit->parts);
+  unit->view = tacho_dwarf_view_new (sections, unit->parts);
   while (unit->view != NULL &&
          dwarf_get_units (tacho_dwarf_view_get (unit->view), cu, &cu, NULL, NULL, NULL, NULL) == 0)
     if (dwarf_cu_info (cu, NULL, NULL, &unit->root, NULL, &id, NULL, NULL) == 0 && id == unit->id)
@@ -86,9 +86,9 @@ check_object (TachoElfFile *candidate, gpointer data)
   TachoSplitUnit *unit = data;
 
   tacho_dwarf_sections_clear (&unit->sections);
-  tacho_dwarf_sections_load (&unit->sections, candidate, ".dwo");
+  tacho_dwarf_sections_load (&unit->sections, candidate, ".dwo", 1);
   memcpy (unit->parts, unit->sections.parts, sizeof unit->parts);
-  return open_view (unit);
+  return open_view (unit, &unit->sections);
 }
 
 /* The part that a column of a package's index describes, or TACHO_DWARF_N_PARTS. */
@@ -149,6 +149,16 @@ find_in_package (TachoElfFile *package, guint64 id, TachoCursor *parts)
   return TRUE;
 }
 
+/* The index has a row of at least 16 bytes for each unit, so its size bounds their number. */
+static guint
+count_in_package (TachoElfFile *package)
+{
+  TachoSection section;
+
+  tacho_section_find (package, ".debug_cu_index", &section);
+  return (guint) MIN (tacho_cursor_left (&section.bytes) / 16 + 1, MAX_UNITS_IN_PACKAGE);
+}
+
 static gboolean
 check_package (TachoElfFile *candidate, gpointer data)
 {
@@ -165,10 +175,12 @@ open_in_package (TachoSplitFiles *self, TachoSplitUnit *unit)
       self->package = tacho_debug_find_split (self->search, path, check_package, unit);
       if (self->package == NULL)
         return FALSE;
-      tacho_dwarf_sections_load (&self->package_sections, self->package, ".dwo");
+      tacho_dwarf_sections_load (&self->package_sections, self->package, ".dwo",
+                                 count_in_package (self->package));
     }
   memcpy (unit->parts, self->package_sections.parts, sizeof unit->parts);
-  return find_in_package (self->package, unit->id, unit->parts) && open_view (unit);
+  return find_in_package (self->package, unit->id, unit->parts) &&
+         open_view (unit, &self->package_sections);
 }
 
 static Dwarf_Attribute *
@@ -224,12 +236,17 @@ tacho_split_files_open_unit (TachoSplitFiles *self, Dwarf_Die *skeleton, Dwarf_D
 }
 
 static guint64
-read_indexed_address (const TachoSplitUnit *self, TachoCursor *list)
+get_address (const TachoSplitUnit *self, guint64 index)
 {
-  TachoCursor entry =
-      tacho_cursor_from (self->addresses, tacho_cursor_varint (list) * self->address_size);
+  TachoCursor entry = tacho_cursor_from (self->addresses, index * self->address_size);
 
   return tacho_cursor_word (&entry, self->address_size);
+}
+
+static guint64
+read_indexed_address (const TachoSplitUnit *self, TachoCursor *list)
+{
+  return get_address (self, tacho_cursor_varint (list));
 }
 
 static void
@@ -281,9 +298,9 @@ add_list (const TachoSplitUnit *self, TachoCursor list, TachoRangeIndex *index, 
     }
 }
 
-void
-tacho_split_unit_add_ranges (const TachoSplitUnit *self, const Dwarf_Attribute *attribute,
-                             TachoRangeIndex *index, guint32 value)
+static void
+add_ranges_attribute (const TachoSplitUnit *self, const Dwarf_Attribute *attribute,
+                      TachoRangeIndex *index, guint32 value)
 {
   const TachoCursor *info = &self->parts[TACHO_DWARF_INFO];
   TachoCursor field = tacho_cursor_from (*info, (guint64) (attribute->valp - info->at));
@@ -297,4 +314,31 @@ tacho_split_unit_add_ranges (const TachoSplitUnit *self, const Dwarf_Attribute *
   tacho_cursor_take (&lists, tacho_cursor_word (&field, self->offset_size));
   if (!field.failed)
     (self->version >= 5 ? add_list : add_old_list) (self, lists, index, value);
+}
+
+static gboolean
+is_address_index (guint form)
+{
+  return form == DW_FORM_GNU_addr_index || form == DW_FORM_addrx ||
+         (form >= DW_FORM_addrx1 && form <= DW_FORM_addrx4);
+}
+
+void
+tacho_split_unit_add_ranges (const TachoSplitUnit *self, Dwarf_Die *die, TachoRangeIndex *index,
+                             guint32 value)
+{
+  Dwarf_Attribute list, low, high;
+  guint64 start, size;
+
+  if (dwarf_attr (die, DW_AT_ranges, &list) != NULL)
+    add_ranges_attribute (self, &list, index, value);
+  else if (dwarf_attr (die, DW_AT_high_pc, &high) != NULL &&
+           dwarf_attr (die, DW_AT_low_pc, &low) != NULL && is_address_index (low.form))
+    {
+      start = get_address (self, read_offset (&low));
+      size = read_offset (&high);
+      if (is_address_index (high.form))
+        size = MAX (get_address (self, size), start) - start;
+      tacho_range_index_add (index, start, size, value);
+    }
 }

@@ -21,6 +21,6 @@ void tacho_split_files_free (TachoSplitFiles *self);
 TachoSplitUnit *tacho_split_files_open_unit (TachoSplitFiles *self, Dwarf_Die *skeleton,
                                              Dwarf_Die *root);
 
-/* Adds the ranges of a DW_AT_ranges attribute, which libdw cannot read without the skeleton. */
-void tacho_split_unit_add_ranges (const TachoSplitUnit *self, const Dwarf_Attribute *attribute,
+/* Adds the code of @die, whose addresses libdw cannot read without the skeleton. */
+void tacho_split_unit_add_ranges (const TachoSplitUnit *self, Dwarf_Die *die,
                                   TachoRangeIndex *index, guint32 value);

@@ -3,7 +3,8 @@
  *
  * Given a whole file, libdw inflates every section, though location lists are often the largest;
  * it opens paths that the file names, outside the process's root and without care for FIFOs; and
- * version 0.188 reads neither zstd nor .dwp files. */
+ * version 0.188 reads neither zstd nor .dwp files. So the sections are laid out in memory, behind
+ * room for ELF headers. Each view is a whole ELF file there, which libelf reads like any other. */
 #pragma once
 
 #include "symbolizer/elf-section.h"
@@ -25,17 +26,24 @@ typedef enum
 typedef struct
 {
   TachoCursor parts[TACHO_DWARF_N_PARTS]; /* inflated; empty where missing or damaged */
-  gpointer buffers[TACHO_DWARF_N_PARTS];
+  gboolean damaged;                       /* one of them is there, but could not be loaded */
+
+  /* Private. */
+  guint8 *image;
+  gsize size;
+  guint n_views_left;
 } TachoDwarfSections;
 
-/* @suffix is "" or ".dwo". The parts may borrow from @file. */
-void tacho_dwarf_sections_load (TachoDwarfSections *self, TachoElfFile *file, const char *suffix);
+/* @suffix is "" or ".dwo". At most @n_views views, at least one, can be made of the result. */
+void tacho_dwarf_sections_load (TachoDwarfSections *self, TachoElfFile *file, const char *suffix,
+                                guint n_views);
 void tacho_dwarf_sections_clear (TachoDwarfSections *self);
 
 typedef struct TachoDwarfView TachoDwarfView;
 
-/* Borrows the bytes of TACHO_DWARF_N_PARTS @parts. NULL if libdw finds nothing in them. */
-TachoDwarfView *tacho_dwarf_view_new (const TachoCursor *parts);
+/* Shows @parts, which are those of @sections or pieces of them. Borrows @sections. NULL if libdw
+ * refuses them. */
+TachoDwarfView *tacho_dwarf_view_new (TachoDwarfSections *sections, const TachoCursor *parts);
 void tacho_dwarf_view_free (TachoDwarfView *self);
 
 Dwarf *tacho_dwarf_view_get (TachoDwarfView *self);

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define MAX_BUILD_ID_SIZE 64
+#define MIN_PAGE_SIZE 4096 /* of any machine that a perf.data may come from */
+#define MAX_PAGE_SIZE 65536
 
 struct TachoElfFile
 {
@@ -122,6 +124,30 @@ tacho_elf_file_offset_to_addr (TachoElfFile *self, guint64 file_offset, guint64 
         break;
     }
   return found;
+}
+
+gboolean
+tacho_elf_file_fits_mapping (TachoElfFile *self, guint64 file_offset, guint64 size)
+{
+  const GArray *segments = get_segments (self);
+
+  /* No loader made this one: `perf inject --jit` makes up such mappings. */
+  if (file_offset % MIN_PAGE_SIZE != 0)
+    return TRUE;
+  for (guint i = 0; i < segments->len; i++)
+    for (guint64 page_size = MIN_PAGE_SIZE; page_size <= MAX_PAGE_SIZE; page_size *= 2)
+      {
+        const GElf_Phdr *segment = &g_array_index (segments, GElf_Phdr, i);
+        guint64 start = segment->p_offset / page_size * page_size;
+        guint64 end =
+            (segment->p_offset + segment->p_filesz + page_size - 1) / page_size * page_size;
+
+        /* A loader first maps the whole image with the rights of its first segment. */
+        if ((segment->p_flags & PF_X) &&
+            (file_offset == 0 ? size >= end : file_offset == start && size == end - start))
+          return TRUE;
+      }
+  return FALSE;
 }
 
 const guint8 *

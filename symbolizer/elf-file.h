@@ -23,6 +23,9 @@ const char *tacho_elf_file_get_build_id (TachoElfFile *self);
 /* Converts through the PT_LOAD that holds @file_offset, an executable one by preference. */
 gboolean tacho_elf_file_offset_to_addr (TachoElfFile *self, guint64 file_offset, guint64 *elf_addr);
 
+/* Whether a loader would make an executable mapping of just these bytes of the file. */
+gboolean tacho_elf_file_fits_mapping (TachoElfFile *self, guint64 file_offset, guint64 size);
+
 /* The file's bytes from @elf_addr to the end of its segment, or NULL. */
 const guint8 *tacho_elf_file_bytes_at (TachoElfFile *self, guint64 elf_addr, gsize *size);
 

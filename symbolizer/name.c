@@ -41,3 +41,18 @@ tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location)
     }
   tacho_dict_name_location (dict, location, symbol, name->unknown);
 }
+
+char *
+tacho_dwarf_fault_explain (TachoDwarfFault fault, const char *path)
+{
+  static const char *const causes[TACHO_N_DWARF_FAULTS] = {
+    [TACHO_DWARF_UNREADABLE] = "its DWARF is damaged, or of a kind that this tacho cannot read",
+    [TACHO_DWARF_NO_SPLIT_FILE] = "its .dwo or .dwp files are missing, unreadable or of another "
+                                  "build; give their folder to 'tacho symbolize --debug-dir'",
+    [TACHO_DWARF_NO_SHARED_FILE] = "the file to which dwz moved some of its DWARF is missing or "
+                                   "unreadable; give its folder to 'tacho symbolize --debug-dir'",
+  };
+
+  return g_strdup_printf ("%s: some inlined frames or source lines could not be read, because %s",
+                          path, causes[fault]);
+}

@@ -12,12 +12,23 @@ typedef struct
   const char *stamp; /* of the source, or NULL; see capture/source-stamp.h */
 } TachoNameLevel;
 
+/* Why a name may lack lines and inlined frames, although its file has DWARF. */
+typedef enum
+{
+  TACHO_DWARF_SOUND,
+  TACHO_DWARF_UNREADABLE,
+  TACHO_DWARF_NO_SPLIT_FILE,
+  TACHO_DWARF_NO_SHARED_FILE,
+  TACHO_N_DWARF_FAULTS,
+} TachoDwarfFault;
+
 typedef struct
 {
   TachoUnknown unknown;
   const TachoNameLevel *levels; /* innermost first; the last is the real function */
   guint n_levels;               /* 0 when unknown */
   guint64 start_elf_addr;       /* when unknown: where its unwind entry starts, else the address */
+  TachoDwarfFault dwarf_fault;
 } TachoName;
 
 typedef enum
@@ -36,3 +47,6 @@ typedef enum
 
 /* Gives @location that name, or "file+0xSTART" with the reason. */
 void tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location);
+
+/* A sentence for the user about the file at @path. @fault is not TACHO_DWARF_SOUND. */
+char *tacho_dwarf_fault_explain (TachoDwarfFault fault, const char *path);

@@ -250,7 +250,7 @@ name_native (TachoNamer *self, guint64 elf_addr)
     {
       self->function = name_by_symbol (self, elf_addr);
       if (get_dwarf (self) != NULL)
-        tacho_dwarf_names_find (self->dwarf, elf_addr, self->levels);
+        self->name.dwarf_fault = tacho_dwarf_names_find (self->dwarf, elf_addr, self->levels);
     }
   if (self->levels->len == 0)
     add_function (self, NULL);

@@ -40,6 +40,7 @@ typedef enum
   TACHO_REQUEST_UNWIND, /* a TachoUserState without pointers, its chain and its copies follow */
   TACHO_REQUEST_NAME,
   TACHO_REQUEST_NAME_JIT,
+  TACHO_REQUEST_CHECK_MAPPING,
 } TachoRequestType;
 
 typedef struct
@@ -56,6 +57,7 @@ typedef struct
   union
   {
     guint64 n_mappings;
+    guint64 size;
     guint32 jit_entry;
     TachoJitFormat jit_format;
   };
@@ -67,8 +69,8 @@ typedef enum
   TACHO_REPLY_DONE,      /* u64 count of requests handled so far */
   TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
   TACHO_REPLY_UNWOUND,   /* u64 cookie, u32 end, then a TachoFrame for each frame */
-  TACHO_REPLY_NAMED,     /* u64 cookie, u32 unknown, u64 start, then for each level:
-                          * string function, string source or "", u32 line, string stamp or "" */
+  TACHO_REPLY_NAMED, /* u64 cookie, u16 unknown, u16 dwarf_fault, u64 start, then for each level:
+                      * string function, string source or "", u32 line, string stamp or "" */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

@@ -262,7 +262,8 @@ static gboolean
 parse_named (TachoReplies *self, TachoCursor *in)
 {
   guint64 cookie = tacho_cursor_u64 (in);
-  guint32 unknown = tacho_cursor_u32 (in);
+  guint unknown = tacho_cursor_u16 (in);
+  guint dwarf_fault = tacho_cursor_u16 (in);
   TachoName name = { .start_elf_addr = tacho_cursor_u64 (in) };
   Pending asker;
 
@@ -283,10 +284,12 @@ parse_named (TachoReplies *self, TachoCursor *in)
     }
   if (!is_finished (in) || !find_asker (self, &asker) || asker.type == TACHO_REQUEST_UNWIND ||
       asker.cookie != cookie || unknown >= TACHO_N_UNKNOWNS ||
+      dwarf_fault >= TACHO_N_DWARF_FAULTS ||
       (unknown == TACHO_UNKNOWN_NONE) != (self->levels->len > 0))
     return FALSE;
 
   name.unknown = unknown;
+  name.dwarf_fault = dwarf_fault;
   name.levels = (const TachoNameLevel *) self->levels->data;
   name.n_levels = self->levels->len;
   mark_answered (self);

@@ -104,7 +104,8 @@ reply_named (Server *self, guint64 cookie, const TachoName *name, const char *st
 
   begin_reply (self, TACHO_REPLY_NAMED);
   tacho_put_fixed (self->out, cookie, 8);
-  tacho_put_fixed (self->out, name->unknown, 4);
+  tacho_put_fixed (self->out, name->unknown, 2);
+  tacho_put_fixed (self->out, name->dwarf_fault, 2);
   tacho_put_fixed (self->out, name->start_elf_addr, 8);
   for (guint i = n_levels - MIN (n_levels, TACHO_MAX_INLINE_DEPTH); i < n_levels; i++)
     {
@@ -240,6 +241,18 @@ name_in_jit (Server *self, const TachoRequest *request)
 }
 
 static void
+check_mapping (Server *self, const TachoRequest *request)
+{
+  TachoModule *module = tacho_modules_use (self->modules, request->id);
+  TachoName answer = { .unknown = TACHO_UNKNOWN_NO_SYMBOL };
+
+  if (module != NULL && module->elf != NULL &&
+      !tacho_elf_file_fits_mapping (module->file, request->addr, request->size))
+    answer.unknown = TACHO_UNKNOWN_FILE_CHANGED;
+  reply_named (self, request->cookie, &answer, NULL);
+}
+
+static void
 handle (Server *self, const TachoRingRecord *record)
 {
   const TachoRequest *request = (const TachoRequest *) record->data;
@@ -269,6 +282,9 @@ handle (Server *self, const TachoRingRecord *record)
       break;
     case TACHO_REQUEST_NAME_JIT:
       name_in_jit (self, request);
+      break;
+    case TACHO_REQUEST_CHECK_MAPPING:
+      check_mapping (self, request);
       break;
     }
   tacho_modules_blame_none (self->modules);

@@ -285,6 +285,15 @@ tacho_worker_name_jit (TachoWorker *self, guint64 cookie, guint32 space, guint32
   return queue (self, TACHO_REQUEST_NAME_JIT, request, NULL, NULL, 0);
 }
 
+gboolean
+tacho_worker_check_mapping (TachoWorker *self, guint64 cookie, guint32 file, guint64 file_offset,
+                            guint64 size)
+{
+  TachoRequest request = { .cookie = cookie, .id = file, .addr = file_offset, .size = size };
+
+  return queue (self, TACHO_REQUEST_CHECK_MAPPING, request, NULL, NULL, 0);
+}
+
 static void
 arm_timer (TachoWorker *self)
 {

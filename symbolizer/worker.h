@@ -128,6 +128,11 @@ gboolean tacho_worker_name (TachoWorker *self, guint64 cookie, guint32 file, gui
 gboolean tacho_worker_name_jit (TachoWorker *self, guint64 cookie, guint32 space, guint32 jit_entry,
                                 guint64 runtime_addr);
 
+/* Asks whether a loader would map @size bytes of code from @file_offset of @file. The answer comes
+ * as a name, whose reason is TACHO_UNKNOWN_FILE_CHANGED if not. */
+gboolean tacho_worker_check_mapping (TachoWorker *self, guint64 cookie, guint32 file,
+                                     guint64 file_offset, guint64 size);
+
 /* Wakes the worker for what was queued. Once for a batch is enough. */
 void tacho_worker_submit (TachoWorker *self);
 
