@@ -73,6 +73,8 @@ open_raw (TachoImportJob *job, const char *path, GError **error)
       if (fd < 0)
         return tacho_fail_errno (error, errno, "cannot open %s/data", path);
     }
+  if (fstat (fd, &status) == 0 && S_ISREG (status.st_mode))
+    job->modified = status.st_mtim;
   job->raw = tacho_stream_new (fd);
   return TRUE;
 }

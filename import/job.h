@@ -10,9 +10,10 @@ typedef struct
 {
   const char *name; /* for messages */
   const TachoImportOptions *options;
-  TachoStream *stream; /* at the first byte, with any gzip undone */
-  TachoStream *raw;    /* what lies below, by which progress is measured */
-  int folder_fd;       /* the folder that the stream's file was found in, or -1 */
+  TachoStream *stream;      /* at the first byte, with any gzip undone */
+  TachoStream *raw;         /* what lies below, by which progress is measured */
+  int folder_fd;            /* the folder that the stream's file was found in, or -1 */
+  struct timespec modified; /* of the input; zero unless that is a file */
 } TachoImportJob;
 
 void tacho_import_job_advance (const TachoImportJob *self, guint64 done_bytes, guint64 total_bytes);

@@ -10,6 +10,7 @@ import_sources = files(
   'perf-events.c',
   'perf-features.c',
   'perf-files.c',
+  'perf-fit.c',
   'perf-framing.c',
   'perf-header.c',
   'perf-import.c',

@@ -71,37 +71,71 @@ is_jitdump (const char *path)
   return fnmatch ("*/jit-*.dump", path, 0) == 0;
 }
 
-/* With no build ID to compare, a file at the same path is taken unless something speaks against. */
 static gboolean
-may_be_the_same (const TachoPerfPlaces *places, int fd, const TachoMmapRecord *mmap,
-                 gint64 written_ns)
+is_newer (const struct stat *status, gint64 written_ns)
 {
-  struct stat status;
+  return status->st_mtim.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND ||
+         MAX (status->st_mtim.tv_sec, 0) * TACHO_NS_PER_SECOND + status->st_mtim.tv_nsec >
+             written_ns;
+}
+
+/* Whether it is the very file that was mapped. */
+static gboolean
+is_same_inode (int fd, const struct stat *status, const TachoMmapRecord *mmap)
+{
   long generation = 0;
 
-  if (fstat (fd, &status) != 0)
-    return FALSE;
-  if (status.st_mtim.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND ||
-      (MAX (status.st_mtim.tv_sec, 0) * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec > written_ns &&
-       !is_jitdump (mmap->path)))
-    return FALSE;
-  if (mmap->inode == 0 || status.st_dev != mmap->device)
-    return places->header->host == NULL || tacho_perf_places_same_host (places);
   /* A linker often gets the number of the inode that it has just removed. */
-  return status.st_ino == mmap->inode &&
+  return status->st_dev == mmap->device && status->st_ino == mmap->inode &&
          (mmap->inode_generation == 0 || ioctl (fd, FS_IOC_GETVERSION, &generation) != 0 ||
           (guint32) generation == (guint32) mmap->inode_generation);
 }
 
+/* Returns the file that ran, if it is still at its path and has not been written since. */
 static int
-open_same_inode (const TachoPerfPlaces *places, const TachoMmapRecord *mmap, gint64 written_ns)
+open_original (const TachoPerfFiles *self, const TachoMmapRecord *mmap)
 {
   int fd = mmap->inode != 0 ? tacho_perf_open_local (mmap->path) : -1;
   struct stat status;
 
-  if (fd >= 0 && (fstat (fd, &status) != 0 || status.st_dev != mmap->device ||
-                  !may_be_the_same (places, fd, mmap, written_ns)))
+  if (fd >= 0 && (fstat (fd, &status) != 0 || !is_same_inode (fd, &status, mmap) ||
+                  (is_newer (&status, self->written_ns) && !is_jitdump (mmap->path))))
     tacho_close (&fd);
+  return fd;
+}
+
+/* With no build ID to compare, a file is taken unless something speaks against it. */
+static gboolean
+may_be_the_same (TachoPerfFiles *self, int fd, const TachoMmapRecord *mmap)
+{
+  const TachoPerfPlaces *places = self->places;
+  struct stat status;
+
+  if (fstat (fd, &status) != 0)
+    return FALSE;
+  if (places->root_fd < 0 &&
+      (mmap->inode != 0 && status.st_dev == mmap->device
+           ? !is_same_inode (fd, &status, mmap)
+           : places->header->host != NULL && !tacho_perf_places_same_host (places)))
+    return FALSE;
+  return is_jitdump (mmap->path) ||
+         (!is_newer (&status, self->written_ns) && tacho_perf_fit_check (&self->fit, fd, mmap));
+}
+
+static int
+open_without_build_id (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoUnknown *reason)
+{
+  int fd = open_original (self, mmap);
+
+  if (fd >= 0)
+    return fd;
+  fd = self->places->root_fd >= 0 ? tacho_perf_places_open_in_root (self->places, mmap->path)
+                                  : tacho_perf_open_local (mmap->path);
+  if (fd >= 0 && !may_be_the_same (self, fd, mmap))
+    {
+      *reason = TACHO_UNKNOWN_FILE_CHANGED;
+      tacho_close (&fd);
+    }
   return fd;
 }
 
@@ -115,9 +149,9 @@ has_monotonic_clock (const TachoPerfHeader *header)
 }
 
 int
-tacho_perf_files_open (const TachoPerfPlaces *places, const char *const *debug_dirs,
-                       gint64 written_ns, const TachoMmapRecord *mmap, TachoUnknown *reason)
+tacho_perf_files_open (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoUnknown *reason)
 {
+  const TachoPerfPlaces *places = self->places;
   gboolean has_id = mmap->build_id_size > 0;
   TachoMmapRecord by_now = *mmap;
   int fd = -1;
@@ -125,31 +159,23 @@ tacho_perf_files_open (const TachoPerfPlaces *places, const char *const *debug_d
   *reason = TACHO_UNKNOWN_FILE_MISSING;
   tacho_perf_files_identify (places->header, &by_now);
   if (by_now.build_id_size > 0)
-    fd = open_by_build_id (places, debug_dirs, &by_now);
+    fd = open_by_build_id (places, self->debug_dirs, &by_now);
   if (fd >= 0)
     return fd;
   /* `perf inject -b` states an ID after the mapping, too late for the pipeline to compare it. */
   if (by_now.build_id_size > 0 && !has_id)
-    return open_same_inode (places, mmap, written_ns);
+    return open_original (self, mmap);
   if (is_vdso (mmap) && !is_32_bit (mmap) && (has_id || tacho_perf_places_same_release (places)))
     return tacho_open_vdso (0, mmap);
   if (mmap->path[0] != '/' || (is_jitdump (mmap->path) && !has_monotonic_clock (places->header)))
     return -1;
+  if (!has_id)
+    return open_without_build_id (self, mmap, reason);
 
   fd = tacho_perf_places_open_in_root (places, mmap->path);
-  if (fd < 0 && has_id)
+  if (fd < 0)
     fd = tacho_perf_places_open_in_root (places, strrchr (mmap->path, '/'));
-  if (fd >= 0)
-    return fd;
-  if (places->root_fd >= 0 && !has_id)
-    return open_same_inode (places, mmap, written_ns);
-  fd = tacho_perf_open_local (mmap->path);
-  if (fd >= 0 && !has_id && !may_be_the_same (places, fd, mmap, written_ns))
-    {
-      *reason = TACHO_UNKNOWN_FILE_CHANGED;
-      tacho_close (&fd);
-    }
-  return fd;
+  return fd >= 0 ? fd : tacho_perf_open_local (mmap->path);
 }
 
 int

@@ -10,7 +10,6 @@
 #include "import/perf-source.h"
 
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
 #define MISC_FILTERED_BY_BPF (1 << 15)
@@ -24,7 +23,7 @@ typedef struct
   TachoPerfKernel *kernel;
   TachoPipeline *pipeline;
   TachoPerfFindings findings;
-  gint64 written_ns;
+  TachoPerfFiles files;
   gint64 now_ns;         /* of the latest record */
   TachoMap mapped_files; /* the set of their hashes */
   gsize mapped_files_size;
@@ -38,8 +37,7 @@ static int
 open_file (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified, TachoUnknown *reason)
 {
   Import *self = data;
-  int fd = tacho_perf_files_open (self->places, self->job->options->debug_dirs, self->written_ns,
-                                  mmap, reason);
+  int fd = tacho_perf_files_open (&self->files, mmap, reason);
 
   *unverified = fd >= 0 && mmap->build_id_size == 0;
   self->findings.doubted_files |= fd < 0 && *reason == TACHO_UNKNOWN_FILE_CHANGED;
@@ -209,12 +207,9 @@ feed_all (Import *self, TachoPerfSource *source, GError **error)
 static gint64
 find_written_ns (const TachoImportJob *job)
 {
-  struct stat status;
-
-  if (fstat (tacho_stream_get_file (job->raw), &status) != 0 || status.st_mtim.tv_sec <= 0 ||
-      status.st_mtim.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND)
+  if (job->modified.tv_sec <= 0 || job->modified.tv_sec >= G_MAXINT64 / TACHO_NS_PER_SECOND)
     return G_MAXINT64;
-  return status.st_mtim.tv_sec * TACHO_NS_PER_SECOND + status.st_mtim.tv_nsec;
+  return job->modified.tv_sec * TACHO_NS_PER_SECOND + job->modified.tv_nsec;
 }
 
 static GStrv
@@ -272,7 +267,8 @@ convert (const TachoImportJob *job, int fd, GError **error)
   g_auto (TachoPerfPlaces) places = { 0 };
   g_autoptr (TachoPerfSource) source = NULL;
   g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places, job->folder_fd);
-  Import self = { job, &header, &places, kernel, .written_ns = find_written_ns (job) };
+  Import self = { job, &header, &places, kernel,
+                  .files = { &places, job->options->debug_dirs, find_written_ns (job) } };
   gboolean done;
 
   if (!tacho_perf_places_init (&places, &header, job->options->symfs, error) ||
@@ -286,6 +282,7 @@ convert (const TachoImportJob *job, int fd, GError **error)
                        "this perf.data is damaged or cut short before it describes any event");
   done = run_pipeline (&self, source, fd, error);
   tacho_map_clear (&self.mapped_files);
+  tacho_perf_fit_clear (&self.files.fit);
   return done;
 }
 
