@@ -3,23 +3,11 @@
 
 #include "import/job.h"
 
-#define DEFER_CALLCHAIN_BIT 38 /* of the attribute's flags, from Linux 6.19 */
-
 static void
 set_if_known (TachoWriter *writer, const char *key, const char *value)
 {
   if (value != NULL)
     tacho_writer_set_meta (writer, key, value);
-}
-
-static gboolean
-defers_call_chains (const struct perf_event_attr *attr)
-{
-  guint64 flags;
-
-  memcpy (&flags, (const guint8 *) attr + offsetof (struct perf_event_attr, wakeup_events) - 8,
-          sizeof flags);
-  return (flags >> DEFER_CALLCHAIN_BIT & 1) != 0;
 }
 
 static void
@@ -51,10 +39,9 @@ describe_events (TachoWriter *writer, const char *name, const TachoPerfEvents *e
                        "%s has no call stacks, only the sampled functions; record with "
                        "'perf record --call-graph dwarf'",
                        name);
-  if (busiest->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK ||
-      defers_call_chains (&busiest->attr))
+  if (busiest->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
     tacho_import_note (writer, "no-stacks",
-                       "%s has its user stacks in branch records or deferred, which tacho does not "
+                       "%s has its user stacks in branch records, which tacho does not "
                        "read; record with 'perf record --call-graph dwarf'",
                        name);
 }
@@ -97,9 +84,9 @@ describe_names (TachoWriter *writer, const char *name, const TachoPerfHeader *he
 {
   if (findings->doubted_files)
     tacho_import_note (writer, "doubted-files",
-                       "%s has no build ID for some files, and those here are newer or on another "
-                       "machine, so they were not used; '--symfs /' takes them anyway, for "
-                       "unverified names",
+                       "%s has no build ID for some files, and those found are newer than it, laid "
+                       "out differently or on another machine, so they were not used; give --symfs "
+                       "a copy of the recorded files that keeps their times, as 'cp -a' does",
                        name);
   if (findings->kernel == TACHO_PERF_KERNEL_UNVERIFIED)
     tacho_import_note (writer, "kernel-unverified",

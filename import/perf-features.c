@@ -2,6 +2,7 @@
 #include "import/perf-features.h"
 
 #include "base/error.h"
+#include "base/secrets.h"
 #include "import/perf-format.h"
 
 #define MAX_TEXT_LENGTH 4096    /* of a host name or a command line; the rest is cut */
@@ -126,15 +127,14 @@ read_build_ids (TachoPerfHeader *header, TachoCursor *in, GError **error)
 static void
 read_command (TachoPerfHeader *header, TachoCursor *in)
 {
-  g_autoptr (GString) line = g_string_new (NULL);
+  g_autoptr (GPtrArray) argv = g_ptr_array_new ();
+  g_autofree char *line = NULL;
 
   for (guint32 left = tacho_perf_u32 (in, header->swapped); left > 0 && !in->failed; left--)
-    {
-      if (line->len > 0)
-        g_string_append_c (line, ' ');
-      g_string_append (line, take_text (header, in));
-    }
-  set_text (&header->command, line->str);
+    g_ptr_array_add (argv, (gpointer) take_text (header, in));
+  g_ptr_array_add (argv, NULL);
+  line = tacho_mask_command ((const char *const *) argv->pdata);
+  set_text (&header->command, line);
 }
 
 static void

@@ -46,6 +46,7 @@ def test_the_kernels_own_records(tmp_path):
     counts = stacks(tmp_path / "data")
     assert share(counts, lambda stack: calls(stack, "main", "sixty")) > 0.4
     assert share(counts, is_whole) > 0.95
+    assert "no-stacks" not in [note["key"] for note in info(tmp_path / "data")["notes"]]
 
 
 @pytest.mark.parametrize("seed, order", [(1, "<"), (2, "<"), (3, ">")])

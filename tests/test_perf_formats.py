@@ -198,7 +198,8 @@ def test_no_build_id_is_unverified(host, flags, named, program, save):
     data = PerfData(host=host, machine=os.uname().machine)
     path = save(data.file(program.start(data), data.sample(9, program.chain)))
     text, warnings = folded(path, *flags)
-    assert ("sixty" in text) == named and "unverified" in warnings
+    assert ("sixty" in text) == named
+    assert ("unverified" if named else "were not used") in warnings
 
 
 def test_a_path_that_is_no_file_is_left_alone(save, tmp_path):
