@@ -514,7 +514,7 @@ tacho_reader_get_all_meta (const TachoReader *self)
   return self->meta;
 }
 
-const GPtrArray *
+GPtrArray *
 tacho_reader_get_notes (const TachoReader *self)
 {
   return self->notes;

@@ -53,7 +53,7 @@ const char *tacho_reader_get_meta (const TachoReader *self, const char *key);
 GTree *tacho_reader_get_all_meta (const TachoReader *self);
 
 /* Of TachoNote. Damage adds "damaged"; opening adds "cut" unless it is complete. */
-const GPtrArray *tacho_reader_get_notes (const TachoReader *self);
+GPtrArray *tacho_reader_get_notes (const TachoReader *self);
 
 /* Opening checks every checksum, so this is known before reading. */
 gboolean tacho_reader_is_damaged (const TachoReader *self);

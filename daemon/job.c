@@ -335,14 +335,26 @@ tacho_job_add_watcher (TachoJob *self, TachoCaller *caller)
     g_ptr_array_add (self->watchers, tacho_caller_ref (caller));
 }
 
-void
-tacho_job_stop (TachoJob *self)
+static void
+stop (TachoJob *self, const char *reason)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   self->stop_wanted = TRUE;
   if (self->recording != NULL)
-    tacho_recording_stop (self->recording);
+    tacho_recording_stop_early (self->recording, reason);
+}
+
+void
+tacho_job_stop (TachoJob *self)
+{
+  stop (self, NULL);
+}
+
+void
+tacho_job_interrupt (TachoJob *self)
+{
+  stop (self, "tachod was stopped");
 }
 
 void

@@ -51,6 +51,9 @@ void tacho_job_add_watcher (TachoJob *self, TachoCaller *caller);
 
 /* These two return at once. Discarding also gives up on the output. */
 void tacho_job_stop (TachoJob *self);
+
+/* The same for the daemon's own end, of which the capture gets a note. */
+void tacho_job_interrupt (TachoJob *self);
 void tacho_job_discard (TachoJob *self);
 
 /* Blocks until it has ended, and says how. */

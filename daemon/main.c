@@ -75,7 +75,7 @@ on_terminate (gpointer data)
       self->shutdown_us = g_get_monotonic_time ();
       tacho_manager_notify ("STOPPING=1");
       tacho_history_stop (self->history);
-      tacho_jobs_close (self->jobs, tacho_job_stop);
+      tacho_jobs_close (self->jobs, tacho_job_interrupt);
       g_timeout_add (SHUTDOWN_STEP_MS, on_shutdown_step, self);
     }
   return G_SOURCE_CONTINUE;

@@ -314,6 +314,15 @@ send_file (Query *self, int fd, guint64 size, GError **error)
 }
 
 static gboolean
+is_filtered (const Query *self)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoFilter) filter = tacho_filter_new (&self->spec, dict, NULL);
+
+  return !self->superset && (self->uid != UNSET || tacho_filter_is_selective (filter));
+}
+
+static gboolean
 send_segments (Query *self, GError **error)
 {
   g_autofree char *problem = tacho_history_dup_problem (self->call->history);
@@ -328,6 +337,9 @@ send_segments (Query *self, GError **error)
           !send_file (self, fd, size, error))
         return FALSE;
     }
+  if (is_filtered (self))
+    add_note (self, "filtered",
+              "this is a filtered part of the history, and its shares are of that part");
   if (problem != NULL)
     add_note (self, "interrupted", "the history is not being written now: %s", problem);
   return TRUE;

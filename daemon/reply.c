@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "report/counts.h"
 #include "report/formats.h"
 #include "report/tree.h"
 
@@ -71,6 +72,7 @@ rank (TachoProfile *profile, guint32 count, GError **error)
 {
   g_autoptr (TachoTree) tree = tacho_tree_new (profile);
   g_autoptr (GArray) ranking = tacho_tree_rank (tree);
+  guint64 unit = tacho_count_unit (profile);
   GVariantBuilder functions;
   gsize size = 0;
 
@@ -83,8 +85,9 @@ rank (TachoProfile *profile, guint32 count, GError **error)
 
       tacho_append_text (name, function->name, NULL);
       g_string_append (name, tacho_marks_get_suffix (function->marks));
-      g_variant_builder_add (&functions, "(stt)", name->str, tree->costs[id].self.count,
-                             tree->costs[id].total.count);
+      g_variant_builder_add (&functions, "(stt)", name->str,
+                             tacho_count_of (tree->costs[id].self.weight, unit),
+                             tacho_count_of (tree->costs[id].total.weight, unit));
       size += name->len + TOP_ENTRY_SIZE;
     }
   return g_variant_builder_end (&functions);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "base/secrets.h"
 #include "base/units.h"
 #include "collector/cgroup.h"
 #include "daemon/keys.h"
@@ -168,6 +169,7 @@ fill_options (const Request *self, const TachoSettings *settings, gboolean for_p
   options->duration_ns = duration_ms > 0
                              ? MIN (duration_ms * TACHO_NS_PER_MS, settings->max_duration_ns)
                              : settings->max_duration_ns;
+  options->duration_is_limit = duration_ms == 0;
   options->max_bytes =
       self->max_bytes > 0 ? (guint64) self->max_bytes : settings->max_recording_size;
   return TRUE;
@@ -267,13 +269,15 @@ static TachoJob *
 start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **error)
 {
   g_autofree char *target = describe_target (self);
+  g_autofree char *description =
+      tacho_mask_line (self->description != NULL ? self->description : target);
   g_autoptr (TachoOutlet) outlet = NULL;
   g_autoptr (TachoJob) job = NULL;
 
   if (self->output != UNSET &&
       (outlet = tacho_call_open_outlet (call, self->output, error)) == NULL)
     return NULL;
-  options->recording.description = self->description != NULL ? self->description : target;
+  options->recording.description = description;
   options->recording.sampler.user_only = self->kernel == FALSE;
   options->recording.sampler.tells_dumpable = !self->privileged;
   if (!self->privileged)

@@ -8,7 +8,7 @@ import shlex
 import known
 import pytest
 from bench.rig import wait_until
-from harness import assert_reached_by, build, run, share, tacho
+from harness import assert_reached_by, build, info, run, share, tacho
 from service import ALICE, BOB, Site
 
 START = 1700000000
@@ -90,6 +90,14 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
     assert report["truncated"] > report["samples"] / 4
     assert "MaxUserShare" in str(report["warnings"])
     assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9
+
+
+def test_a_query_with_a_filter_says_that_it_is_a_part(site):
+    known.write(site.history / "0000000001-open.tacho", busy_seconds(0, 1))
+    client = site.start(FOREVER).connect()
+    for keys, is_part in [("", False), ("'comm': <'server'>", True), ("'uid': <0>", True)]:
+        notes = info(client.query(site.folder / "sent", keys))["notes"]
+        assert ("filtered" in str(notes)) == is_part
 
 
 def busy_seconds(first, count):
