@@ -7,11 +7,13 @@
 #include "base/io.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <time.h>
 #include <unistd.h>
 
 #define NEGLIGIBLE_PERIODS 4 /* a running thread is always part of the way to its next sample */
 #define NEGLIGIBLE_PERCENT 2
+#define NEGLIGIBLE_STANDARD_ERRORS 4
 #define STAT_CHILDREN_USER_TIME 13 /* among the fields of /proc/PID/stat that follow the name */
 
 typedef struct
@@ -26,6 +28,7 @@ struct TachoCoverage
 {
   GArray *processes;
   gboolean counts_children; /* not for pids, whose older children are no part of the target */
+  gboolean is_by_chance;    /* a CPU's timer hits a short run of the target, or misses it */
   guint64 period_ns;
   guint64 accounted_ns;
   guint64 explained_ns; /* by samples, and by what was given as missing */
@@ -53,13 +56,14 @@ read_process (const TachoCoverage *self, Process *process)
 }
 
 TachoCoverage *
-tacho_coverage_new (const TachoTarget *target, guint frequency)
+tacho_coverage_new (const TachoTarget *target, const TachoSamplerInfo *info)
 {
   TachoCoverage *self = g_new0 (TachoCoverage, 1);
 
   self->processes = g_array_new (FALSE, FALSE, sizeof (Process));
   self->counts_children = target->kind == TACHO_TARGET_COMMAND;
-  self->period_ns = TACHO_NS_PER_SECOND / frequency;
+  self->period_ns = TACHO_NS_PER_SECOND / info->frequency;
+  self->is_by_chance = !info->follows_tasks;
   for (guint i = 0; i < target->n_pids; i++)
     {
       g_autofree char *path = g_strdup_printf ("/proc/%d/stat", target->pids[i]);
@@ -119,9 +123,11 @@ guint64
 tacho_coverage_take_missing_ns (TachoCoverage *self)
 {
   guint64 missing_ns = self->accounted_ns - MIN (self->explained_ns, self->accounted_ns);
+  double periods = (double) (self->accounted_ns - self->given_at_ns) / (double) self->period_ns;
+  double negligible = NEGLIGIBLE_PERIODS + periods * NEGLIGIBLE_PERCENT / 100 +
+                      (self->is_by_chance ? NEGLIGIBLE_STANDARD_ERRORS * sqrt (periods) : 0);
 
-  if (missing_ns < NEGLIGIBLE_PERIODS * self->period_ns ||
-      missing_ns < (self->accounted_ns - self->given_at_ns) / 100 * NEGLIGIBLE_PERCENT)
+  if ((double) missing_ns < negligible * (double) self->period_ns)
     return 0;
   self->explained_ns += missing_ns;
   self->given_at_ns = self->accounted_ns;

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Finds the CPU time of a command or of pids that no sample stands for. Events that follow tasks
- * start a new period in each task, end at a setuid exec, and may be barred from the kernel. */
+ * start a new period in each task, end at a setuid exec, and may be barred from the kernel. Any
+ * timer skips periods when it is late. */
 #pragma once
 
 #include "collector/sampler.h"
 
 typedef struct TachoCoverage TachoCoverage;
 
-TachoCoverage *tacho_coverage_new (const TachoTarget *target, guint frequency);
+TachoCoverage *tacho_coverage_new (const TachoTarget *target, const TachoSamplerInfo *info);
 void tacho_coverage_free (TachoCoverage *self);
 
 /* Counts from now on. */

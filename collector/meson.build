@@ -47,6 +47,7 @@ collector_sources = files(
 )
 collector_deps = [
   gio_dep,
+  math_dep,
   symbolizer_dep,
   threads_dep,
 ]

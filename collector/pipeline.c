@@ -349,14 +349,13 @@ serves_interrupt (TachoPipeline *self, const TachoSampleRecord *sample, TachoId 
 
 /* It is a sample like any other, so that every reader's total is the true one. */
 static void
-post_unsampled (TachoPipeline *self, const TachoSampleRecord *sample, const char *cause)
+post_unsampled (TachoPipeline *self, const TachoSampleRecord *sample)
 {
   TachoDict *dict = self->context.dict;
   TachoId name = tacho_dict_add_string (dict, UNSAMPLED);
   TachoTask task = { .owner = TACHO_NO_UID, .comm = name, .process = name };
 
   task.host = tacho_dict_add_string (dict, g_get_host_name ());
-  on_note (self, "not-sampled", cause);
   post (self, &(TachoEvent){ .type = TACHO_EVENT_SAMPLE,
                              .time_ns = self->now_ns,
                              .task = tacho_dict_add_task (dict, &task),
@@ -370,9 +369,12 @@ static void
 post_withheld (TachoPipeline *self)
 {
   if (self->withheld.weight > 0)
-    post_unsampled (self, &self->withheld,
-                    "The row " UNSAMPLED " is the time of programs that you may not inspect, such "
-                    "as setuid ones; run with sudo.");
+    {
+      post_unsampled (self, &self->withheld);
+      on_note (self, "not-sampled",
+               "The row " UNSAMPLED " is the time of programs that you may not inspect, such "
+               "as setuid ones; run with sudo.");
+    }
   self->withheld.weight = 0;
   self->withheld_told_ns = self->now_ns;
 }
@@ -509,13 +511,7 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
   else if (record->type == TACHO_RECORD_CGROUP)
     tacho_labels_remember_cgroup (self->labels, record->cgroup.id, record->cgroup.path);
   else if (record->type == TACHO_RECORD_UNSAMPLED)
-    post_unsampled (self, &record->sample,
-                    self->context.options.partial_view
-                        ? "The row " UNSAMPLED " is what the cgroup used between being made anew "
-                          "and being sampled again."
-                        : "The row " UNSAMPLED " is CPU time that only a privileged recording can "
-                          "sample: in the kernel, in short threads and processes, and in setuid "
-                          "programs; run with sudo, or start sysprof.service.");
+    post_unsampled (self, &record->sample);
   else if (record->type != TACHO_RECORD_LOST)
     feed_task_record (self, record);
   else

@@ -52,7 +52,7 @@ struct TachoSampler
   GArray *losses;        /* of TachoRecord, to end the batch with */
   guint n_losses_given;
 
-  TachoCoverage *coverage; /* NULL unless samples of CPU time come from the tasks */
+  TachoCoverage *coverage; /* NULL unless the CPU time of a command or pids is sampled */
   gint64 coverage_due_ns;
   guint64 unsampled_ns;
   gint32 pid_before_exec; /* of a command, whose samples until then are tacho's own; or 0 */
@@ -154,8 +154,8 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
   if (!options->relaxed)
     wake_on (self, tacho_target_events_get_wake_fd (tacho_sources_get_events (self->sources)), 0);
   info = tacho_sources_get_info (self->sources);
-  if (info->follows_tasks && tacho_kind_is_time (info->event) && !options->user_only)
-    self->coverage = tacho_coverage_new (&options->target, info->frequency);
+  if (options->target.n_pids > 0 && tacho_kind_is_time (info->event) && !options->user_only)
+    self->coverage = tacho_coverage_new (&options->target, info);
   if (!info->follows_tasks && options->target.kind == TACHO_TARGET_COMMAND)
     self->pid_before_exec = options->target.pids[0];
   return g_steal_pointer (&self);
@@ -341,8 +341,10 @@ give_unsampled (TachoSampler *self)
   record.sample.weight =
       self->unsampled_ns - self->unsampled_ns % (TACHO_NS_PER_SECOND / info->frequency);
   self->unsampled_ns -= record.sample.weight;
-  if (record.sample.weight > 0 && tacho_kind_is_time (info->event))
-    g_array_append_val (self->losses, record);
+  if (record.sample.weight == 0 || !tacho_kind_is_time (info->event))
+    return;
+  g_array_append_val (self->losses, record);
+  tacho_sources_note_unsampled (self->sources);
 }
 
 /* Gives the losses of the batch, then NULL. */

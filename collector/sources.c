@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <sys/eventfd.h>
 
+#define MAX_STEADY_FREQUENCY 20000
 #define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
 
 struct TachoSources
@@ -143,6 +144,12 @@ describe (TachoSources *self, const TachoSamplerOptions *options)
     tacho_notes_add (self->notes, "no-kernel",
                      "Kernel time has no stacks: this user may not sample the kernel; run with "
                      "sudo, or start sysprof.service.");
+  if (self->info.frequency > MAX_STEADY_FREQUENCY && tacho_kind_is_time (self->info.event) &&
+      !tacho_target_has_pids (&options->target))
+    tacho_notes_add (self->notes, "high-frequency",
+                     "Above %d Hz the kernel's timer skips periods, so the CPU time is too low; "
+                     "lower the rate with -F.",
+                     MAX_STEADY_FREQUENCY);
   if (self->info.frequency < options->frequency)
     tacho_notes_add (self->notes, "low-frequency",
                      "The kernel allows only %u samples a second; raise "
@@ -271,4 +278,17 @@ tacho_sources_check_cpus (TachoSources *self, gint64 now_ns)
         tacho_notes_add_once (self->notes, "cpu-missed",
                               "CPU %u came online and was not sampled: %s.", cpu, failure->message);
     }
+}
+
+void
+tacho_sources_note_unsampled (TachoSources *self)
+{
+  const char *cause = "what the cgroup used between being made anew and being sampled again";
+
+  if (self->filter != NULL)
+    cause = "CPU time that the kernel's timer passed over; try a lower -F";
+  else if (self->info.follows_tasks)
+    cause = "CPU time that only a privileged recording can sample: in the kernel, in short threads "
+            "and processes, and in setuid programs; run with sudo, or start sysprof.service";
+  tacho_notes_add_once (self->notes, "not-sampled", "The row [not sampled] is %s.", cause);
 }

@@ -27,4 +27,7 @@ void tacho_sources_stop (TachoSources *self);
 /* Samples the CPUs that have come online. */
 void tacho_sources_check_cpus (TachoSources *self, gint64 now_ns);
 
+/* Adds the note that says why this recording has time that was not sampled. */
+void tacho_sources_note_unsampled (TachoSources *self);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSources, tacho_sources_free)

@@ -86,3 +86,30 @@ def test_cpu_is_sampled_again_after_hotplug(guest, later, name):
     )
     for cpu in (2, 3):
         assert_whole_shares(stacks(guest, f"capture.tacho --cpu {cpu} --comm shares"))
+
+
+@each_sampler
+def test_command_is_sampled_again_after_hotplug(guest, later, name):
+    later("chcpu -e 2")
+    script = "chcpu -d 2; chcpu -e 2; sleep 1.5; taskset -c 2 shares 500"
+    assert_whole_shares(only(record(guest, f"--sampler {name} -- sh -ec '{script}'"), "shares"))
+
+
+@each_sampler
+def test_softirqs_on_an_idle_cpu_count(guest, background, later, name):
+    """The packets that CPU 0 sends are steered to CPU 3, which has no task to run."""
+    steering = "/sys/class/net/lo/queues/rx-0/rps_cpus"
+    guest.run(f"echo 8 >{steering}")
+    later(f"echo 0 >{steering}")
+    background("taskset -c 0 flood")
+    guest.run(f"tacho record -o capture.tacho --sampler {name} -a -d 4s")
+    counts = only(stacks(guest), "swapper")
+    assert share(counts, lambda stack: has_kernel_frame(stack, "softirq")) > 0.9, counts
+    assert any(has_kernel_frame(stack, "net_rx_action") for stack in counts), counts
+
+
+def test_default_rate_comes_down_to_the_kernels_limit(guest, later):
+    setting = "/proc/sys/kernel/perf_event_max_sample_rate"
+    later(f"echo {int(guest.run(f'cat {setting}').stdout)} >{setting}")
+    guest.run(f"echo 750 >{setting}; tacho record -o capture.tacho -- shares 100")
+    assert info(guest)["frequency"] == 750
