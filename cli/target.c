@@ -212,6 +212,7 @@ tacho_target_args_resolve (TachoTargetArgs *self, TachoRecordingOptions *options
   options->sampler.user_only = self->user_only;
   options->pipeline.worker.unwind = (TachoUnwindMode) mode;
   options->pipeline.worker.name_flags =
-      (self->no_inline ? 0 : TACHO_NAME_INLINES) | (self->signatures ? TACHO_NAME_SIGNATURES : 0);
+      (self->no_inline ? 0 : TACHO_NAME_INLINES | TACHO_NAME_SOURCE_SUMS) |
+      (self->signatures ? TACHO_NAME_SIGNATURES : 0);
   return TRUE;
 }

@@ -19,6 +19,7 @@ fuzz_jit = declare_dependency(sources: 'jit.c', dependencies: worker_dep)
 
 fuzz_targets = {
   'capture': [report_dep, zlib_dep],
+  'dwarf-md5': [worker_dep],
   'folded': [fuzz_importer],
   'go-table': [worker_dep],
   'jitdump': [fuzz_jit],

@@ -181,7 +181,7 @@ def replies() -> Seeds:
         (0, struct.pack("<Q", 3)),
         (1, struct.pack("<IB", 1, 1) + b"00ff\0"),
         (2, struct.pack("<QI", 3, 0) + frames),
-        (3, struct.pack("<QIQ", 4, 0, 0) + b"inner\0a.c\0\7\0\0\0outer\0\0\0\0\0\0"),
+        (3, struct.pack("<QIQ", 4, 0, 0) + b"in\0a.c\0\7\0\0\0time:1\0out" + bytes(7)),
         (3, struct.pack("<QIQ", 5, 4, 0x100)),
         (2, struct.pack("<QI", 7, 3) + frames[32:]),
         (2, struct.pack("<QI", 9, 8) + frames[:16]),
@@ -189,6 +189,15 @@ def replies() -> Seeds:
     ]
     stream = b"".join(struct.pack("<II", kind, len(body)) + body for kind, body in answers)
     yield from (first + stream for first in (b"\2", b"\xff"))
+
+
+def line_tables() -> Seeds:
+    """DWARF 5 headers in the 32-bit and 64-bit formats, with one folder and two files."""
+    for length, offset in (bytes(4), bytes(4)), (b"\xff" * 4 + bytes(8), bytes(8)):
+        program = b"\1\1\1\xfb\x0e\x0d" + bytes(12)
+        folders = b"\1\1\x08\1/src\0"
+        files = b"\3\1\x1f\2\x0f\5\x1e\2" + (offset + b"\0" + bytes(range(16))) * 2
+        yield length + b"\5\0\x08\0" + offset + program + folders + files
 
 
 def settings() -> Seeds:
@@ -219,6 +228,7 @@ def command_lines() -> Seeds:
 
 MAKERS: dict[str, Callable[[], Seeds]] = {
     "capture": captures,
+    "dwarf-md5": line_tables,
     "folded": folded,
     "go-table": go_tables,
     "jitdump": jitdumps,
