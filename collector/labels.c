@@ -199,24 +199,6 @@ tacho_labels_join (TachoLabels *self, TachoId user_stack, TachoId kernel_frames)
   return user_stack;
 }
 
-gboolean
-tacho_labels_is_between_programs (TachoLabels *self, TachoId kernel_frames)
-{
-  static const char *const functions[] = { "load_elf_binary", "exit_mm", "do_exit", NULL };
-  const TachoDict *dict = self->context->dict;
-
-  for (; kernel_frames != 0; kernel_frames = tacho_dict_stack (dict, kernel_frames)->caller)
-    {
-      TachoId symbol =
-          tacho_dict_location (dict, tacho_dict_stack (dict, kernel_frames)->location)->symbol;
-
-      if (g_strv_contains (functions,
-                           tacho_dict_string (dict, tacho_dict_symbol (dict, symbol)->function)))
-        return TRUE;
-    }
-  return FALSE;
-}
-
 void
 tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record)
 {

@@ -20,9 +20,6 @@ TachoId tacho_labels_add_kind (TachoLabels *self, const char *kind);
 TachoId tacho_labels_add_kernel_frames (TachoLabels *self, const TachoSampleRecord *sample);
 TachoId tacho_labels_join (TachoLabels *self, TachoId user_stack, TachoId kernel_frames);
 
-/* Whether the kernel was replacing or tearing down the program, and with it the user stack. */
-gboolean tacho_labels_is_between_programs (TachoLabels *self, TachoId kernel_frames);
-
 /* Takes in a TACHO_RECORD_KSYMBOL. */
 void tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record);
 

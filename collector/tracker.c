@@ -18,6 +18,8 @@
 #define RESCAN_NS (100 * TACHO_NS_PER_MS)
 #define MAX_RESCAN_DOUBLINGS 8
 
+#define UNKNOWN_NAME "[unknown]"
+
 struct TachoTracker
 {
   TachoPins *pins;
@@ -182,7 +184,7 @@ ensure_thread (TachoTracker *self, gint32 pid, gint32 tid, gint64 time_ns)
   if (process == NULL)
     {
       g_autofree char *name = can_look ? tacho_proc_dup_comm (pid) : NULL;
-      const char *fallback = pid == 0 && self->lookahead == NULL ? "swapper" : "[unknown]";
+      const char *fallback = pid == 0 ? "swapper" : UNKNOWN_NAME;
 
       process = add_process (self, pid, NULL, 0);
       process->needs_scan = TRUE;
@@ -258,11 +260,13 @@ on_fork (TachoTracker *self, const TachoRecord *record)
       process->maps = tacho_maps_copy (parent->maps);
       process->needs_scan = process->maps->len == 0;
       process->loaders_to_come = self->lookahead == NULL && process->maps->len == 0;
-      tacho_process_rename (process, creator->name);
+
+      /* In a fork, pid 0 is a parent outside our pid namespace, and not the idle task. */
+      tacho_process_rename (process, parent->pid != 0 ? creator->name : UNKNOWN_NAME);
     }
   parent->seen_ns = record->time_ns;
   touch (self, creator, record->time_ns, creator->has_exited);
-  return add_thread (self, process, record->tid, creator->name);
+  return add_thread (self, process, record->tid, process == parent ? creator->name : process->name);
 }
 
 /* Whichever thread calls exec becomes the main thread, and the only one. */
