@@ -11,14 +11,19 @@
 /* A user name this long in a URL is an access token, as GitHub's are. */
 #define MIN_TOKEN_LENGTH 20
 
+/* The words of a name are parted by anything but letters, or by a capital as in authToken. */
+#define CAPITAL "(?-i:(?<=[a-z])(?=[A-Z]))"
+#define WORD_START "(?:(?<![a-z])|" CAPITAL ")"
+#define WORD_END "(?:(?![a-z])|" CAPITAL ")"
+
 /* One word of a name makes it a secret's: PGPASSWORD, --api-key, authToken, SECRET_KEY_BASE. */
 #define SECRET_NAME                                                                                \
-  "passw(or)?d|passphrase|secret|credential|"                                                      \
-  "(token|(?<!mon)key|(?<!by)pass|pwd|auth|authorization|cookie|(?<![a-z])(pw|psk|jwt|sig))"       \
-  "(?-i:(?![a-z]))"
+  "pass(word|wd|phrase|code)|secret|credential|"                                                   \
+  "(token|(?<!mon)keys?|(?<!by)pass|pwd?|auth|authorization|cookie)" WORD_END "|" WORD_START       \
+  "(pat|psk|jwt|sig)" WORD_END
 
 /* These only tell about a secret: --no-password, --key-file, TOKEN_LENGTH. */
-#define HARMLESS_NAME "^--no-|(file|path|dir|stdin|prompt|size|length|count|type)$"
+#define HARMLESS_NAME "^--no-|" WORD_START "(file|path|dir|stdin|prompt|size|length|count|type)$"
 
 /* Programs that take a password after one letter. */
 static const struct
@@ -133,6 +138,7 @@ mask_url (Masker *self, const char *at)
 static const char *
 find_value (const char *after_name)
 {
+  static const char *const schemes[] = { "Bearer ", "Basic ", "Token ", NULL };
   const char *at = after_name + strspn (after_name, "\\" QUOTES);
   const char *sign = at + strspn (at, " ");
 
@@ -141,8 +147,9 @@ find_value (const char *after_name)
   if (*sign == '=' || (*sign == ':' && !is_one_of (sign[1], ":/")))
     {
       at = sign + 1 + strspn (sign + 1, " ");
-      if (g_ascii_strncasecmp (at, "Bearer ", 7) == 0 || g_ascii_strncasecmp (at, "Basic ", 6) == 0)
-        return strchr (at, ' ') + 1;
+      for (const char *const *scheme = schemes; *scheme != NULL; scheme++)
+        if (g_ascii_strncasecmp (at, *scheme, strlen (*scheme)) == 0)
+          return at + strlen (*scheme);
       return at;
     }
   /* SQL has PASSWORD 'x'. */
@@ -195,7 +202,8 @@ append_masked (Masker *self, const char *text)
   self->quote = 0;
   for (const char *at = text; *at != '\0';)
     {
-      if (self->next != PLAIN && !is_one_of (*at, BLANKS) && *at != self->quote)
+      if (self->next != PLAIN && !is_one_of (*at, BLANKS) && *at != self->quote &&
+          strncmp (at, "\\\n", 2) != 0)
         at = mask_argument (self, at);
       else if (strncmp (at, "://", 3) == 0)
         at = mask_url (self, mask (self, at, at + 3, at + 3));
