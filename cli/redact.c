@@ -16,19 +16,25 @@ static const char *const general_notes[] = {
   "bad-lines",
   "cpu-missed",
   "doubted-files",
+  "ended-early",
   "filtered",
+  "high-frequency",
   "interrupted",
-  "no-kernel",
   "kernel-unverified",
+  "low-frequency",
   "machine-losses",
+  "no-kernel",
   "no-stacks",
-  "other-kernel",
+  "not-sampled",
   "other-architecture",
+  "other-kernel",
   "out-of-order",
   "own-processes",
+  "short-tasks",
   "size-limit",
   "small-rings",
   "two-counts",
+  "unproved-owner",
   NULL,
 };
 
@@ -130,19 +136,22 @@ make_title (Redaction *self, Input *input, gboolean command_lines)
     return tacho_mask_line (target);
   if (is_command || self->is_part)
     return name_programs (self, target != NULL ? target : "");
-  return g_strdup (target != NULL && *target != '\0' ? target
-                                                     : tacho_reader_get_name (input->reader));
+  if (target != NULL && *target != '\0')
+    return g_strdup (target);
+  return g_path_get_basename (tacho_reader_get_name (input->reader));
 }
 
+/* Whether a stack passes through the runtime of @note, or the file whose path starts its text. */
 static gboolean
-has_runtime (const TachoProfile *profile, const char *note_key)
+has_file_of (const TachoProfile *profile, const TachoNote *note)
 {
   for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
     {
-      const TachoRuntime *runtime =
-          tacho_runtime_find (tacho_frames_get_function (profile->frames, id)->path);
+      const char *path = tacho_frames_get_function (profile->frames, id)->path;
+      const TachoRuntime *runtime = tacho_runtime_find (path);
 
-      if (runtime != NULL && g_str_equal (runtime->note_key, note_key))
+      if ((runtime != NULL && g_str_equal (runtime->note_key, note->key)) ||
+          (g_str_has_prefix (note->text, path) && note->text[strlen (path)] == ' '))
         return TRUE;
     }
   return FALSE;
@@ -154,14 +163,15 @@ redact_notes (Redaction *self, const Input *input, GPtrArray *notes)
   for (guint i = notes->len; i-- > 0;)
     {
       TachoNote *note = notes->pdata[i];
-      gboolean is_runtime = g_str_has_prefix (note->key, "jit-");
+      gboolean is_of_file =
+          g_str_has_prefix (note->key, "jit-") || g_str_equal (note->key, "bad-dwarf");
 
       /* What an input lacks might have passed the filter. */
       if (g_str_equal (note->key, "damaged") || g_str_equal (note->key, "cut"))
         continue;
-      if (!input->has_samples || (is_runtime && !has_runtime (self->profile, note->key)))
+      if (!input->has_samples || (is_of_file && !has_file_of (self->profile, note)))
         g_ptr_array_remove_index (notes, i);
-      else if (!is_runtime && !g_strv_contains (general_notes, note->key))
+      else if (!is_of_file && !g_strv_contains (general_notes, note->key))
         {
           g_free (note->text);
           note->text = g_strdup_printf ("the whole recording has a warning of the kind '%s', whose "

@@ -14,6 +14,7 @@ import pytest
 from capture_file import Sample
 from harness import build, info, need, record, run, stacks, tacho
 from readers import export
+from service import Site
 
 FORMATS = ["folded", "html", "svg", "pprof", "speedscope", "firefox", "syscap", "capture"]
 
@@ -24,6 +25,7 @@ MASKED = [
     ("--password 'hunter2; hunter2' x", "--password *** x"),
     ("-Ddb.authToken=hunter2 SECRET_KEY_BASE=hunter2", "-Ddb.authToken=*** SECRET_KEY_BASE=***"),
     ("postgres://me:hun@ter/2@db:5432/x", "postgres://me:***@db:5432/x"),
+    ("SECRET_PROFILE=hunter2 githubPat=hunter2", "SECRET_PROFILE=*** githubPat=***"),
     ("redis://:hunter2@db", "redis://:***@db"),
     ("https://hunter2hunter2hunter2@host/x", "https://***@host/x"),
     ("'https://host/?access_token=hunter2'", "https://host/?access_token=***"),
@@ -39,7 +41,7 @@ MASKED = [
 ]
 KEPT = (
     "make -j8 CC=gcc --key-file id --no-password x --monkey 3 --max-tokens=5 --tokenizer bpe "
-    "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
+    "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id --author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
 )
 
 
@@ -68,7 +70,9 @@ def test_secrets_are_masked_as_they_are_recorded(tmp_path, typed, left):
 def test_secrets_are_masked_in_a_shell_script(tmp_path, seed):
     rng = random.Random(seed)
     script = rng.choice(["; true ", " && true "]).join(typed for typed, _ in rng.sample(MASKED, 5))
-    target = recorded_target(tmp_path, "sh", "-ec", f"MY_TOKEN=hunter2 true {script}")
+    target = recorded_target(
+        tmp_path, "sh", "-ec", f"MY_TOKEN=hunter2 true --pass \\\n hunter2 {script}"
+    )
     assert target.startswith("sh -ec MY_TOKEN=*** true ") and "ter2" not in target, script
     assert target.count("***") > 5
 
@@ -76,6 +80,18 @@ def test_secrets_are_masked_in_a_shell_script(tmp_path, seed):
 def test_the_command_still_gets_its_secret(tmp_path):
     result = tacho("record", "-o", tmp_path / "c.tacho", "--", "echo", "--password=hunter2")
     assert result.stdout == "--password=hunter2\n"
+
+
+def test_secrets_are_masked_through_the_daemon(busy):
+    with Site() as site:
+        client, capture = site.start().connect(), site.folder / "c.tacho"
+        site.tacho("record", "--daemon", "-o", capture, "--", "true", "--token", "hunter2 hunter2")
+        assert info(capture)["target"] == "true --token ***"
+        options = f"'pids': <[uint32 {site.spawn(busy, 60000).pid}]>"
+        path = client.call("StartRecording", f"({{{options}, 'description': <'a KEY=hunter2'>}},)")
+        client.call("Stop", path=path)
+        client.save(path, site.folder / "described.tacho")
+        assert info(site.folder / "described.tacho")["target"] == "a KEY=***"
 
 
 def test_secrets_in_perf_data_are_masked(tmp_path):
@@ -165,6 +181,7 @@ def test_a_filtered_export_names_nothing_that_was_left_out(tmp_path, chosen):
     notes = {
         "worker-failed": "the worker died reading /opt/hidden",
         "jit-java": "start the hidden java with a flag",
+        "bad-dwarf": "/opt/hidden lacks source lines",
         "no-kernel": "Kernel time is missing",
     }
     both = capture_file.write(
@@ -177,6 +194,14 @@ def test_a_filtered_export_names_nothing_that_was_left_out(tmp_path, chosen):
         assert "filtered" in text or name == "folded"
     keys = {note["key"] for note in info(tmp_path / "a.capture")["notes"]}
     assert keys == {"filtered", "no-kernel", "worker-failed"}
+
+
+def test_a_filtered_export_keeps_the_warnings_about_its_own_files(tmp_path):
+    notes = {"bad-dwarf": "/opt/python3 lacks source lines", "jit-python": "start it with -X perf"}
+    samples = [replace(PUBLIC, program="python3"), HIDDEN]
+    capture = capture_file.write(tmp_path / "c.tacho", samples, notes)
+    kept = info(export(capture, "capture", "--comm", "python3"))["notes"]
+    assert notes.items() < {note["key"]: note["text"] for note in kept}.items()
 
 
 def test_a_filtered_recording_names_no_other_program(tmp_path):
