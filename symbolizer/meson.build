@@ -66,5 +66,9 @@ worker_deps = [
   zlib_dep,
 ]
 
-worker_lib = static_library('worker', worker_sources, dependencies: worker_deps)
+# With this folder on the search path, <demangle.h> would be our own.
+worker_lib = static_library('worker', worker_sources,
+  dependencies: worker_deps,
+  implicit_include_directories: false,
+)
 worker_dep = declare_dependency(link_with: worker_lib, dependencies: worker_deps)
