@@ -3,6 +3,7 @@ cli_sources = files(
   'record.c',
   'record-output.c',
   'record-run.c',
+  'record-summary.c',
   'recorder.c',
   'target.c',
   'ticker.c',

@@ -4,10 +4,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
-#include "base/units.h"
 #include "cli/child.h"
 #include "cli/names.h"
 #include "cli/record-output.h"
+#include "cli/record-summary.h"
 #include "cli/ticker.h"
 
 #include <errno.h>
@@ -218,16 +218,17 @@ await_finish (Run *self)
   sigprocmask (SIG_BLOCK, &fatal, NULL);
 }
 
-/* The command is ended only if its time is up. After a failure its work is still worth having. */
+/* The command is ended only if its time is up. If the recording failed or ended early, its work is
+ * still worth having. */
 static void
-await_child (Run *self, gboolean recorded)
+await_child (Run *self, gboolean is_whole)
 {
   gint64 duration_ns = self->plan->recording.duration_ns;
 
   if (self->child == NULL || has_child_ended (self))
     return;
   if (self->n_interrupts > 1 ||
-      (recorded && duration_ns > 0 &&
+      (is_whole && duration_ns > 0 &&
        tacho_monotonic_ns () - self->start_ns > duration_ns - duration_ns / 10))
     {
       self->was_cut_off = TRUE;
@@ -257,33 +258,6 @@ fetch_debug_files (const Run *self, const char *path)
   sigprocmask (SIG_UNBLOCK, &self->signals, NULL);
   if (!tacho_names_improve_capture (path, &options, &error))
     tacho_cli_say ("no names were added from debuginfod: %s", error->message);
-}
-
-static void
-summarize (const Run *self)
-{
-  const TachoRecordPlan *plan = self->plan;
-  const char *path = tacho_record_output_get_path (self->output);
-  TachoCounters counters = tacho_recorder_get_counters (self->recorder);
-  g_autoptr (GString) line = g_string_new (NULL);
-  g_autofree char *window = tacho_format_duration (plan->window_ns);
-  g_autofree char *size = tacho_format_size (counters.bytes);
-  const char *setuid = tacho_recorder_find_note (self->recorder, "setuid");
-
-  if (plan->window_ns != 0)
-    g_string_printf (line, "saved up to the last %s to %s", window, path);
-  else
-    g_string_printf (line, "saved %" G_GUINT64_FORMAT " sample%s to %s (%s)", counters.samples,
-                     counters.samples == 1 ? "" : "s", path, size);
-  if (counters.lost > 0)
-    g_string_append_printf (line, ", and lost %" G_GUINT64_FORMAT, counters.lost);
-  if (counters.samples + counters.lost == 0 && setuid == NULL)
-    g_string_append (line, "; the target used too little CPU time to be sampled");
-  else if (counters.samples > 0 && g_str_equal (path, TACHO_DEFAULT_CAPTURE))
-    g_string_append (line, "; next: tacho report, or tacho view");
-  tacho_cli_say ("%s", line->str);
-  if (setuid != NULL)
-    tacho_cli_say ("%s", setuid);
 }
 
 /* Ctrl-C reaches the command too, which may end before the signal has been read here. */
@@ -335,25 +309,32 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
                   GError **error)
 {
   g_auto (Run) self = { .plan = plan, .signal_fd = -1 };
+  g_autoptr (GPtrArray) notes = NULL;
   g_autofree char *path = NULL;
-  gboolean recorded;
+  TachoCounters counters;
 
   self.has_ticker = !plan->quiet && tacho_ticker_is_possible ();
   if (!start (&self, globals, error))
     return FALSE;
   follow (&self);
-  recorded = finish (&self, error);
-  if (!recorded && self.child != NULL && !has_child_ended (&self))
-    tacho_cli_say ("recording has failed, but the command goes on");
-  await_child (&self, recorded);
-  if (!recorded)
-    return FALSE;
+  if (!finish (&self, error))
+    {
+      if (self.child != NULL && !has_child_ended (&self))
+        tacho_cli_say ("recording has failed, but the command goes on");
+      await_child (&self, FALSE);
+      return FALSE;
+    }
+
+  /* The daemon may be gone by the time that the command ends. */
+  counters = tacho_recorder_get_counters (self.recorder);
+  notes = tacho_recorder_dup_notes (self.recorder);
+  path = g_strdup (tacho_record_output_get_path (self.output));
+  await_child (&self, !tacho_record_say_early_end (notes));
   if (!plan->quiet)
-    summarize (&self);
+    tacho_record_say_summary (plan, path, counters, notes);
   if (!tacho_record_output_is_stream (self.output))
     {
       /* Better names are written as a new file, which needs the name to be free. */
-      path = g_strdup (tacho_record_output_get_path (self.output));
       g_clear_pointer (&self.output, tacho_record_output_free);
       fetch_debug_files (&self, path);
     }

@@ -2,6 +2,7 @@
 #include "cli/recorder.h"
 
 #include "base/error.h"
+#include "capture/notes.h"
 #include "cli/client.h"
 #include "collector/perf-event.h"
 #include "collector/window.h"
@@ -117,16 +118,21 @@ tacho_recorder_get_counters (TachoRecorder *self)
                               : tacho_recording_get_counters (self->recording);
 }
 
-const char *
-tacho_recorder_find_note (TachoRecorder *self, const char *key)
+GPtrArray *
+tacho_recorder_dup_notes (TachoRecorder *self)
 {
-  const GPtrArray *notes =
-      self->recording != NULL ? tacho_recording_get_sampler_info (self->recording)->notes : NULL;
+  g_autoptr (GVariant) pairs = self->remote != NULL ? tacho_remote_dup_notes (self->remote)
+                                                    : tacho_recording_dup_notes (self->recording);
+  GPtrArray *notes = tacho_notes_new ();
 
-  for (guint i = 0; notes != NULL && i < notes->len; i++)
-    if (g_str_equal (((const TachoNote *) notes->pdata[i])->key, key))
-      return ((const TachoNote *) notes->pdata[i])->text;
-  return NULL;
+  for (gsize i = 0; pairs != NULL && i < g_variant_n_children (pairs); i++)
+    {
+      const char *key, *text;
+
+      g_variant_get_child (pairs, i, "(&s&s)", &key, &text);
+      tacho_notes_add (notes, key, "%s", text);
+    }
+  return notes;
 }
 
 gboolean

@@ -23,8 +23,8 @@ int tacho_recorder_get_done_fd (TachoRecorder *self);
 gboolean tacho_recorder_wait (TachoRecorder *self, GError **error);
 TachoCounters tacho_recorder_get_counters (TachoRecorder *self);
 
-/* Once it has ended: the text of the sampler's note, or NULL. The daemon tells only the capture. */
-const char *tacho_recorder_find_note (TachoRecorder *self, const char *key);
+/* Once it has ended: the capture's notes, of TachoNote. */
+GPtrArray *tacho_recorder_dup_notes (TachoRecorder *self);
 
 /* Writes the window as a complete capture. The recording may go on. */
 gboolean tacho_recorder_save (TachoRecorder *self, int fd, GError **error);

@@ -497,6 +497,14 @@ tacho_recording_dup_write_error (TachoRecording *self)
   return self->write_error != NULL ? g_error_copy (self->write_error) : NULL;
 }
 
+GVariant *
+tacho_recording_dup_notes (TachoRecording *self)
+{
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+
+  return writer != NULL ? tacho_writer_dup_notes (writer) : NULL;
+}
+
 const TachoSamplerInfo *
 tacho_recording_get_sampler_info (TachoRecording *self)
 {

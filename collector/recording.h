@@ -57,6 +57,9 @@ TachoCounters tacho_recording_get_counters (TachoRecording *self);
 /* Why the current capture cannot be written, or NULL. */
 GError *tacho_recording_dup_write_error (TachoRecording *self);
 
+/* Once it has ended: the last capture's notes, as from tacho_writer_dup_notes, or NULL. */
+GVariant *tacho_recording_dup_notes (TachoRecording *self);
+
 const TachoSamplerInfo *tacho_recording_get_sampler_info (TachoRecording *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoRecording, tacho_recording_free)

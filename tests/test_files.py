@@ -24,7 +24,10 @@ WRITERS = {
         name: ["export", CAPTURE, "-f", name, "-o", "out"]
         for name in ("capture", "folded", "svg", "pprof", "speedscope", "firefox", "syscap")
     },
-    "diff": ["diff", CAPTURE, CAPTURE, "-o", "out"],
+    **{
+        f"diff-{name}": ["diff", CAPTURE, CAPTURE, "-f", name, "-o", "out"]
+        for name in ("text", "json", "folded", "svg", "html")
+    },
 }
 CAPTURE_WRITERS = ["record", "last", "import", "symbolize", "capture"]
 OTHER_FILES = [
@@ -203,3 +206,10 @@ def test_a_capture_is_reserved_while_its_names_are_fetched(tmp_path, spawn):
         spawn(TACHO, "symbolize", cwd=tmp_path, env={**os.environ, **variables})
         with server.accept()[0]:
             assert "another tacho" in save(tmp_path / "capture.tacho", 3, status=1).stderr
+
+
+def test_an_input_on_stdin_is_not_replaced(tmp_path):
+    (stacks := tmp_path / "a.folded").write_text("app;parse 2\napp;render 1\n")
+    with stacks.open() as given:
+        tacho("export", "-", "--focus", "parse", "-o", stacks, stdin=given, status=2)
+    assert "render" in stacks.read_text()

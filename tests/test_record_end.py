@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 from bench.rig import wait_until
@@ -30,14 +31,22 @@ class Session:
         script = 'while read -r line; do eval "$line" >/dev/null; echo done >&2; done'
         pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options}
         self.process = spawn(TACHO, "record", *flags, "sh", "-c", script, cwd=folder, **pipes)
+        self.said = ""
         self.run("true")
 
-    def run(self, line, lines=1):
+    def run(self, line):
+        """Returns all that tacho has said so far."""
         print(line, file=self.process.stdin, flush=True)
-        return "".join(self.process.stderr.readline() for _ in range(lines))
+        while (answer := self.process.stderr.readline()) != "done\n":
+            assert answer, self.said
+            self.said += answer
+        return self.said
 
     def snapshot(self):
-        return self.run("kill -USR2 $PPID", lines=2)
+        before = self.said
+        if self.run("kill -USR2 $PPID") == before:
+            self.said += self.process.stderr.readline()
+        return self.said.removeprefix(before)
 
     def end(self, status=0):
         message = self.process.communicate(timeout=120)[1]
@@ -66,7 +75,7 @@ def test_every_snapshot_stays_and_the_file_is_the_newest_save(spawn, tmp_path, b
 
 def test_saves_into_one_stream_count_each_sample_once(spawn, tmp_path, busy):
     with (out := tmp_path / "out").open("wb") as stream:
-        session = Session(spawn, tmp_path, "--last", "1min", "-o", "/dev/stdout", stdout=stream)
+        session = Session(spawn, tmp_path, "--last", "1min", "-o", "/dev/fd/1", stdout=stream)
     session.run(f"{busy} 100")
     session.snapshot()
     first = samples(out)
@@ -119,12 +128,12 @@ def test_the_samples_outlive_their_file(tmp_path, busy, flags, mishap, status, p
 
 
 def test_the_commands_output_stays_out_of_a_piped_capture(tmp_path, busy):
-    result = tacho("record", "-o", "/dev/stdout", busy, 100, text=False)
+    result = tacho("record", "-o", "/dev/fd/1", busy, 100, text=False)
     (capture := tmp_path / "piped").write_bytes(result.stdout)
     assert result.stderr.startswith(b"ready\n") and b"ready\n" not in result.stdout
     assert info(capture)["complete"] and "damaged" not in notes(capture)
     mixed = {"capture_output": False, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    assert "damage" in tacho("record", "-o", "/dev/stdout", "true", status=2, **mixed).stdout
+    assert "damage" in tacho("record", "-o", "/dev/fd/1", "true", status=2, **mixed).stdout
 
 
 def test_a_pipe_with_no_reader_is_a_failure(tmp_path):
@@ -133,8 +142,7 @@ def test_a_pipe_with_no_reader_is_a_failure(tmp_path):
     with open(writing, "wb") as closed:
         options = {"capture_output": False, "stdout": closed, "stderr": subprocess.PIPE}
         assert (
-            "Broken pipe"
-            in tacho("record", "-o", "/dev/stdout", "true", status=1, **options).stderr
+            "Broken pipe" in tacho("record", "-o", "/dev/fd/1", "true", status=1, **options).stderr
         )
 
 
@@ -171,3 +179,51 @@ def test_the_flight_recorder_saves_what_it_holds_when_tmpdir_fills(tmp_path, bus
     result = run("unshare", "--mount", "sh", "-c", script, cwd=tmp_path, status=1)
     assert re.search(rf"{tmp_path}/small \(\$TMPDIR\).*No space.*saved in w.tacho", result.stderr)
     assert info(tmp_path / "w.tacho")["samples"] > 500 and "cut" in notes(tmp_path / "w.tacho")
+
+
+@pytest.mark.parametrize("output", ["capture.tacho", "/dev/fd/1"])
+@pytest.mark.parametrize("way", [[], ["--last", "1min"], ["--daemon"]])
+def test_processes_that_the_command_leaves_running_are_named(tmp_path, way, output):
+    # The job lives until the test closes its input.
+    script = "exec 3<&0; cat <&3 >/dev/null 2>&1 & echo job $! >&2"
+    reading, writing = os.pipe()
+    with Site() as site, open(reading) as job_input, open(writing, "w"):
+        site.start()
+        words = site.command("record", *way, "-o", output, "sh", "-c", script)
+        result = run(*words, cwd=tmp_path, stdin=job_input, env=site.environment, text=False)
+    if output == "/dev/fd/1":
+        (tmp_path / "capture.tacho").write_bytes(result.stdout)
+    note = notes(tmp_path / "capture.tacho")["left-running"]
+    assert f"(pid {int(result.stderr.split()[1])})" in note and note in result.stderr.decode()
+
+
+def test_a_command_that_leaves_nothing_behind_gets_only_its_summary(tmp_path):
+    message = tacho("record", "--user-only", "sh", "-c", "(:) & wait", cwd=tmp_path).stderr
+    assert message.startswith("tacho: saved") and message.count("\n") == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["-q", "-o", "/dev/null"]])
+def test_the_services_size_limit_is_said_to_have_ended_it(flags):
+    # Each name is an event of the capture, and cannot be compressed.
+    script = (
+        "import os, time\n"
+        "with open('/proc/self/comm', 'wb', 0) as name:\n"
+        "    while name.write(os.urandom(7).hex().encode()): time.sleep(0.00005)"
+    )
+    with Site() as site:
+        site.start("MaxRecordingSize=64K")
+        target = site.spawn(sys.executable, "-c", script)
+        result = site.tacho("record", "--daemon", *flags, "-p", target.pid, cwd=site.folder)
+    assert "ended early, at its size limit" in result.stderr and "MaxRecordingSize" in result.stderr
+
+
+@pytest.mark.parametrize("cause", ["MaxDuration", "tachod was stopped"])
+def test_an_early_end_by_the_service_is_said_and_spares_the_command(tmp_path, spawn, cause):
+    with Site() as site:
+        site.start("MaxDuration=1s" if cause == "MaxDuration" else "")
+        session = Session(spawn, tmp_path, "--daemon", env=site.environment)
+        if cause != "MaxDuration":
+            site.daemon.terminate()
+        wait_until(lambda: cause in session.run("true"))
+        assert "saved" in session.end()
+    assert cause in notes(tmp_path / "capture.tacho")["ended-early"]
