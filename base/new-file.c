@@ -66,7 +66,7 @@ follow_links (const char *path, int *own_fd)
         break;
       if (tacho_is_same_file (folder, "/proc/self/fd"))
         {
-          *own_fd = atoi (name);
+          *own_fd = (int) g_ascii_strtoll (name, NULL, 10);
           break;
         }
       g_free (target);
