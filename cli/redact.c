@@ -195,7 +195,7 @@ set_meta (const Input *input, const char *key, const char *value)
 static void
 mark_as_part (Redaction *self, const Input *input, const char *filter_text, gboolean adds_note)
 {
-  GPtrArray *notes = (GPtrArray *) tacho_reader_get_notes (input->reader);
+  GPtrArray *notes = tacho_reader_get_notes (input->reader);
   const char *earlier = tacho_reader_get_meta (input->reader, "filter");
   g_autofree char *filters =
       g_strjoin (" ", filter_text, input->has_samples ? earlier : NULL, NULL);

@@ -41,7 +41,8 @@ MASKED = [
 ]
 KEPT = (
     "make -j8 CC=gcc --key-file id --no-password x --monkey 3 --max-tokens=5 --tokenizer bpe "
-    "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id --author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
+    "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id "
+    "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
 )
 
 
