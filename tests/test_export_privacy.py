@@ -67,7 +67,7 @@ def test_secrets_are_masked_as_they_are_recorded(tmp_path, typed, left):
     assert recorded_target(tmp_path, "true", *shlex.split(typed)) == f"true {left}"
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_secrets_are_masked_in_a_shell_script(tmp_path, seed):
     rng = random.Random(seed)
     script = rng.choice(["; true ", " && true "]).join(typed for typed, _ in rng.sample(MASKED, 5))

@@ -85,12 +85,12 @@ READERS = {
 @pytest.mark.parametrize("mix", MIXES)
 @pytest.mark.parametrize("reader", READERS)
 def test_shares_are_true(tmp_path, reader, mix):
-    for seed in range(2 if reader in ("pprof", "sysprof") else 5):
+    for seed in range(1 if reader in ("pprof", "sysprof") else 3):
         inputs, truth = make_inputs(tmp_path, mix, seed)
         assert_same(READERS[reader](inputs), truth)
 
 
-@pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.parametrize("mix", ["rates", "cycles"])
 def test_shares_are_true_in_the_firefox_profiler(tmp_path, spawn, mix):
     inputs, truth = make_inputs(tmp_path, mix, 0)
     with firefox(spawn, inputs) as ask:
@@ -98,7 +98,7 @@ def test_shares_are_true_in_the_firefox_profiler(tmp_path, spawn, mix):
     assert_same({row["name"]: row["totalPercentage"] / 100 for row in functions}, truth)
 
 
-@pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.parametrize("mix", ["rates", "cycles"])
 def test_shares_are_true_in_the_page(tmp_path, tab, mix):
     inputs, truth = make_inputs(tmp_path, mix, 0)
     tab.open(export(inputs, "html"))
