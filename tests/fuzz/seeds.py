@@ -44,6 +44,8 @@ def records(data: PerfData) -> list[bytes]:
         data.round(),
         data.ksymbol(16, "bpf_prog", KERNEL + 0x4000, 64),
         data.sample(17, [0x2010], [KERNEL + 0x4001], pid=8, event=last),
+        data.sample(17, kernel=[KERNEL + 8], cookie=5),
+        data.user_chain(18, 5, [0x1100, 0x2200]),
         data.lost(18, 2),
         data.round(),
         data.lost_total(3),
