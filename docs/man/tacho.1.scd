@@ -42,18 +42,19 @@ These stand before the verb.
 ## record
 
 Samples a command and its descendants, or another target, into a capture. Ctrl-C
-ends the recording and leaves a good capture. Where the kernel refuses the user,
-it records through the daemon. Takes the *SAMPLING* options.
+ends the recording and leaves a good capture. An ordinary user records through
+the daemon if that runs. Takes the *SAMPLING* options.
 
 *-o*, *--output* _FILE_
-	Where to save the capture; by default _capture.tacho_.
+	Where to save the capture; by default _capture.tacho_. An earlier capture
+	becomes _FILE.old_.
 
 *-d*, *--duration* _DURATION_
 	Stop after this long, and end the command.
 
 *--last* _DURATION_
 	Keep only this much of the newest time. It is saved on SIGUSR2 and at the
-	end.
+	end. What SIGUSR2 saves also stays beside _FILE_, under a name with its time.
 
 *-q*, *--quiet*
 	No progress and no summary.
@@ -126,6 +127,10 @@ browser. Takes the *INPUT* and *FILTERS* options.
 *-o*, *--output* _FILE_
 	Where to write the page.
 
+*--command-lines*
+	Put the command line into the title, with what looks like a secret masked.
+	Without this, the title names only programs.
+
 *--no-open*
 	Do not start a browser.
 
@@ -146,15 +151,23 @@ history's last 24 hours. Takes the *INPUT* and *FILTERS* options.
 ## diff
 
 *tacho diff* [_BEFORE_ [_AFTER_]] shows which functions grew and shrank, apart
-from what sampling noise explains. With one capture it compares two ranges of
-that, and with none two ranges of the history. Takes the *INPUT* and *FILTERS*
-options.
+from what sampling noise explains. It compares CPU time for two commands that
+ran to their end, CPUs in use for two stretches of time, and shares if a side
+has no times. With one capture it compares two ranges of that, and with none two
+ranges of the history. Takes the *INPUT* and *FILTERS* options.
 
 *--baseline-since* _TIME_, *--baseline-until* _TIME_
 	The earlier range. *--since* and *--until* give the later one.
 
 *--absolute*
-	Compare CPU time, not shares.
+	Compare CPU time, whatever was recorded.
+
+*--shares*
+	Compare each function's share of its side's total.
+
+*--command-lines*
+	Put the command line into the title, with what looks like a secret masked.
+	Without this, the title names only programs.
 
 *-f*, *--format* _NAME_
 	_text_, _json_, _folded_, or a differential flame graph: _html_ or _svg_.
@@ -174,8 +187,8 @@ options.
 ## annotate
 
 *tacho annotate* _FUNCTION_ [_CAPTURE_...] prints the function's source with each
-line's share, or file:line rows where the source is absent. Takes the *INPUT*
-and *FILTERS* options.
+line's share, or file:line rows where the source is absent or is not the
+revision that was compiled. Takes the *INPUT* and *FILTERS* options.
 
 *--source-dir* _DIR_
 	Look for source files below _DIR_ first.
@@ -193,6 +206,10 @@ Writes a profile for another tool. Takes the *INPUT* and *FILTERS* options.
 
 *-o*, *--output* _FILE_
 	Write this file, not standard output. Its ending tells the format.
+
+*--command-lines*
+	Put the command line into the title, with what looks like a secret masked.
+	Without this, the title names only programs.
 
 ## import
 
@@ -259,7 +276,8 @@ exit status is 1 if you can record nothing.
 	Sample running processes, with their threads and new children.
 
 *--unit* _NAME_
-	Sample a systemd unit.
+	Sample a systemd unit, by its name or an alias. A user's unit is
+	_user@UID/NAME_, and a container's is _CONTAINER/NAME_.
 
 *--cgroup* _PATH_
 	Sample a cgroup and those below it.
@@ -321,7 +339,8 @@ exit status is 1 if you can record nothing.
 	Only threads or processes of this name.
 
 *--unit* _NAME_, *--container* _ID_, *--host* _GLOB_
-	Only this systemd unit, container or machine.
+	Only this systemd unit, container or machine. Units are named as for
+	*record*. With *--container*, a name means the unit in that container.
 
 *--cpu* _LIST_
 	Only these CPUs, such as _0,2-3_.
@@ -338,7 +357,8 @@ exit status is 1 if you can record nothing.
 # ENVIRONMENT
 
 *DEBUGINFOD_URLS*
-	Servers to ask for debug files that this machine lacks.
+	Servers to ask for debug files that this machine lacks. *tacho symbolize*
+	asks about every file, and other verbs only about the system's.
 
 *NO_COLOR*
 	Turns colour off.
@@ -346,10 +366,17 @@ exit status is 1 if you can record nothing.
 *TZ*
 	The zone in which times are read and shown.
 
+# OUTPUT FILES
+
+A file that tacho writes is readable only by you, and no failure or signal leaves
+a part of it behind. It replaces only an empty file or one of its own format, and
+an earlier capture becomes _FILE.old_. Any other file is refused, as is an input,
+a write-protected file, and one that another tacho is writing.
+
 # EXIT STATUS
 
-0 for success, 1 for a failure, 2 for wrong usage. *record* passes on the status
-of its command.
+0 for success, 1 for a failure, 2 for wrong usage, such as two values for an
+option that takes one. *record* passes on the status of its command.
 
 # EXAMPLES
 

@@ -11,13 +11,20 @@ BUSCTL = "busctl --json=short --timeout=120 call org.tacho.Profiler1"
 PROFILER = f"{BUSCTL} /org/tacho/Profiler1 org.tacho.Profiler1"
 
 
+def sampled(folded):
+    """An emulated timer skips most of its periods, and their time is a row of its own."""
+    counts = parse_folded(folded)
+    del counts["[not sampled]", "[not sampled]"]
+    return counts
+
+
 def stacks(guest, source="capture.tacho", user="root"):
-    return parse_folded(guest.run(f"tacho export --format folded {source}", user=user).stdout)
+    return sampled(guest.run(f"tacho export --format folded {source}", user=user).stdout)
 
 
 def record(guest, arguments, user="root"):
     script = f"{RECORD} {arguments} >/dev/null; tacho export --format folded"
-    return parse_folded(guest.run(script, user=user).stdout)
+    return sampled(guest.run(script, user=user).stdout)
 
 
 def info(guest, user="root"):

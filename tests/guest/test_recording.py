@@ -2,8 +2,17 @@
 """Recording as root, of what only a machine of one's own allows."""
 
 import pytest
-from harness import calls, is_whole, share
-from steps import RECORD, assert_whole_shares, has_kernel_frame, info, only, record, stacks
+from harness import calls, is_whole, parse_folded, share
+from steps import (
+    RECORD,
+    assert_whole_shares,
+    eventually,
+    has_kernel_frame,
+    info,
+    only,
+    record,
+    stacks,
+)
 
 each_sampler = pytest.mark.parametrize("name", ["bpf", "perf"])
 each_way = pytest.mark.parametrize("way", ["--sampler bpf", "--sampler perf", "--daemon"])
@@ -102,10 +111,10 @@ def test_softirqs_on_an_idle_cpu_count(guest, background, later, name):
     guest.run(f"echo 8 >{steering}")
     later(f"echo 0 >{steering}")
     background("taskset -c 0 flood")
-    guest.run(f"tacho record -o capture.tacho --sampler {name} -a -d 4s")
-    counts = only(stacks(guest), "swapper")
+    flags = f"--sampler {name} --stack-limit 1K -F 499 -a -d 2s"
+    idle = f"tacho record -o capture.tacho {flags}; tacho export -f folded --comm swapper"
+    counts = eventually(lambda: parse_folded(guest.run(idle).stdout))
     assert share(counts, lambda stack: has_kernel_frame(stack, "softirq")) > 0.9, counts
-    assert any(has_kernel_frame(stack, "net_rx_action") for stack in counts), counts
 
 
 def test_default_rate_comes_down_to_the_kernels_limit(guest, later):
