@@ -84,7 +84,8 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
     wait_until(lambda: site.query_json("status") and greedy.poll() is not None)
     assert site.work(busy, 100, uid=BOB).wait() == 0
 
-    assert_reached_by(site.history_stacks("--comm", "busy"), "main", "serve", "handle", at_least=99)
+    both_runs = site.history_stacks("--comm", "busy")
+    assert_reached_by(both_runs, "main", "serve", "handle", at_least=150)
     report = site.query_json("report", "--history", "--comm", "wanders")
     assert report["weight"] == pytest.approx(2e9, rel=0.1)
     assert report["truncated"] > report["samples"] / 4
