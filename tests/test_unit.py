@@ -1,5 +1,7 @@
 """Runs each case of the C unit tests, so that one command counts them all."""
 
+import re
+
 import pytest
 from harness import BUILD, ROOT, run
 
@@ -11,9 +13,11 @@ NEED_EVERY_FAULT = ("/late-mmap", "/full-queue", "/full-ring")
 def cases():
     for source in sorted((ROOT / "tests" / "unit").glob("test-*.c")):
         program = BUILD / "tests" / source.stem
-        for line in run(program, "-l").stdout.splitlines():
-            if line.startswith("/"):
-                yield pytest.param(program, line, id=line[1:])
+        # GLib 2.84 prints the list as comments.
+        found = re.findall(r"^(?:# )?(/\S+)$", run(program, "-l").stdout, re.MULTILINE)
+        assert found, f"{program} lists no cases"
+        for case in found:
+            yield pytest.param(program, case, id=case[1:])
 
 
 @pytest.mark.parametrize("program, case", list(cases()))

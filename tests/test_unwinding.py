@@ -232,10 +232,10 @@ def test_frame_pointer_mode(folder, tmp_path, sampler):
 
 
 @functools.cache
-def build_go(folder, source):
+def build_go(folder, source, ldflags="-s -w"):
     need("go")
     program = folder / source.removesuffix(".go")
-    run("go", "build", "-ldflags=-s -w", "-o", program, PROGRAMS / source)
+    run("go", "build", f"-ldflags={ldflags}", "-o", program, PROGRAMS / source)
     return program
 
 
@@ -246,16 +246,21 @@ def test_go_switches_of_stack(folder, tmp_path, sampler):
         counts = Counter({s: n for s, n in counts.items() if "runtime.sigreturn" not in s})
     start = ("runtime.goexit", ANY)
     assert_chain(counts, ("main.work", "main.frameless"), start)
-    assert_chain(counts, ("main.work", "main.readClock", "time.Now", "time.now"), start)
+    # Go 1.24 has one more function on the way.
+    between = ("time.runtimeNow",) if b"time.runtimeNow\0" in program.read_bytes() else ()
+    assert_chain(counts, ("main.work", "main.readClock", "time.Now", *between, "time.now"), start)
 
     marking = under(counts, "runtime.gcBgMarkWorker.func2")
-    chain = ("runtime.goexit", "runtime.gcBgMarkWorker", "runtime.systemstack", ANY)
-    assert share(marking, lambda frames: ends_with(frames, chain)) > 0.95, marking
+    chain = ("runtime.gcBgMarkWorker", "runtime.systemstack", ANY)
+    whole = share(marking, lambda frames: frames[0] == start[0] and ends_with(frames, chain))
+    assert whole > 0.95, marking
 
 
 def test_cgo(folder, tmp_path, sampler):
     need("gcc")
-    counts = stacks(record(tmp_path, build_go(folder, "calls-c.go"), flags=FAST, sampler=sampler))
+    # With -s, Go 1.24 also strips the names of the C functions.
+    program = build_go(folder, "calls-c.go", "-w")
+    counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
     for frames in under(counts, "c_inner"):
         if frames[0] == "[truncated]" and sampler == "perf":
             assert ends_with(frames, ("[truncated]", "runtime.asmcgocall", "c_outer", "c_inner"))

@@ -11,10 +11,11 @@ python=/usr/bin/python3
 # shellcheck disable=SC2034
 cache=${TACHO_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tacho}
 
-# Toolchains that people often install from elsewhere, with the command that shows it.
+# Toolchains that people often install from elsewhere, and packages that Debian 12 has inside
+# another, with the command that shows it.
 declare -A command_of=(
   [nodejs]=node [npm]=npm [rustc]=rustc [cargo]=cargo [rustfmt]=rustfmt [golang-go]=go
-  [default-jdk-headless]=javac
+  [default-jdk-headless]=javac [binutils-gold]=ld.gold
 )
 
 say() {
