@@ -12,6 +12,7 @@ typedef struct
   gint32 pid;
   char *name;             /* a GRefString */
   gboolean is_name_whole; /* as against the kernel's, which may be cut */
+  gboolean has_exec_path; /* a sample has told it, which is the best source of the name */
   guint n_threads;
   gint64 start_ns; /* of the fork or exec; 0 if that was before the recording */
   gint64 seen_ns;

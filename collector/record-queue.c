@@ -32,6 +32,8 @@ pack_sample (Packer *packer, TachoSampleRecord *sample)
 {
   TachoUserState *user = &sample->user;
 
+  if (sample->exec_path != NULL)
+    sample->exec_path = pack_string (packer, sample->exec_path);
   sample->kernel_chain =
       pack (packer, sample->kernel_chain, sample->n_kernel_chain * sizeof (guint64));
   user->chain = pack (packer, user->chain, user->n_chain * sizeof (guint64));

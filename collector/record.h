@@ -34,6 +34,7 @@ typedef struct
   guint64 cgroup_id;           /* in the cgroup v2 hierarchy, or 0 */
   guint32 uid;                 /* the real uid, or TACHO_NO_UID if the sampler cannot tell */
   TachoDumpable dumpable;      /* at that moment */
+  const char *exec_path;       /* by which the program was started, or NULL if not told */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
   TachoUserState user; /* a sample with only an address has that as its whole chain */

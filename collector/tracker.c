@@ -284,6 +284,23 @@ on_exec (TachoTracker *self, const TachoRecord *record)
   return add_thread (self, process, record->tid, process->name);
 }
 
+/* A name that the process gave itself does not agree with the path, and stays. */
+static void
+take_exec_path (TachoThread *thread, const char *path)
+{
+  TachoProcess *process = thread->process;
+  char cut[TACHO_KERNEL_NAME_LENGTH + 1];
+
+  g_strlcpy (cut, process->name, sizeof cut);
+  if (!tacho_name_may_be_cut (cut))
+    return;
+  if (!process->has_exec_path)
+    set_whole_name (process, tacho_whole_name_from_file (cut, path));
+  process->has_exec_path = TRUE;
+  if (g_str_has_prefix (thread->name, cut) && !g_str_equal (thread->name, process->name))
+    rename_thread (thread, cut);
+}
+
 static void
 on_mmap (TachoTracker *self, TachoThread *thread, const TachoRecord *record)
 {
@@ -322,6 +339,8 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
       if (record->type == TACHO_RECORD_SAMPLE)
         {
           refresh_maps (self, thread, record->time_ns);
+          if (record->sample.exec_path != NULL)
+            take_exec_path (thread, record->sample.exec_path);
           has_exited = thread->has_exited;
         }
       else if (record->type == TACHO_RECORD_MMAP)

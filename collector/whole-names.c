@@ -5,13 +5,12 @@
 
 #include <limits.h>
 
-#define KERNEL_NAME_LENGTH 15
 #define DELETED " (deleted)"
 
 gboolean
 tacho_name_may_be_cut (const char *name)
 {
-  return strlen (name) == KERNEL_NAME_LENGTH;
+  return strlen (name) == TACHO_KERNEL_NAME_LENGTH;
 }
 
 static char *

@@ -5,11 +5,13 @@
 
 #include <glib.h>
 
+#define TACHO_KERNEL_NAME_LENGTH 15
+
 /* Whether @name is as long as the kernel's names can be. */
 gboolean tacho_name_may_be_cut (const char *name);
 
-/* From the path of the program's file. That gives no name to a script, and the target's name to a
- * symbolic link, so the arguments are the better source. */
+/* From a path. That of the program's file gives no name to a script, and the target's name to a
+ * symbolic link, so it is the last resort. */
 char *tacho_whole_name_from_file (const char *cut, const char *path);
 
 /* From the start of /proc/PID/cmdline. */

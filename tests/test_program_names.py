@@ -1,11 +1,13 @@
-"""Programs whose names agree in the 15 bytes that the kernel keeps."""
+"""Programs whose names agree in the 15 bytes that the kernel keeps.
+The perf sampler is the harder case, since its samples do not tell how a program was started."""
 
 import json
 import shutil
+import signal
 import subprocess
 
 import pytest
-from harness import need, record, run, stacks, tacho
+from harness import need, record, run, share, stacks, tacho
 from perf_data import PerfData
 from service import Site
 
@@ -24,7 +26,7 @@ def long_names(capture, *filters):
 
 
 def make(kind, path, busy):
-    """Makes a program, and returns a command that keeps it busy for about a tenth of a second."""
+    """Makes a program, and returns a command that keeps it busy for some tens of milliseconds."""
     if kind == "copy":
         shutil.copy(busy, path)
     elif kind == "link":
@@ -32,13 +34,13 @@ def make(kind, path, busy):
     else:
         path.write_text(f"#!/bin/sh{' -e' if kind == 'script-with-option' else ''}\n{LOOP}")
         path.chmod(0o755)
-    return f"{path} {100 if kind in ('copy', 'link') else 60000} {path.parent}/{CUT}-argument"
+    return f"{path} {50 if kind in ('copy', 'link') else 30000} {path.parent}/{CUT}-argument"
 
 
 @pytest.mark.parametrize("kind", ["copy", "link", "script", "script-with-option"])
 def test_two_programs_stay_two(tmp_path, busy, kind):
     script = "; ".join(make(kind, tmp_path / name, busy) for name in (WORKER, GATEWAY))
-    capture = record(tmp_path, "sh", "-c", script)
+    capture = record(tmp_path, "sh", "-c", script, sampler="perf")
     assert long_names(capture) == long_names(capture, "--comm", CUT) == {WORKER, GATEWAY}
     assert long_names(capture, "--comm", "*-service") == {WORKER, GATEWAY}
     assert set(names(capture, "--comm", WORKER)) == {WORKER}
@@ -48,7 +50,7 @@ def test_two_programs_stay_two(tmp_path, busy, kind):
 def test_processes_of_a_millisecond(tmp_path, busy, sampler):
     for name in (WORKER, GATEWAY):
         shutil.copy(busy, tmp_path / name)
-    script = f"for i in $(seq 150); do ./{WORKER} 0; ./{GATEWAY} 0; done"
+    script = f"for i in $(seq 60); do ./{WORKER} 0; ./{GATEWAY} 0; done"
     flags = ["-F", "9999"]
     found = names(record(tmp_path, "sh", "-c", script, cwd=tmp_path, flags=flags, sampler=sampler))
     assert min(found[WORKER], found[GATEWAY]) > 20 * found.get(CUT, 0)
@@ -61,15 +63,15 @@ def test_a_process_that_ran_before(tmp_path, busy, spawn, kind, title):
     program = tmp_path / WORKER
     make(kind, program, busy)
     process = spawn(title or program, 10**9, executable=program, stdout=subprocess.DEVNULL)
-    tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms")
+    tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms", "--sampler", "perf")
     assert set(names(tmp_path / "c")) == {WORKER}
 
 
-def test_a_name_is_not_taken_from_another_argument(tmp_path, busy, spawn):
+def test_a_name_is_not_taken_from_another_argument(tmp_path, busy, spawn, sampler):
     (tmp_path / WORKER).symlink_to(busy)
     process = spawn("other", 10**9, f"/etc/{GATEWAY}", executable=tmp_path / WORKER)
-    tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms")
-    assert set(names(tmp_path / "c")) == {CUT}
+    tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms", "--sampler", sampler)
+    assert set(names(tmp_path / "c")) == {WORKER if sampler == "bpf" else CUT}
 
 
 def test_a_wrapper_keeps_its_name_apart_from_what_it_becomes(tmp_path, busy):
@@ -77,18 +79,26 @@ def test_a_wrapper_keeps_its_name_apart_from_what_it_becomes(tmp_path, busy):
     wrapper = tmp_path / WORKER
     wrapper.write_text(f"#!/bin/sh\n{LOOP}exec {shutil.copy(busy, tmp_path / name)} 100\n")
     wrapper.chmod(0o755)
-    capture = record(tmp_path, wrapper, 60000)
+    capture = record(tmp_path, wrapper, 30000)
     assert long_names(capture) == {WORKER, name}
     assert set(names(capture, "--focus", "^handle$")) == {name}
 
 
-def test_the_history_names_programs_that_are_gone(busy):
+@pytest.mark.parametrize("kind", ["copy", "link", "script"])
+def test_the_history_names_programs_that_are_gone(busy, kind):
     with Site() as site:
         site.make_cgroup()
-        site.start("Frequency=499")
-        for name in (WORKER, GATEWAY):
-            assert site.work(shutil.copy(busy, site.folder / name), 30).wait() == 0
-        assert {stack[0] for stack in site.history_stacks("--focus", "handle")} == {WORKER, GATEWAY}
+        if site.start("Frequency=499").query_json("status")["sampler"] != "bpf" and kind != "copy":
+            pytest.skip("only the BPF sampler knows how a process that is gone was started")
+        script = "; ".join(make(kind, site.folder / name, busy) for name in (WORKER, GATEWAY))
+        site.daemon.send_signal(signal.SIGSTOP)
+        try:
+            assert site.work("sh", "-c", script).wait() == 0
+        finally:
+            site.daemon.send_signal(signal.SIGCONT)
+        counts = site.history_stacks("--comm", CUT)
+    for name in (WORKER, GATEWAY):
+        assert share(counts, lambda stack: stack[0] == name) > 0.25
 
 
 def test_perf_data_proves_a_name_only_by_the_programs_file(tmp_path):

@@ -161,6 +161,24 @@ is_undumpable (void)
           MM_DUMPABLE_MASK) != DUMPABLE_BY_OWNER;
 }
 
+/* The kernel puts the path that exec was given right after the environment. It is wanted only where
+ * the task's name has all of its 15 bytes, and so may be cut. Only for a task that has user state.
+ */
+static __always_inline bool
+read_exec_path (char path[TACHO_BPF_MAX_PATH])
+{
+  char comm[16] = "";
+  __u64 mm;
+  long size;
+
+  if (bpf_get_current_comm (comm, sizeof comm) != 0 || comm[sizeof comm - 2] == '\0')
+    return false;
+  mm = kernel_word (bpf_get_current_task () + settings.offsets.task_mm);
+  size = bpf_probe_read_user_str (path, TACHO_BPF_MAX_PATH,
+                                  (const void *) kernel_word (mm + settings.offsets.mm_env_end));
+  return size > 0 && size < TACHO_BPF_MAX_PATH;
+}
+
 static __always_inline void
 count_drop (__u32 cpu)
 {
@@ -223,6 +241,8 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->uid = (__u32) bpf_get_current_uid_gid ();
   sample->word_size = word_size;
   sample->is_undumpable = word_size != 0 && is_undumpable ();
+  if (word_size == 0 || !read_exec_path (sample->exec_path))
+    sample->exec_path[0] = '\0';
   sample->kernel_room = kernel_room;
   sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
   bpf_probe_read_kernel (sample->regs, sizeof sample->regs,

@@ -8,6 +8,7 @@
 #define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
+#define TACHO_BPF_MAX_PATH 256
 
 #define TACHO_BPF_MAX_PIDS (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
 
@@ -33,6 +34,7 @@ typedef struct
   __u32 thread_fsbase;
   __u32 mm_start_stack;
   __u32 mm_end_code;
+  __u32 mm_env_end;
   __u32 vma_end;
   __u32 event_parent;
   __u32 event_id;
@@ -77,4 +79,5 @@ typedef struct
   __u64 is_undumpable;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
+  char exec_path[TACHO_BPF_MAX_PATH]; /* as in TachoSampleRecord */
 } TachoBpfSample;

@@ -128,3 +128,12 @@ def test_record_goes_on_across_a_restart(guest, install, start, way):
     after = only(stacks(guest, f"capture.tacho --pid {pid}"), "server")
     assert_whole_shares(after)
     assert 50 <= sum(after.values()) < sum(only(stacks(guest), "server").values())
+
+
+def test_a_short_script_has_its_whole_name_in_the_history(guest):
+    script = "#!/bin/sh\nfor i in $(seq 300); do :; done"
+    guest.run(
+        f"""echo '{script}' >payment-service-job; chmod +x payment-service-job
+        for i in $(seq 40); do ./payment-service-job; done; rm payment-service-job"""
+    )
+    history_of(guest, "'payment-*-job'")
