@@ -6,6 +6,6 @@ export default [
   { ignores: ["build*/", "debian/", "tests/programs/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
-  { files: ["data/viewer/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["viewer/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**/*.js"], languageOptions: { globals: globals.node } },
 ];

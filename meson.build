@@ -63,6 +63,7 @@ if get_option('b_sanitize') == 'thread'
 endif
 
 subdir('data')
+subdir('viewer')
 subdir('base')
 subdir('capture')
 subdir('symbolizer')
@@ -79,7 +80,7 @@ tacho = executable('tacho', cli_sources, dependencies: cli_deps, install: true)
 executable('tachod', 'daemon/main.c', dependencies: daemon_dep, install: true,
   install_dir: get_option('sbindir'),
 )
-tacho_worker = executable('tacho-worker', 'symbolizer/worker-main.c',
+tacho_worker = executable('tacho-worker', 'symbolizer/main.c',
   dependencies: worker_dep,
   install: true,
   install_dir: pkglibexecdir,

@@ -2,8 +2,8 @@
 #include "collector/labels.h"
 
 #include "base/map.h"
-#include "collector/cgroup.h"
-#include "collector/kernel-names.h"
+#include "collector/kernel/kernel-names.h"
+#include "collector/system/cgroup.h"
 
 #define MAX_KERNEL_FRAMES 1024
 #define MAX_REMEMBERED 65536

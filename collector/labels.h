@@ -3,8 +3,8 @@
  * Both are remembered, since nearly every sample repeats them. */
 #pragma once
 
-#include "collector/context.h"
-#include "collector/tracker.h"
+#include "collector/tracker/tracker.h"
+#include "collector/workers/context.h"
 
 typedef struct TachoLabels TachoLabels;
 

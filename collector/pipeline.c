@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "collector/labels.h"
-#include "collector/lanes.h"
 #include "collector/outbox.h"
+#include "collector/workers/pool.h"
 
 #define QUEUE_SIZE (2 * 1024 * 1024)
 #define DICT_LIMIT (16 * 1024 * 1024)

@@ -6,7 +6,7 @@
 #include "capture/writer.h"
 #include "collector/quota.h"
 #include "collector/record.h"
-#include "symbolizer/worker.h"
+#include "collector/workers/client.h"
 
 /* Stands in for this machine when the records were made earlier or elsewhere. */
 typedef struct

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/dict.h"
-#include "symbolizer/user-state.h"
+#include "symbolizer/protocol/user-state.h"
 
 #define TACHO_MAX_BUILD_ID_SIZE 20
 

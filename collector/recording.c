@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
-#include "collector/describe.h"
+#include "collector/recording-meta.h"
 #include "collector/survivors.h"
 
 #include <errno.h>

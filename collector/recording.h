@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collector/pipeline.h"
-#include "collector/sampler.h"
+#include "collector/sampling/sampler.h"
 
 typedef struct
 {

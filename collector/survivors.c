@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/survivors.h"
 
-#include "collector/proc.h"
+#include "collector/system/proc.h"
 
 #define MAX_LISTED 8
 

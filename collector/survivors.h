@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/writer.h"
-#include "collector/sampler.h"
+#include "collector/sampling/sampler.h"
 
 typedef struct TachoSurvivors TachoSurvivors;
 

@@ -4,9 +4,9 @@
 #include "base/io.h"
 #include "base/options.h"
 #include "config.h"
+#include "daemon/bus/service.h"
 #include "daemon/cost.h"
-#include "daemon/manager.h"
-#include "daemon/service.h"
+#include "daemon/systemd.h"
 
 #include <glib-unix.h>
 #include <malloc.h>

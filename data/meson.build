@@ -26,7 +26,6 @@ install_data('tacho.sysusers', rename: 'tacho.conf', install_dir: 'lib/sysusers.
 meson.add_install_script('sh', '-c', 'test -e "$DESTDIR$2" || install -D -m 644 "$1" "$DESTDIR$2"',
   'sh', meson.current_source_dir() / 'tachod.conf', config_dir / 'tachod.conf',
 )
-subdir('viewer')
 
 foreach name : ['tacho', 'tachod']
   install_data('completions/tacho.bash', rename: name,

@@ -2,9 +2,9 @@
 #include "import/folded.h"
 
 #include "base/error.h"
-#include "import/filters.h"
 #include "import/folded-fractions.h"
 #include "import/folded-stack.h"
+#include "import/unwrap.h"
 
 #include <math.h>
 

@@ -3,10 +3,10 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "import/filters.h"
 #include "import/folded.h"
 #include "import/perf-header.h"
 #include "import/perf-import.h"
+#include "import/unwrap.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "capture/reader.h"
-#include "symbolizer/worker.h"
+#include "collector/workers/client.h"
 
 /* Called often during a conversion. @total_bytes is 0 when it is not known, as for a pipe.
  * The last call, which also follows a failure, has a NULL @name. */

@@ -1,5 +1,4 @@
 import_sources = files(
-  'filters.c',
   'folded-fractions.c',
   'folded-stack.c',
   'folded.c',
@@ -16,10 +15,11 @@ import_sources = files(
   'perf-import.c',
   'perf-kernel.c',
   'perf-places.c',
+  'perf-reorder.c',
   'perf-source.c',
   'perf-swap.c',
-  'perf-window.c',
   'stream.c',
+  'unwrap.c',
 )
 import_deps = [
   collector_dep,

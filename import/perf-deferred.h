@@ -4,7 +4,7 @@
  * a sample wait with it. */
 #pragma once
 
-#include "import/perf-window.h"
+#include "import/perf-reorder.h"
 
 /* When more than this waits, the oldest sample is set aside, and follows once its chain has come.
  * When as much again is set aside, a sample goes on without its chain, marked as cut. */

@@ -4,7 +4,7 @@
 
 #include "capture/writer.h"
 #include "import/perf-kernel.h"
-#include "import/perf-window.h"
+#include "import/perf-reorder.h"
 
 /* What came to light during a conversion. */
 typedef struct

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/map.h"
-#include "collector/perf-decode.h"
+#include "collector/sampling/perf-decode.h"
 
 #define TACHO_PERF_MAX_EVENTS 16384
 #define TACHO_PERF_MAX_IDS (2 * 1024 * 1024) /* an event has one for each CPU and thread */

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
-#include "collector/open-mapped.h"
+#include "collector/files/open-mapped.h"
 
 #include <fnmatch.h>
 #include <linux/fs.h>

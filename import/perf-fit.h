@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collector/record.h"
-#include "symbolizer/worker.h"
+#include "collector/workers/client.h"
 
 typedef struct
 {

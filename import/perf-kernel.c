@@ -2,8 +2,8 @@
 #include "import/perf-kernel.h"
 
 #include "base/io.h"
-#include "collector/kernel-names.h"
-#include "collector/open-mapped.h"
+#include "collector/files/open-mapped.h"
+#include "collector/kernel/kernel-names.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "collector/open-mapped.h"
+#include "collector/files/open-mapped.h"
 
 #include <errno.h>
 #include <fcntl.h>

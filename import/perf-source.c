@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "collector/order.h"
+#include "collector/sampling/order.h"
 
 #include <dirent.h>
 #include <errno.h>

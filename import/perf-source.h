@@ -4,7 +4,7 @@
 #pragma once
 
 #include "import/job.h"
-#include "import/perf-window.h"
+#include "import/perf-reorder.h"
 
 #define TACHO_PERF_MAX_FILES 8192
 

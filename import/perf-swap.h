@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns what a big-endian machine recorded into what collector/perf-decode.h reads. */
+/* Turns what a big-endian machine recorded into what collector/sampling/perf-decode.h reads. */
 #pragma once
 
-#include "collector/perf-decode.h"
+#include "collector/sampling/perf-decode.h"
 
 /* Also takes out of `sample_type` the fields after the call chain, which stay unswapped: they only
  * serve to unwind, and no big-endian processor is unwound. */

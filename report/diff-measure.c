@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "report/layout.h"
+#include "report/output/terminal-text.h"
 
 #include <string.h>
 

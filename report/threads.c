@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/threads.h"
 
-#include "report/string-table.h"
+#include "report/output/string-table.h"
 
 static int
 compare_tasks (gconstpointer a, gconstpointer b, gpointer data)

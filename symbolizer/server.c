@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/put.h"
-#include "symbolizer/unwinder.h"
+#include "symbolizer/unwind/unwinder.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -11,12 +11,12 @@ unit_tests = {
   'jit': [worker_dep],
   'capture': [capture_dep],
   'timestamp': [base_dep],
-  'replies': [symbolizer_dep],
+  'replies': [collector_dep],
   'sandbox': [worker_dep],
   'scan': [worker_dep],
   'daemon': [daemon_dep],
   'tracker': [collector_dep],
-  'worker': [worker_dep],
+  'worker': [collector_dep, worker_dep],
 }
 
 foreach name, deps : unit_tests
@@ -31,7 +31,7 @@ custom_target(
   build_by_default: true,
 )
 
-executable('name-addresses', 'name-addresses.c', dependencies: worker_dep)
+executable('name-addresses', 'name-addresses.c', dependencies: [collector_dep, worker_dep])
 
 executable('script-capture', 'script-capture.c', dependencies: capture_dep)
 executable('varied-capture', 'bench/varied-capture.c', dependencies: capture_dep)

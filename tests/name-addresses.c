@@ -3,7 +3,7 @@
  * Prints a JSON object a line. */
 #include "base/io.h"
 #include "base/text.h"
-#include "symbolizer/namer.h"
+#include "symbolizer/names/namer.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
  * Writes the same samples of a command to two captures, unwound in two ways. */
 #include "base/error.h"
 #include "collector/pipeline.h"
-#include "collector/sampler.h"
+#include "collector/sampling/sampler.h"
 
 #include <fcntl.h>
 #include <poll.h>

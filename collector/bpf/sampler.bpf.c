@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
  * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
-#include "collector/bpf/stacks-x86.h"
+#include "collector/bpf/arch/x86.h"
 #include "collector/bpf/tasks.h"
 
 #include <asm/ptrace.h>

@@ -4,7 +4,7 @@
 #include "base/cursor.h"
 #include "base/io.h"
 #include "capture/format.h"
-#include "report/formats.h"
+#include "report/formats/formats.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <zlib.h>

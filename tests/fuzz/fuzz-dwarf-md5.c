@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The header of a DWARF line table. */
 #include "capture/source-stamp.h"
-#include "symbolizer/dwarf-md5.h"
+#include "symbolizer/names/dwarf-md5.h"
 #include "tests/fuzz/fuzz.h"
 
 int

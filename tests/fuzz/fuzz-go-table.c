@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Go's .gopclntab. The same bytes also serve as the trees of inlined calls. */
-#include "symbolizer/go-table.h"
+#include "symbolizer/runtimes/go/table.h"
 #include "tests/fuzz/fuzz.h"
 
 int

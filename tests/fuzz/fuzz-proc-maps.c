@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The text of /proc/PID/maps, whose paths the process chooses. */
-#include "collector/proc.h"
+#include "collector/system/proc.h"
 #include "tests/fuzz/fuzz.h"
 
 static void

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a worker sends back to a fixed series of requests. The first byte is the size of a read. */
-#include "symbolizer/replies.h"
+#include "collector/workers/replies.h"
 #include "tests/fuzz/fuzz.h"
 
 #define ADDED_FILE 1

@@ -3,7 +3,7 @@
  * An input is a word for the kind, the positions, the layout's words, and then the ring's data. */
 #include "base/cursor.h"
 #include "base/io.h"
-#include "collector/perf-decode.h"
+#include "collector/sampling/perf-decode.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* A cgroup's path and a process's arguments, both of which a user can choose. */
 #include "capture/unit.h"
-#include "collector/whole-names.h"
+#include "collector/tracker/whole-names.h"
 #include "tests/fuzz/fuzz.h"
 
 #define CUT "payment-service"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/reader.h"
-#include "symbolizer/name.h"
+#include "symbolizer/protocol/name.h"
 
 int LLVMFuzzerTestOneInput (const guint8 *data, gsize size);
 

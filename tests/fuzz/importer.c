@@ -3,7 +3,7 @@
  * The linker's --wrap sends those calls here. */
 #include "base/error.h"
 #include "base/io.h"
-#include "collector/kernel-names.h"
+#include "collector/kernel/kernel-names.h"
 #include "import/import.h"
 #include "tests/fuzz/fuzz.h"
 

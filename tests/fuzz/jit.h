@@ -2,7 +2,7 @@
 /* What the targets for perf maps and jitdump share. */
 #pragma once
 
-#include "symbolizer/jit.h"
+#include "symbolizer/runtimes/jit-files/jit.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Lets the file grow in two steps, and after each looks up addresses all over the first 8 KiB. */

@@ -26,7 +26,7 @@ fuzz_targets = {
   'perf-data': [fuzz_importer],
   'perf-map': [fuzz_jit],
   'proc-maps': [collector_dep],
-  'replies': [symbolizer_dep],
+  'replies': [collector_dep],
   'ring': [collector_dep],
   'secrets': [base_dep],
   'settings': [daemon_dep],

@@ -3,9 +3,9 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "capture/writer.h"
-#include "daemon/excerpt.h"
-#include "daemon/pid.h"
-#include "daemon/retention.h"
+#include "daemon/bus/held-process.h"
+#include "daemon/history/filtered-copy.h"
+#include "daemon/history/retention.h"
 
 #include <sys/wait.h>
 #include <unistd.h>

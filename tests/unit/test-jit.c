@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/put.h"
-#include "symbolizer/jit-parser.h"
-#include "symbolizer/jit.h"
+#include "symbolizer/runtimes/jit-files/jit-parser.h"
+#include "symbolizer/runtimes/jit-files/jit.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/io.h"
-#include "collector/bpf-namer.h"
-#include "collector/kernel-names.h"
+#include "collector/kernel/kernel-names.h"
+#include "collector/loader/namer-loader.h"
 
 #include <string.h>
 

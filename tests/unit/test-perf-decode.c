@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "collector/cpus.h"
-#include "collector/perf-decode.h"
-#include "symbolizer/arch-x86.h"
+#include "collector/sampling/perf-decode.h"
+#include "collector/system/cpus.h"
+#include "symbolizer/protocol/regs-x86.h"
 
 #include <sys/sysmacros.h>
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/put.h"
-#include "symbolizer/replies.h"
+#include "collector/workers/replies.h"
 
 #define SPACE 5
 #define MAPPED_FILE 7

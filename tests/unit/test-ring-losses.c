@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "collector/ring-losses.h"
+#include "collector/sampling/ring-losses.h"
 
 static void
 test_reported_and_counted_once (void)

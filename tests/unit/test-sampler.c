@@ -3,9 +3,9 @@
  * number of them, and at a rate below the frequency every one is sampled. */
 #include "base/error.h"
 #include "base/io.h"
-#include "collector/perf-event.h"
-#include "collector/sampler.h"
-#include "symbolizer/arch-x86.h"
+#include "collector/sampling/perf-event.h"
+#include "collector/sampling/sampler.h"
+#include "symbolizer/protocol/regs-x86.h"
 
 #include <alloca.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/clock.h"
-#include "collector/tracker.h"
+#include "collector/tracker/tracker.h"
 
 #define PAGE 4096
 #define N_PAGES 64

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs a real worker on samples that this program takes of itself. */
 #include "base/io.h"
-#include "symbolizer/arch-x86.h"
-#include "symbolizer/arch.h"
-#include "symbolizer/worker-process.h"
+#include "collector/workers/worker-process.h"
+#include "symbolizer/arch/arch.h"
+#include "symbolizer/protocol/regs-x86.h"
 
 #include <fcntl.h>
 #include <link.h>

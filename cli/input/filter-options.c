@@ -1,0 +1,224 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/input/filter-options.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/timestamp.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "report/output/terminal-text.h"
+
+#include <string.h>
+
+#define MAX_CPU 65535
+
+void
+tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
+{
+  /* As file names, which GLib leaves alone whatever the locale. */
+  const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
+  const GOptionEntry entries[] = {
+    { "since", 0, 0, one, &self->since, "From: -5min, '1 hour ago', 03:10, start+2s", "TIME" },
+    { "until", 0, 0, one, &self->until, "Up to that time", "TIME" },
+    { "pid", 0, 0, many, &self->pids, "Only these processes", "PID,..." },
+    { "tid", 0, 0, many, &self->tids, "Only these threads", "TID,..." },
+    { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
+    { "unit", 0, 0, many, &self->units, "Only this systemd unit", "NAME" },
+    { "container", 0, 0, many, &self->containers, "Only this container", "ID" },
+    { "host", 0, 0, many, &self->hosts, "Only this machine", "GLOB" },
+    { "cpu", 0, 0, many, &self->cpus, "Only these CPUs, such as 0,2-3", "LIST" },
+    { "event", 0, 0, one, &self->event, "The kind of sample, if there are several", "NAME" },
+    { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
+    { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
+    { "no-inline", 0, 0, G_OPTION_ARG_NONE, &self->no_inline, "Leave out inlined frames", NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+
+  tacho_cli_add_options (context, entries);
+}
+
+void
+tacho_filter_options_clear (TachoFilterOptions *self)
+{
+  GStrv lists[] = { self->pids,  self->tids,       self->cpus, self->comms,
+                    self->units, self->containers, self->hosts };
+  char *texts[] = { self->since, self->until, self->event, self->focus, self->ignore };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
+    g_strfreev (lists[i]);
+  for (gsize i = 0; i < G_N_ELEMENTS (texts); i++)
+    g_free (texts[i]);
+  *self = (TachoFilterOptions){ 0 };
+}
+
+/* Every sample that is kept matches an option's only value, so that names nothing else. A list, a
+ * choice or a negation can. */
+static gboolean
+names_only_kept (const char *name, char *const *values)
+{
+  return !g_str_equal (name, "ignore") && values[1] == NULL &&
+         strpbrk (values[0], ", \n|![") == NULL;
+}
+
+static char *
+to_text (const TachoFilterOptions *self, gboolean is_public)
+{
+  const struct
+  {
+    const char *name;
+    char *const *values;
+  } options[] = {
+    { "pid", self->pids },
+    { "tid", self->tids },
+    { "cpu", self->cpus },
+    { "comm", self->comms },
+    { "unit", self->units },
+    { "container", self->containers },
+    { "host", self->hosts },
+    { "event", (char *[]){ self->event, NULL } },
+    { "focus", (char *[]){ self->focus, NULL } },
+    { "ignore", (char *[]){ self->ignore, NULL } },
+  };
+  GString *text = g_string_new (NULL);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (options); i++)
+    for (char *const *value = options[i].values; value != NULL && *value != NULL; value++)
+      {
+        g_autofree char *quoted = g_shell_quote (*value);
+
+        g_string_append_printf (text, " --%s", options[i].name);
+        if (is_public && !names_only_kept (options[i].name, options[i].values))
+          break;
+        g_string_append_printf (text, " %s", quoted);
+      }
+  return g_string_free (text, FALSE);
+}
+
+char *
+tacho_filter_options_to_text (const TachoFilterOptions *self)
+{
+  return to_text (self, FALSE);
+}
+
+char *
+tacho_filter_options_to_public_text (const TachoFilterOptions *self)
+{
+  return to_text (self, TRUE);
+}
+
+static gboolean
+add_numbers (GArray *numbers, char *item, gboolean ranges)
+{
+  char *dash = ranges ? strchr (item, '-') : NULL;
+  guint64 highest = ranges ? MAX_CPU : G_MAXINT32, first, last;
+
+  if (dash != NULL)
+    *dash = '\0';
+  if (!g_ascii_string_to_unsigned (g_strstrip (item), 10, 0, highest, &first, NULL) ||
+      !g_ascii_string_to_unsigned (dash ? g_strstrip (dash + 1) : item, 10, first, highest, &last,
+                                   NULL))
+    return FALSE;
+  for (guint32 number = (guint32) first; number <= last; number++)
+    g_array_append_val (numbers, number);
+  return TRUE;
+}
+
+static gboolean
+read_numbers (const char *option, GStrv texts, gboolean ranges, GArray **numbers, GError **error)
+{
+  if (texts != NULL)
+    *numbers = g_array_new (FALSE, FALSE, sizeof (guint32));
+  for (GStrv text = texts; text != NULL && *text != NULL; text++)
+    {
+      /* Spaces and newlines are what pidof and pgrep print. */
+      g_auto (GStrv) items = g_strsplit_set (*text, ", \n", -1);
+      guint before = (*numbers)->len;
+      gboolean good = TRUE;
+
+      for (GStrv item = items; *item != NULL && good; item++)
+        good = **item == '\0' || add_numbers (*numbers, *item, ranges);
+      if (!good || (*numbers)->len == before)
+        return tacho_fail (error, TACHO_ERROR_USAGE, "%s takes numbers such as %s, not '%s'",
+                           option, ranges ? "0,2-3" : "812,813", *text);
+    }
+  return TRUE;
+}
+
+gboolean
+tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec, GError **error)
+{
+  spec->comms = g_strdupv (self->comms);
+  spec->units = g_strdupv (self->units);
+  spec->containers = g_strdupv (self->containers);
+  spec->hosts = g_strdupv (self->hosts);
+  spec->event = g_strdup (self->event);
+  spec->focus = g_strdup (self->focus);
+  spec->ignore = g_strdup (self->ignore);
+  spec->hide_inlined = self->no_inline;
+  return read_numbers ("--pid", self->pids, FALSE, &spec->pids, error) &&
+         read_numbers ("--tid", self->tids, FALSE, &spec->tids, error) &&
+         read_numbers ("--cpu", self->cpus, TRUE, &spec->cpus, error);
+}
+
+gboolean
+tacho_is_input_time (const char *text)
+{
+  return text != NULL && (g_str_has_prefix (text, "start") || g_str_has_prefix (text, "end"));
+}
+
+static gboolean
+parse_time (const char *text, gint64 now_ns, TachoSpan extent, gint64 *time_ns, GError **error)
+{
+  g_autoptr (GTimeZone) zone = g_time_zone_new_local ();
+  gboolean from_start = g_str_has_prefix (text, "start");
+  const char *rest;
+  gint64 offset_ns = 0;
+
+  if (!tacho_is_input_time (text))
+    return tacho_parse_timestamp (text, now_ns, zone, time_ns, error);
+  rest = text + strlen (from_start ? "start" : "end");
+  rest += strspn (rest, " ");
+  if ((*rest != '\0' &&
+       (*rest != (from_start ? '+' : '-') || !tacho_parse_duration (rest + 1, &offset_ns, NULL))) ||
+      (from_start ? __builtin_add_overflow (extent.first_ns, offset_ns, time_ns)
+                  : __builtin_sub_overflow (extent.last_ns, offset_ns - 1, time_ns)))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "'%s' is not a time; write one like start+1.5s or end-1min", text);
+  return TRUE;
+}
+
+gboolean
+tacho_parse_range (const char *since, const char *until, TachoSpan extent, TachoSpan *range,
+                   GError **error)
+{
+  gint64 now_ns = tacho_wall_ns ();
+
+  *range = TACHO_ALL_TIME;
+  if ((since != NULL && !parse_time (since, now_ns, extent, &range->first_ns, error)) ||
+      (until != NULL && !parse_time (until, now_ns, extent, &range->last_ns, error)))
+    return FALSE;
+  if (range->first_ns > range->last_ns)
+    {
+      g_autofree char *first = tacho_format_timestamp (range->first_ns);
+      g_autofree char *last = tacho_format_timestamp (range->last_ns);
+
+      return tacho_fail (
+          error, TACHO_ERROR_USAGE,
+          "the range starts (%s) after it ends (%s); a time with no date is today's, "
+          "so write 'yesterday 23:50' across midnight",
+          first, last);
+    }
+  return TRUE;
+}
+
+gboolean
+tacho_parse_limit (const char *text, int *limit, GError **error)
+{
+  guint64 rows = 0;
+
+  if (text != NULL && !g_ascii_string_to_unsigned (text, 10, 0, G_MAXINT, &rows, NULL))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "--limit takes a number of rows, or 0 for all, not '%s'", text);
+  *limit = text != NULL && rows == 0 ? TACHO_UNLIMITED : (int) rows;
+  return TRUE;
+}

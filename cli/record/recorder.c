@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/record/recorder.h"
+
+#include "base/error.h"
+#include "capture/notes.h"
+#include "cli/client/client.h"
+#include "collector/flight-recorder.h"
+#include "collector/sampling/perf-event.h"
+
+#include <linux/capability.h>
+#include <unistd.h>
+
+/* Either `recording` or `remote` is set. */
+struct TachoRecorder
+{
+  TachoRecording *recording;
+  TachoWindow *window;
+  TachoClient *client;
+  TachoRemote *remote;
+};
+
+static gboolean
+start_here (TachoRecorder *self, gint64 window_ns, int fd, GError **error)
+{
+  if (window_ns == 0)
+    return tacho_recording_start (self->recording, fd, error);
+  self->window = tacho_window_start (self->recording, window_ns, error);
+  return self->window != NULL;
+}
+
+/* An ordinary user's own events miss her time in the kernel and in short tasks. The daemon's do
+ * not. */
+static gboolean
+is_daemon_better (const TachoSamplerOptions *sampler)
+{
+  return tacho_target_has_pids (&sampler->target) && sampler->kind == TACHO_SAMPLER_AUTO &&
+         (sampler->event == NULL || tacho_kind_is_time (sampler->event)) && geteuid () != 0 &&
+         !tacho_has_capability (CAP_PERFMON) && !tacho_has_capability (CAP_SYS_ADMIN);
+}
+
+static gboolean
+start_remote (TachoRecorder *self, const TachoRecordingOptions *options, gint64 window_ns, int fd,
+              GError **error)
+{
+  self->remote = tacho_remote_start (self->client, options, window_ns, fd, error);
+  return self->remote != NULL;
+}
+
+TachoRecorder *
+tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
+                      const TachoRecordingOptions *options, gint64 window_ns, int fd,
+                      GError **error)
+{
+  g_autoptr (TachoRecorder) self = g_new0 (TachoRecorder, 1);
+  g_autoptr (GError) refusal = NULL;
+
+  if (!use_daemon && (self->recording = tacho_recording_new (options, &refusal)) != NULL)
+    {
+      /* The daemon has limits of its own, and what it refuses is still recorded here. */
+      if (is_daemon_better (&options->sampler) &&
+          (self->client = tacho_client_new (globals->session_bus, NULL)) != NULL &&
+          start_remote (self, options, window_ns, fd, NULL))
+        g_clear_pointer (&self->recording, tacho_recording_free);
+      else if (!start_here (self, window_ns, fd, error))
+        return NULL;
+      return g_steal_pointer (&self);
+    }
+  if (use_daemon || g_error_matches (refusal, TACHO_ERROR, TACHO_ERROR_PERMISSION))
+    self->client = tacho_client_new_starting (globals->session_bus, use_daemon ? error : NULL);
+  if (self->client == NULL)
+    {
+      if (refusal != NULL)
+        g_propagate_error (error, g_steal_pointer (&refusal));
+      return NULL;
+    }
+  return start_remote (self, options, window_ns, fd, error) ? g_steal_pointer (&self) : NULL;
+}
+
+void
+tacho_recorder_free (TachoRecorder *self)
+{
+  g_clear_pointer (&self->window, tacho_window_free);
+  g_clear_pointer (&self->recording, tacho_recording_free);
+  g_clear_pointer (&self->remote, tacho_remote_free);
+  g_clear_pointer (&self->client, tacho_client_free);
+  g_free (self);
+}
+
+void
+tacho_recorder_stop (TachoRecorder *self)
+{
+  if (self->remote != NULL)
+    tacho_remote_stop (self->remote);
+  else
+    tacho_recording_stop (self->recording);
+}
+
+int
+tacho_recorder_get_done_fd (TachoRecorder *self)
+{
+  return self->remote != NULL ? tacho_remote_get_done_fd (self->remote)
+                              : tacho_recording_get_done_fd (self->recording);
+}
+
+gboolean
+tacho_recorder_wait (TachoRecorder *self, GError **error)
+{
+  if (self->window != NULL)
+    return tacho_window_wait (self->window, error);
+  return self->remote != NULL ? tacho_remote_wait (self->remote, error)
+                              : tacho_recording_wait (self->recording, error);
+}
+
+TachoCounters
+tacho_recorder_get_counters (TachoRecorder *self)
+{
+  return self->remote != NULL ? tacho_remote_get_counters (self->remote)
+                              : tacho_recording_get_counters (self->recording);
+}
+
+GPtrArray *
+tacho_recorder_dup_notes (TachoRecorder *self)
+{
+  g_autoptr (GVariant) pairs = self->remote != NULL ? tacho_remote_dup_notes (self->remote)
+                                                    : tacho_recording_dup_notes (self->recording);
+  GPtrArray *notes = tacho_notes_new ();
+
+  for (gsize i = 0; pairs != NULL && i < g_variant_n_children (pairs); i++)
+    {
+      const char *key, *text;
+
+      g_variant_get_child (pairs, i, "(&s&s)", &key, &text);
+      tacho_notes_add (notes, key, "%s", text);
+    }
+  return notes;
+}
+
+gboolean
+tacho_recorder_save (TachoRecorder *self, int fd, GError **error)
+{
+  return self->remote != NULL ? tacho_remote_save (self->remote, fd, error)
+                              : tacho_window_save (self->window, fd, error);
+}

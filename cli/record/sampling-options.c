@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "cli/record/sampling-options.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "cli/cli.h"
+#include "collector/system/cgroup.h"
+
+#define MAX_PIDS 4096
+#define MIN_STACK_LIMIT 512
+
+struct TachoTargetArgs
+{
+  GStrv pid_lists;
+  char *unit;
+  char *cgroup;
+  gboolean all;
+  char *frequency;
+  char *event;
+  char *sampler;
+  char *stack_limit;
+  char *unwind;
+  gboolean no_inline;
+  gboolean signatures;
+  gboolean user_only;
+  gboolean daemon;
+
+  GArray *pids;
+  char *cgroup_dir;
+  char *description;
+};
+
+TachoTargetArgs *
+tacho_target_args_new (GOptionContext *context)
+{
+  TachoTargetArgs *self = g_new0 (TachoTargetArgs, 1);
+  const GOptionEntry entries[] = {
+    { "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &self->pid_lists,
+      "Sample running processes, with their threads and new children", "PID[,PID...]" },
+    { "unit", 0, 0, G_OPTION_ARG_FILENAME, &self->unit, "Sample a systemd unit", "NAME" },
+    { "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &self->cgroup, "Sample a cgroup and those below it",
+      "PATH" },
+    { "all", 'a', 0, G_OPTION_ARG_NONE, &self->all, "Sample the whole machine", NULL },
+    { "frequency", 'F', 0, G_OPTION_ARG_STRING, &self->frequency,
+      "Samples a second on each busy CPU (default 999)", "HZ" },
+    { "event", 'e', 0, G_OPTION_ARG_STRING, &self->event,
+      "cpu-clock (default), cycles, instructions, cache-misses, branch-misses, page-faults or "
+      "context-switches",
+      "NAME" },
+    { "sampler", 0, 0, G_OPTION_ARG_STRING, &self->sampler,
+      "Force a sampler (default: bpf where allowed)", "bpf|perf" },
+    { "stack-limit", 0, 0, G_OPTION_ARG_STRING, &self->stack_limit,
+      "Most stack to copy for a sample (default 1M; perf: 64K)", "SIZE" },
+    { "unwind", 0, 0, G_OPTION_ARG_STRING, &self->unwind, "How to walk stacks (default auto)",
+      "auto|fp|libunwind" },
+    { "no-inline", 0, 0, G_OPTION_ARG_NONE, &self->no_inline,
+      "Skip inlined frames and source lines", NULL },
+    { "signatures", 0, 0, G_OPTION_ARG_NONE, &self->signatures,
+      "Keep the parameter lists of C++ functions", NULL },
+    { "user-only", 0, 0, G_OPTION_ARG_NONE, &self->user_only, "Leave out time in the kernel",
+      NULL },
+    { "daemon", 0, 0, G_OPTION_ARG_NONE, &self->daemon, "Record through tachod", NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+
+  self->pids = g_array_new (FALSE, FALSE, sizeof (gint32));
+  tacho_cli_add_options (context, entries);
+  return self;
+}
+
+void
+tacho_target_args_free (TachoTargetArgs *self)
+{
+  g_strfreev (self->pid_lists);
+  g_free (self->unit);
+  g_free (self->cgroup);
+  g_free (self->frequency);
+  g_free (self->event);
+  g_free (self->sampler);
+  g_free (self->stack_limit);
+  g_free (self->unwind);
+  g_array_unref (self->pids);
+  g_free (self->cgroup_dir);
+  g_free (self->description);
+  g_free (self);
+}
+
+static int
+count_targets (const TachoTargetArgs *self)
+{
+  return (self->pid_lists != NULL) + (self->unit != NULL) + (self->cgroup != NULL) + self->all;
+}
+
+gboolean
+tacho_target_args_has_target (const TachoTargetArgs *self)
+{
+  return count_targets (self) > 0;
+}
+
+gboolean
+tacho_target_args_wants_daemon (const TachoTargetArgs *self)
+{
+  return self->daemon;
+}
+
+/* Takes what pidof and pgrep print, too. */
+static gboolean
+parse_pids (TachoTargetArgs *self, GError **error)
+{
+  g_autofree char *joined = g_strjoinv (",", self->pid_lists);
+  g_auto (GStrv) words = g_strsplit_set (joined, ", \t\n", -1);
+  GString *description = g_string_new ("pid");
+
+  for (guint i = 0; words[i] != NULL; i++)
+    {
+      guint64 pid;
+
+      if (*words[i] == '\0')
+        continue;
+      if (!g_ascii_string_to_unsigned (words[i], 10, 1, G_MAXINT32, &pid, NULL))
+        {
+          g_string_free (description, TRUE);
+          return tacho_fail (error, TACHO_ERROR_USAGE, "'%s' is not a pid", words[i]);
+        }
+      g_string_append_printf (description, "%c%s", self->pids->len > 0 ? ',' : ' ', words[i]);
+      g_array_append_vals (self->pids, &(gint32){ (gint32) pid }, 1);
+    }
+  self->description = g_string_free (description, FALSE);
+  if (self->pids->len == 0 || self->pids->len > MAX_PIDS)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "-p takes 1 to %d pids, and was given %u",
+                       MAX_PIDS, self->pids->len);
+  return TRUE;
+}
+
+static gboolean
+resolve_target (TachoTargetArgs *self, TachoTarget *target, GError **error)
+{
+  if (count_targets (self) > 1)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "give only one of -p, --unit, --cgroup and -a");
+  if (self->pid_lists != NULL)
+    {
+      if (!parse_pids (self, error))
+        return FALSE;
+      *target =
+          (TachoTarget){ TACHO_TARGET_PIDS, (void *) self->pids->data, self->pids->len, NULL };
+      return TRUE;
+    }
+  if (self->unit == NULL && self->cgroup == NULL)
+    {
+      self->description = g_strdup ("the whole machine");
+      *target = (TachoTarget){ .kind = TACHO_TARGET_ALL };
+      return TRUE;
+    }
+  self->cgroup_dir = self->unit != NULL ? tacho_cgroup_find_unit (self->unit, error)
+                                        : tacho_cgroup_find (self->cgroup, error);
+  self->description = self->unit != NULL ? g_strconcat ("unit ", self->unit, NULL)
+                                         : g_strconcat ("cgroup ", self->cgroup, NULL);
+  *target = (TachoTarget){ .kind = TACHO_TARGET_CGROUP, .cgroup_dir = self->cgroup_dir };
+  return self->cgroup_dir != NULL;
+}
+
+/* Returns the position of @text among the three @choices, the first by default, or -1. */
+static int
+choose (const char *option, const char *text, const char *const choices[3], GError **error)
+{
+  for (int i = 0; i < 3; i++)
+    if (text == NULL || g_str_equal (text, choices[i]))
+      return i;
+  tacho_fail (error, TACHO_ERROR_USAGE, "%s takes %s, %s or %s, not '%s'", option, choices[0],
+              choices[1], choices[2], text);
+  return -1;
+}
+
+static gboolean
+resolve_numbers (const TachoTargetArgs *self, TachoSamplerOptions *sampler, GError **error)
+{
+  guint64 frequency = TACHO_DEFAULT_FREQUENCY;
+  guint64 stack_limit = 0;
+
+  if (self->frequency != NULL &&
+      !g_ascii_string_to_unsigned (self->frequency, 10, 1, G_MAXUINT32, &frequency, NULL))
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "bad frequency '%s': give a whole number of samples a second, such as 999",
+                       self->frequency);
+  if (self->stack_limit != NULL)
+    {
+      if (!tacho_parse_size (self->stack_limit, &stack_limit, error))
+        return FALSE;
+      if (stack_limit < MIN_STACK_LIMIT || stack_limit > TACHO_MAX_STACK_LIMIT)
+        return tacho_fail (error, TACHO_ERROR_USAGE, "--stack-limit takes %d bytes to %d MiB",
+                           MIN_STACK_LIMIT, TACHO_MAX_STACK_LIMIT / (1024 * 1024));
+    }
+  sampler->frequency = (guint) frequency;
+  sampler->stack_limit = stack_limit;
+  return TRUE;
+}
+
+gboolean
+tacho_target_args_resolve (TachoTargetArgs *self, TachoRecordingOptions *options, GError **error)
+{
+  static const char *const samplers[] = { "auto", "bpf", "perf" };
+  static const char *const modes[] = { "auto", "fp", "libunwind" };
+  int sampler = choose ("--sampler", self->sampler, samplers, error);
+  int mode = sampler >= 0 ? choose ("--unwind", self->unwind, modes, error) : -1;
+
+  if (mode < 0 || !resolve_numbers (self, &options->sampler, error) ||
+      !resolve_target (self, &options->sampler.target, error))
+    return FALSE;
+  options->description = self->description;
+  options->sampler.kind = (TachoSamplerKind) sampler;
+  options->sampler.event = self->event;
+  options->sampler.user_only = self->user_only;
+  options->pipeline.worker.unwind = (TachoUnwindMode) mode;
+  options->pipeline.worker.name_flags =
+      (self->no_inline ? 0 : TACHO_NAME_INLINES | TACHO_NAME_SOURCE_SUMS) |
+      (self->signatures ? TACHO_NAME_SIGNATURES : 0);
+  return TRUE;
+}

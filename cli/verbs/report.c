@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* `tacho report`: where the time went, on one screen. */
+#include "report/views/report.h"
+#include "base/error.h"
+#include "cli/input/filter-options.h"
+#include "cli/input/input.h"
+#include "cli/verbs.h"
+#include "report/find-function.h"
+
+#include <unistd.h>
+
+#define PIPED_TREE_WIDTH 160
+
+typedef struct
+{
+  char *by;
+  char *callers;
+  char *limit;
+  double min_percent;
+  gboolean tree;
+  gboolean wide;
+  gboolean json;
+} Options;
+
+static gboolean
+read_options (const Options *options, TachoReport *report, GError **error)
+{
+  if ((options->by != NULL) + (options->callers != NULL) + options->tree > 1)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "give only one of --by, --callers and --tree");
+  if (!(options->min_percent >= 0 && options->min_percent <= 100))
+    return tacho_fail (error, TACHO_ERROR_USAGE, "--min-percent takes a number from 0 to 100");
+  report->min_share = options->min_percent / 100;
+  return tacho_parse_limit (options->limit, &report->limit, error) &&
+         (options->by == NULL || tacho_grouping_parse (options->by, &report->grouping, error));
+}
+
+static TachoProfileFlags
+flags_for (TachoGrouping grouping)
+{
+  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY)
+    return TACHO_PROFILE_NO_TASKS;
+  if (grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD)
+    return TACHO_PROFILE_LEAVES;
+  return TACHO_PROFILE_LEAVES | TACHO_PROFILE_NO_IDS;
+}
+
+static gboolean
+run (TachoInput *input, char **operands, const Options *options, GError **error)
+{
+  g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
+  g_autoptr (TachoProfile) profile = NULL;
+  g_autoptr (TachoTree) tree = NULL;
+  g_autoptr (TachoTree) callers = NULL;
+  TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
+  TachoReport report = { 0 };
+
+  tacho_input_skip_addresses (input);
+  if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
+      (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
+    return FALSE;
+  report.tree = tree = tacho_tree_new_taskless (profile);
+  if (options->callers != NULL)
+    {
+      g_autofree gboolean *chosen = profile->n_rows > 0
+                                        ? tacho_lookup_function (tree, options->callers, error)
+                                        : g_new0 (gboolean, tree->n_costs);
+
+      if (chosen == NULL)
+        return FALSE;
+      report.paths = callers = tacho_tree_new_callers (tree, chosen);
+    }
+  else if (options->tree)
+    report.paths = tree;
+
+  /* A long listing in a pipe is meant for grep or a pager. */
+  if (options->wide || (!layout.is_terminal && report.limit != 0))
+    layout.width = TACHO_UNLIMITED;
+  else if (!layout.is_terminal && report.paths != NULL)
+    layout.width = MAX (layout.width, PIPED_TREE_WIDTH);
+  if (options->json)
+    tacho_write_report_json (&report, out);
+  else
+    tacho_write_report_text (&report, &layout, out);
+  return tacho_output_finish (out, error);
+}
+
+int
+tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
+{
+  Options options = { .min_percent = 0.5 };
+  const GOptionEntry entries[] = {
+    { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by,
+      "process, thread, comm, unit, container, host or library", "WHAT" },
+    { "tree", 0, 0, G_OPTION_ARG_NONE, &options.tree, "Print the call tree", NULL },
+    { "callers", 0, 0, G_OPTION_ARG_FILENAME, &options.callers, "Print who calls FUNCTION",
+      "FUNCTION" },
+    { "min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &options.min_percent,
+      "Leave out branches below P% of a tree (0.5)", "P" },
+    { "limit", 'n', 0, G_OPTION_ARG_FILENAME, &options.limit, "Print N rows, or with 0 all", "N" },
+    { "wide", 0, 0, G_OPTION_ARG_NONE, &options.wide, "Never shorten a name", NULL },
+    { "json", 0, 0, G_OPTION_ARG_NONE, &options.json, "Print JSON", NULL },
+    G_OPTION_ENTRY_NULL,
+  };
+  g_autoptr (GOptionContext) context = tacho_cli_context_new (
+      "[CAPTURE...]",
+      "Shows the hottest functions and the hot path, of captures, perf.data, folded stacks or\n"
+      "the history. Self is a function's own share; Total includes what it calls.",
+      "  tacho report\n"
+      "  tacho report --callers malloc\n"
+      "  tacho report --since 03:10 --until 03:15 --unit postgresql\n"
+      "  tacho report host1.tacho host2.tacho --by host\n",
+      entries);
+  g_autoptr (TachoInput) input = tacho_input_new (globals, context);
+  g_autoptr (GError) error = NULL;
+  gboolean done =
+      tacho_cli_parse (context, &argc, &argv, &error) && run (input, argv + 1, &options, &error);
+
+  g_free (options.by);
+  g_free (options.callers);
+  g_free (options.limit);
+  return done ? 0 : tacho_cli_fail (error);
+}

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Decides which user memory a sample copies. Nothing records where a stack ends, so each kind of
+ * stack has its own clue. */
+#pragma once
+
+#include "collector/bpf/runtimes/go.h"
+#include "collector/bpf/shared.h"
+
+#define RED_ZONE 128
+#define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing this close below the main stack */
+#define ENTRY_ROOM 64              /* entry code pops its arguments */
+#define UNKNOWN_STACK_SHARE 4      /* a stack with no known top gets this part of the limit */
+#define MAX_SIGNAL_FRAME (16 * 1024)
+#define USER_CS_32 0x23
+#define USER_SS 0x2b
+
+/* A 64-bit signal frame's ucontext, in bytes. The floating-point state follows it, aligned. */
+#define UCONTEXT_STACK_START 16
+#define UCONTEXT_SP 160
+#define UCONTEXT_FP_STATE 224
+#define UCONTEXT_SIZE 448
+#define FP_STATE_ALIGNMENT 64
+
+typedef struct
+{
+  __u64 start_stack;
+  __u64 thread_pointer; /* 0 for a 32-bit task */
+  __u64 altstack_start;
+  __u64 altstack_size;
+  __u64 limit; /* for the next copy */
+  __u32 is_leader;
+  __u32 is_32_bit;
+  GoThread go;
+  TachoBpfCopy copies[TACHO_BPF_N_COPIES];
+  __u32 n_copied;
+  __u32 offset; /* in the record, for the next page */
+} Thread;
+
+const volatile TachoBpfSettings settings;
+
+typedef struct
+{
+  __u64 altstack_start;
+  __u64 altstack_top;
+  __u64 sp;
+} SignalSearch;
+
+static long
+try_signal_frame_64 (__u64 index, void *data)
+{
+  SignalSearch *search = data;
+  __u64 fp_state = (search->altstack_top & -FP_STATE_ALIGNMENT) - index * FP_STATE_ALIGNMENT;
+  __u64 context = fp_state - UCONTEXT_SIZE;
+
+  if (context < search->altstack_start)
+    return 1;
+  if (user_word (context + UCONTEXT_FP_STATE) != fp_state ||
+      user_word (context + UCONTEXT_STACK_START) != search->altstack_start)
+    return 0;
+  search->sp = user_word (context + UCONTEXT_SP);
+  return 1;
+}
+
+/* There are two kinds of 32-bit frame. Both hold a sigcontext, with these four words. */
+static long
+try_signal_frame_32 (__u64 index, void *data)
+{
+  SignalSearch *search = data;
+  struct
+  {
+    __u32 cs, flags, sp, ss;
+  } context;
+  __u64 address = (search->altstack_top & -4) - sizeof context - 4 * index;
+
+  if (address < search->altstack_start)
+    return 1;
+  bpf_probe_read_user (&context, sizeof context, (const void *) address);
+  if ((__u16) context.cs != USER_CS_32 || (__u16) context.ss != USER_SS)
+    return 0;
+  search->sp = context.sp;
+  return 1;
+}
+
+/* The stack pointer that the outermost signal on the alternate stack interrupted, or 0. Its frame
+ * lies below floating-point state whose size depends on the processor. */
+static __always_inline __u64
+find_interrupted_sp (const Thread *thread)
+{
+  SignalSearch search = { thread->altstack_start, thread->altstack_start + thread->altstack_size,
+                          0 };
+
+  if (thread->is_32_bit)
+    bpf_loop (MAX_SIGNAL_FRAME / 4, try_signal_frame_32, &search, 0);
+  else
+    bpf_loop (MAX_SIGNAL_FRAME / FP_STATE_ALIGNMENT, try_signal_frame_64, &search, 0);
+  return search.sp;
+}
+
+static long
+note_mapping_end (void *task, void *vma, void *data)
+{
+  *(__u64 *) data = FIELD (__u64, vma, settings.offsets.vma_end);
+  return 0;
+}
+
+static __always_inline bool
+is_on_main_stack (const Thread *thread, __u64 sp)
+{
+  return thread->start_stack + ENTRY_ROOM - sp < MAIN_STACK_GAP;
+}
+
+/* Thread libraries put the thread's descriptor just above its stack. */
+static __always_inline bool
+is_near_thread_pointer (const Thread *thread, __u64 sp)
+{
+  return !thread->is_leader && thread->thread_pointer - sp < thread->limit;
+}
+
+/* The end of a stack that is not Go's. Clears @certain if the stack may go on beyond that. */
+static __always_inline __u64
+find_native_top (const Thread *thread, __u64 sp, bool *certain)
+{
+  __u64 mapping_end = 0;
+
+  if (is_on_main_stack (thread, sp))
+    return thread->start_stack + ENTRY_ROOM;
+  if (is_near_thread_pointer (thread, sp))
+    return thread->thread_pointer;
+
+  /* Last, because giving back the lock on the mappings costs an interrupt. */
+  bpf_find_vma (bpf_get_current_task_btf (), sp, note_mapping_end, &mapping_end, 0);
+  if (thread->thread_pointer - sp < mapping_end - sp && mapping_end != 0 && !thread->is_leader)
+    return thread->thread_pointer;
+  if (mapping_end - sp <= thread->limit)
+    return mapping_end;
+  *certain = false; /* a fibre's stack, somewhere in a heap */
+  return sp + thread->limit / UNKNOWN_STACK_SHARE;
+}
+
+static __always_inline void
+set_copy (TachoBpfCopy *copy, Thread *thread, __u64 start, __u64 top, bool certain)
+{
+  __u64 size = MIN (top - start, thread->limit);
+
+  copy->runtime_addr = start;
+  copy->size = size;
+  copy->hit_limit = !certain || size < top - start;
+  thread->limit -= size;
+}
+
+static __always_inline bool
+is_on_altstack (const Thread *thread, __u64 sp)
+{
+  return sp - thread->altstack_start < thread->altstack_size;
+}
+
+/* The functions from here on are global, so that the verifier goes through each once and not once
+ * for each way of getting there. It then takes any pointer that they get for possibly null. */
+
+/* Plans copy number @index, of the stack that holds @sp. */
+__noinline int
+plan_copy (Thread *thread, __u64 index, __u64 sp)
+{
+  bool certain = true;
+  __u64 top;
+
+  if (thread == NULL || index > 1)
+    return 0;
+  if (is_on_altstack (thread, sp))
+    top = thread->altstack_start + thread->altstack_size;
+  else if (go_stack_holds (&thread->go.goroutine, sp))
+    top = thread->go.goroutine.high;
+  else if (thread->go.m != 0 && thread->thread_pointer - thread->go.m < GO_M_SIZE &&
+           !is_on_main_stack (thread, sp))
+    {
+      /* A thread that Go started without C's help has its thread pointer inside its `m`. */
+      certain = go_stack_holds (&thread->go.system, sp);
+      top = certain ? thread->go.system.high + ENTRY_ROOM : sp + PAGE_SIZE;
+    }
+  else
+    top = find_native_top (thread, sp, &certain);
+  set_copy (&thread->copies[index], thread, sp - RED_ZONE, top, certain);
+  return 0;
+}
+
+/* In other languages @r14 holds anything, so it is tried only on a stack that may be Go's. */
+__noinline int
+find_go (Thread *thread, __u64 sp, __u64 r14)
+{
+  if (thread != NULL)
+    go_find_thread (&thread->go, thread->thread_pointer,
+                    is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp) ? 0 : r14);
+  return 0;
+}
+
+/* Plans the copies of the stacks that the first was entered from: the one that a signal
+ * interrupted, and the goroutine for which Go's system stack works. */
+__noinline int
+plan_outer_copies (Thread *thread, __u64 sp)
+{
+  const GoStack *goroutine;
+  bool in_handler, saved;
+
+  if (thread == NULL)
+    return 0;
+  in_handler = is_on_altstack (thread, sp);
+  if (in_handler)
+    {
+      sp = find_interrupted_sp (thread);
+      if (sp == 0)
+        return 0;
+      plan_copy (thread, 1, sp);
+    }
+  goroutine = &thread->go.goroutine;
+  if (goroutine->low >= goroutine->high || go_stack_holds (goroutine, sp))
+    return 0;
+
+  /* Go calls the vdso on the system stack without saving the goroutine's stack pointer. Only the
+   * running `g` shows that, and a handler has its own. */
+  saved = !in_handler && go_stack_holds (goroutine, goroutine->saved_sp) &&
+          user_word (thread->thread_pointer - 8) != goroutine->self;
+  set_copy (&thread->copies[2], thread, saved ? goroutine->saved_sp : goroutine->low,
+            goroutine->high, true);
+  return 0;
+}

@@ -1,0 +1,309 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/loader/sampler-loader.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "collector/bpf/sampler-object.h"
+#include "collector/bpf/shared.h"
+#include "collector/loader/btf-offsets.h"
+#include "collector/loader/object.h"
+#include "collector/system/cpus.h"
+#include "collector/system/this-kernel.h"
+#include "symbolizer/protocol/regs-x86.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/utsname.h>
+
+G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
+G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
+                     64 <=
+                 TACHO_BPF_SAMPLE_OVERHEAD);
+
+/* Putting a ring into the map of rings waits for every running BPF program, some milliseconds.
+ * With a thread for each ring, all CPUs share one wait. */
+typedef struct
+{
+  pthread_t thread;
+  int rings_fd;
+  int ring_fd;
+  guint32 cpu;
+  int errnum;
+} Insertion;
+
+struct TachoBpfSampler
+{
+  TachoBpfOptions options;
+  struct bpf_object *object;
+  int program_fd;
+  guint n_cpus; /* one more than the highest possible */
+  guint64 *drops;
+  GQueue insertions;
+};
+
+/* perf's number for each word of struct pt_regs; -1 for one that is not passed on. */
+static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
+  PERF_REG_X86_R15,
+  PERF_REG_X86_R14,
+  PERF_REG_X86_R13,
+  PERF_REG_X86_R12,
+  PERF_REG_X86_BP,
+  PERF_REG_X86_BX,
+  PERF_REG_X86_R11,
+  PERF_REG_X86_R10,
+  PERF_REG_X86_R9,
+  PERF_REG_X86_R8,
+  PERF_REG_X86_AX,
+  PERF_REG_X86_CX,
+  PERF_REG_X86_DX,
+  PERF_REG_X86_SI,
+  PERF_REG_X86_DI,
+  -1,
+  PERF_REG_X86_IP,
+  -1,
+  -1,
+  PERF_REG_X86_SP,
+  -1,
+};
+
+static gboolean
+find_offsets (TachoBpfOffsets *offsets, GError **error)
+{
+  const TachoKernelField fields[] = {
+    { "task_struct", "mm", &offsets->task_mm },
+    { "task_struct", "thread", &offsets->task_thread },
+    { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
+    { "task_struct", "sas_ss_size", &offsets->task_altstack_size },
+    { "task_struct", "stack", &offsets->task_stack },
+    { "thread_struct", "fsbase", &offsets->thread_fsbase },
+    { "mm_struct", "start_stack", &offsets->mm_start_stack },
+    { "mm_struct", "end_code", &offsets->mm_end_code },
+    { "mm_struct", "env_end", &offsets->mm_env_end },
+    { "vm_area_struct", "vm_end", &offsets->vma_end },
+    { "perf_event", "parent", &offsets->event_parent },
+    { "perf_event", "id", &offsets->event_id },
+  };
+
+  return tacho_kernel_types_find (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error);
+}
+
+static gboolean
+check_kernel (GError **error)
+{
+  struct utsname system;
+
+  uname (&system);
+  return !tacho_kernel_can_deadlock_in_bpf (system.release, system.version) ||
+         tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
+                     "Linux %s can deadlock when BPF reads a stack; upgrade to 6.1.36, 6.3.10 or "
+                     "a later series",
+                     system.release);
+}
+
+static int
+create_ring (gsize size, GError **error)
+{
+  int fd = bpf_map_create (BPF_MAP_TYPE_RINGBUF, "tacho_ring", 0, 0, (guint32) size, NULL);
+
+  if (fd >= 0)
+    return fd;
+  tacho_fail_errno (error, -fd, "cannot create a BPF ring of %zu KiB", size / 1024);
+  return -1;
+}
+
+/* Newer kernels have moved the bits out of mm_struct. */
+static gboolean
+find_dumpable (TachoBpfOffsets *offsets)
+{
+  const TachoKernelField newer[] = {
+    { "task_struct", "exec_state", &offsets->task_exec_state },
+    { "task_exec_state", "dumpable", &offsets->exec_state_dumpable },
+  };
+  const TachoKernelField older = { "mm_struct", "flags", &offsets->mm_flags };
+
+  if (tacho_kernel_types_find (TACHO_BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
+    return TRUE;
+  offsets->exec_state_dumpable = 0;
+  return tacho_kernel_types_find (TACHO_BTF_PATH, &older, 1, NULL);
+}
+
+static gboolean
+load (TachoBpfSampler *self, GError **error)
+{
+  struct bpf_map *rings = bpf_object__find_map_by_name (self->object, "rings");
+  TachoBpfSettings settings = {
+    .stack_limit = (guint32) self->options.stack_limit,
+    .wakeup_size = (guint32) self->options.wakeup_size,
+    .has_kernel = self->options.has_kernel,
+    .has_filter = self->options.filter != NULL,
+  };
+  int model_fd;
+
+  if (!check_kernel (error) || !tacho_bpf_find_task_layout (&settings.tasks, error) ||
+      !find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
+    return FALSE;
+  if (self->options.filter != NULL)
+    bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
+                       tacho_bpf_filter_get_members_fd (self->options.filter));
+  self->options.tells_dumpable = self->options.tells_dumpable && find_dumpable (&settings.offsets);
+  bpf_map__set_inner_map_fd (rings, model_fd);
+  bpf_map__set_max_entries (rings, self->n_cpus);
+  bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
+  bpf_map__set_initial_value (bpf_object__find_map_by_name (self->object, ".rodata"), &settings,
+                              sizeof settings);
+  self->program_fd = tacho_bpf_object_load (self->object, error);
+  tacho_close (&model_fd);
+  if (self->program_fd < 0)
+    return FALSE;
+  self->drops =
+      tacho_bpf_object_view (self->object, "drops", self->n_cpus * sizeof (guint64), error);
+  return self->drops != NULL;
+}
+
+TachoBpfSampler *
+tacho_bpf_sampler_new (const TachoBpfOptions *options, GError **error)
+{
+  g_autoptr (GArray) possible = tacho_cpus_get ("possible");
+  TachoBpfSampler *self = g_new0 (TachoBpfSampler, 1);
+
+  self->options = *options;
+  self->n_cpus = g_array_index (possible, guint, possible->len - 1) + 1;
+  self->object = tacho_bpf_object_open (bpf_object, sizeof bpf_object, error);
+  if (self->object == NULL || !load (self, error))
+    g_clear_pointer (&self, tacho_bpf_sampler_free);
+  return self;
+}
+
+void
+tacho_bpf_sampler_free (TachoBpfSampler *self)
+{
+  if (self == NULL)
+    return;
+  tacho_bpf_sampler_wait_for_rings (self, NULL);
+  if (self->drops != NULL)
+    munmap (self->drops, self->n_cpus * sizeof (guint64));
+  bpf_object__close (self->object);
+  g_free (self);
+}
+
+int
+tacho_bpf_sampler_get_program_fd (const TachoBpfSampler *self)
+{
+  return self->program_fd;
+}
+
+static void *
+insert (void *data)
+{
+  Insertion *insertion = data;
+
+  insertion->errnum =
+      -bpf_map_update_elem (insertion->rings_fd, &insertion->cpu, &insertion->ring_fd, BPF_ANY);
+  tacho_close (&insertion->ring_fd);
+  return NULL;
+}
+
+int
+tacho_bpf_sampler_add_ring (TachoBpfSampler *self, guint cpu, GError **error)
+{
+  tacho_autofd int fd = create_ring (self->options.ring_size, error);
+  g_autofree Insertion *insertion = g_new0 (Insertion, 1);
+  int errnum;
+
+  if (fd < 0)
+    return -1;
+  insertion->rings_fd = bpf_object__find_map_fd_by_name (self->object, "rings");
+  insertion->ring_fd = tacho_dup (fd);
+  insertion->cpu = cpu;
+  errnum = pthread_create (&insertion->thread, NULL, insert, insertion);
+  if (errnum != 0)
+    {
+      tacho_close (&insertion->ring_fd);
+      tacho_fail_errno (error, errnum, "cannot start a thread for CPU %u", cpu);
+      return -1;
+    }
+  g_queue_push_tail (&self->insertions, g_steal_pointer (&insertion));
+  return g_steal_fd (&fd);
+}
+
+gboolean
+tacho_bpf_sampler_wait_for_rings (TachoBpfSampler *self, GError **error)
+{
+  Insertion *insertion;
+  int errnum = 0;
+
+  while ((insertion = g_queue_pop_head (&self->insertions)) != NULL)
+    {
+      pthread_join (insertion->thread, NULL);
+      errnum = MAX (errnum, insertion->errnum);
+      g_free (insertion);
+    }
+  return errnum == 0 || tacho_fail_errno (error, errnum, "cannot give the BPF program its rings");
+}
+
+guint64
+tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu)
+{
+  return __atomic_load_n (&self->drops[cpu], __ATOMIC_RELAXED);
+}
+
+static void
+decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user)
+{
+  user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
+  user->regs_mask = TACHO_ARCH_REGS_MASK;
+  for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
+    if (reg_numbers[i] >= 0)
+      user->regs[reg_numbers[i]] = sample->regs[i];
+  for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
+    {
+      const TachoBpfCopy *copy = &sample->copies[i];
+
+      if (copy->size > 0 || copy->hit_limit)
+        user->copies[user->n_copies++] =
+            (TachoStackCopy){ copy->runtime_addr,
+                              tacho_cursor_take (in, ((guint64) copy->size + 7) & ~7ULL),
+                              copy->size, copy->hit_limit != 0 };
+    }
+}
+
+static TachoDumpable
+decode_dumpable (const TachoBpfSampler *self, const TachoBpfSample *sample)
+{
+  if (!self->options.tells_dumpable || sample->word_size == 0)
+    return TACHO_DUMPABLE_UNKNOWN;
+  return sample->is_undumpable ? TACHO_DUMPABLE_NO : TACHO_DUMPABLE_YES;
+}
+
+gboolean
+tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw, TachoRecord *out,
+                          guint64 *event_id)
+{
+  TachoCursor in = tacho_cursor (raw->data, raw->size);
+  const TachoBpfSample *sample = tacho_cursor_take (&in, sizeof *sample);
+
+  if (sample == NULL || sample->n_kernel_frames * sizeof (guint64) > sample->kernel_room)
+    return FALSE;
+  *event_id = sample->event_id;
+  *out = (TachoRecord){
+    .type = TACHO_RECORD_SAMPLE,
+    .time_ns = (gint64) sample->time_ns,
+    .pid = (gint32) sample->pid,
+    .tid = (gint32) sample->tid,
+    .sample = {
+      .kind = self->options.kind,
+      .weight = sample->weight,
+      .cgroup_id = sample->cgroup_id,
+      .uid = sample->uid,
+      .dumpable = decode_dumpable (self, sample),
+      .exec_path = sample->exec_path[0] != '\0' ? sample->exec_path : NULL,
+      .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
+      .n_kernel_chain = sample->n_kernel_frames,
+    },
+  };
+  if (sample->word_size != 0)
+    decode_user (sample, &in, &out->sample.user);
+  return !in.failed;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The BPF program that takes a sample when a perf event overflows, and its ring on each CPU. */
+#pragma once
+
+#include "base/ring.h"
+#include "collector/loader/filter-loader.h"
+#include "collector/record.h"
+
+/* rustc has a single frame of over 512 KiB. The second is the most that fits a 1 MiB ring. */
+#define TACHO_DEFAULT_BPF_STACK_LIMIT (1024 * 1024)
+#define TACHO_RELAXED_BPF_STACK_LIMIT (640 * 1024)
+#define TACHO_BPF_SAMPLE_OVERHEAD                                                                  \
+  (8 * 1024) /* the most that a record exceeds the stack limit by                                  \
+              */
+
+typedef struct
+{
+  const char *kind; /* for TachoSampleRecord */
+  gsize stack_limit;
+  gsize ring_size;
+  gsize wakeup_size; /* a ring wakes its reader when it holds this much */
+  gboolean has_kernel;
+  gboolean tells_dumpable;
+  const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
+} TachoBpfOptions;
+
+typedef struct TachoBpfSampler TachoBpfSampler;
+
+/* The message of a failure completes "BPF is not used: ". */
+TachoBpfSampler *tacho_bpf_sampler_new (const TachoBpfOptions *options, GError **error);
+void tacho_bpf_sampler_free (TachoBpfSampler *self);
+
+/* For PERF_EVENT_IOC_SET_BPF. */
+int tacho_bpf_sampler_get_program_fd (const TachoBpfSampler *self);
+
+/* Returns the descriptor of a new ring for @cpu, for the caller to map, poll and close; or -1. */
+int tacho_bpf_sampler_add_ring (TachoBpfSampler *self, guint cpu, GError **error);
+
+/* Waits until the program sees the rings that were added. */
+gboolean tacho_bpf_sampler_wait_for_rings (TachoBpfSampler *self, GError **error);
+
+/* How many samples have found no room on @cpu. Any thread may call this and the next. */
+guint64 tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu);
+
+/* @out borrows from @raw. Returns FALSE if the sizes in it make no sense. */
+gboolean tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw,
+                                   TachoRecord *out, guint64 *event_id);

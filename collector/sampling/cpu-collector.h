@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One CPU's rings in the kernel, and the thread that moves their records to queues.
+ * The thread wakes when a ring fills up or a process record comes; the owner collects whatever
+ * else has gathered when it starts a batch, so the thread of a quiet CPU never runs. */
+#pragma once
+
+#include "collector/loader/sampler-loader.h"
+#include "collector/sampling/perf-decode.h"
+#include "collector/sampling/perf-event.h"
+#include "collector/sampling/sampler.h"
+
+/* Process records have their own ring and queue, so that samples cannot push them out. */
+typedef enum
+{
+  TACHO_STREAM_PROCESS,
+  TACHO_STREAM_SAMPLES,
+  TACHO_N_STREAMS,
+} TachoStream;
+
+typedef struct
+{
+  gsize ring_size;
+  gsize wakeup_size; /* how full the ring gets before the thread wakes */
+  gsize queue_size;
+  TachoPerfLayout layout;
+} TachoStreamOptions;
+
+typedef struct
+{
+  TachoPerfPlan plan;
+  TachoStreamOptions streams[TACHO_N_STREAMS];
+  TachoBpfSampler *bpf; /* the source of samples, or NULL for perf */
+  gsize max_sample_size;
+  TachoEarlyFunc early;
+  gpointer early_data;
+  gboolean urgent; /* raise the thread's priority if allowed, and hurry process records along */
+  int batch_fd;    /* an eventfd, signalled when a queue should be emptied soon */
+  int stop_fd;     /* the thread ends once this is readable */
+} TachoCollectorOptions;
+
+typedef struct TachoCpuCollector TachoCpuCollector;
+
+/* @options must outlive it. Fails with TACHO_ERROR_NO_SPACE when locked memory is short. */
+TachoCpuCollector *tacho_cpu_collector_new (const TachoCollectorOptions *options, guint cpu,
+                                            GError **error);
+
+/* Waits for the thread, so `stop_fd` must be readable if it was started. */
+void tacho_cpu_collector_free (TachoCpuCollector *self);
+
+gboolean tacho_cpu_collector_start (TachoCpuCollector *self, GError **error);
+
+guint tacho_cpu_collector_get_cpu (const TachoCpuCollector *self);
+gboolean tacho_cpu_collector_is_mirrored (const TachoCpuCollector *self);
+
+/* For PERF_EVENT_IOC_SET_OUTPUT. */
+int tacho_cpu_collector_get_output_fd (const TachoCpuCollector *self, TachoStream stream);
+
+/* Holds TachoQueued, for the owner to read. */
+TachoRing *tacho_cpu_collector_get_queue (TachoCpuCollector *self, TachoStream stream);
+
+/* Empties the rings into the queues now, and gives the losses since the last call. */
+void tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES]);
+
+/* Takes in an event's own count of lost records, as it is closed. */
+void tacho_cpu_collector_add_final_count (TachoCpuCollector *self, TachoStream stream,
+                                          guint64 lost);

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/sampling/ring-sizes.h"
+
+#include <unistd.h>
+
+#define KIB ((gsize) 1024)
+#define MIB (1024 * KIB)
+
+#define ALL_RINGS_SIZE (256 * MIB) /* over all CPUs, unless the smallest rings exceed it */
+#define MIN_RING_SIZE (32 * KIB)
+#define PROCESS_RING_SIZE (256 * KIB)
+#define TYPICAL_STACK_SIZE (64 * KIB) /* on the safe side: most are under 10 KiB */
+#define MIN_PERF_SAMPLES 32 /* at a low rate, for a collector that a busy machine starves */
+#define RINGS_PER_SECOND 16 /* so a collector may be late by about 45 ms */
+
+static gsize
+power_of_two (gsize at_least)
+{
+  return (gsize) 1 << g_bit_storage (at_least - 1);
+}
+
+static gsize
+sample_ring_size (const TachoSamplerOptions *options, gboolean bpf, gsize stack_limit, guint n_cpus)
+{
+  gsize wanted = MIN (stack_limit, TYPICAL_STACK_SIZE) * options->frequency / RINGS_PER_SECOND;
+
+  /* perf charges every sample the whole copy, so its rings fill much faster than BPF's. */
+  gsize most = MIN (bpf ? 8 * MIB : 16 * MIB, power_of_two (ALL_RINGS_SIZE / n_cpus));
+  gsize least = bpf ? (stack_limit + TACHO_BPF_SAMPLE_OVERHEAD) * 3 / 2 : 0;
+
+  if (!bpf && !options->relaxed)
+    wanted = MAX (wanted, MIN_PERF_SAMPLES * stack_limit);
+  return power_of_two (MAX (MIN (wanted, most), MAX (least, 512 * KIB)));
+}
+
+gboolean
+tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *options, gboolean bpf,
+                         guint n_cpus, guint halvings)
+{
+  TachoStreamOptions *process = &sizes->streams[TACHO_STREAM_PROCESS];
+  TachoStreamOptions *samples = &sizes->streams[TACHO_STREAM_SAMPLES];
+  gsize limit = options->stack_limit > 0 ? options->stack_limit
+                : options->relaxed       ? TACHO_RELAXED_BPF_STACK_LIMIT
+                                         : TACHO_DEFAULT_BPF_STACK_LIMIT;
+  gsize ring_size;
+
+  limit = (MIN (limit, bpf ? TACHO_MAX_STACK_LIMIT : TACHO_MAX_PERF_STACK_LIMIT) + 7) & ~(gsize) 7;
+  ring_size = sample_ring_size (options, bpf, limit, n_cpus);
+
+  /* A BPF ring does not count as locked memory. */
+  samples->ring_size = bpf ? ring_size : ring_size >> halvings;
+  samples->wakeup_size = samples->ring_size / (options->relaxed && !bpf ? 2 : 4);
+  sizes->stack_limit = bpf ? limit : MIN (limit, samples->ring_size / 4);
+  process->ring_size =
+      bpf ? PROCESS_RING_SIZE >> halvings : MIN (PROCESS_RING_SIZE, samples->ring_size / 4);
+  process->wakeup_size = options->relaxed ? process->ring_size / 4 : 1;
+
+  /* Queues take memory only while they are full. */
+  samples->queue_size = MAX (2 * ring_size, options->relaxed ? 2 * MIB : 8 * MIB);
+  samples->queue_size = MAX (MIN (samples->queue_size, 16 * MIB), ring_size);
+  process->queue_size = options->relaxed ? 2 * MIB : 8 * MIB;
+
+  return samples->ring_size >= MIN_RING_SIZE && process->ring_size >= (gsize) getpagesize ();
+}

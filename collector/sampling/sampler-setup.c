@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/sampling/sampler-setup.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "capture/notes.h"
+#include "collector/sampling/ring-sizes.h"
+#include "collector/system/cpus.h"
+#include "collector/system/this-kernel.h"
+
+#include <errno.h>
+#include <sys/eventfd.h>
+
+#define MAX_STEADY_FREQUENCY 20000
+#define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
+
+struct TachoSources
+{
+  TachoCollectorOptions shared;
+  TachoBpfFilter *filter;
+  GPtrArray *collectors;
+  TachoTargetEvents *events; /* NULL once stopped */
+  gboolean started;
+  gint64 cpus_checked_ns;
+
+  TachoSamplerInfo info;
+  char *fallback;
+  GPtrArray *notes;
+};
+
+static gboolean
+add_collectors (TachoSources *self, const guint *cpus, guint n_cpus, GError **error)
+{
+  for (guint i = 0; i < n_cpus; i++)
+    {
+      TachoCpuCollector *collector = tacho_cpu_collector_new (&self->shared, cpus[i], error);
+
+      if (collector == NULL)
+        return FALSE;
+      g_ptr_array_add (self->collectors, collector);
+    }
+  return self->shared.bpf == NULL || tacho_bpf_sampler_wait_for_rings (self->shared.bpf, error);
+}
+
+static gboolean
+load_bpf (TachoSources *self, gboolean tells_dumpable, const TachoRingSizes *sizes, GError **error)
+{
+  const TachoBpfOptions options = {
+    .kind = self->shared.plan.event->name,
+    .stack_limit = sizes->stack_limit,
+    .ring_size = sizes->streams[TACHO_STREAM_SAMPLES].ring_size,
+    .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
+    .has_kernel = self->shared.plan.has_kernel,
+    .tells_dumpable = tells_dumpable,
+    .filter = self->filter,
+  };
+
+  self->shared.max_sample_size = sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD;
+  self->shared.bpf = tacho_bpf_sampler_new (&options, error);
+  return self->shared.bpf != NULL;
+}
+
+static gboolean
+open_collectors (TachoSources *self, const TachoSamplerOptions *options, gboolean bpf,
+                 GError **error)
+{
+  /* A task's events outlast a CPU's time offline, but could not be added to its children later. */
+  g_autoptr (GArray) cpus =
+      tacho_cpus_get (tacho_target_has_pids (&options->target) ? "present" : "online");
+  g_autoptr (GError) failure = NULL;
+  TachoRingSizes sizes;
+
+  for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
+    {
+      g_clear_error (&failure);
+      if (bpf && i == 0 && !load_bpf (self, options->tells_dumpable, &sizes, error))
+        return FALSE;
+      memcpy (self->shared.streams, sizes.streams, sizeof sizes.streams);
+      self->info.ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;
+      self->info.stack_limit = sizes.stack_limit;
+      if (add_collectors (self, (const guint *) cpus->data, cpus->len, &failure))
+        {
+          if (i > 0)
+            tacho_notes_add (self->notes, "small-rings",
+                             "Locked memory is short, so the rings are 1/%u of their "
+                             "usual size and records are lost more easily; raise "
+                             "'ulimit -l', or run with sudo.",
+                             1U << i);
+          return TRUE;
+        }
+      g_ptr_array_set_size (self->collectors, 0);
+      if (failure->code != TACHO_ERROR_NO_SPACE)
+        break;
+    }
+  g_propagate_error (error, g_steal_pointer (&failure));
+  return FALSE;
+}
+
+static gboolean
+choose_sampler (TachoSources *self, const TachoSamplerOptions *options, GError **error)
+{
+  g_autoptr (GError) failure = NULL;
+
+  if (options->kind == TACHO_SAMPLER_PERF)
+    self->fallback = g_strdup ("the perf sampler was asked for");
+  else if (open_collectors (self, options, TRUE, &failure))
+    return TRUE;
+  else if (options->kind == TACHO_SAMPLER_BPF)
+    return tacho_fail (error, failure->code, "cannot use the BPF sampler: %s", failure->message);
+  else
+    self->fallback = g_strdup (failure->message);
+  g_clear_pointer (&self->shared.bpf, tacho_bpf_sampler_free);
+  return open_collectors (self, options, FALSE, error);
+}
+
+/* These advance whoever runs. Faults and switches would make a target's period depend on others'.
+ */
+static gboolean
+is_time_or_counter (const TachoSources *self)
+{
+  return self->shared.plan.event->type == PERF_TYPE_HARDWARE ||
+         tacho_kind_is_time (self->shared.plan.event->name);
+}
+
+static void
+describe (TachoSources *self, const TachoSamplerOptions *options)
+{
+  g_autoptr (GArray) online = tacho_cpus_get ("online");
+  gboolean mirrored = tacho_cpu_collector_is_mirrored (g_ptr_array_index (self->collectors, 0));
+
+  self->info.sampler = self->shared.bpf != NULL ? "bpf" : "perf";
+  self->info.fallback = self->fallback;
+  self->info.ring = mirrored ? "double-mapped" : "copy-on-wrap";
+  self->info.event = self->shared.plan.event->name;
+  self->info.n_cpus = online->len;
+  self->info.has_kernel = self->shared.plan.has_kernel;
+  self->info.frequency = self->shared.plan.frequency;
+  self->info.follows_tasks = tacho_target_has_pids (&options->target) && self->filter == NULL;
+  self->info.notes = self->notes;
+  if (options->user_only)
+    tacho_notes_add (self->notes, "no-kernel",
+                     "Kernel time is missing: this recording was limited to user mode.");
+  else if (!self->info.has_kernel)
+    tacho_notes_add (self->notes, "no-kernel",
+                     "Kernel time has no stacks: this user may not sample the kernel; run with "
+                     "sudo, or start sysprof.service.");
+  if (self->info.frequency > MAX_STEADY_FREQUENCY && tacho_kind_is_time (self->info.event) &&
+      !tacho_target_has_pids (&options->target))
+    tacho_notes_add (self->notes, "high-frequency",
+                     "Above %d Hz the kernel's timer skips periods, so the CPU time is too low; "
+                     "lower the rate with -F.",
+                     MAX_STEADY_FREQUENCY);
+  if (self->info.frequency < options->frequency)
+    tacho_notes_add (self->notes, "low-frequency",
+                     "The kernel allows only %u samples a second; raise "
+                     "kernel.perf_event_max_sample_rate for the usual %u.",
+                     self->info.frequency, options->frequency);
+}
+
+TachoSources *
+tacho_sources_new (const TachoSamplerOptions *options, int batch_fd, GError **error)
+{
+  g_autoptr (TachoSources) self = g_new0 (TachoSources, 1);
+
+  self->collectors = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_cpu_collector_free);
+  self->notes = tacho_notes_new ();
+  self->shared.early = options->early;
+  self->shared.early_data = options->early_data;
+  self->shared.urgent = !options->relaxed;
+  self->shared.batch_fd = batch_fd;
+  self->shared.stop_fd = eventfd (0, EFD_CLOEXEC);
+  if (self->shared.stop_fd < 0)
+    {
+      tacho_fail_errno (error, errno, "cannot create an eventfd");
+      return NULL;
+    }
+  if (!tacho_perf_plan (&self->shared.plan, options->event, options->frequency, options->user_only,
+                        error))
+    return NULL;
+
+  /* In a pid namespace, the idle task has the same id as all the tasks outside. */
+  self->shared.plan.has_idle = options->target.kind == TACHO_TARGET_ALL &&
+                               self->shared.plan.has_kernel && is_time_or_counter (self) &&
+                               tacho_kernel_get_pid_namespace () == 0;
+  if (tacho_target_has_pids (&options->target) && is_time_or_counter (self))
+    self->filter = tacho_bpf_filter_new (NULL);
+  if (!choose_sampler (self, options, error))
+    return NULL;
+  self->events = tacho_target_events_new (options, &self->shared, self->info.stack_limit,
+                                          self->filter, self->collectors, self->notes, error);
+  if (self->events == NULL)
+    return NULL;
+  describe (self, options);
+  return g_steal_pointer (&self);
+}
+
+void
+tacho_sources_free (TachoSources *self)
+{
+  if (self == NULL)
+    return;
+  tacho_sources_stop (self);
+  g_ptr_array_unref (self->collectors);
+  tacho_bpf_sampler_free (self->shared.bpf);
+  tacho_close (&self->shared.stop_fd);
+  tacho_bpf_filter_free (self->filter);
+  g_ptr_array_unref (self->notes);
+  g_free (self->fallback);
+  g_free (self);
+}
+
+const TachoSamplerInfo *
+tacho_sources_get_info (TachoSources *self)
+{
+  return &self->info;
+}
+
+GPtrArray *
+tacho_sources_get_collectors (TachoSources *self)
+{
+  return self->collectors;
+}
+
+TachoTargetEvents *
+tacho_sources_get_events (TachoSources *self)
+{
+  return self->events;
+}
+
+gboolean
+tacho_sources_start (TachoSources *self, GError **error)
+{
+  for (guint i = 0; i < self->collectors->len; i++)
+    if (!tacho_cpu_collector_start (g_ptr_array_index (self->collectors, i), error))
+      return FALSE;
+  tacho_target_events_enable (self->events, TRUE);
+  self->started = TRUE;
+  return TRUE;
+}
+
+void
+tacho_sources_stop (TachoSources *self)
+{
+  if (self->events != NULL)
+    tacho_target_events_enable (self->events, FALSE);
+  g_clear_pointer (&self->events, tacho_target_events_free);
+  eventfd_write (self->shared.stop_fd, 1);
+}
+
+static gboolean
+check_cpu (TachoSources *self, guint cpu, GError **error)
+{
+  guint count = self->collectors->len;
+
+  for (guint i = 0; i < count; i++)
+    if (tacho_cpu_collector_get_cpu (self->collectors->pdata[i]) == cpu)
+      return tacho_target_events_check_cpu (self->events, self->collectors->pdata[i], error);
+  return add_collectors (self, &cpu, 1, error) &&
+         tacho_cpu_collector_start (self->collectors->pdata[count], error) &&
+         tacho_target_events_check_cpu (self->events, self->collectors->pdata[count], error);
+}
+
+void
+tacho_sources_check_cpus (TachoSources *self, gint64 now_ns)
+{
+  g_autoptr (GArray) online = NULL;
+
+  if (self->events == NULL || !self->started || now_ns - self->cpus_checked_ns < HOTPLUG_CHECK_NS)
+    return;
+  self->cpus_checked_ns = now_ns;
+  online = tacho_cpus_get ("online");
+  for (guint i = 0; i < online->len; i++)
+    {
+      guint cpu = g_array_index (online, guint, i);
+      g_autoptr (GError) failure = NULL;
+
+      if (!check_cpu (self, cpu, &failure))
+        tacho_notes_add_once (self->notes, "cpu-missed",
+                              "CPU %u came online and was not sampled: %s.", cpu, failure->message);
+    }
+}
+
+void
+tacho_sources_note_unsampled (TachoSources *self)
+{
+  const char *cause = "what the cgroup used between being made anew and being sampled again";
+
+  if (self->filter != NULL)
+    cause = "CPU time that the kernel's timer passed over; try a lower -F";
+  else if (self->info.follows_tasks)
+    cause = "CPU time that only a privileged recording can sample: in the kernel, in short threads "
+            "and processes, and in setuid programs; run with sudo, or start sysprof.service";
+  tacho_notes_add_once (self->notes, "not-sampled", "The row [not sampled] is %s.", cause);
+}

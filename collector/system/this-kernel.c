@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/system/this-kernel.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode, which the kernel fixes */
+
+guint32
+tacho_kernel_get_pid_namespace (void)
+{
+  struct stat status;
+
+  /* Without /proc, a number that no namespace has keeps every task out of sight. */
+  if (stat ("/proc/self/ns/pid", &status) < 0)
+    return G_MAXUINT32;
+  return status.st_ino == INITIAL_PID_NAMESPACE ? 0 : (guint32) status.st_ino;
+}
+
+static gboolean
+is_between (const char *version, const char *first, const char *mended)
+{
+  return strverscmp (version, first) >= 0 && strverscmp (version, mended) < 0;
+}
+
+/* From 5.19 on, the hardened copy from user space takes a lock that the interrupted code may hold.
+ * Linux commit d319f344561d mends that. Debian calls every 6.1 kernel 6.1.0, and has the true
+ * number in the version, as in "#1 SMP PREEMPT_DYNAMIC Debian 6.1.27-1 (2023-05-08)". */
+gboolean
+tacho_kernel_can_deadlock_in_bpf (const char *release, const char *version)
+{
+  const char *debian = strstr (version, " Debian ");
+
+  if (debian != NULL)
+    release = debian + strlen (" Debian ");
+  if (g_str_has_prefix (release, "1:")) /* the package's epoch, in Raspberry Pi OS */
+    release += strlen ("1:");
+  return is_between (release, "5.19", "6.1.36") || is_between (release, "6.2", "6.3.10");
+}

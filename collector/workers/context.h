@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the parts of one pipeline share. The pipeline owns it. */
+#pragma once
+
+#include "collector/files/pins.h"
+
+typedef struct
+{
+  TachoPipelineOptions options;
+  TachoErrands *errands;
+  TachoPins *pins;
+
+  /* The dictionary is replaced when it grows too large. Ids kept from another serial are void. */
+  TachoDict *dict;
+  guint32 dict_serial;
+  gint64 perf_map_ns; /* of the latest sample of a process that has a perf map */
+
+  void (*unwound) (gpointer data, guint64 cookie, TachoId stack, TachoEnd end);
+  void (*doubt) (gpointer data, gint32 pid); /* as tacho_tracker_doubt */
+  void (*note) (gpointer data, const char *key, const char *text);
+  gpointer data;
+} TachoContext;

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Looks for /tmp/perf-PID.map as a process sees it. The file may come at any time, and Java writes
+ * it only as it exits, so the folder is held on to. */
+#pragma once
+
+#include "collector/tracker/process.h"
+
+typedef struct TachoPerfMap TachoPerfMap;
+
+/* @tid is a living thread of @process. */
+TachoPerfMap *tacho_perf_map_new (const TachoProcess *process, gint32 tid);
+void tacho_perf_map_free (TachoPerfMap *self);
+
+/* Returns a descriptor, or -1 if there is no such file yet. A file that is another user's, or is
+ * left from an earlier process with that pid, does not count. */
+int tacho_perf_map_open (TachoPerfMap *self, TachoErrands *errands);

@@ -1,0 +1,366 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/workers/replies.h"
+
+#include "base/cursor.h"
+#include "base/map.h"
+
+typedef enum
+{
+  FILE_UNKNOWN,
+  FILE_UNREAD,
+  FILE_ELF,
+  FILE_NOT_ELF,
+} FileState;
+
+typedef struct
+{
+  guint64 cookie;
+  guint32 id;
+  TachoRequestType type;
+  GArray *files;        /* those that a space now maps */
+  gboolean keeps_files; /* beside those that it had */
+} Pending;
+
+/* The requests are replayed as their replies come, so @files and @spaces are what the worker had
+ * when it sent the reply at hand. */
+struct TachoReplies
+{
+  TachoWorkerCallbacks callbacks;
+  gpointer data;
+
+  GArray *pending; /* of Pending, from @first on */
+  guint first;
+  guint64 n_handled;
+  GHashTable *files;  /* id -> FileState */
+  GHashTable *spaces; /* id -> TachoMap */
+
+  GString *partial; /* the start of a reply */
+  GArray *frames;
+  GArray *levels;
+};
+
+static void
+free_set (gpointer set)
+{
+  if (set != NULL)
+    tacho_map_clear (set);
+  g_free (set);
+}
+
+TachoReplies *
+tacho_replies_new (const TachoWorkerCallbacks *callbacks, gpointer data)
+{
+  TachoReplies *self = g_new0 (TachoReplies, 1);
+
+  self->callbacks = *callbacks;
+  self->data = data;
+  self->pending = g_array_new (FALSE, FALSE, sizeof (Pending));
+  self->files = g_hash_table_new (NULL, NULL);
+  self->spaces = g_hash_table_new_full (NULL, NULL, NULL, free_set);
+  self->partial = g_string_new (NULL);
+  self->frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame));
+  self->levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
+  return self;
+}
+
+void
+tacho_replies_free (TachoReplies *self)
+{
+  if (self == NULL)
+    return;
+  for (guint i = self->first; i < self->pending->len; i++)
+    g_clear_pointer (&g_array_index (self->pending, Pending, i).files, g_array_unref);
+  g_array_unref (self->pending);
+  g_hash_table_unref (self->files);
+  g_hash_table_unref (self->spaces);
+  g_string_free (self->partial, TRUE);
+  g_array_unref (self->frames);
+  g_array_unref (self->levels);
+  g_free (self);
+}
+
+void
+tacho_replies_expect (TachoReplies *self, TachoRequestType type, const TachoRequest *request,
+                      const TachoMapping *mappings)
+{
+  Pending pending = { request->cookie, request->id, type, NULL, FALSE };
+
+  if (type == TACHO_REQUEST_SET_SPACE)
+    {
+      pending.files = g_array_new (FALSE, FALSE, sizeof (guint32));
+      pending.keeps_files = request->kept.lowest > 0 || request->kept.highest > 0;
+      for (guint64 i = 0; i < request->n_mappings; i++)
+        if (mappings[i].file != 0)
+          g_array_append_vals (pending.files, &mappings[i].file, 1);
+    }
+  if (self->first > self->pending->len / 2)
+    {
+      g_array_remove_range (self->pending, 0, self->first);
+      self->first = 0;
+    }
+  g_array_append_val (self->pending, pending);
+}
+
+static FileState
+get_file_state (const TachoReplies *self, guint32 file)
+{
+  return GPOINTER_TO_UINT (g_hash_table_lookup (self->files, GUINT_TO_POINTER (file)));
+}
+
+static void
+set_file_state (TachoReplies *self, guint32 file, FileState state)
+{
+  g_hash_table_insert (self->files, GUINT_TO_POINTER (file), GUINT_TO_POINTER (state));
+}
+
+static void
+replay_set_space (TachoReplies *self, const Pending *pending)
+{
+  g_autoptr (GArray) files = pending->files;
+  TachoMap *mapped = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (pending->id));
+
+  if (mapped == NULL || !pending->keeps_files)
+    g_hash_table_insert (self->spaces, GUINT_TO_POINTER (pending->id),
+                         mapped = g_new0 (TachoMap, 1));
+  for (guint i = 0; i < files->len; i++)
+    tacho_map_set (mapped, g_array_index (files, guint32, i), TRUE);
+}
+
+/* Replays the oldest request, unless there is none or it awaits a reply. */
+static gboolean
+replay_one (TachoReplies *self)
+{
+  const Pending *pending;
+
+  if (self->first == self->pending->len)
+    return FALSE;
+  pending = &g_array_index (self->pending, Pending, self->first);
+  switch (pending->type)
+    {
+    case TACHO_REQUEST_ADD_FILE:
+      set_file_state (self, pending->id, FILE_UNREAD);
+      break;
+    case TACHO_REQUEST_DROP_FILE:
+      g_hash_table_remove (self->files, GUINT_TO_POINTER (pending->id));
+      break;
+    case TACHO_REQUEST_SET_SPACE:
+      replay_set_space (self, pending);
+      break;
+    case TACHO_REQUEST_DROP_SPACE:
+      g_hash_table_remove (self->spaces, GUINT_TO_POINTER (pending->id));
+      break;
+    case TACHO_REQUEST_ADD_JIT:
+      break;
+    default:
+      return FALSE;
+    }
+  self->first++;
+  self->n_handled++;
+  return TRUE;
+}
+
+/* Finds the request that the next reply must be for. */
+static gboolean
+find_asker (TachoReplies *self, Pending *asker)
+{
+  while (replay_one (self))
+    continue;
+  if (self->first == self->pending->len)
+    return FALSE;
+  *asker = g_array_index (self->pending, Pending, self->first);
+  return TRUE;
+}
+
+static void
+mark_answered (TachoReplies *self)
+{
+  self->first++;
+  self->n_handled++;
+}
+
+static gboolean
+is_finished (const TachoCursor *in)
+{
+  return !in->failed && tacho_cursor_left (in) == 0;
+}
+
+static gboolean
+parse_done (TachoReplies *self, TachoCursor *in)
+{
+  guint64 count = tacho_cursor_u64 (in);
+
+  while (self->n_handled < count && replay_one (self))
+    continue;
+  return is_finished (in) && self->n_handled == count;
+}
+
+static gboolean
+parse_file_read (TachoReplies *self, TachoCursor *in)
+{
+  guint32 file = tacho_cursor_u32 (in);
+  guint8 is_elf = tacho_cursor_u8 (in);
+  const char *build_id = tacho_cursor_string (in);
+  gsize length = strspn (build_id, "0123456789abcdef");
+  Pending asker;
+
+  if (!is_finished (in) || !find_asker (self, &asker) ||
+      get_file_state (self, file) != FILE_UNREAD || is_elf > 1 || build_id[length] != '\0' ||
+      length % 2 != 0 || length > TACHO_MAX_BUILD_ID_LENGTH)
+    return FALSE;
+  set_file_state (self, file, is_elf ? FILE_ELF : FILE_NOT_ELF);
+  self->callbacks.file_read (self->data, file, build_id, is_elf);
+  return TRUE;
+}
+
+static gboolean
+check_frames (const TachoReplies *self, guint32 space, const TachoFrame *frames, guint n_frames)
+{
+  const TachoMap *mapped = g_hash_table_lookup (self->spaces, GUINT_TO_POINTER (space));
+
+  for (guint i = 0; i < n_frames; i++)
+    {
+      const TachoFrame *frame = &frames[i];
+
+      if (frame->kind == TACHO_FRAME_UNMAPPED && i == 0 && frame->file == 0)
+        continue;
+      if (frame->kind >= TACHO_FRAME_UNMAPPED || mapped == NULL)
+        return FALSE;
+      if (frame->kind == TACHO_FRAME_JIT ||
+          (i > 0 && frame->kind == frame[-1].kind && frame->file == frame[-1].file))
+        continue;
+      if (tacho_map_get (mapped, frame->file) == 0 ||
+          (frame->kind == TACHO_FRAME_ELF && get_file_state (self, frame->file) != FILE_ELF))
+        return FALSE;
+    }
+  return TRUE;
+}
+
+static gboolean
+parse_unwound (TachoReplies *self, TachoCursor *in)
+{
+  guint64 cookie = tacho_cursor_u64 (in);
+  guint32 end = tacho_cursor_u32 (in);
+  guint n_frames = (guint) (tacho_cursor_left (in) / sizeof (TachoFrame));
+  TachoFrame *frames;
+  Pending asker;
+
+  if (!find_asker (self, &asker) || asker.type != TACHO_REQUEST_UNWIND || asker.cookie != cookie ||
+      end >= TACHO_N_ENDS || n_frames > TACHO_MAX_USER_FRAMES)
+    return FALSE;
+
+  g_array_set_size (self->frames, n_frames + 1);
+  frames = &g_array_index (self->frames, TachoFrame, 0);
+  tacho_cursor_read (in, frames, n_frames * sizeof (TachoFrame));
+  if (!is_finished (in) || !check_frames (self, asker.id, frames, n_frames))
+    return FALSE;
+  mark_answered (self);
+  self->callbacks.unwound (self->data, cookie, frames, n_frames, end);
+  return TRUE;
+}
+
+static gboolean
+parse_named (TachoReplies *self, TachoCursor *in)
+{
+  guint64 cookie = tacho_cursor_u64 (in);
+  guint unknown = tacho_cursor_u16 (in);
+  guint dwarf_fault = tacho_cursor_u16 (in);
+  TachoName name = { .start_elf_addr = tacho_cursor_u64 (in) };
+  Pending asker;
+
+  g_array_set_size (self->levels, 0);
+  while (tacho_cursor_left (in) > 0 && self->levels->len < TACHO_MAX_INLINE_DEPTH)
+    {
+      TachoNameLevel level;
+
+      level.function = tacho_cursor_string (in);
+      level.source = tacho_cursor_string (in);
+      level.line = tacho_cursor_u32 (in);
+      level.stamp = tacho_cursor_string (in);
+      if (level.source[0] == '\0')
+        level.source = NULL;
+      if (level.source == NULL || level.stamp[0] == '\0')
+        level.stamp = NULL;
+      g_array_append_val (self->levels, level);
+    }
+  if (!is_finished (in) || !find_asker (self, &asker) || asker.type == TACHO_REQUEST_UNWIND ||
+      asker.cookie != cookie || unknown >= TACHO_N_UNKNOWNS ||
+      dwarf_fault >= TACHO_N_DWARF_FAULTS ||
+      (unknown == TACHO_UNKNOWN_NONE) != (self->levels->len > 0))
+    return FALSE;
+
+  name.unknown = unknown;
+  name.dwarf_fault = dwarf_fault;
+  name.levels = (const TachoNameLevel *) self->levels->data;
+  name.n_levels = self->levels->len;
+  mark_answered (self);
+  self->callbacks.named (self->data, cookie, &name);
+  return TRUE;
+}
+
+static gboolean
+parse_reply (TachoReplies *self, guint32 type, TachoCursor body)
+{
+  switch (type)
+    {
+    case TACHO_REPLY_DONE:
+      return parse_done (self, &body);
+    case TACHO_REPLY_FILE_READ:
+      return parse_file_read (self, &body);
+    case TACHO_REPLY_UNWOUND:
+      return parse_unwound (self, &body);
+    case TACHO_REPLY_NAMED:
+      return parse_named (self, &body);
+    default:
+      return FALSE;
+    }
+}
+
+gboolean
+tacho_replies_feed (TachoReplies *self, const void *bytes, gsize size)
+{
+  TachoCursor in;
+  gsize left;
+
+  g_string_append_len (self->partial, bytes, (gssize) size);
+  in = tacho_cursor (self->partial->str, self->partial->len);
+  while ((left = tacho_cursor_left (&in)) >= TACHO_REPLY_HEADER_SIZE)
+    {
+      guint32 type = tacho_cursor_u32 (&in);
+      guint32 body_size = tacho_cursor_u32 (&in);
+      const void *body = tacho_cursor_take (&in, body_size);
+
+      if (body_size > TACHO_MAX_REPLY_SIZE)
+        return FALSE;
+      if (body == NULL)
+        break;
+      if (!parse_reply (self, type, tacho_cursor (body, body_size)))
+        return FALSE;
+    }
+  g_string_erase (self->partial, 0, (gssize) (self->partial->len - left));
+  return TRUE;
+}
+
+guint64
+tacho_replies_count_handled (const TachoReplies *self)
+{
+  return self->n_handled;
+}
+
+guint
+tacho_replies_count_pending (const TachoReplies *self)
+{
+  return self->pending->len - self->first;
+}
+
+gboolean
+tacho_replies_knows_file (const TachoReplies *self, guint32 file)
+{
+  for (guint i = self->first; i < self->pending->len; i++)
+    {
+      const Pending *pending = &g_array_index (self->pending, Pending, i);
+
+      if (pending->type == TACHO_REQUEST_ADD_FILE && pending->id == file)
+        return TRUE;
+    }
+  return get_file_state (self, file) != FILE_UNKNOWN;
+}

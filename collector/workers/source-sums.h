@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Takes the MD5 of source files for which the compiler stated none, while their times still show
+ * that they are what was compiled. A checkout or a copy changes the times, but not the sum.
+ * Owned by the pipeline thread. */
+#pragma once
+
+#include "collector/files/blocking-io.h"
+#include "symbolizer/protocol/name.h"
+
+typedef struct TachoSourceSums TachoSourceSums;
+
+TachoSourceSums *tacho_source_sums_new (TachoErrands *errands);
+void tacho_source_sums_free (TachoSourceSums *self);
+
+/* Returns the best stamp for @level: a sum that lasts as long as @self, or its own. */
+const char *tacho_source_sums_get_stamp (TachoSourceSums *self, const TachoNameLevel *level);

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/workers/worker-process.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/io.h"
+#include "config.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PROGRAM "tacho-worker"
+#define N_PASSED_FDS (TACHO_WORKER_N_FDS - TACHO_WORKER_FD_SOCKET)
+#define EXIT_TIMEOUT_MS 1000
+
+static char *
+find_program (void)
+{
+  g_autofree char *own = g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree char *folder = own != NULL ? g_path_get_dirname (own) : NULL;
+  g_autofree char *beside = folder != NULL ? g_build_filename (folder, PROGRAM, NULL) : NULL;
+
+  if (beside != NULL && access (beside, X_OK) == 0)
+    return g_steal_pointer (&beside);
+  return g_build_filename (TACHO_LIBEXECDIR, PROGRAM, NULL);
+}
+
+static GStrv
+make_arguments (const TachoWorkerOptions *options)
+{
+  GPtrArray *words = g_ptr_array_new ();
+
+  g_ptr_array_add (words, find_program ());
+  g_ptr_array_add (words, g_strdup (TACHO_PROTOCOL));
+  g_ptr_array_add (words, g_strdup_printf ("%u", options->unwind));
+  g_ptr_array_add (words, g_strdup_printf ("%u", options->name_flags));
+  g_ptr_array_add (words, g_strdup (options->hidden_dir != NULL ? options->hidden_dir : ""));
+  for (const char *const *dir = options->debug_dirs; dir != NULL && *dir != NULL; dir++)
+    g_ptr_array_add (words, g_strdup (*dir));
+  g_ptr_array_add (words, NULL);
+  return (GStrv) g_ptr_array_free (words, FALSE);
+}
+
+/* The rest of the environment may hold secrets. */
+static GStrv
+make_environment (void)
+{
+  static const char *const kept[] = { "LD_LIBRARY_PATH", "G_DEBUG",      "G_SLICE",
+                                      "ASAN_OPTIONS",    "TSAN_OPTIONS", "UBSAN_OPTIONS" };
+  GStrv environment = g_new0 (char *, 1);
+
+  for (gsize i = 0; i < G_N_ELEMENTS (kept); i++)
+    if (g_getenv (kept[i]) != NULL)
+      environment = g_environ_setenv (environment, kept[i], g_getenv (kept[i]), TRUE);
+  return environment;
+}
+
+/* Returns an error number. */
+static int
+spawn (GPid *pid, char **arguments, const int *fds)
+{
+  static const int ignored[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                 SIGPIPE, SIGUSR1, SIGUSR2, SIGTSTP };
+  g_auto (GStrv) environment = make_environment ();
+  posix_spawn_file_actions_t actions;
+  posix_spawnattr_t attributes;
+  sigset_t blocked;
+  int result;
+
+  posix_spawn_file_actions_init (&actions);
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    posix_spawn_file_actions_adddup2 (&actions, fds[i], TACHO_WORKER_FD_SOCKET + i);
+  posix_spawn_file_actions_addclosefrom_np (&actions, TACHO_WORKER_N_FDS);
+  posix_spawn_file_actions_addopen (&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen (&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+
+  /* After Ctrl-C, or SIGTERM to the whole unit, the parent still needs its last stacks. */
+  sigemptyset (&blocked);
+  for (gsize i = 0; i < G_N_ELEMENTS (ignored); i++)
+    sigaddset (&blocked, ignored[i]);
+  posix_spawnattr_init (&attributes);
+  posix_spawnattr_setsigmask (&attributes, &blocked);
+  posix_spawnattr_setflags (&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+
+  result = posix_spawn (pid, arguments[0], &actions, &attributes, arguments, environment);
+  posix_spawnattr_destroy (&attributes);
+  posix_spawn_file_actions_destroy (&actions);
+  return result;
+}
+
+GPid
+tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *fds, GError **error)
+{
+  g_auto (GStrv) arguments = make_arguments (options);
+  int high_fds[N_PASSED_FDS];
+  int result = 0;
+  GPid pid = 0;
+
+  /* Otherwise putting one in its place could close another. */
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    {
+      high_fds[i] = fcntl (fds[i], F_DUPFD_CLOEXEC, TACHO_WORKER_N_FDS);
+      if (high_fds[i] < 0)
+        result = errno;
+    }
+  if (result == 0)
+    result = spawn (&pid, arguments, high_fds);
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    tacho_close (&high_fds[i]);
+
+  if (result == ENOENT)
+    tacho_fail (error, TACHO_ERROR_FAILED, "cannot find %s; install tacho again", arguments[0]);
+  else if (result != 0)
+    tacho_fail (error, TACHO_ERROR_FAILED, "cannot start %s: %s", arguments[0],
+                g_strerror (result));
+  return result == 0 ? pid : 0;
+}
+
+static gint64
+get_cpu_ns (GPid pid)
+{
+  struct timespec time;
+  clockid_t clock;
+
+  if (clock_getcpuclockid (pid, &clock) != 0 || clock_gettime (clock, &time) != 0)
+    return 0;
+  return time.tv_sec * TACHO_NS_PER_SECOND + time.tv_nsec;
+}
+
+gboolean
+tacho_worker_process_is_hung (GPid pid, TachoWatchdog *watchdog, guint64 progress, guint timeout_ms)
+{
+  gint64 cpu_ns = get_cpu_ns (pid);
+
+  if (progress != watchdog->progress)
+    {
+      *watchdog = (TachoWatchdog){ progress, cpu_ns, cpu_ns, 0 };
+      return FALSE;
+    }
+  watchdog->blocked_ticks = cpu_ns == watchdog->last_cpu_ns ? watchdog->blocked_ticks + 1 : 0;
+  watchdog->last_cpu_ns = cpu_ns;
+  return watchdog->blocked_ticks >= TACHO_WATCHDOG_TICKS ||
+         cpu_ns - watchdog->progress_cpu_ns >= timeout_ms * TACHO_NS_PER_MS;
+}
+
+static gpointer
+reap (gpointer pid)
+{
+  while (waitpid (GPOINTER_TO_INT (pid), NULL, 0) < 0 && errno == EINTR)
+    continue;
+  return NULL;
+}
+
+void
+tacho_worker_process_end (GPid pid, int socket_fd)
+{
+  struct pollfd hangup = { .fd = socket_fd };
+
+  kill (pid, SIGKILL);
+
+  /* A process that waits for a hung mount may not die for a long time. */
+  if (poll (&hangup, 1, EXIT_TIMEOUT_MS) > 0)
+    reap (GINT_TO_POINTER (pid));
+  else
+    g_thread_unref (g_thread_new ("tacho-reaper", reap, GINT_TO_POINTER (pid)));
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Starts, watches and ends the process of a worker. */
+#pragma once
+
+#include "symbolizer/protocol/protocol.h"
+
+/* The watchdog is asked this many times within the worker's timeout. */
+#define TACHO_WATCHDOG_TICKS 5
+
+/* Counts the worker's CPU time and the ticks in which it got none, never wall time. So a loaded
+ * machine, a suspend or a stopped parent is not taken for a hang. */
+typedef struct
+{
+  guint64 progress;
+  gint64 progress_cpu_ns;
+  gint64 last_cpu_ns;
+  guint blocked_ticks;
+} TachoWatchdog;
+
+/* @fds become the worker's descriptors from TACHO_WORKER_FD_SOCKET on. Returns 0 on failure. */
+GPid tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *fds, GError **error);
+
+/* One tick, for a worker that has requests. @progress grows as it handles them. */
+gboolean tacho_worker_process_is_hung (GPid pid, TachoWatchdog *watchdog, guint64 progress,
+                                       guint timeout_ms);
+
+/* Kills and reaps it. @socket_fd is the parent's end. */
+void tacho_worker_process_end (GPid pid, int socket_fd);

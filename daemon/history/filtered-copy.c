@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "daemon/history/filtered-copy.h"
+
+#include "base/io.h"
+#include "capture/writer.h"
+
+typedef struct
+{
+  TachoDict *dict;
+  TachoWriter *writer;
+  TachoFilter *filter;
+  guint32 owner;
+  gboolean hides_losses;
+  gboolean hides_unproved;
+} Excerpt;
+
+/* What any user can learn of the machine anyway. */
+static const char *const public_meta[] = {
+  "event",         "frequency", "sampler", "ring",        "host",      "kernel", "cpus",
+  "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", NULL,
+};
+
+/* A task inside exec or exit has no frame of its own, and its time still needs a row. */
+static TachoId
+add_kernel_stand_in (TachoDict *dict)
+{
+  TachoSymbol symbol = { .function = tacho_dict_add_string (dict, "[kernel]") };
+  TachoId name = tacho_dict_add_symbol (dict, &symbol);
+
+  return tacho_dict_add_stack (dict, 0,
+                               tacho_dict_add_named_location (dict, 0, TACHO_CODE_NATIVE, name));
+}
+
+/* An interrupt does its work, for whomever, on top of the task that happens to run. */
+static TachoId
+strip_kernel_frames (const TachoDict *dict, TachoId stack)
+{
+  while (stack != 0 && tacho_dict_location (dict, tacho_dict_stack (dict, stack)->location)->code ==
+                           TACHO_CODE_KERNEL)
+    stack = tacho_dict_stack (dict, stack)->caller;
+  return stack;
+}
+
+static void
+copy_event (Excerpt *self, const TachoEvent *event)
+{
+  TachoEvent own;
+  guint32 owner;
+
+  if (self->owner == TACHO_NO_UID)
+    {
+      if (tacho_filter_accepts (event, self->filter))
+        tacho_writer_add (self->writer, event);
+      return;
+    }
+
+  /* A loss counts everyone's samples. */
+  self->hides_losses |= event->type == TACHO_EVENT_LOST;
+  if (event->type != TACHO_EVENT_SAMPLE || event->task == 0)
+    return;
+
+  /* This ignores the filter, or the note would tell what others ran. */
+  owner = tacho_dict_task (self->dict, event->task)->owner;
+  self->hides_unproved |= owner == TACHO_NO_UID;
+  if (owner != self->owner || !tacho_filter_accepts (event, self->filter))
+    return;
+  own = *event;
+  own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
+  if (own.sample.stack == 0 && own.sample.end == TACHO_END_KERNEL_THREAD)
+    own.sample.stack = add_kernel_stand_in (self->dict);
+  tacho_writer_add (self->writer, &own);
+}
+
+/* Spans and events are both taken in file order, which after a step of the clock is not the order
+ * of their times. */
+static void
+copy_events (Excerpt *self, TachoReader *source, TachoSpan range)
+{
+  const GArray *spans = tacho_reader_get_spans (source);
+  const TachoEvent *event;
+
+  tacho_reader_seek (source, range);
+  event = tacho_reader_next (source);
+  for (guint i = 0; i < spans->len; i++)
+    {
+      gint64 first_ns = MAX (g_array_index (spans, TachoSpan, i).first_ns, range.first_ns);
+      gint64 last_ns = MIN (g_array_index (spans, TachoSpan, i).last_ns, range.last_ns);
+
+      if (first_ns > last_ns)
+        continue;
+      tacho_writer_mark (self->writer, first_ns);
+      for (; event != NULL && event->time_ns >= first_ns && event->time_ns <= last_ns;
+           event = tacho_reader_next (source))
+        copy_event (self, event);
+      tacho_writer_mark (self->writer, last_ns);
+      tacho_writer_mark_gap (self->writer);
+    }
+}
+
+static gboolean
+copy_meta (gpointer key, gpointer value, gpointer data)
+{
+  Excerpt *self = data;
+
+  if (self->owner == TACHO_NO_UID || g_strv_contains (public_meta, key))
+    tacho_writer_set_meta (self->writer, key, value);
+  return FALSE;
+}
+
+static void
+copy_notes (Excerpt *self, TachoReader *source)
+{
+  const GPtrArray *notes = tacho_reader_get_notes (source);
+
+  for (guint i = 0; i < notes->len; i++)
+    {
+      const TachoNote *note = g_ptr_array_index (notes, i);
+
+      if (self->owner == TACHO_NO_UID ? !g_str_equal (note->key, "cut")
+                                      : g_str_equal (note->key, "damaged"))
+        tacho_writer_add_note (self->writer, note->key, note->text);
+    }
+  if (self->hides_losses)
+    tacho_writer_add_note (self->writer, "machine-losses",
+                           "the daemon lost records in this time, and some may have been yours; "
+                           "'tacho status' counts its losses");
+  if (self->hides_unproved)
+    tacho_writer_add_note (self->writer, "unproved-owner",
+                           "your short processes, and the last second of others, may be missing: "
+                           "without the BPF sampler the daemon cannot prove whose they were; run "
+                           "with sudo to see them");
+}
+
+int
+tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner, GError **error)
+{
+  TachoDict *dict = tacho_reader_get_dict (source);
+  g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
+  tacho_autofd int fd = filter != NULL ? tacho_open_memory_file (error) : -1;
+  g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
+  Excerpt excerpt = { dict, writer, filter, owner, FALSE, FALSE };
+
+  if (writer == NULL)
+    return -1;
+  g_tree_foreach (tacho_reader_get_all_meta (source), copy_meta, &excerpt);
+  copy_events (&excerpt, source, spec->range);
+  copy_notes (&excerpt, source);
+  return tacho_writer_finish (writer, error) ? g_steal_fd (&fd) : -1;
+}

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/formats/html-fit.h"
+
+#include "base/map.h"
+#include "capture/unit.h"
+#include "report/output/string-table.h"
+#include "report/threads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Redrawing a selection takes a few passes over the rows, nodes and cells. */
+#define MAX_ROWS 1200000
+#define MAX_NODES 1000000
+#define MAX_CELLS 200000
+
+/* Past the first limit tasks are merged by name and unit, and past the second into one. */
+#define MAX_OWN_TASKS 10000
+#define MAX_MERGED_TASKS 2000
+
+static TachoFlameRow *
+row_at (const GArray *rows, guint index)
+{
+  return &g_array_index (rows, TachoFlameRow, index);
+}
+
+static void
+clear_task (gpointer task)
+{
+  g_free (((TachoPageTask *) task)->unit);
+}
+
+static guint32
+add_task (TachoPageFit *self, TachoId id, TachoStringTable *merged)
+{
+  const TachoDict *dict = self->flame->profile->dict;
+  const TachoTask *from = tacho_dict_task (dict, id);
+  g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, from->cgroup));
+  TachoPageTask task = {
+    from->pid,
+    from->tid,
+    tacho_task_get_process_name (dict, id),
+    tacho_task_get_thread_name (dict, id),
+    unit,
+  };
+  guint32 number = self->tasks->len;
+
+  if (number >= MAX_OWN_TASKS)
+    {
+      g_autofree char *key = g_strconcat (task.process, "/", unit, NULL);
+      gboolean full =
+          merged->texts->len > MAX_MERGED_TASKS && !g_hash_table_contains (merged->numbers, key);
+
+      number = MAX_OWN_TASKS - 1 + tacho_string_table_add (merged, full ? "other" : key);
+      task.pid = task.tid = 0;
+      task.thread = task.process = full ? "[other]" : task.process;
+      task.unit = full ? NULL : unit;
+      self->merged_tasks++;
+    }
+  if (number == self->tasks->len)
+    {
+      task.unit = g_strdup (task.unit != NULL ? task.unit : "");
+      g_array_append_val (self->tasks, task);
+    }
+  return number;
+}
+
+static void
+number_tasks (TachoPageFit *self)
+{
+  const TachoProfile *profile = self->flame->profile;
+  g_autoptr (GArray) ranked = tacho_rank_tasks (profile);
+  g_autoptr (TachoStringTable) merged = tacho_string_table_new ();
+  g_autofree guint32 *numbers =
+      g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
+
+  if (self->flame->diff != NULL)
+    {
+      add_task (self, 0, merged);
+      return;
+    }
+  for (guint i = 0; i < ranked->len; i++)
+    numbers[g_array_index (ranked, TachoId, i)] =
+        add_task (self, g_array_index (ranked, TachoId, i), merged);
+  for (guint i = 0; i < self->flame->rows->len; i++)
+    row_at (self->flame->rows, i)->task = numbers[row_at (self->flame->rows, i)->task];
+}
+
+static guint32
+count_cells (const TachoPageFit *self)
+{
+  g_autofree guint32 *bins_after = g_new0 (guint32, self->tasks->len + 1);
+  guint32 count = 0;
+
+  for (guint i = 0; i < self->flame->rows->len; i++)
+    {
+      const TachoFlameRow *row = row_at (self->flame->rows, i);
+
+      count += bins_after[row->task] != row->bin + 1;
+      bins_after[row->task] = row->bin + 1;
+    }
+  return count;
+}
+
+/* Halves the number of bins, unless there is just one or they are the sides of a diff. */
+static gboolean
+widen_bins (TachoPageFit *self)
+{
+  if (self->flame->diff != NULL || self->bin_factor >= self->flame->profile->n_bins)
+    return FALSE;
+  self->bin_factor *= 2;
+  for (guint i = 0; i < self->flame->rows->len; i++)
+    row_at (self->flame->rows, i)->bin /= 2;
+  self->n_cells = count_cells (self);
+  return TRUE;
+}
+
+static int
+compare_rows (const void *a, const void *b)
+{
+  const TachoFlameRow *first = a, *second = b;
+  guint64 x = tacho_map_key (first->task, first->node);
+  guint64 y = tacho_map_key (second->task, second->node);
+
+  return (x > y) - (x < y);
+}
+
+/* Sorts the flame's rows within each bin, and joins those that are alike. */
+static void
+sort_rows (GArray *rows)
+{
+  guint kept = 0;
+
+  for (guint first = 0, end = 0; first < rows->len; first = end)
+    {
+      while (end < rows->len && row_at (rows, end)->bin == row_at (rows, first)->bin)
+        end++;
+      qsort (row_at (rows, first), end - first, sizeof (TachoFlameRow), compare_rows);
+      *row_at (rows, kept++) = *row_at (rows, first);
+      for (guint i = first + 1; i < end; i++)
+        if (compare_rows (row_at (rows, kept - 1), row_at (rows, i)) == 0)
+          tacho_amount_add (&row_at (rows, kept - 1)->amount, row_at (rows, i)->amount);
+        else
+          *row_at (rows, kept++) = *row_at (rows, i);
+    }
+  g_array_set_size (rows, kept);
+}
+
+/* Joins each run of rare rows into one of them, drawn by weight. Unlike cutting rare branches off
+ * the tree, that favours no function and keeps every stack whole. The rows of a run are neighbours
+ * in the tree, so the wide boxes hardly change. */
+static void
+thin_rows (TachoPageFit *self)
+{
+  const TachoFlameNode *nodes = self->flame->nodes;
+
+  g_array_set_size (self->rows, 0);
+  for (guint i = 0; i < self->flame->rows->len; i++)
+    {
+      const TachoFlameRow *row = row_at (self->flame->rows, i);
+      TachoFlameRow *run = i > 0 ? row_at (self->rows, self->rows->len - 1) : NULL;
+
+      if (run == NULL || MAX (run->amount.count, row->amount.count) >= self->thinning ||
+          !tacho_rows_share_cell (run, row) ||
+          nodes[run->node].truncated != nodes[row->node].truncated)
+        {
+          g_array_append_vals (self->rows, row, 1);
+          continue;
+        }
+      tacho_amount_add (&run->amount, row->amount);
+      if (tacho_hash (i) % MAX (run->amount.weight, 1) < row->amount.weight)
+        run->node = row->node;
+    }
+}
+
+static void
+number_nodes (TachoPageFit *self)
+{
+  const TachoFlame *flame = self->flame;
+
+  memset (self->numbers, 0, flame->n_nodes * sizeof *self->numbers);
+  for (guint i = 0; i < self->rows->len; i++)
+    for (guint32 node = row_at (self->rows, i)->node; node != 0 && self->numbers[node] == 0;
+         node = flame->nodes[node].parent)
+      self->numbers[node] = TRUE;
+  self->n_nodes = 1;
+  for (guint32 node = 1; node < flame->n_nodes; node++)
+    if (self->numbers[node])
+      self->numbers[node] = self->n_nodes++;
+}
+
+gboolean
+tacho_page_fit_shrink (TachoPageFit *self, double excess)
+{
+  const TachoDiff *diff = self->flame->diff;
+  guint64 samples =
+      MAX (self->flame->profile->total.count, diff ? diff->profiles[0]->total.count : 0);
+
+  /* Thinning leaves a row in every cell. */
+  if (self->rows->len < 2 * self->n_cells && widen_bins (self))
+    sort_rows (self->flame->rows);
+  else if (self->thinning <= MIN (samples, G_MAXUINT64 / 64))
+    self->thinning += 1 + (guint64) ((double) self->thinning * (CLAMP (excess, 1.1, 32) - 1));
+  else
+    return FALSE;
+  thin_rows (self);
+  number_nodes (self);
+  return TRUE;
+}
+
+static double
+excess_of (const TachoPageFit *self)
+{
+  return MAX ((double) self->rows->len / MAX_ROWS, (double) self->n_nodes / MAX_NODES);
+}
+
+TachoPageFit *
+tacho_page_fit_new (TachoFlame *flame)
+{
+  TachoPageFit *self = g_new0 (TachoPageFit, 1);
+
+  self->flame = flame;
+  self->tasks = g_array_new (FALSE, FALSE, sizeof (TachoPageTask));
+  self->rows = g_array_new (FALSE, FALSE, sizeof (TachoFlameRow));
+  self->numbers = g_new (guint32, flame->n_nodes);
+  self->bin_factor = 1;
+  g_array_set_clear_func (self->tasks, clear_task);
+  number_tasks (self);
+  self->n_cells = count_cells (self);
+  while (self->n_cells > MAX_CELLS && widen_bins (self))
+    ;
+  sort_rows (flame->rows);
+  self->thinning = 1 + flame->rows->len / MAX_ROWS;
+  thin_rows (self);
+  number_nodes (self);
+  while (excess_of (self) > 1 && tacho_page_fit_shrink (self, excess_of (self)))
+    ;
+  return self;
+}
+
+void
+tacho_page_fit_free (TachoPageFit *self)
+{
+  g_array_unref (self->tasks);
+  g_array_unref (self->rows);
+  g_free (self->numbers);
+  g_free (self);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Chooses what of a flame goes into the HTML page, so that the page stays small and quick.
+ * A cell is the rows of one task in one bin. Every cell keeps its exact total. */
+#pragma once
+
+#include "report/formats/flame.h"
+
+typedef struct
+{
+  gint32 pid; /* 0 if it stands for several tasks */
+  gint32 tid;
+  const char *process;
+  const char *thread;
+  char *unit;
+} TachoPageTask;
+
+typedef struct
+{
+  TachoFlame *flame;
+  GArray *tasks;        /* of TachoPageTask */
+  guint32 merged_tasks; /* how many lost their own entry */
+  guint32 bin_factor;   /* how many of the profile's bins make one */
+  guint64 thinning;     /* a rare stack stands for about this many samples */
+  GArray *rows;         /* of TachoFlameRow, by bin, task and node */
+  guint32 n_cells;
+  guint32 *numbers; /* by node of the flame: its place among the nodes kept, or 0 */
+  guint32 n_nodes;
+} TachoPageFit;
+
+/* It rewrites the rows of @flame, which must outlive it. */
+TachoPageFit *tacho_page_fit_new (TachoFlame *flame);
+void tacho_page_fit_free (TachoPageFit *self);
+
+/* Keeps less, aiming at a size smaller by the factor @excess. FALSE if nothing more can go. */
+gboolean tacho_page_fit_shrink (TachoPageFit *self, double excess);
+
+static inline gboolean
+tacho_rows_share_cell (const TachoFlameRow *a, const TachoFlameRow *b)
+{
+  return a->bin == b->bin && a->task == b->task;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPageFit, tacho_page_fit_free)

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/output/grid.h"
+#include "report/views/hot-path.h"
+#include "report/views/report.h"
+#include "report/views/summary.h"
+#include "report/warnings.h"
+
+#define LEAST_ROWS 3
+#define MOST_ROWS 25 /* a tall window is no reason for a long read */
+#define MOST_PATH_LINES 8
+#define LEAST_CALLER_SHARE 0.02
+
+static int
+count_lines (const GString *text)
+{
+  int lines = 0;
+
+  for (gsize i = 0; i < text->len; i++)
+    lines += text->str[i] == '\n';
+  return lines;
+}
+
+guint32
+tacho_report_get_marks (const TachoTree *tree, guint32 function)
+{
+  return tacho_frames_get_function (tree->profile->frames, function)->marks |
+         (tree->costs[function].called ? 0 : TACHO_MARK_INLINED);
+}
+
+TachoGrid *
+tacho_report_list_functions (const TachoTree *tree, const GArray *functions, int max_rows)
+{
+  TachoGrid *grid = tacho_grid_new ();
+
+  tacho_grid_add_column (grid, "Self", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, "Total", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, "Function", TACHO_COLUMN_FUNCTION);
+  tacho_grid_add_column (grid, "Library", TACHO_COLUMN_TEXT);
+  for (guint i = 0; i < MIN (functions->len, (guint) max_rows); i++)
+    {
+      guint32 id = g_array_index (functions, guint32, i);
+      const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
+
+      tacho_grid_add_share (grid, tacho_profile_share (tree->profile, tree->costs[id].self), TRUE);
+      tacho_grid_add_share (grid, tacho_profile_share (tree->profile, tree->costs[id].total),
+                            FALSE);
+      tacho_grid_add_function (grid, function->name, tacho_report_get_marks (tree, id));
+      tacho_grid_add (grid, TACHO_DIM, "%s", function->library);
+    }
+  return grid;
+}
+
+TachoGrid *
+tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping, const GArray *groups,
+                          int max_rows)
+{
+  const TachoProfile *profile = tree->profile;
+  g_autofree char *heading = g_strdup (tacho_grouping_get_name (grouping));
+  gboolean by_thread = grouping == TACHO_BY_THREAD, by_library = grouping == TACHO_BY_LIBRARY;
+  gboolean by_id = by_thread || grouping == TACHO_BY_PROCESS;
+  TachoGrid *grid = tacho_grid_new ();
+
+  *heading = g_ascii_toupper (*heading);
+  tacho_grid_add_column (grid, by_library ? "Self" : "Share", TACHO_COLUMN_NUMBER);
+  if (by_library)
+    tacho_grid_add_column (grid, "Total", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, profile->is_time ? "CPU" : "Count", TACHO_COLUMN_NUMBER);
+  if (by_id)
+    tacho_grid_add_column (grid, by_thread ? "PID/TID" : "PID", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, heading, TACHO_COLUMN_FUNCTION);
+  tacho_grid_add_column (grid, "Hottest function", TACHO_COLUMN_FUNCTION);
+  for (guint i = 0; i < MIN (groups->len, (guint) max_rows); i++)
+    {
+      const TachoGroup *group = &g_array_index (groups, TachoGroup, i);
+      const TachoFunction *hottest = tacho_frames_get_function (profile->frames, group->hottest);
+
+      tacho_grid_add_share (grid, tacho_profile_share (profile, group->self), TRUE);
+      if (by_library)
+        tacho_grid_add_share (grid, tacho_profile_share (profile, group->total), FALSE);
+      tacho_grid_add_weight (grid, profile, group->self.weight);
+      if (by_thread)
+        tacho_grid_add (grid, TACHO_PLAIN, "%d/%d", group->pid, group->tid);
+      else if (by_id)
+        tacho_grid_add (grid, TACHO_PLAIN, "%d", group->pid);
+      tacho_grid_add_function (grid, group->name, 0);
+      tacho_grid_add_function (grid, hottest->name, hottest->marks);
+    }
+  return grid;
+}
+
+/* A function that only calls others is worth a row if its name tells where much time went. */
+static gboolean
+is_notable (const TachoTree *tree, guint32 id)
+{
+  static const char *const start_up[] = {
+    "_start",
+    "__libc_start_main",
+    "__libc_start_main_impl",
+    "__libc_start_call_main",
+    "start_thread",
+    "clone",
+    "clone3",
+    "__clone",
+    "__clone3",
+    NULL,
+  };
+  const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
+
+  return tree->costs[id].self.count > 0 ||
+         (tacho_profile_share (tree->profile, tree->costs[id].total) >= LEAST_CALLER_SHARE &&
+          !(function->marks & TACHO_MARK_UNKNOWN) && !g_strv_contains (start_up, function->name));
+}
+
+static void
+keep_notable (const TachoTree *tree, GArray *functions)
+{
+  guint kept = 0;
+
+  for (guint i = 0; i < functions->len; i++)
+    if (is_notable (tree, g_array_index (functions, guint32, i)))
+      g_array_index (functions, guint32, kept++) = g_array_index (functions, guint32, i);
+  g_array_set_size (functions, kept);
+}
+
+static void
+append_table (const TachoReport *report, const TachoLayout *layout, int rows, GString *out)
+{
+  const TachoTree *tree = report->tree;
+  g_autoptr (GArray) items = NULL;
+  g_autoptr (TachoGrid) grid = NULL;
+  guint left_out;
+
+  if (report->grouping == TACHO_BY_FUNCTION)
+    {
+      items = tacho_tree_rank (tree);
+      left_out = items->len;
+      if (report->limit == 0)
+        keep_notable (tree, items);
+      grid = tacho_report_list_functions (tree, items, rows);
+    }
+  else
+    {
+      items = tacho_groups_collect (tree, report->grouping);
+      left_out = items->len;
+      grid = tacho_report_list_groups (tree, report->grouping, items, rows);
+    }
+  tacho_grid_append (grid, out, layout, rows);
+  left_out -= tacho_grid_count_rows (grid);
+  if (left_out > 0)
+    tacho_append_line (out, layout, TACHO_DIM, "    ... and %u more; --limit 0 lists all",
+                       left_out);
+}
+
+static void
+append_screen (const TachoReport *report, const TachoLayout *layout, int room, GString *out)
+{
+  g_autoptr (GString) path = g_string_new (NULL);
+  const int table_frame = 2; /* its headings, and the line on what is left out */
+
+  if (report->grouping == TACHO_BY_FUNCTION && report->tree->n_nodes > 1)
+    {
+      g_string_append_c (path, '\n');
+      tacho_append_line (path, layout, TACHO_BOLD, "Hot path");
+      tacho_hot_path_append (path, layout, report->tree,
+                             report->limit != 0
+                                 ? MOST_PATH_LINES
+                                 : CLAMP ((room - table_frame - 2) / 3, 1, MOST_PATH_LINES));
+    }
+  room -= count_lines (path) + table_frame;
+  append_table (report, layout,
+                report->limit != 0 ? report->limit : CLAMP (room, LEAST_ROWS, MOST_ROWS), out);
+  g_string_append (out, path->str);
+}
+
+static gboolean
+is_shown (const TachoReport *report, guint32 id)
+{
+  const TachoNode *node = &report->paths->nodes[id];
+  const TachoTree *paths = report->paths;
+  double share = tacho_profile_share (paths->profile, node->total);
+
+  /* The root of a tree of callers is only a part of the profile. */
+  return id != 0 &&
+         share >= report->min_share * tacho_profile_share (paths->profile, paths->nodes[0].total);
+}
+
+guint32
+tacho_report_next_node (const TachoReport *report, guint32 node, guint *depth)
+{
+  gboolean descend = TRUE;
+
+  while ((node = tacho_tree_step (report->paths, node, descend, depth)) != 0 &&
+         !is_shown (report, node))
+    descend = FALSE;
+  return node;
+}
+
+/* Only a fork indents, so that a deep stack stays on the screen: a line under another with no
+ * branch before it is its only notable child. */
+static void
+extend_margin (const TachoReport *report, guint32 id, GString *margin, GString *line)
+{
+  const TachoNode *nodes = report->paths->nodes;
+  gboolean more = is_shown (report, nodes[id].next_sibling);
+
+  g_string_assign (line, margin->str);
+  if (more || nodes[nodes[id].parent].first_child != id)
+    {
+      g_string_append (line, more ? "|- " : "`- ");
+      g_string_append (margin, more ? "|  " : "   ");
+    }
+}
+
+static void
+write_paths (const TachoReport *report, const TachoLayout *layout, TachoOutput *out)
+{
+  const TachoProfile *profile = report->tree->profile;
+  gboolean callers = report->paths != report->tree;
+  g_autoptr (GArray) margin_ends = g_array_new (FALSE, TRUE, sizeof (gsize));
+  g_autoptr (GString) margin = g_string_new (NULL);
+  g_autoptr (GString) branch = g_string_new (NULL);
+  GString *text = tacho_output_get_buffer (out);
+  int rows = report->limit != 0 ? report->limit : TACHO_UNLIMITED;
+  guint depth = 0;
+
+  tacho_append_line (text, layout, TACHO_BOLD,
+                     callers ? "  Total  Function, then its callers"
+                             : "  Total     Self  Function, then its callees");
+  for (guint32 id = tacho_report_next_node (report, 0, &depth);
+       id != 0 && rows-- > 0 && tacho_output_drain (out);
+       id = tacho_report_next_node (report, id, &depth))
+    {
+      const TachoNode *node = &report->paths->nodes[id];
+      g_autofree char *name = NULL;
+
+      g_array_set_size (margin_ends, depth + 1);
+      g_string_truncate (margin, g_array_index (margin_ends, gsize, depth - 1));
+      extend_margin (report, id, margin, branch);
+      g_array_index (margin_ends, gsize, depth) = margin->len;
+
+      tacho_append_share (text, layout, tacho_profile_share (profile, node->total), FALSE);
+      g_string_append (text, "  ");
+      if (!callers && node->self.count > 0)
+        tacho_append_share (text, layout, tacho_profile_share (profile, node->self), TRUE);
+      g_string_append (text, callers ? "" : node->self.count > 0 ? "  " : "         ");
+      if (branch->len > 0)
+        tacho_append_cell (text, layout, TACHO_DIM, branch->str, 0);
+      name = tacho_fit_function (tacho_frames_get_function (profile->frames, node->function)->name,
+                                 node->marks,
+                                 MAX (24, layout->width - (callers ? 9 : 18) - (int) branch->len));
+      g_string_append_printf (text, "%s\n", name);
+    }
+}
+
+void
+tacho_write_report_text (const TachoReport *report, const TachoLayout *layout, TachoOutput *out)
+{
+  const TachoProfile *profile = report->tree->profile;
+  g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profile);
+  g_autoptr (GString) footer = g_string_new (warnings->len > 0 ? "\n" : "");
+  GString *text = tacho_output_get_buffer (out);
+  gboolean one_screen = report->limit == 0 && report->paths == NULL;
+  const int other_lines = 6; /* the heading, a blank line, the command and the next prompt */
+
+  tacho_summary_append_notes (footer, layout, "Warning: ", warnings,
+                              one_screen ? layout->height / 3 - 1 : TACHO_UNLIMITED);
+  tacho_summary_append_heading (text, layout, profile);
+  if (profile->n_rows > 0)
+    {
+      g_string_append_c (text, '\n');
+      if (report->paths != NULL)
+        write_paths (report, layout, out);
+      else
+        append_screen (report, layout, layout->height - other_lines - count_lines (footer), text);
+    }
+  g_string_append (text, footer->str);
+}

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/views/source-file.h"
+
+#include "capture/source-stamp.h"
+#include "report/find-function.h"
+
+#include <string.h>
+
+#define TAB_WIDTH 8
+#define CONTEXT_LINES 3
+#define SEARCHED_LINES 60
+
+static GPtrArray *
+split_lines (const char *text, gsize size)
+{
+  GPtrArray *lines = g_ptr_array_new_with_free_func (g_free);
+  g_autoptr (GString) line = g_string_new (NULL);
+
+  for (gsize i = g_str_has_prefix (text, "\xef\xbb\xbf") ? 3 : 0; i < size; i++)
+    {
+      if (text[i] == '\t')
+        g_string_append_printf (line, "%*s", (int) (TAB_WIDTH - line->len % TAB_WIDTH), "");
+      else if (text[i] != '\n')
+        g_string_append_c (line, text[i]);
+      if (text[i] == '\n' || i + 1 == size)
+        {
+          g_ptr_array_add (lines, g_strchomp (g_strdup (line->str)));
+          g_string_truncate (line, 0);
+        }
+    }
+  return lines;
+}
+
+/* A file in a folder that the user named is as a rule a fresh checkout, whose times say nothing. */
+static TachoSourceMatch
+judge (const TachoSourceFile *file, const TachoSourceClues *clues, gboolean is_named)
+{
+  gint64 built_ns = G_MAXINT64;
+
+  if (tacho_stamp_is_md5 (clues->stamp))
+    {
+      g_autofree char *stamp = tacho_stamp_new_for_source (file);
+
+      return g_str_equal (stamp, clues->stamp) ? TACHO_SOURCE_SAME : TACHO_SOURCE_DIFFERENT;
+    }
+  tacho_stamp_get_time (clues->stamp, &built_ns);
+  built_ns = MIN (built_ns, clues->recorded_ns);
+  if (is_named || built_ns == G_MAXINT64)
+    return TACHO_SOURCE_UNCHECKED;
+  return file->changed_ns <= built_ns ? TACHO_SOURCE_SAME : TACHO_SOURCE_NEWER;
+}
+
+/* Takes the file at @path if it is a better match than the one at hand. */
+static void
+try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gboolean is_named)
+{
+  g_autoptr (TachoSourceFile) file =
+      self->match < TACHO_SOURCE_UNCHECKED ? tacho_source_file_read (path) : NULL;
+  g_autoptr (GPtrArray) lines = NULL;
+  TachoSourceMatch match;
+
+  if (file == NULL)
+    return;
+  lines = split_lines (file->text, file->size);
+  match = clues->last_line <= lines->len ? judge (file, clues, is_named) : TACHO_SOURCE_DIFFERENT;
+  if (match <= self->match)
+    return;
+  g_free (self->path);
+  *self = (TachoSource){ match, g_strdup (path),
+                         match >= TACHO_SOURCE_UNCHECKED ? g_steal_pointer (&lines) : NULL };
+}
+
+TachoSource *
+tacho_source_load (const TachoSourceClues *clues, const char *const *dirs)
+{
+  TachoSource *self = g_new0 (TachoSource, 1);
+
+  for (; dirs != NULL && *dirs != NULL; dirs++)
+    for (const char *end = clues->path; *end != '\0'; end = strchrnul (end + 1, '/'))
+      {
+        g_autofree char *candidate = g_build_filename (*dirs, end, NULL);
+
+        try_file (self, candidate, clues, TRUE);
+      }
+  try_file (self, clues->path, clues, FALSE);
+  return self;
+}
+
+void
+tacho_source_free (TachoSource *self)
+{
+  g_clear_pointer (&self->lines, g_ptr_array_unref);
+  g_free (self->path);
+  g_free (self);
+}
+
+static const char *
+line_at (const TachoSource *self, guint32 number)
+{
+  return self->lines->pdata[number - 1];
+}
+
+/* The line at or above @first that starts the definition, or 0. A call has the name too, but
+ * ends in a semicolon. */
+static guint32
+find_start (const TachoSource *self, const char *function, guint32 first)
+{
+  g_autofree char *bare = tacho_strip_function_name (function);
+  const char *name = bare + strlen (bare);
+  g_autofree char *pattern = NULL;
+  g_autoptr (GRegex) regex = NULL;
+
+  while (name > bare && (g_ascii_isalnum (name[-1]) || name[-1] == '_'))
+    name--;
+  pattern = g_strdup_printf ("\\b%.200s *[(<\\[][^;]*$", name);
+  regex = g_regex_new (pattern, G_REGEX_RAW, 0, NULL);
+  for (guint32 number = first; *name != '\0' && number > 0 && first - number < SEARCHED_LINES;
+       number--)
+    if (g_regex_match (regex, line_at (self, number), 0, NULL))
+      return number;
+  return 0;
+}
+
+/* The closing brace that is indented no further than the line @start, or 0. */
+static guint32
+find_end (const TachoSource *self, guint32 start, guint32 last)
+{
+  gsize indent = strspn (line_at (self, start), " ");
+
+  for (guint32 number = last; number <= self->lines->len && number - last < SEARCHED_LINES;
+       number++)
+    {
+      const char *line = line_at (self, number);
+
+      if (strspn (line, " ") <= indent && line[strspn (line, " ")] == '}')
+        return number;
+    }
+  return 0;
+}
+
+void
+tacho_source_widen (const TachoSource *self, const char *function, guint32 *first, guint32 *last)
+{
+  guint32 start = find_start (self, function, *first);
+  guint32 end = start != 0 ? find_end (self, start, *last) : 0;
+
+  *first = start != 0 ? start : MAX (*first, CONTEXT_LINES + 1) - CONTEXT_LINES;
+  *last = end != 0 ? end : MIN (*last + CONTEXT_LINES, self->lines->len);
+}

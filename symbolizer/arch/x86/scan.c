@@ -1,0 +1,475 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Derives a rule for code without unwind tables, such as gcc's crt stubs, the PLT of lld and mold,
+ * V8's builtins and hand-written assembly. It runs the code forward on symbolic values until it
+ * returns, and sees where the return address and the saved registers then came from. */
+#include "base/map.h"
+#include "symbolizer/arch/x86/decode.h"
+
+#define MAX_INSTRUCTIONS 2000 /* over all paths */
+#define MAX_INSTRUCTIONS_FROM_START 400
+#define MAX_WAITING_PATHS 32
+#define MAX_STORES 32
+#define MAX_OFFSET (1 << 28)
+#define PUSH_MEMORY_SIZE 6
+#define MAX_LOOK_BACK 2048 /* bytes, for the start of a function */
+#define MAX_STARTS 64
+#define RELOADED_SP TACHO_MAX_DWARF_REGS /* a base: the stack pointer, once read from the frame */
+
+/* A register as it was at the start plus @offset, or with @loaded the word at that address.
+ * Bases past RELOADED_SP stand for values that are not known. */
+typedef struct
+{
+  guint16 base;
+  guint16 loaded;
+  gint32 offset;
+} Value;
+
+typedef struct
+{
+  guint64 elf_addr;
+  Value regs[TACHO_MAX_DWARF_REGS];
+  struct
+  {
+    Value address;
+    Value value;
+  } stores[MAX_STORES];
+  guint n_stores;
+  Value sp_at_call; /* the highest */
+  Value sp_source;  /* what RELOADED_SP stands for, if it is loaded */
+} Path;
+
+typedef struct
+{
+  const TachoArch *arch;
+  TachoElfFile *file;
+  TachoRule *rule;
+  guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
+  guint16 n_unknowns;
+  TachoMap visited;
+  Path waiting[MAX_WAITING_PATHS];
+  guint n_waiting;
+} Scan;
+
+static Value
+unknown (Scan *self)
+{
+  return (Value){ .base = RELOADED_SP + 1 + self->n_unknowns++ };
+}
+
+static gboolean
+is_known (Value value)
+{
+  return value.base <= RELOADED_SP;
+}
+
+static gboolean
+is_same (Value a, Value b)
+{
+  return a.base == b.base && a.loaded == b.loaded && a.offset == b.offset;
+}
+
+static gboolean
+is_at_or_below (Value a, Value b)
+{
+  return a.base == b.base && a.loaded == b.loaded && a.offset <= b.offset;
+}
+
+static Value
+add (Scan *self, Value value, gint64 amount)
+{
+  if (value.loaded || ABS (amount) > MAX_OFFSET || ABS (value.offset) > MAX_OFFSET)
+    return unknown (self);
+  value.offset += (gint32) amount;
+  return value;
+}
+
+static Value
+load (Scan *self, const Path *path, Value address)
+{
+  for (guint i = 0; i < path->n_stores; i++)
+    if (is_same (path->stores[i].address, address))
+      return path->stores[i].value;
+  if (address.loaded || !is_known (address))
+    return unknown (self);
+  address.loaded = TRUE;
+  return address;
+}
+
+static void
+store (Path *path, Value address, Value value)
+{
+  guint i = 0;
+
+  while (i < path->n_stores && !is_same (path->stores[i].address, address))
+    i++;
+  if (i == MAX_STORES)
+    return;
+  path->stores[i].address = address;
+  path->stores[i].value = value;
+  path->n_stores = MAX (path->n_stores, i + 1);
+}
+
+/* Gives the stack pointer a base of its own once it was loaded, so that pushes and pops match. */
+static Value
+move_sp (Scan *self, Path *path, int n_words)
+{
+  Value *sp = &path->regs[self->arch->sp];
+
+  *sp = add (self, *sp, n_words * (gint64) self->arch->word_size);
+  return *sp;
+}
+
+static Value
+pop (Scan *self, Path *path)
+{
+  Value value = load (self, path, path->regs[self->arch->sp]);
+
+  move_sp (self, path, 1);
+  return value;
+}
+
+static Value
+get_address (Scan *self, const Path *path, const ZydisDecodedOperand *operand)
+{
+  int reg = tacho_x86_get_reg (self->arch, operand->mem.base);
+
+  if (reg < 0 || operand->mem.index != ZYDIS_REGISTER_NONE)
+    return unknown (self);
+  return add (self, path->regs[reg], operand->mem.disp.value);
+}
+
+static Value
+read_operand (Scan *self, const Path *path, const ZydisDecodedOperand *operand)
+{
+  int reg = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                ? tacho_x86_get_reg (self->arch, operand->reg.value)
+                : -1;
+
+  if (operand->size != self->arch->word_size * 8)
+    return unknown (self);
+  if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+    return load (self, path, get_address (self, path, operand));
+  return reg >= 0 ? path->regs[reg] : unknown (self);
+}
+
+static void
+write_operand (Scan *self, Path *path, const ZydisDecodedOperand *operand, Value value)
+{
+  if (operand->size != self->arch->word_size * 8)
+    value = unknown (self);
+  if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+    {
+      int reg = tacho_x86_get_reg (self->arch, operand->reg.value);
+
+      /* Assembly that aligns its stack keeps the old pointer in its frame, as in libjpeg-turbo.
+       * One from anywhere else is a switch to another stack. */
+      if (reg == (int) self->arch->sp && value.loaded && !path->sp_source.loaded &&
+          (value.base == self->arch->sp || value.base == self->arch->fp))
+        {
+          path->sp_source = value;
+          value = (Value){ .base = RELOADED_SP };
+        }
+      if (reg >= 0)
+        path->regs[reg] = value;
+    }
+  else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && is_known (value))
+    {
+      Value address = get_address (self, path, operand);
+
+      if (address.base == path->regs[self->arch->sp].base ||
+          address.base == path->regs[self->arch->fp].base)
+        store (path, address, value);
+    }
+}
+
+static void
+execute (Scan *self, Path *path, const TachoX86Instruction *instruction)
+{
+  const ZydisDecodedOperand *first = &instruction->operands[0], *second = first + 1;
+  ZydisMnemonic mnemonic = instruction->info.mnemonic;
+
+  if (mnemonic == ZYDIS_MNEMONIC_PUSH)
+    {
+      Value value = read_operand (self, path, first);
+
+      store (path, move_sp (self, path, -1), value);
+    }
+  else if (mnemonic == ZYDIS_MNEMONIC_POP)
+    write_operand (self, path, first, pop (self, path));
+  else if (mnemonic == ZYDIS_MNEMONIC_LEAVE)
+    {
+      path->regs[self->arch->sp] = path->regs[self->arch->fp];
+      path->regs[self->arch->fp] = pop (self, path);
+    }
+  else if (mnemonic == ZYDIS_MNEMONIC_MOV)
+    write_operand (self, path, first, read_operand (self, path, second));
+  else if (mnemonic == ZYDIS_MNEMONIC_LEA)
+    write_operand (self, path, first, get_address (self, path, second));
+  else if ((mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB) &&
+           second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+    {
+      gint64 amount = mnemonic == ZYDIS_MNEMONIC_ADD ? second->imm.value.s : -second->imm.value.s;
+
+      write_operand (self, path, first, add (self, read_operand (self, path, first), amount));
+    }
+  else
+    for (guint i = 0; i < instruction->info.operand_count; i++)
+      if (instruction->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+        write_operand (self, path, &instruction->operands[i], unknown (self));
+}
+
+static void
+pass_call (Scan *self, Path *path)
+{
+  const TachoArch *arch = self->arch;
+
+  for (guint reg = 0; reg < arch->n_regs; reg++)
+    if (reg != arch->sp && (arch->saved_mask & 1U << reg) == 0)
+      path->regs[reg] = unknown (self);
+  if (!is_at_or_below (path->regs[arch->sp], path->sp_at_call))
+    path->sp_at_call = path->regs[arch->sp];
+}
+
+static gint16
+find_saved (const Scan *self, Value value, guint reg)
+{
+  gint32 words = (value.offset - self->rule->cfa_offset) / (gint32) self->arch->word_size;
+
+  if (is_same (value, (Value){ .base = reg }))
+    return TACHO_SAVED_SAME;
+  if (value.loaded && value.base == self->rule->cfa_reg && words < 0 && words > G_MININT16)
+    return (gint16) words;
+  return TACHO_SAVED_LOST;
+}
+
+/* Fills the rule for a return at the end of @path. */
+static gboolean
+leave (Scan *self, Path *path)
+{
+  const TachoArch *arch = self->arch;
+  Value sp = path->regs[arch->sp];
+  Value return_addr = load (self, path, sp);
+
+  if (self->goal_elf_addr != 0)
+    return FALSE;
+
+  /* Where calls are aligned, a function returns from higher up than it calls. Otherwise this path
+   * ran on past a call that never returns, into the next function. */
+  if (arch->call_alignment > arch->word_size && is_at_or_below (sp, path->sp_at_call))
+    return FALSE;
+  if (!return_addr.loaded || (return_addr.base == arch->sp && return_addr.offset < 0))
+    return FALSE;
+
+  self->rule->kind = TACHO_RULE_SCANNED;
+  self->rule->flags &= ~(TACHO_RULE_FP_AT_FP | TACHO_RULE_RELOADS_SP);
+  self->rule->cfa_reg = (guint8) return_addr.base;
+  self->rule->cfa_offset = return_addr.offset + (gint32) arch->word_size;
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    self->rule->saved[i] = find_saved (self, path->regs[arch->saved_regs[i]], arch->saved_regs[i]);
+  if (return_addr.base == RELOADED_SP)
+    {
+      self->rule->flags |= TACHO_RULE_RELOADS_SP;
+      self->rule->cfa_reg = (guint8) path->sp_source.base;
+      self->rule->reload_offset = path->sp_source.offset;
+    }
+
+  /* V8's bytecode handlers leave by the stack pointer, but reload the frame pointer through itself.
+   */
+  if (is_same (path->regs[arch->fp], (Value){ .base = arch->fp, .loaded = TRUE }))
+    self->rule->flags |= TACHO_RULE_FP_AT_FP;
+  return TRUE;
+}
+
+/* Fills the rule for the call at the end of @path, which began at the function's start. */
+static gboolean
+arrive (Scan *self, const Path *path)
+{
+  const TachoArch *arch = self->arch;
+  Value sp = path->regs[arch->sp];
+  gint32 word_size = (gint32) arch->word_size;
+
+  /* From anywhere else in the function, the distance would leave the call unaligned. */
+  if (!is_at_or_below (sp, (Value){ .base = arch->sp }) ||
+      (word_size - sp.offset) % (gint32) arch->call_alignment != 0)
+    return FALSE;
+
+  self->rule->kind = TACHO_RULE_SCANNED;
+  self->rule->cfa_reg = arch->sp;
+  self->rule->cfa_offset = word_size - sp.offset;
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    {
+      Value original = { .base = arch->saved_regs[i] };
+
+      self->rule->saved[i] =
+          is_same (path->regs[original.base], original) ? TACHO_SAVED_SAME : TACHO_SAVED_LOST;
+      for (guint k = 0; k < path->n_stores; k++)
+        if (is_same (path->stores[k].value, original) && path->stores[k].address.base == arch->sp)
+          self->rule->saved[i] = (gint16) (path->stores[k].address.offset / word_size - 1);
+    }
+  return TRUE;
+}
+
+/* The head of a PLT jumps to the loader with two words on top of the return address. */
+static gboolean
+is_plt_head (Scan *self, guint64 jump_elf_addr)
+{
+  TachoX86Instruction push;
+
+  return tacho_x86_decode (self->arch, self->file, jump_elf_addr - PUSH_MEMORY_SIZE, TRUE, &push) ==
+             TACHO_FLOW_ON &&
+         push.info.mnemonic == ZYDIS_MNEMONIC_PUSH && push.info.length == PUSH_MEMORY_SIZE;
+}
+
+/* A jump out of sight may be a tail call or only a switch, so it counts until a return is found. */
+static void
+leave_by_jump (Scan *self, Path *path)
+{
+  if (self->rule->kind != TACHO_RULE_SCANNED)
+    leave (self, path);
+}
+
+static gboolean
+has_tables (Scan *self, guint64 elf_addr)
+{
+  TachoFde fde;
+
+  return tacho_elf_file_find_eh_frame (self->file, elf_addr, &fde);
+}
+
+/* Returns whether it reached a return, or the goal. */
+static gboolean
+follow (Scan *self, Path *path)
+{
+  guint most = self->goal_elf_addr != 0 ? MAX_INSTRUCTIONS_FROM_START : MAX_INSTRUCTIONS;
+  gboolean after_system_call = FALSE;
+
+  while (self->visited.count < most && !tacho_map_get (&self->visited, path->elf_addr))
+    {
+      guint64 here = path->elf_addr;
+      TachoX86Instruction instruction;
+      TachoFlow flow = tacho_x86_decode (self->arch, self->file, here, TRUE, &instruction);
+      guint64 target = instruction.target_elf_addr;
+
+      tacho_map_set (&self->visited, here, TRUE);
+      path->elf_addr += instruction.info.length;
+      switch (flow)
+        {
+        case TACHO_FLOW_ON:
+          execute (self, path, &instruction);
+          after_system_call = instruction.info.mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
+                              instruction.info.mnemonic == ZYDIS_MNEMONIC_INT;
+          break;
+        case TACHO_FLOW_CALL:
+          if (path->elf_addr == self->goal_elf_addr)
+            return arrive (self, path);
+          if (target == path->elf_addr) /* 32-bit code finds its own address so */
+            store (path, move_sp (self, path, -1), unknown (self));
+          else if (has_tables (self, path->elf_addr))
+            return FALSE;
+          else
+            pass_call (self, path);
+          break;
+        case TACHO_FLOW_BRANCH:
+          if (self->n_waiting < MAX_WAITING_PATHS && !tacho_map_get (&self->visited, target) &&
+              !has_tables (self, target))
+            {
+              self->waiting[self->n_waiting] = *path;
+              self->waiting[self->n_waiting++].elf_addr = target;
+            }
+          break;
+        case TACHO_FLOW_JUMP:
+          if (target == 0 && is_plt_head (self, here))
+            move_sp (self, path, 2);
+          if (target == 0 || has_tables (self, target))
+            {
+              leave_by_jump (self, path);
+              return FALSE;
+            }
+          path->elf_addr = target;
+          break;
+        case TACHO_FLOW_RETURN:
+          return leave (self, path);
+        case TACHO_FLOW_HALT:
+          if (after_system_call && self->goal_elf_addr == 0)
+            self->rule->flags |= TACHO_RULE_HALTS;
+          return FALSE;
+        case TACHO_FLOW_TRAP:
+          return FALSE;
+        }
+    }
+  return FALSE;
+}
+
+static gboolean
+follow_all (Scan *self, guint64 elf_addr, gboolean after_call)
+{
+  Path path = { .elf_addr = elf_addr };
+  gboolean done;
+
+  self->n_unknowns = 0;
+  self->n_waiting = 0;
+  self->visited = (TachoMap){ 0 };
+  for (guint reg = 0; reg < TACHO_MAX_DWARF_REGS; reg++)
+    path.regs[reg].base = (guint16) reg;
+  path.sp_at_call = unknown (self);
+  if (after_call)
+    pass_call (self, &path);
+
+  while (!(done = follow (self, &path)) && self->n_waiting > 0)
+    path = self->waiting[--self->n_waiting];
+  tacho_map_clear (&self->visited);
+  return done;
+}
+
+/* A function that never returns, such as musl's callers of main and of a thread's function, shows
+ * its frame only on the way from its start. That is one of the places where no code falls into. */
+static void
+follow_from_start (Scan *self, guint64 return_elf_addr)
+{
+  guint64 at = return_elf_addr - MIN (return_elf_addr, MAX_LOOK_BACK);
+  guint64 starts[MAX_STARTS], target;
+  guint n_starts = 0;
+
+  /* Decoding from any byte falls into step within a few instructions. */
+  while (at < return_elf_addr)
+    {
+      TachoFlow flow = tacho_arch_read_flow (self->arch, self->file, &at, &target);
+
+      if (flow != TACHO_FLOW_ON && flow != TACHO_FLOW_BRANCH && at < return_elf_addr)
+        starts[n_starts++ % MAX_STARTS] = at;
+    }
+  self->goal_elf_addr = return_elf_addr;
+  for (guint i = 1; i <= MIN (n_starts, MAX_STARTS) && at == return_elf_addr; i++)
+    if (follow_all (self, starts[(n_starts - i) % MAX_STARTS], FALSE))
+      return;
+}
+
+void
+tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gboolean after_call,
+                 TachoRule *rule)
+{
+  Scan self;
+
+  self.arch = arch;
+  self.file = file;
+  self.rule = rule;
+  self.goal_elf_addr = 0;
+  if (!after_call || !has_tables (&self, elf_addr))
+    follow_all (&self, elf_addr, after_call);
+  if (after_call && rule->kind != TACHO_RULE_SCANNED && !(rule->flags & TACHO_RULE_HALTS) &&
+      arch->call_alignment > arch->word_size)
+    follow_from_start (&self, elf_addr);
+}
+
+void
+tacho_arch_scan_to_call (const TachoArch *arch, TachoElfFile *file, guint64 start_elf_addr,
+                         guint64 return_elf_addr, TachoRule *rule)
+{
+  Scan self;
+
+  self.arch = arch;
+  self.file = file;
+  self.rule = rule;
+  self.goal_elf_addr = return_elf_addr;
+  follow_all (&self, start_elf_addr, FALSE);
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Inlined calls and source lines from the DWARF of one program. Worker only. */
+#pragma once
+
+#include "symbolizer/elf/debug-files.h"
+#include "symbolizer/protocol/name.h"
+
+typedef struct TachoDwarfNames TachoDwarfNames;
+
+/* @file holds the DWARF, and was found at @path. It and @search are borrowed. */
+TachoDwarfNames *tacho_dwarf_names_new (TachoElfFile *file, const char *path,
+                                        const TachoDebugSearch *search, TachoNameFlags flags);
+void tacho_dwarf_names_free (TachoDwarfNames *self);
+
+/* Fills the empty @levels with TachoNameLevel: the inlined calls at @elf_addr, then the real
+ * function, whose name may be NULL. The strings last as long as @self. Returns why
+ * something may be missing. */
+TachoDwarfFault tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels);

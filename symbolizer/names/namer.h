@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Names the addresses of one file, from the best source that it can find. Worker only. */
+#pragma once
+
+#include "symbolizer/elf/elf-file.h"
+#include "symbolizer/protocol/name.h"
+#include "symbolizer/runtimes/go/table.h"
+
+typedef struct TachoNamer TachoNamer;
+
+/* Reads nothing yet. All arguments are borrowed for the namer's life; see
+ * collector/workers/client.h. */
+TachoNamer *tacho_namer_new (TachoElfFile *file, const char *path, int root_fd,
+                             const char *const *debug_dirs, TachoNameFlags flags);
+void tacho_namer_free (TachoNamer *self);
+
+/* The result is borrowed until the next call. */
+const TachoName *tacho_namer_lookup (TachoNamer *self, guint64 elf_addr);
+
+/* For the unwinder: the separate debug file, which may hold .debug_frame, and Go's table.
+ * Each is looked for once, and may be NULL. */
+TachoElfFile *tacho_namer_get_debug_file (TachoNamer *self);
+TachoGoTable *tacho_namer_get_go_table (TachoNamer *self);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoNamer, tacho_namer_free)

@@ -1,0 +1,299 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/names/symbols.h"
+
+#include "symbolizer/elf/range-index.h"
+#include "symbolizer/names/plt.h"
+
+#define MAX_SYMBOLS (1u << 24) /* in one table */
+#define MAX_ALIASES 4096       /* compared for one address */
+#define DYNAMIC_BIT (1u << 31) /* in a range's value, beside the symbol's index */
+#define VERSION_HIDDEN 0x8000
+
+typedef struct
+{
+  TachoCursor entries;
+  TachoCursor strings;
+  TachoCursor versions;
+} Table;
+
+typedef struct
+{
+  const char *name; /* NULL if it has none */
+  GElf_Sym entry;
+  gboolean is_old_version;
+} Symbol;
+
+struct TachoSymbols
+{
+  TachoElfFile *file;
+  guint word_size;
+  Table full;
+  Table dynamic;
+  TachoRangeIndex index;
+  gboolean has_locals;
+};
+
+static GElf_Sym
+read_entry (TachoCursor *cursor, guint word_size)
+{
+  Elf32_Sym narrow;
+  GElf_Sym wide;
+
+  if (word_size == 8)
+    {
+      tacho_cursor_read (cursor, &wide, sizeof wide);
+      return wide;
+    }
+  tacho_cursor_read (cursor, &narrow, sizeof narrow);
+  return (GElf_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
+                     narrow.st_shndx, narrow.st_value, narrow.st_size };
+}
+
+static guint64
+get_entry_size (const TachoSymbols *self)
+{
+  return self->word_size == 8 ? sizeof (Elf64_Sym) : sizeof (Elf32_Sym);
+}
+
+static Symbol
+get_symbol (const TachoSymbols *self, guint32 value)
+{
+  const Table *table = value & DYNAMIC_BIT ? &self->dynamic : &self->full;
+  guint64 index = value & ~DYNAMIC_BIT;
+  TachoCursor entry = tacho_cursor_from (table->entries, index * get_entry_size (self));
+  TachoCursor version = tacho_cursor_from (table->versions, index * 2);
+  Symbol symbol = { .entry = read_entry (&entry, self->word_size) };
+  TachoCursor string = tacho_cursor_from (table->strings, symbol.entry.st_name);
+  const char *name = tacho_cursor_string (&string);
+  const char *at = strchr (name, '@');
+
+  symbol.name = name[0] != '\0' && !entry.failed ? name : NULL;
+  symbol.is_old_version =
+      (tacho_cursor_u16 (&version) & VERSION_HIDDEN) || (at != NULL && at[1] != '@');
+  return symbol;
+}
+
+static gboolean
+find_code_section (TachoSymbols *self, guint index, TachoSection *section)
+{
+  return index < SHN_LORESERVE && tacho_section_at (self->file, index, section) &&
+         (section->header.sh_flags & SHF_EXECINSTR);
+}
+
+/* Assembly without .type gives symbols no type, but so do the markers of linkers and plugins. */
+static gboolean
+is_untyped_code (TachoSymbols *self, guint32 value)
+{
+  Symbol symbol = get_symbol (self, value);
+  TachoSection section;
+
+  return symbol.name != NULL && symbol.name[0] != '.' && symbol.name[0] != '$' &&
+         !g_str_has_prefix (symbol.name, "__start_") &&
+         find_code_section (self, symbol.entry.st_shndx, &section);
+}
+
+static void
+index_table (TachoSymbols *self, TachoCursor entries, guint32 table_bit)
+{
+  for (guint32 i = 0; i < MAX_SYMBOLS; i++)
+    {
+      GElf_Sym entry = read_entry (&entries, self->word_size);
+      guint type = GELF_ST_TYPE (entry.st_info);
+
+      if (entries.failed)
+        break;
+      if (entry.st_shndx == SHN_UNDEF)
+        continue;
+      if (type == STT_FUNC || type == STT_GNU_IFUNC ||
+          (type == STT_NOTYPE && is_untyped_code (self, i | table_bit)))
+        {
+          tacho_range_index_add (&self->index, entry.st_value, entry.st_size, i | table_bit);
+
+          self->has_locals |= GELF_ST_BIND (entry.st_info) == STB_LOCAL;
+        }
+    }
+}
+
+/* The number of dynamic symbols is stated nowhere, but the last hash chain ends at the last. */
+static guint64
+count_gnu_hash_symbols (TachoCursor hash, guint word_size)
+{
+  guint32 n_buckets = tacho_cursor_u32 (&hash);
+  guint32 first = tacho_cursor_u32 (&hash);
+  guint64 filter_size = (guint64) tacho_cursor_u32 (&hash) * word_size;
+  guint64 last = 0;
+
+  tacho_cursor_take (&hash, 4 + filter_size);
+  for (guint32 i = 0; i < n_buckets && !hash.failed; i++)
+    {
+      guint32 start = tacho_cursor_u32 (&hash);
+
+      last = MAX (last, start);
+    }
+  if (last < first)
+    return 0;
+  tacho_cursor_take (&hash, (last - first) * 4);
+  while (!hash.failed && !(tacho_cursor_u32 (&hash) & 1))
+    last++;
+  return hash.failed ? 0 : last + 1;
+}
+
+/* For a file that has lost its section headers. */
+static void
+find_dynamic_table_by_segment (TachoSymbols *self)
+{
+  Elf *elf = tacho_elf_file_get_elf (self->file);
+  TachoCursor tags = tacho_cursor (NULL, 0);
+  guint64 count = 0, tag;
+  GElf_Phdr header;
+
+  for (int i = 0; i < PN_XNUM && gelf_getphdr (elf, i, &header) != NULL; i++)
+    if (header.p_type == PT_DYNAMIC)
+      tags = tacho_elf_cursor_at (self->file, header.p_vaddr);
+
+  while ((tag = tacho_cursor_word (&tags, self->word_size)) != DT_NULL)
+    {
+      TachoCursor target =
+          tacho_elf_cursor_at (self->file, tacho_cursor_word (&tags, self->word_size));
+
+      if (tag == DT_SYMTAB)
+        self->dynamic.entries = target;
+      else if (tag == DT_STRTAB)
+        self->dynamic.strings = target;
+      else if (tag == DT_VERSYM)
+        self->dynamic.versions = target;
+      else if (tag == DT_GNU_HASH)
+        count = count_gnu_hash_symbols (target, self->word_size);
+      else if (tag == DT_HASH && tacho_cursor_take (&target, 4) != NULL)
+        count = tacho_cursor_u32 (&target);
+    }
+  self->dynamic.entries =
+      tacho_cursor (self->dynamic.entries.at, MIN (count * get_entry_size (self),
+                                                   tacho_cursor_left (&self->dynamic.entries)));
+}
+
+TachoSymbols *
+tacho_symbols_new (TachoElfFile *file)
+{
+  TachoSymbols *self = g_new0 (TachoSymbols, 1);
+  TachoCursor empty = tacho_cursor (NULL, 0);
+  TachoSection section, strings;
+  gsize i;
+
+  self->file = file;
+  self->word_size = tacho_elf_get_word_size (file);
+  self->full = self->dynamic = (Table){ empty, empty, empty };
+  for (i = 1; tacho_section_at (file, i, &section); i++)
+    if (section.header.sh_type == SHT_SYMTAB || section.header.sh_type == SHT_DYNSYM)
+      {
+        Table *table = section.header.sh_type == SHT_SYMTAB ? &self->full : &self->dynamic;
+
+        tacho_section_at (file, section.header.sh_link, &strings);
+        table->entries = section.bytes;
+        table->strings = strings.bytes;
+      }
+    else if (section.header.sh_type == SHT_GNU_versym)
+      self->dynamic.versions = section.bytes;
+  if (i == 1)
+    find_dynamic_table_by_segment (self);
+
+  index_table (self, self->full.entries, 0);
+  index_table (self, self->dynamic.entries, DYNAMIC_BIT);
+  tacho_range_index_sort (&self->index);
+  return self;
+}
+
+void
+tacho_symbols_free (TachoSymbols *self)
+{
+  tacho_range_index_clear (&self->index);
+  g_free (self);
+}
+
+/* Lower is better known: `free` beats `cfree@GLIBC_2.2.5`, `__libc_free` and `__GI___libc_free`. */
+static guint64
+rank_symbol (const Symbol *symbol)
+{
+  const char *name = symbol->name;
+  guint64 rank = GELF_ST_TYPE (symbol->entry.st_info) == STT_NOTYPE;
+
+  /* The vdso's other name for a function is that of the C library's wrapper. */
+  rank = rank << 1 | !g_str_has_prefix (name, "__vdso_");
+  rank = rank << 1 | g_str_has_prefix (name, "__GI_");
+  rank = rank << 1 | (GELF_ST_BIND (symbol->entry.st_info) == STB_LOCAL);
+  rank = rank << 1 | (guint) symbol->is_old_version;
+  rank = rank << 8 | MIN (strspn (name, "_"), 255);
+  return rank << 32 | MIN (strcspn (name, "@"), G_MAXUINT32);
+}
+
+static void
+keep_better (Symbol *best, const Symbol *other)
+{
+  if (other->name == NULL)
+    return;
+  if (best->name == NULL || rank_symbol (other) < rank_symbol (best) ||
+      (rank_symbol (other) == rank_symbol (best) && strcmp (other->name, best->name) < 0))
+    *best = *other;
+}
+
+const char *
+tacho_symbols_find (TachoSymbols *self, guint64 elf_addr)
+{
+  const TachoRange *nearest = tacho_range_index_find (&self->index, elf_addr, NULL);
+  const TachoRange *range = nearest;
+  Symbol best = { 0 };
+
+  for (guint i = 0; i < MAX_ALIASES && range != NULL && range->start == nearest->start; i++)
+    {
+      Symbol symbol = get_symbol (self, range->value);
+
+      keep_better (&best, &symbol);
+      range = tacho_range_index_find (&self->index, elf_addr, range);
+    }
+  return best.name;
+}
+
+const char *
+tacho_symbols_find_unsized (TachoSymbols *self, guint64 elf_addr, guint64 *start_elf_addr)
+{
+  gsize count = tacho_range_index_count_to (&self->index, elf_addr);
+  TachoSection section;
+  Symbol best = { 0 };
+
+  if (!self->has_locals || count == 0)
+    return NULL;
+  *start_elf_addr = self->index.ranges[count - 1].start;
+  for (gsize i = count; i-- > 0 && self->index.ranges[i].start == *start_elf_addr;)
+    {
+      Symbol symbol = get_symbol (self, self->index.ranges[i].value);
+
+      if (symbol.entry.st_size != 0 || count - i > MAX_ALIASES)
+        return NULL;
+      if (find_code_section (self, symbol.entry.st_shndx, &section) &&
+          elf_addr - section.header.sh_addr < section.header.sh_size)
+        keep_better (&best, &symbol);
+    }
+  return best.name;
+}
+
+const char *
+tacho_symbols_get_dynamic (TachoSymbols *self, guint32 index)
+{
+  return index < MAX_SYMBOLS ? get_symbol (self, index | DYNAMIC_BIT).name : NULL;
+}
+
+const char *
+tacho_symbols_find_jump_to (TachoSymbols *self, guint64 elf_addr)
+{
+  Symbol best = { 0 };
+
+  for (gsize i = 0; i < self->index.count; i++)
+    {
+      const TachoRange *range = &self->index.ranges[i];
+      Symbol symbol = get_symbol (self, range->value);
+
+      if (tacho_stub_jumps_to (self->file, range->start, elf_addr))
+        keep_better (&best, &symbol);
+    }
+  return best.name;
+}

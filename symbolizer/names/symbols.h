@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The function symbols of one ELF file, sorted by address. Worker only. */
+#pragma once
+
+#include "symbolizer/elf/elf-section.h"
+
+typedef struct TachoSymbols TachoSymbols;
+
+/* Reads .symtab and .dynsym. @file is borrowed, and so is every name that comes back. */
+TachoSymbols *tacho_symbols_new (TachoElfFile *file);
+void tacho_symbols_free (TachoSymbols *self);
+
+/* The best known of the symbols whose size covers @elf_addr, or NULL. */
+const char *tacho_symbols_find (TachoSymbols *self, guint64 elf_addr);
+
+/* The symbol without a size, as in hand-written assembly, that is the last to start at or before
+ * @elf_addr. NULL unless the table lists local functions too: else unlisted code may lie between.
+ */
+const char *tacho_symbols_find_unsized (TachoSymbols *self, guint64 elf_addr,
+                                        guint64 *start_elf_addr);
+
+/* The name of an entry of .dynsym, defined or not, or NULL. */
+const char *tacho_symbols_get_dynamic (TachoSymbols *self, guint32 index);
+
+/* The best known of the functions that consist of a jump to @elf_addr, or NULL. This looks at
+ * every symbol. */
+const char *tacho_symbols_find_jump_to (TachoSymbols *self, guint64 elf_addr);

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a worker and its parent say to each other. Both come from one build on one machine.
+ *
+ * Requests are records in a ring. Their descriptors go ahead on the socket, an eventfd wakes the
+ * worker, and replies come back on the socket. */
+#pragma once
+
+#include "collector/workers/client.h"
+
+/* The worker's first argument. A daemon can outlive the upgrade of its package. */
+#define TACHO_PROTOCOL "--protocol=2"
+
+/* The other arguments. Debug folders follow. */
+enum
+{
+  TACHO_WORKER_ARG_UNWIND = 2,
+  TACHO_WORKER_ARG_NAME_FLAGS,
+  TACHO_WORKER_ARG_HIDDEN_DIR, /* or "" */
+  TACHO_WORKER_N_ARGS,
+};
+
+enum
+{
+  TACHO_WORKER_FD_SOCKET = 3,
+  TACHO_WORKER_FD_WAKE,
+  TACHO_WORKER_FD_QUEUE,
+  TACHO_WORKER_FD_READING, /* shared memory with one guint32: the file being read, or 0 */
+  TACHO_WORKER_N_FDS,
+};
+
+#define TACHO_MAX_REQUEST_FDS 2
+
+typedef enum
+{
+  TACHO_REQUEST_ADD_FILE, /* the path follows */
+  TACHO_REQUEST_DROP_FILE,
+  TACHO_REQUEST_SET_SPACE, /* the mappings follow */
+  TACHO_REQUEST_DROP_SPACE,
+  TACHO_REQUEST_ADD_JIT,
+  TACHO_REQUEST_UNWIND, /* a TachoUserState without pointers, its chain and its copies follow */
+  TACHO_REQUEST_NAME,
+  TACHO_REQUEST_NAME_JIT,
+  TACHO_REQUEST_CHECK_MAPPING,
+} TachoRequestType;
+
+typedef struct
+{
+  guint64 cookie;
+  guint32 id; /* of the file or the space */
+  guint32 n_fds;
+  union
+  {
+    gint64 time_ns;
+    guint64 addr;
+    TachoKept kept;
+  };
+  union
+  {
+    guint64 n_mappings;
+    guint64 size;
+    guint32 jit_entry;
+    TachoJitFormat jit_format;
+  };
+} TachoRequest;
+
+/* A reply is its type and the size of the rest, as 32-bit numbers, then these fields. */
+typedef enum
+{
+  TACHO_REPLY_DONE,      /* u64 count of requests handled so far */
+  TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
+  TACHO_REPLY_UNWOUND,   /* u64 cookie, u32 end, then a TachoFrame for each frame */
+  TACHO_REPLY_NAMED, /* u64 cookie, u16 unknown, u16 dwarf_fault, u64 start, then for each level:
+                      * string function, string source or "", u32 line, string stamp or "" */
+} TachoReplyType;
+
+#define TACHO_REPLY_HEADER_SIZE 8
+#define TACHO_MAX_REPLY_SIZE (8 * 1024 * 1024)
+#define TACHO_MAX_BUILD_ID_LENGTH 128

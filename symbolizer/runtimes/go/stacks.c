@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/runtimes/go/stacks.h"
+
+#define MAX_PADDING 64
+#define MAX_FRAME_SIZE (1 << 30)
+#define MAX_SWITCHER_FRAME_SIZE 4096 /* of a function that calls systemstack or asmcgocall */
+#define MAX_CLOSURES 16              /* between a function and one of its own */
+
+static gboolean
+find_function (TachoModule *module, guint64 elf_addr, TachoGoFrame *frame)
+{
+  TachoGoTable *table;
+
+  tacho_module_blame (module);
+  table = tacho_namer_get_go_table (tacho_module_get_namer (module));
+  return table != NULL && tacho_go_table_find_frame (table, elf_addr, frame);
+}
+
+gboolean
+tacho_go_find_rule (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
+                    TachoRule *rule)
+{
+  TachoGoFrame frame;
+
+  if (!find_function (module, elf_addr, &frame) || frame.frame_size > MAX_FRAME_SIZE)
+    return FALSE;
+  rule->kind = frame.writes_sp ? TACHO_RULE_GO_SWITCH : TACHO_RULE_GO;
+  rule->cfa_reg = arch->sp;
+  rule->cfa_offset = (gint32) (frame.frame_size + arch->word_size);
+
+  /* Go keeps no register over a call, except that a frame starts with the frame pointer. */
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    if (arch->saved_regs[i] != arch->fp)
+      rule->saved[i] = TACHO_SAVED_LOST;
+    else if (in_call && frame.frame_size > 0)
+      rule->saved[i] = -2;
+
+  /* Go's own traceback ends at sigtramp, but the signal's frame lies above it. */
+  if (g_str_equal (frame.function, "runtime.sigtramp"))
+    rule->kind = TACHO_RULE_GO;
+  else if (frame.is_top)
+    rule->kind = TACHO_RULE_ENTRY;
+  else if (g_str_equal (frame.function, "runtime.mcall") ||
+           g_str_equal (frame.function, "runtime.morestack"))
+    {
+      rule->kind = in_call ? TACHO_RULE_ENTRY : TACHO_RULE_GO_SWITCH;
+      rule->flags |= TACHO_RULE_LEAVES_GO;
+    }
+  else if (g_str_equal (frame.function, "runtime.asyncPreempt"))
+    rule->flags |= TACHO_RULE_INTERRUPTS;
+  return TRUE;
+}
+
+static gboolean
+is_frameless (const TachoWalk *walk, const TachoRule *rule)
+{
+  return rule->cfa_offset == (gint32) walk->arch->word_size;
+}
+
+/* Where the direct call that returns to @runtime_addr went, if it is in the file of @callee. */
+static guint64
+find_call_target (TachoWalk *walk, const TachoPlace *callee, guint64 runtime_addr,
+                  TachoPlace *caller)
+{
+  guint64 target;
+
+  if (!tacho_walk_locate (walk, runtime_addr, TRUE, caller) || caller->region != callee->region)
+    return 0;
+  tacho_module_blame (caller->region->module);
+  return tacho_arch_follows_call (walk->arch, caller->region->module->file, caller->elf_addr + 1,
+                                  &target)
+             ? target
+             : 0;
+}
+
+/* Sets *@elf_addr, which is the start of a function, to its call of @target_elf_addr. With several
+ * such calls it is left alone, since the function is certain and the line is not. */
+static gboolean
+find_call_site (TachoWalk *walk, TachoModule *module, guint64 target_elf_addr, guint64 *elf_addr)
+{
+  guint64 at = *elf_addr, site = 0, target;
+  guint n_sites = 0;
+  TachoGoFrame frame;
+
+  for (gboolean inside = TRUE; inside && n_sites < 2 && at - *elf_addr < G_MAXUINT16;)
+    {
+      TachoFlow flow = tacho_arch_read_flow (walk->arch, module->file, &at, &target);
+
+      if (flow == TACHO_FLOW_CALL || flow == TACHO_FLOW_TRAP)
+        inside = find_function (module, at - 1, &frame) && frame.start_elf_addr == *elf_addr;
+      if (inside && flow == TACHO_FLOW_CALL && target == target_elf_addr)
+        {
+          site = at - 1;
+          n_sites++;
+        }
+    }
+  if (n_sites == 1)
+    *elf_addr = site;
+  return n_sites > 0;
+}
+
+/* Replaces @frame by the function before it, across the padding. */
+static gboolean
+find_previous_function (TachoModule *module, TachoGoFrame *frame)
+{
+  guint64 start_elf_addr = frame->start_elf_addr;
+
+  for (guint back = 1; back <= MAX_PADDING; back++)
+    if (find_function (module, start_elf_addr - back, frame))
+      return TRUE;
+  return FALSE;
+}
+
+/* The start of the function whose closure holds @elf_addr, or 0. The linker puts it just before. */
+static guint64
+find_closure_parent (TachoModule *module, guint64 elf_addr)
+{
+  TachoGoFrame closure, frame;
+
+  if (!find_function (module, elf_addr, &closure))
+    return 0;
+  frame = closure;
+  for (guint i = 0; i < MAX_CLOSURES && find_previous_function (module, &frame); i++)
+    if (g_str_has_prefix (closure.function, frame.function) &&
+        g_str_has_prefix (closure.function + strlen (frame.function), ".func"))
+      return frame.start_elf_addr;
+  return 0;
+}
+
+/* The kernel's chain lacks the caller of assembly without a frame, such as systemstack before Go
+ * 1.21. It is the function that the frame at @index called, or the one whose closure is running. */
+static gboolean
+push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint index)
+{
+  TachoModule *module = place->region->module;
+  TachoGoFrame function;
+  TachoPlace caller;
+  guint64 elf_addr;
+
+  if (!find_function (module, place->elf_addr, &function))
+    return FALSE;
+  elf_addr = find_call_target (walk, place, walk->user->chain[index], &caller);
+  if (elf_addr == 0 && walk->n_frames >= 2 &&
+      walk->frames[walk->n_frames - 2].kind == TACHO_FRAME_ELF &&
+      walk->frames[walk->n_frames - 2].file == module->id)
+    elf_addr = find_closure_parent (module, walk->frames[walk->n_frames - 2].addr);
+  if (elf_addr == 0 || !find_call_site (walk, module, function.start_elf_addr, &elf_addr))
+    return FALSE;
+  caller = *place;
+  caller.frame.addr = elf_addr;
+  return tacho_walk_push (walk, &caller);
+}
+
+/* Every compiled Go function that calls another keeps a frame pointer, so the chain has them all.
+ */
+static TachoEnd
+splice_chain (TachoWalk *walk, const TachoPlace *last, const TachoRegs *regs, TachoEnd otherwise)
+{
+  guint index = tacho_walk_find_in_chain (walk, regs->values[walk->arch->fp]);
+  TachoPlace place = *last;
+
+  for (; index > 0 && index < walk->user->n_chain; index++)
+    {
+      if ((is_frameless (walk, &place.rule) && !push_skipped_caller (walk, &place, index)) ||
+          !tacho_walk_locate (walk, walk->user->chain[index], TRUE, &place) ||
+          (place.rule.kind != TACHO_RULE_GO && place.rule.kind != TACHO_RULE_GO_SWITCH &&
+           place.rule.kind != TACHO_RULE_ENTRY))
+        break;
+      if (!tacho_walk_push (walk, &place))
+        return TACHO_END_TOO_DEEP;
+      if (place.rule.kind == TACHO_RULE_ENTRY)
+        return TACHO_END_ENTRY;
+      if (place.rule.flags & TACHO_RULE_INTERRUPTS)
+        break;
+    }
+  return otherwise;
+}
+
+/* The frame pointer is the caller's. Its frame ends at the return address that fits its size. */
+static gboolean
+step_to_fp_owner (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 fp = regs->values[arch->fp], ip;
+
+  for (guint64 sp = fp; fp - sp < MAX_SWITCHER_FRAME_SIZE; sp -= arch->word_size)
+    {
+      TachoPlace caller;
+
+      if (!tacho_walk_read (walk, sp - arch->word_size, &ip))
+        break;
+      if (find_call_target (walk, place, ip, &caller) == start_elf_addr &&
+          sp + (guint64) caller.rule.cfa_offset == fp + 2 * arch->word_size)
+        {
+          tacho_regs_set (regs, arch->sp, sp);
+          tacho_regs_set (regs, arch->ip, ip);
+          regs->in_call = TRUE;
+          return TRUE;
+        }
+    }
+  return FALSE;
+}
+
+static TachoEnd
+step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  TachoRegs unswitched = *regs;
+  TachoGoFrame function;
+  TachoPlace caller;
+
+  if (!find_function (place->region->module, place->elf_addr, &function))
+    return TACHO_END_NO_RULE;
+  if (!regs->in_call && tacho_walk_apply (walk, &place->rule, &unswitched) == TACHO_STEPPED &&
+      find_call_target (walk, place, unswitched.values[arch->ip], &caller) ==
+          function.start_elf_addr)
+    {
+      *regs = unswitched;
+      return TACHO_STEPPED;
+    }
+  if (place->rule.flags & TACHO_RULE_LEAVES_GO)
+    return TACHO_END_ENTRY;
+
+  /* 32-bit Go keeps no frame pointers. */
+  if (!tacho_regs_has (regs, arch->fp) || (place->rule.flags & TACHO_RULE_IS_32_BIT))
+    return TACHO_END_OTHER_STACK;
+  if (is_frameless (walk, &place->rule)
+          ? step_to_fp_owner (walk, place, function.start_elf_addr, regs)
+          : tacho_walk_follow_fp (walk, regs) == TACHO_STEPPED)
+    return TACHO_STEPPED;
+
+  return splice_chain (walk, place, regs, TACHO_END_OTHER_STACK);
+}
+
+TachoEnd
+tacho_go_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 own_fp = regs->values[arch->sp] + (guint64) place->rule.cfa_offset - 2 * arch->word_size;
+  gboolean has_frame = !is_frameless (walk, &place->rule) && regs->values[arch->fp] == own_fp;
+  TachoEnd end;
+
+  if (place->rule.kind == TACHO_RULE_GO_SWITCH)
+    return step_over_switch (walk, place, regs);
+
+  end = tacho_walk_apply (walk, &place->rule, regs);
+  if (end != TACHO_STEPPED)
+    return has_frame || is_frameless (walk, &place->rule) ? splice_chain (walk, place, regs, end)
+                                                          : end;
+
+  /* The rule of an interrupted function cannot say whether its prologue has run. */
+  if (has_frame)
+    tacho_walk_read (walk, own_fp, &regs->values[arch->fp]);
+  return TACHO_STEPPED;
+}

@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/unwind/cfi.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#define MAX_EXPRESSION_DEPTH 16
+
+/* Where a register of the caller is. */
+typedef struct
+{
+  Dwarf_Op storage[3];
+  Dwarf_Op *ops;
+  size_t n_ops; /* 0 when unchanged or undefined */
+} Location;
+
+typedef struct
+{
+  const TachoWalk *walk;
+  const TachoRegs *regs;
+  guint64 cfa;
+  guint64 stack[MAX_EXPRESSION_DEPTH];
+  guint depth;
+  TachoEnd status;
+  guint64 unreadable_addr;
+} Machine;
+
+static gboolean
+get_location (Dwarf_Frame *row, guint reg, Location *location)
+{
+  return dwarf_frame_register (row, (int) reg, location->storage, &location->ops,
+                               &location->n_ops) == 0;
+}
+
+/* Whether the register is saved at the CFA plus *@offset. */
+static gboolean
+is_at_cfa (const Location *location, gint64 *offset)
+{
+  if (location->n_ops != 2 || location->ops[0].atom != DW_OP_call_frame_cfa ||
+      location->ops[1].atom != DW_OP_plus_uconst)
+    return FALSE;
+  *offset = (gint64) location->ops[1].number;
+  return TRUE;
+}
+
+static gboolean
+is_cfa (const Location *location)
+{
+  return location->n_ops == 2 && location->ops[0].atom == DW_OP_call_frame_cfa &&
+         location->ops[1].atom == DW_OP_stack_value;
+}
+
+static gboolean
+simplify (const TachoArch *arch, Dwarf_Frame *row, TachoRule *rule)
+{
+  gint64 word_size = arch->word_size, offset;
+  Location location;
+  Dwarf_Op *cfa;
+  size_t n_ops;
+
+  if (dwarf_frame_cfa (row, &cfa, &n_ops) != 0 || n_ops != 1 || cfa->atom != DW_OP_bregx ||
+      cfa->number >= arch->n_regs || (gint32) cfa->number2 != (gint64) cfa->number2)
+    return FALSE;
+  rule->cfa_reg = (guint8) cfa->number;
+  rule->cfa_offset = (gint32) cfa->number2;
+
+  if (!get_location (row, arch->sp, &location) || !(location.n_ops == 0 || is_cfa (&location)))
+    return FALSE;
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    {
+      if (!get_location (row, arch->saved_regs[i], &location))
+        return FALSE;
+
+      /* libdw calls rbx undefined in a function that leaves it alone. */
+      if (location.n_ops == 0)
+        continue;
+      if (!is_at_cfa (&location, &offset) || offset % word_size != 0 ||
+          offset / word_size <= G_MININT16 || offset / word_size > G_MAXINT16)
+        return FALSE;
+      rule->saved[i] = (gint16) (offset / word_size);
+    }
+  return TRUE;
+}
+
+gboolean
+tacho_cfi_find_rule (const TachoArch *arch, Dwarf_CFI *cfi, guint64 elf_addr, TachoRule *rule)
+{
+  g_autofree Dwarf_Frame *row = NULL;
+  Location return_addr;
+  bool is_signal = false;
+  gint64 offset;
+
+  if (dwarf_cfi_addrframe (cfi, elf_addr, &row) != 0 ||
+      dwarf_frame_info (row, NULL, NULL, &is_signal) != arch->ip ||
+      !get_location (row, arch->ip, &return_addr))
+    return FALSE;
+
+  if (is_signal)
+    rule->flags |= TACHO_RULE_IS_PLANTED | TACHO_RULE_INTERRUPTS;
+  if (return_addr.n_ops == 0)
+    rule->kind = return_addr.ops != NULL ? TACHO_RULE_ENTRY : TACHO_RULE_NONE;
+  else if (is_at_cfa (&return_addr, &offset) && offset == -(gint64) arch->word_size &&
+           simplify (arch, row, rule))
+    rule->kind = TACHO_RULE_CFI;
+  else
+    rule->kind = TACHO_RULE_COMPLEX;
+  return TRUE;
+}
+
+static void
+stop (Machine *self, TachoEnd end)
+{
+  if (self->status == TACHO_STEPPED)
+    self->status = end;
+}
+
+static void
+push (Machine *self, guint64 value)
+{
+  if (self->depth == MAX_EXPRESSION_DEPTH)
+    stop (self, TACHO_END_NO_RULE);
+  else
+    self->stack[self->depth++] = self->walk->arch->word_size == 4 ? (guint32) value : value;
+}
+
+static guint64
+pop (Machine *self)
+{
+  if (self->depth > 0)
+    return self->stack[--self->depth];
+  stop (self, TACHO_END_NO_RULE);
+  return 0;
+}
+
+static void
+push_reg (Machine *self, guint64 reg, guint64 offset)
+{
+  if (reg < TACHO_MAX_DWARF_REGS && tacho_regs_has (self->regs, (guint) reg))
+    push (self, self->regs->values[reg] + offset);
+  else
+    stop (self, TACHO_END_BAD_FRAME);
+}
+
+static void
+dereference (Machine *self)
+{
+  guint64 runtime_addr = pop (self), value;
+
+  if (tacho_walk_read (self->walk, runtime_addr, &value))
+    push (self, value);
+  else if (self->status == TACHO_STEPPED)
+    {
+      self->unreadable_addr = runtime_addr;
+      stop (self, tacho_walk_explain (self->walk, self->regs, runtime_addr));
+    }
+}
+
+static void
+calculate (Machine *self, guint8 operation)
+{
+  guint64 right = pop (self), left = pop (self);
+
+  if (operation == DW_OP_plus)
+    push (self, left + right);
+  else if (operation == DW_OP_minus)
+    push (self, left - right);
+  else if (operation == DW_OP_mul)
+    push (self, left * right);
+  else if (operation == DW_OP_and)
+    push (self, left & right);
+  else if (operation == DW_OP_shl && right < 64)
+    push (self, left << right);
+  else if (operation == DW_OP_ge)
+    push (self, (gint64) left >= (gint64) right);
+  else
+    stop (self, TACHO_END_NO_RULE);
+}
+
+/* @is_value says whether the result is the value, unless the expression does; else its address. */
+static TachoEnd
+evaluate (Machine *self, const Dwarf_Op *ops, size_t n_ops, gboolean is_value, guint64 *result)
+{
+  self->depth = 0;
+  self->status = TACHO_STEPPED;
+  self->unreadable_addr = G_MAXUINT64;
+  for (const Dwarf_Op *op = ops; op < ops + n_ops && self->status == TACHO_STEPPED; op++)
+    if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+      push (self, op->atom - DW_OP_lit0);
+    else if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+      push (self, op->number);
+    else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+      push_reg (self, op->atom - DW_OP_breg0, op->number);
+    else if (op->atom == DW_OP_bregx)
+      push_reg (self, op->number, op->number2);
+    else if (op->atom == DW_OP_regx)
+      {
+        push_reg (self, op->number, 0);
+        is_value = TRUE;
+      }
+    else if (op->atom == DW_OP_stack_value)
+      is_value = TRUE;
+    else if (op->atom == DW_OP_call_frame_cfa)
+      push (self, self->cfa);
+    else if (op->atom == DW_OP_plus_uconst)
+      push (self, pop (self) + op->number);
+    else if (op->atom == DW_OP_drop)
+      pop (self);
+    else if (op->atom == DW_OP_deref)
+      dereference (self);
+    else
+      calculate (self, op->atom);
+
+  if (!is_value)
+    dereference (self);
+  *result = pop (self);
+  return self->status;
+}
+
+static TachoEnd
+step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  Machine machine = { .walk = walk, .regs = regs };
+  TachoRegs caller = *regs;
+  Dwarf_Op *ops;
+  size_t n_ops;
+  TachoEnd end;
+
+  if (dwarf_frame_cfa (row, &ops, &n_ops) != 0)
+    return TACHO_END_NO_RULE;
+  end = evaluate (&machine, ops, n_ops, TRUE, &machine.cfa);
+  if (end != TACHO_STEPPED)
+    return end;
+
+  caller.valid &= arch->saved_mask;
+  tacho_regs_set (&caller, arch->sp, machine.cfa);
+  for (guint reg = 0; reg < arch->n_regs; reg++)
+    {
+      Location location;
+      guint64 value;
+
+      if (!get_location (row, reg, &location))
+        return TACHO_END_NO_RULE;
+      if (location.n_ops == 0)
+        continue;
+      end = evaluate (&machine, location.ops, location.n_ops, FALSE, &value);
+      if (end == TACHO_STEPPED)
+        tacho_regs_set (&caller, reg, value);
+      else if (reg == arch->ip || reg == arch->sp || end == TACHO_END_NO_RULE)
+        return end;
+      else if (machine.unreadable_addr >= regs->values[arch->sp]) /* else it was popped */
+        caller.valid &= ~(1U << reg);
+    }
+  *regs = caller;
+  return TACHO_STEPPED;
+}
+
+TachoEnd
+tacho_cfi_step (const TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  TachoModule *module = place->region->module;
+  g_autofree Dwarf_Frame *row = NULL;
+  Dwarf_CFI *cfi;
+  TachoFde fde;
+  TachoEnd end;
+
+  tacho_module_blame (module);
+  cfi = tacho_module_find_eh_frame (module, place->elf_addr, &fde);
+  if (cfi == NULL)
+    cfi = tacho_module_find_debug_frame (module, place->elf_addr, &fde);
+  if (cfi == NULL || dwarf_cfi_addrframe (cfi, place->elf_addr, &row) != 0)
+    return TACHO_END_NO_RULE;
+  end = step_by_row (walk, row, regs);
+  if (end == TACHO_STEPPED)
+    regs->in_call = (place->rule.flags & TACHO_RULE_INTERRUPTS) == 0;
+  return end;
+}

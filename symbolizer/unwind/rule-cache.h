@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds and remembers what the unwinder needs to know about addresses in files. The key is a file
+ * and an offset, so processes share the rules of their libraries. Worker only. */
+#pragma once
+
+#include "symbolizer/arch/arch.h"
+#include "symbolizer/unwind/module.h"
+
+#define TACHO_MAX_CACHED_RULES (96 * 1024) /* then it starts over */
+
+typedef enum
+{
+  TACHO_CALL_NONE = 1,
+  TACHO_CALL_CLOSED, /* of a function with unwind tables that never jumps to another */
+  TACHO_CALL_OPEN,   /* any code may be running under it */
+} TachoCall;
+
+typedef struct TachoRules TachoRules;
+
+TachoRules *tacho_rules_new (void);
+void tacho_rules_free (TachoRules *self);
+
+/* @module must be an ELF file. With @in_call, @file_offset is one less than a return address.
+ * The result is borrowed until the next call. */
+const TachoRule *tacho_rules_get (TachoRules *self, TachoModule *module, guint64 file_offset,
+                                  gboolean in_call);
+
+/* What kind of call ends at @elf_addr. */
+TachoCall tacho_rules_get_call (TachoRules *self, TachoModule *module, guint64 elf_addr);

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/unwind/unwinder.h"
+
+#include "symbolizer/runtimes/go/stacks.h"
+#include "symbolizer/unwind/cfi.h"
+#include "symbolizer/unwind/libunwind-step.h"
+#include "symbolizer/unwind/no-tables.h"
+
+#define MIN_CODE_ADDR 4096
+#define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
+#define MAX_STARTUP_FRAMES 2   /* in the C library, between the entry and the program's code */
+
+struct TachoUnwinder
+{
+  TachoUnwindMode mode;
+  TachoRules *rules;
+  TachoLibunwind *libunwind;
+  TachoFrame *frames;
+};
+
+TachoUnwinder *
+tacho_unwinder_new (TachoUnwindMode mode)
+{
+  TachoUnwinder *self = g_new0 (TachoUnwinder, 1);
+
+  self->mode = mode;
+  self->rules = tacho_rules_new ();
+  self->libunwind = tacho_libunwind_new ();
+  self->frames = g_new (TachoFrame, TACHO_MAX_USER_FRAMES);
+  return self;
+}
+
+void
+tacho_unwinder_free (TachoUnwinder *self)
+{
+  tacho_rules_free (self->rules);
+  tacho_libunwind_free (self->libunwind);
+  g_free (self->frames);
+  g_free (self);
+}
+
+static TachoEnd
+step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 context = regs->values[arch->sp] + (guint64) rule->cfa_offset;
+  TachoRegs interrupted = { .valid = (1U << arch->n_regs) - 1 };
+
+  for (guint reg = 0; reg < arch->n_regs; reg++)
+    {
+      guint64 slot = context + arch->signal_slots[reg] * arch->word_size;
+
+      if (!tacho_walk_read (walk, slot, &interrupted.values[reg]))
+        return tacho_walk_explain (walk, regs, slot);
+    }
+  *regs = interrupted;
+  return TACHO_STEPPED;
+}
+
+static TachoEnd
+step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  TachoEnd end;
+
+  if (place->frame.kind == TACHO_FRAME_OFFSET)
+    return TACHO_END_NO_FILE;
+  if (place->frame.kind == TACHO_FRAME_ELF &&
+      ((place->rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4))
+    return TACHO_END_BAD_FRAME;
+  if (self->mode == TACHO_UNWIND_LIBUNWIND &&
+      tacho_libunwind_step (self->libunwind, walk, place, regs, &end))
+    return end;
+
+  switch (place->rule.kind)
+    {
+    case TACHO_RULE_CFI:
+      return tacho_walk_apply (walk, &place->rule, regs);
+    case TACHO_RULE_COMPLEX:
+      end = tacho_cfi_step (walk, place, regs);
+      if (end == TACHO_END_NO_RULE)
+        tacho_libunwind_step (self->libunwind, walk, place, regs, &end);
+      return end;
+    case TACHO_RULE_SIGNAL:
+      return step_over_signal (walk, &place->rule, regs);
+    case TACHO_RULE_GO:
+    case TACHO_RULE_GO_SWITCH:
+      return tacho_go_step (walk, place, regs);
+    default:
+      return tacho_step_without_tables (walk, place, regs);
+    }
+}
+
+/* Adds the frame at @runtime_addr, or says why the walk ends before it. */
+static TachoEnd
+add_frame (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, TachoPlace *place)
+{
+  if (tacho_walk_locate (walk, runtime_addr, in_call, place))
+    {
+      /* A chain that came without a stack is another tool's result, and is kept as it is. */
+      if ((place->rule.flags & (TACHO_RULE_IS_NO_CALL | TACHO_RULE_IS_PLANTED)) ==
+              TACHO_RULE_IS_NO_CALL &&
+          place->rule.kind != TACHO_RULE_ENTRY && walk->user->n_copies > 0)
+        return TACHO_END_BAD_FRAME;
+      return tacho_walk_push (walk, place) ? TACHO_STEPPED : TACHO_END_TOO_DEEP;
+    }
+  if (walk->n_frames > 0)
+    return runtime_addr < MIN_CODE_ADDR ? TACHO_END_BAD_FRAME : TACHO_END_UNMAPPED;
+  walk->frames[walk->n_frames++] = (TachoFrame){ runtime_addr, { 0 }, TACHO_FRAME_UNMAPPED };
+  return TACHO_END_UNMAPPED;
+}
+
+/* Goes on from the frame at @place, which was added, for at most @max_frames more. */
+static TachoEnd
+walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs, guint max_frames)
+{
+  for (guint i = 0; !tacho_walk_is_entry (walk, place, regs); i++)
+    {
+      guint64 sp = regs->values[walk->arch->sp], ip = regs->values[walk->arch->ip];
+      TachoEnd end = i < max_frames ? step (self, walk, place, regs) : TACHO_END_TOO_DEEP;
+
+      if (end != TACHO_STEPPED)
+        return end;
+      if (regs->values[walk->arch->sp] == sp && regs->values[walk->arch->ip] == ip)
+        return TACHO_END_BAD_FRAME;
+      end = add_frame (walk, regs->values[walk->arch->ip], regs->in_call, place);
+      if (end != TACHO_STEPPED)
+        return end;
+    }
+  return TACHO_END_ENTRY;
+}
+
+/* Adds the kernel's chain from @index on. Returns TACHO_STEPPED if it ends for no known reason. */
+static TachoEnd
+add_chain (TachoWalk *walk, guint index)
+{
+  for (; index < walk->user->n_chain; index++)
+    {
+      TachoPlace place;
+      TachoEnd end = add_frame (walk, walk->user->chain[index], index > 0, &place);
+
+      if (end != TACHO_STEPPED)
+        return end;
+      if (tacho_walk_is_entry (walk, &place, NULL))
+        return TACHO_END_ENTRY;
+    }
+  return walk->user->n_chain == KERNEL_CHAIN_LIMIT ? TACHO_END_TOO_DEEP : TACHO_STEPPED;
+}
+
+/* Tables serve only where frame pointers never do: for a leaf or a signal frame, which need have
+ * none, and for the C library's start-up code. */
+static TachoEnd
+walk_by_fp (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint n_fp_steps = 0, n_frames, index;
+  TachoEnd end = TACHO_STEPPED;
+
+  while (end == TACHO_STEPPED)
+    {
+      TachoRegs caller = *regs;
+
+      if (tacho_walk_is_entry (walk, place, regs))
+        return TACHO_END_ENTRY;
+      if (!regs->in_call || place->rule.kind == TACHO_RULE_SIGNAL)
+        end = step (self, walk, place, &caller);
+      else if ((end = tacho_walk_follow_fp (walk, &caller)) == TACHO_STEPPED)
+        {
+          if (!tacho_is_return_address (walk, caller.values[arch->ip]))
+            break;
+          n_fp_steps++;
+        }
+      if (end != TACHO_STEPPED)
+        break;
+      *regs = caller;
+      end = add_frame (walk, regs->values[arch->ip], regs->in_call, place);
+      if (end != TACHO_STEPPED)
+        return end;
+    }
+
+  if (end == TACHO_END_ENTRY)
+    return end;
+  if (end == TACHO_END_COPY_LIMIT || end == TACHO_END_UNREADABLE)
+    {
+      index = tacho_walk_find_in_chain (walk, regs->values[arch->fp]);
+      return index > 0 && add_chain (walk, index) == TACHO_END_ENTRY ? TACHO_END_ENTRY : end;
+    }
+  n_frames = walk->n_frames;
+  if (n_fp_steps > 0 && walk_on (self, walk, place, regs, MAX_STARTUP_FRAMES) == TACHO_END_ENTRY)
+    return TACHO_END_ENTRY;
+  walk->n_frames = n_frames;
+  return TACHO_END_NO_RULE;
+}
+
+static TachoEnd
+walk_stack (TachoUnwinder *self, TachoWalk *walk)
+{
+  const TachoArch *arch = walk->arch;
+  const TachoUserState *user = walk->user;
+  TachoRegs regs = { 0 };
+  TachoPlace place;
+  TachoEnd end;
+
+  for (guint reg = 0; arch != NULL && reg < arch->n_regs; reg++)
+    if (user->regs_mask & G_GUINT64_CONSTANT (1) << arch->perf_regs[reg])
+      {
+        guint64 value = user->regs[arch->perf_regs[reg]];
+
+        tacho_regs_set (&regs, reg, arch->word_size == 4 ? (guint32) value : value);
+      }
+
+  if (arch == NULL || !tacho_regs_has (&regs, arch->ip) || !tacho_regs_has (&regs, arch->sp) ||
+      (user->n_copies == 0 && user->n_chain > 1))
+    {
+      if (user->n_chain == 0 && !user->chain_is_cut)
+        return TACHO_END_NO_REGISTERS;
+      end = add_chain (walk, 0);
+      if (end != TACHO_STEPPED)
+        return end;
+      return user->chain_is_cut ? TACHO_END_IMPORTED : TACHO_END_UNSTATED;
+    }
+
+  end = add_frame (walk, regs.values[arch->ip], FALSE, &place);
+  if (end != TACHO_STEPPED)
+    return end;
+  if (self->mode == TACHO_UNWIND_FP)
+    return walk_by_fp (self, walk, &place, &regs);
+  return walk_on (self, walk, &place, &regs, TACHO_MAX_USER_FRAMES);
+}
+
+TachoEnd
+tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
+                     const TachoUserState *user, const TachoFrame **frames, guint *n_frames)
+{
+  TachoWalk walk = { .arch = tacho_arch_for_abi (user->abi),
+                     .user = user,
+                     .space = space,
+                     .rules = self->rules,
+                     .time_ns = time_ns,
+                     .frames = self->frames };
+  TachoEnd end = walk_stack (self, &walk);
+
+  *frames = walk.frames;
+  *n_frames = walk.n_frames;
+  return end;
+}

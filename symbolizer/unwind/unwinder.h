@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Turns the registers and the copied stack of a sample into frames. Worker only.
+ * docs/unwinding.md describes how it decides. */
+#pragma once
+
+#include "symbolizer/unwind/space.h"
+
+typedef struct TachoUnwinder TachoUnwinder;
+
+TachoUnwinder *tacho_unwinder_new (TachoUnwindMode mode);
+void tacho_unwinder_free (TachoUnwinder *self);
+
+/* Sets the frames, leaf first and borrowed until the next call, and returns why they end. */
+TachoEnd tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
+                              const TachoUserState *user, const TachoFrame **frames,
+                              guint *n_frames);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoUnwinder, tacho_unwinder_free)

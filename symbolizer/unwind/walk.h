@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One walk up a copied stack, and the parts that every kind of step is made of. Worker only. */
+#pragma once
+
+#include "symbolizer/unwind/rule-cache.h"
+#include "symbolizer/unwind/space.h"
+
+#include <string.h>
+
+/* A step returns why the walk ends, or this with the registers set to the caller's. */
+#define TACHO_STEPPED TACHO_N_ENDS
+
+typedef struct
+{
+  guint64 values[TACHO_MAX_DWARF_REGS];
+  guint32 valid;    /* a bit for each */
+  gboolean in_call; /* the instruction pointer is a return address */
+} TachoRegs;
+
+/* Where a frame's code is. */
+typedef struct
+{
+  const TachoRegion *region;
+  TachoFrame frame;
+  guint64 elf_addr; /* of @rule; it and @rule are for TACHO_FRAME_ELF only */
+  TachoRule rule;
+} TachoPlace;
+
+typedef struct
+{
+  const TachoArch *arch;
+  const TachoUserState *user;
+  TachoSpace *space;
+  TachoRules *rules;
+  gint64 time_ns;
+  const TachoRegion *last_region;
+
+  TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
+  guint n_frames;
+} TachoWalk;
+
+static inline gboolean
+tacho_regs_has (const TachoRegs *regs, guint reg)
+{
+  return reg < TACHO_MAX_DWARF_REGS && (regs->valid & 1U << reg) != 0;
+}
+
+static inline void
+tacho_regs_set (TachoRegs *regs, guint reg, guint64 value)
+{
+  regs->values[reg] = value;
+  regs->valid |= 1U << reg;
+}
+
+/* Reads one word of the stack. */
+static inline gboolean
+tacho_walk_read (const TachoWalk *self, guint64 runtime_addr, guint64 *value)
+{
+  for (guint i = 0; i < self->user->n_copies; i++)
+    {
+      const TachoStackCopy *copy = &self->user->copies[i];
+      guint64 offset = runtime_addr - copy->runtime_addr;
+      guint32 narrow;
+
+      if (offset >= copy->size || copy->size - offset < self->arch->word_size)
+        continue;
+      if (G_LIKELY (self->arch->word_size == sizeof *value))
+        memcpy (value, copy->bytes + offset, sizeof *value);
+      else
+        {
+          memcpy (&narrow, copy->bytes + offset, sizeof narrow);
+          *value = narrow;
+        }
+      return TRUE;
+    }
+  return FALSE;
+}
+
+/* Why the frame in @regs could not read @runtime_addr. */
+TachoEnd tacho_walk_explain (const TachoWalk *self, const TachoRegs *regs, guint64 runtime_addr);
+
+/* FALSE if it is in no mapping. */
+gboolean tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call,
+                            TachoPlace *place);
+
+/* The entry in the JIT files for @runtime_addr, or 0. */
+guint32 tacho_walk_find_jit_entry (TachoWalk *self, guint64 runtime_addr);
+
+/* Adds a frame to the result. FALSE if there are too many. */
+gboolean tacho_walk_push (TachoWalk *self, const TachoPlace *place);
+
+/* Whether the frame at @place has no caller. @regs may be NULL. */
+gboolean tacho_walk_is_entry (const TachoWalk *self, const TachoPlace *place,
+                              const TachoRegs *regs);
+
+/* Steps by the CFA and the saved registers of @rule. */
+TachoEnd tacho_walk_apply (const TachoWalk *self, const TachoRule *rule, TachoRegs *regs);
+
+/* Steps to the frame that the frame pointer leads to, whatever that holds. */
+TachoEnd tacho_walk_follow_fp (const TachoWalk *self, TachoRegs *regs);
+
+/* The index in the kernel's chain of the return address that is saved next to @fp, or 0 unless
+ * the copies show that the kernel came by there. */
+guint tacho_walk_find_in_chain (const TachoWalk *self, guint64 fp);
