@@ -14,7 +14,7 @@
 #define N_PARTS 3
 #define MIN_PART_NS TACHO_NS_PER_SECOND
 
-struct TachoWindow
+struct TachoFlightRecorder
 {
   TachoRecording *recording;
   gint64 length_ns;
@@ -27,7 +27,7 @@ struct TachoWindow
 };
 
 static void
-rotate (TachoWindow *self)
+rotate (TachoFlightRecorder *self)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   tacho_autofd int fd = tacho_open_scratch (NULL);
@@ -44,7 +44,7 @@ rotate (TachoWindow *self)
 static gpointer
 run_thread (gpointer data)
 {
-  TachoWindow *self = data;
+  TachoFlightRecorder *self = data;
   gint64 part_ms = MAX (self->length_ns / N_PARTS, MIN_PART_NS) / TACHO_NS_PER_MS + 1;
   struct pollfd fds[] = { { tacho_recording_get_done_fd (self->recording), POLLIN, 0 },
                           { self->quit_fd, POLLIN, 0 } };
@@ -56,10 +56,10 @@ run_thread (gpointer data)
   return NULL;
 }
 
-TachoWindow *
-tacho_window_start (TachoRecording *recording, gint64 length_ns, GError **error)
+TachoFlightRecorder *
+tacho_flight_recorder_start (TachoRecording *recording, gint64 length_ns, GError **error)
 {
-  g_autoptr (TachoWindow) self = g_new0 (TachoWindow, 1);
+  g_autoptr (TachoFlightRecorder) self = g_new0 (TachoFlightRecorder, 1);
 
   self->recording = recording;
   self->length_ns = length_ns;
@@ -78,7 +78,7 @@ tacho_window_start (TachoRecording *recording, gint64 length_ns, GError **error)
 }
 
 void
-tacho_window_free (TachoWindow *self)
+tacho_flight_recorder_free (TachoFlightRecorder *self)
 {
   if (self->thread != NULL)
     {
@@ -93,7 +93,7 @@ tacho_window_free (TachoWindow *self)
 }
 
 gboolean
-tacho_window_wait (TachoWindow *self, GError **error)
+tacho_flight_recorder_wait (TachoFlightRecorder *self, GError **error)
 {
   if (tacho_recording_wait (self->recording, error))
     return TRUE;
@@ -105,7 +105,7 @@ tacho_window_wait (TachoWindow *self, GError **error)
 /* After a failed write the parts still hold all that came before it. The last is then cut short,
  * and its note says so in what is saved. */
 static gboolean
-open_parts (TachoWindow *self, TachoMerge *merge, gint64 *last_ns, GError **error)
+open_parts (TachoFlightRecorder *self, TachoMerge *merge, gint64 *last_ns, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   g_autoptr (GError) failure = NULL;
@@ -131,7 +131,7 @@ open_parts (TachoWindow *self, TachoMerge *merge, gint64 *last_ns, GError **erro
 }
 
 gboolean
-tacho_window_save (TachoWindow *self, int fd, GError **error)
+tacho_flight_recorder_save (TachoFlightRecorder *self, int fd, GError **error)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);

@@ -5,17 +5,18 @@
 
 #include "collector/recording.h"
 
-typedef struct TachoWindow TachoWindow;
+typedef struct TachoFlightRecorder TachoFlightRecorder;
 
 /* Starts @recording, which must outlive the result. It is stopped and waited for as usual. */
-TachoWindow *tacho_window_start (TachoRecording *recording, gint64 length_ns, GError **error);
-void tacho_window_free (TachoWindow *self);
+TachoFlightRecorder *tacho_flight_recorder_start (TachoRecording *recording, gint64 length_ns,
+                                                  GError **error);
+void tacho_flight_recorder_free (TachoFlightRecorder *self);
 
 /* As tacho_recording_wait, with an error that says where the scratch files are. */
-gboolean tacho_window_wait (TachoWindow *self, GError **error);
+gboolean tacho_flight_recorder_wait (TachoFlightRecorder *self, GError **error);
 
 /* Blocks while it writes the newest @length_ns as a complete capture, during or after recording,
  * and also after that has failed. */
-gboolean tacho_window_save (TachoWindow *self, int fd, GError **error);
+gboolean tacho_flight_recorder_save (TachoFlightRecorder *self, int fd, GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoWindow, tacho_window_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFlightRecorder, tacho_flight_recorder_free)

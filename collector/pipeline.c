@@ -9,7 +9,7 @@
 
 #define QUEUE_SIZE (2 * 1024 * 1024)
 #define DICT_LIMIT (16 * 1024 * 1024)
-#define FRUGAL_DICT_LIMIT (12 * 1024 * 1024)
+#define ALWAYS_ON_DICT_LIMIT (12 * 1024 * 1024)
 #define UNSAMPLED "[not sampled]"
 #define RECORDS_PER_ROUND 256
 #define SETTLE_NS (2 * TACHO_NS_PER_SECOND)
@@ -183,7 +183,7 @@ identify (TachoPipeline *self, TachoThread *thread, const TachoSampleRecord *sam
     tacho_process_take_dumpable (process, sample->dumpable);
 
   /* The history shows a sample to its owner, so there a likely owner is not enough. */
-  if (sample != NULL && options->frugal && process->pid > 0)
+  if (sample != NULL && options->always_on && process->pid > 0)
     tacho_process_prove_owner (process, sample,
                                (TachoSighting){ process->pid, thread->tid, self->now_ns, 0 },
                                self->lookahead);
@@ -230,7 +230,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
 
   *context = (TachoContext){
     .options = *options,
-    .errands = tacho_errands_new (),
+    .io = tacho_blocking_io_new (),
     .dict = tacho_dict_new (),
     .dict_serial = 1,
     .unwound = on_unwound,
@@ -241,7 +241,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
   if (context->options.worker.queue_size == 0)
     context->options.worker.queue_size = QUEUE_SIZE;
   context->pins =
-      tacho_pins_new (options->past, options->frugal, context->errands, on_pin_forgotten, self);
+      tacho_pins_new (options->past, options->always_on, context->io, on_pin_forgotten, self);
   if (options->past == NULL)
     self->lookahead = tacho_lookahead_new ();
   self->tracker =
@@ -263,7 +263,7 @@ tacho_pipeline_free (TachoPipeline *self)
   tacho_labels_free (self->labels);
   g_clear_pointer (&self->lookahead, tacho_lookahead_free);
   tacho_pins_free (self->context.pins);
-  tacho_errands_free (self->context.errands);
+  tacho_blocking_io_free (self->context.io);
   tacho_dict_unref (self->context.dict);
   g_free (self);
 }
@@ -471,11 +471,11 @@ static void
 renew_dict (TachoPipeline *self, TachoOwed owed)
 {
   TachoContext *context = &self->context;
-  gsize limit = context->options.frugal ? FRUGAL_DICT_LIMIT : DICT_LIMIT;
+  gsize limit = context->options.always_on ? ALWAYS_ON_DICT_LIMIT : DICT_LIMIT;
   gsize size = tacho_dict_size (context->dict);
   gboolean live = self->lookahead != NULL;
 
-  if (size < limit || (size < 2 * limit && !context->options.frugal &&
+  if (size < limit || (size < 2 * limit && !context->options.always_on &&
                        (owed == TACHO_OWED_INLINES || tacho_lanes_await_jit_files (self->lanes))))
     return;
   tacho_lanes_settle (self->lanes, TACHO_OWED_NOTHING, TRUE, live ? SETTLE_NS : FINISH_NS);

@@ -335,7 +335,7 @@ record (TachoRecording *self)
         return;
       wake_ns = self->n_unflushed > 0 ? self->flushed_ns + options->flush_ms * TACHO_NS_PER_MS
                                       : self->flushed_ns + HEARTBEAT_NS;
-      if (!options->sampler.relaxed && tacho_pipeline_follows_perf_map (self->pipeline))
+      if (!options->sampler.always_on && tacho_pipeline_follows_perf_map (self->pipeline))
         wake_ns = MIN (wake_ns, now_ns + SHORT_BATCH_NS);
     }
 }

@@ -73,7 +73,7 @@ on_terminate (gpointer data)
   if (self->shutdown_us == 0)
     {
       self->shutdown_us = g_get_monotonic_time ();
-      tacho_manager_notify ("STOPPING=1");
+      tacho_systemd_notify ("STOPPING=1");
       tacho_history_stop (self->history);
       tacho_jobs_close (self->jobs, tacho_job_interrupt);
       g_timeout_add (SHUTDOWN_STEP_MS, on_shutdown_step, self);
@@ -86,7 +86,7 @@ on_bus_closed (GDBusConnection *connection, gboolean vanished, GError *error, gp
 {
   Daemon *self = data;
 
-  tacho_manager_log (LOG_WARNING, "the bus has gone away");
+  tacho_systemd_log (LOG_WARNING, "the bus has gone away");
   tacho_service_cancel_calls (self->service);
   on_terminate (self);
 }
@@ -102,17 +102,17 @@ on_reload (gpointer data)
 
   if (self->shutdown_us != 0)
     return G_SOURCE_CONTINUE;
-  tacho_manager_notify (state);
+  tacho_systemd_notify (state);
   settings = tacho_settings_load (&self->flags, &error);
   if (settings != NULL)
     {
       tacho_service_set_settings (self->service, settings);
       tacho_history_set_settings (self->history, settings);
-      tacho_manager_log (LOG_INFO, "reloaded the settings");
+      tacho_systemd_log (LOG_INFO, "reloaded the settings");
     }
   else
-    tacho_manager_log (LOG_ERR, "%s; the old settings stay", error->message);
-  tacho_manager_notify ("READY=1");
+    tacho_systemd_log (LOG_ERR, "%s; the old settings stay", error->message);
+  tacho_systemd_notify ("READY=1");
   return G_SOURCE_CONTINUE;
 }
 
@@ -123,7 +123,7 @@ on_watchdog (gpointer data)
   Daemon *self = data;
 
   if (tacho_history_check_pulse (self->history))
-    tacho_manager_notify ("WATCHDOG=1");
+    tacho_systemd_notify ("WATCHDOG=1");
   return G_SOURCE_CONTINUE;
 }
 
@@ -154,7 +154,7 @@ static gboolean
 start (Daemon *self, TachoSettings *settings, GError **error)
 {
   gboolean session = self->flags.session_bus;
-  guint watchdog_ms = tacho_manager_get_watchdog_ms ();
+  guint watchdog_ms = tacho_systemd_get_watchdog_ms ();
 
   g_unix_signal_add (SIGTERM, on_terminate, self);
   g_unix_signal_add (SIGINT, on_terminate, self);
@@ -176,7 +176,7 @@ start (Daemon *self, TachoSettings *settings, GError **error)
   tacho_history_start (self->history);
   if (watchdog_ms > 0)
     g_timeout_add (MAX (watchdog_ms / PINGS_PER_WATCHDOG_PERIOD, 1), on_watchdog, self);
-  tacho_manager_notify ("READY=1");
+  tacho_systemd_notify ("READY=1");
   return TRUE;
 }
 
@@ -197,12 +197,12 @@ serve (Daemon *self, TachoSettings *settings)
       ok = g_dbus_connection_flush_sync (self->connection, NULL, NULL);
     }
   else
-    tacho_manager_log (LOG_ERR, "%s", error->message);
+    tacho_systemd_log (LOG_ERR, "%s", error->message);
 
   tacho_history_join (self->history);
   if (self->service != NULL && is_busy (self))
     {
-      tacho_manager_log (LOG_WARNING, "leaving behind a call or a recording that does not end");
+      tacho_systemd_log (LOG_WARNING, "leaving behind a call or a recording that does not end");
       _exit (EXIT_FAILURE);
     }
   g_clear_pointer (&self->service, tacho_service_free);
@@ -256,10 +256,10 @@ main (int argc, char **argv)
   gboolean check = FALSE;
   gboolean version = FALSE;
 
-  tacho_manager_init ();
+  tacho_systemd_init ();
   if (!parse_arguments (argc, argv, &daemon.flags, &check, &version, &error))
     {
-      tacho_manager_log (LOG_ERR, "%s; see 'tachod --help'", error->message);
+      tacho_systemd_log (LOG_ERR, "%s; see 'tachod --help'", error->message);
       return EXIT_USAGE;
     }
   if (version)
@@ -269,7 +269,7 @@ main (int argc, char **argv)
   settings = tacho_settings_load (&daemon.flags, &error);
   if (settings == NULL)
     {
-      tacho_manager_log (LOG_ERR, "%s", error->message);
+      tacho_systemd_log (LOG_ERR, "%s", error->message);
       return EXIT_USAGE;
     }
   if (check)

@@ -39,7 +39,7 @@ take_number (const char *variable, guint64 fallback)
 }
 
 void
-tacho_manager_init (void)
+tacho_systemd_init (void)
 {
   const char *path = g_getenv ("NOTIFY_SOCKET");
   guint64 watchdog_us = take_number ("WATCHDOG_USEC", 0);
@@ -57,7 +57,7 @@ tacho_manager_init (void)
 }
 
 void
-tacho_manager_log (int priority, const char *format, ...)
+tacho_systemd_log (int priority, const char *format, ...)
 {
   g_autofree char *message = NULL;
   g_autofree char *line = NULL;
@@ -74,7 +74,7 @@ tacho_manager_log (int priority, const char *format, ...)
 }
 
 void
-tacho_manager_notify (const char *state)
+tacho_systemd_notify (const char *state)
 {
   tacho_autofd int fd = notify_length > 0 ? socket (AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0) : -1;
 
@@ -85,7 +85,7 @@ tacho_manager_notify (const char *state)
 }
 
 guint
-tacho_manager_get_watchdog_ms (void)
+tacho_systemd_get_watchdog_ms (void)
 {
   return watchdog_ms;
 }

@@ -6,13 +6,13 @@
 #include <syslog.h>
 
 /* Takes systemd's variables out of the environment, so call it before there are threads. */
-void tacho_manager_init (void);
+void tacho_systemd_init (void);
 
 /* Prints a line on stderr, with @priority (as in syslog) if that is the journal. */
-void tacho_manager_log (int priority, const char *format, ...) G_GNUC_PRINTF (2, 3);
+void tacho_systemd_log (int priority, const char *format, ...) G_GNUC_PRINTF (2, 3);
 
 /* Sends a state such as "READY=1", if anyone listens. */
-void tacho_manager_notify (const char *state);
+void tacho_systemd_notify (const char *state);
 
 /* How long the daemon may stay silent, or 0 for ever. */
-guint tacho_manager_get_watchdog_ms (void);
+guint tacho_systemd_get_watchdog_ms (void);

@@ -238,7 +238,7 @@ read_lines (Folded *self, GError **error)
 gboolean
 tacho_folded_convert (const TachoImportJob *job, int fd, GError **error)
 {
-  g_autoptr (TachoStream) utf8 = tacho_filter_utf16 (job->stream);
+  g_autoptr (TachoStream) utf8 = tacho_unwrap_utf16 (job->stream);
   g_autoptr (GString) line = g_string_new (NULL);
   g_autoptr (GString) bad_numbers = g_string_new (NULL);
   Folded self = {

@@ -141,7 +141,7 @@ input_open (Input *self, const char *path, const TachoImportOptions *options, GE
   *job = (TachoImportJob){ .options = options != NULL ? options : &defaults, .folder_fd = -1 };
   if (!open_raw (job, path, error))
     return FALSE;
-  job->stream = tacho_filter_gzip (job->raw);
+  job->stream = tacho_unwrap_gzip (job->raw);
   if (job->stream == NULL)
     job->stream = job->raw;
 

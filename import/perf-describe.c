@@ -48,7 +48,7 @@ describe_events (TachoWriter *writer, const char *name, const TachoPerfEvents *e
 
 static void
 describe_damage (TachoWriter *writer, const char *name, const TachoPerfHeader *header,
-                 const TachoPerfWindowStats *stats)
+                 const TachoPerfReorderStats *stats)
 {
   if (header->unfinished)
     tacho_import_note (writer, "cut",

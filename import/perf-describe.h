@@ -9,7 +9,7 @@
 /* What came to light during a conversion. */
 typedef struct
 {
-  TachoPerfWindowStats stats;
+  TachoPerfReorderStats stats;
   TachoPerfKernelState kernel;
   gboolean foreign_stacks; /* copied stacks of a processor that cannot be unwound */
   gboolean doubted_files;  /* files without a build ID that were found and not used */

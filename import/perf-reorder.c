@@ -24,7 +24,7 @@ typedef struct
   guint64 data[];
 } Entry;
 
-struct TachoPerfWindow
+struct TachoPerfReorder
 {
   TachoPerfHeader *header;
   TachoStream *stream;
@@ -44,15 +44,15 @@ struct TachoPerfWindow
 
   Entry *taken;
   guint8 *stack_bytes;
-  TachoPerfWindowStats stats;
+  TachoPerfReorderStats stats;
 };
 
-TachoPerfWindow *
-tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end, guint n_files)
+TachoPerfReorder *
+tacho_perf_reorder_new (TachoPerfHeader *header, TachoStream *stream, guint64 end, guint n_files)
 {
-  TachoPerfWindow *self = g_new (TachoPerfWindow, 1);
+  TachoPerfReorder *self = g_new (TachoPerfReorder, 1);
 
-  *self = (TachoPerfWindow){
+  *self = (TachoPerfReorder){
     .header = header,
     .stream = stream,
     .framing = tacho_perf_framing_new (stream, end, header->swapped),
@@ -65,7 +65,7 @@ tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end
 }
 
 void
-tacho_perf_window_free (TachoPerfWindow *self)
+tacho_perf_reorder_free (TachoPerfReorder *self)
 {
   tacho_perf_framing_free (self->framing);
   g_ptr_array_unref (self->heap);
@@ -81,7 +81,7 @@ is_older (const Entry *a, const Entry *b)
 }
 
 static void
-push (TachoPerfWindow *self, Entry *entry)
+push (TachoPerfReorder *self, Entry *entry)
 {
   guint at = self->heap->len;
 
@@ -93,7 +93,7 @@ push (TachoPerfWindow *self, Entry *entry)
 }
 
 static Entry *
-pop (TachoPerfWindow *self)
+pop (TachoPerfReorder *self)
 {
   Entry *oldest = g_ptr_array_steal_index_fast (self->heap, 0);
   gpointer *heap = self->heap->pdata;
@@ -165,7 +165,7 @@ entry_new (const TachoPerfFrame *frame, const TachoRecord *record)
 }
 
 static TachoDecodeStatus
-decode (TachoPerfWindow *self, const TachoPerfLayout *layout, TachoPerfFrame *frame,
+decode (TachoPerfReorder *self, const TachoPerfLayout *layout, TachoPerfFrame *frame,
         TachoRecord *record)
 {
   TachoDecodeStatus status;
@@ -188,7 +188,7 @@ decode (TachoPerfWindow *self, const TachoPerfLayout *layout, TachoPerfFrame *fr
 }
 
 static gint64
-choose_time (const TachoPerfWindow *self, const TachoPerfLayout *layout, const TachoRecord *record)
+choose_time (const TachoPerfReorder *self, const TachoPerfLayout *layout, const TachoRecord *record)
 {
   gint64 time_ns = record->time_ns <= TACHO_PERF_MAX_TIME_NS ? MAX (record->time_ns, 0) : 0;
 
@@ -199,7 +199,7 @@ choose_time (const TachoPerfWindow *self, const TachoPerfLayout *layout, const T
 }
 
 static void
-add (TachoPerfWindow *self, TachoPerfFrame *frame)
+add (TachoPerfReorder *self, TachoPerfFrame *frame)
 {
   TachoPerfEvent *event = tacho_perf_events_find (&self->header->events, &frame->raw);
   TachoDecodeStatus status = TACHO_DECODE_CORRUPT;
@@ -225,7 +225,7 @@ add (TachoPerfWindow *self, TachoPerfFrame *frame)
 }
 
 static gboolean
-read_one (TachoPerfWindow *self, GError **error)
+read_one (TachoPerfReorder *self, GError **error)
 {
   TachoPerfFrame frame;
 
@@ -249,7 +249,7 @@ read_one (TachoPerfWindow *self, GError **error)
 }
 
 static gboolean
-is_full (const TachoPerfWindow *self)
+is_full (const TachoPerfReorder *self)
 {
   guint64 wanted = (guint64) self->header->n_cpus * TACHO_PERF_WINDOW_PER_CPU;
 
@@ -257,7 +257,7 @@ is_full (const TachoPerfWindow *self)
 }
 
 gboolean
-tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error)
+tacho_perf_reorder_peek (TachoPerfReorder *self, gint64 *time_ns, GError **error)
 {
   for (;;)
     {
@@ -278,7 +278,7 @@ tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error)
 }
 
 void
-tacho_perf_window_take (TachoPerfWindow *self, TachoPerfItem *item)
+tacho_perf_reorder_take (TachoPerfReorder *self, TachoPerfItem *item)
 {
   TachoRecord *record = &item->record;
   Entry *entry = pop (self);
@@ -302,8 +302,8 @@ tacho_perf_window_take (TachoPerfWindow *self, TachoPerfItem *item)
     record->sample.user.copies[record->sample.user.n_copies++] = entry->stack;
 }
 
-TachoPerfWindowStats
-tacho_perf_window_get_stats (const TachoPerfWindow *self)
+TachoPerfReorderStats
+tacho_perf_reorder_get_stats (const TachoPerfReorder *self)
 {
   return self->stats;
 }

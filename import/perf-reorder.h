@@ -17,7 +17,7 @@ typedef struct
   guint64 late;        /* records that came after newer ones had been forced out */
   gint64 first_ns;     /* the earliest time so far, or G_MAXINT64 */
   TachoPerfDamage damage;
-} TachoPerfWindowStats;
+} TachoPerfReorderStats;
 
 /* A record, and what else the file says of it. */
 typedef struct
@@ -29,19 +29,19 @@ typedef struct
   gboolean is_user_chain; /* it is no sample, but that chain */
 } TachoPerfItem;
 
-typedef struct TachoPerfWindow TachoPerfWindow;
+typedef struct TachoPerfReorder TachoPerfReorder;
 
 /* Borrows @header, which it adds to, and @stream, which it reads up to the offset @end.
  * It keeps to its share of the memory for @n_files. */
-TachoPerfWindow *tacho_perf_window_new (TachoPerfHeader *header, TachoStream *stream, guint64 end,
-                                        guint n_files);
-void tacho_perf_window_free (TachoPerfWindow *self);
+TachoPerfReorder *tacho_perf_reorder_new (TachoPerfHeader *header, TachoStream *stream, guint64 end,
+                                          guint n_files);
+void tacho_perf_reorder_free (TachoPerfReorder *self);
 
 /* Reads on until it knows the time of the next record, which is 0 for what perf found before it
  * began. Returns FALSE at the end, and past a limit, which sets @error. */
-gboolean tacho_perf_window_peek (TachoPerfWindow *self, gint64 *time_ns, GError **error);
+gboolean tacho_perf_reorder_peek (TachoPerfReorder *self, gint64 *time_ns, GError **error);
 
 /* Takes that record, which is borrowed until the next call. */
-void tacho_perf_window_take (TachoPerfWindow *self, TachoPerfItem *item);
+void tacho_perf_reorder_take (TachoPerfReorder *self, TachoPerfItem *item);
 
-TachoPerfWindowStats tacho_perf_window_get_stats (const TachoPerfWindow *self);
+TachoPerfReorderStats tacho_perf_reorder_get_stats (const TachoPerfReorder *self);

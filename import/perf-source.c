@@ -68,7 +68,7 @@ offer (TachoPerfSource *self, guint window, GError **error)
   GError *failure = NULL;
   gint64 time_ns;
 
-  if (tacho_perf_window_peek (g_ptr_array_index (self->windows, window), &time_ns, &failure))
+  if (tacho_perf_reorder_peek (g_ptr_array_index (self->windows, window), &time_ns, &failure))
     tacho_order_offer (self->order, window, time_ns);
   if (failure == NULL)
     return TRUE;
@@ -85,7 +85,7 @@ tacho_perf_source_new (const TachoImportJob *job, TachoPerfHeader *header, GErro
   *self = (TachoPerfSource){
     .job = job,
     .streams = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_stream_free),
-    .windows = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_perf_window_free),
+    .windows = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_perf_reorder_free),
     .order = tacho_order_new (),
     .taken = NO_WINDOW,
   };
@@ -104,7 +104,7 @@ tacho_perf_source_new (const TachoImportJob *job, TachoPerfHeader *header, GErro
       TachoStream *stream = i == 0 ? job->stream : g_ptr_array_index (self->streams, i - 1);
       guint64 end = i == 0 ? header->data_end : TACHO_PERF_TO_THE_END;
 
-      g_ptr_array_add (self->windows, tacho_perf_window_new (header, stream, end, n_files));
+      g_ptr_array_add (self->windows, tacho_perf_reorder_new (header, stream, end, n_files));
       if (!offer (self, i, error))
         return NULL;
     }
@@ -144,7 +144,7 @@ tacho_perf_source_next (TachoPerfSource *self, TachoPerfItem *item, GError **err
     return FALSE;
   if (!tacho_order_take (self->order, G_MAXINT64, &self->taken, &time_ns))
     return FALSE;
-  tacho_perf_window_take (g_ptr_array_index (self->windows, self->taken), item);
+  tacho_perf_reorder_take (g_ptr_array_index (self->windows, self->taken), item);
   if (item->record.time_ns != 0)
     item->record.time_ns = time_ns;
   if (self->n_records++ % RECORDS_PER_TICK == 0)
@@ -152,14 +152,15 @@ tacho_perf_source_next (TachoPerfSource *self, TachoPerfItem *item, GError **err
   return TRUE;
 }
 
-TachoPerfWindowStats
+TachoPerfReorderStats
 tacho_perf_source_get_stats (const TachoPerfSource *self)
 {
-  TachoPerfWindowStats total = { .first_ns = G_MAXINT64 };
+  TachoPerfReorderStats total = { .first_ns = G_MAXINT64 };
 
   for (guint i = 0; i < self->windows->len; i++)
     {
-      TachoPerfWindowStats one = tacho_perf_window_get_stats (g_ptr_array_index (self->windows, i));
+      TachoPerfReorderStats one =
+          tacho_perf_reorder_get_stats (g_ptr_array_index (self->windows, i));
 
       total.undecodable += one.undecodable;
       total.late += one.late;

@@ -15,10 +15,10 @@ TachoPerfSource *tacho_perf_source_new (const TachoImportJob *job, TachoPerfHead
                                         GError **error);
 void tacho_perf_source_free (TachoPerfSource *self);
 
-/* As tacho_perf_window_take. Returns FALSE at the end, and past a limit, which sets @error. */
+/* As tacho_perf_reorder_take. Returns FALSE at the end, and past a limit, which sets @error. */
 gboolean tacho_perf_source_next (TachoPerfSource *self, TachoPerfItem *item, GError **error);
 
 /* Over all files. */
-TachoPerfWindowStats tacho_perf_source_get_stats (const TachoPerfSource *self);
+TachoPerfReorderStats tacho_perf_source_get_stats (const TachoPerfSource *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPerfSource, tacho_perf_source_free)

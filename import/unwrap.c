@@ -103,7 +103,7 @@ filter_new (TachoStream *source, gpointer converter, TachoStreamRead read)
 }
 
 TachoStream *
-tacho_filter_gzip (TachoStream *source)
+tacho_unwrap_gzip (TachoStream *source)
 {
   if (peek_u16 (source) != GZIP_MAGIC)
     return NULL;
@@ -111,7 +111,7 @@ tacho_filter_gzip (TachoStream *source)
 }
 
 TachoStream *
-tacho_filter_utf16 (TachoStream *source)
+tacho_unwrap_utf16 (TachoStream *source)
 {
   guint16 mark = peek_u16 (source);
   GCharsetConverter *converter = NULL;

@@ -11,7 +11,7 @@
 #define TACHO_GZIP_FREE_MIB 16
 
 /* One or more gzip members. It fails with TACHO_ERROR_LIMIT once it has grown past the above. */
-TachoStream *tacho_filter_gzip (TachoStream *source);
+TachoStream *tacho_unwrap_gzip (TachoStream *source);
 
 /* UTF-16 with a byte-order mark, as PowerShell redirects text, into UTF-8. */
-TachoStream *tacho_filter_utf16 (TachoStream *source);
+TachoStream *tacho_unwrap_utf16 (TachoStream *source);

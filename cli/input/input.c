@@ -143,7 +143,7 @@ static void
 improve_names (TachoInput *self)
 {
   const GPtrArray *readers = tacho_merge_get_readers (self->merge);
-  const TachoNamesOptions options = {
+  const TachoResymbolizeOptions options = {
     .debug_dirs = (const char *const *) self->options->debug_dirs,
     .no_inline = self->spec.hide_inlined,
   };
@@ -151,7 +151,7 @@ improve_names (TachoInput *self)
 
   for (guint i = 0; i < readers->len; i++)
     tacho_reader_load_locations (readers->pdata[i]);
-  if (!tacho_names_improve (self->dict, &options, &error))
+  if (!tacho_resymbolize (self->dict, &options, &error))
     tacho_cli_say ("cannot add inlined frames and lines: %s", error->message);
 }
 

@@ -19,8 +19,8 @@
 typedef struct
 {
   TachoDict *dict;
-  TachoNamesOptions options;
-  TachoNamesResult result;
+  TachoResymbolizeOptions options;
+  TachoResymbolizeResult result;
   GPtrArray *debug_dirs; /* absolute, with NULL at the end */
   TachoNameAsker *asker;
   TachoDebuginfod *debuginfod;
@@ -338,9 +338,10 @@ improve_all (Job *job)
 }
 
 gboolean
-tacho_names_improve (TachoDict *dict, const TachoNamesOptions *options, GError **error)
+tacho_resymbolize (TachoDict *dict, const TachoResymbolizeOptions *options, GError **error)
 {
-  Job job = { .dict = dict, .options = options != NULL ? *options : (TachoNamesOptions){ 0 } };
+  Job job = { .dict = dict,
+              .options = options != NULL ? *options : (TachoResymbolizeOptions){ 0 } };
   g_autoptr (GPtrArray) debug_dirs = g_ptr_array_new_null_terminated (1, g_free, TRUE);
   gboolean ok;
 

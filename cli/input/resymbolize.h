@@ -11,7 +11,7 @@ typedef struct
   guint improved;
   guint unnamed;       /* still without a function name */
   guint missing_files; /* neither they nor their debug files were found */
-} TachoNamesResult;
+} TachoResymbolizeResult;
 
 /* Zeroes, or a NULL pointer, give the defaults. */
 typedef struct
@@ -19,17 +19,18 @@ typedef struct
   const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
   gboolean signatures;           /* keep C++ parameter lists */
   gboolean no_inline;            /* function names only */
-  gboolean asks_about_all;  /* debuginfod is told of private files too, not only the system's */
-  TachoNamesResult *result; /* filled in, unless NULL */
-} TachoNamesOptions;
+  gboolean asks_about_all; /* debuginfod is told of private files too, not only the system's */
+  TachoResymbolizeResult *result; /* filled in, unless NULL */
+} TachoResymbolizeOptions;
 
 /* Renames the locations of @dict. Fails only if no worker can be started. */
-gboolean tacho_names_improve (TachoDict *dict, const TachoNamesOptions *options, GError **error);
+gboolean tacho_resymbolize (TachoDict *dict, const TachoResymbolizeOptions *options,
+                            GError **error);
 
 /* The same for the capture at @path, which is replaced in one step, and only if a name improved. */
-gboolean tacho_names_improve_capture (const char *path, const TachoNamesOptions *options,
-                                      GError **error);
+gboolean tacho_resymbolize_capture (const char *path, const TachoResymbolizeOptions *options,
+                                    GError **error);
 
 /* The same, but always writes the result, to @output_path. */
-gboolean tacho_names_improve_copy (const char *path, const char *output_path,
-                                   const TachoNamesOptions *options, GError **error);
+gboolean tacho_resymbolize_copy (const char *path, const char *output_path,
+                                 const TachoResymbolizeOptions *options, GError **error);

@@ -25,7 +25,7 @@ tacho_choose_local_units (TachoFilterSpec *spec)
 {
   for (GStrv name = spec->units; name != NULL && *name != NULL; name++)
     settle (name, spec->containers != NULL ? tacho_unit_of_any_owner (*name)
-                                           : tacho_systemd_resolve (*name, NULL));
+                                           : tacho_unit_names_resolve (*name, NULL));
 }
 
 static gboolean

@@ -14,7 +14,7 @@
 struct TachoRecorder
 {
   TachoRecording *recording;
-  TachoWindow *window;
+  TachoFlightRecorder *window;
   TachoClient *client;
   TachoRemote *remote;
 };
@@ -24,7 +24,7 @@ start_here (TachoRecorder *self, gint64 window_ns, int fd, GError **error)
 {
   if (window_ns == 0)
     return tacho_recording_start (self->recording, fd, error);
-  self->window = tacho_window_start (self->recording, window_ns, error);
+  self->window = tacho_flight_recorder_start (self->recording, window_ns, error);
   return self->window != NULL;
 }
 
@@ -79,7 +79,7 @@ tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
 void
 tacho_recorder_free (TachoRecorder *self)
 {
-  g_clear_pointer (&self->window, tacho_window_free);
+  g_clear_pointer (&self->window, tacho_flight_recorder_free);
   g_clear_pointer (&self->recording, tacho_recording_free);
   g_clear_pointer (&self->remote, tacho_remote_free);
   g_clear_pointer (&self->client, tacho_client_free);
@@ -106,7 +106,7 @@ gboolean
 tacho_recorder_wait (TachoRecorder *self, GError **error)
 {
   if (self->window != NULL)
-    return tacho_window_wait (self->window, error);
+    return tacho_flight_recorder_wait (self->window, error);
   return self->remote != NULL ? tacho_remote_wait (self->remote, error)
                               : tacho_recording_wait (self->recording, error);
 }
@@ -139,5 +139,5 @@ gboolean
 tacho_recorder_save (TachoRecorder *self, int fd, GError **error)
 {
   return self->remote != NULL ? tacho_remote_save (self->remote, fd, error)
-                              : tacho_window_save (self->window, fd, error);
+                              : tacho_flight_recorder_save (self->window, fd, error);
 }

@@ -28,7 +28,7 @@ typedef struct
   TachoRecorder *recorder;
   int signal_fd;
   sigset_t signals;
-  gboolean has_ticker;
+  gboolean has_status_line;
   gint64 start_ns;
   guint n_interrupts;
   gboolean was_cut_off; /* we ended the command, so its status says nothing */
@@ -117,10 +117,10 @@ start (Run *self, const TachoGlobals *globals, GError **error)
 }
 
 static void
-erase_ticker (const Run *self)
+erase_status_line (const Run *self)
 {
-  if (self->has_ticker)
-    tacho_ticker_erase ();
+  if (self->has_status_line)
+    tacho_status_line_erase ();
 }
 
 static void
@@ -129,7 +129,7 @@ on_snapshot_request (Run *self)
   g_autoptr (GError) error = NULL;
   g_autofree char *path = NULL;
 
-  erase_ticker (self);
+  erase_status_line (self);
   if (self->plan->window_ns == 0)
     return;
   if ((path = tacho_record_output_snapshot (self->output, self->recorder, &error)) == NULL)
@@ -179,20 +179,20 @@ follow (Run *self)
     {
       gboolean may_hint = self->n_interrupts > 0 && !has_hinted;
 
-      if (poll (fds, G_N_ELEMENTS (fds), self->has_ticker || may_hint ? TICK_MS : -1) == 0 &&
+      if (poll (fds, G_N_ELEMENTS (fds), self->has_status_line || may_hint ? TICK_MS : -1) == 0 &&
           may_hint)
         {
-          erase_ticker (self);
+          erase_status_line (self);
           tacho_cli_say ("the command is still running; interrupt again to stop recording");
           has_hinted = TRUE;
         }
       if (fds[0].revents != 0 && !handle_signal (self))
         break;
-      if (self->has_ticker)
-        tacho_ticker_draw (tacho_monotonic_ns () - self->start_ns,
-                           tacho_recorder_get_counters (self->recorder), self->child != NULL);
+      if (self->has_status_line)
+        tacho_status_line_draw (tacho_monotonic_ns () - self->start_ns,
+                                tacho_recorder_get_counters (self->recorder), self->child != NULL);
     }
-  erase_ticker (self);
+  erase_status_line (self);
 }
 
 /* Debug information can take minutes to read, and a pipe's reader may never come back. The samples
@@ -208,7 +208,7 @@ await_finish (Run *self)
     return;
   while (poll (&fds[1], 1, 0) > 0)
     handle_signal (self);
-  if (self->has_ticker)
+  if (self->has_status_line)
     tacho_cli_say ("still finishing %s; interrupt to keep it as it is", self->plan->output_path);
   sigemptyset (&fatal);
   sigaddset (&fatal, SIGINT);
@@ -246,8 +246,8 @@ static void
 fetch_debug_files (const Run *self, const char *path)
 {
   TachoNameFlags flags = self->plan->recording.pipeline.worker.name_flags;
-  TachoNamesOptions options = { .signatures = (flags & TACHO_NAME_SIGNATURES) != 0,
-                                .no_inline = !(flags & TACHO_NAME_INLINES) };
+  TachoResymbolizeOptions options = { .signatures = (flags & TACHO_NAME_SIGNATURES) != 0,
+                                      .no_inline = !(flags & TACHO_NAME_INLINES) };
   const char *servers = g_getenv ("DEBUGINFOD_URLS");
   g_autoptr (GError) error = NULL;
 
@@ -256,7 +256,7 @@ fetch_debug_files (const Run *self, const char *path)
 
   /* The capture is complete, so Ctrl-C may end a slow download. */
   sigprocmask (SIG_UNBLOCK, &self->signals, NULL);
-  if (!tacho_names_improve_capture (path, &options, &error))
+  if (!tacho_resymbolize_capture (path, &options, &error))
     tacho_cli_say ("no names were added from debuginfod: %s", error->message);
 }
 
@@ -313,7 +313,7 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
   g_autofree char *path = NULL;
   TachoCounters counters;
 
-  self.has_ticker = !plan->quiet && tacho_ticker_is_possible ();
+  self.has_status_line = !plan->quiet && tacho_status_line_is_possible ();
   if (!start (&self, globals, error))
     return FALSE;
   follow (&self);

@@ -9,7 +9,7 @@
 #define MAX_PIDS 4096
 #define MIN_STACK_LIMIT 512
 
-struct TachoTargetArgs
+struct TachoSamplingOptions
 {
   GStrv pid_lists;
   char *unit;
@@ -30,10 +30,10 @@ struct TachoTargetArgs
   char *description;
 };
 
-TachoTargetArgs *
-tacho_target_args_new (GOptionContext *context)
+TachoSamplingOptions *
+tacho_sampling_options_new (GOptionContext *context)
 {
-  TachoTargetArgs *self = g_new0 (TachoTargetArgs, 1);
+  TachoSamplingOptions *self = g_new0 (TachoSamplingOptions, 1);
   const GOptionEntry entries[] = {
     { "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &self->pid_lists,
       "Sample running processes, with their threads and new children", "PID[,PID...]" },
@@ -69,7 +69,7 @@ tacho_target_args_new (GOptionContext *context)
 }
 
 void
-tacho_target_args_free (TachoTargetArgs *self)
+tacho_sampling_options_free (TachoSamplingOptions *self)
 {
   g_strfreev (self->pid_lists);
   g_free (self->unit);
@@ -86,26 +86,26 @@ tacho_target_args_free (TachoTargetArgs *self)
 }
 
 static int
-count_targets (const TachoTargetArgs *self)
+count_targets (const TachoSamplingOptions *self)
 {
   return (self->pid_lists != NULL) + (self->unit != NULL) + (self->cgroup != NULL) + self->all;
 }
 
 gboolean
-tacho_target_args_has_target (const TachoTargetArgs *self)
+tacho_sampling_options_has_target (const TachoSamplingOptions *self)
 {
   return count_targets (self) > 0;
 }
 
 gboolean
-tacho_target_args_wants_daemon (const TachoTargetArgs *self)
+tacho_sampling_options_wants_daemon (const TachoSamplingOptions *self)
 {
   return self->daemon;
 }
 
 /* Takes what pidof and pgrep print, too. */
 static gboolean
-parse_pids (TachoTargetArgs *self, GError **error)
+parse_pids (TachoSamplingOptions *self, GError **error)
 {
   g_autofree char *joined = g_strjoinv (",", self->pid_lists);
   g_auto (GStrv) words = g_strsplit_set (joined, ", \t\n", -1);
@@ -133,7 +133,7 @@ parse_pids (TachoTargetArgs *self, GError **error)
 }
 
 static gboolean
-resolve_target (TachoTargetArgs *self, TachoTarget *target, GError **error)
+resolve_target (TachoSamplingOptions *self, TachoTarget *target, GError **error)
 {
   if (count_targets (self) > 1)
     return tacho_fail (error, TACHO_ERROR_USAGE, "give only one of -p, --unit, --cgroup and -a");
@@ -172,7 +172,7 @@ choose (const char *option, const char *text, const char *const choices[3], GErr
 }
 
 static gboolean
-resolve_numbers (const TachoTargetArgs *self, TachoSamplerOptions *sampler, GError **error)
+resolve_numbers (const TachoSamplingOptions *self, TachoSamplerOptions *sampler, GError **error)
 {
   guint64 frequency = TACHO_DEFAULT_FREQUENCY;
   guint64 stack_limit = 0;
@@ -196,7 +196,8 @@ resolve_numbers (const TachoTargetArgs *self, TachoSamplerOptions *sampler, GErr
 }
 
 gboolean
-tacho_target_args_resolve (TachoTargetArgs *self, TachoRecordingOptions *options, GError **error)
+tacho_sampling_options_resolve (TachoSamplingOptions *self, TachoRecordingOptions *options,
+                                GError **error)
 {
   static const char *const samplers[] = { "auto", "bpf", "perf" };
   static const char *const modes[] = { "auto", "fp", "libunwind" };

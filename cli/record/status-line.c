@@ -13,13 +13,13 @@
 #define ERASE_TO_END "\033[K"
 
 gboolean
-tacho_ticker_is_possible (void)
+tacho_status_line_is_possible (void)
 {
   return isatty (STDERR_FILENO) && g_strcmp0 (g_getenv ("TERM"), "dumb") != 0;
 }
 
 void
-tacho_ticker_draw (gint64 elapsed_ns, TachoCounters counters, gboolean aside)
+tacho_status_line_draw (gint64 elapsed_ns, TachoCounters counters, gboolean aside)
 {
   g_autoptr (GString) line = g_string_new (NULL);
   g_autofree char *size = tacho_format_size (counters.bytes);
@@ -48,7 +48,7 @@ tacho_ticker_draw (gint64 elapsed_ns, TachoCounters counters, gboolean aside)
 }
 
 void
-tacho_ticker_erase (void)
+tacho_status_line_erase (void)
 {
   fputs (ERASE_TO_END, stderr);
 }

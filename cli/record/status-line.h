@@ -4,8 +4,8 @@
 
 #include "collector/pipeline.h"
 
-gboolean tacho_ticker_is_possible (void);
+gboolean tacho_status_line_is_possible (void);
 
 /* With @aside it keeps to the right edge, out of the way of a command's own output. */
-void tacho_ticker_draw (gint64 elapsed_ns, TachoCounters counters, gboolean aside);
-void tacho_ticker_erase (void);
+void tacho_status_line_draw (gint64 elapsed_ns, TachoCounters counters, gboolean aside);
+void tacho_status_line_erase (void);

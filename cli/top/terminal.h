@@ -7,20 +7,20 @@
 /* Other keys are their bytes. */
 typedef enum
 {
-  TACHO_KEY_NONE = -1,
-  TACHO_KEY_ESCAPE = 27,
-  TACHO_KEY_ENTER = 256,
-  TACHO_KEY_BACKSPACE,
-  TACHO_KEY_UP,
-  TACHO_KEY_DOWN,
-  TACHO_KEY_LEFT,
-  TACHO_KEY_RIGHT,
-  TACHO_KEY_PAGE_UP,
-  TACHO_KEY_PAGE_DOWN,
-  TACHO_KEY_HOME,
-  TACHO_KEY_END,
-  TACHO_KEY_OTHER,
-} TachoKey;
+  TACHO_VARDICT_NONE = -1,
+  TACHO_VARDICT_ESCAPE = 27,
+  TACHO_VARDICT_ENTER = 256,
+  TACHO_VARDICT_BACKSPACE,
+  TACHO_VARDICT_UP,
+  TACHO_VARDICT_DOWN,
+  TACHO_VARDICT_LEFT,
+  TACHO_VARDICT_RIGHT,
+  TACHO_VARDICT_PAGE_UP,
+  TACHO_VARDICT_PAGE_DOWN,
+  TACHO_VARDICT_HOME,
+  TACHO_VARDICT_END,
+  TACHO_VARDICT_OTHER,
+} TachoVardictKey;
 
 /* FALSE, with nothing changed, unless standard input and output are a capable terminal. */
 gboolean tacho_terminal_open (void);

@@ -78,7 +78,7 @@ tacho_verb_record (const TachoGlobals *globals, int argc, char **argv)
   };
   g_autoptr (GOptionContext) context =
       tacho_cli_context_new ("[-- COMMAND...]", summary, examples, entries);
-  g_autoptr (TachoTargetArgs) target = tacho_target_args_new (context);
+  g_autoptr (TachoSamplingOptions) target = tacho_sampling_options_new (context);
   g_autoptr (GError) error = NULL;
   int status = 0;
 
@@ -89,13 +89,13 @@ tacho_verb_record (const TachoGlobals *globals, int argc, char **argv)
   argv += argc > 1 && g_str_equal (argv[1], "--") ? 2 : 1;
   plan.command = argv[0] != NULL ? argv : NULL;
   plan.output_path = output != NULL ? output : TACHO_DEFAULT_CAPTURE;
-  plan.use_daemon = tacho_target_args_wants_daemon (target);
-  if (!check_plan (&plan, tacho_target_args_has_target (target), &error) ||
+  plan.use_daemon = tacho_sampling_options_wants_daemon (target);
+  if (!check_plan (&plan, tacho_sampling_options_has_target (target), &error) ||
       !parse_time ("--duration", duration, &plan.recording.duration_ns, &error) ||
       !parse_time ("--last", last, &plan.window_ns, &error) ||
-      !tacho_target_args_resolve (target, &plan.recording, &error))
+      !tacho_sampling_options_resolve (target, &plan.recording, &error))
     return tacho_cli_fail (error);
-  if (!tacho_target_args_has_target (target))
+  if (!tacho_sampling_options_has_target (target))
     {
       plan.recording.sampler.target.kind = TACHO_TARGET_COMMAND;
       plan.recording.description = command_line = describe_command (argv);

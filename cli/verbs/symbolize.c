@@ -28,16 +28,16 @@ save (TachoMerge *merge, TachoNewFile *file, const struct stat *replaced, GError
 }
 
 gboolean
-tacho_names_improve_copy (const char *path, const char *output_path,
-                          const TachoNamesOptions *options, GError **error)
+tacho_resymbolize_copy (const char *path, const char *output_path,
+                        const TachoResymbolizeOptions *options, GError **error)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoMerge) merge = tacho_merge_new (dict);
   TachoReader *reader = tacho_reader_open (path, dict, error);
-  TachoNamesOptions own = options != NULL ? *options : (TachoNamesOptions){ 0 };
+  TachoResymbolizeOptions own = options != NULL ? *options : (TachoResymbolizeOptions){ 0 };
   const TachoFileKind *kind = tacho_file_kind ("capture");
   g_autoptr (TachoNewFile) file = NULL;
-  TachoNamesResult result;
+  TachoResymbolizeResult result;
   struct stat status;
   gboolean in_place;
 
@@ -59,7 +59,7 @@ tacho_names_improve_copy (const char *path, const char *output_path,
   if (own.result == NULL)
     own.result = &result;
   tacho_reader_load_locations (reader);
-  if (!tacho_names_improve (dict, &own, error))
+  if (!tacho_resymbolize (dict, &own, error))
     return FALSE;
   if (in_place && own.result->improved == 0)
     return TRUE;
@@ -67,9 +67,9 @@ tacho_names_improve_copy (const char *path, const char *output_path,
 }
 
 gboolean
-tacho_names_improve_capture (const char *path, const TachoNamesOptions *options, GError **error)
+tacho_resymbolize_capture (const char *path, const TachoResymbolizeOptions *options, GError **error)
 {
-  return tacho_names_improve_copy (path, path, options, error);
+  return tacho_resymbolize_copy (path, path, options, error);
 }
 
 static gboolean
@@ -89,7 +89,7 @@ check_arguments (int argc, char **debug_dirs, const char *output, GError **error
 }
 
 static void
-print_result (const TachoNamesResult *result, const char *path)
+print_result (const TachoResymbolizeResult *result, const char *path)
 {
   tacho_cli_say ("improved the names of %u of %u addresses in %s", result->improved,
                  result->locations, path);
@@ -105,8 +105,8 @@ print_result (const TachoNamesResult *result, const char *path)
 int
 tacho_verb_symbolize (const TachoGlobals *globals, int argc, char **argv)
 {
-  TachoNamesResult result = { 0 };
-  TachoNamesOptions options = { .asks_about_all = TRUE, .result = &result };
+  TachoResymbolizeResult result = { 0 };
+  TachoResymbolizeOptions options = { .asks_about_all = TRUE, .result = &result };
   g_auto (GStrv) debug_dirs = NULL;
   g_autofree char *output = NULL;
   const GOptionEntry entries[] = {
@@ -134,7 +134,7 @@ tacho_verb_symbolize (const TachoGlobals *globals, int argc, char **argv)
     return tacho_cli_fail (error);
   path = argc > 1 ? argv[1] : TACHO_DEFAULT_CAPTURE;
   options.debug_dirs = (const char *const *) debug_dirs;
-  if (!tacho_names_improve_copy (path, output != NULL ? output : path, &options, &error))
+  if (!tacho_resymbolize_copy (path, output != NULL ? output : path, &options, &error))
     return tacho_cli_fail (error);
   print_result (&result, output != NULL ? output : path);
   return 0;

@@ -173,7 +173,7 @@ read_keys (Top *top)
   int key;
 
   /* A key acts on the page that the one before it left. */
-  while (!top->quit && (key = tacho_terminal_read_key ()) != TACHO_KEY_NONE)
+  while (!top->quit && (key = tacho_terminal_read_key ()) != TACHO_VARDICT_NONE)
     {
       top->quit = !tacho_top_screen_press (top->screen, key);
       tacho_top_screen_draw (top->screen);
@@ -251,8 +251,8 @@ catch_signals (GError **error)
 }
 
 static gboolean
-run (const TachoGlobals *globals, TachoTargetArgs *target, const Options *options, char **operands,
-     GError **error)
+run (const TachoGlobals *globals, TachoSamplingOptions *target, const Options *options,
+     char **operands, GError **error)
 {
   g_autoptr (TachoRecorder) recorder = NULL;
   tacho_autofd int signal_fd = -1;
@@ -265,14 +265,14 @@ run (const TachoGlobals *globals, TachoTargetArgs *target, const Options *option
         error, TACHO_ERROR_USAGE,
         "top takes no command or file; choose what to watch with -p, --unit or --cgroup");
   if (!read_options (&top, options, error) || !read_filter (options, &spec, error) ||
-      !tacho_target_args_resolve (target, &recording, error) ||
+      !tacho_sampling_options_resolve (target, &recording, error) ||
       (top.signal_fd = signal_fd = catch_signals (error)) < 0)
     return FALSE;
   recording.duration_ns = top.duration_ns;
   recording.pipeline.samples_only = TRUE;
   /* An interval more, so that a table that is late still starts where the last one ended. */
   top.recorder = recorder =
-      tacho_recorder_start (globals, tacho_target_args_wants_daemon (target), &recording,
+      tacho_recorder_start (globals, tacho_sampling_options_wants_daemon (target), &recording,
                             top.window_ns + top.interval_ns, -1, error);
   return recorder != NULL && show (&top, options, recording.description, error);
 }
@@ -318,7 +318,7 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       "  tacho top --unit postgresql\n"
       "  tacho top -p 812 --interval 10s > hot.log\n",
       entries);
-  g_autoptr (TachoTargetArgs) target = tacho_target_args_new (context);
+  g_autoptr (TachoSamplingOptions) target = tacho_sampling_options_new (context);
   g_autoptr (GError) error = NULL;
   gboolean done = tacho_cli_parse (context, &argc, &argv, &error) &&
                   run (globals, target, &options, argv + 1, &error);

@@ -11,112 +11,112 @@ typedef struct
   guint64 ticket;
   void (*func) (gpointer);
   gpointer data;
-} Errand;
+} Operation;
 
-/* The errands of one key. The first is the one that runs. */
+/* The operations of one key. The first is the one that runs. */
 typedef struct
 {
   guint64 key;
-  GQueue errands;
+  GQueue operations;
   gint64 started_us; /* 0 while no thread serves it */
-} Lane;
+} Queue;
 
-struct TachoErrands
+struct TachoBlockingIo
 {
   GMutex lock;
   GCond work;
   GCond done;
-  GPtrArray *lanes;
-  GHashTable *lane_by_ticket;
+  GPtrArray *queues;
+  GHashTable *queue_by_ticket;
   guint64 last_ticket;
   GPtrArray *threads;
   guint n_running; /* threads that have not left */
   gboolean closing;
 };
 
-TachoErrands *
-tacho_errands_new (void)
+TachoBlockingIo *
+tacho_blocking_io_new (void)
 {
-  TachoErrands *self = g_atomic_rc_box_new0 (TachoErrands);
+  TachoBlockingIo *self = g_atomic_rc_box_new0 (TachoBlockingIo);
 
   g_mutex_init (&self->lock);
   g_cond_init (&self->work);
   g_cond_init (&self->done);
-  self->lanes = g_ptr_array_new_with_free_func (g_free);
-  self->lane_by_ticket = g_hash_table_new (g_int64_hash, g_int64_equal);
+  self->queues = g_ptr_array_new_with_free_func (g_free);
+  self->queue_by_ticket = g_hash_table_new (g_int64_hash, g_int64_equal);
   self->threads = g_ptr_array_new ();
   return self;
 }
 
 static void
-errands_clear (gpointer data)
+clear (gpointer data)
 {
-  TachoErrands *self = data;
+  TachoBlockingIo *self = data;
 
   g_mutex_clear (&self->lock);
   g_cond_clear (&self->work);
   g_cond_clear (&self->done);
-  g_ptr_array_unref (self->lanes);
-  g_hash_table_unref (self->lane_by_ticket);
+  g_ptr_array_unref (self->queues);
+  g_hash_table_unref (self->queue_by_ticket);
   g_ptr_array_unref (self->threads);
 }
 
 static void
-serve_lane (TachoErrands *self, Lane *lane)
+serve_queue (TachoBlockingIo *self, Queue *queue)
 {
-  for (Errand *errand; (errand = g_queue_peek_head (&lane->errands)) != NULL;)
+  for (Operation *operation; (operation = g_queue_peek_head (&queue->operations)) != NULL;)
     {
-      lane->started_us = g_get_monotonic_time ();
+      queue->started_us = g_get_monotonic_time ();
       g_mutex_unlock (&self->lock);
-      errand->func (errand->data);
+      operation->func (operation->data);
       g_mutex_lock (&self->lock);
-      g_hash_table_remove (self->lane_by_ticket, &errand->ticket);
-      g_free (g_queue_pop_head (&lane->errands));
+      g_hash_table_remove (self->queue_by_ticket, &operation->ticket);
+      g_free (g_queue_pop_head (&queue->operations));
       g_cond_broadcast (&self->done);
     }
-  g_ptr_array_remove (self->lanes, lane);
+  g_ptr_array_remove (self->queues, queue);
 }
 
-static Lane *
-find_unserved (TachoErrands *self)
+static Queue *
+find_unserved (TachoBlockingIo *self)
 {
-  for (guint i = 0; i < self->lanes->len; i++)
-    if (((Lane *) self->lanes->pdata[i])->started_us == 0)
-      return self->lanes->pdata[i];
+  for (guint i = 0; i < self->queues->len; i++)
+    if (((Queue *) self->queues->pdata[i])->started_us == 0)
+      return self->queues->pdata[i];
   return NULL;
 }
 
 static gpointer
 run_thread (gpointer data)
 {
-  TachoErrands *self = data;
-  Lane *lane;
+  TachoBlockingIo *self = data;
+  Queue *queue;
 
   g_mutex_lock (&self->lock);
-  while ((lane = find_unserved (self)) != NULL || !self->closing)
-    if (lane != NULL)
-      serve_lane (self, lane);
+  while ((queue = find_unserved (self)) != NULL || !self->closing)
+    if (queue != NULL)
+      serve_queue (self, queue);
     else
       g_cond_wait (&self->work, &self->lock);
   self->n_running--;
   g_cond_broadcast (&self->done);
   g_mutex_unlock (&self->lock);
-  g_atomic_rc_box_release_full (self, errands_clear);
+  g_atomic_rc_box_release_full (self, clear);
   return NULL;
 }
 
-static Lane *
-ensure_lane (TachoErrands *self, guint64 key)
+static Queue *
+ensure_queue (TachoBlockingIo *self, guint64 key)
 {
-  Lane *lane;
+  Queue *queue;
 
-  for (guint i = 0; i < self->lanes->len; i++)
-    if (((Lane *) self->lanes->pdata[i])->key == key)
-      return self->lanes->pdata[i];
-  lane = g_new0 (Lane, 1);
-  lane->key = key;
-  g_ptr_array_add (self->lanes, lane);
-  if (self->n_running < MIN (self->lanes->len, MAX_THREADS))
+  for (guint i = 0; i < self->queues->len; i++)
+    if (((Queue *) self->queues->pdata[i])->key == key)
+      return self->queues->pdata[i];
+  queue = g_new0 (Queue, 1);
+  queue->key = key;
+  g_ptr_array_add (self->queues, queue);
+  if (self->n_running < MIN (self->queues->len, MAX_THREADS))
     {
       self->n_running++;
       g_ptr_array_add (self->threads,
@@ -124,48 +124,48 @@ ensure_lane (TachoErrands *self, guint64 key)
     }
   else
     g_cond_signal (&self->work);
-  return lane;
+  return queue;
 }
 
 guint64
-tacho_errands_add (TachoErrands *self, guint64 key, void (*func) (gpointer), gpointer data)
+tacho_blocking_io_add (TachoBlockingIo *self, guint64 key, void (*func) (gpointer), gpointer data)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  Lane *lane = ensure_lane (self, key);
-  Errand *errand;
+  Queue *queue = ensure_queue (self, key);
+  Operation *operation;
 
-  if (lane->errands.length >= MAX_WAITING)
+  if (queue->operations.length >= MAX_WAITING)
     return 0;
-  errand = g_new (Errand, 1);
-  *errand = (Errand){ ++self->last_ticket, func, data };
-  g_queue_push_tail (&lane->errands, errand);
-  g_hash_table_insert (self->lane_by_ticket, &errand->ticket, lane);
-  return errand->ticket;
+  operation = g_new (Operation, 1);
+  *operation = (Operation){ ++self->last_ticket, func, data };
+  g_queue_push_tail (&queue->operations, operation);
+  g_hash_table_insert (self->queue_by_ticket, &operation->ticket, queue);
+  return operation->ticket;
 }
 
 static guint
-count_stuck (TachoErrands *self, const Lane *only, gint64 patience_us)
+count_stuck (TachoBlockingIo *self, const Queue *only, gint64 patience_us)
 {
   guint count = 0;
 
-  for (guint i = 0; i < self->lanes->len; i++)
+  for (guint i = 0; i < self->queues->len; i++)
     {
-      const Lane *lane = self->lanes->pdata[i];
+      const Queue *queue = self->queues->pdata[i];
 
-      count += (only == NULL || lane == only) && lane->started_us != 0 &&
-               g_get_monotonic_time () - lane->started_us > patience_us;
+      count += (only == NULL || queue == only) && queue->started_us != 0 &&
+               g_get_monotonic_time () - queue->started_us > patience_us;
     }
   return count;
 }
 
 gboolean
-tacho_errands_wait (TachoErrands *self, guint64 ticket)
+tacho_blocking_io_wait (TachoBlockingIo *self, guint64 ticket)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
-  for (Lane *lane; (lane = g_hash_table_lookup (self->lane_by_ticket, &ticket)) != NULL;)
+  for (Queue *queue; (queue = g_hash_table_lookup (self->queue_by_ticket, &ticket)) != NULL;)
     {
-      if (count_stuck (self, lane, STUCK_US) > 0 ||
+      if (count_stuck (self, queue, STUCK_US) > 0 ||
           count_stuck (self, NULL, STUCK_US) == MAX_THREADS)
         return FALSE;
       g_cond_wait_until (&self->done, &self->lock, g_get_monotonic_time () + CHECK_US);
@@ -174,7 +174,7 @@ tacho_errands_wait (TachoErrands *self, guint64 ticket)
 }
 
 void
-tacho_errands_free (TachoErrands *self)
+tacho_blocking_io_free (TachoBlockingIo *self)
 {
   gboolean all_left;
 
@@ -191,5 +191,5 @@ tacho_errands_free (TachoErrands *self)
       g_thread_join (self->threads->pdata[i]);
     else
       g_thread_unref (self->threads->pdata[i]);
-  g_atomic_rc_box_release_full (self, errands_clear);
+  g_atomic_rc_box_release_full (self, clear);
 }

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs file operations that can hang for ever, on a dead NFS or FUSE mount, away from the threads
- * that record. Errands with the same key run in turn, so one mount can hold up only one thread. */
+ * that record. Operations with the same key run in turn, so one mount can hold up only one thread.
+ */
 #pragma once
 
 #include <glib.h>
 
-typedef struct TachoErrands TachoErrands;
+typedef struct TachoBlockingIo TachoBlockingIo;
 
-TachoErrands *tacho_errands_new (void);
+TachoBlockingIo *tacho_blocking_io_new (void);
 
-/* Waits for the errands that are not stuck. The others finish, or not, by themselves. */
-void tacho_errands_free (TachoErrands *self);
+/* Waits for the operations that are not stuck. The others finish, or not, by themselves. */
+void tacho_blocking_io_free (TachoBlockingIo *self);
 
 /* From any thread. @func must own all that it uses, since it may outlive the caller.
  * Returns a ticket, or 0 if too many are waiting; then @func is not called. */
-guint64 tacho_errands_add (TachoErrands *self, guint64 key, void (*func) (gpointer), gpointer data);
+guint64 tacho_blocking_io_add (TachoBlockingIo *self, guint64 key, void (*func) (gpointer),
+                               gpointer data);
 
-/* Returns TRUE once the errand is done, or FALSE as soon as its key has been stuck for a while. */
-gboolean tacho_errands_wait (TachoErrands *self, guint64 ticket);
+/* Returns TRUE once the operation is done, or FALSE as soon as its key has been stuck for a while.
+ */
+gboolean tacho_blocking_io_wait (TachoBlockingIo *self, guint64 ticket);

@@ -23,7 +23,7 @@ struct TachoHeldFile
   gssize *copy_budget;
   guint64 ticket;
 
-  /* The errand's, until @done is set. */
+  /* The operation's, until @done is set. */
   gint done;
   TachoOpenFile result;
   int original_fd; /* when the result is a copy */
@@ -174,7 +174,7 @@ held_file_new (TachoHoldKind kind, const TachoMmapRecord *mmap)
 }
 
 TachoHeldFile *
-tacho_held_file_open (TachoErrands *errands, TachoHoldKind kind, const TachoMmapRecord *mmap,
+tacho_held_file_open (TachoBlockingIo *io, TachoHoldKind kind, const TachoMmapRecord *mmap,
                       gint32 tid, gint64 time_ns, gssize *copy_budget)
 {
   TachoHeldFile *self = held_file_new (kind, mmap);
@@ -182,8 +182,7 @@ tacho_held_file_open (TachoErrands *errands, TachoHoldKind kind, const TachoMmap
   self->tid = tid;
   self->mapped_ns = time_ns + tacho_wall_offset_ns () + TACHO_NS_PER_MS / 10;
   self->copy_budget = g_atomic_rc_box_acquire (copy_budget);
-  self->ticket =
-      tacho_errands_add (errands, mmap->device, run_open, g_atomic_rc_box_acquire (self));
+  self->ticket = tacho_blocking_io_add (io, mmap->device, run_open, g_atomic_rc_box_acquire (self));
   if (self->ticket == 0)
     {
       self->done = TRUE;
@@ -205,18 +204,18 @@ tacho_held_file_open_past (const TachoPast *past, const TachoMmapRecord *mmap)
 }
 
 void
-tacho_held_file_release (TachoHeldFile *self, TachoErrands *errands)
+tacho_held_file_release (TachoHeldFile *self, TachoBlockingIo *io)
 {
   /* Closing a FUSE file waits for its server too. */
-  if (self->ticket == 0 || tacho_errands_add (errands, self->mmap.device, unref, self) == 0)
+  if (self->ticket == 0 || tacho_blocking_io_add (io, self->mmap.device, unref, self) == 0)
     unref (self);
 }
 
 TachoOpenFile
-tacho_held_file_wait (TachoHeldFile *self, TachoErrands *errands)
+tacho_held_file_wait (TachoHeldFile *self, TachoBlockingIo *io)
 {
   if (!g_atomic_int_get (&self->done))
-    tacho_errands_wait (errands, self->ticket);
+    tacho_blocking_io_wait (io, self->ticket);
   if (g_atomic_int_get (&self->done))
     return self->result;
   return (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_MISSING };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The descriptors behind a pin: opened by an errand, and watched for changes in place. */
+/* The descriptors behind a pin: opened by an operation, and watched for changes in place. */
 #pragma once
 
 #include "collector/files/pins.h"
@@ -22,13 +22,13 @@ typedef struct
 
 /* Returns at once. @time_ns is the monotonic time of the mapping. @copy_budget, an atomic rc box,
  * holds the bytes left for private copies of files that are likely to be overwritten. */
-TachoHeldFile *tacho_held_file_open (TachoErrands *errands, TachoHoldKind kind,
+TachoHeldFile *tacho_held_file_open (TachoBlockingIo *io, TachoHoldKind kind,
                                      const TachoMmapRecord *mmap, gint32 tid, gint64 time_ns,
                                      gssize *copy_budget);
 TachoHeldFile *tacho_held_file_open_past (const TachoPast *past, const TachoMmapRecord *mmap);
-void tacho_held_file_release (TachoHeldFile *self, TachoErrands *errands);
+void tacho_held_file_release (TachoHeldFile *self, TachoBlockingIo *io);
 
-TachoOpenFile tacho_held_file_wait (TachoHeldFile *self, TachoErrands *errands);
+TachoOpenFile tacho_held_file_wait (TachoHeldFile *self, TachoBlockingIo *io);
 
 /* As it was when opened. */
 TachoFileStamp tacho_held_file_get_stamp (TachoHeldFile *self);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Opens the very file that a process has mapped, whatever is at its path by now.
- * These functions can hang with the file system, so they run as errands. */
+ * These functions can hang with the file system, so they run as operations. */
 #pragma once
 
 #include "collector/record.h"

@@ -44,7 +44,7 @@ struct TachoPin
 struct TachoPins
 {
   const TachoPast *past;
-  TachoErrands *errands;
+  TachoBlockingIo *io;
   TachoPinFunc forget;
   gpointer data;
   guint max_open;
@@ -79,18 +79,18 @@ equal_identity (gconstpointer left, gconstpointer right)
 }
 
 TachoPins *
-tacho_pins_new (const TachoPast *past, gboolean frugal, TachoErrands *errands, TachoPinFunc forget,
+tacho_pins_new (const TachoPast *past, gboolean always_on, TachoBlockingIo *io, TachoPinFunc forget,
                 gpointer data)
 {
   TachoPins *self = g_new0 (TachoPins, 1);
 
   self->past = past;
-  self->errands = errands;
+  self->io = io;
   self->forget = forget;
   self->data = data;
   self->max_open = MIN (tacho_raise_fd_limit () / 2, MAX_DESCRIPTORS) / DESCRIPTORS_PER_FILE;
   self->copy_budget = g_atomic_rc_box_new (gssize);
-  *self->copy_budget = frugal ? 0 : COPY_BUDGET;
+  *self->copy_budget = always_on ? 0 : COPY_BUDGET;
   g_mutex_init (&self->lock);
   self->newest = g_hash_table_new (hash_identity, equal_identity);
   return self;
@@ -103,7 +103,7 @@ close_file (TachoPins *self, TachoPin *pin)
     return;
   if (pin->stamp.size == 0)
     pin->stamp = tacho_held_file_get_stamp (pin->file);
-  tacho_held_file_release (g_steal_pointer (&pin->file), self->errands);
+  tacho_held_file_release (g_steal_pointer (&pin->file), self->io);
   g_queue_unlink (&self->open, &pin->open_link);
 }
 
@@ -157,7 +157,7 @@ start_opening (TachoPins *self, TachoPin *pin)
   if (self->past != NULL)
     pin->file = tacho_held_file_open_past (self->past, &pin->mmap);
   else
-    pin->file = tacho_held_file_open (self->errands, kind, &pin->mmap, pin->sighting.tid,
+    pin->file = tacho_held_file_open (self->io, kind, &pin->mmap, pin->sighting.tid,
                                       pin->sighting.time_ns, self->copy_budget);
   g_queue_push_tail_link (&self->open, &pin->open_link);
 }
@@ -276,7 +276,7 @@ tacho_pins_open (TachoPins *self, TachoPin *pin)
   file = pin->file;
   g_mutex_unlock (&self->lock);
 
-  result = tacho_held_file_wait (file, self->errands);
+  result = tacho_held_file_wait (file, self->io);
   if (result.fd >= 0 && tacho_pins_is_spoiled (self, pin))
     return (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_CHANGED };
   return result;

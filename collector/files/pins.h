@@ -31,7 +31,7 @@ typedef struct
 typedef void (*TachoPinFunc) (TachoPin *pin, gpointer data);
 
 /* @past may be NULL. @forget is told of each pin before it goes. */
-TachoPins *tacho_pins_new (const TachoPast *past, gboolean frugal, TachoErrands *errands,
+TachoPins *tacho_pins_new (const TachoPast *past, gboolean always_on, TachoBlockingIo *io,
                            TachoPinFunc forget, gpointer data);
 void tacho_pins_free (TachoPins *self);
 

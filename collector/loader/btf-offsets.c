@@ -176,8 +176,8 @@ find_member (Types *self, const struct btf_type *type, const char *name, guint d
 }
 
 gboolean
-tacho_kernel_types_find (const char *path, const TachoKernelField *fields, guint n_fields,
-                         GError **error)
+tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_fields,
+                        GError **error)
 {
   g_autoptr (Types) self = open_types (path, error);
   g_autofree gboolean *found = g_new0 (gboolean, n_fields);

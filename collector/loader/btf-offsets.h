@@ -10,7 +10,7 @@ typedef struct
   const char *type;
   const char *name;
   guint32 *offset; /* gets the result, in bytes */
-} TachoKernelField;
+} TachoBtfField;
 
-gboolean tacho_kernel_types_find (const char *path, const TachoKernelField *fields, guint n_fields,
-                                  GError **error);
+gboolean tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_fields,
+                                 GError **error);

@@ -82,7 +82,7 @@ gboolean
 tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error)
 {
   guint32 inode_in_common;
-  const TachoKernelField fields[] = {
+  const TachoBtfField fields[] = {
     { "task_struct", "group_leader", &layout->task_leader },
     { "task_struct", "thread_pid", &layout->task_pid },
     { "pid", "level", &layout->pid_level },
@@ -91,7 +91,7 @@ tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error)
     { "ns_common", "inum", &inode_in_common },
   };
 
-  if (!tacho_kernel_types_find (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error))
+  if (!tacho_btf_find_offsets (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error))
     return FALSE;
   layout->namespace_inode_offset += inode_in_common;
   layout->namespace_inode = tacho_kernel_get_pid_namespace ();

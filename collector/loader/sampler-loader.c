@@ -71,7 +71,7 @@ static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
 static gboolean
 find_offsets (TachoBpfOffsets *offsets, GError **error)
 {
-  const TachoKernelField fields[] = {
+  const TachoBtfField fields[] = {
     { "task_struct", "mm", &offsets->task_mm },
     { "task_struct", "thread", &offsets->task_thread },
     { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
@@ -86,7 +86,7 @@ find_offsets (TachoBpfOffsets *offsets, GError **error)
     { "perf_event", "id", &offsets->event_id },
   };
 
-  return tacho_kernel_types_find (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error);
+  return tacho_btf_find_offsets (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error);
 }
 
 static gboolean
@@ -117,16 +117,16 @@ create_ring (gsize size, GError **error)
 static gboolean
 find_dumpable (TachoBpfOffsets *offsets)
 {
-  const TachoKernelField newer[] = {
+  const TachoBtfField newer[] = {
     { "task_struct", "exec_state", &offsets->task_exec_state },
     { "task_exec_state", "dumpable", &offsets->exec_state_dumpable },
   };
-  const TachoKernelField older = { "mm_struct", "flags", &offsets->mm_flags };
+  const TachoBtfField older = { "mm_struct", "flags", &offsets->mm_flags };
 
-  if (tacho_kernel_types_find (TACHO_BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
+  if (tacho_btf_find_offsets (TACHO_BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
     return TRUE;
   offsets->exec_state_dumpable = 0;
-  return tacho_kernel_types_find (TACHO_BTF_PATH, &older, 1, NULL);
+  return tacho_btf_find_offsets (TACHO_BTF_PATH, &older, 1, NULL);
 }
 
 static gboolean

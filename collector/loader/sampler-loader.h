@@ -8,7 +8,7 @@
 
 /* rustc has a single frame of over 512 KiB. The second is the most that fits a 1 MiB ring. */
 #define TACHO_DEFAULT_BPF_STACK_LIMIT (1024 * 1024)
-#define TACHO_RELAXED_BPF_STACK_LIMIT (640 * 1024)
+#define TACHO_ALWAYS_ON_BPF_STACK_LIMIT (640 * 1024)
 #define TACHO_BPF_SAMPLE_OVERHEAD                                                                  \
   (8 * 1024) /* the most that a record exceeds the stack limit by                                  \
               */

@@ -134,7 +134,7 @@ take_process_record (TachoCpuCollector *self, const TachoRecord *record)
       record->type != TACHO_RECORD_KSYMBOL)
     options->early (record, options->early_data);
 
-  if (options->urgent && self->due_ns == 0)
+  if (!options->always_on && self->due_ns == 0)
     self->due_ns = tacho_monotonic_ns () + PROMPT_NS;
 
   /* A setuid program has shed its events, and the owner should attach again without delay. */
@@ -255,7 +255,7 @@ run (void *data)
 
   g_snprintf (name, sizeof name, "tacho-cpu%u", self->cpu);
   pthread_setname_np (pthread_self (), name);
-  if (self->options->urgent && getpriority (PRIO_PROCESS, 0) > URGENT_NICE)
+  if (!self->options->always_on && getpriority (PRIO_PROCESS, 0) > URGENT_NICE)
     setpriority (PRIO_PROCESS, 0, URGENT_NICE); /* on Linux, this thread only */
 
   while (fds[0].revents == 0)

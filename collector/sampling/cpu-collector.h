@@ -33,9 +33,9 @@ typedef struct
   gsize max_sample_size;
   TachoEarlyFunc early;
   gpointer early_data;
-  gboolean urgent; /* raise the thread's priority if allowed, and hurry process records along */
-  int batch_fd;    /* an eventfd, signalled when a queue should be emptied soon */
-  int stop_fd;     /* the thread ends once this is readable */
+  gboolean always_on; /* keep the usual priority, and let process records wait */
+  int batch_fd;       /* an eventfd, signalled when a queue should be emptied soon */
+  int stop_fd;        /* the thread ends once this is readable */
 } TachoCollectorOptions;
 
 typedef struct TachoCpuCollector TachoCpuCollector;

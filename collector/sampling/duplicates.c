@@ -4,7 +4,7 @@
 
 #define MAX_EXITED 256 /* threads remembered after their exit, which is reported twice too */
 
-struct TachoDoubles
+struct TachoDuplicates
 {
   GHashTable *threads; /* tid -> TachoMap from queue to event */
   gint32 exited[MAX_EXITED];
@@ -18,17 +18,17 @@ free_thread (gpointer thread)
   g_free (thread);
 }
 
-TachoDoubles *
-tacho_doubles_new (void)
+TachoDuplicates *
+tacho_duplicates_new (void)
 {
-  TachoDoubles *self = g_new0 (TachoDoubles, 1);
+  TachoDuplicates *self = g_new0 (TachoDuplicates, 1);
 
   self->threads = g_hash_table_new_full (NULL, NULL, NULL, free_thread);
   return self;
 }
 
 void
-tacho_doubles_free (TachoDoubles *self)
+tacho_duplicates_free (TachoDuplicates *self)
 {
   if (self == NULL)
     return;
@@ -37,13 +37,13 @@ tacho_doubles_free (TachoDoubles *self)
 }
 
 void
-tacho_doubles_forget (TachoDoubles *self, gint32 tid)
+tacho_duplicates_forget (TachoDuplicates *self, gint32 tid)
 {
   g_hash_table_remove (self->threads, GINT_TO_POINTER (tid));
 }
 
 gboolean
-tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued)
+tacho_duplicates_keep (TachoDuplicates *self, guint queue, const TachoQueued *queued)
 {
   const TachoRecord *record = &queued->record;
   gint32 tid = record->type == TACHO_RECORD_FORK ? record->fork.parent_tid : record->tid;
@@ -54,7 +54,7 @@ tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued)
   if (record->type == TACHO_RECORD_COMM)
     {
       if (record->comm.exec)
-        tacho_doubles_forget (self, tid);
+        tacho_duplicates_forget (self, tid);
       return TRUE;
     }
 
@@ -69,12 +69,12 @@ tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued)
     return FALSE;
 
   if (record->type == TACHO_RECORD_FORK)
-    tacho_doubles_forget (self, record->tid);
+    tacho_duplicates_forget (self, record->tid);
   else if (record->type == TACHO_RECORD_EXIT)
     {
       gint32 *oldest = &self->exited[self->n_exits++ % MAX_EXITED];
 
-      tacho_doubles_forget (self, *oldest);
+      tacho_duplicates_forget (self, *oldest);
       *oldest = tid;
     }
   return TRUE;

@@ -5,15 +5,15 @@
 
 #include "collector/sampling/record-queue.h"
 
-typedef struct TachoDoubles TachoDoubles;
+typedef struct TachoDuplicates TachoDuplicates;
 
-TachoDoubles *tacho_doubles_new (void);
-void tacho_doubles_free (TachoDoubles *self);
+TachoDuplicates *tacho_duplicates_new (void);
+void tacho_duplicates_free (TachoDuplicates *self);
 
 /* Takes records in time order, and returns whether to keep this one. */
-gboolean tacho_doubles_keep (TachoDoubles *self, guint queue, const TachoQueued *queued);
+gboolean tacho_duplicates_keep (TachoDuplicates *self, guint queue, const TachoQueued *queued);
 
 /* For a thread that has been given new events. */
-void tacho_doubles_forget (TachoDoubles *self, gint32 tid);
+void tacho_duplicates_forget (TachoDuplicates *self, gint32 tid);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDoubles, tacho_doubles_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDuplicates, tacho_duplicates_free)

@@ -163,7 +163,8 @@ list_new_threads (gint32 pid, TachoMap *known, gboolean *exists)
 }
 
 /* A thread that starts during a scan may have inherited all, some or none of its parent's events,
- * and nothing tells which. It gets its own in the next scan, and the reader drops the doubles. */
+ * and nothing tells which. It gets its own in the next scan, and the reader drops the duplicates.
+ */
 gboolean
 tacho_event_set_add_process (TachoEventSet *self, GPtrArray *collectors, gint32 pid,
                              gboolean on_exec, GError **error)

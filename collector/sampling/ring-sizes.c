@@ -28,7 +28,7 @@ sample_ring_size (const TachoSamplerOptions *options, gboolean bpf, gsize stack_
   gsize most = MIN (bpf ? 8 * MIB : 16 * MIB, power_of_two (ALL_RINGS_SIZE / n_cpus));
   gsize least = bpf ? (stack_limit + TACHO_BPF_SAMPLE_OVERHEAD) * 3 / 2 : 0;
 
-  if (!bpf && !options->relaxed)
+  if (!bpf && !options->always_on)
     wanted = MAX (wanted, MIN_PERF_SAMPLES * stack_limit);
   return power_of_two (MAX (MIN (wanted, most), MAX (least, 512 * KIB)));
 }
@@ -40,7 +40,7 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
   TachoStreamOptions *process = &sizes->streams[TACHO_STREAM_PROCESS];
   TachoStreamOptions *samples = &sizes->streams[TACHO_STREAM_SAMPLES];
   gsize limit = options->stack_limit > 0 ? options->stack_limit
-                : options->relaxed       ? TACHO_RELAXED_BPF_STACK_LIMIT
+                : options->always_on     ? TACHO_ALWAYS_ON_BPF_STACK_LIMIT
                                          : TACHO_DEFAULT_BPF_STACK_LIMIT;
   gsize ring_size;
 
@@ -49,16 +49,16 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
 
   /* A BPF ring does not count as locked memory. */
   samples->ring_size = bpf ? ring_size : ring_size >> halvings;
-  samples->wakeup_size = samples->ring_size / (options->relaxed && !bpf ? 2 : 4);
+  samples->wakeup_size = samples->ring_size / (options->always_on && !bpf ? 2 : 4);
   sizes->stack_limit = bpf ? limit : MIN (limit, samples->ring_size / 4);
   process->ring_size =
       bpf ? PROCESS_RING_SIZE >> halvings : MIN (PROCESS_RING_SIZE, samples->ring_size / 4);
-  process->wakeup_size = options->relaxed ? process->ring_size / 4 : 1;
+  process->wakeup_size = options->always_on ? process->ring_size / 4 : 1;
 
   /* Queues take memory only while they are full. */
-  samples->queue_size = MAX (2 * ring_size, options->relaxed ? 2 * MIB : 8 * MIB);
+  samples->queue_size = MAX (2 * ring_size, options->always_on ? 2 * MIB : 8 * MIB);
   samples->queue_size = MAX (MIN (samples->queue_size, 16 * MIB), ring_size);
-  process->queue_size = options->relaxed ? 2 * MIB : 8 * MIB;
+  process->queue_size = options->always_on ? 2 * MIB : 8 * MIB;
 
   return samples->ring_size >= MIN_RING_SIZE && process->ring_size >= (gsize) getpagesize ();
 }

@@ -14,7 +14,7 @@
 #define MAX_STEADY_FREQUENCY 20000
 #define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
 
-struct TachoSources
+struct TachoSamplerSetup
 {
   TachoCollectorOptions shared;
   TachoBpfFilter *filter;
@@ -29,7 +29,7 @@ struct TachoSources
 };
 
 static gboolean
-add_collectors (TachoSources *self, const guint *cpus, guint n_cpus, GError **error)
+add_collectors (TachoSamplerSetup *self, const guint *cpus, guint n_cpus, GError **error)
 {
   for (guint i = 0; i < n_cpus; i++)
     {
@@ -43,7 +43,8 @@ add_collectors (TachoSources *self, const guint *cpus, guint n_cpus, GError **er
 }
 
 static gboolean
-load_bpf (TachoSources *self, gboolean tells_dumpable, const TachoRingSizes *sizes, GError **error)
+load_bpf (TachoSamplerSetup *self, gboolean tells_dumpable, const TachoRingSizes *sizes,
+          GError **error)
 {
   const TachoBpfOptions options = {
     .kind = self->shared.plan.event->name,
@@ -61,7 +62,7 @@ load_bpf (TachoSources *self, gboolean tells_dumpable, const TachoRingSizes *siz
 }
 
 static gboolean
-open_collectors (TachoSources *self, const TachoSamplerOptions *options, gboolean bpf,
+open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gboolean bpf,
                  GError **error)
 {
   /* A task's events outlast a CPU's time offline, but could not be added to its children later. */
@@ -97,7 +98,7 @@ open_collectors (TachoSources *self, const TachoSamplerOptions *options, gboolea
 }
 
 static gboolean
-choose_sampler (TachoSources *self, const TachoSamplerOptions *options, GError **error)
+choose_sampler (TachoSamplerSetup *self, const TachoSamplerOptions *options, GError **error)
 {
   g_autoptr (GError) failure = NULL;
 
@@ -116,14 +117,14 @@ choose_sampler (TachoSources *self, const TachoSamplerOptions *options, GError *
 /* These advance whoever runs. Faults and switches would make a target's period depend on others'.
  */
 static gboolean
-is_time_or_counter (const TachoSources *self)
+is_time_or_counter (const TachoSamplerSetup *self)
 {
   return self->shared.plan.event->type == PERF_TYPE_HARDWARE ||
          tacho_kind_is_time (self->shared.plan.event->name);
 }
 
 static void
-describe (TachoSources *self, const TachoSamplerOptions *options)
+describe (TachoSamplerSetup *self, const TachoSamplerOptions *options)
 {
   g_autoptr (GArray) online = tacho_cpus_get ("online");
   gboolean mirrored = tacho_cpu_collector_is_mirrored (g_ptr_array_index (self->collectors, 0));
@@ -157,16 +158,16 @@ describe (TachoSources *self, const TachoSamplerOptions *options)
                      self->info.frequency, options->frequency);
 }
 
-TachoSources *
-tacho_sources_new (const TachoSamplerOptions *options, int batch_fd, GError **error)
+TachoSamplerSetup *
+tacho_sampler_setup_new (const TachoSamplerOptions *options, int batch_fd, GError **error)
 {
-  g_autoptr (TachoSources) self = g_new0 (TachoSources, 1);
+  g_autoptr (TachoSamplerSetup) self = g_new0 (TachoSamplerSetup, 1);
 
   self->collectors = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_cpu_collector_free);
   self->notes = tacho_notes_new ();
   self->shared.early = options->early;
   self->shared.early_data = options->early_data;
-  self->shared.urgent = !options->relaxed;
+  self->shared.always_on = options->always_on;
   self->shared.batch_fd = batch_fd;
   self->shared.stop_fd = eventfd (0, EFD_CLOEXEC);
   if (self->shared.stop_fd < 0)
@@ -195,11 +196,11 @@ tacho_sources_new (const TachoSamplerOptions *options, int batch_fd, GError **er
 }
 
 void
-tacho_sources_free (TachoSources *self)
+tacho_sampler_setup_free (TachoSamplerSetup *self)
 {
   if (self == NULL)
     return;
-  tacho_sources_stop (self);
+  tacho_sampler_setup_stop (self);
   g_ptr_array_unref (self->collectors);
   tacho_bpf_sampler_free (self->shared.bpf);
   tacho_close (&self->shared.stop_fd);
@@ -210,25 +211,25 @@ tacho_sources_free (TachoSources *self)
 }
 
 const TachoSamplerInfo *
-tacho_sources_get_info (TachoSources *self)
+tacho_sampler_setup_get_info (TachoSamplerSetup *self)
 {
   return &self->info;
 }
 
 GPtrArray *
-tacho_sources_get_collectors (TachoSources *self)
+tacho_sampler_setup_get_collectors (TachoSamplerSetup *self)
 {
   return self->collectors;
 }
 
 TachoTargetEvents *
-tacho_sources_get_events (TachoSources *self)
+tacho_sampler_setup_get_events (TachoSamplerSetup *self)
 {
   return self->events;
 }
 
 gboolean
-tacho_sources_start (TachoSources *self, GError **error)
+tacho_sampler_setup_start (TachoSamplerSetup *self, GError **error)
 {
   for (guint i = 0; i < self->collectors->len; i++)
     if (!tacho_cpu_collector_start (g_ptr_array_index (self->collectors, i), error))
@@ -239,7 +240,7 @@ tacho_sources_start (TachoSources *self, GError **error)
 }
 
 void
-tacho_sources_stop (TachoSources *self)
+tacho_sampler_setup_stop (TachoSamplerSetup *self)
 {
   if (self->events != NULL)
     tacho_target_events_enable (self->events, FALSE);
@@ -248,7 +249,7 @@ tacho_sources_stop (TachoSources *self)
 }
 
 static gboolean
-check_cpu (TachoSources *self, guint cpu, GError **error)
+check_cpu (TachoSamplerSetup *self, guint cpu, GError **error)
 {
   guint count = self->collectors->len;
 
@@ -261,7 +262,7 @@ check_cpu (TachoSources *self, guint cpu, GError **error)
 }
 
 void
-tacho_sources_check_cpus (TachoSources *self, gint64 now_ns)
+tacho_sampler_setup_check_cpus (TachoSamplerSetup *self, gint64 now_ns)
 {
   g_autoptr (GArray) online = NULL;
 
@@ -281,7 +282,7 @@ tacho_sources_check_cpus (TachoSources *self, gint64 now_ns)
 }
 
 void
-tacho_sources_note_unsampled (TachoSources *self)
+tacho_sampler_setup_note_unsampled (TachoSamplerSetup *self)
 {
   const char *cause = "what the cgroup used between being made anew and being sampled again";
 

@@ -5,29 +5,30 @@
 
 #include "collector/sampling/target-events.h"
 
-typedef struct TachoSources TachoSources;
+typedef struct TachoSamplerSetup TachoSamplerSetup;
 
 /* The collectors signal the eventfd @batch_fd when their queues should be emptied soon. */
-TachoSources *tacho_sources_new (const TachoSamplerOptions *options, int batch_fd, GError **error);
-void tacho_sources_free (TachoSources *self);
+TachoSamplerSetup *tacho_sampler_setup_new (const TachoSamplerOptions *options, int batch_fd,
+                                            GError **error);
+void tacho_sampler_setup_free (TachoSamplerSetup *self);
 
-const TachoSamplerInfo *tacho_sources_get_info (TachoSources *self);
+const TachoSamplerInfo *tacho_sampler_setup_get_info (TachoSamplerSetup *self);
 
 /* Of TachoCpuCollector. It only grows. */
-GPtrArray *tacho_sources_get_collectors (TachoSources *self);
+GPtrArray *tacho_sampler_setup_get_collectors (TachoSamplerSetup *self);
 
 /* NULL once stopped. */
-TachoTargetEvents *tacho_sources_get_events (TachoSources *self);
+TachoTargetEvents *tacho_sampler_setup_get_events (TachoSamplerSetup *self);
 
-gboolean tacho_sources_start (TachoSources *self, GError **error);
+gboolean tacho_sampler_setup_start (TachoSamplerSetup *self, GError **error);
 
 /* Closes the events. Their last records and losses are then with the collectors. */
-void tacho_sources_stop (TachoSources *self);
+void tacho_sampler_setup_stop (TachoSamplerSetup *self);
 
 /* Samples the CPUs that have come online. */
-void tacho_sources_check_cpus (TachoSources *self, gint64 now_ns);
+void tacho_sampler_setup_check_cpus (TachoSamplerSetup *self, gint64 now_ns);
 
 /* Adds the note that says why this recording has time that was not sampled. */
-void tacho_sources_note_unsampled (TachoSources *self);
+void tacho_sampler_setup_note_unsampled (TachoSamplerSetup *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSources, tacho_sources_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSamplerSetup, tacho_sampler_setup_free)

@@ -23,7 +23,7 @@
 
 /* A batch begins with cold caches, so few large ones cost less than many small ones. */
 #define BATCH_NS (250 * TACHO_NS_PER_MS)
-#define RELAXED_BATCH_NS TACHO_NS_PER_SECOND
+#define ALWAYS_ON_BATCH_NS TACHO_NS_PER_SECOND
 #define NO_QUEUE G_MAXUINT
 
 /* Reading the events of many threads is slow, so it may take only one part in this many. */
@@ -37,7 +37,7 @@ typedef struct
 
 struct TachoSampler
 {
-  TachoSources *sources;
+  TachoSamplerSetup *setup;
   int epoll_fd;
   int timer_fd;
   int batch_fd;
@@ -47,9 +47,9 @@ struct TachoSampler
 
   GArray *queues; /* TACHO_N_STREAMS for each collector */
   TachoOrder *order;
-  TachoDoubles *doubles; /* NULL unless events overlap */
-  guint lent;            /* the queue whose first record the caller has */
-  GArray *losses;        /* of TachoRecord, to end the batch with */
+  TachoDuplicates *duplicates; /* NULL unless events overlap */
+  guint lent;                  /* the queue whose first record the caller has */
+  GArray *losses;              /* of TachoRecord, to end the batch with */
   guint n_losses_given;
 
   TachoCoverage *coverage; /* NULL unless the CPU time of a command or pids is sampled */
@@ -133,7 +133,7 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
   self->batch_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->pid_fds = g_array_new (FALSE, FALSE, sizeof (int));
   g_array_set_clear_func (self->pid_fds, (GDestroyNotify) tacho_close);
-  self->batch_ns = options->relaxed ? RELAXED_BATCH_NS : BATCH_NS;
+  self->batch_ns = options->always_on ? ALWAYS_ON_BATCH_NS : BATCH_NS;
   self->queues = g_array_new (FALSE, FALSE, sizeof (Queue));
   self->order = tacho_order_new ();
   self->lent = NO_QUEUE;
@@ -145,15 +145,16 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
     tacho_fail (error, TACHO_ERROR_USAGE, "the stack limit can be at most %d MiB",
                 TACHO_MAX_STACK_LIMIT >> 20);
   else
-    self->sources = tacho_sources_new (options, self->batch_fd, error);
-  if (self->sources == NULL)
+    self->setup = tacho_sampler_setup_new (options, self->batch_fd, error);
+  if (self->setup == NULL)
     return NULL;
 
   self->clock_offset_ns = read_clock_offset_ns ();
   wake_on_exits (self, &options->target);
-  if (!options->relaxed)
-    wake_on (self, tacho_target_events_get_wake_fd (tacho_sources_get_events (self->sources)), 0);
-  info = tacho_sources_get_info (self->sources);
+  if (!options->always_on)
+    wake_on (self, tacho_target_events_get_wake_fd (tacho_sampler_setup_get_events (self->setup)),
+             0);
+  info = tacho_sampler_setup_get_info (self->setup);
   if (options->target.n_pids > 0 && tacho_kind_is_time (info->event) && !options->user_only)
     self->coverage = tacho_coverage_new (&options->target, info);
   if (!info->follows_tasks && options->target.kind == TACHO_TARGET_COMMAND)
@@ -166,14 +167,14 @@ tacho_sampler_free (TachoSampler *self)
 {
   if (self == NULL)
     return;
-  tacho_sources_free (self->sources);
+  tacho_sampler_setup_free (self->setup);
   tacho_close (&self->epoll_fd);
   tacho_close (&self->timer_fd);
   tacho_close (&self->batch_fd);
   g_array_unref (self->pid_fds);
   g_array_unref (self->queues);
   tacho_order_free (self->order);
-  tacho_doubles_free (self->doubles);
+  tacho_duplicates_free (self->duplicates);
   g_clear_pointer (&self->coverage, tacho_coverage_free);
   g_array_unref (self->losses);
   g_free (self);
@@ -182,7 +183,7 @@ tacho_sampler_free (TachoSampler *self)
 const TachoSamplerInfo *
 tacho_sampler_get_info (TachoSampler *self)
 {
-  return tacho_sources_get_info (self->sources);
+  return tacho_sampler_setup_get_info (self->setup);
 }
 
 gboolean
@@ -194,7 +195,7 @@ tacho_sampler_start (TachoSampler *self, GError **error)
   if (self->coverage != NULL)
     tacho_coverage_start (self->coverage);
   timerfd_settime (self->timer_fd, 0, &(struct itimerspec){ step, step }, NULL);
-  return tacho_sources_start (self->sources, error);
+  return tacho_sampler_setup_start (self->setup, error);
 }
 
 /* Brings up to date what only the events can tell. They are gone after the stop. */
@@ -203,8 +204,8 @@ ask_events (TachoSampler *self, TachoTargetEvents *events)
 {
   gint64 now_ns = tacho_monotonic_ns ();
 
-  if (self->doubles == NULL && tacho_target_events_may_overlap (events))
-    self->doubles = tacho_doubles_new ();
+  if (self->duplicates == NULL && tacho_target_events_may_overlap (events))
+    self->duplicates = tacho_duplicates_new ();
   if (self->coverage == NULL || now_ns < self->coverage_due_ns)
     return;
   tacho_coverage_read (self->coverage, tacho_target_events_read_total (events));
@@ -215,12 +216,12 @@ ask_events (TachoSampler *self, TachoTargetEvents *events)
 void
 tacho_sampler_stop (TachoSampler *self)
 {
-  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
+  TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
 
   self->coverage_due_ns = 0;
   if (events != NULL)
     ask_events (self, events);
-  tacho_sources_stop (self->sources);
+  tacho_sampler_setup_stop (self->setup);
   tacho_sampler_sync (self);
 }
 
@@ -281,8 +282,8 @@ collect (TachoSampler *self, TachoCpuCollector *collector, guint first_queue)
 static void
 begin_batch (TachoSampler *self)
 {
-  GPtrArray *collectors = tacho_sources_get_collectors (self->sources);
-  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
+  GPtrArray *collectors = tacho_sampler_setup_get_collectors (self->setup);
+  TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
   struct epoll_event ready[16];
   eventfd_t count;
 
@@ -292,7 +293,7 @@ begin_batch (TachoSampler *self)
       eventfd_read (ready[i].data.fd, &count);
 
   self->tasks_left = events == NULL || tacho_target_events_refresh (events, &self->unsampled_ns);
-  tacho_sources_check_cpus (self->sources, tacho_monotonic_ns ());
+  tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
   if (events != NULL)
     ask_events (self, events);
   self->horizon_ns = tacho_monotonic_ns ();
@@ -312,21 +313,21 @@ is_wanted (TachoSampler *self, const TachoQueued *queued)
   /* The events of a command enable themselves at its exec, so any of their records comes after. */
   if (record->pid == self->pid_before_exec)
     self->pid_before_exec = 0;
-  return self->doubles == NULL || tacho_doubles_keep (self->doubles, self->lent, queued);
+  return self->duplicates == NULL || tacho_duplicates_keep (self->duplicates, self->lent, queued);
 }
 
 static void
 follow (TachoSampler *self, TachoRecord *record)
 {
-  TachoTargetEvents *events = tacho_sources_get_events (self->sources);
+  TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
 
   if (self->coverage != NULL && record->type == TACHO_RECORD_SAMPLE)
     tacho_coverage_add_sample (self->coverage, record->sample.weight);
   if (events == NULL || !tacho_target_events_follow (events, record))
     return;
   self->tasks_left = TRUE;
-  if (self->doubles != NULL)
-    tacho_doubles_forget (self->doubles, record->tid);
+  if (self->duplicates != NULL)
+    tacho_duplicates_forget (self->duplicates, record->tid);
 }
 
 /* In whole periods, so that it adds up with samples where they are only counted. */
@@ -344,7 +345,7 @@ give_unsampled (TachoSampler *self)
   if (record.sample.weight == 0 || !tacho_kind_is_time (info->event))
     return;
   g_array_append_val (self->losses, record);
-  tacho_sources_note_unsampled (self->sources);
+  tacho_sampler_setup_note_unsampled (self->setup);
 }
 
 /* Gives the losses of the batch, then NULL. */

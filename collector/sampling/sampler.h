@@ -49,7 +49,7 @@ typedef struct
   guint frequency;         /* in Hz */
   gsize stack_limit;       /* in bytes; 0 for the sampler's default */
   gboolean user_only;      /* leave out the kernel even where it is allowed */
-  gboolean relaxed;        /* always on: small rings, rare wake-ups, records up to a second late */
+  gboolean always_on;      /* always on: small rings, rare wake-ups, records up to a second late */
   gboolean tells_dumpable; /* in samples, where the sampler can; costs time at the start */
   guint max_events;        /* descriptors, for the target's threads on all CPUs; 0 for no limit */
   TachoEarlyFunc early;

@@ -134,7 +134,7 @@ tacho_cgroup_find_unit (const char *unit, GError **error)
 
   if (root == NULL)
     return NULL;
-  pattern = tacho_systemd_resolve (unit, &cgroup);
+  pattern = tacho_unit_names_resolve (unit, &cgroup);
   if (cgroup != NULL)
     return g_build_filename (root, cgroup, NULL);
   if (pattern == NULL)

@@ -53,7 +53,7 @@ get_properties (const char *name)
 }
 
 char *
-tacho_systemd_resolve (const char *pattern, char **cgroup)
+tacho_unit_names_resolve (const char *pattern, char **cgroup)
 {
   g_autofree char *name = tacho_unit_complete (pattern);
   g_autoptr (GVariant) properties = NULL;

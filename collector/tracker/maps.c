@@ -4,32 +4,32 @@
 static void
 area_clear (gpointer data)
 {
-  g_clear_pointer (&((TachoArea *) data)->pin, tacho_pin_unref);
+  g_clear_pointer (&((TachoTrackedMapping *) data)->pin, tacho_pin_unref);
 }
 
 GArray *
 tacho_maps_new (void)
 {
-  GArray *maps = g_array_new (FALSE, FALSE, sizeof (TachoArea));
+  GArray *maps = g_array_new (FALSE, FALSE, sizeof (TachoTrackedMapping));
 
   g_array_set_clear_func (maps, area_clear);
   return maps;
 }
 
-static TachoArea *
+static TachoTrackedMapping *
 area_at (const GArray *maps, guint i)
 {
-  return &g_array_index (maps, TachoArea, i);
+  return &g_array_index (maps, TachoTrackedMapping, i);
 }
 
 static guint64
-end_of (const TachoArea *area)
+end_of (const TachoTrackedMapping *area)
 {
   return area->runtime_addr + area->size;
 }
 
 static void
-insert_at (GArray *maps, guint i, TachoArea area)
+insert_at (GArray *maps, guint i, TachoTrackedMapping area)
 {
   if (area.pin != NULL)
     tacho_pin_ref (area.pin);
@@ -64,7 +64,7 @@ search (const GArray *maps, guint64 runtime_addr)
   return low;
 }
 
-const TachoArea *
+const TachoTrackedMapping *
 tacho_maps_find (const GArray *maps, guint64 runtime_addr)
 {
   guint i = search (maps, runtime_addr);
@@ -83,7 +83,7 @@ tacho_maps_count_outside (const GArray *maps, guint64 first_runtime_addr, guint6
 }
 
 static void
-cut_front (TachoArea *area, guint64 new_runtime_addr)
+cut_front (TachoTrackedMapping *area, guint64 new_runtime_addr)
 {
   guint64 cut = new_runtime_addr - area->runtime_addr;
 
@@ -93,7 +93,7 @@ cut_front (TachoArea *area, guint64 new_runtime_addr)
 }
 
 static gboolean
-repeats (const TachoArea *old, const TachoArea *area)
+repeats (const TachoTrackedMapping *old, const TachoTrackedMapping *area)
 {
   return old != NULL && end_of (old) >= end_of (area) && old->pin == area->pin &&
          (old->pin == NULL ||
@@ -101,7 +101,7 @@ repeats (const TachoArea *old, const TachoArea *area)
 }
 
 gboolean
-tacho_maps_insert (GArray *maps, const TachoArea *area)
+tacho_maps_insert (GArray *maps, const TachoTrackedMapping *area)
 {
   guint64 end = end_of (area);
   guint first;
@@ -114,7 +114,7 @@ tacho_maps_insert (GArray *maps, const TachoArea *area)
   first = search (maps, area->runtime_addr);
   if (first < maps->len && area_at (maps, first)->runtime_addr < area->runtime_addr)
     {
-      TachoArea rest = *area_at (maps, first);
+      TachoTrackedMapping rest = *area_at (maps, first);
 
       area_at (maps, first++)->size = area->runtime_addr - rest.runtime_addr;
       if (end_of (&rest) > end && maps->len < TACHO_MAX_MAPPINGS)

@@ -11,18 +11,18 @@ typedef struct
   guint64 file_offset;
   TachoPin *pin; /* NULL for anonymous code */
   gboolean is_loader;
-} TachoArea;
+} TachoTrackedMapping;
 
-/* An array of TachoArea that holds a reference to each pin. */
+/* An array of TachoTrackedMapping that holds a reference to each pin. */
 GArray *tacho_maps_new (void);
 GArray *tacho_maps_copy (const GArray *maps);
 
 /* The kernel never reports an unmapping, so a new area trims or splits all that it overlaps.
  * Returns whether anything changed. Past TACHO_MAX_MAPPINGS, it only clears its range. */
-gboolean tacho_maps_insert (GArray *maps, const TachoArea *area);
+gboolean tacho_maps_insert (GArray *maps, const TachoTrackedMapping *area);
 
 /* Counts the areas on either side that an insertion between these addresses cannot have touched. */
 TachoKept tacho_maps_count_outside (const GArray *maps, guint64 first_runtime_addr,
                                     guint64 end_runtime_addr);
 
-const TachoArea *tacho_maps_find (const GArray *maps, guint64 runtime_addr);
+const TachoTrackedMapping *tacho_maps_find (const GArray *maps, guint64 runtime_addr);

@@ -61,7 +61,7 @@ tacho_process_rename (TachoProcess *self, const char *name)
 static void
 insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean is_loader)
 {
-  TachoArea area = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
+  TachoTrackedMapping area = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
 
   /* A runtime maps its jitdump only to announce it. */
   if (pin != NULL && tacho_pin_is_jitdump (pin))
@@ -106,7 +106,7 @@ scan_mapping (const TachoMmapRecord *mmap, gpointer data)
 {
   Scan *scan = data;
   TachoProcess *self = scan->process;
-  const TachoArea *known = tacho_maps_find (self->maps, mmap->runtime_addr);
+  const TachoTrackedMapping *known = tacho_maps_find (self->maps, mmap->runtime_addr);
   gboolean is_news = known == NULL;
   g_autoptr (TachoPin) pin = NULL;
   gboolean is_loader = scan->entry_runtime_addr - mmap->runtime_addr < mmap->size;

@@ -7,7 +7,7 @@
 typedef struct
 {
   TachoPipelineOptions options;
-  TachoErrands *errands;
+  TachoBlockingIo *io;
   TachoPins *pins;
 
   /* The dictionary is replaced when it grows too large. Ids kept from another serial are void. */

@@ -11,15 +11,15 @@
 /* File times come from a coarse clock. */
 #define TIME_SLACK_NS (20 * TACHO_NS_PER_MS)
 
-/* No device has this number, so these errands do not hold up those for mapped files. */
-#define ERRAND_KEY G_MAXUINT64
+/* No device has this number, so these operations do not hold up those for mapped files. */
+#define IO_KEY G_MAXUINT64
 
 struct TachoPerfMap
 {
   gint32 tid;
   TachoProcStatus status;
   gint64 start_ns; /* wall time */
-  guint64 ticket;  /* of an errand that has not come back */
+  guint64 ticket;  /* of an operation that has not come back */
 
   int folder_fd;
   int fd;
@@ -113,18 +113,17 @@ run_open (gpointer data)
 }
 
 int
-tacho_perf_map_open (TachoPerfMap *self, TachoErrands *errands)
+tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io)
 {
   if (self->ticket == 0)
-    self->ticket =
-        tacho_errands_add (errands, ERRAND_KEY, run_open, g_atomic_rc_box_acquire (self));
+    self->ticket = tacho_blocking_io_add (io, IO_KEY, run_open, g_atomic_rc_box_acquire (self));
   if (self->ticket == 0)
     {
-      /* The errand was refused, so this is not the last reference. */
+      /* The operation was refused, so this is not the last reference. */
       tacho_perf_map_free (self);
       return -1;
     }
-  if (!tacho_errands_wait (errands, self->ticket))
+  if (!tacho_blocking_io_wait (io, self->ticket))
     return -1;
   self->ticket = 0;
   return g_steal_fd (&self->fd);

@@ -13,4 +13,4 @@ void tacho_perf_map_free (TachoPerfMap *self);
 
 /* Returns a descriptor, or -1 if there is no such file yet. A file that is another user's, or is
  * left from an earlier process with that pid, does not count. */
-int tacho_perf_map_open (TachoPerfMap *self, TachoErrands *errands);
+int tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io);

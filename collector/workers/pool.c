@@ -165,6 +165,6 @@ tacho_lanes_expire (TachoLanes *self, gint64 now_ns)
 {
   for (guint i = self->count; i-- > 0;)
     if (now_ns - self->entries[i].used_ns > IDLE_NS &&
-        (self->context->options.frugal || !tacho_lane_awaits_jit_files (self->entries[i].lane)))
+        (self->context->options.always_on || !tacho_lane_awaits_jit_files (self->entries[i].lane)))
       end_lane (self, i);
 }

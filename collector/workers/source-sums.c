@@ -11,11 +11,11 @@
 #define MAX_BYTES_READ (64 * 1024 * 1024)
 
 /* No device has this number, so a dead mount with sources holds up no program's file. */
-#define ERRAND_KEY G_MAXUINT64
+#define IO_KEY G_MAXUINT64
 
 struct TachoSourceSums
 {
-  TachoErrands *errands;
+  TachoBlockingIo *io;
   GHashTable *stamps; /* from a time stamp and a path to the stamp with the sum, or to NULL */
   gsize bytes_read;
 };
@@ -29,11 +29,11 @@ typedef struct
 } Job;
 
 TachoSourceSums *
-tacho_source_sums_new (TachoErrands *errands)
+tacho_source_sums_new (TachoBlockingIo *io)
 {
   TachoSourceSums *self = g_new0 (TachoSourceSums, 1);
 
-  self->errands = errands;
+  self->io = io;
   self->stamps = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
   return self;
 }
@@ -74,10 +74,10 @@ take_sum (TachoSourceSums *self, const char *path, gint64 built_ns)
 
   job->path = g_strdup (path);
   job->built_ns = built_ns;
-  ticket = tacho_errands_add (self->errands, ERRAND_KEY, run_job, g_atomic_rc_box_acquire (job));
+  ticket = tacho_blocking_io_add (self->io, IO_KEY, run_job, g_atomic_rc_box_acquire (job));
   if (ticket == 0)
     g_atomic_rc_box_release_full (job, clear_job);
-  else if (tacho_errands_wait (self->errands, ticket))
+  else if (tacho_blocking_io_wait (self->io, ticket))
     {
       stamp = g_steal_pointer (&job->stamp);
       self->bytes_read += job->size;

@@ -9,7 +9,7 @@
 
 typedef struct TachoSourceSums TachoSourceSums;
 
-TachoSourceSums *tacho_source_sums_new (TachoErrands *errands);
+TachoSourceSums *tacho_source_sums_new (TachoBlockingIo *io);
 void tacho_source_sums_free (TachoSourceSums *self);
 
 /* Returns the best stamp for @level: a sum that lasts as long as @self, or its own. */

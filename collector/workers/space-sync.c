@@ -42,7 +42,7 @@ survey (TachoMirror *self, TachoContext *context, TachoChannel *channel, const G
 {
   for (guint i = kept.lowest; i < maps->len - kept.highest; i++)
     {
-      TachoPin *pin = g_array_index (maps, TachoArea, i).pin;
+      TachoPin *pin = g_array_index (maps, TachoTrackedMapping, i).pin;
       const TachoChannelFile *file = pin != NULL ? tacho_channel_ensure_file (channel, pin) : NULL;
 
       if (pin != NULL && self->runtime == NULL)
@@ -97,7 +97,7 @@ look_for_perf_map (TachoMirror *self, TachoContext *context, TachoChannel *chann
   tacho_autofd int fd = -1;
 
   if (self->perf_map != NULL)
-    fd = tacho_perf_map_open (self->perf_map, context->errands);
+    fd = tacho_perf_map_open (self->perf_map, context->io);
   else if (past != NULL && past->open_perf_map != NULL)
     fd = past->open_perf_map (past->data, self->pid);
   if (fd >= 0 && tacho_channel_add_jit (channel, self->id, fd, TACHO_JIT_PERF_MAP))
@@ -127,7 +127,7 @@ tacho_mirror_sync (TachoMirror *self, TachoContext *context, TachoChannel *chann
         self->perf_map = tacho_perf_map_new (process, tid);
       self->next_look_ns = context->options.past != NULL
                                ? G_MAXINT64
-                               : time_ns + LOOK_INTERVAL_NS * (context->options.frugal ? 50 : 1);
+                               : time_ns + LOOK_INTERVAL_NS * (context->options.always_on ? 50 : 1);
       look_for_perf_map (self, context, channel);
     }
   if (self->has_perf_map)

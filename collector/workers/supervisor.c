@@ -431,7 +431,7 @@ tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps, 
   g_array_set_size (self->mappings, count);
   for (guint i = 0; i < count; i++)
     {
-      const TachoArea *area = &g_array_index (maps, TachoArea, kept.lowest + i);
+      const TachoTrackedMapping *area = &g_array_index (maps, TachoTrackedMapping, kept.lowest + i);
       TachoChannelFile *file =
           area->pin != NULL ? tacho_channel_ensure_file (self, area->pin) : NULL;
 

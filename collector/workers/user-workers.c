@@ -306,7 +306,7 @@ tacho_lane_new (TachoContext *context, guint32 serial)
       options.name_flags |= TACHO_NAME_JIT_LINES;
     }
   if (options.name_flags & TACHO_NAME_SOURCE_SUMS)
-    self->sums = tacho_source_sums_new (context->errands);
+    self->sums = tacho_source_sums_new (context->io);
   options.name_flags &= ~(guint) TACHO_NAME_INLINES;
   self->unwinder =
       tacho_channel_new (&options, context->pins, context->options.past != NULL, &unwinder, self);

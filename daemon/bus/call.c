@@ -60,8 +60,8 @@ tacho_call_authorize (TachoCall *self, const char *action, const char *why, GErr
                      action);
 }
 
-TachoOutlet *
-tacho_call_open_outlet (TachoCall *self, gint64 handle, GError **error)
+TachoCallerFd *
+tacho_call_open_caller_fd (TachoCall *self, gint64 handle, GError **error)
 {
   GUnixFDList *list =
       g_dbus_message_get_unix_fd_list (g_dbus_method_invocation_get_message (self->invocation));
@@ -73,15 +73,15 @@ tacho_call_open_outlet (TachoCall *self, gint64 handle, GError **error)
       return NULL;
     }
   fd = g_unix_fd_list_get (list, (int) handle, error);
-  return fd >= 0 ? tacho_outlet_new (fd, error) : NULL;
+  return fd >= 0 ? tacho_caller_fd_new (fd, error) : NULL;
 }
 
 gboolean
 tacho_call_check_pid_namespace (TachoCall *self, GError **error)
 {
-  g_autoptr (TachoPid) caller = tacho_pid_open (self->caller->pid, NULL);
+  g_autoptr (TachoHeldProcess) caller = tacho_held_process_open (self->caller->pid, NULL);
 
-  if (caller != NULL && tacho_pid_is_in_other_namespace (caller, "pid"))
+  if (caller != NULL && tacho_held_process_is_in_other_namespace (caller, "pid"))
     return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
                        "the caller and tachod are in different pid namespaces, so pids would name "
                        "other processes; call from outside the container");

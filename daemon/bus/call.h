@@ -36,7 +36,7 @@ gboolean tacho_call_authorize (TachoCall *self, const char *action, const char *
                                GError **error);
 
 /* The descriptor that came with the call under @handle. */
-TachoOutlet *tacho_call_open_outlet (TachoCall *self, gint64 handle, GError **error);
+TachoCallerFd *tacho_call_open_caller_fd (TachoCall *self, gint64 handle, GError **error);
 
 /* The leave to decode a capture. Few calls have it at once, which bounds the memory and the CPU
  * time that callers can make the daemon spend. Do not wait for a caller while holding it. */

@@ -17,7 +17,7 @@
 #define DEV_NULL makedev (1, 3)
 #define DEV_FULL makedev (1, 7)
 
-struct TachoOutlet
+struct TachoCallerFd
 {
   int fd;
   mode_t mode;
@@ -51,10 +51,10 @@ only_stores_bytes (int fd, const struct stat *status)
   return S_ISFIFO (status->st_mode);
 }
 
-TachoOutlet *
-tacho_outlet_new (int fd, GError **error)
+TachoCallerFd *
+tacho_caller_fd_new (int fd, GError **error)
 {
-  g_autoptr (TachoOutlet) self = g_new0 (TachoOutlet, 1);
+  g_autoptr (TachoCallerFd) self = g_new0 (TachoCallerFd, 1);
   struct stat status;
 
   self->fd = fd;
@@ -70,7 +70,7 @@ tacho_outlet_new (int fd, GError **error)
 }
 
 void
-tacho_outlet_free (TachoOutlet *self)
+tacho_caller_fd_free (TachoCallerFd *self)
 {
   tacho_close (&self->fd);
   g_free (self);
@@ -78,7 +78,7 @@ tacho_outlet_free (TachoOutlet *self)
 
 /* As write(2), with EAGAIN when the reader is behind. */
 static gssize
-send_block (TachoOutlet *self, int source, guint64 offset, gsize size, char *buffer)
+send_block (TachoCallerFd *self, int source, guint64 offset, gsize size, char *buffer)
 {
   gssize got;
 
@@ -93,7 +93,7 @@ send_block (TachoOutlet *self, int source, guint64 offset, gsize size, char *buf
 }
 
 static gboolean
-wait_for_room (TachoOutlet *self, GCancellable *cancellable, GError **error)
+wait_for_room (TachoCallerFd *self, GCancellable *cancellable, GError **error)
 {
   GPollFD fds[2] = { { .fd = self->fd, .events = G_IO_OUT } };
   gboolean can_cancel = g_cancellable_make_pollfd (cancellable, &fds[1]);
@@ -110,7 +110,7 @@ wait_for_room (TachoOutlet *self, GCancellable *cancellable, GError **error)
 }
 
 static gboolean
-copy (TachoOutlet *self, int source, guint64 *offset, guint64 end, gboolean patient,
+copy (TachoCallerFd *self, int source, guint64 *offset, guint64 end, gboolean patient,
       GCancellable *cancellable, GError **error)
 {
   g_autofree char *buffer = g_malloc (BLOCK_SIZE);
@@ -139,21 +139,21 @@ copy (TachoOutlet *self, int source, guint64 *offset, guint64 end, gboolean pati
 }
 
 gboolean
-tacho_outlet_copy (TachoOutlet *self, int source, guint64 *offset, GCancellable *cancellable,
-                   GError **error)
+tacho_caller_fd_copy (TachoCallerFd *self, int source, guint64 *offset, GCancellable *cancellable,
+                      GError **error)
 {
   return copy (self, source, offset, G_MAXUINT64, TRUE, cancellable, error);
 }
 
 gboolean
-tacho_outlet_copy_start (TachoOutlet *self, int source, guint64 size, GCancellable *cancellable,
-                         GError **error)
+tacho_caller_fd_copy_start (TachoCallerFd *self, int source, guint64 size,
+                            GCancellable *cancellable, GError **error)
 {
   return copy (self, source, &(guint64){ 0 }, size, TRUE, cancellable, error);
 }
 
 gboolean
-tacho_outlet_offer (TachoOutlet *self, int source, guint64 *offset, GError **error)
+tacho_caller_fd_offer (TachoCallerFd *self, int source, guint64 *offset, GError **error)
 {
   return copy (self, source, offset, G_MAXUINT64, FALSE, NULL, error);
 }

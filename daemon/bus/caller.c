@@ -82,7 +82,7 @@ tacho_caller_ask (const TachoCaller *self, const char *action, gboolean interact
                                 "CancelCheckAuthorization", g_variant_new ("(s)", id), NULL,
                                 G_DBUS_CALL_FLAGS_NO_AUTO_START, -1, NULL, NULL, NULL);
       if (!g_cancellable_is_cancelled (self->gone))
-        tacho_manager_log (LOG_WARNING, "cannot ask polkit about uid %u: %s", self->uid,
+        tacho_systemd_log (LOG_WARNING, "cannot ask polkit about uid %u: %s", self->uid,
                            error->message);
       return TACHO_VERDICT_NO_POLKIT;
     }

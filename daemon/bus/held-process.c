@@ -13,7 +13,7 @@
 /* A status file with the kernel's maximum of 65,536 groups is below this. */
 #define MAX_STATUS_SIZE (1024 * 1024)
 
-struct TachoPid
+struct TachoHeldProcess
 {
   guint32 pid;
   int fd;
@@ -34,11 +34,11 @@ fail_gone (guint32 pid, GError **error)
   return tacho_fail (error, TACHO_ERROR_NOT_FOUND, "cannot sample pid %u: no such process", pid);
 }
 
-TachoPid *
-tacho_pid_open (guint32 pid, GError **error)
+TachoHeldProcess *
+tacho_held_process_open (guint32 pid, GError **error)
 {
   g_autofree char *path = g_strdup_printf ("/proc/%u", pid);
-  TachoPid process = { pid, open (path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
+  TachoHeldProcess process = { pid, open (path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) };
 
   if (process.fd >= 0)
     return g_memdup2 (&process, sizeof process);
@@ -50,14 +50,14 @@ tacho_pid_open (guint32 pid, GError **error)
 }
 
 void
-tacho_pid_free (TachoPid *self)
+tacho_held_process_free (TachoHeldProcess *self)
 {
   tacho_close (&self->fd);
   g_free (self);
 }
 
 gboolean
-tacho_pid_check_present (TachoPid *self, GError **error)
+tacho_held_process_check_present (TachoHeldProcess *self, GError **error)
 {
   struct stat status;
 
@@ -115,21 +115,22 @@ find_objection (const Credentials *thread, guint32 uid, guint64 allowed_capabili
 }
 
 static guint64
-get_allowed_capabilities (TachoPid *self, TachoPid *caller)
+get_allowed_capabilities (TachoHeldProcess *self, TachoHeldProcess *caller)
 {
   Credentials credentials;
 
   /* Those of a rootless container count only inside it. */
-  if (tacho_pid_is_in_other_namespace (self, "user"))
+  if (tacho_held_process_is_in_other_namespace (self, "user"))
     return G_MAXUINT64;
-  if (caller == NULL || tacho_pid_is_in_other_namespace (caller, "user") ||
+  if (caller == NULL || tacho_held_process_is_in_other_namespace (caller, "user") ||
       !read_credentials (caller->fd, ".", &credentials))
     return 0;
   return credentials.capabilities;
 }
 
 gboolean
-tacho_pid_check_owner (TachoPid *self, guint32 uid, TachoPid *caller, GError **error)
+tacho_held_process_check_owner (TachoHeldProcess *self, guint32 uid, TachoHeldProcess *caller,
+                                GError **error)
 {
   guint64 allowed = get_allowed_capabilities (self, caller);
   int fd = openat (self->fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -164,7 +165,7 @@ tacho_pid_check_owner (TachoPid *self, guint32 uid, TachoPid *caller, GError **e
 }
 
 gboolean
-tacho_pid_is_in_other_namespace (TachoPid *self, const char *kind)
+tacho_held_process_is_in_other_namespace (TachoHeldProcess *self, const char *kind)
 {
   g_autofree char *own_path = g_strconcat ("/proc/self/ns/", kind, NULL);
   g_autofree char *path = g_strconcat ("ns/", kind, NULL);

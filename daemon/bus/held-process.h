@@ -4,19 +4,20 @@
 
 #include <glib.h>
 
-typedef struct TachoPid TachoPid;
+typedef struct TachoHeldProcess TachoHeldProcess;
 
-TachoPid *tacho_pid_open (guint32 pid, GError **error);
-void tacho_pid_free (TachoPid *self);
+TachoHeldProcess *tacho_held_process_open (guint32 pid, GError **error);
+void tacho_held_process_free (TachoHeldProcess *self);
 
 /* Fails with TACHO_ERROR_NOT_FOUND once its pid is free for another. */
-gboolean tacho_pid_check_present (TachoPid *self, GError **error);
+gboolean tacho_held_process_check_present (TachoHeldProcess *self, GError **error);
 
 /* Succeeds if the user @uid, calling from @caller (may be NULL), could attach a debugger to every
  * thread. Otherwise fails with TACHO_ERROR_PERMISSION and the reason, or TACHO_ERROR_NOT_FOUND. */
-gboolean tacho_pid_check_owner (TachoPid *self, guint32 uid, TachoPid *caller, GError **error);
+gboolean tacho_held_process_check_owner (TachoHeldProcess *self, guint32 uid,
+                                         TachoHeldProcess *caller, GError **error);
 
 /* Whether it is known to be in another namespace of that @kind ("pid", "user") than the daemon. */
-gboolean tacho_pid_is_in_other_namespace (TachoPid *self, const char *kind);
+gboolean tacho_held_process_is_in_other_namespace (TachoHeldProcess *self, const char *kind);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPid, tacho_pid_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoHeldProcess, tacho_held_process_free)

@@ -33,24 +33,24 @@ typedef struct
   TachoCall *call;
   GArray *segments; /* of TachoSegment: those that the range touches */
   guint32 owner;    /* whose samples to send, or TACHO_NO_UID for everything */
-  TachoOutlet *outlet;
+  TachoCallerFd *caller_fd;
   TachoWriter *trailer; /* the last capture, which holds the query's own notes */
 } Query;
 
 #define AT(field) offsetof (Query, field)
 
-static const TachoKey keys[] = {
-  { "since-usec", TACHO_KEY_I64, AT (since_us) },
-  { "until-usec", TACHO_KEY_I64, AT (until_us) },
-  { "pids", TACHO_KEY_NUMBERS, AT (spec.pids) },
-  { "tids", TACHO_KEY_NUMBERS, AT (spec.tids) },
-  { "cpus", TACHO_KEY_NUMBERS, AT (spec.cpus) },
-  { "comm", TACHO_KEY_TEXTS, AT (spec.comms) },
-  { "unit", TACHO_KEY_TEXTS, AT (spec.units) },
-  { "container", TACHO_KEY_TEXTS, AT (spec.containers) },
-  { "uid", TACHO_KEY_U32, AT (uid) },
-  { "all", TACHO_KEY_SWITCH, AT (all) },
-  { "superset", TACHO_KEY_SWITCH, AT (superset) },
+static const TachoVardictKey keys[] = {
+  { "since-usec", TACHO_VARDICT_I64, AT (since_us) },
+  { "until-usec", TACHO_VARDICT_I64, AT (until_us) },
+  { "pids", TACHO_VARDICT_NUMBERS, AT (spec.pids) },
+  { "tids", TACHO_VARDICT_NUMBERS, AT (spec.tids) },
+  { "cpus", TACHO_VARDICT_NUMBERS, AT (spec.cpus) },
+  { "comm", TACHO_VARDICT_TEXTS, AT (spec.comms) },
+  { "unit", TACHO_VARDICT_TEXTS, AT (spec.units) },
+  { "container", TACHO_VARDICT_TEXTS, AT (spec.containers) },
+  { "uid", TACHO_VARDICT_U32, AT (uid) },
+  { "all", TACHO_VARDICT_SWITCH, AT (all) },
+  { "superset", TACHO_VARDICT_SWITCH, AT (superset) },
   { NULL, 0, 0 },
 };
 
@@ -59,7 +59,7 @@ query_clear (Query *self)
 {
   tacho_filter_spec_clear (&self->spec);
   g_clear_pointer (&self->segments, g_array_unref);
-  g_clear_pointer (&self->outlet, tacho_outlet_free);
+  g_clear_pointer (&self->caller_fd, tacho_caller_fd_free);
   g_clear_pointer (&self->trailer, tacho_writer_free);
 }
 
@@ -72,7 +72,7 @@ parse (Query *self, GError **error)
   gint32 handle;
 
   g_variant_get (self->call->arguments, "(@a{sv}h)", &filter, &handle);
-  if (!tacho_keys_parse (keys, filter, self, error))
+  if (!tacho_vardict_parse (keys, filter, self, error))
     return FALSE;
   if (self->since_us > self->until_us)
     return tacho_fail (error, TACHO_ERROR_USAGE, "since-usec is after until-usec");
@@ -80,8 +80,8 @@ parse (Query *self, GError **error)
     return tacho_fail (error, TACHO_ERROR_USAGE, "%u is no uid", TACHO_NO_UID);
   self->spec.range.first_ns = CLAMP (self->since_us, 0, MAX_USEC) * 1000;
   self->spec.range.last_ns = CLAMP (self->until_us, 0, MAX_USEC) * 1000;
-  self->outlet = tacho_call_open_outlet (self->call, handle, error);
-  return self->outlet != NULL;
+  self->caller_fd = tacho_call_open_caller_fd (self->call, handle, error);
+  return self->caller_fd != NULL;
 }
 
 static gboolean
@@ -181,10 +181,10 @@ claim_from_segment (const Query *self, const TachoSegment *segment, Unclaimed *u
 static gboolean
 is_own_process (guint32 pid, const TachoCaller *caller)
 {
-  g_autoptr (TachoPid) process = tacho_pid_open (pid, NULL);
-  g_autoptr (TachoPid) peer = tacho_pid_open (caller->pid, NULL);
+  g_autoptr (TachoHeldProcess) process = tacho_held_process_open (pid, NULL);
+  g_autoptr (TachoHeldProcess) peer = tacho_held_process_open (caller->pid, NULL);
 
-  return process != NULL && tacho_pid_check_owner (process, caller->uid, peer, NULL);
+  return process != NULL && tacho_held_process_check_owner (process, caller->uid, peer, NULL);
 }
 
 /* Says what the filter names that is not the caller's own, or returns NULL. The answer depends on
@@ -302,7 +302,7 @@ prepare_segment (Query *self, const TachoSegment *segment, int *fd, guint64 *siz
       *fd = g_steal_fd (&source);
     }
   else
-    *fd = tacho_excerpt_make (reader, &self->spec, self->owner, error);
+    *fd = tacho_filtered_copy_make (reader, &self->spec, self->owner, error);
   return *fd >= 0;
 }
 
@@ -310,7 +310,7 @@ static gboolean
 send_file (Query *self, int fd, guint64 size, GError **error)
 {
   return fd < 0 ||
-         tacho_outlet_copy_start (self->outlet, fd, size, self->call->caller->gone, error);
+         tacho_caller_fd_copy_start (self->caller_fd, fd, size, self->call->caller->gone, error);
 }
 
 static gboolean

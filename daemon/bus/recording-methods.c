@@ -40,7 +40,7 @@ handle_top (TachoCall *call, GError **error)
 
 /* The whole chunks so far, and an empty capture whose end mark says that nothing was cut off. */
 static gboolean
-send_growing (TachoOutlet *outlet, int fd, GCancellable *cancellable, GError **error)
+send_growing (TachoCallerFd *caller_fd, int fd, GCancellable *cancellable, GError **error)
 {
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   g_autoptr (TachoReader) reader = tacho_reader_new (fd, "the recording", dict, error);
@@ -48,31 +48,31 @@ send_growing (TachoOutlet *outlet, int fd, GCancellable *cancellable, GError **e
   g_autoptr (TachoWriter) end = end_fd >= 0 ? tacho_writer_new (end_fd, dict, error) : NULL;
 
   return end != NULL && tacho_writer_finish (end, error) &&
-         tacho_outlet_copy_start (outlet, fd, tacho_reader_get_whole_size (reader), cancellable,
-                                  error) &&
-         tacho_outlet_copy_start (outlet, end_fd, G_MAXUINT64, cancellable, error);
+         tacho_caller_fd_copy_start (caller_fd, fd, tacho_reader_get_whole_size (reader),
+                                     cancellable, error) &&
+         tacho_caller_fd_copy_start (caller_fd, end_fd, G_MAXUINT64, cancellable, error);
 }
 
 static GVariant *
 handle_save (TachoCall *call, GError **error)
 {
-  g_autoptr (TachoOutlet) outlet = NULL;
+  g_autoptr (TachoCallerFd) caller_fd = NULL;
   tacho_autofd int fd = -1;
 
   gboolean is_growing = FALSE;
   gint32 handle;
 
   g_variant_get (call->arguments, "(h)", &handle);
-  outlet = tacho_call_open_outlet (call, handle, error);
-  if (outlet != NULL)
+  caller_fd = tacho_call_open_caller_fd (call, handle, error);
+  if (caller_fd != NULL)
     {
       g_autoptr (TachoTurn) turn = flush_and_take_turn (call);
 
       fd = tacho_job_snapshot (call->job, &is_growing, error);
     }
-  if (fd < 0 ||
-      !(is_growing ? send_growing (outlet, fd, call->caller->gone, error)
-                   : tacho_outlet_copy_start (outlet, fd, G_MAXUINT64, call->caller->gone, error)))
+  if (fd < 0 || !(is_growing ? send_growing (caller_fd, fd, call->caller->gone, error)
+                             : tacho_caller_fd_copy_start (caller_fd, fd, G_MAXUINT64,
+                                                           call->caller->gone, error)))
     return NULL;
   return g_variant_new ("()");
 }

@@ -40,34 +40,34 @@ typedef struct
   gboolean until_disconnect;
   gint64 output;
 
-  GPtrArray *processes; /* of TachoPid, one for each pid */
+  GPtrArray *processes; /* of TachoHeldProcess, one for each pid */
   gboolean privileged;
   char *cgroup_dir;
 } Request;
 
 #define AT(field) offsetof (Request, field)
 
-static const TachoKey keys[] = {
-  { "pids", TACHO_KEY_NUMBERS, AT (pids) },
-  { "unit", TACHO_KEY_TEXT, AT (unit) },
-  { "cgroup", TACHO_KEY_TEXT, AT (cgroup) },
-  { "all", TACHO_KEY_SWITCH, AT (all) },
-  { "frequency", TACHO_KEY_U32, AT (frequency) },
-  { "duration-ms", TACHO_KEY_U32, AT (duration_ms) },
-  { "from-exec", TACHO_KEY_SWITCH, AT (from_exec) },
-  { "event", TACHO_KEY_TEXT, AT (event) },
-  { "sampler", TACHO_KEY_TEXT, AT (sampler) },
-  { "stack-limit", TACHO_KEY_U32, AT (stack_limit) },
-  { "unwind", TACHO_KEY_TEXT, AT (unwind) },
-  { "kernel", TACHO_KEY_SWITCH, AT (kernel) },
-  { "inlines", TACHO_KEY_SWITCH, AT (inlines) },
-  { "signatures", TACHO_KEY_SWITCH, AT (signatures) },
-  { "samples-only", TACHO_KEY_SWITCH, AT (samples_only) },
-  { "description", TACHO_KEY_TEXT, AT (description) },
-  { "max-bytes", TACHO_KEY_U64, AT (max_bytes) },
-  { "window-ms", TACHO_KEY_U32, AT (window_ms) },
-  { "output", TACHO_KEY_HANDLE, AT (output) },
-  { "until-disconnect", TACHO_KEY_SWITCH, AT (until_disconnect) },
+static const TachoVardictKey keys[] = {
+  { "pids", TACHO_VARDICT_NUMBERS, AT (pids) },
+  { "unit", TACHO_VARDICT_TEXT, AT (unit) },
+  { "cgroup", TACHO_VARDICT_TEXT, AT (cgroup) },
+  { "all", TACHO_VARDICT_SWITCH, AT (all) },
+  { "frequency", TACHO_VARDICT_U32, AT (frequency) },
+  { "duration-ms", TACHO_VARDICT_U32, AT (duration_ms) },
+  { "from-exec", TACHO_VARDICT_SWITCH, AT (from_exec) },
+  { "event", TACHO_VARDICT_TEXT, AT (event) },
+  { "sampler", TACHO_VARDICT_TEXT, AT (sampler) },
+  { "stack-limit", TACHO_VARDICT_U32, AT (stack_limit) },
+  { "unwind", TACHO_VARDICT_TEXT, AT (unwind) },
+  { "kernel", TACHO_VARDICT_SWITCH, AT (kernel) },
+  { "inlines", TACHO_VARDICT_SWITCH, AT (inlines) },
+  { "signatures", TACHO_VARDICT_SWITCH, AT (signatures) },
+  { "samples-only", TACHO_VARDICT_SWITCH, AT (samples_only) },
+  { "description", TACHO_VARDICT_TEXT, AT (description) },
+  { "max-bytes", TACHO_VARDICT_U64, AT (max_bytes) },
+  { "window-ms", TACHO_VARDICT_U32, AT (window_ms) },
+  { "output", TACHO_VARDICT_HANDLE, AT (output) },
+  { "until-disconnect", TACHO_VARDICT_SWITCH, AT (until_disconnect) },
   { NULL, 0, 0 },
 };
 
@@ -182,7 +182,8 @@ open_processes (Request *self, TachoCall *call, GError **error)
     return FALSE;
   for (guint i = 0; self->pids != NULL && i < self->pids->len; i++)
     {
-      TachoPid *process = tacho_pid_open (g_array_index (self->pids, guint32, i), error);
+      TachoHeldProcess *process =
+          tacho_held_process_open (g_array_index (self->pids, guint32, i), error);
 
       if (process == NULL)
         return FALSE;
@@ -195,14 +196,14 @@ open_processes (Request *self, TachoCall *call, GError **error)
 static gboolean
 check_processes (const Request *self, const TachoCaller *caller, GError **error)
 {
-  g_autoptr (TachoPid) peer = tacho_pid_open (caller->pid, NULL);
+  g_autoptr (TachoHeldProcess) peer = tacho_held_process_open (caller->pid, NULL);
 
   for (guint i = 0; i < self->processes->len; i++)
     {
-      TachoPid *process = g_ptr_array_index (self->processes, i);
+      TachoHeldProcess *process = g_ptr_array_index (self->processes, i);
 
-      if (!(self->privileged ? tacho_pid_check_present (process, error)
-                             : tacho_pid_check_owner (process, caller->uid, peer, error)))
+      if (!(self->privileged ? tacho_held_process_check_present (process, error)
+                             : tacho_held_process_check_owner (process, caller->uid, peer, error)))
         return FALSE;
     }
   return TRUE;
@@ -271,11 +272,11 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
   g_autofree char *target = describe_target (self);
   g_autofree char *description =
       tacho_mask_line (self->description != NULL ? self->description : target);
-  g_autoptr (TachoOutlet) outlet = NULL;
+  g_autoptr (TachoCallerFd) caller_fd = NULL;
   g_autoptr (TachoJob) job = NULL;
 
   if (self->output != UNSET &&
-      (outlet = tacho_call_open_outlet (call, self->output, error)) == NULL)
+      (caller_fd = tacho_call_open_caller_fd (call, self->output, error)) == NULL)
     return NULL;
   options->recording.description = description;
   options->recording.sampler.user_only = self->kernel == FALSE;
@@ -297,8 +298,8 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
       tacho_jobs_remove (call->jobs, job);
       return NULL;
     }
-  tacho_job_run (job, g_steal_pointer (&outlet));
-  tacho_manager_log (LOG_INFO, "uid %u samples %.200s at %u Hz", call->caller->uid, target,
+  tacho_job_run (job, g_steal_pointer (&caller_fd));
+  tacho_systemd_log (LOG_INFO, "uid %u samples %.200s at %u Hz", call->caller->uid, target,
                      options->recording.sampler.frequency);
   return g_steal_pointer (&job);
 }
@@ -312,11 +313,11 @@ tacho_request_start (TachoCall *call, gboolean for_profile, GError **error)
     .kernel = UNSET,
     .inlines = TRUE,
     .output = UNSET,
-    .processes = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_pid_free),
+    .processes = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_held_process_free),
   };
   TachoJobOptions options = { .listed = !for_profile };
 
-  if (!tacho_keys_parse (keys, dictionary, &request, error) ||
+  if (!tacho_vardict_parse (keys, dictionary, &request, error) ||
       !check_sense (&request, for_profile, error) ||
       !check_limits (&request, call->settings, error) ||
       !fill_options (&request, call->settings, for_profile, &options.recording, error) ||

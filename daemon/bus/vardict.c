@@ -4,14 +4,14 @@
 #include "base/error.h"
 
 static const char *const expected[] = {
-  [TACHO_KEY_SWITCH] = "a boolean (b)",
-  [TACHO_KEY_U32] = "an unsigned number (u)",
-  [TACHO_KEY_U64] = "an unsigned number (t)",
-  [TACHO_KEY_I64] = "a number (x)",
-  [TACHO_KEY_HANDLE] = "a descriptor (h)",
-  [TACHO_KEY_TEXT] = "a string (s) of at most " G_STRINGIFY (TACHO_MAX_TEXT_LENGTH) " bytes",
-  [TACHO_KEY_TEXTS] = "1 to " G_STRINGIFY (TACHO_MAX_LIST_LENGTH) " strings (as)",
-  [TACHO_KEY_NUMBERS] = "1 to " G_STRINGIFY (TACHO_MAX_LIST_LENGTH) " unsigned numbers (au)",
+  [TACHO_VARDICT_SWITCH] = "a boolean (b)",
+  [TACHO_VARDICT_U32] = "an unsigned number (u)",
+  [TACHO_VARDICT_U64] = "an unsigned number (t)",
+  [TACHO_VARDICT_I64] = "a number (x)",
+  [TACHO_VARDICT_HANDLE] = "a descriptor (h)",
+  [TACHO_VARDICT_TEXT] = "a string (s) of at most " G_STRINGIFY (TACHO_MAX_TEXT_LENGTH) " bytes",
+  [TACHO_VARDICT_TEXTS] = "1 to " G_STRINGIFY (TACHO_MAX_LIST_LENGTH) " strings (as)",
+  [TACHO_VARDICT_NUMBERS] = "1 to " G_STRINGIFY (TACHO_MAX_LIST_LENGTH) " unsigned numbers (au)",
 };
 
 static gboolean
@@ -76,7 +76,7 @@ append_number (GVariant *value, GArray **numbers)
 }
 
 static gboolean
-read_list (TachoKeyType type, GVariant *value, gpointer field)
+read_list (TachoVardictType type, GVariant *value, gpointer field)
 {
   gboolean is_array = g_variant_is_of_type (value, G_VARIANT_TYPE_ARRAY);
   gsize length = is_array ? g_variant_n_children (value) : 1;
@@ -88,55 +88,56 @@ read_list (TachoKeyType type, GVariant *value, gpointer field)
       g_autoptr (GVariant) item =
           is_array ? g_variant_get_child_value (value, i) : g_variant_ref (value);
 
-      if (!(type == TACHO_KEY_TEXTS ? append_text (item, field) : append_number (item, field)))
+      if (!(type == TACHO_VARDICT_TEXTS ? append_text (item, field) : append_number (item, field)))
         return FALSE;
     }
   return TRUE;
 }
 
 static gboolean
-read_value (TachoKeyType type, GVariant *value, gpointer field)
+read_value (TachoVardictType type, GVariant *value, gpointer field)
 {
   switch (type)
     {
-    case TACHO_KEY_SWITCH:
+    case TACHO_VARDICT_SWITCH:
       if (!g_variant_is_of_type (value, G_VARIANT_TYPE_BOOLEAN))
         return FALSE;
       *(gboolean *) field = g_variant_get_boolean (value);
       return TRUE;
-    case TACHO_KEY_U32:
+    case TACHO_VARDICT_U32:
       return read_number (value, 0, G_MAXUINT32, field);
-    case TACHO_KEY_U64:
+    case TACHO_VARDICT_U64:
       return read_number (value, 0, G_MAXINT64, field);
-    case TACHO_KEY_I64:
+    case TACHO_VARDICT_I64:
       return read_number (value, G_MININT64, G_MAXINT64, field);
-    case TACHO_KEY_HANDLE:
+    case TACHO_VARDICT_HANDLE:
       if (!g_variant_is_of_type (value, G_VARIANT_TYPE_HANDLE))
         return FALSE;
       *(gint64 *) field = g_variant_get_handle (value);
       return *(gint64 *) field >= 0;
-    case TACHO_KEY_TEXT:
+    case TACHO_VARDICT_TEXT:
       return read_text (value, field);
-    case TACHO_KEY_TEXTS:
-    case TACHO_KEY_NUMBERS:
+    case TACHO_VARDICT_TEXTS:
+    case TACHO_VARDICT_NUMBERS:
       return read_list (type, value, field);
     }
   g_assert_not_reached ();
 }
 
 static gboolean
-refuse_unknown (const TachoKey *keys, const char *name, GError **error)
+refuse_unknown (const TachoVardictKey *keys, const char *name, GError **error)
 {
   g_autoptr (GString) known = g_string_new (NULL);
 
-  for (const TachoKey *key = keys; key->name != NULL; key++)
+  for (const TachoVardictKey *key = keys; key->name != NULL; key++)
     g_string_append_printf (known, "%s%s", key == keys ? "" : ", ", key->name);
   return tacho_fail (error, TACHO_ERROR_USAGE, "unknown key '%.64s'; the keys are %s", name,
                      known->str);
 }
 
 gboolean
-tacho_keys_parse (const TachoKey *keys, GVariant *dictionary, gpointer fields, GError **error)
+tacho_vardict_parse (const TachoVardictKey *keys, GVariant *dictionary, gpointer fields,
+                     GError **error)
 {
   guint64 seen = 0;
 

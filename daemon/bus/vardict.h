@@ -10,23 +10,23 @@
 /* Numbers may come in any integer type, since gdbus and script bindings guess one. */
 typedef enum
 {
-  TACHO_KEY_SWITCH,  /* b, into a gboolean */
-  TACHO_KEY_U32,     /* u, into a gint64, like the next two */
-  TACHO_KEY_U64,     /* t, up to G_MAXINT64 */
-  TACHO_KEY_I64,     /* x */
-  TACHO_KEY_HANDLE,  /* h, into a gint64 */
-  TACHO_KEY_TEXT,    /* s, into a new string */
-  TACHO_KEY_TEXTS,   /* as or s, added to a GStrv */
-  TACHO_KEY_NUMBERS, /* au or u, into a new GArray of guint32 */
-} TachoKeyType;
+  TACHO_VARDICT_SWITCH,  /* b, into a gboolean */
+  TACHO_VARDICT_U32,     /* u, into a gint64, like the next two */
+  TACHO_VARDICT_U64,     /* t, up to G_MAXINT64 */
+  TACHO_VARDICT_I64,     /* x */
+  TACHO_VARDICT_HANDLE,  /* h, into a gint64 */
+  TACHO_VARDICT_TEXT,    /* s, into a new string */
+  TACHO_VARDICT_TEXTS,   /* as or s, added to a GStrv */
+  TACHO_VARDICT_NUMBERS, /* au or u, into a new GArray of guint32 */
+} TachoVardictType;
 
 typedef struct
 {
   const char *name;
-  TachoKeyType type;
+  TachoVardictType type;
   gsize offset;
-} TachoKey;
+} TachoVardictKey;
 
 /* @keys ends with an entry that has no name. Fields without a key keep their values. */
-gboolean tacho_keys_parse (const TachoKey *keys, GVariant *dictionary, gpointer fields,
-                           GError **error);
+gboolean tacho_vardict_parse (const TachoVardictKey *keys, GVariant *dictionary, gpointer fields,
+                              GError **error);

@@ -12,7 +12,7 @@ typedef struct
   guint32 owner;
   gboolean hides_losses;
   gboolean hides_unproved;
-} Excerpt;
+} FilteredCopy;
 
 /* What any user can learn of the machine anyway. */
 static const char *const public_meta[] = {
@@ -42,7 +42,7 @@ strip_kernel_frames (const TachoDict *dict, TachoId stack)
 }
 
 static void
-copy_event (Excerpt *self, const TachoEvent *event)
+copy_event (FilteredCopy *self, const TachoEvent *event)
 {
   TachoEvent own;
   guint32 owner;
@@ -74,7 +74,7 @@ copy_event (Excerpt *self, const TachoEvent *event)
 /* Spans and events are both taken in file order, which after a step of the clock is not the order
  * of their times. */
 static void
-copy_events (Excerpt *self, TachoReader *source, TachoSpan range)
+copy_events (FilteredCopy *self, TachoReader *source, TachoSpan range)
 {
   const GArray *spans = tacho_reader_get_spans (source);
   const TachoEvent *event;
@@ -100,7 +100,7 @@ copy_events (Excerpt *self, TachoReader *source, TachoSpan range)
 static gboolean
 copy_meta (gpointer key, gpointer value, gpointer data)
 {
-  Excerpt *self = data;
+  FilteredCopy *self = data;
 
   if (self->owner == TACHO_NO_UID || g_strv_contains (public_meta, key))
     tacho_writer_set_meta (self->writer, key, value);
@@ -108,7 +108,7 @@ copy_meta (gpointer key, gpointer value, gpointer data)
 }
 
 static void
-copy_notes (Excerpt *self, TachoReader *source)
+copy_notes (FilteredCopy *self, TachoReader *source)
 {
   const GPtrArray *notes = tacho_reader_get_notes (source);
 
@@ -132,18 +132,19 @@ copy_notes (Excerpt *self, TachoReader *source)
 }
 
 int
-tacho_excerpt_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner, GError **error)
+tacho_filtered_copy_make (TachoReader *source, const TachoFilterSpec *spec, guint32 owner,
+                          GError **error)
 {
   TachoDict *dict = tacho_reader_get_dict (source);
   g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
   tacho_autofd int fd = filter != NULL ? tacho_open_memory_file (error) : -1;
   g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
-  Excerpt excerpt = { dict, writer, filter, owner, FALSE, FALSE };
+  FilteredCopy filtered_copy = { dict, writer, filter, owner, FALSE, FALSE };
 
   if (writer == NULL)
     return -1;
-  g_tree_foreach (tacho_reader_get_all_meta (source), copy_meta, &excerpt);
-  copy_events (&excerpt, source, spec->range);
-  copy_notes (&excerpt, source);
+  g_tree_foreach (tacho_reader_get_all_meta (source), copy_meta, &filtered_copy);
+  copy_events (&filtered_copy, source, spec->range);
+  copy_notes (&filtered_copy, source);
   return tacho_writer_finish (writer, error) ? g_steal_fd (&fd) : -1;
 }

@@ -50,18 +50,18 @@ tacho_history_free (TachoHistory *self)
 
 /* Called with the lock, which it gives up while it works. Returns when the next round is due. */
 static gint64
-do_round (TachoHistory *self, TachoArchive *archive, TachoSettings *settings)
+do_round (TachoHistory *self, TachoKeeper *keeper, TachoSettings *settings)
 {
   guint64 asked = self->syncs_asked;
   gboolean flush = asked > self->syncs_done;
-  TachoArchiveState state;
+  TachoKeeperState state;
   guint pause_ms;
 
   g_mutex_unlock (&self->lock);
   if (flush)
-    tacho_archive_flush (archive);
-  pause_ms = tacho_archive_tend (archive, settings);
-  state = tacho_archive_get_state (archive);
+    tacho_keeper_flush (keeper);
+  pause_ms = tacho_keeper_tend (keeper, settings);
+  state = tacho_keeper_get_state (keeper);
   g_mutex_lock (&self->lock);
 
   self->counters = state.counters;
@@ -77,14 +77,14 @@ static gpointer
 run (gpointer data)
 {
   TachoHistory *self = data;
-  g_autoptr (TachoArchive) archive = tacho_archive_new ();
+  g_autoptr (TachoKeeper) keeper = tacho_keeper_new ();
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
   while (!self->stopping)
     {
       g_autoptr (TachoSettings) settings = tacho_settings_ref (self->settings);
       gint64 earliest_us = g_get_monotonic_time () + MIN_SYNC_INTERVAL_US;
-      gint64 due_us = do_round (self, archive, settings);
+      gint64 due_us = do_round (self, keeper, settings);
 
       while (!self->stopping && self->settings == settings &&
              g_cond_wait_until (&self->changed, &self->lock,

@@ -26,7 +26,7 @@
 #define SMALL_SEGMENT_BYTES (1024 * 1024)
 #define MIN_FREE_BYTES (16 * 1024)
 
-struct TachoArchive
+struct TachoKeeper
 {
   TachoSettings *settings;
   int folder_fd; /* holds the lock */
@@ -49,10 +49,10 @@ struct TachoArchive
   gint64 segment_start_ns;
 };
 
-TachoArchive *
-tacho_archive_new (void)
+TachoKeeper *
+tacho_keeper_new (void)
 {
-  TachoArchive *self = g_new0 (TachoArchive, 1);
+  TachoKeeper *self = g_new0 (TachoKeeper, 1);
 
   self->folder_fd = self->segment_fd = -1;
   self->quota = tacho_quota_new ();
@@ -61,23 +61,23 @@ tacho_archive_new (void)
 
 /* Logs only changes, since a failure is met again every second. */
 static void
-set_problem (TachoArchive *self, const GError *error)
+set_problem (TachoKeeper *self, const GError *error)
 {
   const char *problem = error != NULL ? error->message : NULL;
 
   if (g_strcmp0 (problem, self->problem) == 0)
     return;
   if (problem != NULL)
-    tacho_manager_log (LOG_ERR, "the history is interrupted, and will resume by itself: %s",
+    tacho_systemd_log (LOG_ERR, "the history is interrupted, and will resume by itself: %s",
                        problem);
   else
-    tacho_manager_log (LOG_NOTICE, "the history has resumed");
+    tacho_systemd_log (LOG_NOTICE, "the history has resumed");
   g_free (self->problem);
   self->problem = g_strdup (problem);
 }
 
 static TachoDisk
-measure_disk (const TachoArchive *self)
+measure_disk (const TachoKeeper *self)
 {
   struct statvfs disk;
 
@@ -89,7 +89,7 @@ measure_disk (const TachoArchive *self)
 /* Seals those of a daemon that died, and those whose renaming failed, as on a full disk. Otherwise
  * they would never be removed. */
 static GArray *
-list_after_sealing (const TachoArchive *self, GError **error)
+list_after_sealing (const TachoKeeper *self, GError **error)
 {
   const char *folder = self->settings->history_dir;
   g_autoptr (GArray) segments = tacho_segment_list (folder, error);
@@ -109,7 +109,7 @@ list_after_sealing (const TachoArchive *self, GError **error)
 }
 
 static void
-prune (TachoArchive *self)
+prune (TachoKeeper *self)
 {
   const char *folder = self->settings->history_dir;
   g_autoptr (GArray) segments = list_after_sealing (self, NULL);
@@ -138,14 +138,14 @@ prune (TachoArchive *self)
     tacho_segment_remove (folder, &g_array_index (doomed, TachoSegment, i),
                           error == NULL ? &error : NULL);
   if (error != NULL)
-    tacho_manager_log (LOG_WARNING, "%s", error->message);
+    tacho_systemd_log (LOG_WARNING, "%s", error->message);
   if (self->retention.ceiling_bytes > 0 && !was_short)
-    tacho_manager_log (
+    tacho_systemd_log (
         LOG_WARNING, "%s has less free space than KeepFree, so the history stops growing", folder);
 }
 
 static gboolean
-open_folder (TachoArchive *self, GError **error)
+open_folder (TachoKeeper *self, GError **error)
 {
   const char *folder = self->settings->history_dir;
   g_autoptr (GArray) segments = NULL;
@@ -169,7 +169,7 @@ open_folder (TachoArchive *self, GError **error)
 }
 
 static gboolean
-check_room (const TachoArchive *self, GError **error)
+check_room (const TachoKeeper *self, GError **error)
 {
   TachoDisk disk = measure_disk (self);
 
@@ -178,7 +178,7 @@ check_room (const TachoArchive *self, GError **error)
 }
 
 static void
-seal_segment (TachoArchive *self)
+seal_segment (TachoKeeper *self)
 {
   if (self->segment_fd >= 0)
     tacho_segment_seal (self->settings->history_dir, self->segment_serial);
@@ -188,7 +188,7 @@ seal_segment (TachoArchive *self)
 /* On a full disk it samples too, in order to count what is lost. A recording starts only on a file
  * that it can write, but may then move on to any. */
 static gboolean
-start_without_room (TachoArchive *self, int fd, GError **error)
+start_without_room (TachoKeeper *self, int fd, GError **error)
 {
   tacho_autofd int nowhere = open ("/dev/null", O_WRONLY | O_CLOEXEC);
 
@@ -200,7 +200,7 @@ start_without_room (TachoArchive *self, int fd, GError **error)
 
 /* The recording moves to the new segment even if it cannot write there, and then says so itself. */
 static gboolean
-begin_segment (TachoArchive *self, gboolean has_room, GError **error)
+begin_segment (TachoKeeper *self, gboolean has_room, GError **error)
 {
   int fd = tacho_segment_create (self->settings->history_dir, self->serial + 1, error);
   gboolean ok;
@@ -222,7 +222,7 @@ begin_segment (TachoArchive *self, gboolean has_room, GError **error)
 }
 
 static TachoCounters
-count_all (const TachoArchive *self)
+count_all (const TachoKeeper *self)
 {
   TachoCounters sum = self->recording != NULL ? tacho_recording_get_counters (self->recording)
                                               : (TachoCounters){ 0 };
@@ -234,7 +234,7 @@ count_all (const TachoArchive *self)
 }
 
 static guint64
-count_unwritten (const TachoArchive *self)
+count_unwritten (const TachoKeeper *self)
 {
   g_autoptr (GError) write_error =
       self->recording != NULL ? tacho_recording_dup_write_error (self->recording) : NULL;
@@ -243,7 +243,7 @@ count_unwritten (const TachoArchive *self)
 }
 
 static void
-save_unwritten (TachoArchive *self)
+save_unwritten (TachoKeeper *self)
 {
   guint64 count = count_unwritten (self);
 
@@ -252,7 +252,7 @@ save_unwritten (TachoArchive *self)
 }
 
 static void
-end_recording (TachoArchive *self)
+end_recording (TachoKeeper *self)
 {
   if (self->segment_fd >= 0)
     {
@@ -266,7 +266,7 @@ end_recording (TachoArchive *self)
 }
 
 static gboolean
-begin_recording (TachoArchive *self, GError **error)
+begin_recording (TachoKeeper *self, GError **error)
 {
   const TachoSettings *settings = self->settings;
   g_autofree char *cgroup_dir = NULL;
@@ -277,11 +277,11 @@ begin_recording (TachoArchive *self, GError **error)
   TachoRecordingOptions options = {
     .sampler = { .target.kind = TACHO_TARGET_ALL,
                  .frequency = settings->history_frequency,
-                 .relaxed = TRUE,
+                 .always_on = TRUE,
                  .tells_dumpable = TRUE },
     .pipeline = { .worker.hidden_dir = settings->history_dir,
                   .samples_only = TRUE,
-                  .frugal = TRUE,
+                  .always_on = TRUE,
                   .quota = self->quota,
                   .n_unwritten = has_room ? self->n_unwritten : 0 },
     .description = description,
@@ -301,7 +301,7 @@ begin_recording (TachoArchive *self, GError **error)
   if (self->recording == NULL || !begin_segment (self, has_room, error))
     return FALSE;
   self->n_unwritten -= options.pipeline.n_unwritten;
-  tacho_manager_log (LOG_INFO, "keeping the history of %s in %s, at %u Hz with the %s sampler",
+  tacho_systemd_log (LOG_INFO, "keeping the history of %s in %s, at %u Hz with the %s sampler",
                      description, settings->history_dir, settings->history_frequency,
                      tacho_recording_get_sampler_info (self->recording)->sampler);
   return TRUE;
@@ -309,7 +309,7 @@ begin_recording (TachoArchive *self, GError **error)
 
 /* Whatever keeps the sampler from opening may last, so the tries grow rarer. */
 static void
-try_to_begin (TachoArchive *self)
+try_to_begin (TachoKeeper *self)
 {
   g_autoptr (GError) error = NULL;
 
@@ -330,7 +330,7 @@ try_to_begin (TachoArchive *self)
 }
 
 static gboolean
-check_sampling (TachoArchive *self, GError **error)
+check_sampling (TachoKeeper *self, GError **error)
 {
   struct pollfd done = { .fd = tacho_recording_get_done_fd (self->recording), .events = POLLIN };
 
@@ -341,7 +341,7 @@ check_sampling (TachoArchive *self, GError **error)
 }
 
 static gboolean
-is_segment_due (const TachoArchive *self)
+is_segment_due (const TachoKeeper *self)
 {
   struct stat status;
 
@@ -351,7 +351,7 @@ is_segment_due (const TachoArchive *self)
 }
 
 static void
-keep_going (TachoArchive *self)
+keep_going (TachoKeeper *self)
 {
   g_autoptr (GError) write_error = tacho_recording_dup_write_error (self->recording);
   g_autoptr (GError) error = NULL;
@@ -374,7 +374,7 @@ keep_going (TachoArchive *self)
 }
 
 static void
-close_folder (TachoArchive *self)
+close_folder (TachoKeeper *self)
 {
   end_recording (self);
   save_unwritten (self);
@@ -382,7 +382,7 @@ close_folder (TachoArchive *self)
 }
 
 static void
-take_settings (TachoArchive *self, TachoSettings *settings)
+take_settings (TachoKeeper *self, TachoSettings *settings)
 {
   g_autoptr (TachoSettings) old = self->settings;
 
@@ -397,7 +397,7 @@ take_settings (TachoArchive *self, TachoSettings *settings)
 }
 
 static gboolean
-is_folder_replaced (const TachoArchive *self)
+is_folder_replaced (const TachoKeeper *self)
 {
   struct stat held;
   struct stat named;
@@ -407,7 +407,7 @@ is_folder_replaced (const TachoArchive *self)
 }
 
 guint
-tacho_archive_tend (TachoArchive *self, TachoSettings *settings)
+tacho_keeper_tend (TachoKeeper *self, TachoSettings *settings)
 {
   if (settings != self->settings)
     take_settings (self, settings);
@@ -432,16 +432,16 @@ tacho_archive_tend (TachoArchive *self, TachoSettings *settings)
 }
 
 void
-tacho_archive_flush (TachoArchive *self)
+tacho_keeper_flush (TachoKeeper *self)
 {
   if (self->recording != NULL)
     tacho_recording_flush (self->recording, NULL);
 }
 
-TachoArchiveState
-tacho_archive_get_state (TachoArchive *self)
+TachoKeeperState
+tacho_keeper_get_state (TachoKeeper *self)
 {
-  TachoArchiveState state = { count_all (self), NULL, self->problem };
+  TachoKeeperState state = { count_all (self), NULL, self->problem };
 
   state.counters.lost += count_unwritten (self);
   if (self->recording != NULL)
@@ -450,7 +450,7 @@ tacho_archive_get_state (TachoArchive *self)
 }
 
 void
-tacho_archive_free (TachoArchive *self)
+tacho_keeper_free (TachoKeeper *self)
 {
   close_folder (self);
   g_clear_pointer (&self->settings, tacho_settings_unref);

@@ -11,21 +11,21 @@ typedef struct
   TachoCounters counters; /* since the daemon started */
   const char *sampler;    /* or NULL if it is not sampling; lasts for ever */
   const char *problem;    /* why it is not being written, or NULL; borrowed until the next call */
-} TachoArchiveState;
+} TachoKeeperState;
 
-typedef struct TachoArchive TachoArchive;
+typedef struct TachoKeeper TachoKeeper;
 
-TachoArchive *tacho_archive_new (void);
+TachoKeeper *tacho_keeper_new (void);
 
 /* Completes the open segment. */
-void tacho_archive_free (TachoArchive *self);
+void tacho_keeper_free (TachoKeeper *self);
 
 /* Does what is due under @settings, and returns the milliseconds until it wants the next call. */
-guint tacho_archive_tend (TachoArchive *self, TachoSettings *settings);
+guint tacho_keeper_tend (TachoKeeper *self, TachoSettings *settings);
 
 /* Blocks until the samples up to now have gone from every CPU through to the disk, or failed to. */
-void tacho_archive_flush (TachoArchive *self);
+void tacho_keeper_flush (TachoKeeper *self);
 
-TachoArchiveState tacho_archive_get_state (TachoArchive *self);
+TachoKeeperState tacho_keeper_get_state (TachoKeeper *self);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoArchive, tacho_archive_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoKeeper, tacho_keeper_free)

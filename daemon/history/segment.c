@@ -155,7 +155,7 @@ tacho_segment_seal (const char *folder, guint64 serial)
     extent = tacho_reader_get_extent (reader);
   else if (status.st_size > MAX_EMPTY_SIZE)
     {
-      tacho_manager_log (LOG_WARNING, "%s is damaged, and none of it can be read", path);
+      tacho_systemd_log (LOG_WARNING, "%s is damaged, and none of it can be read", path);
       extent.first_ns = extent.last_ns =
           CLAMP (status.st_mtime, 0, LATEST_SECONDS) * TACHO_NS_PER_SECOND;
     }
@@ -172,7 +172,7 @@ tacho_segment_seal (const char *folder, guint64 serial)
   fdatasync (fd);
   g_mutex_lock (&renaming);
   if (rename (path, sealed->str) < 0)
-    tacho_manager_log (LOG_WARNING, "cannot rename %s: %s", path, g_strerror (errno));
+    tacho_systemd_log (LOG_WARNING, "cannot rename %s: %s", path, g_strerror (errno));
   g_mutex_unlock (&renaming);
 }
 

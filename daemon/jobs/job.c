@@ -25,14 +25,14 @@ struct TachoJob
   gpointer expired_data;
   int fd;
   GCancellable *discarded;
-  TachoOutlet *output; /* the thread's */
+  TachoCallerFd *output; /* the thread's */
   guint64 output_offset;
 
   GMutex lock; /* for all below */
   GCond changed;
-  TachoRecording *recording; /* NULL before and after sampling */
-  TachoWindow *window;       /* likewise, and only with a window_ns */
-  guint borrowers;           /* threads that use the recording without the lock */
+  TachoRecording *recording;   /* NULL before and after sampling */
+  TachoFlightRecorder *window; /* likewise, and only with a window_ns */
+  guint borrowers;             /* threads that use the recording without the lock */
   gboolean stop_wanted;
   gboolean has_run;
   gboolean has_ended;
@@ -81,7 +81,7 @@ clear (gpointer data)
 {
   TachoJob *self = data;
 
-  g_clear_pointer (&self->window, tacho_window_free);
+  g_clear_pointer (&self->window, tacho_flight_recorder_free);
   g_clear_pointer (&self->recording, tacho_recording_free);
   g_ptr_array_unref (self->watchers);
   g_clear_error (&self->error);
@@ -112,7 +112,7 @@ tacho_job_open (TachoJob *self, const TachoRecordingOptions *options, GError **e
   if (self->fd < 0)
     return FALSE;
   if (self->window_ns > 0)
-    self->window = tacho_window_start (recording, self->window_ns, error);
+    self->window = tacho_flight_recorder_start (recording, self->window_ns, error);
   if (self->window_ns > 0 ? self->window == NULL
                           : !tacho_recording_start (recording, self->fd, error))
     return FALSE;
@@ -156,7 +156,7 @@ follow (TachoJob *self, GError **error)
   struct pollfd done = { .fd = tacho_recording_get_done_fd (self->recording), .events = POLLIN };
 
   while (self->output != NULL && poll (&done, 1, OUTPUT_INTERVAL_MS) <= 0)
-    if (!tacho_outlet_offer (self->output, self->fd, &self->output_offset, error))
+    if (!tacho_caller_fd_offer (self->output, self->fd, &self->output_offset, error))
       {
         tacho_job_stop (self);
         tacho_recording_wait (self->recording, NULL);
@@ -173,7 +173,7 @@ static void
 release_recording (TachoJob *self)
 {
   g_autoptr (TachoRecording) recording = NULL;
-  g_autoptr (TachoWindow) window = NULL;
+  g_autoptr (TachoFlightRecorder) window = NULL;
 
   g_mutex_lock (&self->lock);
   while (self->borrowers > 0)
@@ -256,14 +256,14 @@ run (gpointer data)
     handler = g_cancellable_connect (self->caller->gone, G_CALLBACK (on_caller_gone), self, NULL);
   follow (self, &error);
   if (self->window != NULL && !is_abandoned (self))
-    tacho_window_save (self->window, self->fd, error == NULL ? &error : NULL);
+    tacho_flight_recorder_save (self->window, self->fd, error == NULL ? &error : NULL);
   release_recording (self);
 
   /* What was sampled before a failure is still worth having. */
   if (self->output != NULL)
-    tacho_outlet_copy (self->output, self->fd, &self->output_offset, self->discarded,
-                       error == NULL ? &error : NULL);
-  g_clear_pointer (&self->output, tacho_outlet_free);
+    tacho_caller_fd_copy (self->output, self->fd, &self->output_offset, self->discarded,
+                          error == NULL ? &error : NULL);
+  g_clear_pointer (&self->output, tacho_caller_fd_free);
   announce_end (self, error);
   linger (self);
   g_cancellable_disconnect (self->caller->gone, handler);
@@ -272,7 +272,7 @@ run (gpointer data)
 }
 
 void
-tacho_job_run (TachoJob *self, TachoOutlet *output)
+tacho_job_run (TachoJob *self, TachoCallerFd *output)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
 
@@ -414,11 +414,11 @@ tacho_job_flush (TachoJob *self)
 }
 
 static int
-copy_window (TachoWindow *window, GError **error)
+copy_window (TachoFlightRecorder *window, GError **error)
 {
   int fd = tacho_open_scratch (error);
 
-  if (fd >= 0 && !tacho_window_save (window, fd, error))
+  if (fd >= 0 && !tacho_flight_recorder_save (window, fd, error))
     tacho_close (&fd);
   return fd;
 }

@@ -31,7 +31,7 @@ clear_task (gpointer task)
 }
 
 static guint32
-add_task (TachoPageFit *self, TachoId id, TachoStringTable *merged)
+add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
 {
   const TachoDict *dict = self->flame->profile->dict;
   const TachoTask *from = tacho_dict_task (dict, id);
@@ -66,7 +66,7 @@ add_task (TachoPageFit *self, TachoId id, TachoStringTable *merged)
 }
 
 static void
-number_tasks (TachoPageFit *self)
+number_tasks (TachoHtmlFit *self)
 {
   const TachoProfile *profile = self->flame->profile;
   g_autoptr (GArray) ranked = tacho_rank_tasks (profile);
@@ -87,7 +87,7 @@ number_tasks (TachoPageFit *self)
 }
 
 static guint32
-count_cells (const TachoPageFit *self)
+count_cells (const TachoHtmlFit *self)
 {
   g_autofree guint32 *bins_after = g_new0 (guint32, self->tasks->len + 1);
   guint32 count = 0;
@@ -104,7 +104,7 @@ count_cells (const TachoPageFit *self)
 
 /* Halves the number of bins, unless there is just one or they are the sides of a diff. */
 static gboolean
-widen_bins (TachoPageFit *self)
+widen_bins (TachoHtmlFit *self)
 {
   if (self->flame->diff != NULL || self->bin_factor >= self->flame->profile->n_bins)
     return FALSE;
@@ -150,7 +150,7 @@ sort_rows (GArray *rows)
  * the tree, that favours no function and keeps every stack whole. The rows of a run are neighbours
  * in the tree, so the wide boxes hardly change. */
 static void
-thin_rows (TachoPageFit *self)
+thin_rows (TachoHtmlFit *self)
 {
   const TachoFlameNode *nodes = self->flame->nodes;
 
@@ -174,7 +174,7 @@ thin_rows (TachoPageFit *self)
 }
 
 static void
-number_nodes (TachoPageFit *self)
+number_nodes (TachoHtmlFit *self)
 {
   const TachoFlame *flame = self->flame;
 
@@ -190,7 +190,7 @@ number_nodes (TachoPageFit *self)
 }
 
 gboolean
-tacho_page_fit_shrink (TachoPageFit *self, double excess)
+tacho_html_fit_shrink (TachoHtmlFit *self, double excess)
 {
   const TachoDiff *diff = self->flame->diff;
   guint64 samples =
@@ -209,15 +209,15 @@ tacho_page_fit_shrink (TachoPageFit *self, double excess)
 }
 
 static double
-excess_of (const TachoPageFit *self)
+excess_of (const TachoHtmlFit *self)
 {
   return MAX ((double) self->rows->len / MAX_ROWS, (double) self->n_nodes / MAX_NODES);
 }
 
-TachoPageFit *
-tacho_page_fit_new (TachoFlame *flame)
+TachoHtmlFit *
+tacho_html_fit_new (TachoFlame *flame)
 {
-  TachoPageFit *self = g_new0 (TachoPageFit, 1);
+  TachoHtmlFit *self = g_new0 (TachoHtmlFit, 1);
 
   self->flame = flame;
   self->tasks = g_array_new (FALSE, FALSE, sizeof (TachoPageTask));
@@ -233,13 +233,13 @@ tacho_page_fit_new (TachoFlame *flame)
   self->thinning = 1 + flame->rows->len / MAX_ROWS;
   thin_rows (self);
   number_nodes (self);
-  while (excess_of (self) > 1 && tacho_page_fit_shrink (self, excess_of (self)))
+  while (excess_of (self) > 1 && tacho_html_fit_shrink (self, excess_of (self)))
     ;
   return self;
 }
 
 void
-tacho_page_fit_free (TachoPageFit *self)
+tacho_html_fit_free (TachoHtmlFit *self)
 {
   g_array_unref (self->tasks);
   g_array_unref (self->rows);

@@ -25,14 +25,14 @@ typedef struct
   guint32 n_cells;
   guint32 *numbers; /* by node of the flame: its place among the nodes kept, or 0 */
   guint32 n_nodes;
-} TachoPageFit;
+} TachoHtmlFit;
 
 /* It rewrites the rows of @flame, which must outlive it. */
-TachoPageFit *tacho_page_fit_new (TachoFlame *flame);
-void tacho_page_fit_free (TachoPageFit *self);
+TachoHtmlFit *tacho_html_fit_new (TachoFlame *flame);
+void tacho_html_fit_free (TachoHtmlFit *self);
 
 /* Keeps less, aiming at a size smaller by the factor @excess. FALSE if nothing more can go. */
-gboolean tacho_page_fit_shrink (TachoPageFit *self, double excess);
+gboolean tacho_html_fit_shrink (TachoHtmlFit *self, double excess);
 
 static inline gboolean
 tacho_rows_share_cell (const TachoFlameRow *a, const TachoFlameRow *b)
@@ -40,4 +40,4 @@ tacho_rows_share_cell (const TachoFlameRow *a, const TachoFlameRow *b)
   return a->bin == b->bin && a->task == b->task;
 }
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPageFit, tacho_page_fit_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoHtmlFit, tacho_html_fit_free)

@@ -43,7 +43,7 @@ append_texts (GString *json, const char *key, const GPtrArray *texts)
 }
 
 static void
-append_notices (GString *json, const TachoPageFit *fit)
+append_notices (GString *json, const TachoHtmlFit *fit)
 {
   g_autoptr (GPtrArray) notices = g_ptr_array_new_with_free_func (g_free);
 
@@ -65,7 +65,7 @@ append_notices (GString *json, const TachoPageFit *fit)
 }
 
 static double
-bins_until (const TachoPageFit *fit, gint64 time_ns)
+bins_until (const TachoHtmlFit *fit, gint64 time_ns)
 {
   const TachoProfile *profile = fit->flame->profile;
 
@@ -74,7 +74,7 @@ bins_until (const TachoPageFit *fit, gint64 time_ns)
 }
 
 static void
-append_losses (GString *json, const TachoPageFit *fit, guint32 n_bins)
+append_losses (GString *json, const TachoHtmlFit *fit, guint32 n_bins)
 {
   const TachoProfile *profile = fit->flame->profile;
   g_autofree guint64 *lost = g_new0 (guint64, n_bins);
@@ -91,7 +91,7 @@ append_losses (GString *json, const TachoPageFit *fit, guint32 n_bins)
 }
 
 static void
-append_time (GString *json, const TachoPageFit *fit)
+append_time (GString *json, const TachoHtmlFit *fit)
 {
   const TachoProfile *profile = fit->flame->profile;
   guint32 n_bins = (profile->n_bins + fit->bin_factor - 1) / fit->bin_factor;
@@ -163,7 +163,7 @@ append_functions (GString *json, const GPtrArray *used)
 
 /* Returns the functions in the order of their numbers in the page. */
 static GPtrArray *
-put_tree (GString *out, const TachoPageFit *fit)
+put_tree (GString *out, const TachoHtmlFit *fit)
 {
   const TachoFlame *flame = fit->flame;
   g_autofree guint32 *numbers = g_new0 (guint32, flame->functions->len);
@@ -209,7 +209,7 @@ common_divisor (guint64 a, guint64 b)
 
 /* Like values stand together, where they compress best. Returns the unit of the weights. */
 static guint64
-put_rows (GString *out, const TachoPageFit *fit)
+put_rows (GString *out, const TachoHtmlFit *fit)
 {
   const TachoFlameRow *rows = (const TachoFlameRow *) (void *) fit->rows->data;
   guint64 unit = 0;
@@ -251,7 +251,7 @@ append_diff (GString *json, const TachoDiff *diff, guint64 thinning)
 }
 
 static GString *
-pack (const TachoPageFit *fit)
+pack (const TachoHtmlFit *fit)
 {
   const TachoFlame *flame = fit->flame;
   const TachoAmount total = flame->profile->total;
@@ -285,12 +285,12 @@ pack (const TachoPageFit *fit)
 static gboolean
 write_page (TachoFlame *flame, TachoOutput *out)
 {
-  g_autoptr (TachoPageFit) fit = tacho_page_fit_new (flame);
+  g_autoptr (TachoHtmlFit) fit = tacho_html_fit_new (flame);
   g_autoptr (GString) packed = pack (fit);
   g_autofree char *base64 = NULL;
 
   while (packed->len > MAX_PACKED_SIZE &&
-         tacho_page_fit_shrink (fit, (double) packed->len / MAX_PACKED_SIZE))
+         tacho_html_fit_shrink (fit, (double) packed->len / MAX_PACKED_SIZE))
     {
       g_string_free (packed, TRUE);
       packed = pack (fit);

@@ -23,7 +23,7 @@ classify (TachoWalk *walk, guint64 runtime_addr)
   if (place.rule.kind == TACHO_RULE_SIGNAL || place.rule.kind == TACHO_RULE_ENTRY)
     return CALLER_NATIVE;
 
-  switch (tacho_rules_get_call (walk->rules, place.region->module, place.elf_addr + 1))
+  switch (tacho_rule_cache_get_call (walk->rules, place.region->module, place.elf_addr + 1))
     {
     case TACHO_CALL_OPEN:
       return place.rule.kind == TACHO_RULE_NONE || place.rule.kind == TACHO_RULE_SCANNED

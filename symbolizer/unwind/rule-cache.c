@@ -11,7 +11,7 @@
 #define MAX_ENTRY_CODE_SIZE 256
 #define MAX_CLOSED_FUNCTION_SIZE 16384
 
-struct TachoRules
+struct TachoRuleCache
 {
   TachoMap by_address; /* to one more than an index in @rules */
   TachoMap by_hash;    /* likewise: most addresses share their rule with many others */
@@ -19,17 +19,17 @@ struct TachoRules
   TachoMap calls;
 };
 
-TachoRules *
-tacho_rules_new (void)
+TachoRuleCache *
+tacho_rule_cache_new (void)
 {
-  TachoRules *self = g_new0 (TachoRules, 1);
+  TachoRuleCache *self = g_new0 (TachoRuleCache, 1);
 
   self->rules = g_array_new (FALSE, FALSE, sizeof (TachoRule));
   return self;
 }
 
 static void
-clear (TachoRules *self)
+clear (TachoRuleCache *self)
 {
   tacho_map_clear (&self->by_address);
   tacho_map_clear (&self->by_hash);
@@ -38,7 +38,7 @@ clear (TachoRules *self)
 }
 
 void
-tacho_rules_free (TachoRules *self)
+tacho_rule_cache_free (TachoRuleCache *self)
 {
   clear (self);
   g_array_unref (self->rules);
@@ -154,7 +154,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 }
 
 static guint32
-intern (TachoRules *self, const TachoRule *rule)
+intern (TachoRuleCache *self, const TachoRule *rule)
 {
   guint64 words[sizeof *rule / sizeof (guint64)], hash = 0;
   guint32 number;
@@ -172,7 +172,7 @@ intern (TachoRules *self, const TachoRule *rule)
 }
 
 static guint32
-fill (TachoRules *self, TachoModule *module, guint64 file_offset, gboolean in_call)
+fill (TachoRuleCache *self, TachoModule *module, guint64 file_offset, gboolean in_call)
 {
   TachoRule rule = { .kind = TACHO_RULE_OUTSIDE };
   const TachoArch *arch;
@@ -195,7 +195,8 @@ fill (TachoRules *self, TachoModule *module, guint64 file_offset, gboolean in_ca
 }
 
 const TachoRule *
-tacho_rules_get (TachoRules *self, TachoModule *module, guint64 file_offset, gboolean in_call)
+tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module, guint64 file_offset,
+                      gboolean in_call)
 {
   guint64 key = tacho_map_key (module->id, (guint32) (file_offset << 1) | (in_call != FALSE));
   gboolean fits_key = file_offset <= G_MAXINT32;
@@ -239,7 +240,7 @@ classify_call (TachoModule *module, guint64 elf_addr)
 }
 
 TachoCall
-tacho_rules_get_call (TachoRules *self, TachoModule *module, guint64 elf_addr)
+tacho_rule_cache_get_call (TachoRuleCache *self, TachoModule *module, guint64 elf_addr)
 {
   guint64 key = tacho_map_key (module->id, (guint32) elf_addr);
   gboolean fits_key = elf_addr <= G_MAXUINT32;

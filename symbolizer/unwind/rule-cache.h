@@ -15,15 +15,15 @@ typedef enum
   TACHO_CALL_OPEN,   /* any code may be running under it */
 } TachoCall;
 
-typedef struct TachoRules TachoRules;
+typedef struct TachoRuleCache TachoRuleCache;
 
-TachoRules *tacho_rules_new (void);
-void tacho_rules_free (TachoRules *self);
+TachoRuleCache *tacho_rule_cache_new (void);
+void tacho_rule_cache_free (TachoRuleCache *self);
 
 /* @module must be an ELF file. With @in_call, @file_offset is one less than a return address.
  * The result is borrowed until the next call. */
-const TachoRule *tacho_rules_get (TachoRules *self, TachoModule *module, guint64 file_offset,
-                                  gboolean in_call);
+const TachoRule *tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module,
+                                       guint64 file_offset, gboolean in_call);
 
 /* What kind of call ends at @elf_addr. */
-TachoCall tacho_rules_get_call (TachoRules *self, TachoModule *module, guint64 elf_addr);
+TachoCall tacho_rule_cache_get_call (TachoRuleCache *self, TachoModule *module, guint64 elf_addr);

@@ -29,19 +29,19 @@ tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint 
   guint n_regions = n_lowest + n_mappings + n_highest;
 
   if (n_regions > self->n_regions)
-    self->regions = g_renew (TachoRegion, self->regions, n_regions);
+    self->regions = g_renew (TachoLoadedMapping, self->regions, n_regions);
   if (n_highest > 0)
     memmove (self->regions + n_regions - n_highest, self->regions + self->n_regions - n_highest,
              n_highest * sizeof *self->regions);
   self->n_regions = n_regions;
   for (guint i = 0; i < n_mappings; i++)
-    self->regions[n_lowest + i] = (TachoRegion){ .mapping = mappings[i] };
+    self->regions[n_lowest + i] = (TachoLoadedMapping){ .mapping = mappings[i] };
 }
 
 static int
 compare_with_region (const void *key, const void *element)
 {
-  const TachoMapping *mapping = &((const TachoRegion *) element)->mapping;
+  const TachoMapping *mapping = &((const TachoLoadedMapping *) element)->mapping;
   guint64 runtime_addr = *(const guint64 *) key;
 
   if (runtime_addr < mapping->runtime_addr)
@@ -49,11 +49,11 @@ compare_with_region (const void *key, const void *element)
   return runtime_addr - mapping->runtime_addr >= mapping->size;
 }
 
-const TachoRegion *
+const TachoLoadedMapping *
 tacho_space_find (TachoSpace *self, guint64 runtime_addr)
 {
   guint64 generation = tacho_modules_get_generation (self->modules);
-  TachoRegion *region = NULL;
+  TachoLoadedMapping *region = NULL;
 
   if (self->n_regions > 0)
     region = bsearch (&runtime_addr, self->regions, self->n_regions, sizeof *region,

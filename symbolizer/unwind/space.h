@@ -10,12 +10,12 @@ typedef struct
   TachoMapping mapping;
   TachoModule *module; /* NULL for anonymous code and unopened files */
   guint64 generation;  /* of the modules, when @module was looked up */
-} TachoRegion;
+} TachoLoadedMapping;
 
 typedef struct
 {
   TachoModules *modules;
-  TachoRegion *regions;
+  TachoLoadedMapping *regions;
   guint n_regions;
   TachoJit *jit; /* or NULL */
 } TachoSpace;
@@ -27,6 +27,6 @@ void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, g
                                TachoKept kept);
 
 /* The result is good until the mappings or the modules change. NULL if there is none. */
-const TachoRegion *tacho_space_find (TachoSpace *self, guint64 runtime_addr);
+const TachoLoadedMapping *tacho_space_find (TachoSpace *self, guint64 runtime_addr);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSpace, tacho_space_free)

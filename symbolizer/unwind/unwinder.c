@@ -13,7 +13,7 @@
 struct TachoUnwinder
 {
   TachoUnwindMode mode;
-  TachoRules *rules;
+  TachoRuleCache *rules;
   TachoLibunwind *libunwind;
   TachoFrame *frames;
 };
@@ -24,7 +24,7 @@ tacho_unwinder_new (TachoUnwindMode mode)
   TachoUnwinder *self = g_new0 (TachoUnwinder, 1);
 
   self->mode = mode;
-  self->rules = tacho_rules_new ();
+  self->rules = tacho_rule_cache_new ();
   self->libunwind = tacho_libunwind_new ();
   self->frames = g_new (TachoFrame, TACHO_MAX_USER_FRAMES);
   return self;
@@ -33,7 +33,7 @@ tacho_unwinder_new (TachoUnwindMode mode)
 void
 tacho_unwinder_free (TachoUnwinder *self)
 {
-  tacho_rules_free (self->rules);
+  tacho_rule_cache_free (self->rules);
   tacho_libunwind_free (self->libunwind);
   g_free (self->frames);
   g_free (self);

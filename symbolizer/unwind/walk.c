@@ -26,7 +26,7 @@ tacho_walk_explain (const TachoWalk *self, const TachoRegs *regs, guint64 runtim
 gboolean
 tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, TachoPlace *place)
 {
-  const TachoRegion *region = self->last_region;
+  const TachoLoadedMapping *region = self->last_region;
   guint64 file_offset;
 
   runtime_addr -= in_call;
@@ -38,7 +38,7 @@ tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, Tach
   file_offset = runtime_addr - region->mapping.runtime_addr + region->mapping.file_offset;
 
   if (region->module != NULL && region->module->elf != NULL)
-    place->rule = *tacho_rules_get (self->rules, region->module, file_offset, in_call);
+    place->rule = *tacho_rule_cache_get (self->rules, region->module, file_offset, in_call);
   else
     place->rule = (TachoRule){ .kind = TACHO_RULE_OUTSIDE };
   place->elf_addr = file_offset + place->rule.offset_to_addr;

@@ -20,7 +20,7 @@ typedef struct
 /* Where a frame's code is. */
 typedef struct
 {
-  const TachoRegion *region;
+  const TachoLoadedMapping *region;
   TachoFrame frame;
   guint64 elf_addr; /* of @rule; it and @rule are for TACHO_FRAME_ELF only */
   TachoRule rule;
@@ -31,9 +31,9 @@ typedef struct
   const TachoArch *arch;
   const TachoUserState *user;
   TachoSpace *space;
-  TachoRules *rules;
+  TachoRuleCache *rules;
   gint64 time_ns;
-  const TachoRegion *last_region;
+  const TachoLoadedMapping *last_region;
 
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;

@@ -144,7 +144,7 @@ test_excerpt_tells_nothing_of_others (void)
   g_assert_true (tacho_writer_finish (writer, NULL));
 
   whole = tacho_reader_new (source, "whole", dict, NULL);
-  excerpt = tacho_excerpt_make (whole, &TACHO_FILTER_SPEC_INIT, ALICE, NULL);
+  excerpt = tacho_filtered_copy_make (whole, &TACHO_FILTER_SPEC_INIT, ALICE, NULL);
   part = tacho_reader_new (excerpt, "part", seen, NULL);
   tacho_reader_load_locations (part);
   g_assert_nonnull (tacho_reader_next (part));
@@ -161,19 +161,19 @@ test_excerpt_tells_nothing_of_others (void)
 static void
 test_a_process_is_gone_once_its_pid_is_free (void)
 {
-  g_autoptr (TachoPid) process = NULL;
+  g_autoptr (TachoHeldProcess) process = NULL;
   g_autoptr (GError) error = NULL;
   pid_t child = fork ();
 
   if (child == 0)
     _exit (pause ());
-  process = tacho_pid_open ((guint32) child, NULL);
-  g_assert_true (tacho_pid_check_owner (process, getuid (), process, NULL));
-  g_assert_false (tacho_pid_check_owner (process, getuid () + 1, process, NULL));
+  process = tacho_held_process_open ((guint32) child, NULL);
+  g_assert_true (tacho_held_process_check_owner (process, getuid (), process, NULL));
+  g_assert_false (tacho_held_process_check_owner (process, getuid () + 1, process, NULL));
   kill (child, SIGKILL);
   waitpid (child, NULL, 0);
-  g_assert_false (tacho_pid_check_present (process, NULL));
-  g_assert_false (tacho_pid_check_owner (process, getuid (), NULL, &error));
+  g_assert_false (tacho_held_process_check_present (process, NULL));
+  g_assert_false (tacho_held_process_check_owner (process, getuid (), NULL, &error));
   g_assert_error (error, TACHO_ERROR, TACHO_ERROR_NOT_FOUND);
 }
 

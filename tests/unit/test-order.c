@@ -93,19 +93,19 @@ test_idle_and_late (void)
 }
 
 static void
-test_doubles (void)
+test_duplicates (void)
 {
-  g_autoptr (TachoDoubles) doubles = tacho_doubles_new ();
+  g_autoptr (TachoDuplicates) duplicates = tacho_duplicates_new ();
   TachoQueued first = { 11, { .type = TACHO_RECORD_SAMPLE, .tid = 7 } };
   TachoQueued second = { 12, first.record };
   TachoQueued reuse = { 5, { .type = TACHO_RECORD_FORK, .tid = 7, .fork.parent_tid = 6 } };
 
-  g_assert_true (tacho_doubles_keep (doubles, 1, &first));
-  g_assert_false (tacho_doubles_keep (doubles, 1, &second));
-  g_assert_true (tacho_doubles_keep (doubles, 1, &first));
-  g_assert_true (tacho_doubles_keep (doubles, 3, &second));
-  g_assert_true (tacho_doubles_keep (doubles, 0, &reuse));
-  g_assert_true (tacho_doubles_keep (doubles, 1, &second));
+  g_assert_true (tacho_duplicates_keep (duplicates, 1, &first));
+  g_assert_false (tacho_duplicates_keep (duplicates, 1, &second));
+  g_assert_true (tacho_duplicates_keep (duplicates, 1, &first));
+  g_assert_true (tacho_duplicates_keep (duplicates, 3, &second));
+  g_assert_true (tacho_duplicates_keep (duplicates, 0, &reuse));
+  g_assert_true (tacho_duplicates_keep (duplicates, 1, &second));
 }
 
 int
@@ -115,6 +115,6 @@ main (int argc, char **argv)
   g_test_add_func ("/order/like-a-sort", test_like_a_sort);
   g_test_add_func ("/order/logarithmic", test_logarithmic);
   g_test_add_func ("/order/idle-and-late", test_idle_and_late);
-  g_test_add_func ("/order/doubles", test_doubles);
+  g_test_add_func ("/order/duplicates", test_duplicates);
   return g_test_run ();
 }

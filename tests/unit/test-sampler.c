@@ -207,7 +207,7 @@ test_late_mmap (Fixture *fixture, gconstpointer kind)
   const TachoRecord *record;
   TachoMmapRecord last = { 0 };
 
-  fixture->options.relaxed = TRUE;
+  fixture->options.always_on = TRUE;
   fixture->options.stack_limit = 4096;
   if (!start (fixture, map_here_and_fault_there))
     return;

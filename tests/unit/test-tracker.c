@@ -8,7 +8,7 @@
 typedef struct
 {
   TachoPast past;
-  TachoErrands *errands;
+  TachoBlockingIo *errands;
   TachoPins *pins;
   TachoTracker *tracker;
   gint64 time_ns;
@@ -26,7 +26,7 @@ set_up (Fixture *self, gconstpointer data)
 {
   static const TachoTrackerCallbacks callbacks = { NULL, on_retired };
 
-  self->errands = tacho_errands_new ();
+  self->errands = tacho_blocking_io_new ();
   self->pins = tacho_pins_new (&self->past, FALSE, self->errands, NULL, NULL);
   self->tracker = tacho_tracker_new (self->pins, NULL, FALSE, &callbacks, self);
 }
@@ -36,7 +36,7 @@ tear_down (Fixture *self, gconstpointer data)
 {
   tacho_tracker_free (self->tracker);
   tacho_pins_free (self->pins);
-  tacho_errands_free (self->errands);
+  tacho_blocking_io_free (self->errands);
 }
 
 static TachoThread *
@@ -77,7 +77,7 @@ sample (Fixture *self, gint32 pid, gint32 tid)
 static const char *
 path_at (const TachoThread *thread, guint page)
 {
-  const TachoArea *area = tacho_maps_find (thread->process->maps, page * PAGE + 1);
+  const TachoTrackedMapping *area = tacho_maps_find (thread->process->maps, page * PAGE + 1);
 
   return area == NULL ? NULL : area->pin != NULL ? tacho_pin_get_path (area->pin) : "//anon";
 }
@@ -93,7 +93,7 @@ assert_matches (const TachoThread *thread, const ModelPage *model)
 {
   for (guint page = 0; page < N_PAGES; page++)
     {
-      const TachoArea *area = tacho_maps_find (thread->process->maps, page * PAGE);
+      const TachoTrackedMapping *area = tacho_maps_find (thread->process->maps, page * PAGE);
 
       g_assert_cmpstr (path_at (thread, page), ==, model[page].path);
       if (area != NULL && area->pin != NULL)
