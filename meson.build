@@ -56,7 +56,7 @@ if get_option('b_sanitize') == 'thread'
     'g_mutex_lock', 'g_mutex_unlock',
   ]
   glib_dep = declare_dependency(
-    link_with: static_library('tsan-glib', 'tests/tsan-glib.c', dependencies: glib_dep),
+    link_with: static_library('tsan-glib', 'tests/support/tsan-glib.c', dependencies: glib_dep),
     link_args: '-Wl,--wrap=' + ',--wrap='.join(wrapped),
     dependencies: glib_dep,
   )

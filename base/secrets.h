@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Masks what looks like a secret in a command line. docs/exports.md lists the forms. No such list
- * is complete, so the result is for the owner of the command, and not to be handed on. */
+/* Masks what looks like a secret in a command line. docs/using/exports.md lists the forms. No such
+ * list is complete, so the result is for the owner of the command, and not to be handed on. */
 #pragma once
 
 #include <glib.h>

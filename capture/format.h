@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The numbers of the file format, which docs/capture-format.md describes. */
+/* The numbers of the file format, which docs/reference/capture-format.md describes. */
 #pragma once
 
 #include <glib.h>

@@ -20,7 +20,8 @@ void tacho_writer_set_dict (TachoWriter *self, TachoDict *dict);
 /* Later times, plus @wall_offset_ns, are wall times. The offset starts at 0. */
 void tacho_writer_set_clock (TachoWriter *self, gint64 wall_offset_ns);
 
-/* Describes the recording. docs/capture-format.md lists the keys. The last value counts. */
+/* Describes the recording. docs/reference/capture-format.md lists the keys. The last value counts.
+ */
 void tacho_writer_set_meta (TachoWriter *self, const char *key, const char *value);
 
 /* A note that the capture already has is ignored. */

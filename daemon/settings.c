@@ -210,9 +210,9 @@ parse_line (TachoSettings *self, char *line, GError **error)
         g_prefix_error (error, "%s: ", key->name);
         return FALSE;
       }
-  return tacho_fail (error, TACHO_ERROR_USAGE,
-                     "there is no setting '%s'; docs/service.md and 'man tachod.conf' list them",
-                     line);
+  return tacho_fail (
+      error, TACHO_ERROR_USAGE,
+      "there is no setting '%s'; docs/using/service.md and 'man tachod.conf' list them", line);
 }
 
 static gboolean

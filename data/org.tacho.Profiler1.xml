@@ -1,7 +1,7 @@
 <!DOCTYPE node PUBLIC "-//freedesktop//DTD D-BUS Object Introspection 1.0//EN"
   "http://www.freedesktop.org/standards/dbus/1.0/introspect.dtd">
 <!-- SPDX-License-Identifier: GPL-2.0-or-later -->
-<!-- docs/dbus.md lists the keys of each dictionary, the limits and the errors. -->
+<!-- docs/reference/dbus.md lists the keys of each dictionary, the limits and the errors. -->
 <node>
   <!-- At /org/tacho/Profiler1, under the name org.tacho.Profiler1. -->
   <interface name="org.tacho.Profiler1">

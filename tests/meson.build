@@ -31,13 +31,13 @@ custom_target(
   build_by_default: true,
 )
 
-executable('name-addresses', 'name-addresses.c', dependencies: [collector_dep, worker_dep])
+executable('name-addresses', 'helpers/name-addresses.c', dependencies: [collector_dep, worker_dep])
 
-executable('script-capture', 'script-capture.c', dependencies: capture_dep)
+executable('script-capture', 'helpers/script-capture.c', dependencies: capture_dep)
 executable('varied-capture', 'bench/varied-capture.c', dependencies: capture_dep)
 libsysprof_dep = dependency('sysprof-4', required: false, include_type: 'system')
 if libsysprof_dep.found()
-  executable('read-syscap', 'read-syscap.c', dependencies: libsysprof_dep)
+  executable('read-syscap', 'helpers/read-syscap.c', dependencies: libsysprof_dep)
 endif
 subdir('fuzz')
 executable('bench-order', 'bench/order.c', dependencies: collector_dep)
@@ -46,4 +46,4 @@ executable('deep', 'bench/deep.c')
 executable('pauses', 'bench/pauses.c')
 executable('usage', 'bench/usage.c')
 
-executable('unwind-twice', 'unwind-twice.c', dependencies: collector_dep)
+executable('unwind-twice', 'helpers/unwind-twice.c', dependencies: collector_dep)

@@ -77,12 +77,12 @@ debian_sources() {
 }
 
 install_npm_packages() {
-  local stamp=$root/node_modules/.installed-lock
-  [[ -f $root/package-lock.json ]] || return 0
-  cmp -s "$root/package-lock.json" "$stamp" && return
+  local stamp=$root/tests/node_modules/.installed-lock
+  cmp -s "$root/tests/package-lock.json" "$stamp" && return
   say "installing the npm packages that check the viewer and the exports"
-  (cd "$root" && npm ci --prefer-offline --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
-  cp "$root/package-lock.json" "$stamp"
+  npm --prefix "$root/tests" ci --prefer-offline --ignore-scripts --no-audit --no-fund \
+    --loglevel=error >&2
+  cp "$root/tests/package-lock.json" "$stamp"
 }
 
 # Runs a command, and shows the end of its output only if it fails.

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Unpacks what report/formats/html.c packed. docs/viewer.md describes the layout.
+// Unpacks what report/formats/html.c packed. docs/using/viewer.md describes the layout.
 
 /**
  * @typedef {object} Task

@@ -16,7 +16,7 @@ TachoClient *tacho_client_new (gboolean session_bus, GError **error);
 TachoClient *tacho_client_new_starting (gboolean session_bus, GError **error);
 void tacho_client_free (TachoClient *self);
 
-/* The a{sv} of GetStatus, as docs/dbus.md lists it. */
+/* The a{sv} of GetStatus, as docs/reference/dbus.md lists it. */
 GVariant *tacho_client_get_status (TachoClient *self, GError **error);
 
 /* What the daemon needs to know of a filter to decide who may ask. It may send more samples than

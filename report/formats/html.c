@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The self-contained page: viewer around a packed profile. docs/viewer.md has the layout. */
+/* The self-contained page: viewer around a packed profile. docs/using/viewer.md has the layout. */
 #include "base/clock.h"
 #include "base/put.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Turns the registers and the copied stack of a sample into frames. Worker only.
- * docs/unwinding.md describes how it decides. */
+ * docs/internals/unwinding.md describes how it decides. */
 #pragma once
 
 #include "symbolizer/unwind/space.h"

@@ -19,7 +19,7 @@ from pathlib import Path
 from meter import Cost, run_perf, run_tacho
 from rig import BUILD
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import workloads  # noqa: E402
 
 WORKLOADS = {"sqlite3": workloads.sqlite3, "g++": workloads.gxx}

@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import workloads  # noqa: E402
 
 BUILD = Path(os.environ.get("TACHO_BUILD", Path(__file__).resolve().parents[2] / "build"))

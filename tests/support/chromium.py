@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any, Optional
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def missing() -> Optional[str]:
@@ -15,8 +15,8 @@ def missing() -> Optional[str]:
     for program in ("node", "chromium"):
         if shutil.which(program) is None:
             return f"{program} is not installed"
-    if not (ROOT / "node_modules" / "playwright-core").exists():
-        return "playwright-core is not installed; run 'npm ci'"
+    if not (ROOT / "tests" / "node_modules" / "playwright-core").exists():
+        return "playwright-core is not installed; run 'npm ci' in tests/"
     return None
 
 
@@ -24,7 +24,7 @@ class Tab:
     """Calling it calls a method of Playwright's page. Any error or request in the page raises."""
 
     def __init__(self) -> None:
-        command = ["node", str(ROOT / "tests" / "driver.js"), str(shutil.which("chromium"))]
+        command = ["node", str(Path(__file__).with_name("driver.js")), str(shutil.which("chromium"))]
         self.driver = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )

@@ -3,7 +3,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 export default [
-  { ignores: ["build*/", "debian/", "tests/programs/"] },
+  { ignores: ["tests/programs/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" } },
   { files: ["viewer/*.js"], languageOptions: { globals: globals.browser } },

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TACHO_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
 TACHO = BUILD / "tacho"

@@ -31,9 +31,9 @@ def export(capture, name, *options):
 
 
 def npm_file(path):
-    if not (ROOT / "node_modules" / path).exists():
-        pytest.skip(f"{path} is not installed; run 'npm ci'")
-    return ROOT / "node_modules" / path
+    if not (ROOT / "tests" / "node_modules" / path).exists():
+        pytest.skip(f"{path} is not installed; run 'npm ci' in tests/")
+    return ROOT / "tests" / "node_modules" / path
 
 
 def pprof(capture, *options):
