@@ -16,3 +16,9 @@ char *tacho_format_duration (gint64 ns);
 
 /* Likewise: "512 B", "1.5 MiB". */
 char *tacho_format_size (guint64 bytes);
+
+static inline const char *
+tacho_plural (guint64 count)
+{
+  return count == 1 ? "" : "s";
+}

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "report/output/terminal-text.h"
 
 #include <string.h>
 

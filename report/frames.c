@@ -210,13 +210,3 @@ tacho_frames_count_functions (const TachoFrames *self)
 {
   return self->functions->len;
 }
-
-const char *
-tacho_marks_get_suffix (guint32 marks)
-{
-  if (marks & TACHO_MARK_KERNEL)
-    return "_[k]";
-  if (marks & TACHO_MARK_INLINED)
-    return "_[i]";
-  return marks & TACHO_MARK_JIT ? "_[j]" : "";
-}

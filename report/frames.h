@@ -4,15 +4,7 @@
 #pragma once
 
 #include "capture/dict.h"
-
-typedef enum
-{
-  TACHO_MARK_KERNEL = 1 << 0,
-  TACHO_MARK_JIT = 1 << 1,
-  TACHO_MARK_INLINED = 1 << 2,   /* on frames only: a function can be both inlined and called */
-  TACHO_MARK_TRUNCATED = 1 << 3, /* the stand-in for the callers that a stack lacks */
-  TACHO_MARK_UNKNOWN = 1 << 4,   /* it has no real name */
-} TachoMarks;
+#include "report/output/marks.h"
 
 /* The function and the frame "[truncated]", which always exist. */
 #define TACHO_TRUNCATED 1
@@ -60,8 +52,5 @@ const TachoFunction *tacho_frames_get_function (const TachoFrames *self, guint32
 /* One more than the highest id. */
 guint32 tacho_frames_count (const TachoFrames *self);
 guint32 tacho_frames_count_functions (const TachoFrames *self);
-
-/* "_[k]", "_[i]", "_[j]" or "", as in folded stacks. */
-const char *tacho_marks_get_suffix (guint32 marks);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFrames, tacho_frames_free)

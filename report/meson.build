@@ -41,7 +41,7 @@ report_deps = [
 
 sysprof_dep = dependency('sysprof-capture-4', required: get_option('syscap'), include_type: 'system')
 config.set('HAVE_SYSPROF', sysprof_dep.found())
-report_deps += [sysprof_dep, zlib_dep]
+report_deps += [sysprof_dep, gio_dep]
 report_sources += page_assets
 report_sources += files(
   'threads.c',
@@ -53,7 +53,6 @@ report_sources += files(
   'formats/speedscope.c',
   'formats/svg.c',
   'formats/syscap.c',
-  'output/gzip.c',
   'output/string-table.c',
 )
 

@@ -3,8 +3,11 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/timestamp.h"
+#include "base/units.h"
 #include "report/kind.h"
-#include "report/rows.h"
+
+#include <math.h>
 
 /* The state of the one pass over the samples. The kind to keep is only known at its end. */
 typedef struct
@@ -356,4 +359,26 @@ tacho_profile_dup_title (const TachoProfile *self)
     }
   g_ptr_array_add (parts, NULL);
   return g_strjoinv (", ", (char **) parts->pdata);
+}
+
+char *
+tacho_format_weight (const TachoProfile *profile, guint64 weight)
+{
+  if (profile->is_time)
+    return tacho_format_duration ((gint64) MIN (weight, G_MAXINT64));
+  if (tacho_merge_get_decimals (profile->merge) > 0 && g_str_equal (profile->kind, "samples"))
+    return g_strdup_printf ("%g",
+                            (double) weight / pow (10, tacho_merge_get_decimals (profile->merge)));
+  return g_strdup_printf ("%" G_GUINT64_FORMAT, weight);
+}
+
+char *
+tacho_format_span (TachoSpan span)
+{
+  const gsize date_length = strlen ("2026-03-29 ");
+  g_autofree char *first = tacho_format_timestamp (span.first_ns);
+  g_autofree char *last = tacho_format_timestamp (span.last_ns);
+
+  return g_strdup_printf ("%s to %s", first,
+                          last + (strncmp (first, last, date_length) == 0 ? date_length : 0));
 }

@@ -6,22 +6,7 @@
 #include "capture/merge.h"
 #include "report/filter.h"
 #include "report/frames.h"
-
-typedef struct
-{
-  guint64 weight;
-  guint64 count;
-} TachoAmount;
-
-/* The samples that agree in all of the first four fields. */
-typedef struct
-{
-  TachoId task;
-  TachoId stack;
-  TachoEnd end;
-  guint32 bin;
-  TachoAmount amount;
-} TachoRow;
+#include "report/rows.h"
 
 typedef struct
 {
@@ -84,6 +69,12 @@ gboolean tacho_profile_has_source (const TachoProfile *self, const char *source)
 /* What was recorded, for a heading: the targets, or else the names of the inputs. */
 char *tacho_profile_dup_title (const TachoProfile *self);
 
+/* A duration if the profile's weights are time, and else the number. */
+char *tacho_format_weight (const TachoProfile *profile, guint64 weight);
+
+/* "2026-03-29 03:10:00 to 03:15:00". */
+char *tacho_format_span (TachoSpan span);
+
 /* Saturates; a span that runs backwards has none. */
 static inline gint64
 tacho_span_length (TachoSpan span)
@@ -100,16 +91,6 @@ static inline double
 tacho_profile_share (const TachoProfile *self, TachoAmount amount)
 {
   return self->total.weight > 0 ? (double) amount.weight / (double) self->total.weight : 0;
-}
-
-/* Saturates, since imported totals can be any number. */
-static inline void
-tacho_amount_add (TachoAmount *sum, TachoAmount amount)
-{
-  if (__builtin_add_overflow (sum->weight, amount.weight, &sum->weight))
-    sum->weight = G_MAXUINT64;
-  if (__builtin_add_overflow (sum->count, amount.count, &sum->count))
-    sum->count = G_MAXUINT64;
 }
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoProfile, tacho_profile_free)

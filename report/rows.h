@@ -2,9 +2,35 @@
 /* Adds samples up into the rows of a profile. */
 #pragma once
 
-#include "report/profile.h"
+#include "capture/dict.h"
 
 #define TACHO_MAX_KINDS 1024
+
+typedef struct
+{
+  guint64 weight;
+  guint64 count;
+} TachoAmount;
+
+/* The samples that agree in all of the first four fields. */
+typedef struct
+{
+  TachoId task;
+  TachoId stack;
+  TachoEnd end;
+  guint32 bin;
+  TachoAmount amount;
+} TachoRow;
+
+/* Saturates, since imported totals can be any number. */
+static inline void
+tacho_amount_add (TachoAmount *sum, TachoAmount amount)
+{
+  if (__builtin_add_overflow (sum->weight, amount.weight, &sum->weight))
+    sum->weight = G_MAXUINT64;
+  if (__builtin_add_overflow (sum->count, amount.count, &sum->count))
+    sum->count = G_MAXUINT64;
+}
 
 typedef struct TachoRows TachoRows;
 

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "report/output/terminal-text.h"
 #include "report/quality.h"
 #include "report/remedy.h"
 

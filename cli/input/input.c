@@ -22,7 +22,7 @@ typedef struct
   gboolean history;
   gboolean command_lines;
   gboolean shows_no_frames;
-  gboolean shows_no_addresses;
+  gboolean shows_addresses;
   char *default_since;
   char *symfs;
   GStrv debug_dirs;
@@ -118,9 +118,9 @@ tacho_input_skip_names (TachoInput *self)
 }
 
 void
-tacho_input_skip_addresses (TachoInput *self)
+tacho_input_keep_addresses (TachoInput *self)
 {
-  self->own_options.shows_no_addresses = TRUE;
+  self->own_options.shows_addresses = TRUE;
 }
 
 char *
@@ -279,7 +279,7 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
     return tacho_choose_units (&self->spec, self->merge, error);
   if (self->options->debug_dirs != NULL || (history && !self->spec.hide_inlined))
     improve_names (self);
-  else if (self->options->shows_no_addresses)
+  else if (!self->options->shows_addresses)
     omit_addresses (self);
   return tacho_choose_units (&self->spec, self->merge, error);
 }

@@ -22,8 +22,8 @@ void tacho_input_use_history (TachoInput *self, const char *since);
 /* For a verb that shows no frames: spares it the search for inlined frames and lines. */
 void tacho_input_skip_names (TachoInput *self);
 
-/* For a verb that shows no addresses and passes on none: lets it read large inputs sooner. */
-void tacho_input_skip_addresses (TachoInput *self);
+/* For a verb that shows addresses or passes them on. Without them fewer stacks differ. */
+void tacho_input_keep_addresses (TachoInput *self);
 
 /* The command that runs @verb with the same bus and filters, except for the times. */
 char *tacho_input_dup_command (const TachoInput *self, const char *verb);

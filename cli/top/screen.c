@@ -206,13 +206,12 @@ edit_search (TachoTopScreen *self, int key)
   g_autoptr (GString) text = g_string_new (level->query.search);
   const char *last = g_utf8_find_prev_char (text->str, text->str + text->len);
 
-  if (key == TACHO_VARDICT_BACKSPACE || key == TACHO_VARDICT_ESCAPE)
-    g_string_truncate (
-        text, last != NULL && key == TACHO_VARDICT_BACKSPACE ? (gsize) (last - text->str) : 0);
+  if (key == TACHO_KEY_BACKSPACE || key == TACHO_KEY_ESCAPE)
+    g_string_truncate (text,
+                       last != NULL && key == TACHO_KEY_BACKSPACE ? (gsize) (last - text->str) : 0);
   else if (key >= ' ' && key <= G_MAXUINT8 && text->len < MAX_SEARCH)
     g_string_append_c (text, (char) key);
-  self->searching =
-      key != TACHO_VARDICT_ENTER && key != TACHO_VARDICT_ESCAPE && key != TACHO_VARDICT_DOWN;
+  self->searching = key != TACHO_KEY_ENTER && key != TACHO_KEY_ESCAPE && key != TACHO_KEY_DOWN;
   g_free (level->query.search);
   level->query.search = text->len > 0 ? g_strdup (text->str) : NULL;
   tacho_top_item_clear (&level->selected);
@@ -223,14 +222,14 @@ static void
 press_movement (TachoTopScreen *self, int key)
 {
   const int moves[][2] = {
-    { TACHO_VARDICT_UP, -1 },
+    { TACHO_KEY_UP, -1 },
     { 'k', -1 },
-    { TACHO_VARDICT_DOWN, 1 },
+    { TACHO_KEY_DOWN, 1 },
     { 'j', 1 },
-    { TACHO_VARDICT_PAGE_UP, -self->visible_rows },
-    { TACHO_VARDICT_PAGE_DOWN, self->visible_rows },
-    { TACHO_VARDICT_HOME, -count_rows (self) },
-    { TACHO_VARDICT_END, count_rows (self) },
+    { TACHO_KEY_PAGE_UP, -self->visible_rows },
+    { TACHO_KEY_PAGE_DOWN, self->visible_rows },
+    { TACHO_KEY_HOME, -count_rows (self) },
+    { TACHO_KEY_END, count_rows (self) },
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS (moves); i++)
@@ -262,10 +261,9 @@ tacho_top_screen_press (TachoTopScreen *self, int key)
     edit_search (self, key);
   else if (key == 'q' || key == 'Q')
     return FALSE;
-  else if (key == TACHO_VARDICT_ENTER || key == TACHO_VARDICT_RIGHT)
+  else if (key == TACHO_KEY_ENTER || key == TACHO_KEY_RIGHT)
     open_row (self);
-  else if (key == TACHO_VARDICT_ESCAPE || key == TACHO_VARDICT_LEFT ||
-           key == TACHO_VARDICT_BACKSPACE)
+  else if (key == TACHO_KEY_ESCAPE || key == TACHO_KEY_LEFT || key == TACHO_KEY_BACKSPACE)
     go_back (self);
   else if (key == '/')
     {

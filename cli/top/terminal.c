@@ -69,28 +69,28 @@ int
 tacho_terminal_read_key (void)
 {
   static const int keys[][2] = {
-    { ERR, TACHO_VARDICT_NONE },
-    { '\n', TACHO_VARDICT_ENTER },
-    { '\r', TACHO_VARDICT_ENTER },
-    { KEY_ENTER, TACHO_VARDICT_ENTER },
-    { '\b', TACHO_VARDICT_BACKSPACE },
-    { 127, TACHO_VARDICT_BACKSPACE },
-    { KEY_BACKSPACE, TACHO_VARDICT_BACKSPACE },
-    { KEY_UP, TACHO_VARDICT_UP },
-    { KEY_DOWN, TACHO_VARDICT_DOWN },
-    { KEY_LEFT, TACHO_VARDICT_LEFT },
-    { KEY_RIGHT, TACHO_VARDICT_RIGHT },
-    { KEY_PPAGE, TACHO_VARDICT_PAGE_UP },
-    { KEY_NPAGE, TACHO_VARDICT_PAGE_DOWN },
-    { KEY_HOME, TACHO_VARDICT_HOME },
-    { KEY_END, TACHO_VARDICT_END },
+    { ERR, TACHO_KEY_NONE },
+    { '\n', TACHO_KEY_ENTER },
+    { '\r', TACHO_KEY_ENTER },
+    { KEY_ENTER, TACHO_KEY_ENTER },
+    { '\b', TACHO_KEY_BACKSPACE },
+    { 127, TACHO_KEY_BACKSPACE },
+    { KEY_BACKSPACE, TACHO_KEY_BACKSPACE },
+    { KEY_UP, TACHO_KEY_UP },
+    { KEY_DOWN, TACHO_KEY_DOWN },
+    { KEY_LEFT, TACHO_KEY_LEFT },
+    { KEY_RIGHT, TACHO_KEY_RIGHT },
+    { KEY_PPAGE, TACHO_KEY_PAGE_UP },
+    { KEY_NPAGE, TACHO_KEY_PAGE_DOWN },
+    { KEY_HOME, TACHO_KEY_HOME },
+    { KEY_END, TACHO_KEY_END },
   };
   int key = getch ();
 
   for (gsize i = 0; i < G_N_ELEMENTS (keys); i++)
     if (keys[i][0] == key)
       return keys[i][1];
-  return key <= G_MAXUINT8 ? key : TACHO_VARDICT_OTHER;
+  return key <= G_MAXUINT8 ? key : TACHO_KEY_OTHER;
 }
 
 static attr_t

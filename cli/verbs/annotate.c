@@ -27,6 +27,7 @@ run (TachoInput *input, char **operands, GStrv source_dirs, gboolean json, GErro
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "name the function first, as in 'tacho annotate %s %s'",
                        operands[1] != NULL ? operands[1] : "main", operands[0]);
+  tacho_input_keep_addresses (input);
   if (!tacho_input_open (input, operands + 1, error) ||
       (profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL)
     return FALSE;

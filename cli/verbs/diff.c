@@ -131,7 +131,6 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
 
   if (options->absolute && options->shares)
     return tacho_fail (error, TACHO_ERROR_USAGE, "give either --absolute or --shares, not both");
-  tacho_input_skip_addresses (after);
   if (!choose_format (options, &format, error) ||
       !tacho_parse_limit (options->limit, &limit, error) ||
       !open_sides (after, operands, options, &before, &pairing, error) ||

@@ -33,6 +33,7 @@ tacho_verb_dump (const TachoGlobals *globals, int argc, char **argv)
   g_autoptr (GError) error = NULL;
   const GPtrArray *readers;
 
+  tacho_input_keep_addresses (input);
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
       !tacho_input_open (input, argv + 1, &error))
     return tacho_cli_fail (error);

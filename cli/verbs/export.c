@@ -48,8 +48,8 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   g_autoptr (TachoProfile) profile = NULL;
   g_autoptr (GPtrArray) warnings = NULL;
 
-  if (format != NULL && !format->has_addresses)
-    tacho_input_skip_addresses (input);
+  if (format != NULL && format->has_addresses)
+    tacho_input_keep_addresses (input);
   if (format == NULL || !tacho_input_open (input, operands, error) ||
       !tacho_input_check_output (input, path, error) ||
       (out = tacho_output_create (path, format->name, error)) == NULL)

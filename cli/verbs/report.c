@@ -54,7 +54,6 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
   TachoReport report = { 0 };
 
-  tacho_input_skip_addresses (input);
   if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
       (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
     return FALSE;

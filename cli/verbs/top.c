@@ -173,7 +173,7 @@ read_keys (Top *top)
   int key;
 
   /* A key acts on the page that the one before it left. */
-  while (!top->quit && (key = tacho_terminal_read_key ()) != TACHO_VARDICT_NONE)
+  while (!top->quit && (key = tacho_terminal_read_key ()) != TACHO_KEY_NONE)
     {
       top->quit = !tacho_top_screen_press (top->screen, key);
       tacho_top_screen_draw (top->screen);

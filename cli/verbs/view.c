@@ -102,7 +102,6 @@ run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_op
   g_autofree char *shown = NULL;
   gboolean is_file;
 
-  tacho_input_skip_addresses (input);
   if (!tacho_input_open (input, operands, error))
     return FALSE;
   path = chosen_path != NULL ? g_strdup (chosen_path) : default_path (input, operands);

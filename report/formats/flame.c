@@ -5,7 +5,6 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "report/output/string-table.h"
-#include "report/output/terminal-text.h"
 #include "report/quality.h"
 #include "report/threads.h"
 #include "report/warnings.h"

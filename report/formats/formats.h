@@ -6,6 +6,8 @@
 #include "report/diff.h"
 #include "report/output/output.h"
 
+#define TACHO_GZIP_LEVEL 5 /* on stacks, higher levels take much longer and save little */
+
 typedef gboolean TachoProfileWriter (TachoProfile *profile, TachoOutput *out, GError **error);
 typedef gboolean TachoDiffWriter (const TachoDiff *diff, TachoOutput *out, GError **error);
 

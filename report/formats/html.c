@@ -5,9 +5,12 @@
 #include "base/text.h"
 #include "report/formats/formats.h"
 #include "report/formats/html-fit.h"
-#include "report/output/gzip.h"
+#include "report/output/json.h"
 #include "report/output/string-table.h"
 #include "report/quality.h"
+
+#include <gio/gio.h>
+#include <math.h>
 
 /* In base64, and with the page around it, this stays under 10 MB. */
 #define MAX_PACKED_SIZE 7000000
@@ -17,33 +20,34 @@
 extern const char tacho_page_head[], tacho_page_tail[];
 
 static void
-append_text (GString *json, const char *name)
+add_text (TachoJson *json, const char *key, const char *name)
 {
   g_autofree char *text = tacho_text (name);
 
   if (g_utf8_strlen (text, -1) > MAX_TEXT_LENGTH + 3)
     g_strlcpy (g_utf8_offset_to_pointer (text, MAX_TEXT_LENGTH), "…", sizeof "…");
-  tacho_append_json_string (json, text);
-}
-
-/* Starts an item of the open array or object. */
-static GString *
-next_item (GString *json)
-{
-  return strchr ("[{", json->str[json->len - 1]) ? json : g_string_append_c (json, ',');
+  tacho_json_string (json, key, text);
 }
 
 static void
-append_texts (GString *json, const char *key, const GPtrArray *texts)
+add_texts (TachoJson *json, const char *key, const GPtrArray *texts)
 {
-  g_string_append_printf (next_item (json), "\"%s\":[", key);
+  tacho_json_open (json, key, '[');
   for (guint i = 0; i < texts->len; i++)
-    append_text (next_item (json), texts->pdata[i]);
-  g_string_append_c (json, ']');
+    add_text (json, NULL, texts->pdata[i]);
+  tacho_json_close (json, ']');
 }
 
 static void
-append_notices (GString *json, const TachoHtmlFit *fit)
+add_pair (TachoJson *json, const char *key, double first, double second)
+{
+  g_autofree char *text = g_strdup_printf ("[%.17g,%.17g]", first, second);
+
+  tacho_json_raw (json, key, text);
+}
+
+static void
+add_notices (TachoJson *json, const TachoHtmlFit *fit)
 {
   g_autoptr (GPtrArray) notices = g_ptr_array_new_with_free_func (g_free);
 
@@ -61,7 +65,7 @@ append_notices (GString *json, const TachoHtmlFit *fit)
     g_ptr_array_add (notices, g_strdup_printf ("The %u least busy threads are merged by program: "
                                                "use --pid or a shorter range to tell them apart.",
                                                fit->merged_tasks));
-  append_texts (json, "notices", notices);
+  add_texts (json, "notices", notices);
 }
 
 static double
@@ -74,7 +78,7 @@ bins_until (const TachoHtmlFit *fit, gint64 time_ns)
 }
 
 static void
-append_losses (GString *json, const TachoHtmlFit *fit, guint32 n_bins)
+add_losses (TachoJson *json, const TachoHtmlFit *fit, guint32 n_bins)
 {
   const TachoProfile *profile = fit->flame->profile;
   g_autofree guint64 *lost = g_new0 (guint64, n_bins);
@@ -87,78 +91,79 @@ append_losses (GString *json, const TachoHtmlFit *fit, guint32 n_bins)
       lost[(guint32) MIN (bins_until (fit, event->time_ns), n_bins - 1)] += event->lost.count;
   for (guint32 bin = 0; bin < n_bins; bin++)
     if (lost[bin] > 0)
-      g_string_append_printf (next_item (json), "[%u,%" G_GUINT64_FORMAT "]", bin, lost[bin]);
+      add_pair (json, NULL, bin, (double) lost[bin]);
 }
 
 static void
-append_time (GString *json, const TachoHtmlFit *fit)
+add_time (TachoJson *json, const TachoHtmlFit *fit)
 {
   const TachoProfile *profile = fit->flame->profile;
   guint32 n_bins = (profile->n_bins + fit->bin_factor - 1) / fit->bin_factor;
   gboolean timed = fit->flame->diff == NULL && n_bins > 1;
   double start_ms = (double) profile->extent.first_ns / TACHO_NS_PER_MS;
 
-  g_string_append_printf (json, ",\"timed\":%s,\"start_ms\":%.0f,\"bin_ms\":%.0f,\"bins\":%u",
-                          timed ? "true" : "false",
-                          tacho_quality_has_clock (profile->merge) ? start_ms : 0,
-                          (double) profile->bin_ns / TACHO_NS_PER_MS * fit->bin_factor, n_bins);
-  g_string_append (json, ",\"gaps\":[");
+  tacho_json_bool (json, "timed", timed);
+  tacho_json_int (json, "start_ms",
+                  tacho_quality_has_clock (profile->merge) ? llround (start_ms) : 0);
+  tacho_json_int (json, "bin_ms",
+                  llround ((double) profile->bin_ns / TACHO_NS_PER_MS * fit->bin_factor));
+  tacho_json_uint (json, "bins", n_bins);
+  tacho_json_open (json, "gaps", '[');
   for (guint i = 0; timed && i < profile->gaps->len; i++)
-    {
-      TachoSpan gap = g_array_index (profile->gaps, TachoSpan, i);
-
-      g_string_append_printf (next_item (json), "[%.2f,%.2f]", bins_until (fit, gap.first_ns),
-                              bins_until (fit, gap.last_ns));
-    }
-  g_string_append (json, "],\"losses\":[");
+    add_pair (json, NULL, bins_until (fit, g_array_index (profile->gaps, TachoSpan, i).first_ns),
+              bins_until (fit, g_array_index (profile->gaps, TachoSpan, i).last_ns));
+  tacho_json_close (json, ']');
+  tacho_json_open (json, "losses", '[');
   if (timed && profile->lost > 0)
-    append_losses (json, fit, n_bins);
-  g_string_append_c (json, ']');
+    add_losses (json, fit, n_bins);
+  tacho_json_close (json, ']');
 }
 
 static void
-append_tasks (GString *json, const GArray *tasks)
+add_tasks (TachoJson *json, const GArray *tasks)
 {
-  g_string_append (json, ",\"tasks\":[");
+  tacho_json_open (json, "tasks", '[');
   for (guint i = 0; i < tasks->len; i++)
     {
       const TachoPageTask *task = &g_array_index (tasks, TachoPageTask, i);
 
-      g_string_append_printf (next_item (json), "{\"pid\":%d,\"tid\":%d", task->pid, task->tid);
-      append_text (g_string_append (json, ",\"process\":"), task->process);
-      append_text (g_string_append (json, ",\"thread\":"), task->thread);
-      append_text (g_string_append (json, ",\"unit\":"), task->unit);
-      g_string_append_c (json, '}');
+      tacho_json_open (json, NULL, '{');
+      tacho_json_int (json, "pid", task->pid);
+      tacho_json_int (json, "tid", task->tid);
+      add_text (json, "process", task->process);
+      add_text (json, "thread", task->thread);
+      add_text (json, "unit", task->unit);
+      tacho_json_close (json, '}');
     }
-  g_string_append_c (json, ']');
+  tacho_json_close (json, ']');
 }
 
 /* @used holds pointers to the TachoFlameFunction of each number. */
 static void
-append_functions (GString *json, const GPtrArray *used)
+add_functions (TachoJson *json, const GPtrArray *used)
 {
   g_autoptr (TachoStringTable) paths = tacho_string_table_new ();
-  g_autoptr (GPtrArray) names = g_ptr_array_new ();
-  g_autoptr (GString) kinds = g_string_new ("[");
-  g_autoptr (GString) files = g_string_new ("[");
-  g_autoptr (GString) sources = g_string_new ("[");
+  const TachoFlameFunction *const *functions = (const void *) used->pdata;
 
+  tacho_json_open (json, "functions", '{');
+  tacho_json_open (json, "kinds", '[');
   for (guint i = 0; i < used->len; i++)
-    {
-      const TachoFlameFunction *function = used->pdata[i];
-
-      g_ptr_array_add (names, (gpointer) function->name);
-      g_string_append_printf (next_item (kinds), "%d", function->kind);
-      g_string_append_printf (next_item (files), "%u",
-                              tacho_string_table_add (paths, function->path));
-      g_string_append_printf (next_item (sources), "%u",
-                              tacho_string_table_add (paths, function->source));
-    }
-  append_texts (json, "paths", paths->texts);
-  g_string_append_printf (json, ",\"functions\":{\"kinds\":%s],\"files\":%s],\"sources\":%s]",
-                          kinds->str, files->str, sources->str);
-  append_texts (json, "names", names);
-  g_string_append_c (json, '}');
+    tacho_json_uint (json, NULL, functions[i]->kind);
+  tacho_json_close (json, ']');
+  tacho_json_open (json, "files", '[');
+  for (guint i = 0; i < used->len; i++)
+    tacho_json_uint (json, NULL, tacho_string_table_add (paths, functions[i]->path));
+  tacho_json_close (json, ']');
+  tacho_json_open (json, "sources", '[');
+  for (guint i = 0; i < used->len; i++)
+    tacho_json_uint (json, NULL, tacho_string_table_add (paths, functions[i]->source));
+  tacho_json_close (json, ']');
+  tacho_json_open (json, "names", '[');
+  for (guint i = 0; i < used->len; i++)
+    add_text (json, NULL, functions[i]->name);
+  tacho_json_close (json, ']');
+  tacho_json_close (json, '}');
+  add_texts (json, "paths", paths->texts);
 }
 
 /* Returns the functions in the order of their numbers in the page. */
@@ -240,62 +245,68 @@ put_rows (GString *out, const TachoHtmlFit *fit)
 }
 
 static void
-append_diff (GString *json, const TachoDiff *diff, guint64 thinning)
+add_diff (TachoJson *json, const TachoDiff *diff, guint64 thinning)
 {
-  g_string_append_printf (json, ",\"diff\":{\"measure\":\"%s\",\"divisors\":[%.17g,%.17g]",
-                          tacho_measure_get_key (diff->measure), diff->divisors[0],
-                          diff->divisors[1]);
-  g_string_append_printf (json, ",\"steps\":[%.17g,%.17g],\"errors\":%g", diff->steps[0],
-                          diff->steps[1], TACHO_SIGNIFICANT_ERRORS);
-  g_string_append_printf (json, ",\"thinning\":%" G_GUINT64_FORMAT "}", thinning);
+  tacho_json_open (json, "diff", '{');
+  tacho_json_string (json, "measure", tacho_measure_get_key (diff->measure));
+  add_pair (json, "divisors", diff->divisors[0], diff->divisors[1]);
+  add_pair (json, "steps", diff->steps[0], diff->steps[1]);
+  tacho_json_double (json, "errors", TACHO_SIGNIFICANT_ERRORS);
+  tacho_json_uint (json, "thinning", thinning);
+  tacho_json_close (json, '}');
 }
 
-static GString *
+static GBytes *
 pack (const TachoHtmlFit *fit)
 {
   const TachoFlame *flame = fit->flame;
   const TachoAmount total = flame->profile->total;
   g_autoptr (GString) numbers = g_string_new (NULL);
-  g_autoptr (GString) json = g_string_new (NULL);
+  g_autoptr (GString) text = g_string_new ("{");
   g_autoptr (GPtrArray) functions = put_tree (numbers, fit);
-  guint64 unit = put_rows (numbers, fit);
-  GString *packed = g_string_new (NULL);
-  g_autoptr (TachoGzip) gzip = tacho_gzip_new (packed);
+  g_autoptr (GOutputStream) packed = g_memory_output_stream_new_resizable ();
+  g_autoptr (GZlibCompressor) zlib =
+      g_zlib_compressor_new (G_ZLIB_COMPRESSOR_FORMAT_GZIP, TACHO_GZIP_LEVEL);
+  g_autoptr (GOutputStream) gzip = g_converter_output_stream_new (packed, G_CONVERTER (zlib));
+  TachoJson json = { .out = text };
 
-  append_text (g_string_append (json, "{\"title\":"), flame->title);
-  append_text (g_string_append (json, ",\"kind\":"), flame->profile->kind);
-  append_texts (json, "facts", flame->facts);
-  append_notices (json, fit);
-  g_string_append_printf (json, ",\"is_time\":%s,\"unit\":%" G_GUINT64_FORMAT ",\"period\":%.0f",
-                          flame->profile->is_time ? "true" : "false", unit,
-                          total.count > 0 ? (double) total.weight / (double) total.count : 0);
+  add_text (&json, "title", flame->title);
+  add_text (&json, "kind", flame->profile->kind);
+  add_texts (&json, "facts", flame->facts);
+  add_notices (&json, fit);
+  tacho_json_bool (&json, "is_time", flame->profile->is_time);
+  tacho_json_uint (&json, "unit", put_rows (numbers, fit));
+  tacho_json_double (&json, "period",
+                     round ((double) total.weight / (double) MAX (total.count, 1)));
   if (flame->diff != NULL)
-    append_diff (json, flame->diff, fit->thinning);
-  append_time (json, fit);
-  append_tasks (json, fit->tasks);
-  append_functions (json, functions);
-  g_string_append_printf (json, ",\"nodes\":%u,\"cells\":%u,\"rows\":%u}", fit->n_nodes,
-                          fit->n_cells, fit->rows->len);
-  tacho_gzip_write (gzip, g_string_append_c (json, '\0'));
-  tacho_gzip_write (gzip, numbers);
-  tacho_gzip_finish (gzip);
-  return packed;
+    add_diff (&json, flame->diff, fit->thinning);
+  add_time (&json, fit);
+  add_tasks (&json, fit->tasks);
+  add_functions (&json, functions);
+  tacho_json_uint (&json, "nodes", fit->n_nodes);
+  tacho_json_uint (&json, "cells", fit->n_cells);
+  tacho_json_uint (&json, "rows", fit->rows->len);
+  tacho_json_close (&json, '}');
+  g_output_stream_write_all (gzip, text->str, text->len + 1, NULL, NULL, NULL);
+  g_output_stream_write_all (gzip, numbers->str, numbers->len, NULL, NULL, NULL);
+  g_output_stream_close (gzip, NULL, NULL);
+  return g_memory_output_stream_steal_as_bytes (G_MEMORY_OUTPUT_STREAM (packed));
 }
 
 static gboolean
 write_page (TachoFlame *flame, TachoOutput *out)
 {
   g_autoptr (TachoHtmlFit) fit = tacho_html_fit_new (flame);
-  g_autoptr (GString) packed = pack (fit);
+  g_autoptr (GBytes) packed = pack (fit);
   g_autofree char *base64 = NULL;
 
-  while (packed->len > MAX_PACKED_SIZE &&
-         tacho_html_fit_shrink (fit, (double) packed->len / MAX_PACKED_SIZE))
+  while (g_bytes_get_size (packed) > MAX_PACKED_SIZE &&
+         tacho_html_fit_shrink (fit, (double) g_bytes_get_size (packed) / MAX_PACKED_SIZE))
     {
-      g_string_free (packed, TRUE);
+      g_bytes_unref (packed);
       packed = pack (fit);
     }
-  base64 = g_base64_encode ((const guchar *) packed->str, packed->len);
+  base64 = g_base64_encode (g_bytes_get_data (packed, NULL), g_bytes_get_size (packed));
   tacho_output_write (out, tacho_page_head, strlen (tacho_page_head));
   tacho_output_write (out, base64, strlen (base64));
   tacho_output_write (out, tacho_page_tail, strlen (tacho_page_tail));

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* pprof's profile.proto, compressed. The fields of a message may come in any order, so the samples
- * are streamed out, and what they refer to follows. */
+ * are compressed as they come, and what they refer to follows. */
 #include "base/map.h"
 #include "base/put.h"
 #include "base/text.h"
 #include "capture/unit.h"
 #include "report/formats/formats.h"
-#include "report/output/gzip.h"
 #include "report/output/string-table.h"
 #include "report/quality.h"
 #include "report/threads.h"
 #include "report/warnings.h"
+
+#include <gio/gio.h>
 
 /* clang-format off */
 enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
@@ -39,8 +40,7 @@ typedef struct
 typedef struct
 {
   const TachoProfile *profile;
-  TachoOutput *out;
-  TachoGzip *gzip;
+  GOutputStream *gzip;
   GString *fields; /* of the profile, not yet compressed */
   GString *message;
   GString *inner; /* a message within that */
@@ -79,9 +79,8 @@ static void
 end_message (Pprof *self, guint field)
 {
   put_bytes (self->fields, field, self->message);
-  tacho_gzip_write (self->gzip, self->fields);
+  g_output_stream_write_all (self->gzip, self->fields->str, self->fields->len, NULL, NULL, NULL);
   g_string_truncate (self->fields, 0);
-  tacho_output_drain (self->out);
 }
 
 static void
@@ -162,7 +161,7 @@ write_samples (Pprof *self)
   guint32 n_tasks = tacho_dict_count (profile->dict, TACHO_TABLE_TASKS);
   g_autofree GString **labels = g_new0 (GString *, n_tasks);
 
-  for (gsize i = 0; i < profile->n_rows && tacho_output_drain (self->out); i++)
+  for (gsize i = 0; i < profile->n_rows; i++)
     {
       const TachoRow *row = &profile->rows[i];
 
@@ -250,6 +249,14 @@ write_mapping (Pprof *self, TachoId id)
   end_message (self, PROFILE_MAPPING);
 }
 
+static gboolean
+is_program (const TachoDict *dict, TachoId file, const char *process)
+{
+  const char *slash = strrchr (tacho_dict_string (dict, tacho_dict_file (dict, file)->path), '/');
+
+  return slash != NULL && g_str_has_prefix (slash + 1, process);
+}
+
 /* Readers take the first mapping for the program, so that of the busiest process goes first. */
 static void
 write_mappings (Pprof *self)
@@ -259,23 +266,22 @@ write_mappings (Pprof *self)
   const char *program =
       tacho_task_get_process_name (dict, tasks->len > 0 ? g_array_index (tasks, TachoId, 0) : 0);
 
-  for (gboolean wanted = TRUE; wanted >= FALSE; wanted--)
-    for (TachoId id = 0; id < tacho_dict_count (dict, TACHO_TABLE_FILES); id++)
-      {
-        const char *slash =
-            strrchr (tacho_dict_string (dict, tacho_dict_file (dict, id)->path), '/');
-        gboolean is_program = slash != NULL && g_str_has_prefix (slash + 1, program);
-
-        if (self->mappings[id].limit > 0 && is_program == wanted)
-          write_mapping (self, id);
-      }
+  for (TachoId id = 0; id < tacho_dict_count (dict, TACHO_TABLE_FILES); id++)
+    if (self->mappings[id].limit > 0 && is_program (dict, id, program))
+      write_mapping (self, id);
+  for (TachoId id = 0; id < tacho_dict_count (dict, TACHO_TABLE_FILES); id++)
+    if (self->mappings[id].limit > 0 && !is_program (dict, id, program))
+      write_mapping (self, id);
 }
 
 gboolean
 tacho_write_pprof (TachoProfile *profile, TachoOutput *out, GError **error)
 {
   guint32 n_ids = tacho_dict_count (profile->dict, TACHO_TABLE_LOCATIONS) + 2;
-  g_autoptr (TachoGzip) gzip = tacho_gzip_new (tacho_output_get_buffer (out));
+  g_autoptr (GOutputStream) packed = g_memory_output_stream_new_resizable ();
+  g_autoptr (GZlibCompressor) zlib =
+      g_zlib_compressor_new (G_ZLIB_COMPRESSOR_FORMAT_GZIP, TACHO_GZIP_LEVEL);
+  g_autoptr (GOutputStream) gzip = g_converter_output_stream_new (packed, G_CONVERTER (zlib));
   g_autoptr (GString) fields = g_string_new (NULL);
   g_autoptr (GString) message = g_string_new (NULL);
   g_autoptr (GString) inner = g_string_new (NULL);
@@ -283,7 +289,7 @@ tacho_write_pprof (TachoProfile *profile, TachoOutput *out, GError **error)
   g_autofree guint8 *used = g_malloc0 (n_ids);
   g_autofree Mapping *mappings =
       g_new0 (Mapping, tacho_dict_count (profile->dict, TACHO_TABLE_FILES));
-  Pprof self = { profile, out, gzip, fields, message, inner, strings, { 0 }, used, mappings };
+  Pprof self = { profile, gzip, fields, message, inner, strings, { 0 }, used, mappings };
 
   write_heading (&self);
   write_samples (&self);
@@ -296,7 +302,9 @@ tacho_write_pprof (TachoProfile *profile, TachoOutput *out, GError **error)
       tacho_append_text (message, strings->texts->pdata[i], NULL);
       end_message (&self, PROFILE_STRING);
     }
-  tacho_gzip_finish (gzip);
+  g_output_stream_close (gzip, NULL, NULL);
+  tacho_output_write (out, g_memory_output_stream_get_data (G_MEMORY_OUTPUT_STREAM (packed)),
+                      g_memory_output_stream_get_data_size (G_MEMORY_OUTPUT_STREAM (packed)));
   tacho_map_clear (&self.functions);
   return TRUE;
 }

@@ -85,9 +85,9 @@ tacho_grid_add_share (TachoGrid *self, double share, gboolean by_heat)
 }
 
 void
-tacho_grid_add_weight (TachoGrid *self, const TachoProfile *profile, guint64 weight)
+tacho_grid_take (TachoGrid *self, char *text)
 {
-  take_cell (self, tacho_format_weight (profile, weight), TACHO_PLAIN, 0);
+  take_cell (self, text, TACHO_PLAIN, 0);
 }
 
 guint

@@ -23,7 +23,7 @@ void tacho_grid_add (TachoGrid *self, TachoStyle style, const char *format, ...)
     G_GNUC_PRINTF (3, 4);
 void tacho_grid_add_function (TachoGrid *self, const char *name, guint32 marks);
 void tacho_grid_add_share (TachoGrid *self, double share, gboolean by_heat);
-void tacho_grid_add_weight (TachoGrid *self, const TachoProfile *profile, guint64 weight);
+void tacho_grid_take (TachoGrid *self, char *text);
 
 /* Without the headings. */
 guint tacho_grid_count_rows (const TachoGrid *self);

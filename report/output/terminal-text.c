@@ -2,10 +2,7 @@
 #include "report/output/terminal-text.h"
 
 #include "base/text.h"
-#include "base/timestamp.h"
-#include "base/units.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -244,26 +241,4 @@ tacho_append_share (GString *out, const TachoLayout *layout, double share, gbool
   if (share == 0 || share >= 0.0005)
     g_snprintf (text, sizeof text, "%6.1f%%", 100 * share);
   tacho_append_cell (out, layout, by_heat ? tacho_style_for_share (share) : TACHO_PLAIN, text, 0);
-}
-
-char *
-tacho_format_weight (const TachoProfile *profile, guint64 weight)
-{
-  if (profile->is_time)
-    return tacho_format_duration ((gint64) MIN (weight, G_MAXINT64));
-  if (tacho_merge_get_decimals (profile->merge) > 0 && g_str_equal (profile->kind, "samples"))
-    return g_strdup_printf ("%g",
-                            (double) weight / pow (10, tacho_merge_get_decimals (profile->merge)));
-  return g_strdup_printf ("%" G_GUINT64_FORMAT, weight);
-}
-
-char *
-tacho_format_span (TachoSpan span)
-{
-  const gsize date_length = strlen ("2026-03-29 ");
-  g_autofree char *first = tacho_format_timestamp (span.first_ns);
-  g_autofree char *last = tacho_format_timestamp (span.last_ns);
-
-  return g_strdup_printf ("%s to %s", first,
-                          last + (strncmp (first, last, date_length) == 0 ? date_length : 0));
 }

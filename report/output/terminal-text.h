@@ -2,7 +2,7 @@
 /* Fits text to a terminal. Every function here takes raw names and gives safe text. */
 #pragma once
 
-#include "report/profile.h"
+#include "report/output/marks.h"
 
 #define TACHO_UNLIMITED G_MAXINT
 
@@ -54,15 +54,3 @@ TachoStyle tacho_style_for_share (double share);
 
 /* Seven columns, such as "  12.3%". A share above zero never reads as zero. */
 void tacho_append_share (GString *out, const TachoLayout *layout, double share, gboolean by_heat);
-
-/* A duration if the profile's weights are time, and else the number. */
-char *tacho_format_weight (const TachoProfile *profile, guint64 weight);
-
-/* "2026-03-29 03:10:00 to 03:15:00". */
-char *tacho_format_span (TachoSpan span);
-
-static inline const char *
-tacho_plural (guint64 count)
-{
-  return count == 1 ? "" : "s";
-}

@@ -51,7 +51,7 @@ add_change (TachoGrid *grid, const TachoDiff *diff, const TachoChange *change)
       if (diff->measure == TACHO_MEASURE_SHARE)
         {
           tacho_grid_add_share (grid, change->value[side], FALSE);
-          tacho_grid_add_weight (grid, profile, change->amount[side].weight);
+          tacho_grid_take (grid, tacho_format_weight (profile, change->amount[side].weight));
         }
       else
         {

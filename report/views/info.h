@@ -3,6 +3,7 @@
 #pragma once
 
 #include "report/output/terminal-text.h"
+#include "report/profile.h"
 
 void tacho_append_info_text (GString *out, const TachoLayout *layout, const TachoProfile *profile);
 void tacho_append_info_json (GString *out, const TachoProfile *profile);

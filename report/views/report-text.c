@@ -77,7 +77,7 @@ tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping, const G
       tacho_grid_add_share (grid, tacho_profile_share (profile, group->self), TRUE);
       if (by_library)
         tacho_grid_add_share (grid, tacho_profile_share (profile, group->total), FALSE);
-      tacho_grid_add_weight (grid, profile, group->self.weight);
+      tacho_grid_take (grid, tacho_format_weight (profile, group->self.weight));
       if (by_thread)
         tacho_grid_add (grid, TACHO_PLAIN, "%d/%d", group->pid, group->tid);
       else if (by_id)

@@ -4,6 +4,7 @@
 
 #include "report/output/json.h"
 #include "report/output/terminal-text.h"
+#include "report/profile.h"
 
 /* "4812 samples, 4.82 s of CPU in 4.9 s", and when. */
 char *tacho_summary_describe (const TachoProfile *profile);
