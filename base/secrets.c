@@ -19,11 +19,18 @@
 /* One word of a name makes it a secret's: PGPASSWORD, --api-key, authToken, SECRET_KEY_BASE. */
 #define SECRET_NAME                                                                                \
   "pass(word|wd|phrase|code)|secret|credential|"                                                   \
-  "(token|(?<!mon)keys?|(?<!by)pass|pwd?|auth|authorization|cookie)" WORD_END "|" WORD_START       \
+  "(tokens?|(?<!mon)keys?|(?<!by)pass|pwd?|auth|authorization|cookies?)" WORD_END "|" WORD_START   \
   "(pat|psk|jwt|sig)" WORD_END
 
-/* These only tell about a secret: --no-password, --key-file, TOKEN_LENGTH. */
-#define HARMLESS_NAME "^--no-|" WORD_START "(file|path|dir|stdin|prompt|size|length|count|type)$"
+/* These only tell about a secret, or count words: --no-password, --key-file, --max-tokens. */
+#define HARMLESS_NAME                                                                              \
+  "^--no-|" WORD_START                                                                             \
+  "((file|path|dir|stdin|prompt|size|length|count|type)|(max|min|num)" WORD_END ".{0,30}tokens)$"
+
+/* The options of curl that take no value, and so may stand before the u of -fsSLu. */
+#define CURL_SWITCHES "012346aBfgGiIjJklLnNOpqRsSvZ"
+
+#define MAX_DSN_PASSWORD_LENGTH 256
 
 /* Programs that take a password after one letter. */
 static const struct
@@ -49,7 +56,8 @@ typedef struct
   gboolean is_argument; /* the text is one argument, and not a script */
   char quote;           /* the one that is open in a script, or 0 */
   Value next;           /* what the option just read makes of the next argument */
-  int program;          /* the last of short_options that was named, or -1 */
+  guint programs; /* a bit for each of short_options that was named; a host may be called mongo1 */
+  gboolean has_curl;
 } Masker;
 
 static gboolean
@@ -156,6 +164,39 @@ find_value (const char *after_name)
   return at == after_name && sign > at && is_one_of (*sign, QUOTES) ? sign : NULL;
 }
 
+/* Go's MySQL driver takes me:PASSWORD@tcp(db)/x. Returns the '@' of that, or NULL. */
+static const char *
+find_dsn_host (const char *colon)
+{
+  static const char *const hosts[] = { "@tcp(", "@tcp4(", "@tcp6(", "@unix(", "@/", NULL };
+  const char *found = NULL;
+
+  if (*colon != ':' || strncmp (colon, "://", 3) == 0)
+    return NULL;
+  for (const char *at = colon;
+       *at != '\0' && !is_one_of (*at, BLANKS) && at < colon + MAX_DSN_PASSWORD_LENGTH; at++)
+    for (const char *const *host = hosts; *at == '@' && *host != NULL; host++)
+      if (strncmp (at, *host, strlen (*host)) == 0)
+        found = at;
+  return found;
+}
+
+/* Returns the length of the password option that @name starts with, or 0. It counts only once. */
+static gsize
+take_short_option (Masker *self, const char *name, gboolean *takes_next)
+{
+  gsize length = 0;
+
+  for (guint i = 0; i < G_N_ELEMENTS (short_options); i++)
+    if ((self->programs & 1U << i) && g_str_has_prefix (name, short_options[i].option))
+      {
+        length = strlen (short_options[i].option);
+        *takes_next |= short_options[i].takes_next;
+        self->programs &= ~(1U << i);
+      }
+  return length;
+}
+
 /* Reads the name at @at, and its value if that is a secret. Returns where to go on. */
 static const char *
 read_name (Masker *self, const char *at)
@@ -163,15 +204,22 @@ read_name (Masker *self, const char *at)
   g_autofree char *name = g_strndup (at, strspn (at, NAME_CHARS));
   const char *end = at + strlen (name);
   const char *after = end + (*end != '\0' && *end == self->quote);
-  const char *option = self->program >= 0 ? short_options[self->program].option : NULL;
   gboolean is_last = *after == '\0' || is_one_of (*after, BLANKS);
+  gboolean takes_next = FALSE;
+  gsize option_length = take_short_option (self, name, &takes_next);
+  const char *letter = *at == '-' ? at + 1 + strspn (at + 1, CURL_SWITCHES) : "";
   const char *value = NULL;
+  const char *host;
 
-  if (option != NULL && g_str_has_prefix (name, option))
+  if (self->has_curl && is_one_of (*letter, "uU"))
     {
-      value = g_str_equal (name, option) && is_last ? NULL : at + strlen (option);
-      self->next = value == NULL && short_options[self->program].takes_next ? SECRET : PLAIN;
-      self->program = -1;
+      self->next = LOGIN;
+      return mask (self, at, letter + 1, letter + 1);
+    }
+  if (option_length > 0)
+    {
+      value = name[option_length] == '\0' && is_last ? NULL : at + option_length;
+      self->next = value == NULL && takes_next ? SECRET : PLAIN;
     }
   else if (is_secret_name (name))
     {
@@ -185,7 +233,10 @@ read_name (Masker *self, const char *at)
     }
   for (guint i = 0; i < G_N_ELEMENTS (short_options) && is_last; i++)
     if (g_str_has_prefix (name, short_options[i].program))
-      self->program = (int) i;
+      self->programs |= 1U << i;
+  self->has_curl |= is_last && g_str_equal (name, "curl");
+  if (value == NULL && (host = find_dsn_host (end)) != NULL)
+    return mask (self, at, end + 1, host);
   if (value == NULL)
     return mask (self, at, end, end);
   /* A quote that closes after the name, as in "password": "x", does not hold the value. */
@@ -234,7 +285,7 @@ is_script (const char *const *argv, guint i)
 char *
 tacho_mask_command (const char *const *argv)
 {
-  Masker self = { .out = g_string_new (NULL), .program = -1 };
+  Masker self = { .out = g_string_new (NULL) };
 
   for (guint i = 0; argv[i] != NULL; i++)
     {
@@ -248,7 +299,7 @@ tacho_mask_command (const char *const *argv)
 char *
 tacho_mask_line (const char *line)
 {
-  Masker self = { .out = g_string_new (NULL), .program = -1 };
+  Masker self = { .out = g_string_new (NULL) };
 
   append_masked (&self, line);
   return g_string_free (self.out, FALSE);

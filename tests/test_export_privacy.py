@@ -36,12 +36,18 @@ MASKED = [
     ("-u me:hunter2 --user=me:hunter2", "-u me:*** --user=me:***"),
     ("""'{"password": "hunter2 hunter2"}'""", '{"password": ***'),
     ("mysql -u root -phunter2 db", "mysql -u root -p*** db"),
+    ("curl -su me:hunter2 -fsSLu me:hunter2 x", "curl -su me:*** -fsSLu me:*** x"),
+    ("/bin/curl -ume:hunter2 -sU'me:hunter2 2'", "/bin/curl -ume:*** -sUme:***"),
+    ("API_TOKENS=hunter2", "API_TOKENS=***"),
+    ("redis-cli -h mongo1 -a hunter2", "redis-cli -h mongo1 -a ***"),
+    ("mongosh --host mysql1 -p hunter2", "mongosh --host mysql1 -p ***"),
+    ("'me:hun@ter2@tcp(db)/x' DSN=me:hunter2@/x", "me:***@tcp(db)/x DSN=me:***@/x"),
     ("sshpass -p hunter2 ssh -p 22", "sshpass -p *** ssh -p 22"),
     ("""-e "ALTER USER me PASSWORD 'hunter2'" """, "-e ALTER USER me PASSWORD ***"),
 ]
 KEPT = (
     "make -j8 CC=gcc --key-file id --no-password x --monkey 3 --max-tokens=5 --tokenizer bpe "
-    "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id "
+    "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id rsync -avu host:x maxNewTokens=9 "
     "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
 )
 
