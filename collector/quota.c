@@ -4,6 +4,9 @@
 /* The part of her share that a user may take at once. The rest comes with the bytes written. */
 #define BURST_PART (1.0 / 6)
 
+/* Ordinary stacks take 20 to 30 bytes a sample. Up to this many are never held against a user. */
+#define FREE_BYTES_PER_SAMPLE 128
+
 /* What these take in a capture, roughly and in relation to each other. Only the writer knows the
  * true size, after compression, so these costs just divide that size among the users. */
 #define SAMPLE_COST 5
@@ -15,6 +18,7 @@
 typedef struct
 {
   guint64 cost[TACHO_DEPTH_NONE]; /* since the last charge */
+  guint64 n_samples;              /* likewise */
   double debt_bytes[TACHO_DEPTH_NONE];
 } Account;
 
@@ -99,6 +103,7 @@ tacho_quota_count (TachoQuota *self, guint32 uid, TachoDepth depth, const TachoD
   self->total_cost += SAMPLE_COST + cost;
   if (account == NULL)
     g_hash_table_insert (self->accounts, GUINT_TO_POINTER (uid), account = g_new0 (Account, 1));
+  account->n_samples++;
   account->cost[TACHO_DEPTH_WHOLE] += cost;
   account->cost[TACHO_DEPTH_LEAF] += depth != TACHO_DEPTH_WHOLE ? cost : 0;
 }
@@ -129,17 +134,20 @@ tacho_quota_charge (TachoQuota *self, guint64 bytes)
        g_hash_table_iter_next (&iter, NULL, &value);)
     {
       Account *account = value;
+      double allowed_bytes =
+          MAX (allowed_part * (double) bytes, (double) account->n_samples * FREE_BYTES_PER_SAMPLE);
 
       for (TachoDepth depth = 0; depth < TACHO_DEPTH_NONE; depth++)
         {
           double part = (double) account->cost[depth] / (double) MAX (self->total_cost, 1);
-          double debt = account->debt_bytes[depth] + (part - allowed_part) * (double) bytes;
+          double debt = account->debt_bytes[depth] + part * (double) bytes - allowed_bytes;
 
           /* What has left the history, as by its age, is no longer owed. */
           account->debt_bytes[depth] =
               CLAMP (debt, 0, (1 - allowed_part) * (double) limits.used_bytes);
           account->cost[depth] = 0;
         }
+      account->n_samples = 0;
       if (account->debt_bytes[TACHO_DEPTH_WHOLE] == 0)
         g_hash_table_iter_remove (&iter);
     }

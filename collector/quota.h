@@ -3,7 +3,8 @@
  * never repeat cost hundreds of times what others do, and would push out everybody's past.
  *
  * Nobody can be over her share while the whole history is smaller than that, so until then nothing
- * is held back. From then on, each user's stacks may be only a part of the bytes that are written.
+ * is held back. From then on, each user's stacks may be only a part of the bytes that are written,
+ * unless they cost no more than a few times what ordinary ones do.
  * Owned by the pipeline thread, except for tacho_quota_set_limits. */
 #pragma once
 

@@ -44,9 +44,10 @@ the old settings stay; *tachod* does not start with a wrong line.
 	time counts only once an hour has been recorded by it.
 
 *MaxUserShare*=75%
-	The part of *MaxSize* that one user's stacks may take. Past it her samples
-	keep their time but lose their callers, and reports say so. _100%_ sets no
-	limit.
+	The part of *MaxSize* that one user's stacks may take if they cost over 128
+	bytes a sample; ordinary ones cost 20 to 30, and are never cut. Past it her
+	samples keep their time but lose their callers, and reports say so. _100%_
+	sets no limit.
 
 *KeepFree*=auto
 	With less free space on its disk, the history stops growing. _auto_ is a
