@@ -25,6 +25,7 @@ struct TachoNewFile
   int fd;
   int superseded_fd; /* an earlier version of this very file, of which no FILE.old is kept */
   TachoPassingName *passing_name;
+  TachoOldCheck is_worth_keeping;
 };
 
 /* What has the name now. A descriptor is -1 where there is no file, or an empty one. */
@@ -140,7 +141,7 @@ open_earlier (const TachoNewFile *self, Earlier *earlier, GError **error)
     return FALSE;
   if (tacho_is_open_file (self->superseded_fd, self->target))
     tacho_close (&earlier->fd);
-  if (earlier->fd < 0 || self->kind->is_worth_keeping == NULL ||
+  if (earlier->fd < 0 || !self->kind->keeps_old ||
       open_replaceable (self->kind, old_path, &earlier->older_fd, error))
     return TRUE;
   g_prefix_error (error, "cannot keep the earlier %s: ", self->path);
@@ -193,8 +194,8 @@ open_any (TachoNewFile *self, GError **error)
   self->folder = g_path_get_dirname (self->target);
   self->folder_fd = open (self->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   return reserve (self, self->target, error) &&
-         (self->kind->is_worth_keeping == NULL || reserve (self, old_path, error)) &&
-         create (self, error) && open_earlier (self, &earlier, error);
+         (!self->kind->keeps_old || reserve (self, old_path, error)) && create (self, error) &&
+         open_earlier (self, &earlier, error);
 }
 
 /* Takes @superseded_fd. */
@@ -289,6 +290,12 @@ tacho_new_file_is_stream (const TachoNewFile *self)
   return self->target == NULL;
 }
 
+void
+tacho_new_file_set_old_check (TachoNewFile *self, TachoOldCheck is_worth_keeping)
+{
+  self->is_worth_keeping = is_worth_keeping;
+}
+
 static gboolean
 link_to (const TachoNewFile *self, const char *path)
 {
@@ -328,9 +335,9 @@ tacho_new_file_commit (TachoNewFile *self, GError **error)
   /* Hours may have passed since the first look. */
   if (!open_earlier (self, &earlier, error))
     return FALSE;
-  if (!take_name (self, self->kind->is_worth_keeping != NULL && earlier.fd >= 0 &&
-                            (earlier.older_fd < 0 ||
-                             self->kind->is_worth_keeping (earlier.fd, earlier.older_fd))))
+  if (!take_name (self, self->kind->keeps_old && earlier.fd >= 0 &&
+                            (earlier.older_fd < 0 || self->is_worth_keeping == NULL ||
+                             self->is_worth_keeping (self->target, earlier.fd, earlier.older_fd))))
     return fail_to_write (self, error);
   g_clear_pointer (&self->passing_name, tacho_passing_name_free);
   tacho_close (&self->superseded_fd);

@@ -16,9 +16,7 @@ struct TachoFileKind
   const char *noun; /* as in "FILE is not a capture" */
   gboolean (*matches) (const TachoFileKind *kind, int fd);
 
-  /* Set for a kind that cannot be made again, whose earlier file becomes FILE.old. It says whether
-   * that file, @fd, deserves the place of the FILE.old that is there already. */
-  gboolean (*is_worth_keeping) (int fd, int older_fd);
+  gboolean keeps_old; /* it cannot be made again, so the earlier file becomes FILE.old */
 };
 
 typedef struct TachoNewFile TachoNewFile;
@@ -48,6 +46,11 @@ int tacho_new_file_get_fd (const TachoNewFile *self);
 
 /* Whether it is written directly, and so has no name to take. */
 gboolean tacho_new_file_is_stream (const TachoNewFile *self);
+
+/* Says whether the earlier file, @fd at @path, deserves the place of a FILE.old that is there
+ * already. Without such a check it always does. */
+typedef gboolean (*TachoOldCheck) (const char *path, int fd, int older_fd);
+void tacho_new_file_set_old_check (TachoNewFile *self, TachoOldCheck is_worth_keeping);
 
 gboolean tacho_new_file_commit (TachoNewFile *self, GError **error);
 

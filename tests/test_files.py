@@ -33,6 +33,8 @@ CAPTURE_WRITERS = ["record", "last", "import", "symbolize", "capture"]
 OTHER_FILES = [
     b"Notes of week 12\nBuy milk.\n",
     b"# A heading\n",
+    b"alice 12\nbob 40\n",
+    b"# name;score\nalice 12\nbob; late 40\n",
     b"<!doctype html>\n<title>My site</title>\n",
     b'<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"/>\n',
     b'{"meta":{"name":"my settings"}}\n',
@@ -96,22 +98,31 @@ def test_the_profiled_program_is_not_replaced(tmp_path):
 def test_runs_that_fail_at_once_never_cost_the_good_capture(tmp_path, program):
     save(tmp_path / "capture.tacho", 500)
     good = (tmp_path / "capture.tacho").read_bytes()
-    for _ in range(3):
-        run(*program, "record", "false", cwd=tmp_path, status=1)
+    for attempt in range(3):
+        said = run(*program, "record", "false", cwd=tmp_path, status=1).stderr
+        assert ("capture.tacho.old stays" in said) == (attempt > 0)
         assert contents(tmp_path).keys() == {"capture.tacho", "capture.tacho.old"}
         assert contents(tmp_path)["capture.tacho.old"] == good
 
 
-def test_the_old_file_is_the_one_before_unless_that_is_next_to_empty(tmp_path, program):
+def test_the_old_file_is_the_one_before(tmp_path, program):
     choices, expected = random.Random(10), {}
     for _ in range(14):
         samples = choices.choice([1, 9, 10, 90, 99, 100, 991, 1500])
         if earlier := expected.get("a"):
-            if earlier >= 100 or expected.get("a.old", 0) <= 10 * earlier:
-                expected["a.old"] = earlier
+            expected["a.old"] = earlier
         expected["a"] = samples
         save(tmp_path / "a", samples, program)
         assert samples_in(tmp_path) == expected
+
+
+@pytest.mark.parametrize("script", ["true", "{busy} 200; exit 3"])
+def test_a_short_run_and_a_long_one_that_fails_are_kept(tmp_path, busy, script):
+    save(tmp_path / "capture.tacho", 5000)
+    tacho("record", "sh", "-c", script.format(busy=busy), cwd=tmp_path, status=None)
+    second = (tmp_path / "capture.tacho").read_bytes()
+    tacho("record", "true", cwd=tmp_path)
+    assert contents(tmp_path)["capture.tacho.old"] == second
 
 
 @pytest.mark.parametrize("obstacle", ["text", "protected", "link", "folder", "input"])

@@ -12,6 +12,8 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#define FEW_SAMPLES 100
+
 struct TachoRecordOutput
 {
   TachoNewFile *file;
@@ -28,6 +30,37 @@ typedef struct
   int fd;
 } Source;
 
+static guint
+count_samples (TachoReader *reader, guint limit)
+{
+  guint count = 0;
+
+  tacho_reader_omit_stacks (reader);
+  for (const TachoEvent *event; count < limit && (event = tacho_reader_next (reader)) != NULL;)
+    count += event->type == TACHO_EVENT_SAMPLE;
+  return count;
+}
+
+/* A command that fails at once is often tried again, and must not cost the last good capture. */
+static gboolean
+is_worth_keeping (const char *path, int fd, int older_fd)
+{
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoReader) reader = tacho_reader_new (fd, path, dict, NULL);
+  g_autoptr (TachoReader) older = NULL;
+  guint count;
+
+  if (reader == NULL || tacho_reader_get_meta (reader, "failed") == NULL ||
+      (count = count_samples (reader, FEW_SAMPLES)) == FEW_SAMPLES ||
+      (older = tacho_reader_new (older_fd, path, dict, NULL)) == NULL ||
+      count_samples (older, 10 * count + 1) <= 10 * count)
+    return TRUE;
+  tacho_cli_say (
+      "the earlier %s is of a command that failed at once, so it is replaced and %s.old stays",
+      path, path);
+  return FALSE;
+}
+
 TachoRecordOutput *
 tacho_record_output_open (const char *path, gboolean is_window, GError **error)
 {
@@ -41,6 +74,7 @@ tacho_record_output_open (const char *path, gboolean is_window, GError **error)
       tacho_fail (error, TACHO_ERROR_USAGE, "a capture is binary, and %s is a terminal", path);
       return NULL;
     }
+  tacho_new_file_set_old_check (file, is_worth_keeping);
   self = g_new (TachoRecordOutput, 1);
   *self =
       (TachoRecordOutput){ g_steal_pointer (&file), g_strdup (path), is_window, -1, G_MININT64 };

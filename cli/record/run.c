@@ -330,6 +330,9 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
   notes = tacho_recorder_dup_notes (self.recorder);
   path = g_strdup (tacho_record_output_get_path (self.output));
   await_child (&self, !tacho_record_say_early_end (notes));
+  *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
+  if (*status != 0 && !was_interrupted (&self) && !tacho_record_output_is_stream (self.output))
+    tacho_record_output_amend (self.output, "failed", "yes");
   if (!plan->quiet)
     tacho_record_say_summary (plan, path, counters, notes);
   if (!tacho_record_output_is_stream (self.output))
@@ -338,6 +341,5 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
       g_clear_pointer (&self.output, tacho_record_output_free);
       fetch_debug_files (&self, path);
     }
-  *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
   return TRUE;
 }

@@ -2,12 +2,10 @@
 #include "report/output/file-kinds.h"
 
 #include "base/io.h"
-#include "capture/reader.h"
 
 #include <zlib.h>
 
 #define START_SIZE (256 * 1024)
-#define FEW_SAMPLES 100
 
 typedef struct
 {
@@ -29,55 +27,31 @@ matches (const TachoFileKind *kind, int fd)
   return size > 0 && g_regex_match_full (regex, start, size, 0, 0, NULL, NULL);
 }
 
-/* Returns -1 if it cannot be read. */
-static int
-count_samples (int fd, int limit)
-{
-  g_autoptr (TachoDict) dict = tacho_dict_new ();
-  g_autoptr (TachoReader) reader = tacho_reader_new (fd, "", dict, NULL);
-  int count = 0;
-
-  if (reader == NULL)
-    return -1;
-  tacho_reader_omit_stacks (reader);
-  for (const TachoEvent *event; count < limit && (event = tacho_reader_next (reader)) != NULL;)
-    count += event->type == TACHO_EVENT_SAMPLE;
-  return count;
-}
-
-/* A command that fails at once is often tried again, and must not cost the last good capture. */
-static gboolean
-is_worth_keeping (int fd, int older_fd)
-{
-  int count = count_samples (fd, FEW_SAMPLES);
-
-  return count < 0 || count == FEW_SAMPLES ||
-         count_samples (older_fd, 10 * count + 1) <= 10 * count;
-}
-
 static const Entry entries[] = {
-  { { "a capture", matches, is_worth_keeping }, "capture", "\\x89TACHO\\r\\n" },
-  /* Every whole line ends in a count, but for comments. */
-  { { "folded stacks", matches, NULL },
+  { { "a capture", matches, TRUE }, "capture", "\\x89TACHO\\r\\n" },
+  /* Every whole line ends in a count, but for comments. So does a table of scores, but that has no
+   * frames with a semicolon between them. */
+  { { "folded stacks", matches, FALSE },
     "folded",
-    "(?m)(?!.*?(\\x00|^[^#\\n][^\\n]*+(?<!\\d)\\n))(#[^\\n]*\\n)*[^#\\n][^\\n]* [\\d.]+\\n" },
-  { { "a page of tacho", matches, NULL }, "html", "<!doctype html>.*aria-label=\"tacho\"" },
-  { { "a flame graph of tacho", matches, NULL },
+    "(?m)(?=.*?^[^#\\n][^\\n]*?[^\\s;];[^\\s;])"
+    "(?!.*?(\\x00|^[^#\\n][^\\n]*+(?<!\\d)\\n))(#[^\\n]*\\n)*[^#\\n][^\\n]* [\\d.]+\\n" },
+  { { "a page of tacho", matches, FALSE }, "html", "<!doctype html>.*aria-label=\"tacho\"" },
+  { { "a flame graph of tacho", matches, FALSE },
     "svg",
     "<\\?xml[^>]*>\\n<svg [^>]*font-family=\"monospace\"[^>]*fill=\"#1f2126\"" },
   /* A few numbers come first, and then the first type of sample, with its name and its unit. */
-  { { "a pprof profile", matches, NULL },
+  { { "a pprof profile", matches, FALSE },
     "pprof",
     "([\\x48\\x50\\x60\\x68][\\x80-\\xff]*.)*\\x0a[\\x04-\\x06]\\x08.{1,2}\\x10" },
-  { { "a speedscope profile", matches, NULL },
+  { { "a speedscope profile", matches, FALSE },
     "speedscope",
     "\\{\"\\$schema\":\"https://www\\.speedscope\\.app/" },
-  { { "a Firefox profile of tacho", matches, NULL },
+  { { "a Firefox profile of tacho", matches, FALSE },
     "firefox",
     "\\{\"meta\":.*\"importedFrom\":\"tacho\"" },
-  { { "a Sysprof capture", matches, NULL }, "syscap", "\\x5e\\x97\\xca\\xfd" },
-  { { "a diff as text", matches, NULL }, "text", "Before: .*\\nAfter: " },
-  { { "a diff as JSON", matches, NULL }, "json", "\\{\\s*\"before\":\\s*\\{.*\"samples\":" },
+  { { "a Sysprof capture", matches, FALSE }, "syscap", "\\x5e\\x97\\xca\\xfd" },
+  { { "a diff as text", matches, FALSE }, "text", "Before: .*\\nAfter: " },
+  { { "a diff as JSON", matches, FALSE }, "json", "\\{\\s*\"before\":\\s*\\{.*\"samples\":" },
 };
 
 const TachoFileKind *
