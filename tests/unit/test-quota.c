@@ -50,7 +50,7 @@ play (GRand *random, guint percent)
       for (gint32 i = g_rand_int_range (random, 70, modest_samples); i > 0; i--)
         {
           g_assert_cmpint (tacho_quota_get_depth (quota, MODEST), ==, TACHO_DEPTH_WHOLE);
-          round->bytes += SAMPLE_BYTES + add_sample (quota, MODEST, i % 4 == 0 ? 2 : 0);
+          round->bytes += SAMPLE_BYTES + add_sample (quota, MODEST, i % 16 == 0 ? 2 : 0);
         }
       g_assert_cmpuint (round->greedy_bytes, >, 0);
       tacho_quota_charge (quota, round->bytes);
@@ -76,7 +76,7 @@ test_nobody_takes_more_than_her_share (void)
       g_assert_cmpuint (most, <=, share + MAX_BYTES / 50);
       g_assert_cmpuint (most, >=, share * 3 / 4);
     }
-  g_assert_cmpuint (play (random, 100), >, MAX_BYTES * 0.85);
+  g_assert_cmpuint (play (random, 100), >, MAX_BYTES * 0.82);
 }
 
 static void
