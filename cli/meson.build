@@ -8,6 +8,7 @@ cli_sources = files(
   'input/filter-options.c',
   'input/import-progress.c',
   'input/input.c',
+  'input/late-sums.c',
   'input/name-asker.c',
   'input/redact.c',
   'input/resymbolize.c',

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define QUEUE_SIZE (1024 * 1024)
 #define WAIT_MS 100
@@ -15,6 +16,7 @@ struct TachoNameAsker
 {
   TachoWorkerOptions options;
   TachoWorker *worker;
+  uid_t uid; /* of the worker */
   GError *error;
 
   guint32 file;
@@ -133,16 +135,35 @@ offer_file (TachoNameAsker *self, int fd, const char *path)
   tacho_name_asker_ask (self, &question, 1, take_shared_id, self);
 }
 
-const char *
-tacho_name_asker_open (TachoNameAsker *self, const char *path)
+/* Another user may be unable to run the worker's program, which is no error: root still can. */
+static void
+start_worker (TachoNameAsker *self)
 {
   static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+
+  if (self->uid == geteuid ())
+    self->worker = tacho_worker_new (&self->options, &callbacks, self, &self->error);
+  else if (seteuid (self->uid) == 0)
+    {
+      self->worker = tacho_worker_new (&self->options, &callbacks, self, NULL);
+      if (seteuid (0) != 0)
+        g_error ("cannot become root again");
+    }
+}
+
+static const char *
+open_file (TachoNameAsker *self, const char *path, gboolean as_owner)
+{
   tacho_autofd int fd = self->error == NULL ? open_if_elf (path) : -1;
+  struct stat status = { .st_uid = geteuid () };
 
   g_clear_pointer (&self->build_id, g_free);
   g_clear_pointer (&self->shared_id, g_free);
-  if (fd < 0)
+  if (fd < 0 || (as_owner && (fstat (fd, &status) != 0 || status.st_uid == 0)))
     return NULL;
+  if (status.st_uid != self->uid)
+    g_clear_pointer (&self->worker, tacho_worker_free);
+  self->uid = status.st_uid;
   if (self->worker != NULL)
     {
       tacho_worker_drop_file (self->worker, self->file);
@@ -152,10 +173,22 @@ tacho_name_asker_open (TachoNameAsker *self, const char *path)
   /* If a used worker has just failed, an earlier file may be to blame. */
   if (self->worker == NULL)
     {
-      self->worker = tacho_worker_new (&self->options, &callbacks, self, &self->error);
+      start_worker (self);
       offer_file (self, fd, path);
     }
   return self->worker != NULL ? self->build_id : NULL;
+}
+
+const char *
+tacho_name_asker_open (TachoNameAsker *self, const char *path)
+{
+  return open_file (self, path, FALSE);
+}
+
+const char *
+tacho_name_asker_open_as_owner (TachoNameAsker *self, const char *path)
+{
+  return geteuid () == 0 ? open_file (self, path, TRUE) : NULL;
 }
 
 const char *

@@ -15,6 +15,11 @@ void tacho_name_asker_free (TachoNameAsker *self);
  * it is no ELF file. */
 const char *tacho_name_asker_open (TachoNameAsker *self, const char *path);
 
+/* The same for root, with a worker that has the rights of the file's owner. That one can enter her
+ * private folders, and a hostile file of hers reaches no other user's. Returns NULL if this process
+ * is not root's, or the file is. */
+const char *tacho_name_asker_open_as_owner (TachoNameAsker *self, const char *path);
+
 /* The build ID of the file that dwz moved a part of this one's DWARF to, or NULL. */
 const char *tacho_name_asker_get_shared_id (const TachoNameAsker *self);
 

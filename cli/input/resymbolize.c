@@ -3,9 +3,11 @@
  * from debuginfod. An answer is taken only where it says more than the name before. */
 #include "cli/input/resymbolize.h"
 
+#include "capture/notes.h"
 #include "capture/source-stamp.h"
 #include "cli/cli.h"
 #include "cli/input/debuginfod.h"
+#include "cli/input/late-sums.h"
 #include "cli/input/name-asker.h"
 
 #include <fts.h>
@@ -15,6 +17,7 @@
 
 #define MAX_SCANNED_FILES 100000
 #define MAX_BUILD_ID_LENGTH 128
+#define DWARF_NOTE "bad-dwarf"
 
 typedef struct
 {
@@ -24,7 +27,8 @@ typedef struct
   GPtrArray *debug_dirs; /* absolute, with NULL at the end */
   TachoNameAsker *asker;
   TachoDebuginfod *debuginfod;
-  GHashTable *scanned; /* from a build ID to the paths below the debug folders that have it */
+  gboolean lacks_dwarf; /* by the capture's note, which names only the first such file */
+  GHashTable *scanned;  /* from a build ID to the paths below the debug folders that have it */
 } Job;
 
 /* One recorded file. */
@@ -182,8 +186,17 @@ try_local_files (Subject *subject)
   const GPtrArray *paths;
 
   if (g_path_is_absolute (subject->path))
-    try_candidate (subject, subject->path);
+    {
+      if (g_strcmp0 (tacho_name_asker_open_as_owner (job->asker, subject->path),
+                     subject->build_id) == 0)
+        ask (subject);
+      if (job->options.after == TACHO_AFTER_NOTHING ||
+          (job->options.after == TACHO_AFTER_DAEMON && !subject->is_found))
+        try_candidate (subject, subject->path);
+    }
   subject->is_in_place = subject->is_found;
+  if (job->options.after != TACHO_AFTER_NOTHING)
+    return;
   for (guint i = 0; i < job->debug_dirs->len; i++)
     try_folder (subject, job->debug_dirs->pdata[i]);
   if (!subject->is_found)
@@ -208,17 +221,14 @@ is_build_id (const char *text)
          strspn (text, "0123456789abcdef") == length;
 }
 
-/* A request tells the server, and the network on the way, that this machine runs that build. The
- * user has agreed to that for what the distribution installs. A container's /usr/bin often holds
- * private programs, so the path alone proves nothing. */
 static gboolean
-is_system_file (const Subject *subject)
+is_system_file (const char *path)
 {
   static const char *const folders[] = {
     "/bin/",      "/sbin/",    "/lib/",       "/lib32/",     "/lib64/",       "/usr/bin/",
     "/usr/sbin/", "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/",
   };
-  g_autofree char *real_path = subject->is_in_place ? realpath (subject->path, NULL) : NULL;
+  g_autofree char *real_path = realpath (path, NULL);
   struct stat status;
 
   if (real_path == NULL || stat (real_path, &status) != 0 || status.st_uid != 0)
@@ -257,6 +267,32 @@ count_unnamed (const TachoDict *dict, const GArray *locations)
   return count;
 }
 
+/* Replaces what the notes say about the DWARF of this file by what was found now. */
+static void
+report_dwarf (const Subject *subject)
+{
+  Job *job = subject->job;
+  GPtrArray *notes = job->options.notes;
+  g_autofree char *start = g_strconcat (subject->path, ": ", NULL);
+  g_autofree char *text = NULL;
+
+  if (subject->dwarf_fault != TACHO_DWARF_SOUND)
+    text = tacho_dwarf_fault_explain (subject->dwarf_fault, subject->path);
+  if (text != NULL && job->options.after == TACHO_AFTER_NOTHING)
+    tacho_cli_say ("%s", text);
+  if (notes == NULL || (text == NULL && !subject->is_done))
+    return;
+  for (guint i = notes->len; i-- > 0;)
+    {
+      const TachoNote *note = notes->pdata[i];
+
+      if (g_str_equal (note->key, DWARF_NOTE) && g_str_has_prefix (note->text, start))
+        g_ptr_array_remove_index (notes, i);
+    }
+  if (text != NULL)
+    tacho_notes_add (notes, DWARF_NOTE, "%s", text);
+}
+
 static void
 improve_file (Job *job, const TachoFile *file, const GArray *all)
 {
@@ -271,7 +307,8 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
     .elf_addrs = elf_addrs,
   };
 
-  if (!is_build_id (subject.build_id))
+  if (!is_build_id (subject.build_id) ||
+      (job->options.after != TACHO_AFTER_NOTHING && is_system_file (subject.path)))
     return;
   for (guint i = 0; i < all->len; i++)
     {
@@ -280,8 +317,9 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
 
       subject.has_lines |= has_line;
 
-      /* A name with a line may still lack the inlined frames of a .dwo file in a debug folder. */
-      if (job->options.signatures || job->debug_dirs->len > 0 || !is_named (job->dict, id) ||
+      /* A name with a line may still lack the inlined frames of a .dwo file. */
+      if ((job->options.signatures && job->options.after == TACHO_AFTER_NOTHING) ||
+          job->debug_dirs->len > 0 || job->lacks_dwarf || !is_named (job->dict, id) ||
           !(has_line || job->options.no_inline))
         {
           before[locations->len] = *tacho_dict_location (job->dict, id);
@@ -294,21 +332,20 @@ improve_file (Job *job, const TachoFile *file, const GArray *all)
     return;
 
   try_local_files (&subject);
+
+  /* A request tells the server, and the network on the way, that this machine runs that build. The
+   * user has agreed to that for what the distribution installs. A container's /usr/bin often holds
+   * private programs, so the path alone proves nothing. */
   if (job->debuginfod != NULL && !subject.is_done && (!subject.has_lines || !subject.is_found) &&
       (!job->options.no_inline || count_unnamed (job->dict, locations) > 0) &&
-      (job->options.asks_about_all || is_system_file (&subject)))
+      (job->options.asks_about_all || (subject.is_in_place && is_system_file (subject.path))))
     try_debuginfod (&subject);
 
   for (guint i = 0; i < locations->len; i++)
     job->result.improved +=
         tacho_dict_location (job->dict, g_array_index (locations, TachoId, i))->symbol !=
         before[i].symbol;
-  if (subject.dwarf_fault != TACHO_DWARF_SOUND)
-    {
-      g_autofree char *text = tacho_dwarf_fault_explain (subject.dwarf_fault, subject.path);
-
-      tacho_cli_say ("%s", text);
-    }
+  report_dwarf (&subject);
   job->result.unnamed += count_unnamed (job->dict, locations);
   job->result.missing_files += !subject.is_found && subject.path[0] != '[';
 }
@@ -351,9 +388,15 @@ tacho_resymbolize (TachoDict *dict, const TachoResymbolizeOptions *options, GErr
   job.asker = tacho_name_asker_new (debug_dirs->len > 0 ? (const char **) debug_dirs->pdata : NULL,
                                     (job.options.no_inline ? 0 : TACHO_NAME_INLINES) |
                                         (job.options.signatures ? TACHO_NAME_SIGNATURES : 0));
-  job.debuginfod = tacho_debuginfod_new (job.options.asks_about_all);
+  if (job.options.after == TACHO_AFTER_NOTHING)
+    job.debuginfod = tacho_debuginfod_new (job.options.asks_about_all);
+  job.lacks_dwarf =
+      job.options.notes != NULL && tacho_notes_find (job.options.notes, DWARF_NOTE) != NULL;
 
   improve_all (&job);
+  if (job.options.after == TACHO_AFTER_DAEMON ||
+      (job.options.after == TACHO_AFTER_ROOT && job.result.improved > 0))
+    job.result.improved += tacho_add_source_sums (dict);
   if (job.options.result != NULL)
     *job.options.result = job.result;
   ok = tacho_name_asker_check (job.asker, error);

@@ -13,6 +13,15 @@ typedef struct
   guint missing_files; /* neither they nor their debug files were found */
 } TachoResymbolizeResult;
 
+/* Right after a recording, only what its worker could not reach is looked at, and no server asked.
+ */
+typedef enum
+{
+  TACHO_AFTER_NOTHING,
+  TACHO_AFTER_ROOT,   /* other users' programs, and the sums of the sources found by them */
+  TACHO_AFTER_DAEMON, /* all but the system's files, and the sums of all sources */
+} TachoAfter;
+
 /* Zeroes, or a NULL pointer, give the defaults. */
 typedef struct
 {
@@ -20,6 +29,8 @@ typedef struct
   gboolean signatures;           /* keep C++ parameter lists */
   gboolean no_inline;            /* function names only */
   gboolean asks_about_all; /* debuginfod is told of private files too, not only the system's */
+  TachoAfter after;
+  GPtrArray *notes; /* the capture's, or NULL; its note about unread DWARF is brought up to date */
   TachoResymbolizeResult *result; /* filled in, unless NULL */
 } TachoResymbolizeOptions;
 

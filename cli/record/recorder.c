@@ -86,6 +86,12 @@ tacho_recorder_free (TachoRecorder *self)
   g_free (self);
 }
 
+gboolean
+tacho_recorder_is_remote (const TachoRecorder *self)
+{
+  return self->remote != NULL;
+}
+
 void
 tacho_recorder_stop (TachoRecorder *self)
 {

@@ -17,6 +17,8 @@ TachoRecorder *tacho_recorder_start (const TachoGlobals *globals, gboolean use_d
                                      GError **error);
 void tacho_recorder_free (TachoRecorder *self);
 
+gboolean tacho_recorder_is_remote (const TachoRecorder *self);
+
 /* These four are as in collector/recording.h. */
 void tacho_recorder_stop (TachoRecorder *self);
 int tacho_recorder_get_done_fd (TachoRecorder *self);

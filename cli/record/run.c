@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "capture/reader.h"
 #include "cli/input/resymbolize.h"
 #include "cli/record/child.h"
 #include "cli/record/output.h"
@@ -242,22 +243,44 @@ await_child (Run *self, gboolean is_whole)
     ;
 }
 
+/* The capture is complete, so a new Ctrl-C may end a slow search or download. */
 static void
-fetch_debug_files (const Run *self, const char *path)
+add_names (const Run *self, const char *path, TachoAfter after)
 {
   TachoNameFlags flags = self->plan->recording.pipeline.worker.name_flags;
   TachoResymbolizeOptions options = { .signatures = (flags & TACHO_NAME_SIGNATURES) != 0,
-                                      .no_inline = !(flags & TACHO_NAME_INLINES) };
-  const char *servers = g_getenv ("DEBUGINFOD_URLS");
+                                      .no_inline = !(flags & TACHO_NAME_INLINES),
+                                      .after = after };
   g_autoptr (GError) error = NULL;
+  struct signalfd_siginfo earlier;
+  sigset_t fatal = self->signals;
 
-  if (servers == NULL || *servers == '\0')
-    return;
-
-  /* The capture is complete, so Ctrl-C may end a slow download. */
-  sigprocmask (SIG_UNBLOCK, &self->signals, NULL);
+  while (poll (&(struct pollfd){ self->signal_fd, POLLIN, 0 }, 1, 0) > 0 &&
+         read (self->signal_fd, &earlier, sizeof earlier) > 0)
+    ;
+  sigdelset (&fatal, SIGUSR2);
+  sigprocmask (SIG_UNBLOCK, &fatal, NULL);
   if (!tacho_resymbolize_capture (path, &options, &error))
-    tacho_cli_say ("no names were added from debuginfod: %s", error->message);
+    tacho_cli_say ("no more names were added: %s", error->message);
+  sigprocmask (SIG_BLOCK, &fatal, NULL);
+}
+
+/* Neither the daemon's worker nor root's can enter a private folder, for the debug files there. */
+static void
+add_private_names (const Run *self, const char *path, TachoCounters *counters, GPtrArray **notes)
+{
+  gboolean is_remote = tacho_recorder_is_remote (self->recorder);
+  g_autoptr (TachoDict) dict = tacho_dict_new ();
+  g_autoptr (TachoReader) reader = NULL;
+
+  if (!is_remote && geteuid () != 0)
+    return;
+  add_names (self, path, is_remote ? TACHO_AFTER_DAEMON : TACHO_AFTER_ROOT);
+  if ((reader = tacho_reader_open (path, dict, NULL)) == NULL)
+    return;
+  counters->bytes = tacho_reader_get_size (reader);
+  g_ptr_array_unref (*notes);
+  *notes = g_ptr_array_ref (tacho_reader_get_notes (reader));
 }
 
 /* Ctrl-C reaches the command too, which may end before the signal has been read here. */
@@ -311,7 +334,9 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
   g_auto (Run) self = { .plan = plan, .signal_fd = -1 };
   g_autoptr (GPtrArray) notes = NULL;
   g_autofree char *path = NULL;
+  const char *servers = g_getenv ("DEBUGINFOD_URLS");
   TachoCounters counters;
+  gboolean is_file;
 
   self.has_status_line = !plan->quiet && tacho_status_line_is_possible ();
   if (!start (&self, globals, error))
@@ -331,15 +356,18 @@ tacho_record_run (const TachoGlobals *globals, const TachoRecordPlan *plan, int 
   path = g_strdup (tacho_record_output_get_path (self.output));
   await_child (&self, !tacho_record_say_early_end (notes));
   *status = self.child != NULL && !self.was_cut_off ? tacho_child_get_status (self.child) : 0;
-  if (*status != 0 && !was_interrupted (&self) && !tacho_record_output_is_stream (self.output))
+  is_file = !tacho_record_output_is_stream (self.output);
+  if (is_file && *status != 0 && !was_interrupted (&self))
     tacho_record_output_amend (self.output, "failed", "yes");
-  if (!plan->quiet)
-    tacho_record_say_summary (plan, path, counters, notes);
-  if (!tacho_record_output_is_stream (self.output))
+  if (is_file)
     {
       /* Better names are written as a new file, which needs the name to be free. */
       g_clear_pointer (&self.output, tacho_record_output_free);
-      fetch_debug_files (&self, path);
+      add_private_names (&self, path, &counters, &notes);
     }
+  if (!plan->quiet)
+    tacho_record_say_summary (plan, path, counters, notes);
+  if (is_file && servers != NULL && *servers != '\0')
+    add_names (&self, path, TACHO_AFTER_NOTHING);
   return TRUE;
 }

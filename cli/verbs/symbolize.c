@@ -40,6 +40,7 @@ tacho_resymbolize_copy (const char *path, const char *output_path,
   TachoResymbolizeResult result;
   struct stat status;
   gboolean in_place;
+  guint n_notes;
 
   if (reader == NULL)
     return FALSE;
@@ -58,10 +59,12 @@ tacho_resymbolize_copy (const char *path, const char *output_path,
     return FALSE;
   if (own.result == NULL)
     own.result = &result;
+  own.notes = tacho_reader_get_notes (reader);
+  n_notes = own.notes->len;
   tacho_reader_load_locations (reader);
   if (!tacho_resymbolize (dict, &own, error))
     return FALSE;
-  if (in_place && own.result->improved == 0)
+  if (in_place && own.result->improved == 0 && own.notes->len == n_notes)
     return TRUE;
   return save (merge, file, in_place ? &status : NULL, error);
 }
