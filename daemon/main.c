@@ -3,6 +3,7 @@
 #include "base/bus.h"
 #include "base/io.h"
 #include "base/options.h"
+#include "base/threads.h"
 #include "config.h"
 #include "daemon/bus/service.h"
 #include "daemon/cost.h"
@@ -11,6 +12,7 @@
 #include <glib-unix.h>
 #include <malloc.h>
 #include <stdio.h>
+#include <systemd/sd-daemon.h>
 
 #define EXIT_USAGE 2
 #define PINGS_PER_WATCHDOG_PERIOD 4
@@ -73,7 +75,7 @@ on_terminate (gpointer data)
   if (self->shutdown_us == 0)
     {
       self->shutdown_us = g_get_monotonic_time ();
-      tacho_systemd_notify ("STOPPING=1");
+      sd_notify (FALSE, "STOPPING=1");
       tacho_history_stop (self->history);
       tacho_jobs_close (self->jobs, tacho_job_interrupt);
       g_timeout_add (SHUTDOWN_STEP_MS, on_shutdown_step, self);
@@ -102,7 +104,7 @@ on_reload (gpointer data)
 
   if (self->shutdown_us != 0)
     return G_SOURCE_CONTINUE;
-  tacho_systemd_notify (state);
+  sd_notify (FALSE, state);
   settings = tacho_settings_load (&self->flags, &error);
   if (settings != NULL)
     {
@@ -112,7 +114,7 @@ on_reload (gpointer data)
     }
   else
     tacho_systemd_log (LOG_ERR, "%s; the old settings stay", error->message);
-  tacho_systemd_notify ("READY=1");
+  sd_notify (FALSE, "READY=1");
   return G_SOURCE_CONTINUE;
 }
 
@@ -123,7 +125,7 @@ on_watchdog (gpointer data)
   Daemon *self = data;
 
   if (tacho_history_check_pulse (self->history))
-    tacho_systemd_notify ("WATCHDOG=1");
+    sd_notify (FALSE, "WATCHDOG=1");
   return G_SOURCE_CONTINUE;
 }
 
@@ -154,8 +156,10 @@ static gboolean
 start (Daemon *self, TachoSettings *settings, GError **error)
 {
   gboolean session = self->flags.session_bus;
-  guint watchdog_ms = tacho_systemd_get_watchdog_ms ();
+  guint64 watchdog_us;
 
+  if (!tacho_check_bus_threads (error))
+    return FALSE;
   g_unix_signal_add (SIGTERM, on_terminate, self);
   g_unix_signal_add (SIGINT, on_terminate, self);
   g_unix_signal_add (SIGHUP, on_reload, self);
@@ -173,10 +177,12 @@ start (Daemon *self, TachoSettings *settings, GError **error)
     return FALSE;
 
   /* Calls wait for the main loop, so whoever gets an answer knows that the history has begun. */
-  tacho_history_start (self->history);
-  if (watchdog_ms > 0)
-    g_timeout_add (MAX (watchdog_ms / PINGS_PER_WATCHDOG_PERIOD, 1), on_watchdog, self);
-  tacho_systemd_notify ("READY=1");
+  if (!tacho_history_start (self->history, error))
+    return FALSE;
+  if (sd_watchdog_enabled (FALSE, &watchdog_us) > 0)
+    g_timeout_add ((guint) CLAMP (watchdog_us / 1000 / PINGS_PER_WATCHDOG_PERIOD, 1, G_MAXINT),
+                   on_watchdog, self);
+  sd_notify (FALSE, "READY=1");
   return TRUE;
 }
 
@@ -256,7 +262,6 @@ main (int argc, char **argv)
   gboolean check = FALSE;
   gboolean version = FALSE;
 
-  tacho_systemd_init ();
   if (!parse_arguments (argc, argv, &daemon.flags, &check, &version, &error))
     {
       tacho_systemd_log (LOG_ERR, "%s; see 'tachod --help'", error->message);

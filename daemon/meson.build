@@ -23,6 +23,7 @@ daemon_sources = files(
 )
 daemon_deps = [
   collector_dep,
+  dependency('libsystemd'),
   gio_dep,
   report_dep,
 ]

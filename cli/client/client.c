@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "base/bus.h"
 #include "base/io.h"
+#include "base/threads.h"
 #include "cli/client/client-private.h"
 #include "cli/client/password-agent.h"
 
@@ -111,6 +112,8 @@ connect_to_daemon (gboolean session_bus, GDBusMessageFlags flags, GError **error
   const char *bus = session_bus ? "session" : "system";
   const char *remedy = session_bus ? "'tachod --session'" : "'systemctl enable --now sysprof'";
 
+  if (!tacho_check_bus_threads (error))
+    return NULL;
   if (find_daemon (self, session_bus ? G_BUS_TYPE_SESSION : G_BUS_TYPE_SYSTEM, flags, &cause))
     return g_steal_pointer (&self);
   if (self->connection != NULL && (is_daemon_gone (cause) || is_service_disabled (cause)))

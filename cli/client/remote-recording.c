@@ -2,6 +2,7 @@
 #include "base/bus.h"
 #include "base/clock.h"
 #include "base/io.h"
+#include "base/threads.h"
 #include "cli/client/client-private.h"
 
 #include <errno.h>
@@ -143,8 +144,8 @@ tacho_remote_start (TachoClient *client, const TachoRecordingOptions *options, g
   if (reply == NULL)
     return NULL;
   g_variant_get (reply, "(o)", &self->path);
-  self->waiter = g_thread_new ("remote-wait", wait_for_end, self);
-  return g_steal_pointer (&self);
+  self->waiter = tacho_thread_new ("remote-wait", wait_for_end, self, error);
+  return self->waiter != NULL ? g_steal_pointer (&self) : NULL;
 }
 
 void
@@ -163,8 +164,9 @@ tacho_remote_free (TachoRemote *self)
 void
 tacho_remote_stop (TachoRemote *self)
 {
-  if (self->stopper == NULL)
-    self->stopper = g_thread_new ("remote-stop", ask_to_stop, self);
+  if (self->stopper == NULL &&
+      (self->stopper = tacho_thread_new ("remote-stop", ask_to_stop, self, NULL)) == NULL)
+    ask_to_stop (self);
 }
 
 int

@@ -293,12 +293,12 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
   if (job == NULL)
     return NULL;
   if (!tacho_job_open (job, &options->recording, error) ||
-      !check_processes (self, call->caller, error))
+      !check_processes (self, call->caller, error) ||
+      !tacho_job_run (job, g_steal_pointer (&caller_fd), error))
     {
       tacho_jobs_remove (call->jobs, job);
       return NULL;
     }
-  tacho_job_run (job, g_steal_pointer (&caller_fd));
   tacho_systemd_log (LOG_INFO, "uid %u samples %.200s at %u Hz", call->caller->uid, target,
                      options->recording.sampler.frequency);
   return g_steal_pointer (&job);

@@ -3,6 +3,7 @@
 
 #include "base/bus.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "config.h"
 #include "daemon/bus/call.h"
 #include "daemon/interfaces.h"
@@ -131,7 +132,7 @@ start_thread (Pending *pending, const char *name, GError **error)
     method++;
   g_assert (method->run != NULL);
   pending->run = method->run;
-  pending->thread = g_thread_try_new ("call", run_method, pending, error);
+  pending->thread = tacho_thread_new ("call", run_method, pending, error);
   return pending->thread != NULL;
 }
 

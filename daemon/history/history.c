@@ -2,6 +2,7 @@
 #include "daemon/history/history.h"
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "daemon/history/keeper.h"
 #include "daemon/history/segment.h"
 
@@ -101,15 +102,16 @@ ask_for_sync (TachoHistory *self)
   return ++self->syncs_asked;
 }
 
-void
-tacho_history_start (TachoHistory *self)
+gboolean
+tacho_history_start (TachoHistory *self, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
   guint64 ticket = ask_for_sync (self);
 
-  self->thread = g_thread_new ("history", run, self);
-  while (self->syncs_done < ticket)
+  self->thread = tacho_thread_new ("history", run, self, error);
+  while (self->thread != NULL && self->syncs_done < ticket)
     g_cond_wait (&self->changed, &self->lock);
+  return self->thread != NULL;
 }
 
 void

@@ -9,8 +9,8 @@ typedef struct TachoHistory TachoHistory;
 TachoHistory *tacho_history_new (TachoSettings *settings);
 void tacho_history_free (TachoHistory *self);
 
-/* Blocks until sampling is on, or has failed for now. */
-void tacho_history_start (TachoHistory *self);
+/* Blocks until sampling is on, or has failed for now. Fails only if it gets no thread. */
+gboolean tacho_history_start (TachoHistory *self, GError **error);
 
 /* The first asks it to complete its segment and end, and the second waits for that. */
 void tacho_history_stop (TachoHistory *self);

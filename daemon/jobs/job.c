@@ -4,6 +4,7 @@
 #include "base/bus.h"
 #include "base/io.h"
 #include "base/text.h"
+#include "base/threads.h"
 #include "capture/reader.h"
 #include "collector/flight-recorder.h"
 
@@ -271,14 +272,21 @@ run (gpointer data)
   return NULL;
 }
 
-void
-tacho_job_run (TachoJob *self, TachoCallerFd *output)
+gboolean
+tacho_job_run (TachoJob *self, TachoCallerFd *output, GError **error)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  g_autoptr (GThread) thread = NULL;
 
   self->output = output;
-  self->has_run = TRUE;
-  g_thread_unref (g_thread_new ("job", run, tacho_job_ref (self)));
+  thread = tacho_thread_new ("job", run, tacho_job_ref (self), error);
+  self->has_run = thread != NULL;
+  if (thread == NULL)
+    {
+      g_clear_pointer (&self->output, tacho_caller_fd_free);
+      tacho_job_unref (self);
+    }
+  return self->has_run;
 }
 
 guint32

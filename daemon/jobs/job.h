@@ -30,7 +30,7 @@ void tacho_job_unref (TachoJob *self);
 /* Starts sampling. Nothing can be read until tacho_job_run, which takes @output (may be NULL) and
  * keeps it up to date. */
 gboolean tacho_job_open (TachoJob *self, const TachoRecordingOptions *options, GError **error);
-void tacho_job_run (TachoJob *self, TachoCallerFd *output);
+gboolean tacho_job_run (TachoJob *self, TachoCallerFd *output, GError **error);
 
 guint32 tacho_job_get_uid (const TachoJob *self);
 
