@@ -2,9 +2,9 @@
 /* What the unwinder needs to know about a processor. Each has its arch-*.c. Worker only. */
 #pragma once
 
+#include "symbolizer/arch/rule.h"
 #include "symbolizer/elf/elf-file.h"
 #include "symbolizer/protocol/user-state.h"
-#include "symbolizer/unwind/rule.h"
 
 #define TACHO_MAX_DWARF_REGS 17
 

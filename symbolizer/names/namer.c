@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/names/namer.h"
 
+#include "symbolizer/arch/plt.h"
 #include "symbolizer/elf/debug-files.h"
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/dwarf-names.h"
-#include "symbolizer/names/plt.h"
 #include "symbolizer/names/symbols.h"
 
 /* Each source is opened when the ones before it first fail to name an address. */

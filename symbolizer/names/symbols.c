@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/names/symbols.h"
 
+#include "symbolizer/arch/plt.h"
 #include "symbolizer/elf/range-index.h"
-#include "symbolizer/names/plt.h"
 
 #define MAX_SYMBOLS (1u << 24) /* in one table */
 #define MAX_ALIASES 4096       /* compared for one address */

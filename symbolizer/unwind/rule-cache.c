@@ -2,8 +2,8 @@
 #include "symbolizer/unwind/rule-cache.h"
 
 #include "base/map.h"
-#include "symbolizer/runtimes/go/stacks.h"
-#include "symbolizer/unwind/cfi.h"
+#include "symbolizer/unwind/cfi-rule.h"
+#include "symbolizer/unwind/go-rule.h"
 
 #include <gelf.h>
 #include <string.h>

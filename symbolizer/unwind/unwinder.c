@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/unwinder.h"
 
-#include "symbolizer/runtimes/go/stacks.h"
-#include "symbolizer/unwind/cfi.h"
+#include "symbolizer/unwind/cfi-step.h"
+#include "symbolizer/unwind/go-step.h"
 #include "symbolizer/unwind/libunwind-step.h"
 #include "symbolizer/unwind/no-tables.h"
 

@@ -5,7 +5,7 @@
  *   endbr; push $INDEX           their lazy half, when the jump is in .plt.sec
  *   [endbr] mov $INDEX, %reg     mold
  */
-#include "symbolizer/names/plt.h"
+#include "symbolizer/arch/plt.h"
 
 #include "base/map.h"
 

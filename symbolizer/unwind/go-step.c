@@ -1,55 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "symbolizer/runtimes/go/stacks.h"
+#include "symbolizer/unwind/go-step.h"
+
+#include "symbolizer/unwind/go-rule.h"
 
 #define MAX_PADDING 64
-#define MAX_FRAME_SIZE (1 << 30)
 #define MAX_SWITCHER_FRAME_SIZE 4096 /* of a function that calls systemstack or asmcgocall */
 #define MAX_CLOSURES 16              /* between a function and one of its own */
-
-static gboolean
-find_function (TachoModule *module, guint64 elf_addr, TachoGoFrame *frame)
-{
-  TachoGoTable *table;
-
-  tacho_module_blame (module);
-  table = tacho_namer_get_go_table (tacho_module_get_namer (module));
-  return table != NULL && tacho_go_table_find_frame (table, elf_addr, frame);
-}
-
-gboolean
-tacho_go_find_rule (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
-                    TachoRule *rule)
-{
-  TachoGoFrame frame;
-
-  if (!find_function (module, elf_addr, &frame) || frame.frame_size > MAX_FRAME_SIZE)
-    return FALSE;
-  rule->kind = frame.writes_sp ? TACHO_RULE_GO_SWITCH : TACHO_RULE_GO;
-  rule->cfa_reg = arch->sp;
-  rule->cfa_offset = (gint32) (frame.frame_size + arch->word_size);
-
-  /* Go keeps no register over a call, except that a frame starts with the frame pointer. */
-  for (guint i = 0; i < arch->n_saved_regs; i++)
-    if (arch->saved_regs[i] != arch->fp)
-      rule->saved[i] = TACHO_SAVED_LOST;
-    else if (in_call && frame.frame_size > 0)
-      rule->saved[i] = -2;
-
-  /* Go's own traceback ends at sigtramp, but the signal's frame lies above it. */
-  if (g_str_equal (frame.function, "runtime.sigtramp"))
-    rule->kind = TACHO_RULE_GO;
-  else if (frame.is_top)
-    rule->kind = TACHO_RULE_ENTRY;
-  else if (g_str_equal (frame.function, "runtime.mcall") ||
-           g_str_equal (frame.function, "runtime.morestack"))
-    {
-      rule->kind = in_call ? TACHO_RULE_ENTRY : TACHO_RULE_GO_SWITCH;
-      rule->flags |= TACHO_RULE_LEAVES_GO;
-    }
-  else if (g_str_equal (frame.function, "runtime.asyncPreempt"))
-    rule->flags |= TACHO_RULE_INTERRUPTS;
-  return TRUE;
-}
 
 static gboolean
 is_frameless (const TachoWalk *walk, const TachoRule *rule)
@@ -87,7 +43,8 @@ find_call_site (TachoWalk *walk, TachoModule *module, guint64 target_elf_addr, g
       TachoFlow flow = tacho_arch_read_flow (walk->arch, module->file, &at, &target);
 
       if (flow == TACHO_FLOW_CALL || flow == TACHO_FLOW_TRAP)
-        inside = find_function (module, at - 1, &frame) && frame.start_elf_addr == *elf_addr;
+        inside =
+            tacho_go_find_function (module, at - 1, &frame) && frame.start_elf_addr == *elf_addr;
       if (inside && flow == TACHO_FLOW_CALL && target == target_elf_addr)
         {
           site = at - 1;
@@ -106,7 +63,7 @@ find_previous_function (TachoModule *module, TachoGoFrame *frame)
   guint64 start_elf_addr = frame->start_elf_addr;
 
   for (guint back = 1; back <= MAX_PADDING; back++)
-    if (find_function (module, start_elf_addr - back, frame))
+    if (tacho_go_find_function (module, start_elf_addr - back, frame))
       return TRUE;
   return FALSE;
 }
@@ -117,7 +74,7 @@ find_closure_parent (TachoModule *module, guint64 elf_addr)
 {
   TachoGoFrame closure, frame;
 
-  if (!find_function (module, elf_addr, &closure))
+  if (!tacho_go_find_function (module, elf_addr, &closure))
     return 0;
   frame = closure;
   for (guint i = 0; i < MAX_CLOSURES && find_previous_function (module, &frame); i++)
@@ -137,7 +94,7 @@ push_skipped_caller (TachoWalk *walk, const TachoPlace *place, guint index)
   TachoPlace caller;
   guint64 elf_addr;
 
-  if (!find_function (module, place->elf_addr, &function))
+  if (!tacho_go_find_function (module, place->elf_addr, &function))
     return FALSE;
   elf_addr = find_call_target (walk, place, walk->user->chain[index], &caller);
   if (elf_addr == 0 && walk->n_frames >= 2 &&
@@ -209,7 +166,7 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
   TachoGoFrame function;
   TachoPlace caller;
 
-  if (!find_function (place->region->module, place->elf_addr, &function))
+  if (!tacho_go_find_function (place->region->module, place->elf_addr, &function))
     return TACHO_END_NO_RULE;
   if (!regs->in_call && tacho_walk_apply (walk, &place->rule, &unswitched) == TACHO_STEPPED &&
       find_call_target (walk, place, unswitched.values[arch->ip], &caller) ==

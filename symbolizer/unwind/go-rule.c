@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "symbolizer/unwind/go-rule.h"
+
+#define MAX_FRAME_SIZE (1 << 30)
+
+gboolean
+tacho_go_find_function (TachoModule *module, guint64 elf_addr, TachoGoFrame *frame)
+{
+  TachoGoTable *table;
+
+  tacho_module_blame (module);
+  table = tacho_namer_get_go_table (tacho_module_get_namer (module));
+  return table != NULL && tacho_go_table_find_frame (table, elf_addr, frame);
+}
+
+gboolean
+tacho_go_find_rule (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean in_call,
+                    TachoRule *rule)
+{
+  TachoGoFrame frame;
+
+  if (!tacho_go_find_function (module, elf_addr, &frame) || frame.frame_size > MAX_FRAME_SIZE)
+    return FALSE;
+  rule->kind = frame.writes_sp ? TACHO_RULE_GO_SWITCH : TACHO_RULE_GO;
+  rule->cfa_reg = arch->sp;
+  rule->cfa_offset = (gint32) (frame.frame_size + arch->word_size);
+
+  /* Go keeps no register over a call, except that a frame starts with the frame pointer. */
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    if (arch->saved_regs[i] != arch->fp)
+      rule->saved[i] = TACHO_SAVED_LOST;
+    else if (in_call && frame.frame_size > 0)
+      rule->saved[i] = -2;
+
+  /* Go's own traceback ends at sigtramp, but the signal's frame lies above it. */
+  if (g_str_equal (frame.function, "runtime.sigtramp"))
+    rule->kind = TACHO_RULE_GO;
+  else if (frame.is_top)
+    rule->kind = TACHO_RULE_ENTRY;
+  else if (g_str_equal (frame.function, "runtime.mcall") ||
+           g_str_equal (frame.function, "runtime.morestack"))
+    {
+      rule->kind = in_call ? TACHO_RULE_ENTRY : TACHO_RULE_GO_SWITCH;
+      rule->flags |= TACHO_RULE_LEAVES_GO;
+    }
+  else if (g_str_equal (frame.function, "runtime.asyncPreempt"))
+    rule->flags |= TACHO_RULE_INTERRUPTS;
+  return TRUE;
+}
