@@ -44,12 +44,15 @@ local_to_unix (GTimeZone *zone, gint64 local_s)
     return high;
   if (offset_at (zone, low) == after)
     return low;
-  /* The clocks skipped it: find when. */
+  /* The clocks skipped this time, as they do in spring. Search for the second of that change. */
   while (high - low > 1)
     {
       gint64 middle = low + (high - low) / 2;
 
-      *(offset_at (zone, middle) == before ? &low : &high) = middle;
+      if (offset_at (zone, middle) == before)
+        low = middle;
+      else
+        high = middle;
     }
   return high;
 }

@@ -12,29 +12,41 @@
 
 #define MAX_CPU 65535
 
+/* Values are read as file names, which GLib leaves alone whatever the locale. */
+static const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
+
+void
+tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *context)
+{
+  const GOptionEntry entries[] = {
+    { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
+    { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
+    { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
+    G_OPTION_ENTRY_NULL,
+  };
+
+  tacho_cli_add_options (context, entries);
+}
+
 void
 tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
 {
-  /* As file names, which GLib leaves alone whatever the locale. */
-  const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
   const GOptionEntry entries[] = {
     { "since", 0, 0, one, &self->since, "From: -5min, '1 hour ago', 03:10, start+2s", "TIME" },
     { "until", 0, 0, one, &self->until, "Up to that time", "TIME" },
     { "pid", 0, 0, many, &self->pids, "Only these processes", "PID,..." },
     { "tid", 0, 0, many, &self->tids, "Only these threads", "TID,..." },
-    { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
     { "unit", 0, 0, many, &self->units, "Only this systemd unit", "NAME" },
     { "container", 0, 0, many, &self->containers, "Only this container", "ID" },
     { "host", 0, 0, many, &self->hosts, "Only this machine", "GLOB" },
     { "cpu", 0, 0, many, &self->cpus, "Only these CPUs, such as 0,2-3", "LIST" },
     { "event", 0, 0, one, &self->event, "The kind of sample, if there are several", "NAME" },
-    { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
-    { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
     { "no-inline", 0, 0, G_OPTION_ARG_NONE, &self->no_inline, "Leave out inlined frames", NULL },
     G_OPTION_ENTRY_NULL,
   };
 
   tacho_cli_add_options (context, entries);
+  tacho_filter_options_add_names (self, context);
 }
 
 void

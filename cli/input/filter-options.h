@@ -25,6 +25,10 @@ typedef struct
 void tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context);
 void tacho_filter_options_clear (TachoFilterOptions *self);
 
+/* Adds only --comm, --focus and --ignore, for a verb whose --pid and --unit choose what to sample.
+ */
+void tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *context);
+
 /* Fills in all of @spec but its range. */
 gboolean tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec,
                                     GError **error);

@@ -295,12 +295,6 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       NULL },
     { "limit", 0, 0, G_OPTION_ARG_FILENAME, &options.limit,
       "Rows of such a table (15), or 0 for all", "N" },
-    { "comm", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.filter.comms,
-      "Only threads or processes of this name", "GLOB" },
-    { "focus", 0, 0, G_OPTION_ARG_FILENAME, &options.filter.focus,
-      "Only stacks with such a function", "REGEX" },
-    { "ignore", 0, 0, G_OPTION_ARG_FILENAME, &options.filter.ignore,
-      "No stacks with such a function", "REGEX" },
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
@@ -320,8 +314,11 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       entries);
   g_autoptr (TachoSamplingOptions) target = tacho_sampling_options_new (context);
   g_autoptr (GError) error = NULL;
-  gboolean done = tacho_cli_parse (context, &argc, &argv, &error) &&
-                  run (globals, target, &options, argv + 1, &error);
+  gboolean done;
+
+  tacho_filter_options_add_names (&options.filter, context);
+  done = tacho_cli_parse (context, &argc, &argv, &error) &&
+         run (globals, target, &options, argv + 1, &error);
 
   g_free (options.by);
   g_free (options.interval);
