@@ -1,6 +1,10 @@
+# The collector has this file only in a build with BPF.
+btf_dep = declare_dependency(sources: files('../collector/loader/btf-offsets.c'), dependencies: base_dep)
+
 # Each name is built from unit/test-NAME.c. test_unit.py finds the programs and runs their cases.
 unit_tests = {
   'base': [base_dep],
+  'btf': [btf_dep],
   'kernel-names': [collector_dep],
   'order': [collector_dep],
   'perf-decode': [collector_dep],

@@ -13,6 +13,26 @@
 #define BLOCK_SIZE 4096 /* sysfs gives no more in one read */
 #define MAX_NESTING 8
 
+/* Newer kernels use bits of these fields that older <linux/btf.h> mask off. */
+#define KIND_OF(type) ((type)->info >> 24 & 0x7f)
+#define N_ITEMS_OF(type) ((gsize) ((type)->info & 0xffffff))
+
+/* The header of newer kernels goes on with the place of a table that gives the size of each kind
+ * of type. Older <linux/btf.h> lack both. */
+typedef struct
+{
+  guint32 older_fields[6];
+  guint32 layout_off;
+  guint32 layout_len;
+} LongHeader;
+
+typedef struct
+{
+  guint8 info_size;
+  guint8 item_size;
+  guint16 flags;
+} KindLayout;
+
 typedef struct
 {
   int fd;
@@ -107,11 +127,28 @@ open_types (const char *path, GError **error)
   return g_steal_pointer (&self);
 }
 
-/* With what follows it; 0 for a kind from a later kernel. */
+/* Returns 0 if the file does not say. */
 static gsize
-size_of_type (const struct btf_type *type)
+size_of_newer_type (Types *self, const struct btf_type *type)
 {
-  switch (BTF_INFO_KIND (type->info))
+  const LongHeader *header = load (self, 0, sizeof *header);
+  guint64 offset = KIND_OF (type) * sizeof (KindLayout);
+  const KindLayout *layout;
+
+  if (header == NULL || self->header.hdr_len < sizeof *header || offset >= header->layout_len)
+    return 0;
+  offset += (guint64) self->header.hdr_len + header->layout_off;
+  layout = offset % 4 == 0 ? load (self, offset, sizeof *layout) : NULL;
+  if (layout == NULL || (layout->info_size | layout->item_size) % 4 != 0)
+    return 0;
+  return sizeof *type + layout->info_size + N_ITEMS_OF (type) * layout->item_size;
+}
+
+/* Includes the members or other items that follow the type. Returns 0 if that is not known. */
+static gsize
+size_of_type (Types *self, const struct btf_type *type)
+{
+  switch (KIND_OF (type))
     {
     case BTF_KIND_INT:
     case BTF_KIND_VAR:
@@ -123,12 +160,12 @@ size_of_type (const struct btf_type *type)
     case BTF_KIND_UNION:
     case BTF_KIND_DATASEC:
     case BTF_KIND_ENUM64:
-      return sizeof *type + BTF_INFO_VLEN (type->info) * sizeof (struct btf_member);
+      return sizeof *type + N_ITEMS_OF (type) * sizeof (struct btf_member);
     case BTF_KIND_ENUM:
     case BTF_KIND_FUNC_PROTO:
-      return sizeof *type + BTF_INFO_VLEN (type->info) * sizeof (struct btf_param);
+      return sizeof *type + N_ITEMS_OF (type) * sizeof (struct btf_param);
     default:
-      return BTF_INFO_KIND (type->info) <= BTF_KIND_ENUM64 ? sizeof *type : 0;
+      return KIND_OF (type) <= BTF_KIND_ENUM64 ? sizeof *type : size_of_newer_type (self, type);
     }
 }
 
@@ -140,7 +177,7 @@ get_type (Types *self, guint32 id)
     {
       guint32 start = self->header.hdr_len + self->header.type_off + self->next_start;
       const struct btf_type *type = load (self, start, sizeof *type);
-      gsize size = type != NULL ? size_of_type (type) : 0;
+      gsize size = type != NULL ? size_of_type (self, type) : 0;
 
       if (size == 0 || self->next_start + size > self->header.type_len || !load (self, start, size))
         return NULL;
@@ -155,11 +192,11 @@ static gboolean
 find_member (Types *self, const struct btf_type *type, const char *name, guint depth,
              guint32 *offset)
 {
-  guint kind = type != NULL ? BTF_INFO_KIND (type->info) : BTF_KIND_UNKN;
+  guint kind = type != NULL ? KIND_OF (type) : BTF_KIND_UNKN;
 
   if (depth > MAX_NESTING || (kind != BTF_KIND_STRUCT && kind != BTF_KIND_UNION))
     return FALSE;
-  for (guint i = 0; i < BTF_INFO_VLEN (type->info); i++)
+  for (gsize i = 0; i < N_ITEMS_OF (type); i++)
     {
       const struct btf_member *member = (const struct btf_member *) (type + 1) + i;
       guint32 inner = 0;
@@ -188,22 +225,27 @@ tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_f
     return FALSE;
   for (guint32 id = 1; n_found < n_fields && (type = get_type (self, id)) != NULL; id++)
     {
-      const char *initial = BTF_INFO_KIND (type->info) == BTF_KIND_STRUCT
-                                ? load_name (self, type->name_off, 1)
-                                : NULL;
+      const char *initial =
+          KIND_OF (type) == BTF_KIND_STRUCT ? load_name (self, type->name_off, 1) : NULL;
 
       for (guint i = 0; initial != NULL && i < n_fields; i++)
         if (*initial == fields[i].type[0] && !found[i] &&
             has_name (self, type->name_off, fields[i].type))
           {
-            found[i] = find_member (self, type, fields[i].name, 0, fields[i].offset);
-            n_found += found[i];
+            if (!find_member (self, type, fields[i].name, 0, fields[i].offset))
+              return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
+                                 "this kernel's struct %s has no field %s", fields[i].type,
+                                 fields[i].name);
+            found[i] = TRUE;
+            n_found++;
           }
     }
 
   for (guint i = 0; i < n_fields; i++)
     if (!found[i])
-      return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "this kernel's struct %s has no field %s",
-                         fields[i].type, fields[i].name);
+      return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "%s %s struct %s", path,
+                         self->next_start < self->header.type_len ? "cannot be read as far as"
+                                                                  : "has no",
+                         fields[i].type);
   return TRUE;
 }

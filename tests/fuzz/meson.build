@@ -18,8 +18,10 @@ fuzz_importer = declare_dependency(
 fuzz_jit = declare_dependency(sources: 'jit.c', dependencies: worker_dep)
 
 fuzz_targets = {
+  'btf': [btf_dep],
   'capture': [report_dep, zlib_dep],
   'dwarf-md5': [worker_dep],
+  'elf-tables': [worker_dep],
   'folded': [fuzz_importer],
   'go-table': [worker_dep],
   'jitdump': [fuzz_jit],

@@ -7,6 +7,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -202,6 +203,29 @@ def line_tables() -> Seeds:
         yield length + b"\5\0\x08\0" + offset + program + folders + files
 
 
+def btf_files() -> Seeds:
+    """A type of a future kind, a union, and a struct that has the union as a nameless member."""
+    types = [0, 20 << 24 | 1, 0, 0, 0, 5 << 24 | 1, 8, 9, 0, 0]
+    types += [1, 4 << 24 | 2, 16, 6, 0, 0, 0, 2, 64]
+    header = [0x1EB9F, 32, 0, 76, 160, 13, 76, 84]
+    yield struct.pack("<48I", *header, *types, *21 * [4 << 8]) + b"\0task\0mm\0pid\0"
+
+
+def libraries() -> Seeds:
+    """Small ones, whose code lies in the first kilobyte."""
+    command = "gcc -xc - -O2 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro".split()
+    source = b"int far (void); int near (void) { return far () + 1; }"
+    for flags in (
+        "",
+        "-m32",
+        "-Wl,--no-eh-frame-hdr,-z,ibtplt",
+        "-g1 -fno-asynchronous-unwind-tables",
+    ):
+        with tempfile.NamedTemporaryFile() as library:
+            subprocess.run([*command, *flags.split(), "-o", library.name], input=source, check=True)
+            yield Path(library.name).read_bytes()
+
+
 def settings() -> Seeds:
     shipped = (ROOT / "data" / "tachod.conf").read_bytes()
     yield re.sub(rb"(?m)^#(?=\w+=)|^# .*\n", b"", shipped)
@@ -229,8 +253,10 @@ def command_lines() -> Seeds:
 
 
 MAKERS: dict[str, Callable[[], Seeds]] = {
+    "btf": btf_files,
     "capture": captures,
     "dwarf-md5": line_tables,
+    "elf-tables": libraries,
     "folded": folded,
     "go-table": go_tables,
     "jitdump": jitdumps,
