@@ -1,6 +1,5 @@
 """Fixtures for all end-to-end tests."""
 
-import functools
 import os
 import subprocess
 import tempfile
@@ -9,23 +8,16 @@ from pathlib import Path
 import chromium
 import pytest
 from bench.rig import find_cgroup_root
-from harness import build, tacho
+from harness import build, need_sampler
 
 # Debian's login shells set this, and no test may ask a public server.
 os.environ.pop("DEBUGINFOD_URLS", None)
 
 
-@functools.cache
-def sampler_problem(name):
-    result = tacho("record", "--sampler", name, "-o", "/dev/null", "--", "true", status=None)
-    return result.stderr.strip() if result.returncode != 0 else None
-
-
 @pytest.fixture(params=["bpf", "perf"])
 def sampler(request):
     """Runs a test once with each sampler."""
-    if problem := sampler_problem(request.param):
-        pytest.skip(problem)
+    need_sampler(request.param)
     return request.param
 
 

@@ -7,7 +7,7 @@ import shutil
 
 import known
 import pytest
-from harness import build, need, record, run, tacho
+from harness import build, need, need_sampler, record, run, tacho
 from known import SERVER, samples
 
 
@@ -83,10 +83,9 @@ def test_a_process_that_already_ran_is_a_stretch_of_time(runs, program, tmp_path
 
 def test_the_events_of_a_perf_data_tell_what_it_is(runs, program, tmp_path, spawn):
     need("perf")
+    need_sampler("perf")
     perf = "perf", "record", "-q", "-N", "-F", "999", "-e", "cpu-clock", "--no-bpf-event", "-o"
-    result = run(*perf, tmp_path / "command", "sh", "-c", f"{program} 150 450; :", status=None)
-    if result.returncode != 0:
-        pytest.skip(f"perf cannot record: {result.stderr.strip()[:200]}")
+    run(*perf, tmp_path / "command", "sh", "-c", f"{program} 150 450; :")
     assert changes(runs[0], tmp_path / "command") == pytest.approx({"render": 300e6}, rel=0.25)
     run(*perf, tmp_path / "pid", "-p", spawn(program, 60000, 0).pid, "sleep", "0.3")
     assert diff(runs[0], tmp_path / "pid")["measure"] == "rate"

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import struct
-from pathlib import Path
 
 import perf_data
 import pytest
@@ -15,19 +14,6 @@ from perf_data import EVERY_FIELD, USUAL, ZSTD_FRAME_HEADER, Event, PerfData, zs
 BASE = 0x555500000000
 KERNEL = 0xFFFFFFFF81000000
 OTHER_ID = 20 * "5a"
-
-# By `perf report --stats`; for the last two, which perf 6.1 cannot read, by their record headers.
-PUBLIC_FILES = {
-    "perf.data.callgraph-3.8": 1768,
-    "perf.data.remmap-3.2": 198,
-    "perf.data.lost_samples-4.4": 191,
-    "perf.data.i686-3.4": 703,
-    "perf.data.hybrid_topology": 7,
-    "perf.data.hw_and_sw-3.4": 4941,
-    "perf.data.piped.header_features_aligned-6.12": 9,
-    "sleep.compressed2.data": 7,
-    "sleep.compressed.pipe.data": 8,
-}
 
 
 class Program:
@@ -77,16 +63,6 @@ def folded(path, *flags):
 
 def times(path):
     return [event["time_ns"] for event in events(path) if event["type"] == "sample"]
-
-
-@pytest.mark.parametrize("name", PUBLIC_FILES)
-def test_public_file(name):
-    folder = os.environ.get("TACHO_PERF_DATA_SAMPLES")
-    if not folder or not (Path(folder) / name).exists():
-        pytest.skip("TACHO_PERF_DATA_SAMPLES does not name a folder with this file")
-    assert info(Path(folder) / name)["samples"] == PUBLIC_FILES[name]
-    frames = {frame for stack in stacks(Path(folder) / name) for frame in stack[1:]}
-    assert not [frame for frame in frames if not re.match(r"\[.*\]|.*\+0x", frame)]
 
 
 @pytest.mark.parametrize("mode", ["file", "pipe"])

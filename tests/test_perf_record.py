@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 import pytest
-from harness import assert_reached_by, build, events, info, need, run, stacks, tacho
+from harness import assert_reached_by, build, events, info, need, need_sampler, run, stacks, tacho
 
 DWARF = ["--call-graph", "dwarf"]
 MODES = {
@@ -24,6 +24,7 @@ MODES = {
 @pytest.fixture(autouse=True)
 def perf_works(tmp_path, monkeypatch):
     need("perf")
+    need_sampler("perf")
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("PERF_BUILDID_DIR", raising=False)
 
@@ -39,11 +40,7 @@ def perf_command(*flags):
 
 
 def perf_record(path, flags, *command, pipe=False):
-    result = run(
-        *perf_command(*flags), "-o", "-" if pipe else path, *command, text=False, status=None
-    )
-    if result.returncode != 0:
-        pytest.skip(f"perf cannot record: {result.stderr.decode().strip()[:200]}")
+    result = run(*perf_command(*flags), "-o", "-" if pipe else path, *command, text=False)
     if pipe:
         path.write_bytes(result.stdout)
     return path
@@ -110,8 +107,7 @@ def test_advice_and_times_are_perfs(shares, tmp_path):
 def test_straight_from_perf_on_a_pipe(shares, spawn):
     perf = spawn(*perf_command(*DWARF), "-o", "-", shares, 100, stdout=-1)
     result = tacho("export", "-", "--format", "folded", stdin=perf.stdout, status=None)
-    if perf.wait() != 0:
-        pytest.skip("perf cannot record")
+    assert perf.wait() == 0
     assert "main;sixty" in result.stdout and "unverified" in result.stderr
 
 
@@ -169,8 +165,7 @@ def test_killed_recorder(flags, shares, spawn, tmp_path):
     program = spawn(shares, 60000)
     perf = spawn(*perf_command(*DWARF, *flags), "-m", "64", "-o", path, "-p", program.pid)
     while not path.exists() or path.stat().st_size < (20_000 if flags else 1_500_000):
-        if perf.poll() is not None:
-            pytest.skip("perf cannot record")
+        assert perf.poll() is None
         time.sleep(0.01)
     perf.send_signal(signal.SIGKILL)
     perf.wait()

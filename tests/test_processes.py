@@ -209,10 +209,11 @@ def test_a_program_that_is_gone_lies_where_the_recorder_cannot_see(built, tmp_pa
 
 
 def test_text_moved_to_anonymous_memory(built, tmp_path, profile):
-    counts = profile(built.lives, "move-text", built.libalpha)
-    assert share(counts, lambda stack: "alpha" in stack or "[unknown]_[j]" in stack) > 0.8
-    reasons = {entry["reason"] for entry in info(tmp_path / "capture.tacho")["unknown"]}
-    assert "no-jit-name" in reasons
+    """The copy may have its true name or none, with the reason; it may not have another's."""
+    profile(built.lives, "move-text", built.libalpha)
+    samples = [event for event in events(tmp_path / "capture.tacho") if event["type"] == "sample"]
+    names = [{frame["unknown"] or frame["function"] for frame in e["stack"]} for e in samples]
+    assert sum(bool(found & {"alpha", "no-jit-name"}) for found in names) > 0.8 * len(names) > 0
 
 
 @pytest.mark.parametrize("hard", [False, True], ids=["soft-limit", "hard-limit"])

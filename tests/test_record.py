@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+from bench.rig import wait_until
 from harness import (
     ROOT,
     TACHO,
@@ -25,6 +26,8 @@ from harness import (
     tacho,
 )
 
+SYS_OPENAT = "257"
+
 
 @pytest.fixture(scope="module")
 def shares(tmp_path_factory):
@@ -32,11 +35,21 @@ def shares(tmp_path_factory):
 
 
 def wait_for_samples(capture, count=50):
-    for _ in range(600):
-        if capture.exists() and info(capture)["samples"] >= count:
-            return
-        time.sleep(0.1)
-    pytest.fail("no samples came")
+    wait_until(lambda: capture.exists() and info(capture)["samples"] >= count)
+
+
+def wait_for_work(process, seconds):
+    def used():
+        ticks = Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    goal = used() + seconds
+    wait_until(lambda: used() >= goal)
+
+
+def waits_to_open_for_writing(process):
+    call = Path(f"/proc/{process.pid}/syscall").read_text().split()
+    return call[0] == SYS_OPENAT and int(call[3], 16) & os.O_WRONLY
 
 
 def test_shares_and_count_match_the_program(shares, tmp_path, sampler):
@@ -91,8 +104,7 @@ def test_a_cgroup_with_a_process_that_was_there_and_one_that_moves_in(
     wait_for_samples(capture)
     early.kill()
     join(late)
-    while not any(event.get("pid") == late.pid for event in events(capture)):
-        time.sleep(0.2)
+    wait_until(lambda: any(e["type"] == "sample" and e["pid"] == late.pid for e in events(capture)))
     recorder.terminate()
     assert recorder.wait() == 0
     samples = [event for event in events(capture) if event["type"] == "sample"]
@@ -139,9 +151,7 @@ def test_ctrl_c_on_a_terminal_shows_progress_and_leaves_a_good_capture(shares, t
 def test_waiting_for_the_reader_of_a_fifo_can_be_interrupted(tmp_path, spawn):
     os.mkfifo(tmp_path / "fifo")
     recorder = spawn(TACHO, "record", "-o", tmp_path / "fifo", "true")
-    while not run("ps", "-o", "pid=", "--ppid", recorder.pid, status=None).stdout:
-        time.sleep(0.01)
-    time.sleep(0.1)
+    wait_until(lambda: waits_to_open_for_writing(recorder))
     recorder.terminate()
     assert recorder.wait(30) == -signal.SIGTERM
 
@@ -164,14 +174,13 @@ def test_the_flight_recorder_keeps_only_the_newest_samples(shares, tmp_path, spa
     def times():
         return [event["time_ns"] for event in events(capture) if event["type"] == "sample"]
 
-    while not list(Path(f"/proc/{recorder.pid}/task").glob("*/comm"))[1:]:
-        time.sleep(0.05)
-    time.sleep(1.3)
+    wait_until(lambda: os.listdir(f"/proc/{recorder.pid}/task")[1:])
+    wait_for_work(program, 1)
     assert not capture.exists()
     recorder.send_signal(signal.SIGUSR2)
     wait_for_samples(capture, 1)
     first = times()
-    time.sleep(0.6)
+    wait_for_work(program, 0.6)
     recorder.terminate()
     assert recorder.wait() == 0
     assert first[-1] - first[0] <= 500e6 and first[-1] < times()[0] >= times()[-1] - 500e6

@@ -3,11 +3,7 @@
 import re
 
 import pytest
-from harness import BUILD, ROOT, run
-
-# These expect a sample or a loss for each page fault. On a busy machine the kernel can pass over
-# one, as it does while a task that it preempted is updating a BPF map; so they get three tries.
-NEED_EVERY_FAULT = ("/late-mmap", "/full-queue", "/full-ring")
+from harness import BUILD, ROOT, need_sampler, run
 
 
 def cases():
@@ -22,12 +18,11 @@ def cases():
 
 @pytest.mark.parametrize("program, case", list(cases()))
 def test_unit(program, case):
-    for _ in range(3 if case.endswith(NEED_EVERY_FAULT) else 1):
-        result = run(program, "-p", case, status=None)
-        if result.returncode == 0:
-            break
-    assert result.returncode == 0, result.stderr
-    output = result.stdout
-    if "# SKIP" in output:
-        pytest.skip(output.split("# SKIP")[1].splitlines()[0].strip())
+    output = run(program, "-p", case).stdout
+    if skip := re.search("# SKIP (.*)", output):
+        # A case cannot tell a kernel that lacks BPF from one that refuses tacho's program.
+        if "/bpf/" in case or "BPF" in skip[1]:
+            need_sampler("bpf")
+            pytest.fail(skip[1])
+        pytest.skip(skip[1])
     assert f"ok 1 {case}" in output

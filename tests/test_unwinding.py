@@ -5,6 +5,7 @@ Starting a recording costs more than these programs do, so each group of them is
 
 import functools
 import shlex
+import tempfile
 from collections import Counter
 
 import pytest
@@ -28,6 +29,7 @@ BUILDS = {
     "no-tables": NO_EH_FRAME,
     "only-fp": ("-fno-omit-frame-pointer", *NO_EH_FRAME),
 }
+VARIANTS = {**LINKS, **BUILDS}
 CHAINS = [
     ("main", "outer", "inner"),
     ("main", "read_clock"),
@@ -85,34 +87,41 @@ def folder(tmp_path_factory):
 
 
 @functools.cache
+def gcc_lacks(*flags):
+    """Why gcc cannot build even an empty program with these flags, or None."""
+    source = "#include <errno.h>\nint main (void) { return errno; }"
+    with tempfile.TemporaryDirectory() as folder:
+        result = run("gcc", "-xc", "-", *flags, cwd=folder, input=source, status=None)
+    return result.stderr if result.returncode != 0 else None
+
+
+def need_gcc(*flags):
+    if problem := gcc_lacks(*flags):
+        pytest.skip(f"gcc cannot build with {' '.join(flags)}: {problem}")
+
+
+@functools.cache
 def build_variants(folder):
-    """Builds frames.c in every way that this machine can, and says why not for the others."""
-    problems = {}
+    """Builds frames.c in every way that this machine can, and returns the names."""
     shared = build(folder / "frames.o", "frames.c", "-c", "-fPIE")
-    for name, flags in {**LINKS, **BUILDS}.items():
-        source = shared if name in LINKS else PROGRAMS / "frames.c"
-        result = run(
-            "gcc", "-O2", "-D_GNU_SOURCE", "-o", folder / name, source, *flags, status=None
-        )
-        if result.returncode != 0:
-            problems[name] = result.stderr
+    names = [name for name, flags in VARIANTS.items() if not gcc_lacks(*flags)]
+    for name in names:
+        build(folder / name, shared if name in LINKS else "frames.c", *VARIANTS[name])
     program, debug = folder / "debug-file", folder / "frames.debug"
     run("objcopy", "--only-keep-debug", program, debug)
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
-    return problems
+    return names
 
 
 @functools.cache
 def record_variants(folder, sampler):
-    names = [name for name in {**LINKS, **BUILDS} if name not in build_variants(folder)]
-    script = " && ".join(shlex.quote(str(folder / name)) for name in names)
+    script = " && ".join(shlex.quote(str(folder / name)) for name in build_variants(folder))
     return stacks(record(folder, "sh", "-c", script, flags=FAST, sampler=sampler))
 
 
-@pytest.mark.parametrize("variant", [*LINKS, *BUILDS])
+@pytest.mark.parametrize("variant", VARIANTS)
 def test_every_kind_of_frame(folder, sampler, variant):
-    if problem := build_variants(folder).get(variant):
-        pytest.skip(f"cannot build it: {problem}")
+    need_gcc(*VARIANTS[variant])
     counts = of(record_variants(folder, sampler), variant)
     if variant == "no-tables":
         counts = Counter({s: n for s, n in counts.items() if not NEED_TABLES_OR_FP & set(s)})
@@ -134,8 +143,8 @@ def test_vdso_plt_and_vfork_were_among_them(folder, sampler):
 
 @pytest.mark.parametrize("linker", ["bfd", "lld", "mold"])
 def test_lazy_binding(folder, tmp_path, sampler, linker):
-    if problem := build_variants(folder).get(f"{linker}-pie"):
-        pytest.skip(f"cannot build it: {problem}")
+    need_gcc(*LINKS[f"{linker}-pie"])
+    build_variants(folder)
     command = ("env", "LD_BIND_NOT=1", folder / f"{linker}-pie")
     capture = record(tmp_path, *command, flags=FAST, sampler=sampler)
     counts = stacks(capture, "--comm", f"{linker}-pie")
@@ -151,10 +160,8 @@ def test_lazy_binding(folder, tmp_path, sampler, linker):
 
 @pytest.mark.parametrize("bits", ["64", "32"])
 def test_stacks_beyond_the_perf_copy(tmp_path, sampler, bits):
-    program = tmp_path / "deep-stacks"
-    source = PROGRAMS / "deep-stacks.c"
-    if run("gcc", "-O2", f"-m{bits}", "-o", program, source, status=None).returncode != 0:
-        pytest.skip(f"cannot build a {bits}-bit program")
+    need_gcc(f"-m{bits}")
+    program = build(tmp_path / "deep-stacks", "deep-stacks.c", f"-m{bits}")
     capture = record(tmp_path, program, flags=("--no-inline",), sampler=sampler)
     counts = stacks(capture)
     samples = [event for event in events(capture) if event["type"] == "sample"]
@@ -175,9 +182,8 @@ def test_stacks_beyond_the_perf_copy(tmp_path, sampler, bits):
 
 @pytest.mark.parametrize("bits", ["64", "32"])
 def test_in_swapcontext(tmp_path, sampler, bits):
-    program = tmp_path / "fibres"
-    if run("gcc", "-O2", f"-m{bits}", "-o", program, PROGRAMS / "fibres.c", status=None).returncode:
-        pytest.skip(f"cannot build a {bits}-bit program")
+    need_gcc(f"-m{bits}")
+    program = build(tmp_path / "fibres", "fibres.c", f"-m{bits}")
     counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
     assert_chain(counts, ("main", "resume"))
     assert_chain(counts, ("in_fibre",), start=(ANY,))

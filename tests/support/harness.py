@@ -1,7 +1,9 @@
 """Runs the built programs for the end-to-end tests, and reads what they write."""
 
+import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 from collections import Counter
@@ -14,6 +16,12 @@ BUILD = Path(os.environ.get("TACHO_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
 TACHO = BUILD / "tacho"
 
+# What tacho says when the machine, the user or the build rules out a sampler.
+CANNOT_SAMPLE = re.compile(
+    "perf_event_paranoid is|security policy|has no perf events|BPF needs root|has no BPF support|"
+    "does not describe its types|can deadlock"
+)
+
 
 def need(*programs):
     """Skips the test unless these programs are installed."""
@@ -25,6 +33,21 @@ def need(*programs):
 def need_root(why):
     if os.geteuid() != 0:
         pytest.skip(f"needs root {why}")
+
+
+@functools.cache
+def try_sampler(name):
+    return tacho("record", "--sampler", name, "-o", "/dev/null", "--", "true", status=None)
+
+
+def need_sampler(name):
+    """Skips the test if the sampler cannot work here. Any other failure of it fails the test."""
+    if name == "bpf" and tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (5, 19):
+        pytest.skip("the BPF sampler needs a newer kernel")
+    result = try_sampler(name)
+    if result.returncode != 0 and CANNOT_SAMPLE.search(result.stderr):
+        pytest.skip(result.stderr.strip())
+    assert result.returncode == 0, result.stderr
 
 
 def run(*command, status=0, **options):

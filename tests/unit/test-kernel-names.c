@@ -124,7 +124,7 @@ test_running_kernel (void)
   guint64 program;
 
   if (namer == NULL || start == 0)
-    g_test_skip ("needs BPF and the addresses in /proc/kallsyms");
+    g_test_skip (start == 0 ? "needs the addresses in /proc/kallsyms" : "needs BPF");
   for (guint64 at = start; !g_test_failed () && at < end; at += (end - start) / 1000 + 1)
     if (tacho_kernel_names_lookup (table, at, &function, &module) == TACHO_UNKNOWN_NONE)
       {
