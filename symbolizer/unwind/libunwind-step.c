@@ -141,35 +141,31 @@ run (unw_addr_space_t space, Step *step, TachoRegs *caller)
   return TACHO_STEPPED;
 }
 
-gboolean
+TachoEnd
 tacho_libunwind_step (TachoLibunwind *self, const TachoWalk *walk, const TachoPlace *place,
-                      TachoRegs *regs, TachoEnd *end)
+                      const TachoFde *fde, TachoRegs *regs)
 {
   static unw_accessors_t accessors = { .find_proc_info = find_proc_info,
                                        .put_unwind_info = put_unwind_info,
                                        .get_dyn_info_list_addr = get_dyn_info_list_addr,
                                        .access_mem = access_mem,
                                        .access_reg = access_reg };
-  Step step = { .walk = walk, .regs = regs, .unreadable_addr = G_MAXUINT64 };
+  Step step = { .walk = walk, .regs = regs, .fde = *fde, .unreadable_addr = G_MAXUINT64 };
   TachoRegs caller = *regs;
+  TachoEnd end;
 
-  if (place->frame.kind != TACHO_FRAME_ELF || walk->arch->word_size != sizeof (unw_word_t))
-    return FALSE;
-  tacho_module_blame (place->region->module);
   step.file = place->region->module->file;
   step.bias = regs->values[walk->arch->ip] - regs->in_call - place->elf_addr;
-  if (!tacho_elf_file_find_eh_frame (step.file, place->elf_addr, &step.fde))
-    return FALSE;
 
   /* It caches nothing by default, so one address space serves every process. */
   if (self->space == NULL)
     self->space = unw_create_addr_space (&accessors, 0);
   if (self->space == NULL)
-    return FALSE;
+    return TACHO_END_NO_RULE;
 
-  *end = run (self->space, &step, &caller);
+  end = run (self->space, &step, &caller);
   caller.in_call = (place->rule.flags & TACHO_RULE_INTERRUPTS) == 0;
-  if (*end == TACHO_STEPPED)
+  if (end == TACHO_STEPPED)
     *regs = caller;
-  return TRUE;
+  return end;
 }

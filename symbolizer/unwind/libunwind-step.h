@@ -9,7 +9,6 @@ typedef struct TachoLibunwind TachoLibunwind;
 TachoLibunwind *tacho_libunwind_new (void);
 void tacho_libunwind_free (TachoLibunwind *self);
 
-/* Returns FALSE for what libunwind cannot do: 32-bit code and all that is not in .eh_frame.
- * Otherwise sets the step's result. */
-gboolean tacho_libunwind_step (TachoLibunwind *self, const TachoWalk *walk, const TachoPlace *place,
-                               TachoRegs *regs, TachoEnd *end);
+/* For 64-bit code only. @fde is the entry for @place in its file's .eh_frame. */
+TachoEnd tacho_libunwind_step (TachoLibunwind *self, const TachoWalk *walk, const TachoPlace *place,
+                               const TachoFde *fde, TachoRegs *regs);

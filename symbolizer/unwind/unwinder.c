@@ -57,9 +57,19 @@ step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
   return TACHO_STEPPED;
 }
 
+static gboolean
+find_entry_for_libunwind (const TachoWalk *walk, const TachoPlace *place, TachoFde *fde)
+{
+  if (place->frame.kind != TACHO_FRAME_ELF || walk->arch->word_size != sizeof (guint64))
+    return FALSE;
+  tacho_module_blame (place->region->module);
+  return tacho_elf_file_find_eh_frame (place->region->module->file, place->elf_addr, fde);
+}
+
 static TachoEnd
 step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
+  TachoFde fde;
   TachoEnd end;
 
   if (place->frame.kind == TACHO_FRAME_OFFSET)
@@ -67,9 +77,8 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
   if (place->frame.kind == TACHO_FRAME_ELF &&
       ((place->rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4))
     return TACHO_END_BAD_FRAME;
-  if (self->mode == TACHO_UNWIND_LIBUNWIND &&
-      tacho_libunwind_step (self->libunwind, walk, place, regs, &end))
-    return end;
+  if (self->mode == TACHO_UNWIND_LIBUNWIND && find_entry_for_libunwind (walk, place, &fde))
+    return tacho_libunwind_step (self->libunwind, walk, place, &fde, regs);
 
   switch (place->rule.kind)
     {
@@ -77,8 +86,8 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
       return tacho_walk_apply (walk, &place->rule, regs);
     case TACHO_RULE_COMPLEX:
       end = tacho_cfi_step (walk, place, regs);
-      if (end == TACHO_END_NO_RULE)
-        tacho_libunwind_step (self->libunwind, walk, place, regs, &end);
+      if (end == TACHO_END_NO_RULE && find_entry_for_libunwind (walk, place, &fde))
+        return tacho_libunwind_step (self->libunwind, walk, place, &fde, regs);
       return end;
     case TACHO_RULE_SIGNAL:
       return step_over_signal (walk, &place->rule, regs);
