@@ -187,7 +187,6 @@ tacho_payload_check (TachoPayload *self, int fd, const TachoChunk *chunk)
     {
       self->stored = g_byte_array_sized_new (1);
       self->plain = g_byte_array_sized_new (1);
-      self->decompressor = ZSTD_createDCtx ();
     }
   g_byte_array_set_size (self->stored, chunk->stored_size);
   return tacho_pread_all (fd, self->stored->data, chunk->stored_size, chunk->file_offset) ==
@@ -203,6 +202,8 @@ tacho_payload_load (TachoPayload *self, int fd, const TachoChunk *chunk)
   if (!(chunk->flags & TACHO_CHUNK_FLAG_ZSTD))
     return split_columns (self, self->stored);
 
+  if (self->decompressor == NULL && (self->decompressor = ZSTD_createDCtx ()) == NULL)
+    g_error ("failed to allocate a decompressor");
   g_byte_array_set_size (self->plain, chunk->plain_size);
   return ZSTD_decompressDCtx (self->decompressor, self->plain->data, chunk->plain_size,
                               self->stored->data, chunk->stored_size) == chunk->plain_size &&

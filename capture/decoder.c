@@ -3,6 +3,9 @@
 
 #define LOST_NAME "[damaged]"
 
+/* Added to the depth of a stack whose outer frames were lost. */
+#define ROOTLESS (1U << 31)
+
 /* In every table, a zeroed entry is one whose definition was lost. */
 
 typedef struct
@@ -16,26 +19,18 @@ typedef struct
   guint64 elf_addr;
   TachoId file;
   TachoId symbol;
-  TachoId id; /* 0 until it is in the dictionary */
   guint8 code;
   guint8 unknown;
   guint8 defined;
 } Location;
 
-typedef struct
-{
-  TachoId caller; /* both in the epoch's numbering */
-  TachoId location;
-  TachoId id; /* 0 until it is in the dictionary */
-  guint32 depth : 31;
-  guint32 rootless : 1;
-} Stack;
-
 struct TachoDecoder
 {
   TachoDict *dict;
   GArray *tables[TACHO_N_TABLES];
-  GArray *path;
+  GArray *depths; /* by stack; 0 if it was lost */
+  gboolean has_lost_stacks;
+  TachoId *stack_ids; /* in the dictionary; NULL until the first is needed */
   gboolean omits_addresses;
 
   /* Of the chunk being read. */
@@ -50,8 +45,8 @@ TachoDecoder *
 tacho_decoder_new (TachoDict *dict, gboolean omits_addresses)
 {
   static const guint entry_sizes[TACHO_N_TABLES] = {
-    sizeof (TachoId),  sizeof (TachoId), sizeof (Symbol),
-    sizeof (Location), sizeof (Stack),   sizeof (TachoId),
+    sizeof (TachoId),  sizeof (TachoId),    sizeof (Symbol),
+    sizeof (Location), sizeof (TachoStack), sizeof (TachoId),
   };
   TachoDecoder *self = g_new0 (TachoDecoder, 1);
 
@@ -59,7 +54,7 @@ tacho_decoder_new (TachoDict *dict, gboolean omits_addresses)
   self->omits_addresses = omits_addresses;
   for (guint i = 0; i < TACHO_N_TABLES; i++)
     self->tables[i] = g_array_set_size (g_array_new (FALSE, TRUE, entry_sizes[i]), 1);
-  self->path = g_array_new (FALSE, FALSE, sizeof (TachoId));
+  self->depths = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (guint32)), 1);
   return self;
 }
 
@@ -68,7 +63,8 @@ tacho_decoder_free (TachoDecoder *self)
 {
   for (guint i = 0; i < TACHO_N_TABLES; i++)
     g_array_unref (self->tables[i]);
-  g_array_unref (self->path);
+  g_array_unref (self->depths);
+  g_free (self->stack_ids);
   g_free (self);
 }
 
@@ -206,25 +202,32 @@ read_location (TachoDecoder *self, TachoId id)
   return !self->columns[TACHO_DEFS_LOCATION_KINDS].failed;
 }
 
+/* Stacks are nearly all of a capture's definitions. Their depths get a loop of their own, which is
+ * short enough for the processor to fetch many callers at once. */
 static gboolean
-read_stack (TachoDecoder *self, TachoId id)
+read_stacks (TachoDecoder *self, TachoId first, TachoId end)
 {
-  guint64 distance = get (self, TACHO_DEFS_STACK_CALLERS);
-  guint64 location = get_reference (self, TACHO_DEFS_STACK_LOCATIONS);
-  const Stack *caller;
-  gboolean caller_lost;
+  TachoStack *stacks = ENTRY (STACKS, TachoStack, 0);
+  guint32 *depths = &g_array_index (g_array_set_size (self->depths, end), guint32, 0);
 
-  if (distance == 0 || distance > id || location > TACHO_MAX_TABLE_ENTRIES)
-    return FALSE;
-  caller = ENTRY (STACKS, Stack, id - distance);
-  caller_lost = distance != id && caller->depth == 0;
-  *ENTRY (STACKS, Stack, id) = (Stack){
-    .caller = caller_lost ? 0 : (TachoId) (id - distance),
-    .location = (TachoId) location,
-    .depth = caller->depth + 1,
-    .rootless = caller_lost || caller->rootless,
-  };
-  return caller->depth < TACHO_MAX_STACK_DEPTH;
+  for (TachoId id = first; id < end; id++)
+    {
+      guint64 distance = get (self, TACHO_DEFS_STACK_CALLERS);
+      guint64 location = get_reference (self, TACHO_DEFS_STACK_LOCATIONS);
+
+      if (distance == 0 || distance > id || location > TACHO_MAX_TABLE_ENTRIES)
+        return FALSE;
+      stacks[id] = (TachoStack){ (TachoId) (id - distance), (TachoId) location };
+    }
+  for (TachoId id = first; id < end; id++)
+    {
+      guint32 depth = depths[stacks[id].caller];
+
+      if ((depth & ~ROOTLESS) >= TACHO_MAX_STACK_DEPTH)
+        return FALSE;
+      depths[id] = (depth == 0 && stacks[id].caller != 0 ? ROOTLESS : depth) + 1;
+    }
+  return TRUE;
 }
 
 static gboolean
@@ -248,7 +251,7 @@ static gboolean
 read_table (TachoDecoder *self, TachoTable which, gsize payload_size)
 {
   static gboolean (*const readers[TACHO_N_TABLES]) (TachoDecoder *, TachoId) = {
-    read_string, read_file, read_symbol, read_location, read_stack, read_task,
+    read_string, read_file, read_symbol, read_location, NULL, read_task,
   };
   guint64 first = get (self, TACHO_DEFS_COUNTS);
   guint64 count = get (self, TACHO_DEFS_COUNTS);
@@ -256,8 +259,12 @@ read_table (TachoDecoder *self, TachoTable which, gsize payload_size)
   if (first < self->tables[which]->len || count > payload_size ||
       first > TACHO_MAX_TABLE_ENTRIES - MIN (count, TACHO_MAX_TABLE_ENTRIES))
     return FALSE;
-  if (count > 0)
-    g_array_set_size (self->tables[which], (guint) (first + count));
+  if (count == 0)
+    return TRUE;
+  self->has_lost_stacks |= which == TACHO_TABLE_STACKS && first > self->tables[which]->len;
+  g_array_set_size (self->tables[which], (guint) (first + count));
+  if (which == TACHO_TABLE_STACKS)
+    return read_stacks (self, (TachoId) first, (TachoId) (first + count));
   for (guint64 i = 0; i < count; i++)
     if (!readers[which](self, (TachoId) (first + i)))
       return FALSE;
@@ -303,6 +310,7 @@ tacho_decoder_add (TachoDecoder *self, TachoPayload *payload)
     {
       for (guint i = 0; i < TACHO_N_TABLES; i++)
         g_array_set_size (self->tables[i], lengths[i]);
+      g_array_set_size (self->depths, lengths[TACHO_TABLE_STACKS]);
       return FALSE;
     }
   read_renames (self);
@@ -322,17 +330,15 @@ intern_location (TachoDecoder *self, TachoId id)
 
   /* Two captures may name one address differently, so the stored name is part of its identity. */
   location = ENTRY (LOCATIONS, Location, id);
-  if (location->id == 0)
-    location->id = tacho_dict_add_location (
-        self->dict, &(TachoLocation){
-                        .elf_addr = self->omits_addresses ? 0 : location->elf_addr,
-                        .variant = (guint64) location->unknown << 32 | location->symbol,
-                        .file = location->file,
-                        .code = location->code,
-                        .symbol = location->symbol,
-                        .unknown = location->unknown,
-                    });
-  return location->id;
+  return tacho_dict_add_location (
+      self->dict, &(TachoLocation){
+                      .elf_addr = self->omits_addresses ? 0 : location->elf_addr,
+                      .variant = (guint64) location->unknown << 32 | location->symbol,
+                      .file = location->file,
+                      .code = location->code,
+                      .symbol = location->symbol,
+                      .unknown = location->unknown,
+                  });
 }
 
 void
@@ -342,36 +348,48 @@ tacho_decoder_load_locations (TachoDecoder *self)
     intern_location (self, id);
 }
 
+static void
+intern_stacks (TachoDecoder *self)
+{
+  guint n_locations = self->tables[TACHO_TABLE_LOCATIONS]->len;
+  g_autofree TachoId *locations = g_new0 (TachoId, n_locations + 1);
+  TachoStack *stacks = ENTRY (STACKS, TachoStack, 0);
+
+  for (TachoId id = 1; id < self->depths->len; id++)
+    {
+      TachoId location = MIN (stacks[id].location, n_locations);
+
+      if (locations[location] == 0)
+        locations[location] = intern_location (self, location);
+      stacks[id].location = locations[location];
+    }
+  self->stack_ids = g_new (TachoId, self->depths->len);
+  tacho_dict_add_stacks (self->dict, stacks, self->depths->len, self->stack_ids);
+  g_array_unref (self->tables[TACHO_TABLE_STACKS]);
+  self->tables[TACHO_TABLE_STACKS] = g_array_new (FALSE, TRUE, sizeof (TachoStack));
+}
+
 TachoId
 tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
 {
-  const Stack *leaf = ENTRY (STACKS, Stack, id < self->tables[TACHO_TABLE_STACKS]->len ? id : 0);
-  TachoId step = (TachoId) id;
-  TachoId interned;
-
-  if (leaf->rootless || (id != 0 && leaf->depth == 0))
-    *end = TACHO_END_DAMAGED;
-  if (G_LIKELY (leaf->id != 0 || leaf->depth == 0))
-    return leaf->id;
-
-  for (; step != 0 && ENTRY (STACKS, Stack, step)->id == 0;
-       step = ENTRY (STACKS, Stack, step)->caller)
-    g_array_append_val (self->path, step);
-  interned = ENTRY (STACKS, Stack, step)->id;
-  for (guint i = self->path->len; i-- > 0;)
+  if (id == 0)
+    return 0;
+  if (id >= self->depths->len)
     {
-      Stack *stack = ENTRY (STACKS, Stack, g_array_index (self->path, TachoId, i));
-
-      interned = stack->id =
-          tacho_dict_add_stack (self->dict, interned, intern_location (self, stack->location));
+      *end = TACHO_END_DAMAGED;
+      return 0;
     }
-  g_array_set_size (self->path, 0);
-  return interned;
+  if (self->stack_ids == NULL)
+    intern_stacks (self);
+  if (self->has_lost_stacks && (g_array_index (self->depths, guint32, id) == 0 ||
+                                (g_array_index (self->depths, guint32, id) & ROOTLESS)))
+    *end = TACHO_END_DAMAGED;
+  return self->stack_ids[id];
 }
 
 void
 tacho_decoder_prefetch_stack (const TachoDecoder *self, guint64 id)
 {
-  if (id < self->tables[TACHO_TABLE_STACKS]->len)
-    __builtin_prefetch (ENTRY (STACKS, Stack, id));
+  if (self->stack_ids != NULL && id < self->depths->len)
+    __builtin_prefetch (&self->stack_ids[id]);
 }

@@ -13,7 +13,7 @@ void tacho_decoder_free (TachoDecoder *self);
 /* Takes in a definitions chunk. FALSE if it makes no sense; then none of it counts. */
 gboolean tacho_decoder_add (TachoDecoder *self, TachoPayload *payload);
 
-/* Adds every location to the dictionary. Otherwise each is added when a stack needs it. */
+/* Adds every location to the dictionary. Otherwise only those of stacks are added. */
 void tacho_decoder_load_locations (TachoDecoder *self);
 
 /* From the epoch's id to the dictionary's, once all of the epoch's definitions are in. */

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define FIRST_CAPACITY 64
+#define RUNS_AT_ONCE 48
+#define NO_ID_YET G_MAXUINT32
 
 typedef struct
 {
@@ -225,19 +227,98 @@ tacho_dict_add_location (TachoDict *self, const TachoLocation *location)
                     G_STRUCT_OFFSET (TachoLocation, symbol));
 }
 
+/* Most stacks are added right after their caller. Those are found there and never hashed, which
+ * saves a cache miss for each. Returns 0 for the others. */
+static inline TachoId
+add_after_caller (Table *table, TachoStack stack)
+{
+  if (stack.caller == 0)
+    return 0;
+  if (stack.caller + 1 == table->count)
+    return table_append (table, &stack);
+  return memcmp (table_entry (table, stack.caller + 1), &stack, sizeof stack) == 0
+             ? stack.caller + 1
+             : 0;
+}
+
 TachoId
 tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location)
 {
   Table *table = &self->tables[TACHO_TABLE_STACKS];
   TachoStack stack = { caller, location };
+  TachoId id = add_after_caller (table, stack);
 
-  /* Most stacks are added right after their caller. Those are found there and never hashed, which
-   * saves a cache miss for each. */
-  if (caller != 0 && caller + 1 == table->count)
-    return table_append (table, &stack);
-  if (caller != 0 && memcmp (table_entry (table, caller + 1), &stack, sizeof stack) == 0)
-    return caller + 1;
-  return table_add (table, &stack, sizeof stack);
+  return id != 0 ? id : table_add (table, &stack, sizeof stack);
+}
+
+static inline const Slot *
+first_slot (const Table *table, TachoStack stack)
+{
+  return &table->slots[hash_bytes (&stack, sizeof stack) & table->mask];
+}
+
+/* Adds the stack @i and the rest of its run, as far as that needs no further search. Returns the
+ * stack at which to go on, or 0. */
+static guint32
+advance_run (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *ids, guint32 i)
+{
+  Table *table = &self->tables[TACHO_TABLE_STACKS];
+  TachoId id = ids[stacks[i].caller];
+
+  if (id == NO_ID_YET)
+    return i;
+  id = ids[i] = tacho_dict_add_stack (self, id, stacks[i].location);
+  for (i++; i < count && stacks[i].caller == i - 1; i++)
+    {
+      id = add_after_caller (table, (TachoStack){ id, stacks[i].location });
+      if (id == 0)
+        return i;
+      ids[i] = id;
+    }
+  return 0;
+}
+
+/* A run is a row of stacks of which each is the caller of the next. A search misses the cache three
+ * times: for the caller's id, the slot and the entry. Many runs take each of these steps together,
+ * so that the waits overlap. */
+void
+tacho_dict_add_stacks (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *ids)
+{
+  const Table *table = &self->tables[TACHO_TABLE_STACKS];
+  guint32 runs[RUNS_AT_ONCE], next = 1;
+  guint n_runs = 0;
+
+  ids[0] = 0;
+  while (next < count || n_runs > 0)
+    {
+      const Slot *slots[RUNS_AT_ONCE];
+      guint n_left = 0;
+
+      for (; next < count && n_runs < RUNS_AT_ONCE; n_runs++)
+        {
+          __builtin_prefetch (&ids[stacks[next].caller]);
+          runs[n_runs] = next;
+          do
+            ids[next++] = NO_ID_YET;
+          while (next < count && stacks[next].caller == next - 1);
+        }
+      for (guint i = 0; i < n_runs; i++)
+        {
+          TachoId caller = ids[stacks[runs[i]].caller];
+
+          slots[i] = first_slot (table, (TachoStack){ caller, stacks[runs[i]].location });
+          __builtin_prefetch (slots[i]);
+          __builtin_prefetch (table_entry (table, caller != NO_ID_YET ? caller + 1 : 0));
+        }
+      for (guint i = 0; i < n_runs; i++)
+        __builtin_prefetch (table_entry (table, slots[i]->id));
+      for (guint i = 0; i < n_runs; i++)
+        {
+          runs[n_left] = advance_run (self, stacks, count, ids, runs[i]);
+          n_left += runs[n_left] != 0;
+        }
+      n_runs = n_left;
+    }
 }
 
 TachoId

@@ -100,6 +100,10 @@ TachoId tacho_dict_add_location (TachoDict *self, const TachoLocation *location)
 TachoId tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location);
 TachoId tacho_dict_add_task (TachoDict *self, const TachoTask *task);
 
+/* Adds many stacks, much faster than one by one. Their callers are indexes into @stacks, of which
+ * the first is the empty stack. @ids gets the id of each. */
+void tacho_dict_add_stacks (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *ids);
+
 /* Adds a location that is only a name, as in folded text. */
 TachoId tacho_dict_add_named_location (TachoDict *self, TachoId file, TachoCode code,
                                        TachoId symbol);

@@ -12,7 +12,7 @@ typedef struct TachoReader TachoReader;
 gboolean tacho_reader_recognizes (const void *start, gsize size);
 
 /* @fd must be seekable. The reader works on its own copy and leaves the position alone.
- * @name is for messages. Entries are added to @dict as events come to need them. */
+ * @name is for messages. Entries are added to @dict as reading reaches their epoch. */
 TachoReader *tacho_reader_new (int fd, const char *name, TachoDict *dict, GError **error);
 TachoReader *tacho_reader_open (const char *path, TachoDict *dict, GError **error);
 void tacho_reader_free (TachoReader *self);

@@ -45,7 +45,8 @@ read_descriptor (gpointer data, guint8 *out, gsize size, GError **error)
         poll (&(struct pollfd){ .fd = self->fd, .events = POLLIN }, 1, -1);
       else if (errno != EINTR)
         {
-          tacho_fail_errno (error, errno, "reading failed");
+          /* The stream has no descriptor if there were none left to copy it to. */
+          tacho_fail_errno (error, self->fd < 0 ? EMFILE : errno, "reading failed");
           return -1;
         }
     }

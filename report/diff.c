@@ -88,7 +88,7 @@ find_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 static TachoTree *
 make_tree (const TachoProfile *profile, const TachoProfile *other)
 {
-  return other->is_folded ? tacho_tree_new_taskless (profile) : tacho_tree_new (profile);
+  return tacho_tree_new_full (profile, profile->is_folded && other->is_folded, 0);
 }
 
 static void
@@ -97,12 +97,14 @@ add_side (Builder *builder, const TachoTree *tree, guint side)
   const TachoProfile *profile = tree->profile;
   g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
   g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
-  g_autofree guint8 *outermost = NULL;
+  g_autofree TachoAmount *totals = NULL;
 
   for (guint32 id = 1; id < tree->n_costs; id++)
     if (id != TACHO_TRUNCATED || profile->truncated > 0)
       functions[id] = find_function (builder, tacho_frames_get_function (profile->frames, id));
-  outermost = tacho_tree_find_outermost (tree, functions, builder->functions->len);
+  totals = tacho_tree_total_classes (tree, functions, builder->functions->len);
+  for (guint i = 0; i < builder->functions->len; i++)
+    g_array_index (builder->functions, TachoDiffEntry, i).total.amount[side] = totals[i];
 
   for (guint32 id = 0; id < tree->n_nodes; id++)
     {
@@ -113,8 +115,6 @@ add_side (Builder *builder, const TachoTree *tree, guint side)
         {
           entry = &g_array_index (builder->functions, TachoDiffEntry, functions[node->function]);
           tacho_amount_add (&entry->self.amount[side], node->self);
-          if (outermost[id])
-            tacho_amount_add (&entry->total.amount[side], node->total);
           nodes[id] =
               find_node (builder, nodes[node->parent], functions[node->function], node->marks);
         }

@@ -99,22 +99,16 @@ find_task_group (Collector *self, TachoId id)
   return find_group (self, group, by_id ? task->host : 0);
 }
 
-static guint32
-leaf_of (const TachoTree *tree, guint32 row)
-{
-  return tree->nodes[tree->row_nodes[row]].function;
-}
-
 /* Adds up a chain of rows. @weights, by function, is all zeroes before and after. */
 static void
 add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32 *next,
           guint64 *weights)
 {
-  group->hottest = leaf_of (tree, first - 1);
+  group->hottest = tree->row_leaves[first - 1];
   for (guint32 link = first; link != 0; link = next[link - 1])
     {
       TachoAmount amount = tree->profile->rows[link - 1].amount;
-      guint32 function = leaf_of (tree, link - 1);
+      guint32 function = tree->row_leaves[link - 1];
 
       tacho_amount_add (&group->self, amount);
       weights[function] += amount.weight;
@@ -123,7 +117,7 @@ add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32
     }
   group->total = group->self;
   for (guint32 link = first; link != 0; link = next[link - 1])
-    weights[leaf_of (tree, link - 1)] = 0;
+    weights[tree->row_leaves[link - 1]] = 0;
 }
 
 /* The rows of each group are chained: a link is one more than the index of a row. */
@@ -155,7 +149,7 @@ collect_libraries (Collector *self)
 {
   const TachoTree *tree = self->tree;
   g_autofree guint32 *libraries = g_new0 (guint32, tree->n_costs);
-  g_autofree guint8 *outermost = NULL;
+  g_autofree TachoAmount *totals = NULL;
 
   for (guint32 id = 1; id < tree->n_costs; id++)
     if (tree->costs[id].total.count > 0)
@@ -172,12 +166,9 @@ collect_libraries (Collector *self)
         if (tree->costs[id].self.weight > tree->costs[library->hottest].self.weight)
           library->hottest = id;
       }
-  outermost = tacho_tree_find_outermost (tree, libraries, self->groups->len);
-  for (guint32 id = 1; id < tree->n_nodes; id++)
-    if (outermost[id])
-      tacho_amount_add (
-          &g_array_index (self->groups, TachoGroup, libraries[tree->nodes[id].function]).total,
-          tree->nodes[id].total);
+  totals = tacho_tree_total_classes (tree, libraries, self->groups->len);
+  for (guint i = 0; i < self->groups->len; i++)
+    g_array_index (self->groups, TachoGroup, i).total = totals[i];
 }
 
 static int

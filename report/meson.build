@@ -14,6 +14,7 @@ report_sources = files(
   'rows.c',
   'timeline.c',
   'tree.c',
+  'walk.c',
   'warnings.c',
   'formats/counts.c',
   'formats/folded.c',

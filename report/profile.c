@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+#define EVENTS_BETWEEN_CHECKS 256
+
 /* The state of the one pass over the samples. The kind to keep is only known at its end. */
 typedef struct
 {
@@ -260,11 +262,12 @@ tacho_profile_has_source (const TachoProfile *self, const char *source)
 
 TachoProfile *
 tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
-                        TachoProfileFlags flags)
+                        TachoProfileFlags flags, gsize max_size)
 {
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autofree guint16 *row_kinds = NULL;
   Pass pass = { .profile = self, .rows = tacho_rows_new () };
+  gboolean is_too_large = FALSE;
   gsize count;
   const TachoEvent *event;
 
@@ -281,15 +284,24 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
 
   self->is_folded = tacho_profile_has_source (self, "folded");
   pass.flags = self->is_folded ? 0 : flags;
-  while ((event = tacho_merge_next (merge)) != NULL)
-    if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
-      add_sample (&pass, event);
-    else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
-      add_loss (self, event);
+  for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
+    {
+      if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
+        add_sample (&pass, event);
+      else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
+        add_loss (self, event);
+      if (i % EVENTS_BETWEEN_CHECKS == 0)
+        is_too_large = tacho_dict_size (self->dict) + tacho_rows_size (pass.rows) > max_size;
+    }
 
   tacho_map_clear (&pass.nameless);
   tacho_map_clear (&pass.stand_ins);
   self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
+  if (is_too_large)
+    {
+      tacho_profile_free (self);
+      return NULL;
+    }
   if (self->kinds->len > 0)
     keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);
   if (pass.disordered)
@@ -301,7 +313,7 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
 TachoProfile *
 tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
 {
-  return tacho_profile_new_full (merge, filter, max_bins, 0);
+  return tacho_profile_new_full (merge, filter, max_bins, 0, G_MAXSIZE);
 }
 
 void

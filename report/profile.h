@@ -50,10 +50,11 @@ typedef struct
 } TachoProfile;
 
 /* Reads the filter's range of @merge. Both must outlive the profile. Time is cut into at most
- * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. */
+ * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. The full form gives NULL as
+ * soon as the dictionary and the rows take more than @max_size bytes. */
 TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins);
 TachoProfile *tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
-                                      TachoProfileFlags flags);
+                                      TachoProfileFlags flags, gsize max_size);
 void tacho_profile_free (TachoProfile *self);
 
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. */

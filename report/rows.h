@@ -40,5 +40,8 @@ TachoRows *tacho_rows_new (void);
  * joined while no other bin comes between them. */
 void tacho_rows_add (TachoRows *self, const TachoRow *row, guint kind);
 
+/* The memory of the rows so far, in bytes. */
+gsize tacho_rows_size (const TachoRows *self);
+
 /* Frees @self and returns the rows and their kinds. Free both with g_free. */
 TachoRow *tacho_rows_finish (TachoRows *self, gsize *n_rows, guint16 **kinds);

@@ -2,59 +2,42 @@
 #include "report/tree.h"
 
 #include "base/map.h"
+#include "report/walk.h"
 
 #include <string.h>
 
 typedef struct
 {
-  TachoNode *nodes;
-  guint32 n_nodes;
+  TachoTree *tree;
   gsize capacity;
+  guint32 *open; /* by function: how often it is on the path */
+  double least_weight;
+
+  /* For a tree of callers. */
+  const gboolean *chosen;
+  guint n_chosen;    /* on the path */
   TachoMap children; /* from parent, function and whether it is inlined */
 } Builder;
 
 static Builder
-start_tree (gsize expected_nodes)
+start_tree (const TachoProfile *profile)
 {
-  Builder builder = { g_new (TachoNode, expected_nodes + 1), 1, expected_nodes + 1, { 0 } };
+  Builder builder = { .tree = g_new0 (TachoTree, 1), .capacity = 1 };
 
-  builder.nodes[0] = (TachoNode){ 0 };
+  *builder.tree = (TachoTree){ .profile = profile, .nodes = g_new0 (TachoNode, 1), .n_nodes = 1 };
   return builder;
 }
 
 static guint32
 add_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
 {
-  if (builder->n_nodes == builder->capacity)
-    {
-      builder->capacity *= 2;
-      builder->nodes = g_renew (TachoNode, builder->nodes, builder->capacity);
-    }
-  builder->nodes[builder->n_nodes] =
+  TachoTree *tree = builder->tree;
+
+  if (tree->n_nodes == builder->capacity)
+    tree->nodes = g_renew (TachoNode, tree->nodes, builder->capacity *= 2);
+  tree->nodes[tree->n_nodes] =
       (TachoNode){ .parent = parent, .function = function, .marks = marks };
-  return builder->n_nodes++;
-}
-
-/* Most nodes are added right after their parent. Those are found there and never hashed. */
-static guint32
-find_child (Builder *builder, guint32 parent, guint32 function, guint32 marks)
-{
-  const TachoNode *next = &builder->nodes[parent + 1];
-  guint64 key = tacho_map_key (parent, function << 1 | ((marks & TACHO_MARK_INLINED) != 0));
-  guint32 child;
-
-  if (parent + 1 == builder->n_nodes)
-    return add_node (builder, parent, function, marks);
-  if (next->parent == parent && next->function == function &&
-      !((next->marks ^ marks) & TACHO_MARK_INLINED))
-    return parent + 1;
-  child = tacho_map_get (&builder->children, key);
-  if (child == 0)
-    {
-      child = add_node (builder, parent, function, marks);
-      tacho_map_set (&builder->children, key, child);
-    }
-  return child;
+  return tree->n_nodes++;
 }
 
 static int
@@ -87,204 +70,193 @@ sort_children (TachoTree *self, TachoNode *parent, GArray *children)
 }
 
 static TachoTree *
-finish_tree (Builder *builder, const TachoProfile *profile)
+link_nodes (TachoTree *self)
 {
   g_autoptr (GArray) scratch = g_array_new (FALSE, FALSE, sizeof (guint32));
-  TachoTree *self = g_new0 (TachoTree, 1);
 
-  tacho_map_clear (&builder->children);
-  self->profile = profile;
-  self->n_nodes = builder->n_nodes;
-  self->nodes = builder->nodes;
   for (guint32 id = self->n_nodes; id-- > 0;)
     {
       TachoNode *node = &self->nodes[id];
-      TachoNode *parent = &self->nodes[node->parent];
 
-      tacho_amount_add (&node->total, node->self);
       if (node->first_child != 0 && self->nodes[node->first_child].next_sibling != 0)
         sort_children (self, node, scratch);
       if (id != 0)
         {
-          tacho_amount_add (&parent->total, node->total);
-          node->next_sibling = parent->first_child;
-          parent->first_child = id;
+          node->next_sibling = self->nodes[node->parent].first_child;
+          self->nodes[node->parent].first_child = id;
         }
     }
   return self;
-}
-
-/* @known holds the node of each stack that has one yet, below @root. */
-static guint32
-find_stack (Builder *builder, const TachoProfile *profile, TachoId stack, guint32 root,
-            guint32 *known, GArray *pending)
-{
-  guint depth = 0;
-  guint32 node;
-
-  for (; stack != 0 && known[stack] == 0; stack = tacho_dict_stack (profile->dict, stack)->caller)
-    {
-      if (depth == pending->len)
-        g_array_set_size (pending, 2 * depth + 64);
-      g_array_index (pending, TachoId, depth++) = stack;
-    }
-  node = stack != 0 ? known[stack] : root;
-  while (depth-- > 0)
-    {
-      guint32 first;
-      guint count;
-
-      stack = g_array_index (pending, TachoId, depth);
-      first = tacho_frames_of_location (profile->frames,
-                                        tacho_dict_stack (profile->dict, stack)->location, &count);
-      for (guint i = 0; i < count; i++)
-        {
-          const TachoStackFrame *frame = tacho_frames_get (profile->frames, first + i);
-
-          node = find_child (builder, node, frame->function, frame->marks);
-        }
-      known[stack] = node;
-    }
-  return node;
 }
 
 static void
-add_up_costs (TachoTree *self)
+enter_node (TachoCall *path, guint depth, gpointer data)
 {
-  guint32 n_functions = tacho_frames_count_functions (self->profile->frames);
-  g_autofree guint8 *outermost = tacho_tree_find_outermost (self, NULL, n_functions);
+  Builder *builder = data;
 
-  self->n_costs = n_functions;
+  builder->open[path[depth].function]++;
+  path[depth].number =
+      add_node (builder, path[depth - 1].number, path[depth].function, path[depth].marks);
+}
+
+static void
+leave_node (TachoCall *path, guint depth, gpointer data)
+{
+  Builder *builder = data;
+  TachoTree *tree = builder->tree;
+  const TachoCall *call = &path[depth];
+  TachoCost *cost = &tree->costs[call->function];
+
+  tacho_amount_add (&cost->self, call->self);
+  if (--builder->open[call->function] == 0)
+    tacho_amount_add (&cost->total, call->total);
+  cost->called |= !(call->marks & TACHO_MARK_INLINED);
+  tree->nodes[call->number].self = call->self;
+  tree->nodes[call->number].total = call->total;
+  /* Its callees are no heavier and have gone already, so it is the last node. */
+  if (depth > 1 && (double) call->total.weight < builder->least_weight)
+    tree->n_nodes--;
+}
+
+static void
+meet_row (gsize row, const TachoCall *leaf, gpointer data)
+{
+  TachoTree *tree = ((Builder *) data)->tree;
+
+  tacho_amount_add (&tree->nodes[0].total, tree->profile->rows[row].amount);
+  if (leaf->function == 0)
+    tacho_amount_add (&tree->nodes[0].self, tree->profile->rows[row].amount);
+  tree->row_leaves[row] = leaf->function;
+}
+
+static guint32 *
+name_roots (const TachoProfile *profile)
+{
+  guint32 *roots = g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
+
+  for (const TachoRow *row = profile->rows; row < profile->rows + profile->n_rows; row++)
+    roots[row->task] = tacho_frames_intern_name (profile->frames,
+                                                 tacho_dict_task (profile->dict, row->task)->comm);
+  return roots;
+}
+
+TachoTree *
+tacho_tree_new_full (const TachoProfile *profile, gboolean names_are_frames, double least_share)
+{
+  static const TachoVisitor visitor = { enter_node, leave_node, meet_row };
+  Builder builder = start_tree (profile);
+  TachoTree *self = builder.tree;
+
+  self->roots = names_are_frames ? name_roots (profile) : NULL;
+  self->row_leaves = g_new (guint32, profile->n_rows);
+  self->n_costs = tacho_frames_count_functions (profile->frames);
   self->costs = g_new0 (TachoCost, self->n_costs);
-  for (guint32 id = 1; id < self->n_nodes; id++)
-    {
-      const TachoNode *node = &self->nodes[id];
-      TachoCost *cost = &self->costs[node->function];
-
-      tacho_amount_add (&cost->self, node->self);
-      if (outermost[id])
-        tacho_amount_add (&cost->total, node->total);
-      cost->called |= !(node->marks & TACHO_MARK_INLINED);
-    }
-}
-
-static guint32
-find_line (Builder *builder, const TachoProfile *profile, const TachoRow *row)
-{
-  TachoId name = tacho_dict_task (profile->dict, row->task)->comm;
-  guint32 node = find_child (builder, 0, tacho_frames_intern_name (profile->frames, name), 0);
-  guint depth;
-  const guint32 *frames = tacho_frames_of_stack (profile->frames, row->stack, row->end, &depth);
-
-  for (guint i = 0; i < depth; i++)
-    {
-      const TachoStackFrame *frame = tacho_frames_get (profile->frames, frames[i]);
-
-      node = find_child (builder, node, frame->function, frame->marks);
-    }
-  return node;
-}
-
-static TachoTree *
-build (const TachoProfile *profile, gboolean whole_lines)
-{
-  guint32 n_stacks = tacho_dict_count (profile->dict, TACHO_TABLE_STACKS);
-  g_autofree guint32 *whole = g_new0 (guint32, n_stacks);
-  g_autofree guint32 *cut = g_new0 (guint32, n_stacks);
-  g_autoptr (GArray) pending = g_array_new (FALSE, FALSE, sizeof (TachoId));
-  guint32 *row_nodes = g_new (guint32, profile->n_rows);
-  Builder builder = start_tree (n_stacks);
-  TachoTree *self;
-
-  for (gsize i = 0; i < profile->n_rows; i++)
-    {
-      const TachoRow *row = &profile->rows[i];
-
-      if (whole_lines)
-        row_nodes[i] = find_line (&builder, profile, row);
-      else if (tacho_end_is_truncated (row->end))
-        row_nodes[i] = find_stack (&builder, profile, row->stack,
-                                   find_child (&builder, 0, TACHO_TRUNCATED, TACHO_MARK_TRUNCATED),
-                                   cut, pending);
-      else
-        row_nodes[i] = find_stack (&builder, profile, row->stack, 0, whole, pending);
-      tacho_amount_add (&builder.nodes[row_nodes[i]].self, row->amount);
-    }
-  self = finish_tree (&builder, profile);
-  self->row_nodes = row_nodes;
-  add_up_costs (self);
-  return self;
+  builder.open = g_new0 (guint32, self->n_costs);
+  /* Rounding must not drop a node that has exactly that share. */
+  builder.least_weight = 0.999 * least_share * (double) profile->total.weight;
+  tacho_walk (profile, self->roots, &visitor, &builder);
+  g_free (builder.open);
+  return link_nodes (self);
 }
 
 TachoTree *
 tacho_tree_new (const TachoProfile *profile)
 {
-  return build (profile, FALSE);
+  return tacho_tree_new_full (profile, FALSE, 0);
 }
 
-TachoTree *
-tacho_tree_new_taskless (const TachoProfile *profile)
+static void
+enter_chosen (TachoCall *path, guint depth, gpointer data)
 {
-  return build (profile, profile->is_folded);
+  Builder *builder = data;
+
+  builder->n_chosen += builder->chosen[path[depth].function];
+}
+
+/* A recursive function's samples go to its outermost call, so each counts once. */
+static void
+leave_chosen (TachoCall *path, guint depth, gpointer data)
+{
+  Builder *builder = data;
+  guint32 node = 0;
+
+  if (!builder->chosen[path[depth].function] || --builder->n_chosen > 0)
+    return;
+  tacho_amount_add (&builder->tree->nodes[0].total, path[depth].total);
+  for (guint i = depth; i > 0; i--)
+    {
+      guint32 marks = path[i].marks & ~(guint32) (i == depth ? TACHO_MARK_INLINED : 0);
+      guint64 key =
+          tacho_map_key (node, path[i].function << 1 | ((marks & TACHO_MARK_INLINED) != 0));
+      guint32 child = tacho_map_get (&builder->children, key);
+
+      if (child == 0)
+        {
+          child = add_node (builder, node, path[i].function, marks);
+          tacho_map_set (&builder->children, key, child);
+        }
+      node = child;
+      tacho_amount_add (&builder->tree->nodes[node].total, path[depth].total);
+    }
+  tacho_amount_add (&builder->tree->nodes[node].self, path[depth].total);
 }
 
 TachoTree *
 tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen)
 {
-  Builder builder = start_tree (0);
-  guint32 node = 0;
-  guint depth = 0;
+  Builder builder = start_tree (tree->profile);
 
-  /* A recursive function's samples go to its outermost call, so each counts once. */
-  while ((node = tacho_tree_step (tree, node, !chosen[tree->nodes[node].function], &depth)) != 0)
-    if (chosen[tree->nodes[node].function])
-      {
-        const TachoNode *found = &tree->nodes[node];
-        guint32 leaf =
-            find_child (&builder, 0, found->function, found->marks & ~(guint32) TACHO_MARK_INLINED);
-
-        for (guint32 up = found->parent; up != 0; up = tree->nodes[up].parent)
-          leaf = find_child (&builder, leaf, tree->nodes[up].function, tree->nodes[up].marks);
-        tacho_amount_add (&builder.nodes[leaf].self, found->total);
-      }
-  return finish_tree (&builder, tree->profile);
+  builder.chosen = chosen;
+  tacho_walk (tree->profile, tree->roots, &(TachoVisitor){ enter_chosen, leave_chosen, NULL },
+              &builder);
+  tacho_map_clear (&builder.children);
+  return link_nodes (builder.tree);
 }
 
 void
 tacho_tree_free (TachoTree *self)
 {
   g_free (self->nodes);
-  g_free (self->row_nodes);
+  g_free (self->roots);
+  g_free (self->row_leaves);
   g_free (self->costs);
   g_free (self);
 }
 
-static guint32
-class_of (const TachoNode *node, const guint32 *classes)
+typedef struct
 {
-  return classes != NULL ? classes[node->function] : node->function;
+  const guint32 *classes;
+  guint32 *open; /* by class: how many of its functions are on the path */
+  TachoAmount *totals;
+} Classes;
+
+static void
+enter_class (TachoCall *path, guint depth, gpointer data)
+{
+  Classes *self = data;
+
+  self->open[self->classes[path[depth].function]]++;
 }
 
-guint8 *
-tacho_tree_find_outermost (const TachoTree *self, const guint32 *classes, guint32 n_classes)
+static void
+leave_class (TachoCall *path, guint depth, gpointer data)
+{
+  Classes *self = data;
+  guint32 class = self->classes[path[depth].function];
+
+  if (--self->open[class] == 0)
+    tacho_amount_add (&self->totals[class], path[depth].total);
+}
+
+TachoAmount *
+tacho_tree_total_classes (const TachoTree *self, const guint32 *classes, guint32 n_classes)
 {
   g_autofree guint32 *open = g_new0 (guint32, n_classes);
-  guint8 *outermost = g_malloc0 (self->n_nodes);
-  guint32 node = self->nodes[0].first_child;
+  Classes state = { classes, open, g_new0 (TachoAmount, n_classes) };
 
-  while (node != 0)
-    {
-      guint32 next = self->nodes[node].first_child;
-
-      outermost[node] = open[class_of (&self->nodes[node], classes)]++ == 0;
-      for (; next == 0 && node != 0; node = self->nodes[node].parent)
-        {
-          open[class_of (&self->nodes[node], classes)]--;
-          next = self->nodes[node].next_sibling;
-        }
-      node = next;
-    }
-  return outermost;
+  tacho_walk (self->profile, self->roots, &(TachoVisitor){ enter_class, leave_class, NULL },
+              &state);
+  return state.totals;
 }
 
 static int

@@ -30,19 +30,22 @@ typedef struct
   const TachoProfile *profile;
   TachoNode *nodes;
   guint32 n_nodes;
-  guint32 *row_nodes; /* the leaf of each row of the profile */
-  TachoCost *costs;   /* by function */
+  guint32 *roots;      /* as for tacho_walk */
+  guint32 *row_leaves; /* the innermost function of each row of the profile */
+  TachoCost *costs;    /* by function */
   guint32 n_costs;
 } TachoTree;
 
 TachoTree *tacho_tree_new (const TachoProfile *profile);
 
-/* The same, for views that do not show tasks. Folded text does not say whether a line starts with
- * a thread's name or with a function, so here that field is the outermost frame too. */
-TachoTree *tacho_tree_new_taskless (const TachoProfile *profile);
+/* Nodes below @least_share are left out, except for the root's children. The costs are always
+ * complete. Folded text does not say whether a line starts with a thread's name or with a function,
+ * so views that show no tasks set @names_are_frames for it. */
+TachoTree *tacho_tree_new_full (const TachoProfile *profile, gboolean names_are_frames,
+                                double least_share);
 
 /* The paths that lead to the functions for which @chosen, indexed by function, is set: the root's
- * children are those functions, theirs the callers, and so on. It has no row_nodes or costs. */
+ * children are those functions, theirs the callers, and so on. It has only nodes. */
 TachoTree *tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen);
 
 void tacho_tree_free (TachoTree *self);
@@ -50,10 +53,10 @@ void tacho_tree_free (TachoTree *self);
 /* Of guint32: the functions that have samples, by falling self and then total weight. */
 GArray *tacho_tree_rank (const TachoTree *self);
 
-/* Says of each node whether no node above it is in the same class. @classes gives each function
- * a number below @n_classes; with NULL each is a class of its own. Free with g_free. */
-guint8 *tacho_tree_find_outermost (const TachoTree *self, const guint32 *classes,
-                                   guint32 n_classes);
+/* The total of each class of functions, in which a sample counts once. @classes gives each
+ * function a number below @n_classes. Free with g_free. */
+TachoAmount *tacho_tree_total_classes (const TachoTree *self, const guint32 *classes,
+                                       guint32 n_classes);
 
 /* The next node in depth-first order, or 0 at the end; it skips the children of @node unless
  * @descend. @depth follows along. Trees can be too deep for recursion. */

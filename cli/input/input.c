@@ -2,7 +2,9 @@
 #include "cli/input/input.h"
 
 #include "base/error.h"
+#include "base/io.h"
 #include "base/new-file.h"
+#include "base/units.h"
 #include "cli/client/client.h"
 #include "cli/input/filter-options.h"
 #include "cli/input/import-progress.h"
@@ -14,7 +16,15 @@
 #include "report/warnings.h"
 
 #include <signal.h>
+#include <stdint.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+/* More stacks than fit in this would overflow their 32-bit ids. */
+#define MAX_PROFILE_SIZE (G_GUINT64_CONSTANT (8) << 30)
+
+#define READ_LESS "read fewer files, or a shorter time with --since and --until"
 
 typedef struct
 {
@@ -38,9 +48,24 @@ struct TachoInput
   TachoDict *dict;
   TachoMerge *merge;
   TachoFilter *filter;
-  GPtrArray *paths; /* of the files given */
+  GPtrArray *paths;  /* of the files given */
+  GHashTable *files; /* their devices and inodes */
   gboolean is_history;
 };
+
+/* GLib would abort where it gets no memory, as happens under `ulimit -v`. */
+static void
+handle_log (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
+{
+  static const char text[] = "tacho: out of memory; " READ_LESS "\n";
+
+  if ((level & G_LOG_LEVEL_ERROR) && strstr (message, "failed to allocate") != NULL)
+    {
+      tacho_write_all (STDERR_FILENO, text, sizeof text - 1);
+      _exit (TACHO_EXIT_FAILURE);
+    }
+  g_log_default_handler (domain, level, message, data);
+}
 
 static TachoInput *
 allocate (const TachoGlobals *globals, const Options *options)
@@ -52,6 +77,7 @@ allocate (const TachoGlobals *globals, const Options *options)
   self->spec = TACHO_FILTER_SPEC_INIT;
   self->dict = tacho_dict_new ();
   self->merge = tacho_merge_new (self->dict);
+  self->files = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->paths = g_ptr_array_new_with_free_func (g_free);
   return self;
 }
@@ -73,6 +99,9 @@ tacho_input_new (const TachoGlobals *globals, GOptionContext *context)
   tacho_filter_options_add (&options->filter, context);
   tacho_cli_add_options (context, entries);
   signal (SIGPIPE, SIG_IGN);
+  g_log_set_default_handler (handle_log, NULL);
+  /* Every input keeps a descriptor, and a copy of a history has thousands of files. */
+  tacho_raise_fd_limit ();
   return self;
 }
 
@@ -81,6 +110,7 @@ tacho_input_free (TachoInput *self)
 {
   g_clear_pointer (&self->filter, tacho_filter_free);
   g_ptr_array_unref (self->paths);
+  g_hash_table_unref (self->files);
   tacho_merge_free (self->merge);
   tacho_dict_unref (self->dict);
   tacho_filter_spec_clear (&self->spec);
@@ -181,16 +211,15 @@ open_history (TachoInput *self, GError **error)
   return client != NULL && tacho_client_open_history (client, &query, self->merge, error);
 }
 
+/* Returns whether that file was given before, under any name. */
 static gboolean
-is_open (const TachoInput *self, const char *path)
+note_file (TachoInput *self, const char *path)
 {
-  struct stat status, other;
+  struct stat status;
 
-  for (guint i = 0; i < self->paths->len && stat (path, &status) == 0; i++)
-    if (stat (self->paths->pdata[i], &other) == 0 && other.st_dev == status.st_dev &&
-        other.st_ino == status.st_ino)
-      return TRUE;
-  return FALSE;
+  return stat (path, &status) == 0 &&
+         !g_hash_table_add (self->files, g_strdup_printf ("%ju %ju", (uintmax_t) status.st_dev,
+                                                          (uintmax_t) status.st_ino));
 }
 
 static gboolean
@@ -202,7 +231,7 @@ open_file (TachoInput *self, const char *path, GError **error)
     .no_inline = self->spec.hide_inlined,
     .progress = tacho_cli_import_progress,
   };
-  gboolean is_repeat = is_open (self, path);
+  gboolean is_repeat = note_file (self, path);
   TachoReader *reader;
 
   g_ptr_array_add (self->paths, g_strdup (path));
@@ -341,6 +370,18 @@ check_event (TachoInput *self, GError **error)
                      self->spec.event, names->str);
 }
 
+/* Half of the memory that the machine has, or that `ulimit -m` allows. The other half is for what a
+ * verb makes of the profile. */
+static gsize
+find_size_limit (void)
+{
+  guint64 memory = (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
+  struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+
+  getrlimit (RLIMIT_RSS, &limit);
+  return MIN (MIN (memory, limit.rlim_cur) / 2, MAX_PROFILE_SIZE);
+}
+
 TachoProfile *
 tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlags flags,
                             GError **error)
@@ -350,7 +391,17 @@ tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlag
   /* Inputs that are compared need their weights in one unit. */
   if (self->model != NULL)
     tacho_merge_set_decimals (self->merge, tacho_merge_get_decimals (self->model->merge));
-  profile = tacho_profile_new_full (self->merge, self->filter, max_bins, flags);
+  profile = tacho_profile_new_full (self->merge, self->filter, max_bins, flags, find_size_limit ());
+  if (profile == NULL)
+    {
+      g_autofree char *limit = tacho_format_size (find_size_limit ());
+
+      tacho_fail (
+          error, TACHO_ERROR_LIMIT,
+          "the input's distinct stacks take more than %s of memory, the limit here; " READ_LESS,
+          limit);
+      return NULL;
+    }
   if (profile->n_rows == 0 && self->spec.event != NULL && !check_event (self, error))
     return NULL;
   return g_steal_pointer (&profile);

@@ -31,7 +31,7 @@ run (TachoInput *input, char **operands, GStrv source_dirs, gboolean json, GErro
   if (!tacho_input_open (input, operands + 1, error) ||
       (profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL)
     return FALSE;
-  annotation.tree = tree = tacho_tree_new (profile);
+  annotation.tree = tree = tacho_tree_new_full (profile, FALSE, 1);
   annotation.chosen = chosen = tacho_lookup_function (tree, operands[0], error);
   if (chosen == NULL)
     return FALSE;

@@ -31,7 +31,7 @@ tacho_verb_info (const TachoGlobals *globals, int argc, char **argv)
       !tacho_input_open (input, argv + 1, &error))
     return tacho_cli_fail (error);
   profile = tacho_profile_new_full (tacho_input_get_merge (input), tacho_input_get_filter (input),
-                                    0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS);
+                                    0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, G_MAXSIZE);
   if (!layout.is_terminal)
     layout.width = TACHO_UNLIMITED;
   if (json)

@@ -6,6 +6,7 @@
 #include "cli/input/input.h"
 #include "cli/verbs.h"
 #include "report/find-function.h"
+#include "report/views/hot-path.h"
 
 #include <unistd.h>
 
@@ -57,7 +58,8 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
       (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
     return FALSE;
-  report.tree = tree = tacho_tree_new_taskless (profile);
+  report.tree = tree = tacho_tree_new_full (
+      profile, profile->is_folded, options->tree ? report.min_share : TACHO_HOT_PATH_LEAST_SHARE);
   if (options->callers != NULL)
     {
       g_autofree gboolean *chosen = profile->n_rows > 0

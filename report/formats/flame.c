@@ -2,35 +2,12 @@
 #include "report/formats/flame.h"
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "base/units.h"
 #include "report/output/string-table.h"
 #include "report/quality.h"
 #include "report/threads.h"
+#include "report/walk.h"
 #include "report/warnings.h"
-
-/* The tree as it is found: parents come before their children, but not yet in preorder. */
-typedef struct
-{
-  TachoFlame *flame;
-  GArray *nodes;
-  TachoStringTable *keys; /* numbers the processes, by name */
-  guint32 first_keyed;
-} Builder;
-
-typedef struct
-{
-  guint32 process;
-  guint32 copy;
-} Copy;
-
-/* The call tree is over all processes, and each gets its own copy of the nodes that it uses. */
-typedef struct
-{
-  Copy *first;     /* by node; most have just one */
-  TachoMap others; /* from a process and a node */
-  GArray *pending;
-} Copies;
 
 static TachoFlameKind
 kind_of (guint32 marks)
@@ -44,87 +21,40 @@ kind_of (guint32 marks)
   return marks & TACHO_MARK_UNKNOWN ? TACHO_FLAME_UNKNOWN : TACHO_FLAME_INLINED;
 }
 
-static Builder
-start_flame (const TachoProfile *profile, gsize n_rows)
+static TachoFlame *
+start_flame (const TachoProfile *profile)
 {
   const TachoFlameFunction all = { "all", "", "", TACHO_FLAME_PROCESS };
-  Builder builder = {
-    .flame = g_new0 (TachoFlame, 1),
-    .nodes = g_array_new (FALSE, TRUE, sizeof (TachoFlameNode)),
-    .keys = tacho_string_table_new (),
-  };
+  TachoFlame *self = g_new0 (TachoFlame, 1);
 
-  builder.flame->profile = profile;
-  builder.flame->functions = g_array_new (FALSE, FALSE, sizeof (TachoFlameFunction));
-  builder.flame->rows = g_array_sized_new (FALSE, FALSE, sizeof (TachoFlameRow), n_rows);
-  builder.flame->facts = g_ptr_array_new_with_free_func (g_free);
-  builder.flame->notices = g_ptr_array_new_with_free_func (g_free);
-  g_array_append_val (builder.flame->functions, all);
-  g_array_set_size (builder.nodes, 1);
-  return builder;
+  self->profile = profile;
+  self->functions = g_array_new (FALSE, FALSE, sizeof (TachoFlameFunction));
+  self->nodes = g_new0 (TachoFlameNode, 1);
+  self->n_nodes = self->capacity = 1;
+  self->rows = g_array_new (FALSE, FALSE, sizeof (TachoFlameRow));
+  self->facts = g_ptr_array_new_with_free_func (g_free);
+  self->notices = g_ptr_array_new_with_free_func (g_free);
+  g_array_append_val (self->functions, all);
+  return self;
 }
 
 static guint32
-find_function (Builder *builder, const TachoFlameFunction *function)
+add_node (TachoFlame *self, guint32 parent, guint32 function, guint32 marks)
 {
-  guint32 id = builder->first_keyed + tacho_string_table_add (builder->keys, function->name);
-
-  if (id == builder->flame->functions->len)
-    g_array_append_vals (builder->flame->functions, function, 1);
-  return id;
-}
-
-static guint32
-add_node (Builder *builder, guint32 parent, guint32 function, guint32 marks)
-{
-  TachoFlameKind *kind =
-      &g_array_index (builder->flame->functions, TachoFlameFunction, function).kind;
+  TachoFlameKind *kind = &g_array_index (self->functions, TachoFlameFunction, function).kind;
   TachoFlameNode node = {
     .parent = parent,
     .function = function,
-    .origin = builder->nodes->len,
     .inlined = (marks & TACHO_MARK_INLINED) != 0,
-    .truncated = (marks & TACHO_MARK_TRUNCATED) ||
-                 g_array_index (builder->nodes, TachoFlameNode, parent).truncated,
+    .truncated = (marks & TACHO_MARK_TRUNCATED) || self->nodes[parent].truncated,
   };
 
   if (*kind == TACHO_FLAME_INLINED && !node.inlined)
     *kind = TACHO_FLAME_NATIVE;
-  g_array_append_val (builder->nodes, node);
-  return node.origin;
-}
-
-static TachoFlame *
-finish_flame (Builder *builder)
-{
-  TachoFlame *self = builder->flame;
-  const TachoFlameNode *found = &g_array_index (builder->nodes, TachoFlameNode, 0);
-  g_autofree guint32 *descendants = g_new0 (guint32, builder->nodes->len);
-  g_autofree guint32 *places = g_new0 (guint32, builder->nodes->len);
-
-  self->n_nodes = builder->nodes->len;
-  self->nodes = g_new0 (TachoFlameNode, self->n_nodes);
-  for (guint32 id = self->n_nodes; id-- > 1;)
-    descendants[found[id].parent] += descendants[id] + 1;
-  /* Each child takes the last part of the room that is left below its parent. */
-  for (guint32 id = 1; id < self->n_nodes; id++)
-    {
-      guint32 parent = found[id].parent;
-
-      descendants[parent] -= descendants[id] + 1;
-      places[id] = places[parent] + 1 + descendants[parent];
-      self->nodes[places[id]] = found[id];
-      self->nodes[places[id]].parent = places[parent];
-    }
-  for (guint i = 0; i < self->rows->len; i++)
-    {
-      TachoFlameRow *row = &g_array_index (self->rows, TachoFlameRow, i);
-
-      row->node = places[row->node];
-    }
-  g_array_unref (builder->nodes);
-  tacho_string_table_free (builder->keys);
-  return self;
+  if (self->n_nodes == self->capacity)
+    self->nodes = g_renew (TachoFlameNode, self->nodes, self->capacity *= 2);
+  self->nodes[self->n_nodes] = node;
+  return self->n_nodes++;
 }
 
 static void
@@ -186,99 +116,90 @@ add_facts (TachoFlame *self)
     g_ptr_array_add (self->facts, g_strdup ("filtered"));
 }
 
-static guint32
-find_copy (const Copies *copies, guint32 process, guint32 node)
-{
-  if (copies->first[node].process == 0 || copies->first[node].process == process)
-    return copies->first[node].copy;
-  return tacho_map_get (&copies->others, tacho_map_key (process, node));
-}
-
-/* Returns the copy of a node of @tree below the node @process. */
-static guint32
-copy_path (Builder *builder, const TachoTree *tree, guint32 node, guint32 process, Copies *copies)
-{
-  guint32 copy = 0;
-
-  g_array_set_size (copies->pending, 0);
-  for (; node != 0 && (copy = find_copy (copies, process, node)) == 0;
-       node = tree->nodes[node].parent)
-    g_array_append_val (copies->pending, node);
-  if (node == 0)
-    copy = process;
-  for (guint i = copies->pending->len; i-- > 0;)
-    {
-      node = g_array_index (copies->pending, guint32, i);
-      copy = add_node (builder, copy, tree->nodes[node].function, tree->nodes[node].marks);
-      if (copies->first[node].process == 0)
-        copies->first[node] = (Copy){ process, copy };
-      else
-        tacho_map_set (&copies->others, tacho_map_key (process, node), copy);
-    }
-  return copy;
-}
-
-/* Returns the node of each task's process. */
+/* Adds a function for each name of a process, and returns that of each task. */
 static guint32 *
-add_processes (Builder *builder, const TachoProfile *profile)
+add_processes (TachoFlame *self)
 {
-  g_autoptr (GArray) tasks = tacho_rank_tasks (profile);
-  guint32 *nodes = g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
+  const TachoDict *dict = self->profile->dict;
+  g_autoptr (GArray) tasks = tacho_rank_tasks (self->profile);
+  g_autoptr (TachoStringTable) names = tacho_string_table_new ();
+  guint32 *functions = g_new0 (guint32, tacho_dict_count (dict, TACHO_TABLE_TASKS));
+  guint32 last_other = self->functions->len - 1;
 
-  builder->first_keyed = builder->flame->functions->len - 1;
   for (guint i = 0; i < tasks->len; i++)
     {
       TachoId task = g_array_index (tasks, TachoId, i);
-      TachoFlameFunction process = { tacho_task_get_process_name (profile->dict, task), "", "",
+      TachoFlameFunction process = { tacho_task_get_process_name (dict, task), "", "",
                                      TACHO_FLAME_PROCESS };
-      guint32 function = find_function (builder, &process);
 
-      /* These are the first nodes, so they are numbered like their functions. */
-      nodes[task] = function - builder->first_keyed;
-      if (nodes[task] == builder->nodes->len)
-        add_node (builder, 0, function, 0);
+      functions[task] = last_other + tacho_string_table_add (names, process.name);
+      if (functions[task] == self->functions->len)
+        g_array_append_val (self->functions, process);
     }
-  return nodes;
+  return functions;
+}
+
+static void
+enter_node (TachoCall *path, guint depth, gpointer flame)
+{
+  path[depth].number =
+      add_node (flame, path[depth - 1].number, path[depth].function, path[depth].marks);
+}
+
+static void
+meet_row (gsize index, const TachoCall *leaf, gpointer flame)
+{
+  TachoFlame *self = flame;
+  const TachoRow *row = &self->profile->rows[index];
+
+  g_array_index (self->rows, TachoFlameRow, index) =
+      (TachoFlameRow){ row->bin, row->task, leaf->number, row->amount };
 }
 
 TachoFlame *
 tacho_flame_new (const TachoProfile *profile)
 {
-  g_autoptr (TachoTree) tree = tacho_tree_new (profile);
-  g_autoptr (GArray) pending = g_array_new (FALSE, FALSE, sizeof (guint32));
-  g_autofree Copy *first = g_new0 (Copy, tree->n_nodes);
-  Copies copies = { .first = first, .pending = pending };
+  TachoFlame *self = start_flame (profile);
   g_autofree guint32 *processes = NULL;
-  Builder builder = start_flame (profile, profile->n_rows);
 
   for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
     {
       const TachoFunction *from = tacho_frames_get_function (profile->frames, id);
       TachoFlameFunction function = { from->name, from->path, from->source, kind_of (from->marks) };
 
-      g_array_append_val (builder.flame->functions, function);
+      g_array_append_val (self->functions, function);
     }
-  processes = add_processes (&builder, profile);
-  for (gsize i = 0; i < profile->n_rows; i++)
-    {
-      const TachoRow *from = &profile->rows[i];
-      TachoFlameRow row = { .bin = from->bin, .task = from->task, .amount = from->amount };
+  self->title = tacho_profile_dup_title (profile);
+  add_facts (self);
+  add_notices (self, profile, "");
+  processes = add_processes (self);
+  g_array_set_size (self->rows, profile->n_rows);
+  tacho_walk (profile, processes, &(TachoVisitor){ enter_node, NULL, meet_row }, self);
+  return self;
+}
 
-      row.node = copy_path (&builder, tree, tree->row_nodes[i], processes[row.task], &copies);
-      g_array_append_val (builder.flame->rows, row);
+static void
+add_diff_nodes (TachoFlame *self, const TachoDiff *diff)
+{
+  guint32 parent = 0;
+
+  self->origins = g_new0 (guint32, diff->n_nodes);
+  for (guint32 id = diff->nodes[0].first_child; id != 0;)
+    {
+      const TachoDiffEntry *entry = &diff->nodes[id].entry;
+
+      parent = add_node (self, parent, entry->function + 1, entry->marks);
+      self->origins[parent] = id;
+      for (id = diff->nodes[id].first_child; id == 0 && parent != 0;
+           parent = self->nodes[parent].parent)
+        id = diff->nodes[self->origins[parent]].next_sibling;
     }
-  tacho_map_clear (&copies.others);
-  builder.flame->title = tacho_profile_dup_title (profile);
-  add_facts (builder.flame);
-  add_notices (builder.flame, profile, "");
-  return finish_flame (&builder);
 }
 
 TachoFlame *
 tacho_flame_new_for_diff (const TachoDiff *diff)
 {
-  Builder builder = start_flame (diff->profiles[1], diff->n_nodes);
-  TachoFlame *self = builder.flame;
+  TachoFlame *self = start_flame (diff->profiles[1]);
   g_autofree char *before = tacho_profile_dup_title (diff->profiles[0]);
   g_autofree char *after = tacho_profile_dup_title (diff->profiles[1]);
   char *caution = tacho_diff_dup_caution (diff);
@@ -288,13 +209,11 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
        entry++)
     g_array_index (self->functions, TachoFlameFunction, entry->function + 1) =
         (TachoFlameFunction){ entry->name, entry->library, "", kind_of (entry->marks) };
-  for (guint32 id = 1; id < diff->n_nodes; id++)
-    add_node (&builder, diff->nodes[id].parent, diff->nodes[id].entry.function + 1,
-              diff->nodes[id].entry.marks);
+  add_diff_nodes (self, diff);
   for (guint32 side = 0; side < 2; side++)
     for (guint32 id = 0; id < diff->n_nodes; id++)
       {
-        TachoFlameRow row = { side, 0, id, diff->nodes[id].entry.self.amount[side] };
+        TachoFlameRow row = { side, 0, id, diff->nodes[self->origins[id]].entry.self.amount[side] };
 
         if (row.amount.count > 0)
           g_array_append_val (self->rows, row);
@@ -308,7 +227,7 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
     g_ptr_array_add (self->notices, caution);
   add_side (self, diff->profiles[0], "before, ");
   add_side (self, diff->profiles[1], "after, ");
-  return finish_flame (&builder);
+  return self;
 }
 
 void
@@ -319,6 +238,7 @@ tacho_flame_free (TachoFlame *self)
   g_ptr_array_unref (self->facts);
   g_ptr_array_unref (self->notices);
   g_free (self->nodes);
+  g_free (self->origins);
   g_free (self->title);
   g_free (self);
 }

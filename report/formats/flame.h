@@ -29,10 +29,9 @@ typedef struct
 typedef struct
 {
   guint32 parent;
-  guint32 function;
-  guint32 origin; /* in a diff, its TachoDiffNode */
-  guint8 inlined;
-  guint8 truncated; /* it is "[truncated]" or below that */
+  guint32 function : 30;
+  guint32 inlined : 1;
+  guint32 truncated : 1; /* it is "[truncated]" or below that */
 } TachoFlameNode;
 
 typedef struct
@@ -50,7 +49,9 @@ typedef struct
   GArray *functions;           /* of TachoFlameFunction */
   TachoFlameNode *nodes;
   guint32 n_nodes;
-  GArray *rows; /* of TachoFlameRow, by bin; their tasks are those of the profile */
+  gsize capacity;
+  guint32 *origins; /* in a diff, the TachoDiffNode of each node */
+  GArray *rows;     /* of TachoFlameRow, by bin; their tasks are those of the profile */
   char *title;
   GPtrArray *facts;   /* short phrases for the heading */
   GPtrArray *notices; /* sentences */

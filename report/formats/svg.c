@@ -13,6 +13,11 @@
 #define CHARACTER_WIDTH 6.7 /* of a monospace font at 11 px */
 #define LEAST_BOX_WIDTH 0.25
 #define MAX_ROWS 1000
+#define MAX_NAME_LENGTH 2000
+
+/* Browsers take seconds to draw more, and minutes for what deep and varied stacks would give. */
+#define MAX_BOXES_SIZE 8000000
+#define BOX_MARKUP_SIZE 150
 
 typedef struct
 {
@@ -97,6 +102,39 @@ compare_boxes (gconstpointer a, gconstpointer b, gpointer data)
                                        : (x < y) - (x > y);
 }
 
+static int
+compare_widths (gconstpointer a, gconstpointer b, gpointer data)
+{
+  const Picture *self = data;
+  double x = self->widths[((const Box *) a)->node], y = self->widths[((const Box *) b)->node];
+
+  return x != y ? (x < y) - (x > y) : compare_boxes (a, b, data);
+}
+
+/* No box is wider than its caller, so the callers of those kept are kept too. */
+static void
+keep_widest (Picture *self)
+{
+  const TachoFlame *flame = self->flame;
+  g_autoptr (GString) names = g_string_new (NULL);
+  guint kept = 0;
+
+  g_array_sort_with_data (self->boxes, compare_widths, self);
+  for (; kept < self->boxes->len && names->len + kept * BOX_MARKUP_SIZE < MAX_BOXES_SIZE; kept++)
+    {
+      guint32 function = flame->nodes[g_array_index (self->boxes, Box, kept).node].function;
+
+      append_clipped (names, g_array_index (flame->functions, TachoFlameFunction, function).name,
+                      MAX_NAME_LENGTH);
+    }
+  if (kept < self->boxes->len)
+    g_ptr_array_add (
+        flame->notices,
+        g_strdup_printf ("Only the widest %u of %u boxes are drawn: the html format shows all.",
+                         kept, self->boxes->len));
+  g_array_set_size (self->boxes, kept);
+}
+
 /* Returns the number of rows that the boxes would need. The widest child stands first. */
 static guint
 lay_out (Picture *self)
@@ -116,6 +154,7 @@ lay_out (Picture *self)
         if (box.depth < MAX_ROWS)
           g_array_append_val (self->boxes, box);
       }
+  keep_widest (self);
   g_array_sort_with_data (self->boxes, compare_boxes, self);
   for (guint i = 1; i < self->boxes->len; i++)
     {
@@ -170,12 +209,12 @@ write_box (const Picture *self, const Box *box, guint top)
   guint y = top + box->depth * ROW_HEIGHT;
   GString *svg = tacho_output_get_buffer (self->out);
 
-  append_clipped (g_string_append (svg, "<g><title>"), function->name, 2000);
+  append_clipped (g_string_append (svg, "<g><title>"), function->name, MAX_NAME_LENGTH);
   if (flame->diff != NULL && *function->path != '\0')
     append_clipped (g_string_append (svg, " in "), function->path, 200);
   if (flame->diff != NULL)
-    colour = describe_change (svg, flame->diff, &flame->diff->nodes[node->origin].entry.total,
-                              &paleness);
+    colour = describe_change (
+        svg, flame->diff, &flame->diff->nodes[flame->origins[box->node]].entry.total, &paleness);
   else
     g_string_append_printf (svg, " (%" G_GUINT64_FORMAT " samples, %.2f%%)",
                             self->totals[box->node].count, 100 * width / INNER_WIDTH);
@@ -252,7 +291,8 @@ write_picture (TachoFlame *flame, TachoOutput *out)
                      g_strdup_printf ("Only %d of %u rows are drawn: the html format shows all.",
                                       MAX_ROWS, rows));
   top = append_heading (heading, flame);
-  height = top + MIN (rows, MAX_ROWS) * ROW_HEIGHT + MARGIN;
+  rows = boxes->len > 0 ? g_array_index (boxes, Box, boxes->len - 1).depth + 1 : 0;
+  height = top + rows * ROW_HEIGHT + MARGIN;
   tacho_output_printf (out,
                        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/views/hot-path.h"
 
-#define LEAST_SHARE 0.05
 #define MOST_START_UP_FRAMES 5
 #define INDENT 9 /* a share and two spaces */
 #define ARROW " > "
@@ -16,8 +15,9 @@ tacho_hot_path_find (const TachoTree *tree)
     {
       const TachoNode *node = &tree->nodes[id];
 
-      if (node->parent != 0 && (node->total.weight < tree->nodes[node->parent].self.weight ||
-                                tacho_profile_share (tree->profile, node->total) < LEAST_SHARE))
+      if (node->parent != 0 &&
+          (node->total.weight < tree->nodes[node->parent].self.weight ||
+           tacho_profile_share (tree->profile, node->total) < TACHO_HOT_PATH_LEAST_SHARE))
         break;
       g_array_append_val (path, id);
     }

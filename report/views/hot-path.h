@@ -5,6 +5,8 @@
 #include "report/output/terminal-text.h"
 #include "report/tree.h"
 
+#define TACHO_HOT_PATH_LEAST_SHARE 0.05
+
 /* Of guint32: its nodes, from the outermost to where the time is spent or scatters. */
 GArray *tacho_hot_path_find (const TachoTree *tree);
 

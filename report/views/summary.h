@@ -18,7 +18,7 @@ void tacho_summary_append_heading (GString *out, const TachoLayout *layout,
 int tacho_summary_append_notes (GString *out, const TachoLayout *layout, const char *label,
                                 const GPtrArray *notes, int max_lines);
 
-/* The members from "title" to "gaps" that docs/using/reports.md lists. */
+/* The members from "title" to "gaps" that docs/reference/json.md lists. */
 void tacho_summary_add_json (TachoJson *json, const TachoProfile *profile);
 
 void tacho_summary_add_notes (TachoJson *json, const char *key, const GPtrArray *notes);
