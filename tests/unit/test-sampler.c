@@ -34,6 +34,7 @@ typedef struct
   TachoSampler *sampler;
   pid_t child;
   int orders, answers; /* pipes: the child does one round of its work for each byte */
+  int fault_counter;
   sem_t unblock;
   gboolean has_blocked;
 
@@ -103,6 +104,7 @@ set_up (Fixture *fixture, gconstpointer kind)
         (guint) MIN (MAX_FREQUENCY, tacho_read_kernel_setting ("perf_event_max_sample_rate", 1)),
     .early_data = fixture,
   };
+  fixture->fault_counter = -1;
   sem_init (&fixture->unblock, 0, 0);
 }
 
@@ -114,6 +116,7 @@ tear_down (Fixture *fixture, gconstpointer kind)
   waitpid (fixture->child, NULL, 0);
   tacho_close (&fixture->orders);
   tacho_close (&fixture->answers);
+  tacho_close (&fixture->fault_counter);
 }
 
 static void
@@ -142,6 +145,10 @@ serve (int orders, int answers, void (*work) (guint round))
 static gboolean
 start (Fixture *fixture, void (*work) (guint round))
 {
+  const struct perf_event_attr faults = { .type = PERF_TYPE_SOFTWARE,
+                                          .size = sizeof faults,
+                                          .config = PERF_COUNT_SW_PAGE_FAULTS,
+                                          .exclude_kernel = geteuid () != 0 };
   g_autoptr (GError) error = NULL;
   int orders[2], answers[2];
 
@@ -166,8 +173,22 @@ start (Fixture *fixture, void (*work) (guint round))
       return FALSE;
     }
   g_assert_no_error (error);
+  fixture->fault_counter = tacho_perf_open (&faults, fixture->child, -1, 0);
   g_assert_true (tacho_sampler_start (fixture->sampler, NULL));
   return TRUE;
+}
+
+/* The child also faults when the kernel has reclaimed or moved one of its pages. Such a stray fault
+ * can be counted as lost, and a burst of them makes the kernel skip faults to keep to the rate. So
+ * @count must be exact unless the kernel has counted more faults than the child meant to make. */
+static void
+assert_fault_count (Fixture *fixture, guint64 count, guint64 meant)
+{
+  guint64 made;
+
+  g_assert_cmpint (read (fixture->fault_counter, &made, sizeof made), ==, sizeof made);
+  g_assert_cmpuint (count, <=, made);
+  g_assert_cmpuint (count + (made - meant), >=, meant);
 }
 
 static const TachoRecord *
@@ -217,11 +238,10 @@ test_late_mmap (Fixture *fixture, gconstpointer kind)
       last = record->mmap;
     else if (is_marked (record))
       {
-        g_assert_cmpuint (fixture->samples, ==, fixture->mappings);
         g_assert_cmphex (record->sample.user.regs[PERF_REG_X86_DX] - last.runtime_addr, <,
                          last.size);
       }
-  g_assert_cmpuint (fixture->samples, ==, N_MAPPINGS);
+  assert_fault_count (fixture, fixture->samples, N_MAPPINGS);
 }
 
 static UNWATCHED void
@@ -252,7 +272,8 @@ assert_overload_counted (Fixture *fixture)
   while (next (fixture) != NULL)
     continue;
   g_assert_cmpuint (fixture->losses[TACHO_LOST_SAMPLES], >, N_OVERLOAD_FAULTS / 4);
-  g_assert_cmpuint (fixture->samples + fixture->losses[TACHO_LOST_SAMPLES], ==, N_OVERLOAD_FAULTS);
+  assert_fault_count (fixture, fixture->samples + fixture->losses[TACHO_LOST_SAMPLES],
+                      N_OVERLOAD_FAULTS);
   g_assert_cmpuint (fixture->mappings, ==, N_MAPPINGS);
   g_assert_cmpuint (fixture->losses[TACHO_LOST_PROCESS_RECORDS], ==, 0);
 }
