@@ -210,12 +210,6 @@ tacho_jit_code_find_between (TachoJitCode *self, guint64 runtime_addr, gint64 fi
 }
 
 guint32
-tacho_jit_code_find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns)
-{
-  return tacho_jit_code_find_between (self, runtime_addr, time_ns, time_ns);
-}
-
-guint32
 tacho_jit_code_find_only (TachoJitCode *self, guint64 runtime_addr)
 {
   return tacho_jit_code_find_between (self, runtime_addr, G_MININT64, G_MAXINT64);

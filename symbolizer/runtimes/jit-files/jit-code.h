@@ -39,10 +39,8 @@ void tacho_jit_code_free (TachoJitCode *self);
 /* Copies @entry, whose strings and lines may be those of an earlier one. Later entries win. */
 void tacho_jit_code_add (TachoJitCode *self, const TachoJitEntry *entry);
 
-/* The id of the entry that held @runtime_addr at @time_ns, TACHO_JIT_AMBIGUOUS, or 0. */
-guint32 tacho_jit_code_find (TachoJitCode *self, guint64 runtime_addr, gint64 time_ns);
-
-/* The same for some time from @first_ns to @last_ns. */
+/* The id of the entry that held @runtime_addr at some time from @first_ns to @last_ns,
+ * TACHO_JIT_AMBIGUOUS, or 0. */
 guint32 tacho_jit_code_find_between (TachoJitCode *self, guint64 runtime_addr, gint64 first_ns,
                                      gint64 last_ns);
 
