@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading machine code must give the rules that the compiler wrote down for it. */
 #include "base/io.h"
-#include "symbolizer/unwind/cfi.h"
+#include "symbolizer/unwind/cfi-rule.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
