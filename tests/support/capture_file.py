@@ -1,4 +1,4 @@
-"""Writes captures as docs/reference/capture-format.md describes them, with any weights and description."""
+"""Writes captures as capture-format.md describes them, with any weights and description."""
 
 import struct
 import zlib

@@ -24,7 +24,11 @@ class Tab:
     """Calling it calls a method of Playwright's page. Any error or request in the page raises."""
 
     def __init__(self) -> None:
-        command = ["node", str(Path(__file__).with_name("driver.js")), str(shutil.which("chromium"))]
+        command = [
+            "node",
+            str(Path(__file__).with_name("driver.js")),
+            str(shutil.which("chromium")),
+        ]
         self.driver = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
