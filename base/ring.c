@@ -378,3 +378,11 @@ tacho_ring_commit (TachoRing *self, guint32 type, gsize size)
   self->write_position += sizeof header + round_up (size, sizeof header);
   store_release (self->head, self->write_position);
 }
+
+gboolean
+tacho_ring_is_empty (const TachoRing *self)
+{
+  guint64 tail = load_acquire (self->tail);
+
+  return tail == load_acquire (self->head);
+}

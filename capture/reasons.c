@@ -28,6 +28,7 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                              "not unwound: its user's stacks had used up their share of the "
                              "history",
                              "raise MaxSize or MaxUserShare in tachod.conf" },
+  [TACHO_END_BACKLOG] = { "backlog", "stored before its worker came to it", "lower the rate" },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {

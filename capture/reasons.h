@@ -23,6 +23,7 @@ typedef enum
   TACHO_END_DAMAGED,       /* its definition was in a damaged part of the capture */
   TACHO_END_IMPORTED,      /* cut short in the file that it was imported from */
   TACHO_END_OVER_SHARE,    /* not unwound, since its user had used up her share of the history */
+  TACHO_END_BACKLOG,       /* it had to be stored before its worker came to it */
   TACHO_N_ENDS,
 } TachoEnd;
 

@@ -6,6 +6,7 @@ collector_sources = files(
   'quota.c',
   'recording-meta.c',
   'recording.c',
+  'stack-store.c',
   'survivors.c',
   'files/blocking-io.c',
   'files/held-file.c',
@@ -13,6 +14,7 @@ collector_sources = files(
   'files/pins.c',
   'kernel/kallsyms.c',
   'kernel/kernel-names.c',
+  'sampling/batch-clock.c',
   'sampling/cgroup-watch.c',
   'sampling/coverage.c',
   'sampling/cpu-collector.c',
@@ -45,7 +47,9 @@ collector_sources = files(
   'workers/source-sums.c',
   'workers/space-sync.c',
   'workers/supervisor.c',
-  'workers/user-workers.c',
+  'workers/unwinding-worker.c',
+  'workers/inliner.c',
+  'workers/worker-files.c',
   'workers/worker-process.c',
 )
 collector_deps = [

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/outbox.h"
 
+#include "base/map.h"
+
 #define FIRST_CAPACITY 256
-#define MAX_CAPACITY 131072
+#define MAX_CAPACITY 262144
 
 struct TachoOutbox
 {
@@ -40,6 +42,14 @@ entry_of (TachoOutbox *self, guint64 cookie)
 }
 
 static void
+deliver (TachoOutbox *self, TachoOutgoing *entry)
+{
+  if (!entry->is_delivered)
+    self->deliver (entry, self->data);
+  entry->is_delivered = TRUE;
+}
+
+static void
 grow (TachoOutbox *self)
 {
   TachoOutgoing *entries = g_new (TachoOutgoing, 2 * self->capacity);
@@ -57,7 +67,7 @@ tacho_outbox_add (TachoOutbox *self, const TachoOutgoing *outgoing)
   if (self->end - self->first == self->capacity)
     tacho_outbox_deliver (self, FALSE);
   if (self->end - self->first == MAX_CAPACITY)
-    self->deliver (entry_of (self, self->first++), self->data);
+    deliver (self, entry_of (self, self->first++));
   else if (self->end - self->first == self->capacity)
     grow (self);
   *entry_of (self, self->end) = *outgoing;
@@ -74,6 +84,27 @@ gboolean
 tacho_outbox_deliver (TachoOutbox *self, gboolean all)
 {
   while (self->first < self->end && (all || entry_of (self, self->first)->is_ready))
-    self->deliver (entry_of (self, self->first++), self->data);
+    deliver (self, entry_of (self, self->first++));
   return self->first == self->end;
+}
+
+void
+tacho_outbox_pass_overdue (TachoOutbox *self, gint64 overdue_ns)
+{
+  TachoMap held_up = { 0 }; /* the users whose events keep their order behind an overdue sample */
+
+  for (guint64 cookie = self->first; cookie < self->end; cookie++)
+    {
+      TachoOutgoing *entry = entry_of (self, cookie);
+
+      if (tacho_map_get (&held_up, entry->uid) != 0)
+        continue;
+      if (entry->is_ready)
+        deliver (self, entry);
+      else if (entry->event.time_ns < overdue_ns)
+        tacho_map_set (&held_up, entry->uid, TRUE);
+      else
+        break;
+    }
+  tacho_map_clear (&held_up);
 }

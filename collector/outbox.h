@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Holds events until the workers have unwound the samples among them, so that they reach the
- * writer in the order in which they came. */
+ * writer in the order in which they came. Only a sample that is overdue lets other users' events
+ * pass, so that a stuck worker holds up nobody else. */
 #pragma once
 
 #include "capture/event.h"
@@ -10,9 +11,10 @@ typedef struct
 {
   TachoEvent event;
   TachoId kernel_frames;
-  guint32 uid; /* whose quota a sample counts against */
+  guint32 uid; /* whose it is */
   TachoDepth depth;
   gboolean is_ready;
+  gboolean is_delivered; /* for the outbox itself */
 } TachoOutgoing;
 
 typedef struct TachoOutbox TachoOutbox;
@@ -31,3 +33,6 @@ TachoOutgoing *tacho_outbox_find (TachoOutbox *self, guint64 cookie);
 /* Delivers the oldest entries as far as they are ready, or with @all whether they are or not.
  * Returns whether that left it empty. */
 gboolean tacho_outbox_deliver (TachoOutbox *self, gboolean all);
+
+/* Also delivers what waits only for samples of other users from before @overdue_ns. */
+void tacho_outbox_pass_overdue (TachoOutbox *self, gint64 overdue_ns);

@@ -2,16 +2,22 @@
 #include "collector/pipeline.h"
 
 #include "base/clock.h"
+#include "base/io.h"
 #include "base/map.h"
 #include "collector/labels.h"
 #include "collector/outbox.h"
 #include "collector/workers/pool.h"
 
-#define QUEUE_SIZE (2 * 1024 * 1024)
+#include <sys/epoll.h>
+
+/* For the stacks that wait for workers. They take memory only while they do. */
+#define STACKS_BUDGET (128 * 1024 * 1024)
+#define STACKS_BUDGET_PER_CPU (2 * 1024 * 1024)
 #define DICT_LIMIT (16 * 1024 * 1024)
 #define ALWAYS_ON_DICT_LIMIT (12 * 1024 * 1024)
 #define UNSAMPLED "[not sampled]"
 #define RECORDS_PER_ROUND 256
+#define OVERDUE_NS (500 * TACHO_NS_PER_MS)
 #define SETTLE_NS (2 * TACHO_NS_PER_SECOND)
 
 /* Every worker has a watchdog, so this only bounds one that is slow without being stuck. */
@@ -25,7 +31,7 @@ struct TachoPipeline
   TachoContext context;
   TachoLookahead *lookahead; /* NULL for the past */
   TachoTracker *tracker;
-  TachoLanes *lanes;
+  TachoPool *pool;
   TachoLabels *labels;
   TachoOutbox *outbox;
   TachoWriter *writer;
@@ -35,6 +41,8 @@ struct TachoPipeline
   guint64 n_given;     /* samples, to the current writer */
   guint64 n_unwritten; /* samples, by earlier writers, and not yet owned up to */
   guint64 n_records;
+  gint64 overdue_ns; /* samples from before this were fed at least OVERDUE_NS ago */
+  gint64 next_overdue_ns;
   gint64 now_ns;              /* of the record being fed */
   TachoSampleRecord withheld; /* the kind and weight of others' samples, not yet owned up to */
   gint64 withheld_told_ns;
@@ -79,7 +87,7 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
     {
       /* During exec or exit the user stack is gone, so keep only the kernel's frames. */
       if (tacho_end_is_truncated (event.sample.end) &&
-          event.sample.end != TACHO_END_WORKER_FAILED &&
+          event.sample.end != TACHO_END_WORKER_FAILED && outgoing->is_ready &&
           (event.sample.stack == 0 ||
            tacho_dict_stack (self->context.dict, event.sample.stack)->caller == 0) &&
           has_function (self, outgoing->kernel_frames, between_programs))
@@ -123,7 +131,8 @@ charge_quota (TachoPipeline *self, gboolean starts_anew)
 static void
 post (TachoPipeline *self, const TachoEvent *event)
 {
-  tacho_outbox_add (self->outbox, &(TachoOutgoing){ .event = *event, .is_ready = TRUE });
+  tacho_outbox_add (self->outbox,
+                    &(TachoOutgoing){ *event, .uid = TACHO_NO_UID, .is_ready = TRUE });
 }
 
 static void
@@ -160,13 +169,13 @@ on_note (gpointer data, const char *key, const char *text)
 static void
 on_pin_forgotten (TachoPin *pin, gpointer data)
 {
-  tacho_lanes_forget (((TachoPipeline *) data)->lanes, pin);
+  tacho_pool_forget (((TachoPipeline *) data)->pool, pin);
 }
 
 static void
 on_retired (gpointer data, TachoProcess *process)
 {
-  tacho_lanes_retire (((TachoPipeline *) data)->lanes, process);
+  tacho_pool_retire (((TachoPipeline *) data)->pool, process);
 }
 
 /* Returns whether this thread belongs in the capture. @sample may be NULL. */
@@ -182,8 +191,8 @@ identify (TachoPipeline *self, TachoThread *thread, const TachoSampleRecord *sam
   if (sample != NULL)
     tacho_process_take_dumpable (process, sample->dumpable);
 
-  /* The history shows a sample to its owner, so there a likely owner is not enough. */
-  if (sample != NULL && options->always_on && process->pid > 0)
+  /* The daemon shows a sample to its owner, so there a likely owner is not enough. */
+  if (sample != NULL && (options->always_on || options->one_owner) && process->pid > 0)
     tacho_process_prove_owner (process, sample,
                                (TachoSighting){ process->pid, thread->tid, self->now_ns, 0 },
                                self->lookahead);
@@ -197,7 +206,8 @@ post_process_event (TachoPipeline *self, TachoThread *thread, TachoEvent *event)
     return;
   event->time_ns = self->now_ns;
   event->task = tacho_labels_add_task (self->labels, thread, 0);
-  post (self, event);
+  tacho_outbox_add (self->outbox, &(TachoOutgoing){ *event, .uid = thread->process->status.uid,
+                                                    .is_ready = TRUE });
 }
 
 static void
@@ -238,15 +248,18 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
     .note = on_note,
     .data = self,
   };
-  if (context->options.worker.queue_size == 0)
-    context->options.worker.queue_size = QUEUE_SIZE;
+  context->stacks = tacho_stack_stores_new (STACKS_BUDGET + (gsize) g_get_num_processors () *
+                                                                STACKS_BUDGET_PER_CPU);
+  context->epoll_fd = epoll_create1 (EPOLL_CLOEXEC);
+  epoll_ctl (context->epoll_fd, EPOLL_CTL_ADD, tacho_blocking_io_get_fd (context->io),
+             &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
   context->pins =
       tacho_pins_new (options->past, options->always_on, context->io, on_pin_forgotten, self);
   if (options->past == NULL)
     self->lookahead = tacho_lookahead_new ();
   self->tracker =
       tacho_tracker_new (context->pins, self->lookahead, options->partial_view, &callbacks, self);
-  self->lanes = tacho_lanes_new (context);
+  self->pool = tacho_pool_new (context);
   self->labels = tacho_labels_new (context);
   self->outbox = tacho_outbox_new (deliver, self);
   self->n_unwritten = options->n_unwritten;
@@ -258,12 +271,14 @@ tacho_pipeline_free (TachoPipeline *self)
 {
   g_clear_pointer (&self->writer, tacho_writer_free);
   g_clear_pointer (&self->tracker, tacho_tracker_free);
-  tacho_lanes_free (self->lanes);
+  tacho_pool_free (self->pool);
   tacho_outbox_free (self->outbox);
   tacho_labels_free (self->labels);
   g_clear_pointer (&self->lookahead, tacho_lookahead_free);
   tacho_pins_free (self->context.pins);
   tacho_blocking_io_free (self->context.io);
+  tacho_stack_stores_free (self->context.stacks);
+  tacho_close (&self->context.epoll_fd);
   tacho_dict_unref (self->context.dict);
   g_free (self);
 }
@@ -303,11 +318,9 @@ tacho_pipeline_get_writer (TachoPipeline *self)
  * frames after the worker would still let them fill the dictionary, and each new dictionary makes
  * the writer store everybody's stacks again. */
 static const TachoRecord *
-apply_quota (TachoPipeline *self, const TachoProcess *process, const TachoRecord *record,
-             TachoRecord *shallow, TachoOutgoing *outgoing)
+apply_quota (TachoPipeline *self, const TachoRecord *record, TachoRecord *shallow,
+             TachoOutgoing *outgoing)
 {
-  /* Not the owner, which anybody can turn into root by making her process not dumpable. */
-  outgoing->uid = process->status.uid;
   if (!outgoing->is_ready)
     outgoing->depth = tacho_quota_get_depth (self->context.options.quota, outgoing->uid);
   if (outgoing->depth == TACHO_DEPTH_WHOLE)
@@ -315,6 +328,7 @@ apply_quota (TachoPipeline *self, const TachoProcess *process, const TachoRecord
   outgoing->event.sample.end = TACHO_END_OVER_SHARE;
   outgoing->is_ready = outgoing->depth == TACHO_DEPTH_NONE;
   *shallow = *record;
+  shallow->sample.stored = NULL;
   shallow->sample.user.n_copies = 0;
   shallow->sample.user.n_chain = MIN (record->sample.user.n_chain, 1);
   return shallow;
@@ -347,15 +361,24 @@ serves_interrupt (TachoPipeline *self, const TachoSampleRecord *sample, TachoId 
   return sample->uid != TACHO_NO_UID || has_function (self, kernel_frames, functions);
 }
 
-/* It is a sample like any other, so that every reader's total is the true one. */
+/* It is a sample like any other, so that every reader's total is the true one. @pid is 0 unless
+ * the time can be only one process's. */
 static void
-post_unsampled (TachoPipeline *self, const TachoSampleRecord *sample)
+post_unsampled (TachoPipeline *self, gint32 pid, const TachoSampleRecord *sample)
 {
   TachoDict *dict = self->context.dict;
   TachoId name = tacho_dict_add_string (dict, UNSAMPLED);
   TachoTask task = { .owner = TACHO_NO_UID, .comm = name, .process = name };
 
   task.host = tacho_dict_add_string (dict, g_get_host_name ());
+  if (pid != 0)
+    {
+      TachoThread *thread = tacho_tracker_adopt (self->tracker, pid, self->now_ns, FALSE);
+
+      task = *tacho_dict_task (dict, tacho_labels_add_task (self->labels, thread, 0));
+      task.tid = 0;
+      task.comm = task.process;
+    }
   post (self, &(TachoEvent){ .type = TACHO_EVENT_SAMPLE,
                              .time_ns = self->now_ns,
                              .task = tacho_dict_add_task (dict, &task),
@@ -370,10 +393,12 @@ post_withheld (TachoPipeline *self)
 {
   if (self->withheld.weight > 0)
     {
-      post_unsampled (self, &self->withheld);
-      on_note (self, "not-sampled",
-               "The row " UNSAMPLED " is the time of programs that you may not inspect, such "
-               "as setuid ones; run with sudo.");
+      post_unsampled (self, 0, &self->withheld);
+      on_note (
+          self, "not-sampled",
+          "The row " UNSAMPLED
+          " is the time of programs that the service could not prove to be yours to inspect, such "
+          "as setuid ones and those that are not dumpable; run with sudo, or try --sampler perf.");
     }
   self->withheld.weight = 0;
   self->withheld_told_ns = self->now_ns;
@@ -407,6 +432,9 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
   outgoing.event.sample.weight = sample->weight;
   outgoing.event.sample.count = 1;
 
+  /* Not the owner, which anybody can turn into root by making her process not dumpable. */
+  outgoing.uid = thread->process->status.uid;
+
   if (!has_user_stack (self, thread, sample))
     outgoing.event.sample.end = TACHO_END_KERNEL_THREAD;
   else if (record->is_unwatched)
@@ -416,19 +444,20 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
         self->lookahead != NULL ? TACHO_END_NO_REGISTERS : TACHO_END_UNSTATED;
   else
     {
-      outgoing.event.sample.end = TACHO_END_WORKER_FAILED;
+      outgoing.event.sample.end = TACHO_END_BACKLOG;
       outgoing.is_ready = FALSE;
     }
   if (self->context.options.quota != NULL)
-    record = apply_quota (self, thread->process, record, &shallow, &outgoing);
+    record = apply_quota (self, record, &shallow, &outgoing);
   cookie = tacho_outbox_add (self->outbox, &outgoing);
-  if (outgoing.is_ready || tacho_lanes_unwind (self->lanes, cookie, thread->process, record))
+  if (outgoing.is_ready || tacho_pool_unwind (self->pool, cookie, thread->process, record))
     return;
   if ((queued = tacho_outbox_find (self->outbox, cookie)) != NULL)
     *queued = (TachoOutgoing){ .event = { .type = TACHO_EVENT_LOST,
                                           .cpu = record->cpu,
                                           .time_ns = record->time_ns,
                                           .lost = { TACHO_LOST_BACKLOG, 1 } },
+                               .uid = outgoing.uid,
                                .is_ready = TRUE };
 }
 
@@ -466,19 +495,33 @@ feed_task_record (TachoPipeline *self, const TachoRecord *record)
   post_process_event (self, thread, &event);
 }
 
-/* Names are put off as long as memory allows, since those not in yet are lost with the ids. */
+/* Waits for the workers, also for a last try at naming generated code. */
+static void
+conclude (TachoPipeline *self, TachoOwed tolerated, gboolean is_patient)
+{
+  gint64 timeout_ns = is_patient ? FINISH_NS : SETTLE_NS;
+
+  tacho_pool_settle (self->pool, TACHO_OWED_INLINES, !is_patient, timeout_ns);
+  tacho_pool_conclude (self->pool);
+  tacho_pool_settle (self->pool, tolerated, !is_patient, timeout_ns);
+}
+
+/* A name that comes after the dictionary is replaced is lost, since its location's id means nothing
+ * any more. So that is put off to a moment when none is to come, as long as memory allows. */
 static void
 renew_dict (TachoPipeline *self, TachoOwed owed)
 {
   TachoContext *context = &self->context;
-  gsize limit = context->options.always_on ? ALWAYS_ON_DICT_LIMIT : DICT_LIMIT;
+  gboolean always_on = context->options.always_on;
+  gsize limit = always_on ? ALWAYS_ON_DICT_LIMIT : DICT_LIMIT;
   gsize size = tacho_dict_size (context->dict);
-  gboolean live = self->lookahead != NULL;
+  gboolean is_import = self->lookahead == NULL;
 
-  if (size < limit || (size < 2 * limit && !context->options.always_on &&
-                       (owed == TACHO_OWED_INLINES || tacho_lanes_await_jit_files (self->lanes))))
+  if (size < limit || (size < 2 * limit &&
+                       (owed == TACHO_OWED_INLINES || (owed == TACHO_OWED_STACKS && !is_import) ||
+                        (!always_on && tacho_pool_awaits_jit_files (self->pool)))))
     return;
-  tacho_lanes_settle (self->lanes, TACHO_OWED_NOTHING, TRUE, live ? SETTLE_NS : FINISH_NS);
+  conclude (self, TACHO_OWED_NOTHING, is_import);
   tacho_outbox_deliver (self->outbox, TRUE);
   tacho_dict_unref (context->dict);
   context->dict = tacho_dict_new ();
@@ -495,7 +538,7 @@ run_round (TachoPipeline *self, gint64 now_ns)
 
   charge_quota (self, FALSE);
   tacho_tracker_expire (self->tracker, now_ns);
-  owed = tacho_lanes_pump (self->lanes);
+  owed = tacho_pool_pump (self->pool);
   tacho_outbox_deliver (self->outbox, FALSE);
   tacho_pins_expire (self->context.pins, now_ns);
   renew_dict (self, owed);
@@ -511,7 +554,7 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
   else if (record->type == TACHO_RECORD_CGROUP)
     tacho_labels_remember_cgroup (self->labels, record->cgroup.id, record->cgroup.path);
   else if (record->type == TACHO_RECORD_UNSAMPLED)
-    post_unsampled (self, &record->sample);
+    post_unsampled (self, record->pid, &record->sample);
   else if (record->type != TACHO_RECORD_LOST)
     feed_task_record (self, record);
   else
@@ -527,13 +570,39 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
     run_round (self, record->time_ns);
 }
 
+/* Only the BPF sampler proves with each sample that a stack is an ordinary user's own. Any other
+ * goes through the CPU's queue, until the tracker can tell whose it is. */
+static void
+store_stack (TachoPipeline *self, TachoSampleRecord *sample)
+{
+  TachoStackStore *store;
+
+  if (sample->dumpable != TACHO_DUMPABLE_YES || sample->euid != sample->uid)
+    return;
+  store = tacho_stack_stores_get (self->context.stacks,
+                                  (TachoUser){ sample->uid, sample->uid, sample->uid });
+  if (store == NULL)
+    return;
+  sample->stored = tacho_stack_store_add (store, &sample->user);
+  tacho_stack_store_unref (store);
+}
+
+int
+tacho_pipeline_get_fd (const TachoPipeline *self)
+{
+  return self->context.epoll_fd;
+}
+
 void
-tacho_pipeline_preview (const TachoRecord *record, gpointer data)
+tacho_pipeline_preview (TachoRecord *record, gpointer data)
 {
   TachoPipeline *self = data;
   g_autoptr (TachoPin) pin = NULL;
 
-  tacho_lookahead_add (self->lookahead, record);
+  if (record->type == TACHO_RECORD_SAMPLE)
+    store_stack (self, &record->sample);
+  else
+    tacho_lookahead_add (self->lookahead, record);
   if (record->type == TACHO_RECORD_MMAP)
     pin = tacho_pins_get (self->context.pins, &record->mmap,
                           (TachoSighting){ record->pid, record->tid, record->time_ns, 0 });
@@ -551,11 +620,18 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
 {
   gboolean is_owed = run_round (self, horizon_ns);
 
+  if (horizon_ns - self->next_overdue_ns >= OVERDUE_NS)
+    {
+      self->overdue_ns = self->next_overdue_ns;
+      self->next_overdue_ns = horizon_ns;
+    }
   self->now_ns = horizon_ns;
   if (horizon_ns - self->withheld_told_ns >= TACHO_NS_PER_SECOND)
     post_withheld (self);
-  tacho_lanes_expire (self->lanes, horizon_ns);
-  if (tacho_outbox_deliver (self->outbox, FALSE) && self->writer != NULL)
+  tacho_pool_expire (self->pool, horizon_ns);
+  if (!tacho_outbox_deliver (self->outbox, FALSE))
+    tacho_outbox_pass_overdue (self->outbox, self->overdue_ns);
+  else if (self->writer != NULL)
     tacho_writer_mark (self->writer, horizon_ns);
   return is_owed;
 }
@@ -569,16 +645,20 @@ tacho_pipeline_follows_perf_map (const TachoPipeline *self)
 void
 tacho_pipeline_settle (TachoPipeline *self)
 {
-  tacho_lanes_settle (self->lanes, TACHO_OWED_INLINES, FALSE, SETTLE_NS);
-  tacho_outbox_deliver (self->outbox, FALSE);
+  gboolean is_import = self->lookahead == NULL;
+
+  tacho_pool_settle (self->pool, TACHO_OWED_INLINES, !is_import, is_import ? FINISH_NS : SETTLE_NS);
+  if (!tacho_outbox_deliver (self->outbox, FALSE))
+    tacho_outbox_pass_overdue (self->outbox, G_MAXINT64);
 }
 
 static gboolean
-complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **error)
+complete (TachoPipeline *self, gboolean is_last, GError **error)
 {
   post_withheld (self);
-  tacho_lanes_settle (self->lanes, tolerated, TRUE, timeout_ns);
-  tacho_outbox_deliver (self->outbox, TRUE);
+  conclude (self, is_last ? TACHO_OWED_NOTHING : TACHO_OWED_INLINES, is_last);
+  if (!tacho_outbox_deliver (self->outbox, is_last))
+    tacho_outbox_pass_overdue (self->outbox, G_MAXINT64);
   if (self->writer == NULL)
     return TRUE;
   if (self->lookahead != NULL && self->now_ns != 0)
@@ -589,13 +669,13 @@ complete (TachoPipeline *self, TachoOwed tolerated, gint64 timeout_ns, GError **
 gboolean
 tacho_pipeline_cut (TachoPipeline *self, GError **error)
 {
-  return complete (self, TACHO_OWED_INLINES, SETTLE_NS, error);
+  return complete (self, FALSE, error);
 }
 
 gboolean
 tacho_pipeline_finish (TachoPipeline *self, GError **error)
 {
-  return complete (self, TACHO_OWED_NOTHING, FINISH_NS, error);
+  return complete (self, TRUE, error);
 }
 
 TachoCounters
@@ -603,6 +683,6 @@ tacho_pipeline_get_counters (TachoPipeline *self)
 {
   self->counters.bytes = self->writer != NULL ? tacho_writer_get_size (self->writer) : 0;
   self->counters.unwritten = count_unwritten (self);
-  self->counters.workers = tacho_lanes_count_workers (self->lanes);
+  self->counters.workers = tacho_pool_count_workers (self->pool);
   return self->counters;
 }

@@ -4,44 +4,7 @@
 #pragma once
 
 #include "capture/writer.h"
-#include "collector/quota.h"
-#include "collector/record.h"
-#include "collector/workers/client.h"
-
-/* Stands in for this machine when the records were made earlier or elsewhere. */
-typedef struct
-{
-  /* Returns a descriptor of the file that was mapped, or -1 and the reason. Sets @unverified when
-   * there was no build ID to compare. Called at most once for each file, when first sampled. */
-  int (*open_file) (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified,
-                    TachoUnknown *reason);
-
-  /* As tacho_kernel_names_lookup; @module may be set without a name. */
-  TachoUnknown (*name_kernel) (gpointer data, guint64 runtime_addr, const char **function,
-                               const char **module);
-
-  /* Returns a descriptor of the perf map of @pid, or -1. May be NULL. */
-  int (*open_perf_map) (gpointer data, gint32 pid);
-
-  /* The path of a cgroup, borrowed, or NULL. May be NULL. */
-  const char *(*name_cgroup) (gpointer data, guint64 cgroup_id);
-
-  const char *host;
-  gpointer data;
-} TachoPast;
-
-typedef struct
-{
-  TachoWorkerOptions worker; /* a queue size of 0 picks one */
-  const TachoPast *past;     /* NULL when live. With it, feeding waits rather than drop samples. */
-  gboolean samples_only;     /* keep mmap, comm, fork and exit events out of the capture */
-  gboolean partial_view;     /* processes can leave the target and return, as with a cgroup */
-  gboolean always_on;        /* always on: small caches, and files and workers let go early */
-  gboolean one_owner;        /* keep only the tasks that @owner may see, and no kernel frames */
-  guint32 owner;
-  TachoQuota *quota;   /* or NULL */
-  guint64 n_unwritten; /* samples that an earlier recording could not write, to own up to */
-} TachoPipelineOptions;
+#include "collector/pipeline-options.h"
 
 typedef struct
 {
@@ -70,7 +33,10 @@ void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
 /* The rest, up to tacho_pipeline_finish, is for live recordings. */
 
 /* A TachoEarlyFunc: the one function here that any thread may call. */
-void tacho_pipeline_preview (const TachoRecord *record, gpointer data);
+void tacho_pipeline_preview (TachoRecord *record, gpointer data);
+
+/* Readable when tacho_pipeline_advance has replies to take, or a file to pass on. */
+int tacho_pipeline_get_fd (const TachoPipeline *self);
 
 /* Learns now, while it lives, whose a process is and, @with_maps, what it has mapped. */
 void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps);
@@ -82,11 +48,11 @@ gboolean tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns);
 /* Whether batches should be short. A perf map's lines are dated by when they are read. */
 gboolean tacho_pipeline_follows_perf_map (const TachoPipeline *self);
 
-/* Waits a while for the outstanding stacks and function names. */
+/* Waits a while for the outstanding stacks and function names, but not for a stuck worker. */
 void tacho_pipeline_settle (TachoPipeline *self);
 
-/* Completes the capture after settling, so that another can begin. If it could not be written,
- * the next one counts its samples as lost. */
+/* Completes the capture after settling, so that another can begin. The next one gets the samples of
+ * a stuck worker, and counts those as lost that could not be written. */
 gboolean tacho_pipeline_cut (TachoPipeline *self, GError **error);
 
 /* Waits for the outstanding stacks and names, then completes the capture. */

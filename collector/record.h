@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/dict.h"
-#include "symbolizer/protocol/user-state.h"
+#include "collector/stack-store.h"
 
 #define TACHO_MAX_BUILD_ID_SIZE 20
 
@@ -33,11 +33,13 @@ typedef struct
   guint64 weight;
   guint64 cgroup_id;           /* in the cgroup v2 hierarchy, or 0 */
   guint32 uid;                 /* the real uid, or TACHO_NO_UID if the sampler cannot tell */
+  guint32 euid;                /* known along with @dumpable */
   TachoDumpable dumpable;      /* at that moment */
   const char *exec_path;       /* by which the program was started, or NULL if not told */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
-  TachoUserState user; /* a sample with only an address has that as its whole chain */
+  TachoUserState user;      /* a sample with only an address has that as its whole chain */
+  TachoStoredStack *stored; /* what @user points into, or NULL */
 } TachoSampleRecord;
 
 /* Executable user memory only. */

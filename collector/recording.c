@@ -7,13 +7,13 @@
 #include "base/units.h"
 #include "collector/recording-meta.h"
 #include "collector/survivors.h"
+#include "collector/system/this-kernel.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
 #define DEFAULT_FLUSH_MS 1000
-#define SHORT_BATCH_NS (50 * TACHO_NS_PER_MS)
 
 /* With nothing to store, the capture only learns now and then that recording is still on. */
 #define HEARTBEAT_NS (30 * TACHO_NS_PER_SECOND)
@@ -90,9 +90,12 @@ copy_options (TachoRecording *self, const TachoRecordingOptions *given)
 
   options->flush_ms = options->flush_ms != 0 ? options->flush_ms : DEFAULT_FLUSH_MS;
   options->pipeline.partial_view |= target->kind == TACHO_TARGET_CGROUP;
-  if (worker->queue_size == 0 && options->sampler.stack_limit > 1024 * 1024)
-    worker->queue_size =
-        (gsize) 2 << g_bit_storage (MIN (options->sampler.stack_limit, TACHO_MAX_STACK_LIMIT));
+}
+
+static void
+on_gap_found (gpointer data, gint32 tid, const TachoStackGap *gap)
+{
+  tacho_sampler_set_gap (((TachoRecording *) data)->sampler, tid, gap);
 }
 
 TachoRecording *
@@ -114,6 +117,8 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
       tacho_fail_errno (error, errno, "cannot set up the recording");
       return NULL;
     }
+  self->options.pipeline.found_gap = on_gap_found;
+  self->options.pipeline.gap_data = self;
   self->pipeline = tacho_pipeline_new (&self->options.pipeline);
   self->options.sampler.early = tacho_pipeline_preview;
   self->options.sampler.early_data = self->pipeline;
@@ -284,6 +289,7 @@ static gboolean
 await_work (TachoRecording *self, gint64 wake_ns, Request *request)
 {
   struct pollfd fds[] = { { tacho_sampler_get_fd (self->sampler), POLLIN, 0 },
+                          { tacho_pipeline_get_fd (self->pipeline), POLLIN, 0 },
                           { self->wake_fd, POLLIN, 0 },
                           { self->step_fd, POLLIN, 0 } };
   gint64 timeout_ns = MAX (wake_ns - tacho_monotonic_ns (), 0);
@@ -291,7 +297,7 @@ await_work (TachoRecording *self, gint64 wake_ns, Request *request)
   eventfd_t count;
 
   poll (fds, G_N_ELEMENTS (fds), (int) ((timeout_ns + TACHO_NS_PER_MS - 1) / TACHO_NS_PER_MS));
-  for (gsize i = 1; i < G_N_ELEMENTS (fds); i++)
+  for (gsize i = 2; i < G_N_ELEMENTS (fds); i++)
     if (fds[i].revents != 0)
       eventfd_read (fds[i].fd, &count);
   locker = g_mutex_locker_new (&self->lock);
@@ -336,7 +342,7 @@ record (TachoRecording *self)
       wake_ns = self->n_unflushed > 0 ? self->flushed_ns + options->flush_ms * TACHO_NS_PER_MS
                                       : self->flushed_ns + HEARTBEAT_NS;
       if (!options->sampler.always_on && tacho_pipeline_follows_perf_map (self->pipeline))
-        wake_ns = MIN (wake_ns, now_ns + SHORT_BATCH_NS);
+        tacho_sampler_hurry (self->sampler);
     }
 }
 
@@ -366,6 +372,8 @@ run_thread (gpointer data)
   gint64 start_ns = tacho_monotonic_ns ();
   gboolean ran_to_end;
 
+  if (!self->options.sampler.always_on)
+    tacho_kernel_raise_priority ();
   record (self);
   note_early_end (self, tacho_monotonic_ns () - start_ns);
   ran_to_end = !self->has_rotated && tacho_sampler_have_pids_exited (self->sampler);

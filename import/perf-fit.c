@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "import/perf-fit.h"
 
-#define QUEUE_SIZE (256 * 1024)
 #define WAIT_MS 100
 
 static void
@@ -10,7 +9,7 @@ on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf
 }
 
 static void
-on_unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+on_unwound (gpointer data, guint64 cookie, const TachoUnwound *stack)
 {
 }
 
@@ -24,7 +23,7 @@ gboolean
 tacho_perf_fit_check (TachoPerfFit *self, int fd, const TachoMmapRecord *mmap)
 {
   static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
-  static const TachoWorkerOptions options = { .queue_size = QUEUE_SIZE };
+  static const TachoWorkerOptions options;
   guint32 file = ++self->n_asked, culprit;
   gboolean ok;
 

@@ -255,6 +255,9 @@ run_pipeline (Import *self, TachoPerfSource *source, int fd, GError **error)
   tacho_writer_set_clock (tacho_pipeline_get_writer (pipeline), self->header->wall_offset_ns);
   if (!feed_all (self, source, error))
     return FALSE;
+
+  /* What was wrong with the files is known once the workers have been offered them all. */
+  tacho_pipeline_settle (pipeline);
   tacho_perf_describe (tacho_pipeline_get_writer (pipeline), self->job->name, self->header,
                        &self->findings);
   return tacho_pipeline_finish (pipeline, error);

@@ -45,16 +45,19 @@ run (const TachoWorkerOptions *options, GError **error)
 {
   g_autoptr (TachoRing) ring = tacho_ring_map_queue (TACHO_WORKER_FD_QUEUE, error);
   gboolean inlines = (options->name_flags & TACHO_NAME_INLINES) != 0;
-  void *reading;
+  void *reading, *stacks;
 
   if (ring == NULL)
     return FALSE;
   reading =
       mmap (NULL, sizeof (guint32), PROT_READ | PROT_WRITE, MAP_SHARED, TACHO_WORKER_FD_READING, 0);
-  if (reading == MAP_FAILED)
+  stacks = mmap (NULL, (gsize) lseek (TACHO_WORKER_FD_STACKS, 0, SEEK_END), PROT_READ, MAP_SHARED,
+                 TACHO_WORKER_FD_STACKS, 0);
+  if (reading == MAP_FAILED || stacks == MAP_FAILED)
     return tacho_fail_errno (error, errno, "cannot map the memory shared with the parent");
   close (TACHO_WORKER_FD_QUEUE);
   close (TACHO_WORKER_FD_READING);
+  close (TACHO_WORKER_FD_STACKS);
 
   tacho_raise_fd_limit ();
   watch_parent ();
@@ -64,7 +67,7 @@ run (const TachoWorkerOptions *options, GError **error)
   /* The parent's terminal or journal is no place for a process that a file may take over. */
   if (!TACHO_SANITIZED)
     dup2 (STDOUT_FILENO, STDERR_FILENO);
-  tacho_serve (options, ring, reading);
+  tacho_serve (options, ring, stacks, reading);
   return TRUE;
 }
 

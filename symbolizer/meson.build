@@ -1,5 +1,6 @@
 symbolizer_sources = files(
   'protocol/name.c',
+  'protocol/user-state.c',
 )
 symbolizer_deps = [
   capture_dep,

@@ -14,11 +14,18 @@
 
 /* Replies leave when the queue is empty, and sooner once any of these has built up. */
 #define FLUSH_REPLY_SIZE (32 * 1024)
-#define FLUSH_REQUEST_SIZE (256 * 1024)
-#define FLUSH_INTERVAL_MS 50
+#define FLUSH_INTERVAL_MS 10
 
 /* Once a reply is half full, its other strings are cut so that the deepest chain still fits. */
 #define SHORT_NAME_LENGTH 1024
+
+typedef struct
+{
+  guint32 space;
+  guint n_frames;
+  TachoFrame *frames;    /* leaf first */
+  guint32 gapless_space; /* one in which leaving out a gap has cost a stack */
+} LastStack;
 
 typedef struct
 {
@@ -26,11 +33,13 @@ typedef struct
   TachoModules *modules;
   GHashTable *spaces;
   TachoUnwinder *unwinder;
+  const guint8 *stacks;
+  LastStack last_stacks[TACHO_N_SLOTS];
 
   GString *out;
   gsize reply_start;
   guint64 n_handled;
-  gsize unreported_size; /* of the requests since the last flush */
+  guint64 n_reported;
   gint64 flushed_ms;
   gboolean parent_gone;
 } Server;
@@ -68,7 +77,7 @@ flush (Server *self)
   if (!tacho_write_all (TACHO_WORKER_FD_SOCKET, self->out->str, self->out->len))
     self->parent_gone = TRUE;
   g_string_truncate (self->out, 0);
-  self->unreported_size = 0;
+  self->n_reported = self->n_handled;
   self->flushed_ms = get_coarse_ms ();
 }
 
@@ -183,32 +192,64 @@ add_jit (Server *self, const TachoRequest *request)
   tacho_jit_add_file (space->jit, fds[0], request->jit_format);
 }
 
+/* Returns how many outer frames are those of @last, which then becomes this stack. */
+static guint
+replace_last_stack (LastStack *last, guint32 space, const TachoFrame *frames, guint n_frames)
+{
+  guint most = last->space == space ? MIN (last->n_frames, n_frames) : 0;
+  guint n_kept = 0;
+
+  while (n_kept < most && memcmp (&last->frames[last->n_frames - 1 - n_kept],
+                                  &frames[n_frames - 1 - n_kept], sizeof *frames) == 0)
+    n_kept++;
+  g_free (last->frames);
+  last->space = space;
+  last->n_frames = n_frames <= TACHO_MAX_KEPT_FRAMES ? n_frames : 0;
+  last->frames = g_memdup2 (frames, last->n_frames * sizeof *frames);
+  return n_kept;
+}
+
+/* A gap is left out on the evidence of two words. If that ever fails, the thread gets none again.
+ */
+static void
+reply_gap (Server *self, const TachoRequest *request, const TachoUserState *state, TachoEnd end)
+{
+  LastStack *last = &self->last_stacks[request->slot];
+  TachoStackGap gap = tacho_unwinder_get_gap (self->unwinder);
+
+  if (state->has_gap &&
+      (end == TACHO_END_OTHER_STACK || end == TACHO_END_UNREADABLE || end == TACHO_END_COPY_LIMIT))
+    last->gapless_space = request->id;
+  else if (gap.above_runtime_addr == 0 || end != TACHO_END_ENTRY ||
+           last->gapless_space == request->id)
+    return;
+  begin_reply (self, TACHO_REPLY_GAP);
+  g_string_append_len (self->out, (const char *) &gap, sizeof gap);
+  end_reply (self);
+}
+
 static void
 unwind (Server *self, const TachoRequest *request)
 {
-  const TachoUserState *head = (const TachoUserState *) (request + 1);
   TachoSpace *space = find_space (self, request->id);
   TachoSpace empty = { .modules = self->modules };
-  TachoUserState state = *head;
   const TachoFrame *frames;
-  const guint8 *at;
-  guint n_frames;
+  TachoUserState state;
+  guint n_frames, n_kept;
   TachoEnd end;
 
-  state.chain = (const guint64 *) (head + 1);
-  at = (const guint8 *) (state.chain + state.n_chain);
-  for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
-    {
-      state.copies[i].bytes = at;
-      at += state.copies[i].size;
-    }
+  tacho_user_state_unpack (&state, self->stacks + request->offset);
   end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
                              &state, &frames, &n_frames);
+  n_kept = replace_last_stack (&self->last_stacks[request->slot], request->id, frames, n_frames);
 
+  reply_gap (self, request, &state, end);
   begin_reply (self, TACHO_REPLY_UNWOUND);
   tacho_put_fixed (self->out, request->cookie, 8);
-  tacho_put_fixed (self->out, end, 4);
-  g_string_append_len (self->out, (const char *) frames, (gssize) (n_frames * sizeof *frames));
+  tacho_put_fixed (self->out, end, 2);
+  tacho_put_fixed (self->out, n_kept, 2);
+  g_string_append_len (self->out, (const char *) frames,
+                       (gssize) ((n_frames - n_kept) * sizeof *frames));
   end_reply (self);
 }
 
@@ -289,7 +330,6 @@ handle (Server *self, const TachoRingRecord *record)
     }
   tacho_modules_blame_none (self->modules);
   self->n_handled++;
-  self->unreported_size += record->size;
 }
 
 static void
@@ -303,11 +343,11 @@ handle_batch (Server *self, TachoRing *ring)
     {
       handle (self, &record);
       tacho_ring_release (ring);
-      if (self->out->len >= FLUSH_REPLY_SIZE || self->unreported_size >= FLUSH_REQUEST_SIZE ||
+      if (self->out->len >= FLUSH_REPLY_SIZE ||
           get_coarse_ms () - self->flushed_ms >= FLUSH_INTERVAL_MS)
         flush (self);
     }
-  if (self->unreported_size > 0)
+  if (self->n_reported < self->n_handled)
     flush (self);
 }
 
@@ -325,9 +365,10 @@ wait_for_batch (void)
 }
 
 void
-tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, volatile guint32 *reading)
+tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, const guint8 *stacks,
+             volatile guint32 *reading)
 {
-  Server self = { .options = options, .out = g_string_new (NULL) };
+  Server self = { .options = options, .stacks = stacks, .out = g_string_new (NULL) };
 
   self.modules = tacho_modules_new (&(TachoModulesOptions){
       options->debug_dirs, options->name_flags, reading, reply_file_read, &self });
@@ -341,4 +382,6 @@ tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, volatile guint3
   g_hash_table_unref (self.spaces);
   tacho_modules_free (self.modules);
   g_string_free (self.out, TRUE);
+  for (guint i = 0; i < TACHO_N_SLOTS; i++)
+    g_free (self.last_stacks[i].frames);
 }

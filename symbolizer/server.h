@@ -6,4 +6,5 @@
 #include "symbolizer/protocol/protocol.h"
 
 /* Answers the requests in @ring until the parent has gone. Sets *@reading to the file at hand. */
-void tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, volatile guint32 *reading);
+void tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, const guint8 *stacks,
+                  volatile guint32 *reading);

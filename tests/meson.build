@@ -8,6 +8,7 @@ unit_tests = {
   'kernel-names': [collector_dep],
   'order': [collector_dep],
   'perf-decode': [collector_dep],
+  'pool': [collector_dep],
   'quota': [collector_dep],
   'ring': [base_dep, threads_dep],
   'ring-losses': [collector_dep],
@@ -44,6 +45,7 @@ if libsysprof_dep.found()
   executable('read-syscap', 'helpers/read-syscap.c', dependencies: libsysprof_dep)
 endif
 subdir('fuzz')
+executable('bench-replay', 'bench/replay.c', dependencies: collector_dep)
 executable('bench-order', 'bench/order.c', dependencies: collector_dep)
 
 executable('deep', 'bench/deep.c')

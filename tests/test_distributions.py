@@ -26,5 +26,5 @@ def test_demangle_h_is_found_where_red_hat_has_it(tmp_path):
     script = f"""mount -t tmpfs none {debians}
         export CPATH=$PWD/include
         meson setup build "$1" -Dtests=false -Dbpf=disabled
-        ninja -C build symbolizer/libworker.a.p/demangle.c.o"""
+        ninja -C build symbolizer/libworker.a.p/names_demangle.c.o"""
     run("unshare", "-rm", "sh", "-ec", script, "sh", ROOT, cwd=tmp_path, timeout=170)

@@ -229,11 +229,18 @@ def frozen_thread(pid, name):
     ptrace = ctypes.CDLL(None).ptrace
     ptrace.argtypes = [ctypes.c_long] * 4
     names = Path(f"/proc/{pid}/task").glob("*/comm")
+    resume, poll, restart_syscall = 7, "7", "219"
     [tid] = [int(path.parent.name) for path in names if path.read_text().strip() == name]
     if ptrace(seize, tid, 0, 0) != 0:
         pytest.skip("ptrace is not allowed")
-    ptrace(interrupt, tid, 0, 0)
-    os.waitpid(tid, any_child)
+    # Anywhere but asleep in poll, it could hold a lock that the other threads need, such as malloc's.
+    while True:
+        ptrace(interrupt, tid, 0, 0)
+        os.waitpid(tid, any_child)
+        if Path(f"/proc/{tid}/syscall").read_text().split()[0] in (poll, restart_syscall):
+            break
+        ptrace(resume, tid, 0, 0)
+        time.sleep(0.001)
     try:
         yield
     finally:

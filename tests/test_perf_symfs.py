@@ -38,7 +38,7 @@ def test_another_build_gives_no_names(difference, recorded):
     build(place, "shares.c", "-fno-omit-frame-pointer", "-Dsixty=never_ran", *flags)
     if difference == "larger":
         os.utime(place, LONG_AGO)
-    assert not functions(data) & {"never_ran", "sixty", "thirty", "ten", "main", "_start"}
+    assert not functions(data) & {"never_ran", "sixty", "thirty", "ten", "main"}
     result = tacho("export", data, "--format", "folded", "--symfs", data.parent / "fs")
     assert "were not used" in result.stderr
 

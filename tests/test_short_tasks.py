@@ -70,9 +70,9 @@ def alone(public):
     return start
 
 
-def totals(capture):
+def totals(capture, *filters):
     """The CPU time of the capture and of each function, in nanoseconds."""
-    report = json.loads(tacho("report", capture, "--json", "-n", 0).stdout)
+    report = json.loads(tacho("report", capture, "--json", "-n", 0, *filters).stdout)
     return report["weight"], {row["name"]: row["total"]["weight"] for row in report["functions"]}
 
 
@@ -120,8 +120,10 @@ def test_without_privilege_a_setuid_program_is_in_that_row(public, alone, setuid
 
 def test_without_privilege_the_kernel_time_of_a_pid_is_in_that_row(alone, spawn):
     copier = spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", **as_user(ALICE))
-    weight, functions = totals(alone("-p", copier.pid, "-d", "500ms")[0])
+    capture, _ = alone("-p", copier.pid, "-d", "500ms")
+    weight, functions = totals(capture)
     assert functions[UNSAMPLED] > 0.7 * weight
+    assert totals(capture, "--comm", "dd")[0] == totals(capture, "--pid", copier.pid)[0] == weight
 
 
 def test_a_user_records_through_a_running_daemon(public, setuid):

@@ -9,7 +9,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define QUEUE_SIZE (1024 * 1024)
 #define WAIT_MS 100
 
 struct TachoNameAsker
@@ -33,9 +32,7 @@ tacho_name_asker_new (const char *const *debug_dirs, TachoNameFlags flags)
 {
   TachoNameAsker *self = g_new0 (TachoNameAsker, 1);
 
-  self->options = (TachoWorkerOptions){ .name_flags = flags,
-                                        .queue_size = QUEUE_SIZE,
-                                        .debug_dirs = debug_dirs };
+  self->options = (TachoWorkerOptions){ .name_flags = flags, .debug_dirs = debug_dirs };
   return self;
 }
 
@@ -59,7 +56,7 @@ on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf
 }
 
 static void
-on_unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+on_unwound (gpointer data, guint64 cookie, const TachoUnwound *stack)
 {
 }
 

@@ -9,6 +9,9 @@
 
 #define KERNEL_ROOM (TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (__u64))
 #define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
+#define FUNCTION_REACH (64 * 1024) /* how far apart two calls in one function may be */
+#define SMALL_COPY (16 * 1024)
+#define SAVED_REGISTERS_ROOM 1024
 #define MM_DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
 
@@ -28,6 +31,15 @@ struct
   __uint (key_size, sizeof (__u32));
   __uint (value_size, sizeof (__u64));
 } drops SEC (".maps");
+
+struct
+{
+  __uint (type, BPF_MAP_TYPE_ARRAY);
+  __uint (map_flags, BPF_F_MMAPABLE);
+  __uint (max_entries, TACHO_BPF_N_GAPS);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (TachoBpfGap));
+} gaps SEC (".maps");
 
 /* Too large for the BPF stack. The kernel runs one such program at a time on a CPU. */
 struct
@@ -147,6 +159,47 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
   return thread->is_32_bit ? 4 : 8;
 }
 
+/* Splits the copy of the stack around the huge frame that a worker has found in it, if that frame
+ * is still there. The registers that the frame has saved lie at its top. Returns whether it did. */
+__noinline int
+leave_out_gap (Thread *thread, __u32 tid)
+{
+  const TachoBpfGap *gap = bpf_map_lookup_elem (&gaps, &(__u32){ tid % TACHO_BPF_N_GAPS });
+  __u64 start, end, top;
+
+  if (thread == NULL || gap == NULL || (thread->copies[1].size | thread->copies[2].size) != 0)
+    return false;
+  start = gap->below_runtime_addr + sizeof (__u64);
+  end = gap->above_runtime_addr - SAVED_REGISTERS_ROOM;
+  top = thread->copies[0].runtime_addr + thread->copies[0].size;
+  if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= end || end >= top ||
+      user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH > 2 * FUNCTION_REACH ||
+      user_word (end + SAVED_REGISTERS_ROOM) != gap->above)
+    return false;
+  thread->copies[1] = (TachoBpfCopy){ end, top - end, thread->copies[0].hit_limit };
+  thread->copies[0].size = start - thread->copies[0].runtime_addr;
+  return true;
+}
+
+/* Returns the size of the copies. If the ring has no room for them, the innermost frames are worth
+ * more than a lost sample. */
+__noinline __u32
+fit_copies (Thread *thread, __u64 room)
+{
+  __u32 size = 0;
+
+  if (thread == NULL)
+    return 0;
+  for (int i = 0; i < TACHO_BPF_N_COPIES; i++)
+    size += padded (thread->copies[i].size);
+  if (size <= room || size <= SMALL_COPY)
+    return size;
+  thread->copies[0].size = MIN (thread->copies[0].size, SMALL_COPY);
+  thread->copies[0].hit_limit = true;
+  __builtin_memset (&thread->copies[1], 0, sizeof thread->copies - sizeof thread->copies[0]);
+  return padded (thread->copies[0].size);
+}
+
 /* Only for a task that has user state. */
 static __always_inline bool
 is_undumpable (void)
@@ -206,7 +259,8 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u32 cpu = bpf_get_smp_processor_id ();
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
   __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
-  __u32 word_size, size = 0;
+  __u32 word_size, has_gap, size;
+  __s64 room;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
   TachoBpfSample *sample;
   Copier copier;
@@ -219,10 +273,12 @@ tacho_sample (struct bpf_perf_event_data *context)
     return 0;
   time_ns = bpf_ktime_get_ns ();
   word_size = plan_stacks (thread, context->regs.rsp);
+  has_gap = leave_out_gap (thread, (__u32) ids);
   thread->n_copied = 0;
   thread->offset = sizeof *sample + kernel_room;
-  for (int i = 0; i < TACHO_BPF_N_COPIES; i++)
-    size += padded (thread->copies[i].size);
+  room = bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) * 7 / 8 -
+         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA);
+  size = fit_copies (thread, room > 0 ? room : 0);
 
   if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0, &copier.record) !=
           0 ||
@@ -239,7 +295,10 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->pid = ids >> 32;
   sample->tid = (__u32) ids;
   sample->uid = (__u32) bpf_get_current_uid_gid ();
+  sample->euid = kernel_u32 (kernel_word (bpf_get_current_task () + settings.offsets.task_cred) +
+                             settings.offsets.cred_euid);
   sample->word_size = word_size;
+  sample->has_gap = has_gap && thread->copies[1].size != 0;
   sample->is_undumpable = word_size != 0 && is_undumpable ();
   if (word_size == 0 || !read_exec_path (sample->exec_path))
     sample->exec_path[0] = '\0';

@@ -5,6 +5,7 @@
 #include <linux/types.h>
 
 #define TACHO_BPF_N_COPIES 3
+#define TACHO_BPF_N_GAPS 1024
 #define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
@@ -31,6 +32,8 @@ typedef struct
   __u32 task_altstack_start;
   __u32 task_altstack_size;
   __u32 task_stack;
+  __u32 task_cred;
+  __u32 cred_euid;
   __u32 thread_fsbase;
   __u32 mm_start_stack;
   __u32 mm_end_code;
@@ -62,6 +65,15 @@ typedef struct
   __u32 hit_limit;
 } TachoBpfCopy;
 
+/* As TachoStackGap. A thread's is at its id modulo TACHO_BPF_N_GAPS. */
+typedef struct
+{
+  __u64 below_runtime_addr;
+  __u64 below;
+  __u64 above_runtime_addr;
+  __u64 above;
+} TachoBpfGap;
+
 /* Followed by `kernel_room` bytes that start with the kernel's frames, then by each copy, padded to
  * 8 bytes. What is left of the record after that is stale. */
 typedef struct
@@ -76,7 +88,9 @@ typedef struct
   __u16 kernel_room;
   __u8 n_kernel_frames;
   __u8 word_size; /* of the task: 8, 4, or 0 if there are no registers */
-  __u64 is_undumpable;
+  __u32 euid;
+  __u16 is_undumpable;
+  __u16 has_gap;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
   char exec_path[TACHO_BPF_MAX_PATH]; /* as in TachoSampleRecord */

@@ -6,6 +6,11 @@
 
 #include <glib.h>
 
+/* The key of a mapped file is its device, and no device has these numbers. */
+#define TACHO_IO_KEY_WORKERS G_MAXUINT64
+#define TACHO_IO_KEY_SOURCES (G_MAXUINT64 - 1)
+#define TACHO_IO_KEY_PERF_MAPS(uid) (G_MAXUINT64 - 2 - (uid))
+
 typedef struct TachoBlockingIo TachoBlockingIo;
 
 TachoBlockingIo *tacho_blocking_io_new (void);
@@ -14,10 +19,19 @@ TachoBlockingIo *tacho_blocking_io_new (void);
 void tacho_blocking_io_free (TachoBlockingIo *self);
 
 /* From any thread. @func must own all that it uses, since it may outlive the caller.
- * Returns a ticket, or 0 if too many are waiting; then @func is not called. */
+ * Returns a ticket, or 0 if too many are waiting or no thread can be started; then @func is not
+ * called. */
 guint64 tacho_blocking_io_add (TachoBlockingIo *self, guint64 key, void (*func) (gpointer),
                                gpointer data);
 
-/* Returns TRUE once the operation is done, or FALSE as soon as its key has been stuck for a while.
- */
-gboolean tacho_blocking_io_wait (TachoBlockingIo *self, guint64 ticket);
+typedef enum
+{
+  TACHO_IO_DONE,
+  TACHO_IO_PENDING, /* the descriptor below is signalled when it is done */
+  TACHO_IO_STUCK,   /* its key has got nowhere for a second */
+} TachoIoState;
+
+TachoIoState tacho_blocking_io_check (TachoBlockingIo *self, guint64 ticket);
+
+/* An eventfd that is never read, so watch it for edges. */
+int tacho_blocking_io_get_fd (const TachoBlockingIo *self);

@@ -211,14 +211,16 @@ tacho_held_file_release (TachoHeldFile *self, TachoBlockingIo *io)
     unref (self);
 }
 
-TachoOpenFile
-tacho_held_file_wait (TachoHeldFile *self, TachoBlockingIo *io)
+gboolean
+tacho_held_file_get (TachoHeldFile *self, TachoBlockingIo *io, TachoOpenFile *opened)
 {
-  if (!g_atomic_int_get (&self->done))
-    tacho_blocking_io_wait (io, self->ticket);
-  if (g_atomic_int_get (&self->done))
-    return self->result;
-  return (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_MISSING };
+  if (!g_atomic_int_get (&self->done) &&
+      tacho_blocking_io_check (io, self->ticket) == TACHO_IO_PENDING)
+    return FALSE;
+  *opened = g_atomic_int_get (&self->done)
+                ? self->result
+                : (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_MISSING };
+  return TRUE;
 }
 
 TachoFileStamp

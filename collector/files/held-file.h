@@ -28,7 +28,8 @@ TachoHeldFile *tacho_held_file_open (TachoBlockingIo *io, TachoHoldKind kind,
 TachoHeldFile *tacho_held_file_open_past (const TachoPast *past, const TachoMmapRecord *mmap);
 void tacho_held_file_release (TachoHeldFile *self, TachoBlockingIo *io);
 
-TachoOpenFile tacho_held_file_wait (TachoHeldFile *self, TachoBlockingIo *io);
+/* As tacho_pins_open. */
+gboolean tacho_held_file_get (TachoHeldFile *self, TachoBlockingIo *io, TachoOpenFile *opened);
 
 /* As it was when opened. */
 TachoFileStamp tacho_held_file_get_stamp (TachoHeldFile *self);

@@ -260,10 +260,9 @@ close_surplus (TachoPins *self)
     close_file (self, self->open.head->data);
 }
 
-TachoOpenFile
-tacho_pins_open (TachoPins *self, TachoPin *pin)
+gboolean
+tacho_pins_open (TachoPins *self, TachoPin *pin, TachoOpenFile *opened)
 {
-  TachoOpenFile result;
   TachoHeldFile *file;
 
   g_mutex_lock (&self->lock);
@@ -276,10 +275,11 @@ tacho_pins_open (TachoPins *self, TachoPin *pin)
   file = pin->file;
   g_mutex_unlock (&self->lock);
 
-  result = tacho_held_file_wait (file, self->io);
-  if (result.fd >= 0 && tacho_pins_is_spoiled (self, pin))
-    return (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_CHANGED };
-  return result;
+  if (!tacho_held_file_get (file, self->io, opened))
+    return FALSE;
+  if (opened->fd >= 0 && tacho_pins_is_spoiled (self, pin))
+    *opened = (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_CHANGED };
+  return TRUE;
 }
 
 gboolean

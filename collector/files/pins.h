@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collector/files/blocking-io.h"
-#include "collector/pipeline.h"
+#include "collector/past.h"
 
 typedef struct TachoPins TachoPins;
 typedef struct TachoPin TachoPin;
@@ -42,8 +42,9 @@ TachoPin *tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSig
 /* Whether @pin holds the very file that @mmap, as /proc lists it, names. Never blocks. */
 gboolean tacho_pins_holds (TachoPins *self, const TachoPin *pin, const TachoMmapRecord *mmap);
 
-/* Waits for the file, unless its file system is stuck. */
-TachoOpenFile tacho_pins_open (TachoPins *self, TachoPin *pin);
+/* Returns FALSE while the file is still being opened. On a file system that is stuck, it counts as
+ * missing. */
+gboolean tacho_pins_open (TachoPins *self, TachoPin *pin, TachoOpenFile *opened);
 
 /* Whether what was read from the file may not be what ran, since it was written to in place. */
 gboolean tacho_pins_is_spoiled (TachoPins *self, TachoPin *pin);

@@ -41,6 +41,12 @@ tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu)
   g_return_val_if_reached (0);
 }
 
+void
+tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap)
+{
+  g_return_if_reached ();
+}
+
 gboolean
 tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw, TachoRecord *out,
                           guint64 *event_id)

@@ -17,6 +17,8 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
+#define GAPS_SIZE (TACHO_BPF_N_GAPS * sizeof (TachoBpfGap))
+
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
 G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
                      64 <=
@@ -38,8 +40,10 @@ struct TachoBpfSampler
   TachoBpfOptions options;
   struct bpf_object *object;
   int program_fd;
+  gboolean tells_dumpable;
   guint n_cpus; /* one more than the highest possible */
   guint64 *drops;
+  TachoBpfGap *gaps;
   GQueue insertions;
 };
 
@@ -77,6 +81,8 @@ find_offsets (TachoBpfOffsets *offsets, GError **error)
     { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
     { "task_struct", "sas_ss_size", &offsets->task_altstack_size },
     { "task_struct", "stack", &offsets->task_stack },
+    { "task_struct", "cred", &offsets->task_cred },
+    { "cred", "euid", &offsets->cred_euid },
     { "thread_struct", "fsbase", &offsets->thread_fsbase },
     { "mm_struct", "start_stack", &offsets->mm_start_stack },
     { "mm_struct", "end_code", &offsets->mm_end_code },
@@ -147,7 +153,7 @@ load (TachoBpfSampler *self, GError **error)
   if (self->options.filter != NULL)
     bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
                        tacho_bpf_filter_get_members_fd (self->options.filter));
-  self->options.tells_dumpable = self->options.tells_dumpable && find_dumpable (&settings.offsets);
+  self->tells_dumpable = find_dumpable (&settings.offsets);
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
@@ -159,7 +165,9 @@ load (TachoBpfSampler *self, GError **error)
     return FALSE;
   self->drops =
       tacho_bpf_object_view (self->object, "drops", self->n_cpus * sizeof (guint64), error);
-  return self->drops != NULL;
+  if (self->drops != NULL)
+    self->gaps = tacho_bpf_object_view (self->object, "gaps", GAPS_SIZE, error);
+  return self->gaps != NULL;
 }
 
 TachoBpfSampler *
@@ -184,6 +192,8 @@ tacho_bpf_sampler_free (TachoBpfSampler *self)
   tacho_bpf_sampler_wait_for_rings (self, NULL);
   if (self->drops != NULL)
     munmap (self->drops, self->n_cpus * sizeof (guint64));
+  if (self->gaps != NULL)
+    munmap (self->gaps, GAPS_SIZE);
   bpf_object__close (self->object);
   g_free (self);
 }
@@ -249,10 +259,18 @@ tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu)
   return __atomic_load_n (&self->drops[cpu], __ATOMIC_RELAXED);
 }
 
+void
+tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap)
+{
+  self->gaps[(guint32) tid % TACHO_BPF_N_GAPS] =
+      (TachoBpfGap){ gap->below_runtime_addr, gap->below, gap->above_runtime_addr, gap->above };
+}
+
 static void
 decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user)
 {
   user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
+  user->has_gap = sample->has_gap != 0;
   user->regs_mask = TACHO_ARCH_REGS_MASK;
   for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
     if (reg_numbers[i] >= 0)
@@ -272,7 +290,7 @@ decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user
 static TachoDumpable
 decode_dumpable (const TachoBpfSampler *self, const TachoBpfSample *sample)
 {
-  if (!self->options.tells_dumpable || sample->word_size == 0)
+  if (!self->tells_dumpable || sample->word_size == 0)
     return TACHO_DUMPABLE_UNKNOWN;
   return sample->is_undumpable ? TACHO_DUMPABLE_NO : TACHO_DUMPABLE_YES;
 }
@@ -297,6 +315,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .weight = sample->weight,
       .cgroup_id = sample->cgroup_id,
       .uid = sample->uid,
+      .euid = sample->euid,
       .dumpable = decode_dumpable (self, sample),
       .exec_path = sample->exec_path[0] != '\0' ? sample->exec_path : NULL,
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),

@@ -20,7 +20,6 @@ typedef struct
   gsize ring_size;
   gsize wakeup_size; /* a ring wakes its reader when it holds this much */
   gboolean has_kernel;
-  gboolean tells_dumpable;
   const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
 } TachoBpfOptions;
 
@@ -41,6 +40,9 @@ gboolean tacho_bpf_sampler_wait_for_rings (TachoBpfSampler *self, GError **error
 
 /* How many samples have found no room on @cpu. Any thread may call this and the next. */
 guint64 tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu);
+
+/* Has the samples of @tid leave out @gap from now on. */
+void tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap);
 
 /* @out borrows from @raw. Returns FALSE if the sizes in it make no sense. */
 gboolean tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw,

@@ -5,18 +5,14 @@
 #include "base/io.h"
 #include "collector/sampling/record-queue.h"
 #include "collector/sampling/ring-losses.h"
+#include "collector/system/this-kernel.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
-
-#define URGENT_NICE (-10)
-#define PROMPT_NS (50 * TACHO_NS_PER_MS) /* a new process is best looked at while it lives */
-#define BATCH_QUEUE_SHARE 8 /* a queue asks for a batch when one part in this many is used */
 
 typedef struct
 {
@@ -26,6 +22,7 @@ typedef struct
   gboolean is_bpf;
   TachoLoss loss; /* what a record missing from this stream counts as */
   TachoRingLosses ring_losses;
+  gsize unbatched_size; /* what has been read since this thread last had a part in a batch */
 } Stream;
 
 struct TachoCpuCollector
@@ -35,13 +32,16 @@ struct TachoCpuCollector
   guint64 period_ns; /* 0 unless the event is a timer */
   pthread_t thread;
   gboolean started;
+  int wake_fd;
+  gint is_asked; /* atomic, like the next */
+  gint should_stop;
 
-  pthread_mutex_t lock; /* for reading the rings, writing the queues, and all below */
   Stream streams[TACHO_N_STREAMS];
-  guint64 losses[TACHO_N_LOSSES];
   gboolean after_exec;
   gboolean wants_batch;
-  gint64 due_ns; /* when a batch should take the process records that wait, or 0 */
+
+  GMutex lock; /* for these, and the streams' `ring_losses` */
+  guint64 losses[TACHO_N_LOSSES];
 };
 
 /* The ring belongs to an event on tacho itself that is never enabled. An event on the target would
@@ -101,8 +101,10 @@ tacho_cpu_collector_new (const TachoCollectorOptions *options, guint cpu, GError
       options->plan.event->config == PERF_COUNT_SW_CPU_CLOCK)
     self->period_ns = TACHO_NS_PER_SECOND / options->plan.frequency;
   self->streams[TACHO_STREAM_PROCESS].fd = self->streams[TACHO_STREAM_SAMPLES].fd = -1;
-  pthread_mutex_init (&self->lock, NULL);
-  if (!open_stream (self, TACHO_STREAM_PROCESS, error) ||
+  g_mutex_init (&self->lock);
+  self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if ((self->wake_fd < 0 && !tacho_fail_errno (error, errno, "cannot create an eventfd")) ||
+      !open_stream (self, TACHO_STREAM_PROCESS, error) ||
       !open_stream (self, TACHO_STREAM_SAMPLES, error))
     g_clear_pointer (&self, tacho_cpu_collector_free);
   return self;
@@ -113,29 +115,33 @@ tacho_cpu_collector_free (TachoCpuCollector *self)
 {
   if (self == NULL)
     return;
-  if (self->started)
-    pthread_join (self->thread, NULL);
+  tacho_cpu_collector_stop (self);
   for (guint i = 0; i < TACHO_N_STREAMS; i++)
     {
+      if (self->streams[i].queue != NULL)
+        tacho_record_queue_discard (self->streams[i].queue);
       tacho_ring_free (self->streams[i].ring);
       tacho_ring_free (self->streams[i].queue);
       tacho_close (&self->streams[i].fd);
     }
-  pthread_mutex_destroy (&self->lock);
+  tacho_close (&self->wake_fd);
+  g_mutex_clear (&self->lock);
   g_free (self);
+}
+
+static void
+count (TachoCpuCollector *self, guint64 *counter, guint64 amount)
+{
+  g_mutex_lock (&self->lock);
+  *counter += amount;
+  g_mutex_unlock (&self->lock);
 }
 
 static void
 take_process_record (TachoCpuCollector *self, const TachoRecord *record)
 {
-  const TachoCollectorOptions *options = self->options;
-
-  if (options->early != NULL && record->type != TACHO_RECORD_EXIT &&
-      record->type != TACHO_RECORD_KSYMBOL)
-    options->early (record, options->early_data);
-
-  if (!options->always_on && self->due_ns == 0)
-    self->due_ns = tacho_monotonic_ns () + PROMPT_NS;
+  if (!self->options->always_on)
+    tacho_batch_clock_want_soon (self->options->clock);
 
   /* A setuid program has shed its events, and the owner should attach again without delay. */
   self->wants_batch |= self->after_exec && record->type == TACHO_RECORD_EXIT;
@@ -146,7 +152,8 @@ static void
 note_skipped_periods (TachoCpuCollector *self, guint64 weight)
 {
   if (self->period_ns > 0 && weight > self->period_ns)
-    self->streams[TACHO_STREAM_SAMPLES].ring_losses.skipped += weight / self->period_ns - 1;
+    count (self, &self->streams[TACHO_STREAM_SAMPLES].ring_losses.skipped,
+           weight / self->period_ns - 1);
 }
 
 static TachoDecodeStatus
@@ -178,67 +185,72 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
   TachoDecodeStatus status = decode (self, which, raw, &record, &event_id);
 
   if (status != TACHO_DECODE_OK)
-    self->losses[TACHO_LOST_CORRUPT] += status == TACHO_DECODE_CORRUPT;
+    count (self, &self->losses[TACHO_LOST_CORRUPT], status == TACHO_DECODE_CORRUPT);
   else if (raw->type == PERF_RECORD_LOST)
-    stream->ring_losses.reported += record.lost.count;
+    count (self, &stream->ring_losses.reported, record.lost.count);
   else if (record.type == TACHO_RECORD_LOST)
-    self->losses[record.lost.reason] += record.lost.count;
+    count (self, &self->losses[record.lost.reason], record.lost.count);
   else if (record.pid > 0 || record.type == TACHO_RECORD_KSYMBOL || /* not out of sight */
            (record.pid == 0 && record.type == TACHO_RECORD_SAMPLE && self->options->plan.has_idle))
     {
       record.cpu = self->cpu;
+      if (self->options->early != NULL)
+        self->options->early (&record, self->options->early_data);
       if (which == TACHO_STREAM_PROCESS)
         take_process_record (self, &record);
       else if (record.type == TACHO_RECORD_SAMPLE)
         note_skipped_periods (self, record.sample.weight);
-      if (!tacho_record_queue_push (stream->queue, &record, event_id))
-        self->losses[stream->loss]++;
+      if (tacho_record_queue_push (stream->queue, &record, event_id))
+        return;
+      tacho_queued_clear (&(TachoQueued){ event_id, record });
+      count (self, &self->losses[stream->loss], 1);
     }
+}
+
+/* Returns whether so much has come that the pipeline should not wait for its timer. */
+static gboolean
+drain (TachoCpuCollector *self, TachoStream which)
+{
+  const TachoStreamOptions *options = &self->options->streams[which];
+  Stream *stream = &self->streams[which];
+  TachoRingRecord raw;
+  TachoRingStatus status;
+  gsize size = 0;
+
+  tacho_ring_begin (stream->ring);
+  while ((status = tacho_ring_next (stream->ring, &raw)) != TACHO_RING_END)
+    {
+      if (status == TACHO_RING_RECORD)
+        {
+          size += TACHO_RING_HEADER_SIZE + raw.size;
+          take_record (self, which, &raw);
+        }
+      else
+        count (self, &self->losses[TACHO_LOST_CORRUPT], 1);
+      tacho_ring_release (stream->ring);
+    }
+  g_mutex_lock (&self->lock);
+  tacho_ring_losses_note_drain (&stream->ring_losses, size);
+  g_mutex_unlock (&self->lock);
+  stream->unbatched_size += size;
+  return stream->unbatched_size >= options->batch_size;
 }
 
 static void
-drain (TachoCpuCollector *self)
-{
-  for (TachoStream which = 0; which < TACHO_N_STREAMS; which++)
-    {
-      Stream *stream = &self->streams[which];
-      TachoRingRecord raw;
-      TachoRingStatus status;
-      gsize size = 0;
-
-      tacho_ring_begin (stream->ring);
-      while ((status = tacho_ring_next (stream->ring, &raw)) != TACHO_RING_END)
-        {
-          if (status == TACHO_RING_RECORD)
-            {
-              size += TACHO_RING_HEADER_SIZE + raw.size;
-              take_record (self, which, &raw);
-            }
-          else
-            self->losses[TACHO_LOST_CORRUPT]++;
-          tacho_ring_release (stream->ring);
-        }
-      tacho_ring_losses_note_drain (&stream->ring_losses, size);
-      self->wants_batch |= tacho_ring_get_used (stream->queue) >
-                           tacho_ring_get_size (stream->queue) / BATCH_QUEUE_SHARE;
-    }
-}
-
-/* Returns how long the thread may sleep, for poll. */
-static int
 work (TachoCpuCollector *self)
 {
-  gboolean wants_batch;
-  gint64 left_ns;
+  gboolean was_asked = g_atomic_int_compare_and_exchange (&self->is_asked, TRUE, FALSE);
+  gboolean is_full = drain (self, TACHO_STREAM_PROCESS);
 
-  pthread_mutex_lock (&self->lock);
-  drain (self);
-  left_ns = self->due_ns != 0 ? self->due_ns - tacho_monotonic_ns () : G_MAXINT64;
-  wants_batch = self->wants_batch || left_ns <= 0;
-  pthread_mutex_unlock (&self->lock);
-  if (wants_batch)
-    eventfd_write (self->options->batch_fd, 1);
-  return wants_batch || left_ns == G_MAXINT64 ? -1 : (int) (left_ns / TACHO_NS_PER_MS) + 1;
+  is_full |= drain (self, TACHO_STREAM_SAMPLES);
+  if (was_asked || is_full)
+    self->streams[TACHO_STREAM_PROCESS].unbatched_size =
+        self->streams[TACHO_STREAM_SAMPLES].unbatched_size = 0;
+  if (self->wants_batch || (is_full && !was_asked))
+    tacho_batch_clock_want_now (self->options->clock);
+  self->wants_batch = FALSE;
+  if (was_asked)
+    tacho_batch_clock_hand_in (self->options->clock);
 }
 
 static void *
@@ -246,27 +258,55 @@ run (void *data)
 {
   TachoCpuCollector *self = data;
   struct pollfd fds[] = {
-    { self->options->stop_fd, POLLIN, 0 },
+    { self->wake_fd, POLLIN, 0 },
     { self->streams[TACHO_STREAM_PROCESS].fd, POLLIN, 0 },
     { self->streams[TACHO_STREAM_SAMPLES].fd, POLLIN, 0 },
   };
-  int timeout_ms = -1;
+  eventfd_t n_wakes;
   char name[16];
 
   g_snprintf (name, sizeof name, "tacho-cpu%u", self->cpu);
   pthread_setname_np (pthread_self (), name);
-  if (!self->options->always_on && getpriority (PRIO_PROCESS, 0) > URGENT_NICE)
-    setpriority (PRIO_PROCESS, 0, URGENT_NICE); /* on Linux, this thread only */
+  if (!self->options->always_on)
+    tacho_kernel_raise_priority ();
 
-  while (fds[0].revents == 0)
-    if (poll (fds, G_N_ELEMENTS (fds), timeout_ms) >= 0)
+  for (gboolean is_last = FALSE; !is_last;)
+    if (poll (fds, G_N_ELEMENTS (fds), -1) >= 0)
       {
-        timeout_ms = work (self);
+        if (fds[0].revents != 0)
+          eventfd_read (self->wake_fd, &n_wakes);
+        is_last = g_atomic_int_get (&self->should_stop);
+        work (self);
         for (guint i = 1; i < G_N_ELEMENTS (fds); i++)
           if ((fds[i].revents & ~(POLLIN | POLLRDNORM)) != 0)
             fds[i].fd = -1; /* a hang-up would never clear */
       }
   return NULL;
+}
+
+void
+tacho_cpu_collector_stop (TachoCpuCollector *self)
+{
+  if (!self->started)
+    return;
+  g_atomic_int_set (&self->should_stop, TRUE);
+  eventfd_write (self->wake_fd, 1);
+  pthread_join (self->thread, NULL);
+  self->started = FALSE;
+}
+
+void
+tacho_cpu_collector_ask (TachoCpuCollector *self)
+{
+  if (!self->started || (tacho_ring_is_empty (self->streams[TACHO_STREAM_PROCESS].ring) &&
+                         tacho_ring_is_empty (self->streams[TACHO_STREAM_SAMPLES].ring)))
+    return;
+  tacho_batch_clock_expect (self->options->clock);
+  if (g_atomic_int_compare_and_exchange (&self->is_asked, FALSE, TRUE))
+    eventfd_write (self->wake_fd, 1);
+  else
+    tacho_batch_clock_hand_in (
+        self->options->clock); /* it has yet to begin on an earlier request */
 }
 
 gboolean
@@ -309,12 +349,9 @@ tacho_cpu_collector_get_queue (TachoCpuCollector *self, TachoStream stream)
 }
 
 void
-tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES])
+tacho_cpu_collector_take_losses (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES])
 {
-  pthread_mutex_lock (&self->lock);
-  drain (self);
-  self->wants_batch = FALSE;
-  self->due_ns = 0;
+  g_mutex_lock (&self->lock);
   for (guint i = 0; i < TACHO_N_STREAMS; i++)
     {
       Stream *stream = &self->streams[i];
@@ -325,13 +362,11 @@ tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOS
     }
   memcpy (losses, self->losses, sizeof self->losses);
   memset (self->losses, 0, sizeof self->losses);
-  pthread_mutex_unlock (&self->lock);
+  g_mutex_unlock (&self->lock);
 }
 
 void
 tacho_cpu_collector_add_final_count (TachoCpuCollector *self, TachoStream stream, guint64 lost)
 {
-  pthread_mutex_lock (&self->lock);
-  self->streams[stream].ring_losses.counted += lost;
-  pthread_mutex_unlock (&self->lock);
+  count (self, &self->streams[stream].ring_losses.counted, lost);
 }

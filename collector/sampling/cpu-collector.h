@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* One CPU's rings in the kernel, and the thread that moves their records to queues.
- * The thread wakes when a ring fills up or a process record comes; the owner collects whatever
- * else has gathered when it starts a batch, so the thread of a quiet CPU never runs. */
+ * The thread wakes when a ring fills up, a process record comes, or the sampler asks for what has
+ * gathered. The thread of a CPU that has nothing in its rings never runs. */
 #pragma once
 
 #include "collector/loader/sampler-loader.h"
+#include "collector/sampling/batch-clock.h"
 #include "collector/sampling/perf-decode.h"
 #include "collector/sampling/perf-event.h"
 #include "collector/sampling/sampler.h"
@@ -21,6 +22,7 @@ typedef struct
 {
   gsize ring_size;
   gsize wakeup_size; /* how full the ring gets before the thread wakes */
+  gsize batch_size;  /* how much it reads before it asks for a batch */
   gsize queue_size;
   TachoPerfLayout layout;
 } TachoStreamOptions;
@@ -34,8 +36,7 @@ typedef struct
   TachoEarlyFunc early;
   gpointer early_data;
   gboolean always_on; /* keep the usual priority, and let process records wait */
-  int batch_fd;       /* an eventfd, signalled when a queue should be emptied soon */
-  int stop_fd;        /* the thread ends once this is readable */
+  TachoBatchClock *clock;
 } TachoCollectorOptions;
 
 typedef struct TachoCpuCollector TachoCpuCollector;
@@ -44,10 +45,12 @@ typedef struct TachoCpuCollector TachoCpuCollector;
 TachoCpuCollector *tacho_cpu_collector_new (const TachoCollectorOptions *options, guint cpu,
                                             GError **error);
 
-/* Waits for the thread, so `stop_fd` must be readable if it was started. */
 void tacho_cpu_collector_free (TachoCpuCollector *self);
 
 gboolean tacho_cpu_collector_start (TachoCpuCollector *self, GError **error);
+
+/* Waits for the thread to empty the rings a last time. */
+void tacho_cpu_collector_stop (TachoCpuCollector *self);
 
 guint tacho_cpu_collector_get_cpu (const TachoCpuCollector *self);
 gboolean tacho_cpu_collector_is_mirrored (const TachoCpuCollector *self);
@@ -58,8 +61,11 @@ int tacho_cpu_collector_get_output_fd (const TachoCpuCollector *self, TachoStrea
 /* Holds TachoQueued, for the owner to read. */
 TachoRing *tacho_cpu_collector_get_queue (TachoCpuCollector *self, TachoStream stream);
 
-/* Empties the rings into the queues now, and gives the losses since the last call. */
-void tacho_cpu_collector_collect (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES]);
+/* Has the thread empty the rings into the queues. The clock tells when it has. */
+void tacho_cpu_collector_ask (TachoCpuCollector *self);
+
+/* Gives the losses since the last call. */
+void tacho_cpu_collector_take_losses (TachoCpuCollector *self, guint64 losses[TACHO_N_LOSSES]);
 
 /* Takes in an event's own count of lost records, as it is closed. */
 void tacho_cpu_collector_add_final_count (TachoCpuCollector *self, TachoStream stream,

@@ -36,6 +36,8 @@ pack_sample (Packer *packer, TachoSampleRecord *sample)
     sample->exec_path = pack_string (packer, sample->exec_path);
   sample->kernel_chain =
       pack (packer, sample->kernel_chain, sample->n_kernel_chain * sizeof (guint64));
+  if (sample->stored != NULL)
+    return;
   user->chain = pack (packer, user->chain, user->n_chain * sizeof (guint64));
   for (guint i = 0; i < user->n_copies; i++)
     user->copies[i].bytes = pack (packer, user->copies[i].bytes, user->copies[i].size);
@@ -78,4 +80,19 @@ tacho_record_queue_next (TachoRing *queue)
   TachoRingRecord raw;
 
   return tacho_ring_next (queue, &raw) == TACHO_RING_RECORD ? (TachoQueued *) raw.data : NULL;
+}
+
+void
+tacho_queued_clear (TachoQueued *queued)
+{
+  if (queued->record.type == TACHO_RECORD_SAMPLE)
+    g_clear_pointer (&queued->record.sample.stored, tacho_stored_stack_unref);
+}
+
+void
+tacho_record_queue_discard (TachoRing *queue)
+{
+  tacho_ring_begin (queue);
+  for (TachoQueued *queued; (queued = tacho_record_queue_next (queue)) != NULL;)
+    tacho_queued_clear (queued);
 }

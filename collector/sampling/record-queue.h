@@ -16,3 +16,9 @@ gboolean tacho_record_queue_push (TachoRing *queue, const TachoRecord *record, g
 
 /* The next record of the queue's batch, which the caller may change until the release; or NULL. */
 TachoQueued *tacho_record_queue_next (TachoRing *queue);
+
+/* Gives up the reference that a queued sample has to its stored stack. */
+void tacho_queued_clear (TachoQueued *queued);
+
+/* Clears all that has not been read. */
+void tacho_record_queue_discard (TachoRing *queue);

@@ -59,6 +59,8 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
   samples->queue_size = MAX (2 * ring_size, options->always_on ? 2 * MIB : 8 * MIB);
   samples->queue_size = MAX (MIN (samples->queue_size, 16 * MIB), ring_size);
   process->queue_size = options->always_on ? 2 * MIB : 8 * MIB;
+  samples->batch_size = samples->queue_size / 8;
+  process->batch_size = process->queue_size / 32; /* a record grows some fourfold in its queue */
 
   return samples->ring_size >= MIN_RING_SIZE && process->ring_size >= (gsize) getpagesize ();
 }

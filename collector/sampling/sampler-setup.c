@@ -8,9 +8,6 @@
 #include "collector/system/cpus.h"
 #include "collector/system/this-kernel.h"
 
-#include <errno.h>
-#include <sys/eventfd.h>
-
 #define MAX_STEADY_FREQUENCY 20000
 #define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
 
@@ -43,8 +40,7 @@ add_collectors (TachoSamplerSetup *self, const guint *cpus, guint n_cpus, GError
 }
 
 static gboolean
-load_bpf (TachoSamplerSetup *self, gboolean tells_dumpable, const TachoRingSizes *sizes,
-          GError **error)
+load_bpf (TachoSamplerSetup *self, const TachoRingSizes *sizes, GError **error)
 {
   const TachoBpfOptions options = {
     .kind = self->shared.plan.event->name,
@@ -52,7 +48,6 @@ load_bpf (TachoSamplerSetup *self, gboolean tells_dumpable, const TachoRingSizes
     .ring_size = sizes->streams[TACHO_STREAM_SAMPLES].ring_size,
     .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
     .has_kernel = self->shared.plan.has_kernel,
-    .tells_dumpable = tells_dumpable,
     .filter = self->filter,
   };
 
@@ -74,7 +69,7 @@ open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gb
   for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
     {
       g_clear_error (&failure);
-      if (bpf && i == 0 && !load_bpf (self, options->tells_dumpable, &sizes, error))
+      if (bpf && i == 0 && !load_bpf (self, &sizes, error))
         return FALSE;
       memcpy (self->shared.streams, sizes.streams, sizeof sizes.streams);
       self->info.ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;
@@ -159,7 +154,7 @@ describe (TachoSamplerSetup *self, const TachoSamplerOptions *options)
 }
 
 TachoSamplerSetup *
-tacho_sampler_setup_new (const TachoSamplerOptions *options, int batch_fd, GError **error)
+tacho_sampler_setup_new (const TachoSamplerOptions *options, TachoBatchClock *clock, GError **error)
 {
   g_autoptr (TachoSamplerSetup) self = g_new0 (TachoSamplerSetup, 1);
 
@@ -168,13 +163,7 @@ tacho_sampler_setup_new (const TachoSamplerOptions *options, int batch_fd, GErro
   self->shared.early = options->early;
   self->shared.early_data = options->early_data;
   self->shared.always_on = options->always_on;
-  self->shared.batch_fd = batch_fd;
-  self->shared.stop_fd = eventfd (0, EFD_CLOEXEC);
-  if (self->shared.stop_fd < 0)
-    {
-      tacho_fail_errno (error, errno, "cannot create an eventfd");
-      return NULL;
-    }
+  self->shared.clock = clock;
   if (!tacho_perf_plan (&self->shared.plan, options->event, options->frequency, options->user_only,
                         error))
     return NULL;
@@ -203,7 +192,6 @@ tacho_sampler_setup_free (TachoSamplerSetup *self)
   tacho_sampler_setup_stop (self);
   g_ptr_array_unref (self->collectors);
   tacho_bpf_sampler_free (self->shared.bpf);
-  tacho_close (&self->shared.stop_fd);
   tacho_bpf_filter_free (self->filter);
   g_ptr_array_unref (self->notes);
   g_free (self->fallback);
@@ -220,6 +208,12 @@ GPtrArray *
 tacho_sampler_setup_get_collectors (TachoSamplerSetup *self)
 {
   return self->collectors;
+}
+
+TachoBpfSampler *
+tacho_sampler_setup_get_bpf (TachoSamplerSetup *self)
+{
+  return self->shared.bpf;
 }
 
 TachoTargetEvents *
@@ -245,7 +239,8 @@ tacho_sampler_setup_stop (TachoSamplerSetup *self)
   if (self->events != NULL)
     tacho_target_events_enable (self->events, FALSE);
   g_clear_pointer (&self->events, tacho_target_events_free);
-  eventfd_write (self->shared.stop_fd, 1);
+  for (guint i = 0; i < self->collectors->len; i++)
+    tacho_cpu_collector_stop (self->collectors->pdata[i]);
 }
 
 static gboolean
@@ -291,5 +286,8 @@ tacho_sampler_setup_note_unsampled (TachoSamplerSetup *self)
   else if (self->info.follows_tasks)
     cause = "CPU time that only a privileged recording can sample: in the kernel, in short threads "
             "and processes, and in setuid programs; run with sudo, or start sysprof.service";
-  tacho_notes_add_once (self->notes, "not-sampled", "The row [not sampled] is %s.", cause);
+  tacho_notes_add_once (self->notes, "not-sampled",
+                        "The row [not sampled] is %s. Where several processes ran, it belongs to "
+                        "none, and a filter by process leaves it out.",
+                        cause);
 }

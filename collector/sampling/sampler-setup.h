@@ -7,15 +7,17 @@
 
 typedef struct TachoSamplerSetup TachoSamplerSetup;
 
-/* The collectors signal the eventfd @batch_fd when their queues should be emptied soon. */
-TachoSamplerSetup *tacho_sampler_setup_new (const TachoSamplerOptions *options, int batch_fd,
-                                            GError **error);
+TachoSamplerSetup *tacho_sampler_setup_new (const TachoSamplerOptions *options,
+                                            TachoBatchClock *clock, GError **error);
 void tacho_sampler_setup_free (TachoSamplerSetup *self);
 
 const TachoSamplerInfo *tacho_sampler_setup_get_info (TachoSamplerSetup *self);
 
 /* Of TachoCpuCollector. It only grows. */
 GPtrArray *tacho_sampler_setup_get_collectors (TachoSamplerSetup *self);
+
+/* NULL with the perf sampler. */
+TachoBpfSampler *tacho_sampler_setup_get_bpf (TachoSamplerSetup *self);
 
 /* NULL once stopped. */
 TachoTargetEvents *tacho_sampler_setup_get_events (TachoSamplerSetup *self);

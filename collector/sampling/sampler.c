@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A batch notes the time, collects from every CPU, and merges the queues up to that time. Whatever
- * a sample depends on, such as a mapping made on another CPU, was in a ring before the sample was
- * taken, so it is in the same batch or an earlier one. */
+/* A batch notes the time, has every CPU's thread empty its rings, and merges the queues up to that
+ * time. Whatever a sample depends on, such as a mapping made on another CPU, was in a ring before
+ * the sample was taken, so it is in the same batch or an earlier one. */
 #include "collector/sampling/sampler.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -13,12 +13,8 @@
 #include "collector/sampling/sampler-setup.h"
 #include "collector/system/proc.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/syscall.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
 /* A batch begins with cold caches, so few large ones cost less than many small ones. */
@@ -38,11 +34,8 @@ typedef struct
 struct TachoSampler
 {
   TachoSamplerSetup *setup;
-  int epoll_fd;
-  int timer_fd;
-  int batch_fd;
+  TachoBatchClock *clock;
   GArray *pid_fds;
-  gint64 batch_ns;
   gint64 clock_offset_ns; /* from the kernel's clock to that of our time namespace */
 
   GArray *queues; /* TACHO_N_STREAMS for each collector */
@@ -55,10 +48,17 @@ struct TachoSampler
   TachoCoverage *coverage; /* NULL unless the CPU time of a command or pids is sampled */
   gint64 coverage_due_ns;
   guint64 unsampled_ns;
+  gint32 only_pid;        /* while the target is one process; else 0 */
   gint32 pid_before_exec; /* of a command, whose samples until then are tacho's own; or 0 */
 
   gint64 horizon_ns;
-  gboolean in_batch;
+  gint64 asked_ns; /* the horizon of the batch that the CPUs' threads are working for */
+  enum
+  {
+    BETWEEN_BATCHES,
+    ASKED,
+    MERGING
+  } state;
   gboolean tasks_left;
   gboolean target_gone;
 };
@@ -77,14 +77,6 @@ read_clock_offset_ns (void)
   return seconds * TACHO_NS_PER_SECOND + g_ascii_strtoll (rest, NULL, 10);
 }
 
-static gboolean
-wake_on (TachoSampler *self, int fd, guint32 flags)
-{
-  struct epoll_event event = { EPOLLIN | flags, { .fd = fd } };
-
-  return fd >= 0 && epoll_ctl (self->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
-}
-
 /* Without these, the next batch would notice the end anyway. */
 static void
 wake_on_exits (TachoSampler *self, const TachoTarget *target)
@@ -93,7 +85,7 @@ wake_on_exits (TachoSampler *self, const TachoTarget *target)
     {
       int fd = (int) syscall (SYS_pidfd_open, target->pids[i], 0);
 
-      wake_on (self, fd, EPOLLONESHOT);
+      tacho_batch_clock_watch (self->clock, fd);
       g_array_append_val (self->pid_fds, fd);
     }
 }
@@ -128,33 +120,31 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
   copy.target.pids = (void *) pids->data;
   copy.target.n_pids = pids->len;
   tacho_raise_fd_limit ();
-  self->epoll_fd = epoll_create1 (EPOLL_CLOEXEC);
-  self->timer_fd = timerfd_create (CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-  self->batch_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->pid_fds = g_array_new (FALSE, FALSE, sizeof (int));
   g_array_set_clear_func (self->pid_fds, (GDestroyNotify) tacho_close);
-  self->batch_ns = options->always_on ? ALWAYS_ON_BATCH_NS : BATCH_NS;
+  self->clock = tacho_batch_clock_new (options->always_on ? ALWAYS_ON_BATCH_NS : BATCH_NS, error);
   self->queues = g_array_new (FALSE, FALSE, sizeof (Queue));
   self->order = tacho_order_new ();
   self->lent = NO_QUEUE;
   self->losses = g_array_new (FALSE, FALSE, sizeof (TachoRecord));
 
-  if (!wake_on (self, self->timer_fd, 0) || !wake_on (self, self->batch_fd, 0))
-    tacho_fail_errno (error, errno, "cannot set up the sampler's timer");
-  else if (options->stack_limit > TACHO_MAX_STACK_LIMIT)
+  if (self->clock == NULL)
+    return NULL;
+  if (options->stack_limit > TACHO_MAX_STACK_LIMIT)
     tacho_fail (error, TACHO_ERROR_USAGE, "the stack limit can be at most %d MiB",
                 TACHO_MAX_STACK_LIMIT >> 20);
   else
-    self->setup = tacho_sampler_setup_new (options, self->batch_fd, error);
+    self->setup = tacho_sampler_setup_new (options, self->clock, error);
   if (self->setup == NULL)
     return NULL;
 
   self->clock_offset_ns = read_clock_offset_ns ();
   wake_on_exits (self, &options->target);
   if (!options->always_on)
-    wake_on (self, tacho_target_events_get_wake_fd (tacho_sampler_setup_get_events (self->setup)),
-             0);
+    tacho_batch_clock_watch (self->clock, tacho_target_events_get_wake_fd (
+                                              tacho_sampler_setup_get_events (self->setup)));
   info = tacho_sampler_setup_get_info (self->setup);
+  self->only_pid = options->target.n_pids == 1 ? options->target.pids[0] : 0;
   if (options->target.n_pids > 0 && tacho_kind_is_time (info->event) && !options->user_only)
     self->coverage = tacho_coverage_new (&options->target, info);
   if (!info->follows_tasks && options->target.kind == TACHO_TARGET_COMMAND)
@@ -167,10 +157,11 @@ tacho_sampler_free (TachoSampler *self)
 {
   if (self == NULL)
     return;
+  for (guint i = 0; i < self->queues->len; i++)
+    if (g_array_index (self->queues, Queue, i).first != NULL)
+      tacho_queued_clear (g_array_index (self->queues, Queue, i).first);
   tacho_sampler_setup_free (self->setup);
-  tacho_close (&self->epoll_fd);
-  tacho_close (&self->timer_fd);
-  tacho_close (&self->batch_fd);
+  g_clear_pointer (&self->clock, tacho_batch_clock_free);
   g_array_unref (self->pid_fds);
   g_array_unref (self->queues);
   tacho_order_free (self->order);
@@ -189,12 +180,10 @@ tacho_sampler_get_info (TachoSampler *self)
 gboolean
 tacho_sampler_start (TachoSampler *self, GError **error)
 {
-  struct timespec step = { self->batch_ns / TACHO_NS_PER_SECOND,
-                           self->batch_ns % TACHO_NS_PER_SECOND };
-
   if (self->coverage != NULL)
     tacho_coverage_start (self->coverage);
-  timerfd_settime (self->timer_fd, 0, &(struct itimerspec){ step, step }, NULL);
+  self->horizon_ns = tacho_monotonic_ns ();
+  tacho_batch_clock_start (self->clock);
   return tacho_sampler_setup_start (self->setup, error);
 }
 
@@ -228,7 +217,7 @@ tacho_sampler_stop (TachoSampler *self)
 int
 tacho_sampler_get_fd (TachoSampler *self)
 {
-  return self->epoll_fd;
+  return tacho_batch_clock_get_fd (self->clock);
 }
 
 static void
@@ -246,6 +235,7 @@ take_back (TachoSampler *self)
 {
   if (self->lent == NO_QUEUE)
     return;
+  tacho_queued_clear (g_array_index (self->queues, Queue, self->lent).first);
   tacho_ring_release (g_array_index (self->queues, Queue, self->lent).ring);
   offer (self, self->lent);
   self->lent = NO_QUEUE;
@@ -256,7 +246,7 @@ collect (TachoSampler *self, TachoCpuCollector *collector, guint first_queue)
 {
   guint64 counts[TACHO_N_LOSSES];
 
-  tacho_cpu_collector_collect (collector, counts);
+  tacho_cpu_collector_take_losses (collector, counts);
   for (TachoLoss reason = 0; reason < TACHO_N_LOSSES; reason++)
     if (counts[reason] > 0)
       {
@@ -280,26 +270,37 @@ collect (TachoSampler *self, TachoCpuCollector *collector, guint first_queue)
 }
 
 static void
-begin_batch (TachoSampler *self)
+ask_cpus (TachoSampler *self)
 {
   GPtrArray *collectors = tacho_sampler_setup_get_collectors (self->setup);
   TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
-  struct epoll_event ready[16];
-  eventfd_t count;
-
-  /* A timer reads like an eventfd, and the descriptor of a process reports only once. */
-  for (int i = epoll_wait (self->epoll_fd, ready, G_N_ELEMENTS (ready), 0); i-- > 0;)
-    if (ready[i].data.fd == self->timer_fd || ready[i].data.fd == self->batch_fd)
-      eventfd_read (ready[i].data.fd, &count);
 
   self->tasks_left = events == NULL || tacho_target_events_refresh (events, &self->unsampled_ns);
   tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
   if (events != NULL)
     ask_events (self, events);
-  self->horizon_ns = tacho_monotonic_ns ();
+  self->asked_ns = tacho_monotonic_ns ();
+  self->state = ASKED;
   for (guint i = 0; i < collectors->len; i++)
-    collect (self, g_ptr_array_index (collectors, i), i * TACHO_N_STREAMS);
-  self->in_batch = TRUE;
+    tacho_cpu_collector_ask (collectors->pdata[i]);
+}
+
+/* Returns whether a batch is ready to be merged. */
+static gboolean
+begin_batch (TachoSampler *self)
+{
+  GPtrArray *collectors = tacho_sampler_setup_get_collectors (self->setup);
+
+  tacho_batch_clock_update (self->clock);
+  if (self->state == BETWEEN_BATCHES && tacho_batch_clock_take_wish (self->clock))
+    ask_cpus (self);
+  if (self->state != ASKED || !tacho_batch_clock_has_all (self->clock))
+    return FALSE;
+  self->horizon_ns = self->asked_ns;
+  for (guint i = 0; i < collectors->len; i++)
+    collect (self, collectors->pdata[i], i * TACHO_N_STREAMS);
+  self->state = MERGING;
+  return TRUE;
 }
 
 static gboolean
@@ -321,6 +322,8 @@ follow (TachoSampler *self, TachoRecord *record)
 {
   TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
 
+  if (record->pid > 0 && record->pid != self->only_pid)
+    self->only_pid = 0;
   if (self->coverage != NULL && record->type == TACHO_RECORD_SAMPLE)
     tacho_coverage_add_sample (self->coverage, record->sample.weight);
   if (events == NULL || !tacho_target_events_follow (events, record))
@@ -335,7 +338,9 @@ static void
 give_unsampled (TachoSampler *self)
 {
   const TachoSamplerInfo *info = tacho_sampler_get_info (self);
-  TachoRecord record = { .type = TACHO_RECORD_UNSAMPLED, .sample.kind = info->event };
+  TachoRecord record = { .type = TACHO_RECORD_UNSAMPLED,
+                         .pid = self->only_pid,
+                         .sample.kind = info->event };
 
   if (self->coverage != NULL)
     self->unsampled_ns += tacho_coverage_take_missing_ns (self->coverage);
@@ -362,7 +367,8 @@ end_batch (TachoSampler *self)
     }
   g_array_set_size (self->losses, 0);
   self->n_losses_given = 0;
-  self->in_batch = FALSE;
+  self->state = BETWEEN_BATCHES;
+  tacho_batch_clock_end_batch (self->clock);
   self->target_gone |= !self->tasks_left;
   return NULL;
 }
@@ -373,8 +379,8 @@ tacho_sampler_next (TachoSampler *self)
   gint64 time_ns;
 
   take_back (self);
-  if (!self->in_batch)
-    begin_batch (self);
+  if (self->state != MERGING && !begin_batch (self))
+    return NULL;
 
   while (tacho_order_take (self->order, self->horizon_ns, &self->lent, &time_ns))
     {
@@ -392,10 +398,26 @@ tacho_sampler_next (TachoSampler *self)
 }
 
 void
+tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap *gap)
+{
+  TachoBpfSampler *bpf = tacho_sampler_setup_get_bpf (self->setup);
+
+  if (bpf != NULL)
+    tacho_bpf_sampler_set_gap (bpf, tid, gap);
+}
+
+void
+tacho_sampler_hurry (TachoSampler *self)
+{
+  tacho_batch_clock_want_soon (self->clock);
+}
+
+void
 tacho_sampler_sync (TachoSampler *self)
 {
-  self->in_batch = FALSE;
-  eventfd_write (self->batch_fd, 1);
+  ask_cpus (self);
+  for (; !tacho_batch_clock_has_all (self->clock); tacho_batch_clock_update (self->clock))
+    poll (&(struct pollfd){ tacho_sampler_get_fd (self), POLLIN, 0 }, 1, -1);
 }
 
 gint64

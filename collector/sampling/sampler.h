@@ -36,22 +36,21 @@ typedef enum
   TACHO_SAMPLER_PERF,
 } TachoSamplerKind;
 
-/* Sees each mmap, comm and fork record as soon as it is read, before ordering delays it, so that a
- * file can be opened while its process lives. Runs on a collector thread, or inside
- * tacho_sampler_next. Must not block. */
-typedef void (*TachoEarlyFunc) (const TachoRecord *record, gpointer data);
+/* Sees each record on its CPU's thread as soon as it is read, before ordering delays it, so that a
+ * file can be opened while its process lives. It may set a sample's `stored`, whose reference the
+ * sampler then holds. Must not block. */
+typedef void (*TachoEarlyFunc) (TachoRecord *record, gpointer data);
 
 typedef struct
 {
   TachoTarget target;
   TachoSamplerKind kind;
-  const char *event;       /* NULL for cpu-clock */
-  guint frequency;         /* in Hz */
-  gsize stack_limit;       /* in bytes; 0 for the sampler's default */
-  gboolean user_only;      /* leave out the kernel even where it is allowed */
-  gboolean always_on;      /* always on: small rings, rare wake-ups, records up to a second late */
-  gboolean tells_dumpable; /* in samples, where the sampler can; costs time at the start */
-  guint max_events;        /* descriptors, for the target's threads on all CPUs; 0 for no limit */
+  const char *event;  /* NULL for cpu-clock */
+  guint frequency;    /* in Hz */
+  gsize stack_limit;  /* in bytes; 0 for the sampler's default */
+  gboolean user_only; /* leave out the kernel even where it is allowed */
+  gboolean always_on; /* always on: small rings, rare wake-ups, records up to a second late */
+  guint max_events;   /* descriptors, for the target's threads on all CPUs; 0 for no limit */
   TachoEarlyFunc early;
   gpointer early_data;
 } TachoSamplerOptions;
@@ -85,14 +84,21 @@ gboolean tacho_sampler_start (TachoSampler *self, GError **error);
 /* Disables the events. tacho_sampler_next then gives all that is left, the last losses too. */
 void tacho_sampler_stop (TachoSampler *self);
 
-/* Readable when a batch of records is ready, or when the target has gone. */
+/* Readable when tacho_sampler_next has something to do. */
 int tacho_sampler_get_fd (TachoSampler *self);
 
 /* Returns the oldest record that no CPU can still precede, borrowed until the next call.
- * NULL ends the batch and rearms the descriptor. Samples with pid 0 are of the idle task. */
+ * NULL ends a batch, or means that none is ready. It never waits.
+ * Samples with pid 0 are of the idle task. */
 const TachoRecord *tacho_sampler_next (TachoSampler *self);
 
-/* Makes a batch ready now. Every batch reaches up to the moment at which it begins. */
+/* Has the samples of @tid leave out @gap from now on, if this sampler can. */
+void tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap *gap);
+
+/* Has the next batch begin within 50 ms. */
+void tacho_sampler_hurry (TachoSampler *self);
+
+/* Waits for the CPUs' threads, so that the next batch is ready and reaches up to now. */
 void tacho_sampler_sync (TachoSampler *self);
 
 /* After a batch: no record that is older than this will come. */

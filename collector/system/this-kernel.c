@@ -2,6 +2,7 @@
 #include "collector/system/this-kernel.h"
 
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode, which the kernel fixes */
@@ -36,4 +37,12 @@ tacho_kernel_can_deadlock_in_bpf (const char *release, const char *version)
   if (g_str_has_prefix (release, "1:")) /* the package's epoch, in Raspberry Pi OS */
     release += strlen ("1:");
   return is_between (release, "5.19", "6.1.36") || is_between (release, "6.2", "6.3.10");
+}
+
+/* Among 1,000 runnable threads on a CPU, only the highest priority gets the few percent that a
+ * recording needs. */
+void
+tacho_kernel_raise_priority (void)
+{
+  setpriority (PRIO_PROCESS, 0, PRIO_MIN);
 }

@@ -10,3 +10,7 @@ guint32 tacho_kernel_get_pid_namespace (void);
 /* Whether bpf_probe_read_user can deadlock in an interrupt. Takes what `uname -r` and `-v` print.
  */
 gboolean tacho_kernel_can_deadlock_in_bpf (const char *release, const char *version);
+
+/* Lets the calling thread run ahead of the programs that it samples, where that is allowed.
+ * Threads and workers that it starts inherit this. */
+void tacho_kernel_raise_priority (void);

@@ -37,12 +37,18 @@ insert_at (GArray *maps, guint i, TachoTrackedMapping area)
 }
 
 GArray *
-tacho_maps_copy (const GArray *maps)
+tacho_maps_copy (const GArray *maps, TachoKept kept)
 {
   GArray *copy = tacho_maps_new ();
 
-  for (guint i = 0; i < maps->len; i++)
-    insert_at (copy, i, *area_at (maps, i));
+  for (guint i = kept.lowest; i < maps->len - kept.highest; i++)
+    {
+      const TachoTrackedMapping *mapping = &g_array_index (maps, TachoTrackedMapping, i);
+
+      if (mapping->pin != NULL)
+        tacho_pin_ref (mapping->pin);
+      g_array_append_vals (copy, mapping, 1);
+    }
   return copy;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/files/pins.h"
+#include "symbolizer/protocol/terms.h"
 
 typedef struct
 {
@@ -15,7 +16,9 @@ typedef struct
 
 /* An array of TachoTrackedMapping that holds a reference to each pin. */
 GArray *tacho_maps_new (void);
-GArray *tacho_maps_copy (const GArray *maps);
+
+/* Of all but those @kept. */
+GArray *tacho_maps_copy (const GArray *maps, TachoKept kept);
 
 /* The kernel never reports an unmapping, so a new area trims or splits all that it overlaps.
  * Returns whether anything changed. Past TACHO_MAX_MAPPINGS, it only clears its range. */

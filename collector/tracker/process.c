@@ -79,6 +79,20 @@ insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean
     }
 }
 
+TachoKept
+tacho_process_count_unchanged (TachoProcess *self, guint32 maps_version)
+{
+  TachoKept kept = { 0 };
+
+  if (maps_version == self->changed_since.version)
+    kept = tacho_maps_count_outside (self->maps, self->changed_since.first_runtime_addr,
+                                     self->changed_since.end_runtime_addr);
+  self->changed_since.version = self->maps_version;
+  self->changed_since.first_runtime_addr = G_MAXUINT64;
+  self->changed_since.end_runtime_addr = 0;
+  return kept;
+}
+
 static gboolean
 is_loader_file (const TachoProcess *self, const TachoPin *pin)
 {

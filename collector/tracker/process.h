@@ -52,6 +52,10 @@ void tacho_process_rename (TachoProcess *self, const char *name);
 /* Takes in a mapping. @pin may be NULL. */
 void tacho_process_map (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin);
 
+/* How many mappings at either end are as they were at @maps_version. It knows that only for the
+ * version at which it was last called, and else says none. */
+TachoKept tacho_process_count_unchanged (TachoProcess *self, guint32 maps_version);
+
 /* Lays the mappings in /proc over the known ones, less those made after the sighting.
  * Calls @found for each that is news. */
 void tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,

@@ -257,7 +257,7 @@ on_fork (TachoTracker *self, const TachoRecord *record)
                                 TACHO_NO_UID, self->lookahead);
       process = add_process (self, record->pid, parent, record->time_ns);
       g_array_unref (process->maps);
-      process->maps = tacho_maps_copy (parent->maps);
+      process->maps = tacho_maps_copy (parent->maps, (TachoKept){ 0 });
       process->needs_scan = process->maps->len == 0;
       process->loaders_to_come = self->lookahead == NULL && process->maps->len == 0;
 

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -19,8 +20,7 @@
 
 #define TIMEOUT_MS 10000
 #define INLINES_TIMEOUT_MS 120000
-#define MIN_RING_SIZE (2 * TACHO_MAX_MAPPINGS * sizeof (TachoMapping))
-#define MAX_UNSUBMITTED_SIZE (256 * 1024)
+#define RING_SIZE (2 * TACHO_MAX_MAPPINGS * sizeof (TachoMapping))
 #define READ_SIZE (32 * 1024)
 #define MAX_READS_PER_DISPATCH 64
 
@@ -34,8 +34,7 @@ struct TachoWorker
   int epoll_fd;
 
   TachoRing *ring;
-  gsize queue_size;
-  gsize unsubmitted_size;
+  gboolean has_unsubmitted;
   TachoReplies *replies;
 
   guint timeout_ms;
@@ -80,12 +79,11 @@ tacho_worker_new (const TachoWorkerOptions *options, const TachoWorkerCallbacks 
 
   self->socket_fd = self->wake_fd = self->reading_fd = self->timer_fd = self->epoll_fd = -1;
   self->replies = tacho_replies_new (callbacks, data);
-  self->queue_size = options->queue_size != 0 ? options->queue_size : MIN_RING_SIZE;
   self->timeout_ms = options->timeout_ms;
   if (self->timeout_ms == 0)
     self->timeout_ms = options->name_flags & TACHO_NAME_INLINES ? INLINES_TIMEOUT_MS : TIMEOUT_MS;
 
-  self->ring = tacho_ring_new_queue (MAX (self->queue_size, MIN_RING_SIZE), error);
+  self->ring = tacho_ring_new_queue (RING_SIZE, error);
   if (self->ring == NULL)
     return NULL;
   if (!open_channels (self, &other_socket_fd))
@@ -95,9 +93,16 @@ tacho_worker_new (const TachoWorkerOptions *options, const TachoWorkerCallbacks 
     }
   self->pid = tacho_worker_process_spawn (
       options,
-      (int[]){ other_socket_fd, self->wake_fd, tacho_ring_get_fd (self->ring), self->reading_fd },
+      (int[]){ other_socket_fd, self->wake_fd, tacho_ring_get_fd (self->ring), self->reading_fd,
+               options->stacks_fd > 0 ? options->stacks_fd : self->reading_fd },
       error);
   return self->pid != 0 ? g_steal_pointer (&self) : NULL;
+}
+
+void
+tacho_worker_kill (TachoWorker *self)
+{
+  kill (self->pid, SIGKILL);
 }
 
 void
@@ -121,22 +126,9 @@ tacho_worker_free (TachoWorker *self)
 static TachoRequest *
 reserve (TachoWorker *self, gsize extra_size)
 {
-  gsize size = sizeof (TachoRequest) + extra_size;
-  gsize used = tacho_ring_get_used (self->ring);
-
-  if (self->failed || (used > 0 && used + size > self->queue_size) ||
-      tacho_replies_count_pending (self->replies) >= TACHO_MAX_PENDING_REQUESTS)
+  if (self->failed || tacho_replies_count_pending (self->replies) >= TACHO_MAX_PENDING_REQUESTS)
     return NULL;
-  return tacho_ring_reserve (self->ring, size);
-}
-
-static void
-commit (TachoWorker *self, TachoRequestType type, gsize extra_size)
-{
-  tacho_ring_commit (self->ring, type, sizeof (TachoRequest) + extra_size);
-  self->unsubmitted_size += sizeof (TachoRequest) + extra_size;
-  if (self->unsubmitted_size >= MAX_UNSUBMITTED_SIZE)
-    tacho_worker_submit (self);
+  return tacho_ring_reserve (self->ring, sizeof (TachoRequest) + extra_size);
 }
 
 static gboolean
@@ -179,7 +171,8 @@ queue (TachoWorker *self, TachoRequestType type, TachoRequest request, const int
   if (extra_size > 0)
     memcpy (slot + 1, extra, extra_size);
   tacho_replies_expect (self->replies, type, &request, extra);
-  commit (self, type, extra_size);
+  tacho_ring_commit (self->ring, type, sizeof request + extra_size);
+  self->has_unsubmitted = TRUE;
   return TRUE;
 }
 
@@ -225,45 +218,14 @@ tacho_worker_add_jit (TachoWorker *self, guint32 space, int fd, TachoJitFormat f
 }
 
 gboolean
-tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, gint64 time_ns,
-                     const TachoUserState *state)
+tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, guint32 slot, gint64 time_ns,
+                     guint32 offset)
 {
-  TachoRequest request = { .cookie = cookie, .id = space, .time_ns = time_ns };
-  gsize most = tacho_ring_get_size (self->ring) - TACHO_RING_HEADER_SIZE - sizeof request;
-  TachoUserState head = *state;
-  TachoRequest *slot;
-  gsize size;
-  guint8 *at;
+  TachoRequest request = {
+    .cookie = cookie, .id = space, .time_ns = time_ns, .offset = offset, .slot = slot
+  };
 
-  /* The worker has no business knowing this process's addresses. */
-  head.chain = NULL;
-  head.n_chain = MIN (head.n_chain, TACHO_MAX_USER_FRAMES + 1);
-  size = sizeof head + head.n_chain * sizeof (guint64);
-  for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
-    {
-      TachoStackCopy *copy = &head.copies[i];
-
-      copy->bytes = NULL;
-      if (i >= head.n_copies)
-        copy->size = 0;
-      else if (copy->size > most - size)
-        *copy = (TachoStackCopy){ copy->runtime_addr, NULL, (guint32) (most - size), TRUE };
-      size += copy->size;
-    }
-
-  slot = reserve (self, size);
-  if (slot == NULL)
-    return FALSE;
-  *slot = request;
-  at = mempcpy (slot + 1, &head, sizeof head);
-  if (head.n_chain > 0)
-    at = mempcpy (at, state->chain, head.n_chain * sizeof (guint64));
-  for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
-    if (head.copies[i].size > 0)
-      at = mempcpy (at, state->copies[i].bytes, head.copies[i].size);
-  tacho_replies_expect (self->replies, TACHO_REQUEST_UNWIND, &request, NULL);
-  commit (self, TACHO_REQUEST_UNWIND, size);
-  return TRUE;
+  return queue (self, TACHO_REQUEST_UNWIND, request, NULL, NULL, 0);
 }
 
 gboolean
@@ -307,9 +269,9 @@ arm_timer (TachoWorker *self)
 void
 tacho_worker_submit (TachoWorker *self)
 {
-  if (self->unsubmitted_size == 0)
+  if (!self->has_unsubmitted)
     return;
-  self->unsubmitted_size = 0;
+  self->has_unsubmitted = FALSE;
   eventfd_write (self->wake_fd, 1);
   arm_timer (self);
 }

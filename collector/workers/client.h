@@ -6,79 +6,18 @@
  * A worker that failed stays failed: the owner makes a new one and tells it everything again. */
 #pragma once
 
-#include "symbolizer/protocol/name.h"
-#include "symbolizer/protocol/user-state.h"
+#include "symbolizer/protocol/terms.h"
 
-#define TACHO_MAX_USER_FRAMES 32768
-#define TACHO_MAX_MAPPINGS 65536 /* executable ones, in one address space */
-
-/* Files and address spaces have ids that the owner picks. They are never 0 and never reused. */
-
+/* A stack, as the difference from the last one of its slot. */
 typedef struct
 {
-  guint64 runtime_addr;
-  guint64 size;
-  guint64 file_offset;
-  guint32 file;      /* 0 for anonymous code. A file that was never added counts as unopened. */
-  guint32 is_loader; /* the program or its ld.so: their ELF entry points end a walk */
-} TachoMapping;
-
-/* How many mappings stay as they are, at either end of a space. */
-typedef struct
-{
-  guint32 lowest;
-  guint32 highest;
-} TachoKept;
-
-typedef enum
-{
-  TACHO_FRAME_ELF,      /* @addr is an ELF address in @file */
-  TACHO_FRAME_OFFSET,   /* @file was not added or is no ELF file: @addr is a file offset */
-  TACHO_FRAME_JIT,      /* in anonymous code: @addr is a runtime address */
-  TACHO_FRAME_UNMAPPED, /* only ever the leaf: @addr is a runtime address */
-} TachoFrameKind;
-
-typedef struct
-{
-  guint64 addr; /* inside the instruction, so one less than a return address */
-  union
-  {
-    guint32 file;
-    guint32 jit_entry; /* what the JIT files said at the sample's time; 0 for nothing yet */
-  };
-  guint32 kind; /* TachoFrameKind */
-} TachoFrame;
-
-/* Whether the runtime had not yet written out its jitdump as far as the sample's time. Such an
- * entry is named from what is known so far, so ask again when the process has ended. */
-static inline gboolean
-tacho_jit_entry_is_pending (guint32 jit_entry)
-{
-  return jit_entry >> 30 == 1;
-}
-
-typedef enum
-{
-  TACHO_UNWIND_AUTO,
-  TACHO_UNWIND_FP,
-  TACHO_UNWIND_LIBUNWIND,
-} TachoUnwindMode;
-
-typedef enum
-{
-  TACHO_JIT_PERF_MAP,
-  TACHO_JIT_DUMP,
-} TachoJitFormat;
-
-typedef struct
-{
-  TachoUnwindMode unwind;
-  TachoNameFlags name_flags;
-  gsize queue_size;              /* for requests; a power of two above the largest sample */
-  const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
-  const char *hidden_dir;        /* a folder that the worker must not read; may be NULL */
-  guint timeout_ms;              /* for one request, before it counts as a hang; 0 picks one */
-} TachoWorkerOptions;
+  const TachoFrame *frames; /* the inner ones, leaf first */
+  guint n_frames;
+  guint n_kept; /* outer frames that are those of the last stack */
+  TachoEnd end;
+  const TachoStackGap
+      *gap; /* what the thread's next samples should leave out; NULL for no change */
+} TachoUnwound;
 
 /* Called from tacho_worker_dispatch. Arguments are borrowed. They may queue new requests. */
 typedef struct
@@ -86,9 +25,7 @@ typedef struct
   /* Once for each file, before the first reply that depends on it. @build_id is hex, or "". */
   void (*file_read) (gpointer data, guint32 file, const char *build_id, gboolean is_elf);
 
-  /* @frames are leaf first. */
-  void (*unwound) (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames,
-                   TachoEnd end);
+  void (*unwound) (gpointer data, guint64 cookie, const TachoUnwound *unwound);
 
   void (*named) (gpointer data, guint64 cookie, const TachoName *name);
 } TachoWorkerCallbacks;
@@ -98,6 +35,9 @@ typedef struct TachoWorker TachoWorker;
 TachoWorker *tacho_worker_new (const TachoWorkerOptions *options,
                                const TachoWorkerCallbacks *callbacks, gpointer data,
                                GError **error);
+
+/* Ends the process, and returns at once. */
+void tacho_worker_kill (TachoWorker *self);
 
 /* Ends the process and reaps it. */
 void tacho_worker_free (TachoWorker *self);
@@ -118,9 +58,10 @@ gboolean tacho_worker_drop_space (TachoWorker *self, guint32 space);
 /* Attaches a file, which the worker follows as it grows, to a space that exists. */
 gboolean tacho_worker_add_jit (TachoWorker *self, guint32 space, int fd, TachoJitFormat format);
 
-/* @time_ns is monotonic. */
-gboolean tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, gint64 time_ns,
-                              const TachoUserState *state);
+/* The sample lies packed at @offset of the store. @time_ns is monotonic. The samples of one thread
+ * should have one @slot, below TACHO_N_SLOTS. */
+gboolean tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, guint32 slot,
+                              gint64 time_ns, guint32 offset);
 
 gboolean tacho_worker_name (TachoWorker *self, guint64 cookie, guint32 file, guint64 elf_addr);
 

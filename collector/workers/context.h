@@ -3,12 +3,16 @@
 #pragma once
 
 #include "collector/files/pins.h"
+#include "collector/pipeline-options.h"
 
 typedef struct
 {
   TachoPipelineOptions options;
   TachoBlockingIo *io;
   TachoPins *pins;
+  TachoStackStores *stacks;
+  int epoll_fd;        /* of the workers and of @io */
+  guint32 last_serial; /* of a user or an address space */
 
   /* The dictionary is replaced when it grows too large. Ids kept from another serial are void. */
   TachoDict *dict;

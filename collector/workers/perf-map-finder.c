@@ -11,11 +11,9 @@
 /* File times come from a coarse clock. */
 #define TIME_SLACK_NS (20 * TACHO_NS_PER_MS)
 
-/* No device has this number, so these operations do not hold up those for mapped files. */
-#define IO_KEY G_MAXUINT64
-
 struct TachoPerfMap
 {
+  const TachoPast *past;
   gint32 tid;
   TachoProcStatus status;
   gint64 start_ns; /* wall time */
@@ -26,14 +24,16 @@ struct TachoPerfMap
 };
 
 TachoPerfMap *
-tacho_perf_map_new (const TachoProcess *process, gint32 tid)
+tacho_perf_map_new (const TachoProcess *process, gint32 tid, const TachoPast *past)
 {
   TachoPerfMap *self = g_atomic_rc_box_new0 (TachoPerfMap);
 
   self->tid = tid;
   self->status = process->status;
-  self->start_ns = process->start_ns != 0 ? process->start_ns + tacho_wall_offset_ns ()
-                                          : tacho_proc_get_start_ns (process->pid);
+  self->past = past;
+  if (past == NULL)
+    self->start_ns = process->start_ns != 0 ? process->start_ns + tacho_wall_offset_ns ()
+                                            : tacho_proc_get_start_ns (process->pid);
   self->folder_fd = self->fd = -1;
   return self;
 }
@@ -112,19 +112,32 @@ run_open (gpointer data)
   tacho_perf_map_free (self);
 }
 
-int
-tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io)
+gboolean
+tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io, int *fd)
 {
+  TachoIoState state;
+
+  *fd = -1;
+  if (self->past != NULL)
+    {
+      if (self->past->open_perf_map != NULL)
+        *fd = self->past->open_perf_map (self->past->data, self->status.pid);
+      return TRUE;
+    }
   if (self->ticket == 0)
-    self->ticket = tacho_blocking_io_add (io, IO_KEY, run_open, g_atomic_rc_box_acquire (self));
+    self->ticket = tacho_blocking_io_add (io, TACHO_IO_KEY_PERF_MAPS (self->status.uid), run_open,
+                                          g_atomic_rc_box_acquire (self));
   if (self->ticket == 0)
     {
       /* The operation was refused, so this is not the last reference. */
       tacho_perf_map_free (self);
-      return -1;
+      return TRUE;
     }
-  if (!tacho_blocking_io_wait (io, self->ticket))
-    return -1;
-  self->ticket = 0;
-  return g_steal_fd (&self->fd);
+  state = tacho_blocking_io_check (io, self->ticket);
+  if (state == TACHO_IO_DONE)
+    {
+      self->ticket = 0;
+      *fd = g_steal_fd (&self->fd);
+    }
+  return state != TACHO_IO_PENDING;
 }

@@ -7,10 +7,11 @@
 
 typedef struct TachoPerfMap TachoPerfMap;
 
-/* @tid is a living thread of @process. */
-TachoPerfMap *tacho_perf_map_new (const TachoProcess *process, gint32 tid);
+/* @tid is a living thread of @process. @past may be NULL. */
+TachoPerfMap *tacho_perf_map_new (const TachoProcess *process, gint32 tid, const TachoPast *past);
 void tacho_perf_map_free (TachoPerfMap *self);
 
-/* Returns a descriptor, or -1 if there is no such file yet. A file that is another user's, or is
- * left from an earlier process with that pid, does not count. */
-int tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io);
+/* Returns FALSE until it has looked. Then *@fd is a descriptor, or -1 if there is no such file yet.
+ * A file that is another user's, or is left from an earlier process with that pid, does not count.
+ */
+gboolean tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io, int *fd);

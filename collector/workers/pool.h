@@ -1,28 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One lane for each user sampled, so that a worker that has parsed one user's files never sees
- * another's stacks. Lanes start on demand and end when idle. */
+/* The workers of all users. A worker that has parsed one user's files never sees another's stacks.
+ * A user's threads are spread over more workers when the first cannot keep up, and all of hers end
+ * when she has not been sampled for a minute. */
 #pragma once
 
-#include "collector/workers/user-workers.h"
+#include "collector/tracker/process.h"
+#include "collector/workers/context.h"
 
-typedef struct TachoLanes TachoLanes;
+typedef struct TachoPool TachoPool;
 
-TachoLanes *tacho_lanes_new (TachoContext *context);
-void tacho_lanes_free (TachoLanes *self);
+TachoPool *tacho_pool_new (TachoContext *context);
+void tacho_pool_free (TachoPool *self);
 
-/* As the functions of collector/workers/user-workers.h, for the right lane or for all. */
-gboolean tacho_lanes_unwind (TachoLanes *self, guint64 cookie, TachoProcess *process,
-                             const TachoRecord *sample);
-void tacho_lanes_retire (TachoLanes *self, const TachoProcess *process);
-void tacho_lanes_forget (TachoLanes *self, TachoPin *pin);
-TachoOwed tacho_lanes_pump (TachoLanes *self);
-gboolean tacho_lanes_await_jit_files (TachoLanes *self);
-guint tacho_lanes_count_workers (const TachoLanes *self);
+/* The context's `unwound` gets @cookie later. FALSE if her worker is too far behind. */
+gboolean tacho_pool_unwind (TachoPool *self, guint64 cookie, TachoProcess *process,
+                            const TachoRecord *sample);
 
-/* Waits until no more than @tolerated is owed, or @timeout_ns is over. With @conclude, that
- * includes the last try at naming generated code. */
-void tacho_lanes_settle (TachoLanes *self, TachoOwed tolerated, gboolean conclude,
-                         gint64 timeout_ns);
+void tacho_pool_retire (TachoPool *self, const TachoProcess *process);
+void tacho_pool_forget (TachoPool *self, TachoPin *pin);
 
-/* Ends the lanes that have had no sample for a while before @now_ns. */
-void tacho_lanes_expire (TachoLanes *self, gint64 now_ns);
+typedef enum
+{
+  TACHO_OWED_NOTHING,
+  TACHO_OWED_INLINES,
+  TACHO_OWED_STACKS, /* or function names */
+} TachoOwed;
+
+/* Takes the replies that have come, and sends what can be sent. Call it when the context's
+ * `epoll_fd` is readable, and after adding samples. */
+TachoOwed tacho_pool_pump (TachoPool *self);
+
+/* Waits until no more than @tolerated is owed, or @timeout_ns is over. With @passes_stuck, it does
+ * not wait for a worker that has stopped answering. */
+void tacho_pool_settle (TachoPool *self, TachoOwed tolerated, gboolean passes_stuck,
+                        gint64 timeout_ns);
+
+/* These two are as in unwinding-worker.h. */
+void tacho_pool_conclude (TachoPool *self);
+gboolean tacho_pool_awaits_jit_files (TachoPool *self);
+
+/* Ends the workers of users who have had no sample for a while before @now_ns. */
+void tacho_pool_expire (TachoPool *self, gint64 now_ns);
+
+guint tacho_pool_count_workers (const TachoPool *self);

@@ -16,6 +16,7 @@ typedef struct
 {
   guint64 cookie;
   guint32 id;
+  guint32 slot;
   TachoRequestType type;
   GArray *files;        /* those that a space now maps */
   gboolean keeps_files; /* beside those that it had */
@@ -33,6 +34,15 @@ struct TachoReplies
   guint64 n_handled;
   GHashTable *files;  /* id -> FileState */
   GHashTable *spaces; /* id -> TachoMap */
+
+  struct
+  {
+    guint32 space;
+    guint32 n_frames; /* that the next stack may keep */
+  } slots[TACHO_N_SLOTS];
+
+  TachoStackGap gap;
+  gboolean has_gap; /* for the next stack */
 
   GString *partial; /* the start of a reply */
   GArray *frames;
@@ -83,7 +93,9 @@ void
 tacho_replies_expect (TachoReplies *self, TachoRequestType type, const TachoRequest *request,
                       const TachoMapping *mappings)
 {
-  Pending pending = { request->cookie, request->id, type, NULL, FALSE };
+  Pending pending = {
+    request->cookie, request->id, request->slot % TACHO_N_SLOTS, type, NULL, FALSE
+  };
 
   if (type == TACHO_REQUEST_SET_SPACE)
     {
@@ -239,13 +251,15 @@ static gboolean
 parse_unwound (TachoReplies *self, TachoCursor *in)
 {
   guint64 cookie = tacho_cursor_u64 (in);
-  guint32 end = tacho_cursor_u32 (in);
+  guint end = tacho_cursor_u16 (in);
+  guint n_kept = tacho_cursor_u16 (in);
   guint n_frames = (guint) (tacho_cursor_left (in) / sizeof (TachoFrame));
   TachoFrame *frames;
   Pending asker;
 
   if (!find_asker (self, &asker) || asker.type != TACHO_REQUEST_UNWIND || asker.cookie != cookie ||
-      end >= TACHO_N_ENDS || n_frames > TACHO_MAX_USER_FRAMES)
+      end >= TACHO_N_ENDS || n_kept + n_frames > TACHO_MAX_USER_FRAMES ||
+      n_kept > (self->slots[asker.slot].space == asker.id ? self->slots[asker.slot].n_frames : 0))
     return FALSE;
 
   g_array_set_size (self->frames, n_frames + 1);
@@ -254,7 +268,13 @@ parse_unwound (TachoReplies *self, TachoCursor *in)
   if (!is_finished (in) || !check_frames (self, asker.id, frames, n_frames))
     return FALSE;
   mark_answered (self);
-  self->callbacks.unwound (self->data, cookie, frames, n_frames, end);
+  self->slots[asker.slot].space = asker.id;
+  self->slots[asker.slot].n_frames =
+      n_kept + n_frames <= TACHO_MAX_KEPT_FRAMES ? n_kept + n_frames : 0;
+  self->callbacks.unwound (
+      self->data, cookie,
+      &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL });
+  self->has_gap = FALSE;
   return TRUE;
 }
 
@@ -308,6 +328,10 @@ parse_reply (TachoReplies *self, guint32 type, TachoCursor body)
       return parse_file_read (self, &body);
     case TACHO_REPLY_UNWOUND:
       return parse_unwound (self, &body);
+    case TACHO_REPLY_GAP:
+      self->has_gap = TRUE;
+      tacho_cursor_read (&body, &self->gap, sizeof self->gap);
+      return is_finished (&body);
     case TACHO_REPLY_NAMED:
       return parse_named (self, &body);
     default:

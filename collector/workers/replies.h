@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "collector/workers/client.h"
 #include "symbolizer/protocol/protocol.h"
 
 #define TACHO_MAX_PENDING_REQUESTS (256 * 1024)

@@ -10,23 +10,38 @@
 #define MAX_FILES 4096
 #define MAX_BYTES_READ (64 * 1024 * 1024)
 
-/* No device has this number, so a dead mount with sources holds up no program's file. */
-#define IO_KEY G_MAXUINT64
-
 struct TachoSourceSums
 {
   TachoBlockingIo *io;
-  GHashTable *stamps; /* from a time stamp and a path to the stamp with the sum, or to NULL */
-  gsize bytes_read;
+  GHashTable *jobs; /* by time stamp and path */
+  guint64 last_ticket;
+  gssize *bytes_read; /* only the jobs use it, in turn; an rc box, since they can outlive this */
 };
 
 typedef struct
 {
   char *path;
   gint64 built_ns;
-  char *stamp;
-  gsize size;
+  gssize *bytes_read;
+  guint64 ticket;
+  char *stamp; /* with the sum, or NULL */
 } Job;
+
+static void
+clear_job (gpointer data)
+{
+  Job *job = data;
+
+  g_free (job->path);
+  g_free (job->stamp);
+  g_atomic_rc_box_release (job->bytes_read);
+}
+
+static void
+release_job (gpointer job)
+{
+  g_atomic_rc_box_release_full (job, clear_job);
+}
 
 TachoSourceSums *
 tacho_source_sums_new (TachoBlockingIo *io)
@@ -34,74 +49,76 @@ tacho_source_sums_new (TachoBlockingIo *io)
   TachoSourceSums *self = g_new0 (TachoSourceSums, 1);
 
   self->io = io;
-  self->stamps = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, g_free);
+  self->jobs = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, release_job);
+  self->bytes_read = g_atomic_rc_box_new0 (gssize);
   return self;
 }
 
 void
 tacho_source_sums_free (TachoSourceSums *self)
 {
-  g_hash_table_unref (self->stamps);
+  g_hash_table_unref (self->jobs);
+  g_atomic_rc_box_release (self->bytes_read);
   g_free (self);
-}
-
-static void
-clear_job (gpointer data)
-{
-  g_free (((Job *) data)->path);
-  g_free (((Job *) data)->stamp);
 }
 
 static void
 run_job (gpointer data)
 {
   Job *job = data;
-  g_autoptr (TachoSourceFile) file = tacho_source_file_read (job->path);
+  g_autoptr (TachoSourceFile) file =
+      *job->bytes_read < MAX_BYTES_READ ? tacho_source_file_read (job->path) : NULL;
 
   /* The profiled program chose the path, and must not get the sum of a secret into a capture. */
   if (file != NULL && file->is_public && file->changed_ns <= job->built_ns)
     job->stamp = tacho_stamp_new_for_source (file);
-  job->size = file != NULL ? file->size : 0;
-  g_atomic_rc_box_release_full (job, clear_job);
+  *job->bytes_read += file != NULL ? (gssize) file->size : 0;
+  release_job (job);
 }
 
-static char *
-take_sum (TachoSourceSums *self, const char *path, gint64 built_ns)
+static Job *
+start_job (TachoSourceSums *self, const char *path, gint64 built_ns)
 {
   Job *job = g_atomic_rc_box_new0 (Job);
-  char *stamp = NULL;
-  guint64 ticket;
 
   job->path = g_strdup (path);
   job->built_ns = built_ns;
-  ticket = tacho_blocking_io_add (self->io, IO_KEY, run_job, g_atomic_rc_box_acquire (job));
-  if (ticket == 0)
-    g_atomic_rc_box_release_full (job, clear_job);
-  else if (tacho_blocking_io_wait (self->io, ticket))
-    {
-      stamp = g_steal_pointer (&job->stamp);
-      self->bytes_read += job->size;
-    }
-  g_atomic_rc_box_release_full (job, clear_job);
-  return stamp;
+  job->bytes_read = g_atomic_rc_box_acquire (self->bytes_read);
+  job->ticket = tacho_blocking_io_add (self->io, TACHO_IO_KEY_SOURCES, run_job,
+                                       g_atomic_rc_box_acquire (job));
+  if (job->ticket == 0)
+    release_job (job);
+  self->last_ticket = MAX (self->last_ticket, job->ticket);
+  return job;
 }
 
-const char *
-tacho_source_sums_get_stamp (TachoSourceSums *self, const TachoNameLevel *level)
+gboolean
+tacho_source_sums_improve_stamp (TachoSourceSums *self, TachoNameLevel *level)
 {
   g_autofree char *key = NULL;
-  gpointer stamp = NULL;
+  TachoIoState state;
   gint64 built_ns;
+  Job *job;
 
   if (level->source == NULL || level->stamp == NULL || level->source[0] != '/' ||
       strlen (level->source) >= PATH_MAX || !tacho_stamp_get_time (level->stamp, &built_ns))
-    return level->stamp;
+    return TRUE;
   key = g_strdup_printf ("%" G_GINT64_FORMAT "%s", built_ns, level->source);
-  if (!g_hash_table_lookup_extended (self->stamps, key, NULL, &stamp) &&
-      g_hash_table_size (self->stamps) < MAX_FILES && self->bytes_read < MAX_BYTES_READ)
+  if ((job = g_hash_table_lookup (self->jobs, key)) == NULL)
     {
-      stamp = take_sum (self, level->source, built_ns);
-      g_hash_table_insert (self->stamps, g_steal_pointer (&key), stamp);
+      if (g_hash_table_size (self->jobs) == MAX_FILES)
+        return TRUE;
+      job = start_job (self, level->source, built_ns);
+      g_hash_table_insert (self->jobs, g_steal_pointer (&key), job);
     }
-  return stamp != NULL ? stamp : level->stamp;
+  state = tacho_blocking_io_check (self->io, job->ticket);
+  if (state == TACHO_IO_DONE && job->stamp != NULL)
+    level->stamp = job->stamp;
+  return state != TACHO_IO_PENDING;
+}
+
+gboolean
+tacho_source_sums_are_ready (TachoSourceSums *self)
+{
+  return tacho_blocking_io_check (self->io, self->last_ticket) != TACHO_IO_PENDING;
 }

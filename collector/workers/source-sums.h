@@ -12,5 +12,9 @@ typedef struct TachoSourceSums TachoSourceSums;
 TachoSourceSums *tacho_source_sums_new (TachoBlockingIo *io);
 void tacho_source_sums_free (TachoSourceSums *self);
 
-/* Returns the best stamp for @level: a sum that lasts as long as @self, or its own. */
-const char *tacho_source_sums_get_stamp (TachoSourceSums *self, const TachoNameLevel *level);
+/* Gives @level a sum that lasts as long as @self, where it can have one. Returns FALSE while its
+ * source is still being read. */
+gboolean tacho_source_sums_improve_stamp (TachoSourceSums *self, TachoNameLevel *level);
+
+/* Whether no source is being read any more. */
+gboolean tacho_source_sums_are_ready (TachoSourceSums *self);

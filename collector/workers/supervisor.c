@@ -2,484 +2,456 @@
 #include "collector/workers/supervisor.h"
 
 #include "base/clock.h"
-#include "collector/tracker/maps.h"
+#include "base/io.h"
 
-#define PATIENCE_NS TACHO_NS_PER_SECOND
-#define WAIT_STEP_MS 20
+#include <sys/epoll.h>
 
 /* A worker that keeps failing for no file's fault is not restarted in a tight loop. */
 #define FREE_RESTARTS 5
 #define RESTART_PAUSE_NS TACHO_NS_PER_SECOND
 
-enum
-{
-  COOKIE_SAMPLE,
-  COOKIE_PROBE,
-};
-
 typedef enum
 {
-  JOB_NAME,
-  JOB_DROP_FILE,
-  JOB_DROP_SPACE,
   JOB_DONE,
+  JOB_UNWIND,
+  JOB_NAME,
+  JOB_SET_SPACE,
+  JOB_JITDUMP,
+  JOB_PERF_MAP,
+  JOB_DROP_SPACE,
 } JobKind;
 
 typedef struct
 {
   JobKind kind;
-  TachoNameRequest request;
+  union
+  {
+    TachoUnwindRequest unwind;
+    TachoNameRequest name;
+    struct
+    {
+      guint32 id;
+      guint n_offered; /* of the files in @maps */
+      GArray *maps;    /* those that are not @kept */
+      TachoKept kept;
+      TachoPin *jitdump;
+      TachoPerfMap *finder;
+    } space;
+  };
 } Job;
 
-struct TachoChannel
+struct TachoSupervisor
 {
+  TachoContext *context;
   TachoWorkerOptions options;
-  TachoPins *pins;
-  gboolean patient;
-  const TachoChannelCallbacks *callbacks;
+  const TachoSupervisorCallbacks *callbacks;
   gpointer data;
 
   TachoWorker *worker;
+  TachoWorkerFiles *files;
   guint n_failures; /* since the last reply */
   gint64 restart_ns;
-  gint64 stalled_ns; /* when the worker's queue was first found full, or 0 */
-  guint round;
+  guint round; /* of replies */
 
-  GHashTable *files;
-  GArray *mappings;
-  GArray
-      *jobs; /* those before @n_answered are over, and those before @n_sent are with the worker */
-  guint n_answered;
+  /* The jobs before @n_over are over, and those before @n_sent are with the worker. */
+  GArray *jobs;
+  guint n_over;
   guint n_sent;
+  gint64 progress_ns;
 };
 
-static void
-file_free (gpointer data)
+TachoSupervisor *
+tacho_supervisor_new (TachoContext *context, const TachoWorkerOptions *options,
+                      const TachoSupervisorCallbacks *callbacks, gpointer data)
 {
-  g_free (((TachoChannelFile *) data)->build_id);
-  g_free (data);
-}
+  TachoSupervisor *self = g_new0 (TachoSupervisor, 1);
 
-TachoChannel *
-tacho_channel_new (const TachoWorkerOptions *options, TachoPins *pins, gboolean patient,
-                   const TachoChannelCallbacks *callbacks, gpointer data)
-{
-  TachoChannel *self = g_new0 (TachoChannel, 1);
-
-  self->options = *options;
-  self->pins = pins;
-  self->patient = patient;
-  self->callbacks = callbacks;
-  self->data = data;
-  self->files = g_hash_table_new_full (NULL, NULL, NULL, file_free);
-  self->mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping));
-  self->jobs = g_array_new (FALSE, FALSE, sizeof (Job));
+  *self = (TachoSupervisor){ context,
+                             *options,
+                             callbacks,
+                             data,
+                             .files = tacho_worker_files_new (context->pins),
+                             .jobs = g_array_new (FALSE, FALSE, sizeof (Job)) };
   return self;
 }
 
-void
-tacho_channel_free (TachoChannel *self)
-{
-  g_clear_pointer (&self->worker, tacho_worker_free);
-  g_hash_table_unref (self->files);
-  g_array_unref (self->mappings);
-  g_array_unref (self->jobs);
-  g_free (self);
-}
-
 static Job *
-job_at (TachoChannel *self, guint i)
+job_at (TachoSupervisor *self, guint i)
 {
   return &g_array_index (self->jobs, Job, i);
 }
 
+/* Returns the job as it was, without its references. A callback may move the backlog. */
+static Job
+end_job (TachoSupervisor *self, guint i)
+{
+  Job job = *job_at (self, i);
+
+  if (job.kind == JOB_UNWIND)
+    g_clear_pointer (&job.unwind.stack, tacho_stored_stack_unref);
+  else if (job.kind == JOB_SET_SPACE)
+    g_clear_pointer (&job.space.maps, g_array_unref);
+  else if (job.kind == JOB_JITDUMP)
+    g_clear_pointer (&job.space.jitdump, tacho_pin_unref);
+  job_at (self, i)->kind = JOB_DONE;
+  while (self->n_over < self->n_sent && job_at (self, self->n_over)->kind == JOB_DONE)
+    self->n_over++;
+  return job;
+}
+
+/* A process that is stuck on a dead mount does not even die at once, so another thread waits. */
 static void
-add_job (TachoChannel *self, JobKind kind, TachoNameRequest request)
+end_worker (TachoSupervisor *self)
 {
-  Job job = { kind, request };
+  TachoWorker *worker = g_steal_pointer (&self->worker);
 
-  g_array_append_val (self->jobs, job);
-}
-
-TachoChannelFile *
-tacho_channel_find_file (TachoChannel *self, guint32 file)
-{
-  return g_hash_table_lookup (self->files, GUINT_TO_POINTER (file));
-}
-
-TachoChannelFile *
-tacho_channel_ensure_file (TachoChannel *self, TachoPin *pin)
-{
-  TachoChannelFile *file = tacho_channel_find_file (self, tacho_pin_get_id (pin));
-
-  if (file == NULL)
-    {
-      file = g_new0 (TachoChannelFile, 1);
-      file->pin = pin;
-      g_hash_table_insert (self->files, GUINT_TO_POINTER (tacho_pin_get_id (pin)), file);
-    }
-  return file;
+  if (worker == NULL)
+    return;
+  epoll_ctl (self->context->epoll_fd, EPOLL_CTL_DEL, tacho_worker_get_fd (worker), NULL);
+  tacho_worker_kill (worker);
+  if (tacho_blocking_io_add (self->context->io, TACHO_IO_KEY_WORKERS,
+                             (GDestroyNotify) tacho_worker_free, worker) == 0)
+    tacho_worker_free (worker);
 }
 
 void
-tacho_channel_forget_file (TachoChannel *self, guint32 file)
+tacho_supervisor_free (TachoSupervisor *self)
 {
-  const TachoChannelFile *known = tacho_channel_find_file (self, file);
-
-  if (known != NULL && known->is_added)
-    add_job (self, JOB_DROP_FILE, (TachoNameRequest){ .file = file });
-  g_hash_table_remove (self->files, GUINT_TO_POINTER (file));
+  end_worker (self);
+  for (guint i = self->n_over; i < self->jobs->len; i++)
+    end_job (self, i);
+  tacho_worker_files_free (self->files);
+  g_array_unref (self->jobs);
+  g_free (self);
 }
 
 static void
-bar_file (TachoChannel *self, TachoChannelFile *file, TachoUnknown failure)
+add_job (TachoSupervisor *self, Job job)
 {
-  if (file->is_added)
-    add_job (self, JOB_DROP_FILE, (TachoNameRequest){ .file = tacho_pin_get_id (file->pin) });
-  file->failure = failure;
-  file->is_barred = TRUE;
-  file->is_added = FALSE;
+  if (tacho_supervisor_count_backlog (self) == 0)
+    self->progress_ns = tacho_monotonic_ns ();
+  g_array_append_val (self->jobs, job);
+}
+
+void
+tacho_supervisor_set_space (TachoSupervisor *self, guint32 space, const GArray *maps,
+                            TachoKept kept)
+{
+  add_job (self, (Job){ JOB_SET_SPACE,
+                        .space = { space, .maps = tacho_maps_copy (maps, kept), .kept = kept } });
+}
+
+void
+tacho_supervisor_add_jitdump (TachoSupervisor *self, guint32 space, TachoPin *pin)
+{
+  add_job (self, (Job){ JOB_JITDUMP, .space = { space, .jitdump = tacho_pin_ref (pin) } });
+}
+
+void
+tacho_supervisor_look_for_perf_map (TachoSupervisor *self, guint32 space, TachoPerfMap *finder)
+{
+  add_job (self, (Job){ JOB_PERF_MAP, .space = { space, .finder = finder } });
+}
+
+void
+tacho_supervisor_unwind (TachoSupervisor *self, const TachoUnwindRequest *request)
+{
+  tacho_stored_stack_ref (request->stack);
+  add_job (self, (Job){ JOB_UNWIND, .unwind = *request });
+}
+
+void
+tacho_supervisor_name (TachoSupervisor *self, const TachoNameRequest *request)
+{
+  add_job (self, (Job){ JOB_NAME, .name = *request });
+}
+
+void
+tacho_supervisor_drop_space (TachoSupervisor *self, guint32 space)
+{
+  add_job (self, (Job){ JOB_DROP_SPACE, .space.id = space });
+}
+
+/* Answers a job in the worker's place. */
+static void
+refuse (TachoSupervisor *self, guint i, TachoUnknown reason)
+{
+  Job job = end_job (self, i);
+
+  if (job.kind == JOB_UNWIND)
+    self->callbacks->unwound (self->data, &job.unwind,
+                              &(TachoUnwound){ .end = TACHO_END_WORKER_FAILED });
+  else if (job.kind == JOB_NAME)
+    self->callbacks->named (self->data, &job.name,
+                            &(TachoName){ .unknown = reason, .start_elf_addr = job.name.addr });
+  else if (job.kind == JOB_PERF_MAP)
+    self->callbacks->looked (self->data, job.space.id, FALSE);
 }
 
 static void
 on_file_read (gpointer data, guint32 id, const char *build_id, gboolean is_elf)
 {
-  TachoChannelFile *file = tacho_channel_find_file (data, id);
-  const char *stated;
-
-  if (file == NULL)
-    return;
-
-  /* Old perf.data files pad a short build ID with zeroes. */
-  stated = tacho_pin_get_build_id (file->pin);
-  g_free (file->build_id);
-  file->build_id = g_strdup (build_id);
-  if (!is_elf)
-    bar_file (data, file, TACHO_UNKNOWN_BAD_FILE);
-  else if (*stated != '\0' && (*build_id == '\0' || !(g_str_has_prefix (build_id, stated) ||
-                                                      g_str_has_prefix (stated, build_id))))
-    bar_file (data, file, TACHO_UNKNOWN_FILE_CHANGED);
+  tacho_worker_files_take_reading (((TachoSupervisor *) data)->files, id, build_id, is_elf);
 }
 
+/* Replies come in order and are checked against the requests, so each is for the oldest job. */
 static void
-on_unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+on_unwound (gpointer data, guint64 cookie, const TachoUnwound *unwound)
 {
-  TachoChannel *self = data;
+  TachoSupervisor *self = data;
+  Job job = end_job (self, self->n_over);
 
   self->n_failures = 0;
-  if (cookie == COOKIE_SAMPLE)
-    self->callbacks->unwound (self->data, frames, n_frames, end);
-}
-
-static void
-answer (TachoChannel *self, guint i, const TachoName *name)
-{
-  TachoNameRequest request = job_at (self, i)->request;
-
-  job_at (self, i)->kind = JOB_DONE;
-  self->callbacks->named (self->data, &request, name);
-}
-
-static void
-refuse (TachoChannel *self, guint i, TachoUnknown reason)
-{
-  answer (self, i,
-          &(TachoName){ .unknown = reason, .start_elf_addr = job_at (self, i)->request.addr });
-}
-
-static void
-skip_answered (TachoChannel *self)
-{
-  while (self->n_answered < self->n_sent && job_at (self, self->n_answered)->kind == JOB_DONE)
-    self->n_answered++;
+  self->callbacks->unwound (self->data, &job.unwind, unwound);
 }
 
 static void
 on_named (gpointer data, guint64 cookie, const TachoName *name)
 {
-  TachoChannel *self = data;
-  TachoChannelFile *file;
+  TachoSupervisor *self = data;
+  TachoWorkerFile *file;
+  Job job;
 
   self->n_failures = 0;
-  skip_answered (self);
-  if (self->n_answered == self->n_sent)
+  if (cookie == TACHO_COOKIE_PROBE)
     return;
 
   /* The worker reads a file as it goes, so a name counts only if the file is still the same. */
-  file = tacho_channel_find_file (self, job_at (self, self->n_answered)->request.file);
+  file = tacho_worker_files_find (self->files, job_at (self, self->n_over)->name.file);
   if (file != NULL && file->checked_round != self->round)
     {
       file->checked_round = self->round;
-      if (tacho_pins_is_spoiled (self->pins, file->pin))
-        bar_file (self, file, TACHO_UNKNOWN_FILE_CHANGED);
+      if (tacho_pins_is_spoiled (self->context->pins, file->pin))
+        tacho_worker_files_bar (self->files, file, TACHO_UNKNOWN_FILE_CHANGED);
     }
   if (file != NULL && file->is_barred)
-    refuse (self, self->n_answered, file->failure);
-  else
-    answer (self, self->n_answered, name);
+    {
+      refuse (self, self->n_over, file->failure);
+      return;
+    }
+  job = end_job (self, self->n_over);
+  self->callbacks->named (self->data, &job.name, name);
+}
+
+/* Files can be given to the next worker, but spaces and what their JIT files said are gone. */
+static void
+start_over (TachoSupervisor *self, const char *cause)
+{
+  guint end = self->jobs->len;
+
+  end_worker (self);
+  tacho_worker_files_reset (self->files);
+  self->n_sent = self->n_over;
+  for (guint i = self->n_over; i < end; i++)
+    if (job_at (self, i)->kind != JOB_NAME || job_at (self, i)->name.file == 0 ||
+        self->n_failures >= FREE_RESTARTS)
+      refuse (self, i, TACHO_UNKNOWN_WORKER_FAILED);
+  self->callbacks->reset (self->data, cause);
 }
 
 static void
-handle_failure (TachoChannel *self, guint32 culprit, const char *cause)
+handle_failure (TachoSupervisor *self, guint32 culprit, const char *cause)
 {
-  TachoChannelFile *file = tacho_channel_find_file (self, culprit);
+  TachoWorkerFile *file = tacho_worker_files_find (self->files, culprit);
   g_autofree char *message = NULL;
-  GHashTableIter iter;
 
-  g_clear_pointer (&self->worker, tacho_worker_free);
   if (file != NULL && !file->is_barred)
     {
-      bar_file (self, file,
-                tacho_pins_is_spoiled (self->pins, file->pin) ? TACHO_UNKNOWN_FILE_CHANGED
-                                                              : TACHO_UNKNOWN_WORKER_FAILED);
+      tacho_worker_files_bar (self->files, file,
+                              tacho_pins_is_spoiled (self->context->pins, file->pin)
+                                  ? TACHO_UNKNOWN_FILE_CHANGED
+                                  : TACHO_UNKNOWN_WORKER_FAILED);
       cause = message = g_strdup_printf ("a worker crashed or hung while reading %s",
                                          tacho_pin_get_path (file->pin));
     }
   else if (++self->n_failures >= FREE_RESTARTS)
     self->restart_ns = tacho_monotonic_ns () + RESTART_PAUSE_NS;
-
-  g_hash_table_iter_init (&iter, self->files);
-  while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &file))
-    file->is_added = FALSE;
-  self->callbacks->reset (self->data, cause);
-
-  /* Files can be given to the next worker, but spaces and what their JIT files said are gone. */
-  self->n_sent = self->n_answered;
-  for (guint i = self->n_answered; i < self->jobs->len; i++)
-    if (job_at (self, i)->kind != JOB_NAME)
-      job_at (self, i)->kind = JOB_DONE;
-    else if (job_at (self, i)->request.file == 0 || self->n_failures >= FREE_RESTARTS)
-      refuse (self, i, TACHO_UNKNOWN_WORKER_FAILED);
+  start_over (self, cause);
 }
 
-static gboolean
-ensure_worker (TachoChannel *self)
+void
+tacho_supervisor_receive (TachoSupervisor *self)
+{
+  guint n_over = self->n_over;
+  guint32 culprit = 0;
+
+  self->round++;
+  if (self->worker != NULL && !tacho_worker_dispatch (self->worker, &culprit))
+    handle_failure (self, culprit, "a worker was killed, crashed or hung");
+  if (self->n_over != n_over)
+    self->progress_ns = tacho_monotonic_ns ();
+}
+
+static void
+start_worker (TachoSupervisor *self)
 {
   static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
   g_autoptr (GError) error = NULL;
 
-  if (self->worker != NULL || tacho_monotonic_ns () < self->restart_ns)
-    return self->worker != NULL;
-  self->stalled_ns = 0;
-  self->worker = tacho_worker_new (&self->options, &callbacks, self, &error);
-  if (self->worker == NULL)
+  if (tacho_monotonic_ns () < self->restart_ns)
+    start_over (self, NULL);
+  else if ((self->worker = tacho_worker_new (&self->options, &callbacks, self, &error)) != NULL)
+    epoll_ctl (self->context->epoll_fd, EPOLL_CTL_ADD, tacho_worker_get_fd (self->worker),
+               &(struct epoll_event){ EPOLLIN, { self } });
+  else
     {
       self->n_failures = FREE_RESTARTS;
       handle_failure (self, 0, error->message);
     }
-  return self->worker != NULL;
 }
 
+/* The functions from here to send_job return FALSE if the job has to be tried again. */
+
 static gboolean
-dispatch (TachoChannel *self)
+send_space (TachoSupervisor *self, Job *job)
 {
-  guint32 culprit = 0;
+  const TachoTrackedMapping *tracked = (void *) job->space.maps->data;
+  guint count = job->space.maps->len;
+  g_autofree TachoMapping *mappings = NULL;
+  gboolean lacks_file = FALSE;
 
-  self->round++;
-  if (tacho_worker_dispatch (self->worker, &culprit))
-    return TRUE;
-  handle_failure (self, culprit, "a worker was killed, crashed or hung");
-  return FALSE;
+  for (guint *i = &job->space.n_offered; *i < count; ++*i)
+    if (tracked[*i].pin != NULL &&
+        !tacho_worker_files_offer (
+            self->files, tacho_worker_files_ensure (self->files, tracked[*i].pin), self->worker))
+      return FALSE;
+  mappings = g_new (TachoMapping, count);
+  for (guint i = 0; i < count; i++)
+    {
+      guint32 id = tracked[i].pin != NULL ? tacho_pin_get_id (tracked[i].pin) : 0;
+      const TachoWorkerFile *file = tacho_worker_files_find (self->files, id);
+
+      lacks_file |= file != NULL && file->failure == TACHO_UNKNOWN_FILE_MISSING;
+      mappings[i] =
+          (TachoMapping){ tracked[i].runtime_addr, tracked[i].size, tracked[i].file_offset,
+                          file != NULL && !file->is_anonymous ? id : 0, tracked[i].is_loader };
+    }
+  if (!tacho_worker_set_space (self->worker, job->space.id, mappings, count, job->space.kept))
+    return FALSE;
+  if (lacks_file)
+    self->callbacks->lacks_file (self->data, job->space.id);
+  return TRUE;
 }
 
-/* Returns whether it is worth trying again with the same worker. */
 static gboolean
-wait_for_room (TachoChannel *self)
-{
-  gint64 now_ns = tacho_monotonic_ns ();
-  gboolean may_wait;
-
-  if (self->stalled_ns == 0)
-    self->stalled_ns = now_ns;
-  may_wait = self->patient || now_ns - self->stalled_ns < PATIENCE_NS;
-  tacho_worker_wait (self->worker, may_wait ? WAIT_STEP_MS : 0);
-  return dispatch (self) && may_wait;
-}
-
-/* FALSE if there was no room. Otherwise the file is added, or has its reason. */
-static gboolean
-offer_file (TachoChannel *self, TachoChannelFile *file)
+send_jitdump (TachoSupervisor *self, const Job *job)
 {
   TachoOpenFile opened;
 
-  if (file->is_added || file->is_barred)
-    return TRUE;
-  opened = tacho_pins_open (self->pins, file->pin);
-  file->unverified = opened.unverified;
-  file->failure = opened.fd < 0 ? opened.failure : opened.is_elf ? 0 : TACHO_UNKNOWN_BAD_FILE;
-  file->is_anonymous = !opened.is_elf && opened.fd >= 0 && tacho_pin_is_unlinked (file->pin);
-  if (file->failure != TACHO_UNKNOWN_NONE)
-    return TRUE;
-  file->is_added = tacho_worker_add_file (self->worker, tacho_pin_get_id (file->pin), opened.fd,
-                                          opened.root_fd, tacho_pin_get_path (file->pin));
-  return file->is_added;
+  return tacho_pins_open (self->context->pins, job->space.jitdump, &opened) &&
+         (opened.fd < 0 ||
+          tacho_worker_add_jit (self->worker, job->space.id, opened.fd, TACHO_JIT_DUMP));
 }
 
-/* FALSE if there was no room. */
 static gboolean
-send_job (TachoChannel *self, guint i)
+send_perf_map (TachoSupervisor *self, const Job *job)
+{
+  tacho_autofd int fd = -1;
+
+  if (!tacho_perf_map_open (job->space.finder, self->context->io, &fd) ||
+      (fd >= 0 && !tacho_worker_add_jit (self->worker, job->space.id, fd, TACHO_JIT_PERF_MAP)))
+    return FALSE;
+  self->callbacks->looked (self->data, job->space.id, fd >= 0);
+  return TRUE;
+}
+
+static gboolean
+send_name (TachoSupervisor *self, guint i)
+{
+  TachoNameRequest request = job_at (self, i)->name;
+  TachoWorkerFile *file = tacho_worker_files_find (self->files, request.file);
+
+  if (request.file == 0)
+    return tacho_worker_name_jit (self->worker, 0, request.space, request.jit_entry, request.addr);
+  if (file != NULL && !tacho_worker_files_offer (self->files, file, self->worker))
+    return FALSE;
+  if (file != NULL && file->is_added)
+    return tacho_worker_name (self->worker, 0, request.file, request.addr);
+  refuse (self, i, file != NULL ? file->failure : TACHO_UNKNOWN_FILE_MISSING);
+  return TRUE;
+}
+
+static gboolean
+send_job (TachoSupervisor *self, guint i)
 {
   Job *job = job_at (self, i);
-  TachoNameRequest request = job->request;
-  TachoChannelFile *file = tacho_channel_find_file (self, request.file);
 
-  if (job->kind == JOB_NAME && request.file == 0)
-    return tacho_worker_name_jit (self->worker, 0, request.space, request.jit_entry, request.addr);
-  if (job->kind == JOB_NAME)
+  switch (job->kind)
     {
-      if (file != NULL && !offer_file (self, file))
-        return FALSE;
-      if (file != NULL && file->is_added)
-        return tacho_worker_name (self->worker, 0, request.file, request.addr);
-      refuse (self, i, file != NULL ? file->failure : TACHO_UNKNOWN_FILE_MISSING);
+    case JOB_UNWIND:
+      return tacho_worker_unwind (self->worker, 0, job->unwind.space,
+                                  tacho_slot_of_thread (job->unwind.tid), job->unwind.time_ns,
+                                  job->unwind.stack->offset);
+    case JOB_NAME:
+      return send_name (self, i);
+    case JOB_SET_SPACE:
+      return send_space (self, job);
+    case JOB_JITDUMP:
+      return send_jitdump (self, job);
+    case JOB_PERF_MAP:
+      return send_perf_map (self, job);
+    case JOB_DROP_SPACE:
+      return tacho_worker_drop_space (self->worker, job->space.id);
+    default:
       return TRUE;
     }
-  if ((job->kind == JOB_DROP_FILE && !tacho_worker_drop_file (self->worker, request.file)) ||
-      (job->kind == JOB_DROP_SPACE && !tacho_worker_drop_space (self->worker, request.space)))
-    return FALSE;
-  job->kind = JOB_DONE;
-  return TRUE;
 }
 
 static void
-send_jobs (TachoChannel *self)
+send_jobs (TachoSupervisor *self)
 {
   while (self->n_sent < self->jobs->len)
     {
-      if (job_at (self, self->n_sent)->kind == JOB_NAME && !ensure_worker (self))
+      JobKind kind = job_at (self, self->n_sent)->kind;
+
+      if (self->worker == NULL && kind != JOB_DONE && kind != JOB_DROP_SPACE)
         {
-          if (job_at (self, self->n_sent)->kind == JOB_NAME)
-            refuse (self, self->n_sent, TACHO_UNKNOWN_WORKER_FAILED);
+          start_worker (self);
+          continue;
         }
-      else if (self->worker == NULL)
-        job_at (self, self->n_sent)->kind = JOB_DONE;
-      else if (!send_job (self, self->n_sent))
-        break;
-      self->n_sent++;
-    }
-  skip_answered (self);
-  if (self->n_answered > 0 && self->n_answered >= self->jobs->len / 2)
-    {
-      g_array_remove_range (self->jobs, 0, self->n_answered);
-      self->n_sent -= self->n_answered;
-      self->n_answered = 0;
+      if (self->worker != NULL && !send_job (self, self->n_sent))
+        return;
+      kind = job_at (self, self->n_sent++)->kind;
+      if (kind != JOB_UNWIND && kind != JOB_NAME)
+        end_job (self, self->n_sent - 1);
     }
 }
 
-gboolean
-tacho_channel_pump (TachoChannel *self, int timeout_ms)
+void
+tacho_supervisor_send (TachoSupervisor *self)
 {
-  if (self->worker != NULL)
-    {
-      if (timeout_ms > 0 && !tacho_worker_is_idle (self->worker))
-        tacho_worker_wait (self->worker, timeout_ms);
-      dispatch (self);
-    }
-  send_jobs (self);
-  if (self->worker == NULL)
-    return FALSE;
-  tacho_worker_submit (self->worker);
-  return self->n_sent < self->jobs->len || !tacho_worker_is_idle (self->worker);
-}
-
-static gboolean
-send_unwind (TachoChannel *self, guint64 cookie, guint32 space, gint64 time_ns,
-             const TachoUserState *state)
-{
-  while (!tacho_worker_unwind (self->worker, cookie, space, time_ns, state))
-    if (!wait_for_room (self))
-      return FALSE;
-  self->stalled_ns = 0;
-  return TRUE;
-}
-
-/* Has the worker read every file whose build ID is stated, and withdraws those that differ, before
- * any sample can be unwound with them. */
-static gboolean
-verify_build_ids (TachoChannel *self, guint32 space)
-{
-  gboolean has_probed = FALSE;
-
-  for (guint i = 0; i < self->mappings->len; i++)
-    {
-      const TachoMapping *mapping = &g_array_index (self->mappings, TachoMapping, i);
-      const TachoChannelFile *file = tacho_channel_find_file (self, mapping->file);
-      TachoUserState probe = { .chain = &mapping->runtime_addr, .n_chain = 1 };
-
-      if (file == NULL || !file->is_added || file->build_id != NULL ||
-          *tacho_pin_get_build_id (file->pin) == '\0')
-        continue;
-      if (!send_unwind (self, COOKIE_PROBE, space, 0, &probe))
-        return FALSE;
-      has_probed = TRUE;
-    }
-  while (has_probed && !tacho_worker_is_idle (self->worker))
-    if (!wait_for_room (self))
-      return FALSE;
-  if (has_probed)
+  if (self->worker == NULL || tacho_worker_files_withdraw (self->files, self->worker))
     send_jobs (self);
-  return TRUE;
-}
-
-gboolean
-tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps, TachoKept kept)
-{
-  guint count = maps->len - kept.lowest - kept.highest;
-
-  if (!ensure_worker (self))
-    return FALSE;
-  g_array_set_size (self->mappings, count);
-  for (guint i = 0; i < count; i++)
+  if (self->worker != NULL)
+    tacho_worker_submit (self->worker);
+  if (self->n_over > self->jobs->len / 2)
     {
-      const TachoTrackedMapping *area = &g_array_index (maps, TachoTrackedMapping, kept.lowest + i);
-      TachoChannelFile *file =
-          area->pin != NULL ? tacho_channel_ensure_file (self, area->pin) : NULL;
-
-      while (file != NULL && !offer_file (self, file))
-        if (!wait_for_room (self))
-          return FALSE;
-      g_array_index (self->mappings, TachoMapping, i) = (TachoMapping){
-        area->runtime_addr, area->size,
-        area->file_offset,  file != NULL && !file->is_anonymous ? tacho_pin_get_id (area->pin) : 0,
-        area->is_loader,
-      };
+      g_array_remove_range (self->jobs, 0, self->n_over);
+      self->n_sent -= self->n_over;
+      self->n_over = 0;
     }
-  while (!tacho_worker_set_space (self->worker, space, (void *) self->mappings->data, count, kept))
-    if (!wait_for_room (self))
-      return FALSE;
-  return verify_build_ids (self, space);
+}
+
+TachoWorkerFiles *
+tacho_supervisor_get_files (TachoSupervisor *self)
+{
+  return self->files;
+}
+
+guint
+tacho_supervisor_count_backlog (const TachoSupervisor *self)
+{
+  return self->jobs->len - self->n_over;
+}
+
+gint64
+tacho_supervisor_get_silence_ns (const TachoSupervisor *self)
+{
+  return tacho_supervisor_count_backlog (self) > 0 ? tacho_monotonic_ns () - self->progress_ns : 0;
 }
 
 gboolean
-tacho_channel_add_jit (TachoChannel *self, guint32 space, int fd, TachoJitFormat format)
-{
-  while (self->worker != NULL && !tacho_worker_add_jit (self->worker, space, fd, format))
-    if (!wait_for_room (self))
-      return FALSE;
-  return self->worker != NULL;
-}
-
-gboolean
-tacho_channel_unwind (TachoChannel *self, guint32 space, gint64 time_ns,
-                      const TachoUserState *state)
-{
-  return self->worker != NULL && send_unwind (self, COOKIE_SAMPLE, space, time_ns, state);
-}
-
-void
-tacho_channel_name (TachoChannel *self, const TachoNameRequest *request)
-{
-  add_job (self, JOB_NAME, *request);
-}
-
-void
-tacho_channel_drop_space (TachoChannel *self, guint32 space)
-{
-  add_job (self, JOB_DROP_SPACE, (TachoNameRequest){ .space = space });
-}
-
-gboolean
-tacho_channel_is_running (const TachoChannel *self)
+tacho_supervisor_is_running (const TachoSupervisor *self)
 {
   return self->worker != NULL;
 }

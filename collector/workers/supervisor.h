@@ -1,24 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A worker that is started on demand and again after a failure, the files that it has been given,
- * and the names that it still owes. */
+/* One worker, started on demand and again after a failure, and its backlog: all that it has yet to
+ * be told or to answer, in order. Nothing here waits. Whatever cannot be sent now, because the
+ * worker's ring is full or a file is still being opened, stays for tacho_supervisor_send. */
 #pragma once
 
-#include "collector/files/pins.h"
+#include "collector/workers/context.h"
+#include "collector/workers/perf-map-finder.h"
+#include "collector/workers/worker-files.h"
 
-typedef struct TachoChannel TachoChannel;
-
-/* What this channel knows of a pin. */
-typedef struct
-{
-  TachoPin *pin;
-  TachoUnknown failure; /* why the worker cannot use it */
-  gboolean is_barred;   /* the failure is final */
-  gboolean is_added;
-  gboolean is_anonymous; /* memory that is only shared through a file, as some JITs do */
-  gboolean unverified;
-  char *build_id; /* NULL until the worker has read it */
-  guint checked_round;
-} TachoChannelFile;
+typedef struct TachoSupervisor TachoSupervisor;
 
 typedef struct
 {
@@ -32,38 +22,54 @@ typedef struct
 
 typedef struct
 {
-  /* Once for each tacho_channel_unwind that succeeded, in order, unless @reset comes first. */
-  void (*unwound) (gpointer data, const TachoFrame *frames, guint n_frames, TachoEnd end);
+  guint64 cookie;
+  gint64 time_ns;
+  guint32 space;
+  gint32 tid;
+  TachoStoredStack *stack;
+} TachoUnwindRequest;
+
+/* Every request gets its answer, unless the supervisor is freed first. They may add requests. */
+typedef struct
+{
+  void (*unwound) (gpointer data, const TachoUnwindRequest *request, const TachoUnwound *unwound);
   void (*named) (gpointer data, const TachoNameRequest *request, const TachoName *name);
+  void (*lacks_file) (gpointer data, guint32 space); /* one of its files could not be opened */
+  void (*looked) (gpointer data, guint32 space, gboolean found); /* for a perf map */
 
-  /* The worker is gone, with its address spaces and its samples. @message says why. */
-  void (*reset) (gpointer data, const char *message);
-} TachoChannelCallbacks;
+  /* The worker is gone, and with it the address spaces. @cause is NULL if it was told before. */
+  void (*reset) (gpointer data, const char *cause);
+} TachoSupervisorCallbacks;
 
-/* A channel that is @patient waits for its worker as long as it makes progress. */
-TachoChannel *tacho_channel_new (const TachoWorkerOptions *options, TachoPins *pins,
-                                 gboolean patient, const TachoChannelCallbacks *callbacks,
-                                 gpointer data);
-void tacho_channel_free (TachoChannel *self);
+/* The worker's descriptor is added to the context's `epoll_fd`, with the supervisor as its data. */
+TachoSupervisor *tacho_supervisor_new (TachoContext *context, const TachoWorkerOptions *options,
+                                       const TachoSupervisorCallbacks *callbacks, gpointer data);
+void tacho_supervisor_free (TachoSupervisor *self);
 
-/* Makes @pin known to the channel, without giving it to the worker yet. */
-TachoChannelFile *tacho_channel_ensure_file (TachoChannel *self, TachoPin *pin);
-TachoChannelFile *tacho_channel_find_file (TachoChannel *self, guint32 file);
-void tacho_channel_forget_file (TachoChannel *self, guint32 file);
+TachoWorkerFiles *tacho_supervisor_get_files (TachoSupervisor *self);
 
-/* These wait a while for room, and may run callbacks. FALSE if the worker did not take it. */
-gboolean tacho_channel_set_space (TachoChannel *self, guint32 space, const GArray *maps,
-                                  TachoKept kept);
-gboolean tacho_channel_add_jit (TachoChannel *self, guint32 space, int fd, TachoJitFormat format);
-gboolean tacho_channel_unwind (TachoChannel *self, guint32 space, gint64 time_ns,
-                               const TachoUserState *state);
+/* These add to the backlog, and take references of their own. */
+void tacho_supervisor_set_space (TachoSupervisor *self, guint32 space, const GArray *maps,
+                                 TachoKept kept);
+void tacho_supervisor_add_jitdump (TachoSupervisor *self, guint32 space, TachoPin *pin);
+void tacho_supervisor_unwind (TachoSupervisor *self, const TachoUnwindRequest *request);
+void tacho_supervisor_name (TachoSupervisor *self, const TachoNameRequest *request);
+void tacho_supervisor_drop_space (TachoSupervisor *self, guint32 space);
 
-/* These only queue, so callbacks may use them. Every request gets an answer. */
-void tacho_channel_name (TachoChannel *self, const TachoNameRequest *request);
-void tacho_channel_drop_space (TachoChannel *self, guint32 space);
+/* @finder must live until the answer. */
+void tacho_supervisor_look_for_perf_map (TachoSupervisor *self, guint32 space,
+                                         TachoPerfMap *finder);
 
-/* Runs the callbacks for what has come, after waiting up to @timeout_ms, and sends what is queued.
- * Returns whether anything is outstanding. */
-gboolean tacho_channel_pump (TachoChannel *self, int timeout_ms);
+/* Runs the callbacks for the replies that have come. */
+void tacho_supervisor_receive (TachoSupervisor *self);
 
-gboolean tacho_channel_is_running (const TachoChannel *self);
+/* Sends as much of the backlog as it can. */
+void tacho_supervisor_send (TachoSupervisor *self);
+
+/* The requests that are not answered yet. */
+guint tacho_supervisor_count_backlog (const TachoSupervisor *self);
+
+/* For how long there has been a backlog and no answer. */
+gint64 tacho_supervisor_get_silence_ns (const TachoSupervisor *self);
+
+gboolean tacho_supervisor_is_running (const TachoSupervisor *self);

@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,6 +114,9 @@ tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *fds, G
   for (int i = 0; i < N_PASSED_FDS; i++)
     tacho_close (&high_fds[i]);
 
+  /* It inherits the priority of the pipeline thread. Nothing waits for DWARF, so that gets less. */
+  if (result == 0 && (options->name_flags & TACHO_NAME_INLINES))
+    setpriority (PRIO_PROCESS, (id_t) pid, getpriority (PRIO_PROCESS, (id_t) getpid ()));
   if (result == ENOENT)
     tacho_fail (error, TACHO_ERROR_FAILED, "cannot find %s; install tacho again", arguments[0]);
   else if (result != 0)
@@ -160,12 +164,13 @@ void
 tacho_worker_process_end (GPid pid, int socket_fd)
 {
   struct pollfd hangup = { .fd = socket_fd };
+  GThread *reaper;
 
   kill (pid, SIGKILL);
 
   /* A process that waits for a hung mount may not die for a long time. */
   if (poll (&hangup, 1, EXIT_TIMEOUT_MS) > 0)
     reap (GINT_TO_POINTER (pid));
-  else
-    g_thread_unref (g_thread_new ("tacho-reaper", reap, GINT_TO_POINTER (pid)));
+  else if ((reaper = g_thread_try_new ("tacho-reaper", reap, GINT_TO_POINTER (pid), NULL)) != NULL)
+    g_thread_unref (reaper);
 }

@@ -280,7 +280,6 @@ start_job (Request *self, TachoCall *call, TachoJobOptions *options, GError **er
     return NULL;
   options->recording.description = description;
   options->recording.sampler.user_only = self->kernel == FALSE;
-  options->recording.sampler.tells_dumpable = !self->privileged;
   if (!self->privileged)
     options->recording.sampler.max_events =
         (guint) (tacho_raise_fd_limit () / DESCRIPTOR_SHARES / call->settings->recordings_per_user);

@@ -277,8 +277,7 @@ begin_recording (TachoKeeper *self, GError **error)
   TachoRecordingOptions options = {
     .sampler = { .target.kind = TACHO_TARGET_ALL,
                  .frequency = settings->history_frequency,
-                 .always_on = TRUE,
-                 .tells_dumpable = TRUE },
+                 .always_on = TRUE },
     .pipeline = { .worker.hidden_dir = settings->history_dir,
                   .samples_only = TRUE,
                   .always_on = TRUE,

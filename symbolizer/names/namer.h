@@ -9,7 +9,7 @@
 typedef struct TachoNamer TachoNamer;
 
 /* Reads nothing yet. All arguments are borrowed for the namer's life; see
- * collector/workers/client.h. */
+ * symbolizer/protocol/terms.h. */
 TachoNamer *tacho_namer_new (TachoElfFile *file, const char *path, int root_fd,
                              const char *const *debug_dirs, TachoNameFlags flags);
 void tacho_namer_free (TachoNamer *self);

@@ -2,13 +2,13 @@
 /* What a worker and its parent say to each other. Both come from one build on one machine.
  *
  * Requests are records in a ring. Their descriptors go ahead on the socket, an eventfd wakes the
- * worker, and replies come back on the socket. */
+ * worker, and replies come back on the socket. Samples lie in a store that it maps. */
 #pragma once
 
-#include "collector/workers/client.h"
+#include "symbolizer/protocol/terms.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
-#define TACHO_PROTOCOL "--protocol=2"
+#define TACHO_PROTOCOL "--protocol=3"
 
 /* The other arguments. Debug folders follow. */
 enum
@@ -25,6 +25,7 @@ enum
   TACHO_WORKER_FD_WAKE,
   TACHO_WORKER_FD_QUEUE,
   TACHO_WORKER_FD_READING, /* shared memory with one guint32: the file being read, or 0 */
+  TACHO_WORKER_FD_STACKS,  /* unused by a worker that only names */
   TACHO_WORKER_N_FDS,
 };
 
@@ -37,7 +38,7 @@ typedef enum
   TACHO_REQUEST_SET_SPACE, /* the mappings follow */
   TACHO_REQUEST_DROP_SPACE,
   TACHO_REQUEST_ADD_JIT,
-  TACHO_REQUEST_UNWIND, /* a TachoUserState without pointers, its chain and its copies follow */
+  TACHO_REQUEST_UNWIND,
   TACHO_REQUEST_NAME,
   TACHO_REQUEST_NAME_JIT,
   TACHO_REQUEST_CHECK_MAPPING,
@@ -60,6 +61,11 @@ typedef struct
     guint64 size;
     guint32 jit_entry;
     TachoJitFormat jit_format;
+    struct
+    {
+      guint32 offset; /* in the store */
+      guint32 slot;
+    };
   };
 } TachoRequest;
 
@@ -68,9 +74,10 @@ typedef enum
 {
   TACHO_REPLY_DONE,      /* u64 count of requests handled so far */
   TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
-  TACHO_REPLY_UNWOUND,   /* u64 cookie, u32 end, then a TachoFrame for each frame */
-  TACHO_REPLY_NAMED, /* u64 cookie, u16 unknown, u16 dwarf_fault, u64 start, then for each level:
-                      * string function, string source or "", u32 line, string stamp or "" */
+  TACHO_REPLY_UNWOUND, /* u64 cookie, u16 end, u16 frames kept, then a TachoFrame for each other */
+  TACHO_REPLY_NAMED,   /* u64 cookie, u16 unknown, u16 dwarf_fault, u64 start, then for each level:
+                        * string function, string source or "", u32 line, string stamp or "" */
+  TACHO_REPLY_GAP,     /* a TachoStackGap, of the stack that follows */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

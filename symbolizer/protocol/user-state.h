@@ -5,6 +5,7 @@
 #include <glib.h>
 
 #define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
+#define TACHO_MAX_USER_FRAMES 32768
 #define TACHO_MAX_STACK_COPIES 3
 #define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
 
@@ -24,6 +25,17 @@ typedef struct
   gboolean hit_limit; /* it ends because no more was allowed, not at a fault or the stack's top */
 } TachoStackCopy;
 
+/* The inside of one huge frame, such as rustc's of 528 KiB, which unwinding never reads. A sampler
+ * may leave it out while the return address above it is still this one, and that below it is near.
+ */
+typedef struct
+{
+  guint64 below_runtime_addr; /* of the return address into that frame's function */
+  guint64 below;
+  guint64 above_runtime_addr; /* of that function's own return address; 0 for no gap */
+  guint64 above;
+} TachoStackGap;
+
 typedef struct
 {
   TachoAbi abi;
@@ -35,6 +47,7 @@ typedef struct
    * under Go's system stack. */
   TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
   guint n_copies;
+  gboolean has_gap; /* the first two copies are one stack, around a TachoStackGap */
 
   /* The kernel's own walk of the frame pointers, leaf first, if it made one. Without registers
    * it is taken as it is, up to the first address that is in no mapping. */
@@ -42,3 +55,10 @@ typedef struct
   guint n_chain;
   gboolean chain_is_cut; /* an imported file is known to lack the rest */
 } TachoUserState;
+
+/* Packed, a state is one run of bytes without pointers, which must be aligned to 8. */
+gsize tacho_user_state_get_packed_size (const TachoUserState *state);
+
+/* After either, @state points into @packed. */
+void tacho_user_state_pack (TachoUserState *state, guint8 *packed);
+void tacho_user_state_unpack (TachoUserState *state, const guint8 *packed);

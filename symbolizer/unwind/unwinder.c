@@ -6,6 +6,7 @@
 #include "symbolizer/unwind/libunwind-step.h"
 #include "symbolizer/unwind/no-tables.h"
 
+#define MIN_GAP_SIZE (64 * 1024)
 #define MIN_CODE_ADDR 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
 #define MAX_STARTUP_FRAMES 2   /* in the C library, between the entry and the program's code */
@@ -16,6 +17,7 @@ struct TachoUnwinder
   TachoRuleCache *rules;
   TachoLibunwind *libunwind;
   TachoFrame *frames;
+  TachoStackGap gap;
 };
 
 TachoUnwinder *
@@ -118,6 +120,21 @@ add_frame (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, TachoPlace *
   return TACHO_END_UNMAPPED;
 }
 
+/* Takes note of a frame that reaches from @sp to the stack pointer in @caller. */
+static void
+note_gap (TachoWalk *walk, guint64 sp, const TachoRegs *caller)
+{
+  TachoStackGap gap = { .below_runtime_addr = sp - sizeof (guint64),
+                        .above_runtime_addr = caller->values[walk->arch->sp] - sizeof (guint64) };
+  guint64 size = gap.above_runtime_addr - gap.below_runtime_addr;
+
+  if (size >= MIN_GAP_SIZE && size > walk->gap.above_runtime_addr - walk->gap.below_runtime_addr &&
+      walk->user->n_copies == 1 && walk->arch->word_size == sizeof (guint64) &&
+      walk->n_frames > 1 && tacho_walk_read (walk, gap.below_runtime_addr, &gap.below) &&
+      tacho_walk_read (walk, gap.above_runtime_addr, &gap.above))
+    walk->gap = gap;
+}
+
 /* Goes on from the frame at @place, which was added, for at most @max_frames more. */
 static TachoEnd
 walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs, guint max_frames)
@@ -131,6 +148,8 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
         return end;
       if (regs->values[walk->arch->sp] == sp && regs->values[walk->arch->ip] == ip)
         return TACHO_END_BAD_FRAME;
+      if (place->rule.kind == TACHO_RULE_CFI)
+        note_gap (walk, sp, regs);
       end = add_frame (walk, regs->values[walk->arch->ip], regs->in_call, place);
       if (end != TACHO_STEPPED)
         return end;
@@ -248,7 +267,14 @@ tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
                      .frames = self->frames };
   TachoEnd end = walk_stack (self, &walk);
 
+  self->gap = walk.gap;
   *frames = walk.frames;
   *n_frames = walk.n_frames;
   return end;
+}
+
+TachoStackGap
+tacho_unwinder_get_gap (const TachoUnwinder *self)
+{
+  return self->gap;
 }

@@ -16,3 +16,6 @@ TachoEnd tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 tim
                               guint *n_frames);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoUnwinder, tacho_unwinder_free)
+
+/* Of the last walk; zeroes unless it met a huge frame. */
+TachoStackGap tacho_unwinder_get_gap (const TachoUnwinder *self);

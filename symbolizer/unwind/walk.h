@@ -37,6 +37,7 @@ typedef struct
 
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;
+  TachoStackGap gap; /* of the largest frame so far, if that is huge */
 } TachoWalk;
 
 static inline gboolean

@@ -1,13 +1,15 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What tacho costs beside perf, on the same workloads in one run. Run it as root.
+"""What tacho costs beside perf and samply, on the same workloads in one run. Run it as root.
 
-With no part named it runs compare, pauses and answer, in about five minutes.
+With no part named it runs compare, pauses and answer, in about five minutes. samply takes part if
+it is on PATH, and so does the tacho in the build folder that TACHO_BASELINE names.
 """
 
 import argparse
 import os
 import shlex
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,7 +18,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from meter import Cost, run_perf, run_tacho
+from meter import Cost, run_perf, run_samply, run_tacho
 from rig import BUILD
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
@@ -27,20 +29,29 @@ DWARF = ("--call-graph", "dwarf,65528")
 FALLBACK = ("--no-inline", "--sampler", "perf")
 ROUNDS = 3
 PAUSE_ROUNDS = 21
+PAUSE_RUN_PART = 1 / 14  # of --seconds, so that the many rounds take about a minute
+BASELINE = os.environ.get("TACHO_BASELINE")
 
 
 def print_row(label: str, cost: Cost, reference: Cost | None = None) -> None:
     ratio = f"1/{reference.us_per_sample / cost.us_per_sample:.1f}" if reference else ""
+    whole = f"{cost.whole / cost.samples:.2%}" if cost.whole is not None else ""
+    ordered = f"{cost.pipeline_seconds * 1e6 / cost.samples:.1f}" if cost.pipeline_seconds else ""
     print(
-        f"{label:<26}{cost.samples:>9}{cost.us_per_sample:>11.1f}{ratio:>9}"
+        f"{label:<26}{cost.samples:>9}{cost.us_per_sample:>11.1f}{ratio:>9}{ordered:>9}"
         f"{cost.size / cost.samples:>10.1f}{cost.peak_mb:>9.0f}"
-        f"{100 * cost.whole / cost.samples:>8.2f}%{cost.lost:>9}",
+        f"{whole:>9}{cost.lost:>9}",
         flush=True,
     )
 
 
 def print_heading(title: str) -> None:
-    print(f"\n{title:<26}  samples  us/sample  of perf  B/sample  peak MB    whole     lost")
+    columns = "  samples  us/sample  of perf  ordered  B/sample  peak MB    whole     lost"
+    print(f"\n{title:<26}{columns}")
+
+
+def run_baseline(folder: Path, command: list[str]) -> Cost:
+    return run_tacho(folder, command, "--no-inline", program=f"{BASELINE}/tacho")
 
 
 def lasting(folder: Path, prepare: Callable[[Path, float], list[str]], seconds: float) -> list[str]:
@@ -63,6 +74,10 @@ def compare(folder: Path, seconds: float) -> None:
         "tacho": lambda command: run_tacho(folder, command, "--no-inline"),
         "tacho --sampler perf": lambda command: run_tacho(folder, command, *FALLBACK),
     }
+    if shutil.which("samply"):
+        profilers["samply"] = lambda command: run_samply(folder, command)
+    if BASELINE:
+        profilers["the baseline"] = lambda command: run_baseline(folder, command)
     for name, prepare in WORKLOADS.items():
         command = lasting(folder, prepare, seconds)
         rounds = [[profile(command) for profile in profilers.values()] for _ in range(ROUNDS)]
@@ -74,13 +89,15 @@ def compare(folder: Path, seconds: float) -> None:
 
 def pauses(folder: Path, seconds: float) -> None:
     """Rounds take turns, so that a noisy moment does not fall on one profiler."""
-    command = [str(BUILD / "tests" / "pauses"), str(seconds / 14)]
+    command = [str(BUILD / "tests" / "pauses"), str(seconds * PAUSE_RUN_PART)]
     profilers: dict[str, Callable[[], Cost]] = {
         "an event that copies nothing": lambda: run_perf(folder, command),
         "perf, 64 KiB DWARF": lambda: run_perf(folder, command, *DWARF),
         "tacho": lambda: run_tacho(folder, command, "--no-inline"),
         "tacho --sampler perf": lambda: run_tacho(folder, command, *FALLBACK),
     }
+    if BASELINE:
+        profilers["the baseline"] = lambda: run_baseline(folder, command)
     taken: dict[str, list[float]] = {label: [] for label in profilers}
     for _ in range(PAUSE_ROUNDS):
         anyway_us = int(subprocess.check_output(command))

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs tacho or perf from start to named stacks, and measures what the profiler itself used."""
+"""Runs tacho, perf or samply from start to named stacks, and measures what the profiler itself used."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rig import BUILD
+from rig import BUILD, ROOT
 
 TACHO = str(BUILD / "tacho")
 # In a program that is not position-independent, perf stops just above main.
@@ -21,7 +21,8 @@ class Cost:
     cpu_seconds: float = 0
     peak_mb: float = 0
     samples: int = 0
-    whole: int = 0
+    whole: int | None = None
+    pipeline_seconds: float = 0  # of the CPU time, on tacho's one ordered thread
     lost: int = 0
     size: int = 0
     answer_seconds: float = 0  # from the program's end until the last step is done
@@ -48,6 +49,16 @@ def resident_mb(pid: int, key: str) -> float:
     return sum(int(kb) for text in own for kb in re.findall(key + r":\s+(\d+)", text)) / 1024
 
 
+def read_pipeline_seconds(pid: int) -> float:
+    try:
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            if (task / "comm").read_text() == "tacho-pipeline\n":
+                return int((task / "schedstat").read_text().split()[0]) / 1e9
+    except OSError:
+        pass
+    return 0
+
+
 def run_step(cost: Cost, command: list[str], output: Path, is_recording: bool = False) -> None:
     with open(output, "wb") as out:
         process = subprocess.Popen(command, stdout=out, stderr=subprocess.DEVNULL)
@@ -55,6 +66,7 @@ def run_step(cost: Cost, command: list[str], output: Path, is_recording: bool = 
         cost.peak_mb = max(cost.peak_mb, resident_mb(process.pid, "VmHWM"))
         if is_recording:
             cost.memory_mb.append(resident_mb(process.pid, "VmRSS"))
+            cost.pipeline_seconds = max(cost.pipeline_seconds, read_pipeline_seconds(process.pid))
         time.sleep(0.05 if is_recording else 0.005)
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode != 0:
@@ -74,14 +86,31 @@ def run_steps(folder: Path, record: list[str], command: list[str], read: list[st
     return cost
 
 
-def run_tacho(folder: Path, command: list[str], *flags: str, verb: str = "export") -> Cost:
+def run_tacho(
+    folder: Path, command: list[str], *flags: str, verb: str = "export", program: str = TACHO
+) -> Cost:
     capture = str(folder / "capture.tacho")
-    read = [TACHO, verb, capture, *(["--format", "folded"] if verb == "export" else [])]
-    cost = run_steps(folder, [TACHO, "record", "-o", capture, *flags], command, read)
+    Path(capture).unlink(missing_ok=True)
+    read = [program, verb, capture, *(["--format", "folded"] if verb == "export" else [])]
+    cost = run_steps(folder, [program, "record", "-o", capture, *flags], command, read)
     info = json.loads(subprocess.check_output([TACHO, "info", capture, "--json"]))
     cost.samples, cost.lost = info["samples"], info["lost"]
     cost.whole = cost.samples - info["truncated"]
     cost.size = os.path.getsize(capture)
+    return cost
+
+
+def run_samply(folder: Path, command: list[str]) -> Cost:
+    """It asks for cycles, which the shim turns into the clock that the others sample."""
+    shim, profile = folder / "shim.so", folder / "samply.json"
+    source = ROOT / "tests" / "programs" / "other-kernel.c"
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-o", shim, source], check=True)
+    record = ["env", f"LD_PRELOAD={shim}", "UNKNOWN_CPU=-2", "samply", "record", "--rate", "999"]
+    record += ["--save-only", "--unstable-presymbolicate", "-o", str(profile)]
+    cost = run_steps(folder, record, command, ["true"])
+    threads = json.loads(profile.read_text())["threads"]
+    cost.samples = sum(thread["samples"]["length"] for thread in threads)
+    cost.size = sum(file.stat().st_size for file in folder.glob("samply*.json"))
     return cost
 
 

@@ -42,11 +42,13 @@ file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
 }
 
 static void
-unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+unwound (gpointer data, guint64 cookie, const TachoUnwound *stack)
 {
+  const TachoFrame *frames = stack->frames;
+
   check_cookie (data, cookie, TRUE);
-  g_assert_cmpuint (end, <, TACHO_N_ENDS);
-  for (guint i = 0; i < n_frames; i++)
+  g_assert_cmpuint (stack->end, <, TACHO_N_ENDS);
+  for (guint i = 0; i < stack->n_frames; i++)
     if (frames[i].kind == TACHO_FRAME_ELF)
       g_assert_cmpuint (frames[i].file, ==, ADDED_FILE);
     else if (frames[i].kind == TACHO_FRAME_OFFSET)

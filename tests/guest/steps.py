@@ -3,6 +3,7 @@
 
 import json
 import time
+from collections import Counter
 
 from harness import calls, is_whole, parse_folded, share
 
@@ -14,8 +15,7 @@ PROFILER = f"{BUSCTL} /org/tacho/Profiler1 org.tacho.Profiler1"
 def sampled(folded):
     """An emulated timer skips most of its periods, and their time is a row of its own."""
     counts = parse_folded(folded)
-    del counts["[not sampled]", "[not sampled]"]
-    return counts
+    return Counter({stack: n for stack, n in counts.items() if stack[-1] != "[not sampled]"})
 
 
 def stacks(guest, source="capture.tacho", user="root"):

@@ -18,6 +18,7 @@ typedef enum
   FAULT_FOREIGN_FILE,
   FAULT_FRAME_KIND,
   FAULT_END,
+  FAULT_KEPT_FRAMES,
   FAULT_COOKIE,
   FAULT_SKIPPED_REPLY,
   FAULT_NAMELESS,
@@ -33,9 +34,10 @@ on_file_read (gpointer log, guint32 file, const char *build_id, gboolean is_elf)
 }
 
 static void
-on_unwound (gpointer log, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+on_unwound (gpointer log, guint64 cookie, const TachoUnwound *stack)
 {
-  g_string_append_printf (log, "%u frames from %x;", n_frames, (guint) frames[0].addr);
+  g_string_append_printf (log, "%u frames from %x;", stack->n_frames,
+                          (guint) stack->frames[0].addr);
 }
 
 static void
@@ -95,7 +97,8 @@ answer (Fault fault)
     }
 
   tacho_put_fixed (body, fault == FAULT_COOKIE ? NAME_COOKIE : UNWIND_COOKIE, 8);
-  tacho_put_fixed (body, fault == FAULT_END ? TACHO_N_ENDS : TACHO_END_ENTRY, 4);
+  tacho_put_fixed (body, fault == FAULT_END ? TACHO_N_ENDS : TACHO_END_ENTRY, 2);
+  tacho_put_fixed (body, fault == FAULT_KEPT_FRAMES, 2);
   g_string_append_len (body, (const char *) frames, sizeof frames);
   put_reply (stream, TACHO_REPLY_UNWOUND, body);
 

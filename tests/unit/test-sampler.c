@@ -233,6 +233,7 @@ test_late_mmap (Fixture *fixture, gconstpointer kind)
   if (!start (fixture, map_here_and_fault_there))
     return;
   do_round (fixture);
+  tacho_sampler_sync (fixture->sampler);
   while ((record = next (fixture)) != NULL)
     if (record->type == TACHO_RECORD_MMAP)
       last = record->mmap;
@@ -288,7 +289,7 @@ test_full_queue (Fixture *fixture, gconstpointer kind)
 }
 
 static void
-block_once (const TachoRecord *record, gpointer data)
+block_once (TachoRecord *record, gpointer data)
 {
   Fixture *fixture = data;
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs a real worker on samples that this program takes of itself. */
 #include "base/io.h"
+#include "collector/stack-store.h"
+#include "collector/workers/client.h"
 #include "collector/workers/worker-process.h"
 #include "symbolizer/arch/arch.h"
 #include "symbolizer/protocol/regs-x86.h"
@@ -14,6 +16,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#define STORE_BUDGET (64 * 1024 * 1024)
 #define SPACE 1
 #define PROGRAM_FILE 1
 #define SPARE_FILE 1000
@@ -24,6 +27,9 @@ extern void *__libc_stack_end;
 typedef struct
 {
   TachoWorker *worker;
+  TachoStackStores *stores;
+  TachoStackStore *store;
+  GQueue stored;
   GArray *mappings;
   GArray *frames; /* of the last stack */
   TachoEnd end;
@@ -41,15 +47,16 @@ on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf
 }
 
 static void
-on_unwound (gpointer data, guint64 cookie, const TachoFrame *frames, guint n_frames, TachoEnd end)
+on_unwound (gpointer data, guint64 cookie, const TachoUnwound *stack)
 {
   Fixture *self = data;
 
   g_assert_cmpuint (cookie, ==, self->n_unwound);
   self->n_unwound++;
-  g_array_set_size (self->frames, 0);
-  g_array_append_vals (self->frames, frames, n_frames);
-  self->end = end;
+  g_array_remove_range (self->frames, 0, self->frames->len - stack->n_kept);
+  g_array_prepend_vals (self->frames, stack->frames, stack->n_frames);
+  self->end = stack->end;
+  tacho_stored_stack_unref (g_queue_pop_head (&self->stored));
 }
 
 static void
@@ -122,6 +129,9 @@ start (Fixture *self, TachoWorkerOptions options)
   *self = (Fixture){ .mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping)),
                      .frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame)),
                      .names = g_string_new (NULL) };
+  self->stores = tacho_stack_stores_new (STORE_BUDGET);
+  self->store = tacho_stack_stores_get (self->stores, (TachoUser){ 0 });
+  options.stacks_fd = tacho_stack_store_get_fd (self->store);
   self->worker = tacho_worker_new (&options, &callbacks, self, &error);
   g_assert_no_error (error);
   self->stack = take_sample (&self->sample);
@@ -135,6 +145,8 @@ static void
 fixture_clear (Fixture *self)
 {
   tacho_worker_free (self->worker);
+  g_queue_clear_full (&self->stored, (GDestroyNotify) tacho_stored_stack_unref);
+  tacho_stack_stores_free (self->stores);
   g_array_unref (self->mappings);
   g_array_unref (self->frames);
   g_string_free (self->names, TRUE);
@@ -158,9 +170,18 @@ drain (Fixture *self)
 }
 
 static gboolean
+ask (Fixture *self, guint64 cookie, TachoUserState state)
+{
+  TachoStoredStack *stack = tacho_stack_store_add (self->store, &state);
+
+  g_queue_push_tail (&self->stored, stack);
+  return tacho_worker_unwind (self->worker, cookie, SPACE, 0, 0, stack->offset);
+}
+
+static gboolean
 unwind (Fixture *self, const TachoUserState *state)
 {
-  g_assert_true (tacho_worker_unwind (self->worker, self->n_unwound, SPACE, 0, state));
+  g_assert_true (ask (self, self->n_unwound, *state));
   return drain (self);
 }
 
@@ -234,7 +255,7 @@ test_scrambled_stacks (void)
           i % 3 ? code : self.sample.regs[TACHO_ARCH_REG_SP] + i;
       self.sample.regs[TACHO_ARCH_REG_FP] = words[g_rand_int_range (chance, 0, n_words)];
       self.sample.regs[TACHO_ARCH_REG_IP] = code;
-      g_assert_true (tacho_worker_unwind (self.worker, i, SPACE, 0, &self.sample));
+      g_assert_true (ask (&self, i, self.sample));
       if (i % 100 == 99)
         g_assert_true (drain (&self));
     }
@@ -274,17 +295,12 @@ test_full_queue (void)
   g_auto (Fixture) self;
   guint64 n_queued = 0;
 
-  start (&self, (TachoWorkerOptions){ .queue_size = 64 * 1024 });
-  while (n_queued < 2000)
-    {
-      guint64 before = n_queued;
-
-      while (tacho_worker_unwind (self.worker, n_queued, SPACE, 0, &self.sample))
-        n_queued++;
-      g_assert_cmpuint (n_queued, >, before);
-      g_assert_true (drain (&self));
-    }
-  g_assert_cmpuint (self.n_unwound, ==, n_queued);
+  start (&self, (TachoWorkerOptions){ 0 });
+  while (tacho_worker_drop_space (self.worker, SPACE + 1))
+    n_queued++;
+  g_assert_cmpuint (n_queued, >, 1000);
+  g_assert_true (drain (&self));
+  g_assert_true (unwind (&self, &self.sample));
   g_assert_cmpint (self.end, ==, TACHO_END_ENTRY);
 }
 

@@ -2,7 +2,7 @@
 /* Parses a perf map or a jitdump, piece by piece as it is written. Worker only. */
 #pragma once
 
-#include "collector/workers/client.h"
+#include "symbolizer/protocol/terms.h"
 #include "symbolizer/runtimes/jit-files/jit-code.h"
 
 /* What a line or a record may take, apart from its machine code. */

@@ -2,8 +2,8 @@
 /* The generated code of one process over time, from its perf map or jitdump. Worker only. */
 #pragma once
 
-#include "collector/workers/client.h"
 #include "symbolizer/protocol/name.h"
+#include "symbolizer/protocol/terms.h"
 
 typedef struct TachoJit TachoJit;
 

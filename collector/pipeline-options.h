@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How one pipeline works. Its parts all read these. */
+#pragma once
+
+#include "collector/past.h"
+#include "collector/quota.h"
+#include "symbolizer/protocol/terms.h"
+
+typedef struct
+{
+  TachoWorkerOptions worker;
+  guint max_workers;     /* that unwind for one user; 0 for one for every two CPUs */
+  const TachoPast *past; /* NULL when live. With it, feeding waits rather than drop samples. */
+  gboolean samples_only; /* keep mmap, comm, fork and exit events out of the capture */
+  gboolean partial_view; /* processes can leave the target and return, as with a cgroup */
+  gboolean always_on;    /* always on: small caches, and files and workers let go early */
+  gboolean one_owner;    /* keep only the tasks that @owner may see, and no kernel frames */
+  guint32 owner;
+  TachoQuota *quota;   /* or NULL */
+  guint64 n_unwritten; /* samples that an earlier recording could not write, to own up to */
+
+  /* Hears which part of a thread's stack need not be copied. May be NULL. */
+  void (*found_gap) (gpointer data, gint32 tid, const TachoStackGap *gap);
+  gpointer gap_data;
+} TachoPipelineOptions;

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The terms in which a worker and its parent talk: mappings, frames and options. */
+#pragma once
+
+#include "symbolizer/protocol/name.h"
+#include "symbolizer/protocol/user-state.h"
+
+#define TACHO_MAX_MAPPINGS 65536 /* executable ones, in one address space */
+
+/* A worker remembers the last stack of each of so many slots, unless that was very deep. */
+#define TACHO_N_SLOTS 251
+#define TACHO_MAX_KEPT_FRAMES 4096
+
+static inline guint32
+tacho_slot_of_thread (gint32 tid)
+{
+  return (guint32) tid % TACHO_N_SLOTS;
+}
+
+/* Files and address spaces have ids that the owner picks. They are never 0 and never reused. */
+
+typedef struct
+{
+  guint64 runtime_addr;
+  guint64 size;
+  guint64 file_offset;
+  guint32 file;      /* 0 for anonymous code. A file that was never added counts as unopened. */
+  guint32 is_loader; /* the program or its ld.so: their ELF entry points end a walk */
+} TachoMapping;
+
+/* How many mappings stay as they are, at either end of a space. */
+typedef struct
+{
+  guint32 lowest;
+  guint32 highest;
+} TachoKept;
+
+typedef enum
+{
+  TACHO_FRAME_ELF,      /* @addr is an ELF address in @file */
+  TACHO_FRAME_OFFSET,   /* @file was not added or is no ELF file: @addr is a file offset */
+  TACHO_FRAME_JIT,      /* in anonymous code: @addr is a runtime address */
+  TACHO_FRAME_UNMAPPED, /* only ever the leaf: @addr is a runtime address */
+} TachoFrameKind;
+
+typedef struct
+{
+  guint64 addr; /* inside the instruction, so one less than a return address */
+  union
+  {
+    guint32 file;
+    guint32 jit_entry; /* what the JIT files said at the sample's time; 0 for nothing yet */
+  };
+  guint32 kind; /* TachoFrameKind */
+} TachoFrame;
+
+/* Whether the runtime had not yet written out its jitdump as far as the sample's time. Such an
+ * entry is named from what is known so far, so ask again when the process has ended. */
+static inline gboolean
+tacho_jit_entry_is_pending (guint32 jit_entry)
+{
+  return jit_entry >> 30 == 1;
+}
+
+typedef enum
+{
+  TACHO_UNWIND_AUTO,
+  TACHO_UNWIND_FP,
+  TACHO_UNWIND_LIBUNWIND,
+} TachoUnwindMode;
+
+typedef enum
+{
+  TACHO_JIT_PERF_MAP,
+  TACHO_JIT_DUMP,
+} TachoJitFormat;
+
+typedef struct
+{
+  TachoUnwindMode unwind;
+  TachoNameFlags name_flags;
+  int stacks_fd;                 /* the store of the samples, or 0 for a worker that only names */
+  const char *const *debug_dirs; /* searched before /usr/lib/debug; may be NULL */
+  const char *hidden_dir;        /* a folder that the worker must not read; may be NULL */
+  guint timeout_ms;              /* for one request, before it counts as a hang; 0 picks one */
+} TachoWorkerOptions;
