@@ -5,7 +5,7 @@
 #include "capture/notes.h"
 #include "cli/client/client.h"
 #include "collector/flight-recorder.h"
-#include "collector/sampling/perf-event.h"
+#include "collector/system/this-kernel.h"
 
 #include <linux/capability.h>
 #include <unistd.h>

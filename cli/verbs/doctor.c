@@ -9,6 +9,7 @@
 #include "collector/loader/namer-loader.h"
 #include "collector/sampling/perf-event.h"
 #include "collector/system/cgroup.h"
+#include "collector/system/this-kernel.h"
 #include "report/output/json.h"
 #include "report/output/output.h"
 #include "report/output/terminal-text.h"

@@ -2,7 +2,6 @@
 #include "collector/loader/object.h"
 #include "base/error.h"
 #include "collector/loader/btf-offsets.h"
-#include "collector/sampling/perf-event.h"
 #include "collector/system/this-kernel.h"
 
 #include <bpf/bpf.h>

@@ -4,10 +4,10 @@
 #include "base/io.h"
 #include "collector/sampling/sampler.h"
 #include "collector/system/cpus.h"
+#include "collector/system/this-kernel.h"
 #include "symbolizer/protocol/regs-x86.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -26,32 +26,6 @@ const TachoPerfEvent tacho_perf_events[] = {
   { "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, TRUE },
   { NULL, 0, 0, FALSE },
 };
-
-static gint64
-read_number (const char *folder, const char *name, gint64 fallback)
-{
-  g_autofree char *path = g_build_filename (folder, name, NULL);
-  g_autofree char *text = NULL;
-
-  return g_file_get_contents (path, &text, NULL, NULL) ? g_ascii_strtoll (text, NULL, 10)
-                                                       : fallback;
-}
-
-gint64
-tacho_read_kernel_setting (const char *name, gint64 fallback)
-{
-  return read_number ("/proc/sys/kernel", name, fallback);
-}
-
-gboolean
-tacho_has_capability (guint capability)
-{
-  struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
-  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-  return syscall (SYS_capget, &header, sets) == 0 &&
-         (sets[CAP_TO_INDEX (capability)].effective & 1U << capability % 32) != 0;
-}
 
 int
 tacho_perf_open (const struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
@@ -154,7 +128,8 @@ tacho_perf_attr_fit_cpu (struct perf_event_attr *attr, guint cpu)
 
       for (guint j = 0; j < cpus->len; j++)
         if (g_array_index (cpus, guint, j) == cpu)
-          attr->config |= (guint64) read_number (folder, "type", 0) << PERF_PMU_TYPE_SHIFT;
+          attr->config |= (guint64) tacho_read_kernel_number (folder, "type", 0)
+                          << PERF_PMU_TYPE_SHIFT;
     }
 }
 

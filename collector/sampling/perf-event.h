@@ -53,9 +53,3 @@ int tacho_perf_open (const struct perf_event_attr *attr, int pid, int cpu, unsig
 /* Fails with the cause of @errnum and the way out. @what completes "cannot sample", and
  * @max_paranoid is the highest perf_event_paranoid at which an ordinary user may do that. */
 gboolean tacho_perf_fail (GError **error, int errnum, const char *what, int max_paranoid);
-
-/* The number in /proc/sys/kernel/@name, or @fallback. */
-gint64 tacho_read_kernel_setting (const char *name, gint64 fallback);
-
-/* Whether the calling thread has one such as CAP_PERFMON in effect. */
-gboolean tacho_has_capability (guint capability);

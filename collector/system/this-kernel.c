@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/system/this-kernel.h"
 
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode, which the kernel fixes */
 
@@ -45,4 +48,30 @@ void
 tacho_kernel_raise_priority (void)
 {
   setpriority (PRIO_PROCESS, 0, PRIO_MIN);
+}
+
+gint64
+tacho_read_kernel_number (const char *folder, const char *name, gint64 fallback)
+{
+  g_autofree char *path = g_build_filename (folder, name, NULL);
+  g_autofree char *text = NULL;
+
+  return g_file_get_contents (path, &text, NULL, NULL) ? g_ascii_strtoll (text, NULL, 10)
+                                                       : fallback;
+}
+
+gint64
+tacho_read_kernel_setting (const char *name, gint64 fallback)
+{
+  return tacho_read_kernel_number ("/proc/sys/kernel", name, fallback);
+}
+
+gboolean
+tacho_has_capability (guint capability)
+{
+  struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
+  struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+  return syscall (SYS_capget, &header, sets) == 0 &&
+         (sets[CAP_TO_INDEX (capability)].effective & 1U << capability % 32) != 0;
 }

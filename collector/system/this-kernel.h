@@ -14,3 +14,12 @@ gboolean tacho_kernel_can_deadlock_in_bpf (const char *release, const char *vers
 /* Lets the calling thread run ahead of the programs that it samples, where that is allowed.
  * Threads and workers that it starts inherit this. */
 void tacho_kernel_raise_priority (void);
+
+/* The number in the file @name of @folder, or @fallback. */
+gint64 tacho_read_kernel_number (const char *folder, const char *name, gint64 fallback);
+
+/* The number in /proc/sys/kernel/@name, or @fallback. */
+gint64 tacho_read_kernel_setting (const char *name, gint64 fallback);
+
+/* Whether the calling thread has one such as CAP_PERFMON in effect. */
+gboolean tacho_has_capability (guint capability);

@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "collector/sampling/perf-event.h"
 #include "collector/sampling/sampler.h"
+#include "collector/system/this-kernel.h"
 #include "symbolizer/protocol/regs-x86.h"
 
 #include <alloca.h>
