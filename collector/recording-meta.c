@@ -5,6 +5,13 @@
 
 #include <sys/utsname.h>
 
+const char *const tacho_sampler_names[] = {
+  [TACHO_SAMPLER_AUTO] = "auto", [TACHO_SAMPLER_BPF] = "bpf", [TACHO_SAMPLER_PERF] = "perf"
+};
+const char *const tacho_unwind_names[] = {
+  [TACHO_UNWIND_AUTO] = "auto", [TACHO_UNWIND_FP] = "fp", [TACHO_UNWIND_LIBUNWIND] = "libunwind"
+};
+
 /* At half a sample missed for each exit, that is a tenth of the time. */
 #define SAMPLES_PER_EXIT 5
 #define MIN_EXITS 100
@@ -21,7 +28,6 @@ void
 tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *options,
                           const TachoSamplerInfo *info)
 {
-  static const char *const unwind_modes[] = { "auto", "fp", "libunwind" };
   static const char *const target_kinds[] = { "command", "pids", "cgroup", "all" };
   const TachoWorkerOptions *worker = &options->pipeline.worker;
   g_autofree char *boot_id = NULL;
@@ -43,7 +49,7 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
   set_number (writer, "ring_size", info->ring_size);
   set_number (writer, "stack_limit", info->stack_limit);
   set_number (writer, "cpus", info->n_cpus);
-  tacho_writer_set_meta (writer, "unwind", unwind_modes[worker->unwind]);
+  tacho_writer_set_meta (writer, "unwind", tacho_unwind_names[worker->unwind]);
   tacho_writer_set_meta (writer, "inlines", worker->name_flags & TACHO_NAME_INLINES ? "yes" : "no");
   tacho_describe_problems (writer, info);
 }

@@ -20,6 +20,11 @@ typedef struct
   gboolean survive_write_errors;
 } TachoRecordingOptions;
 
+/* The words for a TachoSamplerKind and a TachoUnwindMode, in options, on the bus and in captures.
+ */
+extern const char *const tacho_sampler_names[3];
+extern const char *const tacho_unwind_names[3];
+
 typedef struct TachoRecording TachoRecording;
 
 /* Opens the sampler, which can take tens of milliseconds. Copies what @options points to. */

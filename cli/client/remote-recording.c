@@ -86,20 +86,14 @@ add_target (GVariantDict *dict, const TachoTarget *target)
 static GVariant *
 pack_options (const TachoRecordingOptions *options, gint64 window_ns, int fd)
 {
-  static const char *const samplers[] = {
-    [TACHO_SAMPLER_AUTO] = "auto", [TACHO_SAMPLER_BPF] = "bpf", [TACHO_SAMPLER_PERF] = "perf"
-  };
-  static const char *const unwinders[] = {
-    [TACHO_UNWIND_AUTO] = "auto", [TACHO_UNWIND_FP] = "fp", [TACHO_UNWIND_LIBUNWIND] = "libunwind"
-  };
   TachoNameFlags names = options->pipeline.worker.name_flags;
   GVariantDict dict;
 
   g_variant_dict_init (&dict, NULL);
   add_target (&dict, &options->sampler.target);
-  add_text (&dict, "sampler", samplers[options->sampler.kind]);
+  add_text (&dict, "sampler", tacho_sampler_names[options->sampler.kind]);
   add_text (&dict, "event", options->sampler.event);
-  add_text (&dict, "unwind", unwinders[options->pipeline.worker.unwind]);
+  add_text (&dict, "unwind", tacho_unwind_names[options->pipeline.worker.unwind]);
   add_number (&dict, "frequency", options->sampler.frequency);
   add_number (&dict, "stack-limit", options->sampler.stack_limit);
   add_milliseconds (&dict, "duration-ms", options->duration_ns);

@@ -199,10 +199,8 @@ gboolean
 tacho_sampling_options_resolve (TachoSamplingOptions *self, TachoRecordingOptions *options,
                                 GError **error)
 {
-  static const char *const samplers[] = { "auto", "bpf", "perf" };
-  static const char *const modes[] = { "auto", "fp", "libunwind" };
-  int sampler = choose ("--sampler", self->sampler, samplers, error);
-  int mode = sampler >= 0 ? choose ("--unwind", self->unwind, modes, error) : -1;
+  int sampler = choose ("--sampler", self->sampler, tacho_sampler_names, error);
+  int mode = sampler >= 0 ? choose ("--unwind", self->unwind, tacho_unwind_names, error) : -1;
 
   if (mode < 0 || !resolve_numbers (self, &options->sampler, error) ||
       !resolve_target (self, &options->sampler.target, error))

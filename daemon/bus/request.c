@@ -142,14 +142,8 @@ static gboolean
 fill_options (const Request *self, const TachoSettings *settings, gboolean for_profile,
               TachoRecordingOptions *options, GError **error)
 {
-  static const char *const samplers[] = {
-    [TACHO_SAMPLER_AUTO] = "auto", [TACHO_SAMPLER_BPF] = "bpf", [TACHO_SAMPLER_PERF] = "perf"
-  };
-  static const char *const unwinders[] = {
-    [TACHO_UNWIND_AUTO] = "auto", [TACHO_UNWIND_FP] = "fp", [TACHO_UNWIND_LIBUNWIND] = "libunwind"
-  };
-  int sampler = choose ("sampler", self->sampler, samplers, error);
-  int unwind = sampler >= 0 ? choose ("unwind", self->unwind, unwinders, error) : -1;
+  int sampler = choose ("sampler", self->sampler, tacho_sampler_names, error);
+  int unwind = sampler >= 0 ? choose ("unwind", self->unwind, tacho_unwind_names, error) : -1;
   gint64 duration_ms =
       self->duration_ms == 0 && for_profile ? DEFAULT_PROFILE_MS : self->duration_ms;
 
