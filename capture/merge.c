@@ -2,6 +2,7 @@
 #include "capture/merge.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "capture/writer.h"
 
 #define MAX_DECIMALS 400
@@ -11,9 +12,7 @@
 
 typedef struct
 {
-  TachoReader *reader;
-  const TachoEvent *event; /* NULL until it is read; then @time_ns is only a lower bound */
-  gint64 time_ns;
+  const TachoEvent *event; /* read, and not yet given; or NULL */
   guint decimals;
 } Input;
 
@@ -29,8 +28,11 @@ struct TachoMerge
   TachoDict *dict;
   GPtrArray *readers;
   TachoSpan range;
-  GArray *heap; /* of Input, the earliest first; NULL before the first event */
-  GArray *met;  /* of Met: the events with the time of the latest */
+  Input *inputs;     /* by reader */
+  TachoOrder *order; /* of the readers that wait for their turn; NULL before the first event */
+  guint current;
+  gboolean has_current;
+  GArray *met; /* of Met: the events with the time of the latest */
   guint decimals;
   TachoEvent scaled;
 };
@@ -47,10 +49,17 @@ tacho_merge_new (TachoDict *dict)
   return self;
 }
 
+static void
+stop (TachoMerge *self)
+{
+  g_clear_pointer (&self->inputs, g_free);
+  g_clear_pointer (&self->order, tacho_order_free);
+}
+
 void
 tacho_merge_free (TachoMerge *self)
 {
-  g_clear_pointer (&self->heap, g_array_unref);
+  stop (self);
   g_array_unref (self->met);
   g_ptr_array_unref (self->readers);
   tacho_dict_unref (self->dict);
@@ -83,7 +92,7 @@ tacho_merge_add (TachoMerge *self, TachoReader *reader)
   tacho_merge_set_decimals (self, read_decimals (reader));
   g_ptr_array_add (self->readers, reader);
   tacho_reader_seek (reader, self->range);
-  g_clear_pointer (&self->heap, g_array_unref);
+  stop (self);
 }
 
 TachoDict *
@@ -104,43 +113,24 @@ tacho_merge_seek (TachoMerge *self, TachoSpan range)
   self->range = range;
   for (guint i = 0; i < self->readers->len; i++)
     tacho_reader_seek (self->readers->pdata[i], range);
-  g_clear_pointer (&self->heap, g_array_unref);
-}
-
-static void
-sift_down (GArray *heap, guint i)
-{
-  Input *inputs = (void *) heap->data;
-
-  for (guint child; (child = 2 * i + 1) < heap->len; i = child)
-    {
-      Input parent = inputs[i];
-
-      if (child + 1 < heap->len && inputs[child + 1].time_ns < inputs[child].time_ns)
-        child++;
-      if (parent.time_ns <= inputs[child].time_ns)
-        break;
-      inputs[i] = inputs[child];
-      inputs[child] = parent;
-    }
+  stop (self);
 }
 
 static void
 start (TachoMerge *self)
 {
-  self->heap = g_array_new (FALSE, FALSE, sizeof (Input));
+  self->inputs = g_new0 (Input, self->readers->len);
+  self->order = tacho_order_new ();
+  self->has_current = FALSE;
   g_array_set_size (self->met, 0);
   for (guint i = 0; i < self->readers->len; i++)
     {
       TachoReader *reader = self->readers->pdata[i];
-      Input input = { reader, NULL, tacho_reader_get_extent (reader).first_ns,
-                      read_decimals (reader) };
 
+      self->inputs[i].decimals = read_decimals (reader);
       tacho_reader_seek (reader, self->range);
-      g_array_append_val (self->heap, input);
+      tacho_order_offer (self->order, i, tacho_reader_get_extent (reader).first_ns);
     }
-  for (guint i = self->heap->len / 2; i-- > 0;)
-    sift_down (self->heap, i);
 }
 
 static gboolean
@@ -215,21 +205,31 @@ scale (TachoMerge *self, const TachoEvent *event, guint decimals)
 const TachoEvent *
 tacho_merge_next (TachoMerge *self)
 {
-  if (self->heap == NULL)
-    start (self);
-  while (self->heap->len > 0)
-    {
-      Input *first = &g_array_index (self->heap, Input, 0);
-      const TachoEvent *event = g_steal_pointer (&first->event);
+  gint64 unused_ns;
 
-      if (event != NULL && !is_repeat (self, first->reader, event))
-        return scale (self, event, first->decimals);
-      first->event = tacho_reader_next (first->reader);
-      if (first->event != NULL)
-        first->time_ns = first->event->time_ns;
-      else
-        g_array_remove_index_fast (self->heap, 0);
-      sift_down (self->heap, 0);
+  if (self->order == NULL)
+    start (self);
+  while (self->has_current ||
+         tacho_order_take (self->order, G_MAXINT64, &self->current, &unused_ns))
+    {
+      guint number = self->current;
+      TachoReader *reader = self->readers->pdata[number];
+      Input *input = &self->inputs[number];
+      const TachoEvent *event =
+          input->event != NULL ? g_steal_pointer (&input->event) : tacho_reader_next (reader);
+
+      self->has_current = event != NULL;
+      if (event == NULL)
+        continue;
+      /* A reader keeps its turn until another has something earlier. */
+      if (self->readers->len > 1 &&
+          tacho_order_take (self->order, event->time_ns - 1, &self->current, &unused_ns))
+        {
+          input->event = event;
+          tacho_order_offer (self->order, number, event->time_ns);
+        }
+      else if (!is_repeat (self, reader, event))
+        return scale (self, event, input->decimals);
     }
   return NULL;
 }

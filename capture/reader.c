@@ -6,6 +6,7 @@
 #include "base/io.h"
 #include "capture/decoder.h"
 #include "capture/index.h"
+#include "capture/notes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,16 +55,6 @@ static TachoChunk *
 chunk_at (const TachoReader *self, guint i)
 {
   return &g_array_index (self->index.chunks, TachoChunk, i);
-}
-
-static void
-note_free (gpointer data)
-{
-  TachoNote *note = data;
-
-  g_free (note->key);
-  g_free (note->text);
-  g_free (note);
 }
 
 static TachoNote *
@@ -202,7 +193,7 @@ tacho_reader_new (int fd, const char *name, TachoDict *dict, GError **error)
   self->name = g_strdup (name);
   self->dict = tacho_dict_ref (dict);
   self->meta = g_tree_new_full (compare_keys, NULL, g_free, g_free);
-  self->notes = g_ptr_array_new_with_free_func (note_free);
+  self->notes = tacho_notes_new ();
   self->spans = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
   self->damaged = g_hash_table_new (NULL, NULL);
   self->range = TACHO_ALL_TIME;

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/io.h"
-#include "collector/sampling/order.h"
+#include "base/order.h"
 
 #include <dirent.h>
 #include <errno.h>
