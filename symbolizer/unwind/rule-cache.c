@@ -64,7 +64,7 @@ runs_straight_to (const TachoArch *arch, TachoModule *module, guint64 start_elf_
     return FALSE;
   for (;;)
     {
-      TachoFlow flow = tacho_arch_read_flow (arch, module->file, &at, &target);
+      TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
 
       if (elf_addr < at)
         return TRUE;
@@ -77,7 +77,8 @@ static gboolean
 find_signal_rule (const TachoArch *arch, TachoModule *module, guint64 next_elf_addr,
                   TachoRule *rule)
 {
-  if (!tacho_arch_is_signal_return (arch, module->file, next_elf_addr, &rule->cfa_offset))
+  if (!tacho_arch_is_signal_return (arch, TACHO_CODE_OF (module->file), next_elf_addr,
+                                    &rule->cfa_offset))
     return FALSE;
   rule->kind = TACHO_RULE_SIGNAL;
   rule->flags |= TACHO_RULE_IS_PLANTED | TACHO_RULE_INTERRUPTS;
@@ -94,7 +95,8 @@ check_empty_frame (const TachoArch *arch, TachoModule *module, const TachoFde *f
   if (rule->kind != TACHO_RULE_CFI || rule->cfa_reg != arch->sp ||
       rule->cfa_offset != (gint32) arch->word_size)
     return;
-  tacho_arch_scan_to_call (arch, module->file, fde->start_elf_addr, return_elf_addr, &scanned);
+  tacho_arch_scan_to_call (arch, TACHO_CODE_OF (module->file), fde->start_elf_addr, return_elf_addr,
+                           &scanned);
   if (scanned.cfa_offset != rule->cfa_offset)
     *rule = scanned;
 }
@@ -113,7 +115,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
     {
       if (find_signal_rule (arch, module, next_elf_addr, rule))
         return;
-      if (in_call && tacho_arch_is_fibre_return (arch, module->file, next_elf_addr))
+      if (in_call && tacho_arch_is_fibre_return (arch, TACHO_CODE_OF (module->file), next_elf_addr))
         {
           module->fibre_return_elf_addr = next_elf_addr;
           rule->flags |= TACHO_RULE_IS_PLANTED;
@@ -129,7 +131,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 
   if (cfi == NULL)
     {
-      if (!in_call && tacho_arch_follows_clone (arch, module->file, elf_addr))
+      if (!in_call && tacho_arch_follows_clone (arch, TACHO_CODE_OF (module->file), elf_addr))
         rule->flags |= TACHO_RULE_AFTER_CLONE;
       if (tacho_go_find_rule (arch, module, elf_addr, in_call, rule))
         return;
@@ -138,7 +140,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 
   /* Wrong tables, as halfway through swapcontext, give a function's address for a caller. */
   if (is_doubtful && in_call &&
-      !tacho_arch_follows_call (arch, module->file, next_elf_addr, &target))
+      !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
     rule->flags |= TACHO_RULE_IS_NO_CALL;
 
   /* ld.so's entry point has no unwind entry. */
@@ -146,7 +148,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
                   : runs_straight_to (arch, module, get_entry_point (module), elf_addr))
     rule->flags |= TACHO_RULE_AT_ELF_ENTRY;
   if (cfi == NULL || !tacho_cfi_find_rule (arch, cfi, elf_addr, rule))
-    tacho_arch_scan (arch, module->file, next_elf_addr, in_call, rule);
+    tacho_arch_scan (arch, TACHO_CODE_OF (module->file), next_elf_addr, in_call, rule);
   else if (rule->flags & TACHO_RULE_INTERRUPTS)
     find_signal_rule (arch, module, next_elf_addr, rule);
   else if (in_call)
@@ -218,7 +220,7 @@ classify_call (TachoModule *module, guint64 elf_addr)
   guint64 at, target;
   TachoFde fde;
 
-  if (arch == NULL || !tacho_arch_follows_call (arch, module->file, elf_addr, &at))
+  if (arch == NULL || !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), elf_addr, &at))
     return TACHO_CALL_NONE;
   if (!tacho_elf_file_find_eh_frame (module->file, at, &fde) ||
       fde.end_elf_addr - at > MAX_CLOSED_FUNCTION_SIZE)
@@ -226,7 +228,7 @@ classify_call (TachoModule *module, guint64 elf_addr)
 
   while (at < fde.end_elf_addr)
     {
-      TachoFlow flow = tacho_arch_read_flow (arch, module->file, &at, &target);
+      TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
 
       if ((flow == TACHO_FLOW_JUMP || flow == TACHO_FLOW_BRANCH) &&
           (target < fde.start_elf_addr || target >= fde.end_elf_addr))

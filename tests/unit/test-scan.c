@@ -59,7 +59,7 @@ test_agrees_with_tables (void)
           tacho_cfi_find_rule (arch, cfi, at - after_call, &written) &&
           written.kind == TACHO_RULE_CFI)
         {
-          tacho_arch_scan (arch, bare, at, after_call, &scanned);
+          tacho_arch_scan (arch, TACHO_CODE_OF (bare), at, after_call, &scanned);
           n_compared++;
           if (scanned.kind == TACHO_RULE_SCANNED && scanned.cfa_reg == written.cfa_reg)
             {
@@ -70,7 +70,7 @@ test_agrees_with_tables (void)
                                 written.cfa_offset);
             }
         }
-      previous = tacho_arch_read_flow (arch, file, &at, &target);
+      previous = tacho_arch_read_flow (arch, TACHO_CODE_OF (file), &at, &target);
     }
   dwarf_cfi_end (cfi);
 

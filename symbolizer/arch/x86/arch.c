@@ -53,7 +53,7 @@ static const TachoArch x86_32 = {
 static const struct
 {
   const TachoArch *arch;
-  const char *code;
+  const char *bytes;
   guint8 size;
   guint8 position; /* of an instruction in it, or of its end */
   guint8 context_offset;
@@ -86,26 +86,26 @@ tacho_arch_for_elf (Elf *elf)
 }
 
 static const guint8 *
-get_code (TachoElfFile *file, guint64 elf_addr, gsize size)
+get_code (const TachoCode *code, guint64 elf_addr, gsize size)
 {
   gsize available;
-  const guint8 *code = tacho_elf_file_bytes_at (file, elf_addr, &available);
+  const guint8 *bytes = code->get_bytes (code->source, elf_addr, &available);
 
-  return available >= size ? code : NULL;
+  return bytes != NULL && available >= size ? bytes : NULL;
 }
 
 gboolean
-tacho_arch_is_signal_return (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
+tacho_arch_is_signal_return (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
                              gint32 *context_offset)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (signal_returns); i++)
     {
-      const guint8 *code;
+      const guint8 *bytes;
 
       if (signal_returns[i].arch != arch)
         continue;
-      code = get_code (file, elf_addr - signal_returns[i].position, signal_returns[i].size);
-      if (code != NULL && memcmp (code, signal_returns[i].code, signal_returns[i].size) == 0)
+      bytes = get_code (code, elf_addr - signal_returns[i].position, signal_returns[i].size);
+      if (bytes != NULL && memcmp (bytes, signal_returns[i].bytes, signal_returns[i].size) == 0)
         {
           *context_offset = signal_returns[i].context_offset;
           return TRUE;
@@ -115,32 +115,32 @@ tacho_arch_is_signal_return (const TachoArch *arch, TachoElfFile *file, guint64 
 }
 
 gboolean
-tacho_arch_is_fibre_return (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr)
+tacho_arch_is_fibre_return (const TachoArch *arch, const TachoCode *code, guint64 elf_addr)
 {
   /* mov %rbx,%rsp, or lea (%esp,%ebx,4),%esp; an endbr may come first */
   const char *drop_arguments = arch == &x86_64 ? "\x48\x89\xdc" : "\x8d\x24\x9c";
-  const guint8 *code = get_code (file, elf_addr, ENDBR_SIZE + 3);
+  const guint8 *bytes = get_code (code, elf_addr, ENDBR_SIZE + 3);
 
-  if (code != NULL && memcmp (code, "\xf3\x0f\x1e", 3) == 0)
-    code += ENDBR_SIZE;
-  return code != NULL && memcmp (code, drop_arguments, 3) == 0;
+  if (bytes != NULL && memcmp (bytes, "\xf3\x0f\x1e", 3) == 0)
+    bytes += ENDBR_SIZE;
+  return bytes != NULL && memcmp (bytes, drop_arguments, 3) == 0;
 }
 
 gboolean
-tacho_arch_follows_clone (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr)
+tacho_arch_follows_clone (const TachoArch *arch, const TachoCode *code, guint64 elf_addr)
 {
-  const guint8 *code = get_code (file, elf_addr - CLONE_LOOK_BACK, CLONE_LOOK_BACK);
+  const guint8 *bytes = get_code (code, elf_addr - CLONE_LOOK_BACK, CLONE_LOOK_BACK);
   const char *load_clone = arch == &x86_64 ? "\xb8\x38\0\0\0" : "\xb8\x78\0\0\0";
   const char *system_call = arch == &x86_64 ? "\x0f\x05" : "\xcd\x80";
   const guint8 *load;
 
-  if (code == NULL)
+  if (bytes == NULL)
     return FALSE;
-  load = memmem (code, CLONE_LOOK_BACK, load_clone, 5);
+  load = memmem (bytes, CLONE_LOOK_BACK, load_clone, 5);
   if (load == NULL)
-    load = memmem (code, CLONE_LOOK_BACK, "\xb8\xb3\x01\0\0", 5); /* clone3 */
+    load = memmem (bytes, CLONE_LOOK_BACK, "\xb8\xb3\x01\0\0", 5); /* clone3 */
   return load != NULL &&
-         memmem (load, (gsize) (code + CLONE_LOOK_BACK - load), system_call, 2) != NULL;
+         memmem (load, (gsize) (bytes + CLONE_LOOK_BACK - load), system_call, 2) != NULL;
 }
 
 static TachoFlow
@@ -166,12 +166,12 @@ get_flow (const ZydisDecodedInstruction *info)
 }
 
 TachoFlow
-tacho_x86_decode (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
+tacho_x86_decode (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
                   gboolean with_operands, TachoX86Instruction *instruction)
 {
   ZydisDecodedInstruction *info = &instruction->info;
   gsize size;
-  const guint8 *code = tacho_elf_file_bytes_at (file, elf_addr, &size);
+  const guint8 *bytes = code->get_bytes (code->source, elf_addr, &size);
   ZydisDecoderContext context;
   ZydisDecoder decoder;
 
@@ -180,8 +180,8 @@ tacho_x86_decode (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
   else
     ZydisDecoderInit (&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
   instruction->target_elf_addr = 0;
-  if (code == NULL ||
-      ZYAN_FAILED (ZydisDecoderDecodeInstruction (&decoder, &context, code, size, info)) ||
+  if (bytes == NULL ||
+      ZYAN_FAILED (ZydisDecoderDecodeInstruction (&decoder, &context, bytes, size, info)) ||
       (with_operands && ZYAN_FAILED (ZydisDecoderDecodeOperands (
                             &decoder, &context, info, instruction->operands, info->operand_count))))
     {
@@ -206,11 +206,11 @@ tacho_x86_get_reg (const TachoArch *arch, ZydisRegister reg)
 }
 
 TachoFlow
-tacho_arch_read_flow (const TachoArch *arch, TachoElfFile *file, guint64 *elf_addr,
+tacho_arch_read_flow (const TachoArch *arch, const TachoCode *code, guint64 *elf_addr,
                       guint64 *target_elf_addr)
 {
   TachoX86Instruction instruction;
-  TachoFlow flow = tacho_x86_decode (arch, file, *elf_addr, FALSE, &instruction);
+  TachoFlow flow = tacho_x86_decode (arch, code, *elf_addr, FALSE, &instruction);
 
   *elf_addr += instruction.info.length;
   *target_elf_addr = instruction.target_elf_addr;
@@ -218,24 +218,24 @@ tacho_arch_read_flow (const TachoArch *arch, TachoElfFile *file, guint64 *elf_ad
 }
 
 static gboolean
-is_call (const TachoArch *arch, TachoElfFile *file, guint64 end_elf_addr, guint size,
+is_call (const TachoArch *arch, const TachoCode *code, guint64 end_elf_addr, guint size,
          guint64 *target_elf_addr)
 {
   guint64 elf_addr = end_elf_addr - size;
 
-  return tacho_arch_read_flow (arch, file, &elf_addr, target_elf_addr) == TACHO_FLOW_CALL &&
+  return tacho_arch_read_flow (arch, code, &elf_addr, target_elf_addr) == TACHO_FLOW_CALL &&
          elf_addr == end_elf_addr;
 }
 
 gboolean
-tacho_arch_follows_call (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr,
+tacho_arch_follows_call (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
                          guint64 *target_elf_addr)
 {
-  if (is_call (arch, file, elf_addr, DIRECT_CALL_SIZE, target_elf_addr) &&
-      get_code (file, *target_elf_addr, 1) != NULL)
+  if (is_call (arch, code, elf_addr, DIRECT_CALL_SIZE, target_elf_addr) &&
+      get_code (code, *target_elf_addr, 1) != NULL)
     return TRUE;
   for (guint size = 2; size <= MAX_INDIRECT_CALL_SIZE; size++)
-    if (is_call (arch, file, elf_addr, size, target_elf_addr) && *target_elf_addr == 0)
+    if (is_call (arch, code, elf_addr, size, target_elf_addr) && *target_elf_addr == 0)
       return TRUE;
   return FALSE;
 }

@@ -41,7 +41,7 @@ typedef struct
 typedef struct
 {
   const TachoArch *arch;
-  TachoElfFile *file;
+  const TachoCode *code;
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
   guint16 n_unknowns;
@@ -315,7 +315,7 @@ is_plt_head (Scan *self, guint64 jump_elf_addr)
 {
   TachoX86Instruction push;
 
-  return tacho_x86_decode (self->arch, self->file, jump_elf_addr - PUSH_MEMORY_SIZE, TRUE, &push) ==
+  return tacho_x86_decode (self->arch, self->code, jump_elf_addr - PUSH_MEMORY_SIZE, TRUE, &push) ==
              TACHO_FLOW_ON &&
          push.info.mnemonic == ZYDIS_MNEMONIC_PUSH && push.info.length == PUSH_MEMORY_SIZE;
 }
@@ -331,9 +331,7 @@ leave_by_jump (Scan *self, Path *path)
 static gboolean
 has_tables (Scan *self, guint64 elf_addr)
 {
-  TachoFde fde;
-
-  return tacho_elf_file_find_eh_frame (self->file, elf_addr, &fde);
+  return self->code->has_tables != NULL && self->code->has_tables (self->code->source, elf_addr);
 }
 
 /* Returns whether it reached a return, or the goal. */
@@ -347,7 +345,7 @@ follow (Scan *self, Path *path)
     {
       guint64 here = path->elf_addr;
       TachoX86Instruction instruction;
-      TachoFlow flow = tacho_x86_decode (self->arch, self->file, here, TRUE, &instruction);
+      TachoFlow flow = tacho_x86_decode (self->arch, self->code, here, TRUE, &instruction);
       guint64 target = instruction.target_elf_addr;
 
       tacho_map_set (&self->visited, here, TRUE);
@@ -433,7 +431,7 @@ follow_from_start (Scan *self, guint64 return_elf_addr)
   /* Decoding from any byte falls into step within a few instructions. */
   while (at < return_elf_addr)
     {
-      TachoFlow flow = tacho_arch_read_flow (self->arch, self->file, &at, &target);
+      TachoFlow flow = tacho_arch_read_flow (self->arch, self->code, &at, &target);
 
       if (flow != TACHO_FLOW_ON && flow != TACHO_FLOW_BRANCH && at < return_elf_addr)
         starts[n_starts++ % MAX_STARTS] = at;
@@ -445,13 +443,13 @@ follow_from_start (Scan *self, guint64 return_elf_addr)
 }
 
 void
-tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gboolean after_call,
-                 TachoRule *rule)
+tacho_arch_scan (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+                 gboolean after_call, TachoRule *rule)
 {
   Scan self;
 
   self.arch = arch;
-  self.file = file;
+  self.code = code;
   self.rule = rule;
   self.goal_elf_addr = 0;
   if (!after_call || !has_tables (&self, elf_addr))
@@ -462,13 +460,13 @@ tacho_arch_scan (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gb
 }
 
 void
-tacho_arch_scan_to_call (const TachoArch *arch, TachoElfFile *file, guint64 start_elf_addr,
+tacho_arch_scan_to_call (const TachoArch *arch, const TachoCode *code, guint64 start_elf_addr,
                          guint64 return_elf_addr, TachoRule *rule)
 {
   Scan self;
 
   self.arch = arch;
-  self.file = file;
+  self.code = code;
   self.rule = rule;
   self.goal_elf_addr = return_elf_addr;
   follow_all (&self, start_elf_addr, FALSE);
