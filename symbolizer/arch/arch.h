@@ -33,19 +33,20 @@ const TachoArch *tacho_arch_for_elf (Elf *elf);
 
 /* Whether @elf_addr is in the code that returns from a signal handler. Sets where the saved
  * registers are, from the stack pointer. */
-gboolean tacho_arch_is_signal_return (const TachoArch *arch, const TachoCode *code,
+gboolean tacho_arch_is_signal_return (const TachoArch *arch, const TachoMachineCode *code,
                                       guint64 elf_addr, gint32 *context_offset);
 
 /* Whether @elf_addr is where glibc's makecontext has the function of a fibre return to. */
-gboolean tacho_arch_is_fibre_return (const TachoArch *arch, const TachoCode *code,
+gboolean tacho_arch_is_fibre_return (const TachoArch *arch, const TachoMachineCode *code,
                                      guint64 elf_addr);
 
 /* Whether @elf_addr closely follows the system call that makes a thread. */
-gboolean tacho_arch_follows_clone (const TachoArch *arch, const TachoCode *code, guint64 elf_addr);
+gboolean tacho_arch_follows_clone (const TachoArch *arch, const TachoMachineCode *code,
+                                   guint64 elf_addr);
 
 /* Whether a call ends at @elf_addr. Sets its target, or 0 if it is indirect. */
-gboolean tacho_arch_follows_call (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
-                                  guint64 *target_elf_addr);
+gboolean tacho_arch_follows_call (const TachoArch *arch, const TachoMachineCode *code,
+                                  guint64 elf_addr, guint64 *target_elf_addr);
 
 typedef enum
 {
@@ -59,14 +60,14 @@ typedef enum
 } TachoFlow;
 
 /* Moves *@elf_addr past one instruction. Sets its target, or 0 if it names none. */
-TachoFlow tacho_arch_read_flow (const TachoArch *arch, const TachoCode *code, guint64 *elf_addr,
-                                guint64 *target_elf_addr);
+TachoFlow tacho_arch_read_flow (const TachoArch *arch, const TachoMachineCode *code,
+                                guint64 *elf_addr, guint64 *target_elf_addr);
 
 /* Follows code without unwind tables from @elf_addr to its return. Sets the kind of @rule to
  * TACHO_RULE_SCANNED if that shows where the return address is. */
-void tacho_arch_scan (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+void tacho_arch_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                       gboolean after_call, TachoRule *rule);
 
 /* The same from a function's start to the call that ends at @return_elf_addr. */
-void tacho_arch_scan_to_call (const TachoArch *arch, const TachoCode *code, guint64 start_elf_addr,
-                              guint64 return_elf_addr, TachoRule *rule);
+void tacho_arch_scan_to_call (const TachoArch *arch, const TachoMachineCode *code,
+                              guint64 start_elf_addr, guint64 return_elf_addr, TachoRule *rule);

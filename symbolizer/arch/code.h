@@ -14,7 +14,7 @@ typedef struct
   /* Whether unwind tables cover @addr, which shows that it is in another function. May be NULL. */
   gboolean (*has_tables) (gpointer source, guint64 addr);
   gpointer source;
-} TachoCode;
+} TachoMachineCode;
 
 static inline const guint8 *
 tacho_file_code_get_bytes (gpointer file, guint64 elf_addr, gsize *size)
@@ -32,4 +32,4 @@ tacho_file_code_has_tables (gpointer file, guint64 elf_addr)
 
 /* The code of a TachoElfFile, good until the end of the block. */
 #define TACHO_CODE_OF(file)                                                                        \
-  (&(const TachoCode){ tacho_file_code_get_bytes, tacho_file_code_has_tables, (file) })
+  (&(const TachoMachineCode){ tacho_file_code_get_bytes, tacho_file_code_has_tables, (file) })

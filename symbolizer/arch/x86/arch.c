@@ -86,7 +86,7 @@ tacho_arch_for_elf (Elf *elf)
 }
 
 static const guint8 *
-get_code (const TachoCode *code, guint64 elf_addr, gsize size)
+get_code (const TachoMachineCode *code, guint64 elf_addr, gsize size)
 {
   gsize available;
   const guint8 *bytes = code->get_bytes (code->source, elf_addr, &available);
@@ -95,7 +95,7 @@ get_code (const TachoCode *code, guint64 elf_addr, gsize size)
 }
 
 gboolean
-tacho_arch_is_signal_return (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+tacho_arch_is_signal_return (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                              gint32 *context_offset)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (signal_returns); i++)
@@ -115,7 +115,7 @@ tacho_arch_is_signal_return (const TachoArch *arch, const TachoCode *code, guint
 }
 
 gboolean
-tacho_arch_is_fibre_return (const TachoArch *arch, const TachoCode *code, guint64 elf_addr)
+tacho_arch_is_fibre_return (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr)
 {
   /* mov %rbx,%rsp, or lea (%esp,%ebx,4),%esp; an endbr may come first */
   const char *drop_arguments = arch == &x86_64 ? "\x48\x89\xdc" : "\x8d\x24\x9c";
@@ -127,7 +127,7 @@ tacho_arch_is_fibre_return (const TachoArch *arch, const TachoCode *code, guint6
 }
 
 gboolean
-tacho_arch_follows_clone (const TachoArch *arch, const TachoCode *code, guint64 elf_addr)
+tacho_arch_follows_clone (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr)
 {
   const guint8 *bytes = get_code (code, elf_addr - CLONE_LOOK_BACK, CLONE_LOOK_BACK);
   const char *load_clone = arch == &x86_64 ? "\xb8\x38\0\0\0" : "\xb8\x78\0\0\0";
@@ -166,7 +166,7 @@ get_flow (const ZydisDecodedInstruction *info)
 }
 
 TachoFlow
-tacho_x86_decode (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+tacho_x86_decode (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                   gboolean with_operands, TachoX86Instruction *instruction)
 {
   ZydisDecodedInstruction *info = &instruction->info;
@@ -206,7 +206,7 @@ tacho_x86_get_reg (const TachoArch *arch, ZydisRegister reg)
 }
 
 TachoFlow
-tacho_arch_read_flow (const TachoArch *arch, const TachoCode *code, guint64 *elf_addr,
+tacho_arch_read_flow (const TachoArch *arch, const TachoMachineCode *code, guint64 *elf_addr,
                       guint64 *target_elf_addr)
 {
   TachoX86Instruction instruction;
@@ -218,7 +218,7 @@ tacho_arch_read_flow (const TachoArch *arch, const TachoCode *code, guint64 *elf
 }
 
 static gboolean
-is_call (const TachoArch *arch, const TachoCode *code, guint64 end_elf_addr, guint size,
+is_call (const TachoArch *arch, const TachoMachineCode *code, guint64 end_elf_addr, guint size,
          guint64 *target_elf_addr)
 {
   guint64 elf_addr = end_elf_addr - size;
@@ -228,7 +228,7 @@ is_call (const TachoArch *arch, const TachoCode *code, guint64 end_elf_addr, gui
 }
 
 gboolean
-tacho_arch_follows_call (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+tacho_arch_follows_call (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                          guint64 *target_elf_addr)
 {
   if (is_call (arch, code, elf_addr, DIRECT_CALL_SIZE, target_elf_addr) &&

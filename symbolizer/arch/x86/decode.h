@@ -14,7 +14,7 @@ typedef struct
 } TachoX86Instruction;
 
 /* Leaving out the operands is several times faster. */
-TachoFlow tacho_x86_decode (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+TachoFlow tacho_x86_decode (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                             gboolean with_operands, TachoX86Instruction *instruction);
 
 /* The DWARF number of the general register that @reg is part of, or -1. */

@@ -41,7 +41,7 @@ typedef struct
 typedef struct
 {
   const TachoArch *arch;
-  const TachoCode *code;
+  const TachoMachineCode *code;
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
   guint16 n_unknowns;
@@ -443,7 +443,7 @@ follow_from_start (Scan *self, guint64 return_elf_addr)
 }
 
 void
-tacho_arch_scan (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
+tacho_arch_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                  gboolean after_call, TachoRule *rule)
 {
   Scan self;
@@ -460,8 +460,8 @@ tacho_arch_scan (const TachoArch *arch, const TachoCode *code, guint64 elf_addr,
 }
 
 void
-tacho_arch_scan_to_call (const TachoArch *arch, const TachoCode *code, guint64 start_elf_addr,
-                         guint64 return_elf_addr, TachoRule *rule)
+tacho_arch_scan_to_call (const TachoArch *arch, const TachoMachineCode *code,
+                         guint64 start_elf_addr, guint64 return_elf_addr, TachoRule *rule)
 {
   Scan self;
 
