@@ -12,6 +12,7 @@ collector_sources = files(
   'files/held-file.c',
   'files/open-mapped.c',
   'files/pins.c',
+  'files/subvolumes.c',
   'kernel/kallsyms.c',
   'kernel/kernel-names.c',
   'sampling/batch-clock.c',

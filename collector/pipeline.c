@@ -597,15 +597,13 @@ void
 tacho_pipeline_preview (TachoRecord *record, gpointer data)
 {
   TachoPipeline *self = data;
-  g_autoptr (TachoPin) pin = NULL;
 
   if (record->type == TACHO_RECORD_SAMPLE)
     store_stack (self, &record->sample);
   else
     tacho_lookahead_add (self->lookahead, record);
   if (record->type == TACHO_RECORD_MMAP)
-    pin = tacho_pins_get (self->context.pins, &record->mmap,
-                          (TachoSighting){ record->pid, record->tid, record->time_ns, 0 });
+    tacho_pins_preview (self->context.pins, record);
 }
 
 void

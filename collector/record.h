@@ -51,6 +51,7 @@ typedef struct
   guint64 device; /* as from makedev; 0, like the next two, if the record lacks it */
   guint64 inode;
   guint64 inode_generation;
+  guint64 subvolume; /* or 0; see collector/files/subvolumes.h */
   guint8 build_id[TACHO_MAX_BUILD_ID_SIZE];
   guint8 build_id_size;
   const char *path; /* as the kernel gives it */

@@ -15,6 +15,7 @@ from harness import (
     events,
     info,
     is_whole,
+    need,
     need_root,
     real_frames,
     record,
@@ -295,3 +296,26 @@ def test_time_inside_exec_is_not_taken_for_a_truncated_stack(tmp_path, sampler):
     if not any("load_elf_binary_[k]" in stack for stack in counts):
         pytest.skip("needs the kernel's frames")
     assert share(counts, is_whole) > 0.99
+
+
+def test_btrfs_snapshots_that_share_an_inode_keep_their_own_names(tmp_path):
+    need_root("to mount a file system")
+    need("mkfs.btrfs", "btrfs")
+    for name in ("alpha", "omega"):
+        build(tmp_path / name, "named.c", f"-DNAME={name}", "-static")
+    run("truncate", "-s", "128M", tmp_path / "image")
+    run("mkfs.btrfs", "-q", tmp_path / "image")
+    (tmp_path / "m").mkdir()
+    script = """mount -o loop image m || exit 77
+        btrfs -q subvolume create m/a
+        cp alpha m/a/app
+        btrfs -q subvolume snapshot m/a m/b
+        cp omega m/b/app
+        "$1" record --no-inline -- sh -c 'chroot m/a /app 150; chroot m/b /app 150'"""
+    result = run("unshare", "-m", "sh", "-ec", script, "sh", TACHO, cwd=tmp_path, status=None)
+    if result.returncode == 77 or result.stderr.startswith("unshare:"):
+        pytest.skip("cannot mount a btrfs image")
+    assert result.returncode == 0, result.stderr
+    counts = stacks(tmp_path / "capture.tacho")
+    assert_reached_by(counts, "main", "enter", "alpha")
+    assert_reached_by(counts, "main", "enter", "omega")

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "collector/files/subvolumes.h"
 #include "collector/system/proc.h"
 
 #include <errno.h>
@@ -106,6 +107,14 @@ has_same_inode (const TachoMmapRecord *mmap, int fd, const struct stat *status, 
          (guint32) status->st_ino == (guint32) mmap->inode;
 }
 
+static gboolean
+has_same_subvolume (const TachoMmapRecord *mmap, const struct stat *status, Route route)
+{
+  if (mmap->subvolume & TACHO_SUBVOLUME_OF_PROCESS)
+    return route != BY_GUESS;
+  return mmap->subvolume == 0 || mmap->subvolume == status->st_dev;
+}
+
 /* An inode number is soon used again, as when a linker removes its output and writes it anew. */
 static gboolean
 has_same_generation (const Search *search, int fd, const struct stat *status, Route route)
@@ -133,6 +142,7 @@ try_file (Search *search, int path_fd, Route route)
     tacho_close (&path_fd);
   fd = tacho_open_regular (path_fd);
   if (fd >= 0 && !(fstat (fd, &status) == 0 && has_same_inode (search->mmap, fd, &status, route) &&
+                   has_same_subvolume (search->mmap, &status, route) &&
                    has_same_generation (search, fd, &status, route)))
     tacho_close (&fd);
   return fd;

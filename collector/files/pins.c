@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/map.h"
 #include "collector/files/held-file.h"
+#include "collector/files/subvolumes.h"
 
 #include <string.h>
 
@@ -49,6 +50,7 @@ struct TachoPins
   gpointer data;
   guint max_open;
   gssize *copy_budget;
+  TachoSubvolumes *subvolumes;
 
   GMutex lock;
   GHashTable *newest; /* by identity */
@@ -63,7 +65,8 @@ hash_identity (gconstpointer data)
 {
   const TachoPin *pin = data;
 
-  return (guint) tacho_hash (pin->mmap.inode ^ pin->scope) ^ g_str_hash (pin->mmap.path);
+  return (guint) tacho_hash (pin->mmap.inode ^ pin->scope ^ pin->mmap.subvolume << 32) ^
+         g_str_hash (pin->mmap.path);
 }
 
 static gboolean
@@ -73,7 +76,8 @@ equal_identity (gconstpointer left, gconstpointer right)
   const TachoPin *b = right;
 
   return a->mmap.device == b->mmap.device && a->mmap.inode == b->mmap.inode &&
-         a->scope == b->scope && g_str_equal (a->mmap.path, b->mmap.path) &&
+         a->mmap.subvolume == b->mmap.subvolume && a->scope == b->scope &&
+         g_str_equal (a->mmap.path, b->mmap.path) &&
          a->mmap.build_id_size == b->mmap.build_id_size &&
          memcmp (a->mmap.build_id, b->mmap.build_id, a->mmap.build_id_size) == 0;
 }
@@ -91,6 +95,7 @@ tacho_pins_new (const TachoPast *past, gboolean always_on, TachoBlockingIo *io, 
   self->max_open = MIN (tacho_raise_fd_limit () / 2, MAX_DESCRIPTORS) / DESCRIPTORS_PER_FILE;
   self->copy_budget = g_atomic_rc_box_new (gssize);
   *self->copy_budget = always_on ? 0 : COPY_BUDGET;
+  self->subvolumes = tacho_subvolumes_new ();
   g_mutex_init (&self->lock);
   self->newest = g_hash_table_new (hash_identity, equal_identity);
   return self;
@@ -126,6 +131,7 @@ tacho_pins_free (TachoPins *self)
     drop_pin (self, self->by_use.head->data);
   g_hash_table_unref (self->newest);
   g_atomic_rc_box_release (self->copy_budget);
+  tacho_subvolumes_free (self->subvolumes);
   g_mutex_clear (&self->lock);
   g_free (self);
 }
@@ -241,6 +247,17 @@ tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSighting sigh
   pin->used_ns = MAX (pin->used_ns, sighting.time_ns);
   touch (self, pin);
   return tacho_pin_ref (pin);
+}
+
+void
+tacho_pins_preview (TachoPins *self, TachoRecord *record)
+{
+  g_autoptr (TachoPin) pin = NULL;
+
+  if (self->past == NULL)
+    tacho_subvolumes_identify (self->subvolumes, record);
+  pin = tacho_pins_get (self, &record->mmap,
+                        (TachoSighting){ record->pid, record->tid, record->time_ns, 0 });
 }
 
 /* While a file is open, no other can get its inode number. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The files that processes have mapped, each held by identity from the moment it is seen.
- * tacho_pins_get and tacho_pin_unref may be called from any thread, the rest from one. */
+ * tacho_pins_get, tacho_pins_preview and tacho_pin_unref are for any thread, the rest for one. */
 #pragma once
 
 #include "collector/files/blocking-io.h"
@@ -38,6 +38,10 @@ void tacho_pins_free (TachoPins *self);
 /* Returns a reference to the mapping's pin, and starts to open the file if it is new.
  * NULL for anonymous memory. Never blocks. */
 TachoPin *tacho_pins_get (TachoPins *self, const TachoMmapRecord *mmap, TachoSighting sighting);
+
+/* Takes an mmap record as soon as it is read, while even a short process lives. Completes the
+ * identity in it, and starts to open the file. */
+void tacho_pins_preview (TachoPins *self, TachoRecord *record);
 
 /* Whether @pin holds the very file that @mmap, as /proc lists it, names. Never blocks. */
 gboolean tacho_pins_holds (TachoPins *self, const TachoPin *pin, const TachoMmapRecord *mmap);
