@@ -5,7 +5,6 @@ daemon_sources = files(
   'bus/call.c',
   'bus/caller-fd.c',
   'bus/caller.c',
-  'bus/held-process.c',
   'bus/profiler-methods.c',
   'bus/query.c',
   'bus/recording-methods.c',

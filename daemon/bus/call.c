@@ -2,7 +2,7 @@
 #include "daemon/bus/call.h"
 
 #include "base/error.h"
-#include "daemon/bus/held-process.h"
+#include "collector/system/held-process.h"
 
 #include <gio/gunixfdlist.h>
 

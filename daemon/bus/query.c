@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "capture/unit.h"
 #include "capture/writer.h"
-#include "daemon/bus/held-process.h"
+#include "collector/system/held-process.h"
 #include "daemon/bus/vardict.h"
 #include "daemon/history/filtered-copy.h"
 #include "daemon/history/segment.h"

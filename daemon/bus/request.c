@@ -7,7 +7,7 @@
 #include "base/secrets.h"
 #include "base/units.h"
 #include "collector/system/cgroup.h"
-#include "daemon/bus/held-process.h"
+#include "collector/system/held-process.h"
 #include "daemon/bus/vardict.h"
 #include "daemon/systemd.h"
 

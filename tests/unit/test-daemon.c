@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "capture/writer.h"
-#include "daemon/bus/held-process.h"
+#include "collector/system/held-process.h"
 #include "daemon/history/filtered-copy.h"
 #include "daemon/history/retention.h"
 

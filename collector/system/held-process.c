@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "daemon/bus/held-process.h"
+#include "collector/system/held-process.h"
 
 #include "base/error.h"
 #include "base/io.h"
