@@ -29,6 +29,10 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                              "history",
                              "raise MaxSize or MaxUserShare in tachod.conf" },
   [TACHO_END_BACKLOG] = { "backlog", "stored before its worker came to it", "lower the rate" },
+  [TACHO_END_NO_CODE] = { "no-code",
+                          "generated code that could not be read: its process had ended, or may "
+                          "not be traced",
+                          NULL },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
@@ -50,6 +54,10 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
   [TACHO_UNKNOWN_KERNEL_HIDDEN] = { "kernel-hidden", "the kernel's symbols are not available",
                                     "see 'tacho doctor' on the machine that recorded" },
   [TACHO_UNKNOWN_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
+  [TACHO_UNKNOWN_JIT_REPLACED] = { "jit-replaced",
+                                   "the code was changed before the perf map was written",
+                                   "record a shorter time that ends with the map, or give the JVM "
+                                   "a larger -XX:ReservedCodeCacheSize" },
 };
 
 static const TachoReason losses[TACHO_N_LOSSES] = {

@@ -24,6 +24,7 @@ typedef enum
   TACHO_END_IMPORTED,      /* cut short in the file that it was imported from */
   TACHO_END_OVER_SHARE,    /* not unwound, since its user had used up her share of the history */
   TACHO_END_BACKLOG,       /* it had to be stored before its worker came to it */
+  TACHO_END_NO_CODE,       /* generated code that had to be followed could not be read */
   TACHO_N_ENDS,
 } TachoEnd;
 
@@ -41,6 +42,7 @@ typedef enum
   TACHO_UNKNOWN_WORKER_FAILED, /* the file crashed or hung the worker */
   TACHO_UNKNOWN_KERNEL_HIDDEN, /* the kernel's symbols are not available */
   TACHO_UNKNOWN_DAMAGED,       /* its definition was in a damaged part of the capture */
+  TACHO_UNKNOWN_JIT_REPLACED,  /* the code changed between the sample and the perf map */
   TACHO_N_UNKNOWNS,
 } TachoUnknown;
 

@@ -34,6 +34,7 @@ typedef enum
   TACHO_RULE_FP_AT_FP = 1 << 7,    /* the frame pointer points at the caller's */
   TACHO_RULE_IS_NO_CALL = 1 << 8,  /* looked up as a return address, but no call ends there */
   TACHO_RULE_RELOADS_SP = 1 << 9,  /* @cfa_offset counts from the word at @reload_offset */
+  TACHO_RULE_RETURNS = 1 << 15,    /* the scan came to a return, and not only to a jump */
 } TachoRuleFlags;
 
 /* The CFA is the caller's stack pointer, and the return address is the word below it. */

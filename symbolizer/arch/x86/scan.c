@@ -386,7 +386,10 @@ follow (Scan *self, Path *path)
           path->elf_addr = target;
           break;
         case TACHO_FLOW_RETURN:
-          return leave (self, path);
+          if (!leave (self, path))
+            return FALSE;
+          self->rule->flags |= TACHO_RULE_RETURNS;
+          return TRUE;
         case TACHO_FLOW_HALT:
           if (after_system_call && self->goal_elf_addr == 0)
             self->rule->flags |= TACHO_RULE_HALTS;
