@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "collector/kernel/kernel-names.h"
 #include "collector/system/cgroup.h"
+#include "symbolizer/protocol/clone-suffix.h"
 
 #define MAX_KERNEL_FRAMES 1024
 #define MAX_REMEMBERED 65536
@@ -159,8 +160,12 @@ add_kernel_location (TachoLabels *self, guint64 runtime_addr)
   location.file =
       tacho_dict_add_file (dict, &(TachoFile){ .path = tacho_dict_add_string (dict, path) });
   if (location.unknown == TACHO_UNKNOWN_NONE)
-    location.symbol = tacho_dict_add_symbol (
-        dict, &(TachoSymbol){ .function = tacho_dict_add_string (dict, function) });
+    {
+      g_autofree char *name = g_strndup (function, tacho_length_without_clone_suffix (function));
+
+      location.symbol = tacho_dict_add_symbol (
+          dict, &(TachoSymbol){ .function = tacho_dict_add_string (dict, name) });
+    }
   location.variant = tacho_map_key (location.unknown, location.symbol);
   return tacho_dict_add_location (dict, &location);
 }

@@ -1,4 +1,5 @@
 symbolizer_sources = files(
+  'protocol/clone-suffix.c',
   'protocol/name.c',
   'protocol/user-state.c',
 )
@@ -22,12 +23,14 @@ worker_sources = files(
   'elf/fde-index.c',
   'elf/range-index.c',
   'elf/root-path.c',
+  'names/demangle-llvm.c',
   'names/demangle.c',
   'names/dwarf-md5.c',
   'names/dwarf-names.c',
   'names/dwarf-scopes.c',
   'names/dwarf-split.c',
   'names/dwarf-view.c',
+  'names/languages.c',
   'names/namer.c',
   'names/symbols.c',
   'runtimes/go/file.c',
@@ -52,7 +55,16 @@ worker_sources = files(
 demangle_header = cc.has_header('libiberty/demangle.h') ? 'libiberty/demangle.h' : 'demangle.h'
 config.set('TACHO_DEMANGLE_HEADER', '<@0@>'.format(demangle_header))
 
+# Only its demangler is linked, and statically. Debian keeps each LLVM in a folder of its own.
+llvm_dirs = []
+foreach version : range(19, 30)
+  llvm_dirs += '/usr/lib/llvm-@0@/lib'.format(version)
+endforeach
+cxxabi_dep = cc.find_library('c++abi', static: true, dirs: llvm_dirs, required: get_option('cxxabi'))
+config.set('TACHO_HAVE_LIBCXXABI', cxxabi_dep.found())
+
 worker_deps = [
+  cxxabi_dep,
   symbolizer_dep,
   dependency('libdw'),
   dependency('libelf'),

@@ -202,7 +202,8 @@ def test_kernel_is_named_only_from_its_own_symbols(save, tmp_path):
     assert "perf archive" in warnings and "snd_pcm" in tacho("dump", path, "--json").stdout
 
     moved = KERNEL + 0x2000000
-    symbols = f"{moved:x} T _text\n{moved + 0x400000:x} T theirs\n{moved + 0x500000:x} T _etext\n"
+    symbols = f"{moved:x} T _text\n{moved + 0x400000:x} t theirs.isra.0\n"
+    symbols += f"{moved + 0x500000:x} T _etext\n"
     symbols += f"{module:x} t reloaded\t[snd_pcm]\n{module + 0x800:x} t last\t[snd_pcm]\n"
     put(cached(tmp_path, OTHER_ID, "kallsyms"), symbols.encode())
     assert re.fullmatch(r"swapper;theirs_\[k\];\[\w+\]_\[k\];bpf_prog.*\n", folded(path)[0])

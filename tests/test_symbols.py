@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, build, need, run
+from harness import BUILD, PROGRAMS, build, need, run
 from naming import LIBC, chains, functions, llvm_chains, lookup, span, symbols
 
 
@@ -17,7 +17,7 @@ def all_symbols(path, *flags):
 
 def library_of(folder, names):
     """A library with a function for each name, and their addresses."""
-    body = "".join(
+    body = '.file "names.s"\n' + "".join(
         f'.type "{name}", @function\n"{name}": ret\n.size "{name}", 1\n' for name in names
     )
     (folder / "names.s").write_text(body)
@@ -50,6 +50,21 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
         "solve._omp_fn.1": "solve._omp_fn.1",
         "_ZN4shop3sumEi._omp_fn.0.cold": "shop::sum._omp_fn.0",
         "_D4shop3addFiZv": "shop.add",
+        "_D3app5solveFiZ5firstMFNbNiZv": "app.solve.first",
+        "_D3app__T4spinTlZQiFNbNilZv": "app.spin!(long).spin",
+        "_D3app4Tree4sizeMxFZ4walkMFZv": "app.Tree.size.walk",
+        "app.Tree.clone": "app.Tree.clone",
+        "app.Tree.part": "app.Tree.part",
+        "app.Tree.cold": "app.Tree.cold",
+        "parse": "parse",
+        "nested.0": "nested",
+        "__solver_MOD_relax": "solver::relax",
+        "camlStdlib__List__assoc_opt_377": "Stdlib.List.assoc_opt",
+        "camlStdlib__List.map_12": "Stdlib.List.map",
+        "camlM__$2b$2b_83": "M.++",
+        "uv__io_poll": "uv__io_poll",
+        "sha__block_256": "sha__block_256",
+        "FT_get_info": "FT_get_info",
         "_Znot_mangled_after_all": "_Znot_mangled_after_all",
     }
     library, addresses = library_of(tmp_path, list(spelling))
@@ -58,6 +73,50 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
         "shop::Till<int>::add(int)",
         "shop::Till<int>::operator()() const",
     ]
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        {
+            "__gnat_finalize": "__gnat_finalize",
+            "_ada_demo": "demo",
+            "demo__calc__step.4": "demo.calc.step",
+            "demo__workerTKB.1.cold": "demo.worker",
+            "ada__text_io__get__4": "ada.text_io.get",
+        },
+        {
+            "NimMain": "NimMain",
+            "leaf__app_3": "leaf",
+            "addInt__stdZprivateZdigitsutils_u164": "addInt",
+            "eqeq___system_27": "==",
+            "X5BX5Deq___tables_9": "[]=",
+        },
+        {
+            "stg_upd_frame_info": "stg_upd_frame_info",
+            "base_GHCziBase_zpzp_info": "GHC.Base.++",
+            "Main_zdwgozq_info": "Main.$wgo'",
+            "Main_Leaf_con_info": "Main.Leaf_con",
+        },
+    ],
+    ids=["ada", "nim", "haskell"],
+)
+def test_a_language_is_known_by_its_runtime(tmp_path, spelling):
+    library, addresses = library_of(tmp_path, list(spelling))
+    assert functions(library, addresses) == list(spelling.values())
+
+
+def test_constrained_templates_of_cxx20(tmp_path):
+    if "#define TACHO_HAVE_LIBCXXABI" not in (BUILD / "config.h").read_text():
+        pytest.skip("this build has no libc++abi")
+    spelling = {
+        "_Z3hotITkSt8integrallET_S0_": "hot<long>",
+        "_ZN4shop3sumITnDaLi3EEEiv": "shop::sum<3>",
+        "_ZN4shop3addIiQ5SmallIT_EEEvS1_": "shop::add<int>",
+    }
+    library, addresses = library_of(tmp_path, list(spelling))
+    assert functions(library, addresses) == list(spelling.values())
+    assert functions(library, addresses[:1], "--signatures") == ["hot<long>(long)"]
 
 
 def test_long_names_are_demangled(tmp_path):

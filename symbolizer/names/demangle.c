@@ -3,6 +3,9 @@
 
 #include "capture/dict.h"
 #include "config.h"
+#include "symbolizer/names/demangle-llvm.h"
+#include "symbolizer/names/languages.h"
+#include "symbolizer/protocol/clone-suffix.h"
 
 #define HAVE_DECL_BASENAME 1
 #include TACHO_DEMANGLE_HEADER
@@ -14,6 +17,7 @@
  * A longer symbol is parsed too, unless it nests more deeply than any compiler allows. */
 #define MAX_UNCHECKED_LENGTH 16384
 #define MAX_NAME_PARTS 256
+#define MAX_SIGNATURE_LENGTH 160
 
 typedef struct
 {
@@ -28,29 +32,17 @@ tacho_is_mangled (const char *symbol)
                               (symbol[1] == 'D' && g_ascii_isdigit (symbol[2])));
 }
 
+/* A fragment's ".cold" has no number, so it could be a function of Zig's. But a fragment has a
+ * function that it belongs to. */
 static void
-cut_clone_suffix (char *symbol)
+cut_clone_suffix (char *symbol, TachoSymbols *table)
 {
-  static const char *const suffixes[] = {
-    "cold",     "isra",       "part",        "constprop", "clone",  "llvm",
-    "lto_priv", "localalias", "specialized", "__uniq",    "__part", "argelim",
-  };
+  char *suffix = symbol + tacho_length_without_clone_suffix (symbol);
+  gboolean is_doubtful = g_str_equal (suffix, ".cold") && !tacho_is_mangled (symbol);
 
-  for (char *dot = strchr (symbol + 1, '.'); dot != NULL; dot = strchr (dot + 1, '.'))
-    {
-      gsize length = strcspn (dot + 1, ".");
-      gboolean is_suffix = length > 0 && strspn (dot + 1, "0123456789.") == strlen (dot + 1);
-
-      for (gsize i = 0; i < G_N_ELEMENTS (suffixes) && !is_suffix; i++)
-        is_suffix = strlen (suffixes[i]) == length && memcmp (dot + 1, suffixes[i], length) == 0;
-
-      /* Legacy Rust symbols spell "::" as "..", as in "<a..part..B as C>". */
-      if (is_suffix && dot[-1] != '.')
-        {
-          *dot = '\0';
-          return;
-        }
-    }
+  *suffix = '\0';
+  if (is_doubtful && table != NULL && !tacho_symbols_may_have (table, symbol))
+    *suffix = '.';
 }
 
 /* gcc moves each OpenMP region into a function of its own. That is no clone, so its suffix stays.
@@ -148,9 +140,19 @@ may_nest_too_deeply (const char *symbol)
 }
 
 static gboolean
-print_cxx (Output *output, const char *symbol, gboolean keep_parameters)
+print_with_llvm (Output *output, const char *symbol, gboolean keep_parameters)
 {
-  int options = DMGL_NO_RECURSE_LIMIT | DMGL_ANSI | (keep_parameters ? DMGL_PARAMS : 0);
+  g_autofree char *name = tacho_demangle_with_llvm (symbol, keep_parameters);
+
+  if (name == NULL || strlen (name) >= TACHO_MAX_NAME_LENGTH)
+    return FALSE;
+  g_string_assign (output->text, name);
+  return TRUE;
+}
+
+static gboolean
+print_cxx (Output *output, const char *symbol, int options)
+{
   struct demangle_component *tree;
   void *memory = NULL;
   gboolean printed;
@@ -159,62 +161,154 @@ print_cxx (Output *output, const char *symbol, gboolean keep_parameters)
     return FALSE;
 
   /* Unlike cplus_demangle, this keeps the tree off the stack. */
+  options |= DMGL_NO_RECURSE_LIMIT | DMGL_ANSI;
   tree = cplus_demangle_v3_components (symbol, options, &memory);
   if (tree == NULL)
-    return FALSE;
+    return print_with_llvm (output, symbol, options & DMGL_PARAMS);
   printed = print_tree (output, tree, options);
   free (memory);
   return printed || print_cxx_outline (output, symbol);
 }
 
-static gboolean
-print_d (Output *output, const char *symbol, gboolean keep_parameters)
+/* What follows the parenthesis that closes the one at @text. */
+static const char *
+skip_parentheses (const char *text)
 {
-  char *name = strlen (symbol) < MAX_UNCHECKED_LENGTH ? dlang_demangle (symbol, 0) : NULL;
+  gboolean is_quoted = FALSE;
+  guint depth = 0;
 
-  if (name == NULL)
+  for (; *text != '\0'; text++)
+    if (is_quoted && *text == '\\' && text[1] != '\0')
+      text++;
+    else if (*text == '"')
+      is_quoted = !is_quoted;
+    else if (!is_quoted && *text == '(')
+      depth++;
+    else if (!is_quoted && *text == ')' && --depth == 0)
+      return text + 1;
+  return text;
+}
+
+/* Every function around a nested one has a parameter list too: "app.solve(int) const.first()".
+ * A list after '!' holds a template's arguments. Returns the last list, with its qualifiers. */
+static const char *
+append_d_name (GString *name, const char *text)
+{
+  const char *signature = "";
+
+  for (const char *at = text, *end; *at != '\0'; at = end)
+    {
+      end = *at == '(' ? skip_parentheses (at) : at + 1;
+      if (*at == '(' && at > text && at[-1] != '!')
+        {
+          signature = at;
+          end += strcspn (end, ".");
+        }
+      else
+        {
+          signature = "";
+          g_string_append_len (name, at, end - at);
+        }
+    }
+  return signature;
+}
+
+static gboolean
+read_d (Output *output, const char *symbol, gboolean keep_parameters, char **signature)
+{
+  char *text = strlen (symbol) < MAX_UNCHECKED_LENGTH ? dlang_demangle (symbol, 0) : NULL;
+
+  if (text == NULL)
     return FALSE;
-  g_string_append_len (
-      output->text, name,
-      (gssize) (keep_parameters || strchr (name, '!') ? strlen (name) : strcspn (name, "(")));
-  free (name);
+  if (keep_parameters)
+    g_string_assign (output->text, text);
+  else
+    *signature = g_strdup (append_d_name (output->text, text));
+  free (text);
   return TRUE;
 }
 
 static gboolean
-print_any (Output *output, const char *symbol, gboolean keep_parameters)
+read_cxx (Output *output, const char *symbol, gboolean keep_parameters, char **signature)
+{
+  g_autoptr (GString) whole = g_string_new (NULL);
+  Output other = { .text = whole };
+
+  if (!print_cxx (output, symbol, keep_parameters ? DMGL_PARAMS : 0))
+    return FALSE;
+  if (!keep_parameters && print_cxx (&other, symbol, DMGL_PARAMS | DMGL_RET_DROP) &&
+      g_str_has_prefix (whole->str, output->text->str))
+    *signature = g_strdup (whole->str + output->text->len);
+  return TRUE;
+}
+
+static gboolean
+read_mangled (Output *output, const char *symbol, gboolean keep_parameters, char **signature)
 {
   if (symbol[1] == 'D')
-    return print_d (output, symbol, keep_parameters);
+    return read_d (output, symbol, keep_parameters, signature);
   if (symbol[1] == 'R')
     return !may_nest_too_deeply (symbol) && print_rust (output, symbol);
 
   /* A legacy Rust symbol is valid C++ too. */
-  return print_rust (output, symbol) || print_cxx (output, symbol, keep_parameters);
+  return print_rust (output, symbol) || read_cxx (output, symbol, keep_parameters, signature);
 }
 
-char *
-tacho_demangle (const char *symbol, gboolean keep_parameters)
+/* Every function's parameter list is stored, and few are ever shown. So the end of a long one gives
+ * way to a hash, which still tells it from the others. Takes @signature. */
+static char *
+shorten_signature (char *signature)
+{
+  g_autofree char *text = signature;
+
+  if (text == NULL || text[0] == '\0')
+    return NULL;
+  if (strlen (text) <= MAX_SIGNATURE_LENGTH)
+    return g_steal_pointer (&text);
+  return g_strdup_printf ("%.*s... #%08x)", MAX_SIGNATURE_LENGTH / 2, text, g_str_hash (text));
+}
+
+TachoSpelling
+tacho_demangle (const char *symbol, TachoSymbols *table, gboolean keep_parameters)
 {
   g_autofree char *bare = NULL;
   g_autofree char *region = NULL;
+  TachoSpelling result = { 0 };
   Output output;
 
   /* glibc's name for the alias through which it calls itself. */
   if (g_str_has_prefix (symbol, "__GI_") && symbol[5] != '\0')
     symbol += 5;
   if (symbol[0] == '\0')
-    return g_strdup ("");
+    return (TachoSpelling){ .name = g_strdup ("") };
   bare = g_strndup (symbol, MIN (1 + strcspn (symbol + 1, "@"), TACHO_MAX_NAME_LENGTH - 1));
   region = cut_region_suffix (bare);
-  cut_clone_suffix (bare);
-  if (!tacho_is_mangled (bare))
-    return g_strconcat (bare, region, NULL);
+  cut_clone_suffix (bare, table);
 
   output.text = g_string_new (NULL);
-  if (!print_any (&output, bare, keep_parameters) || output.text->len == 0)
+  if (tacho_is_mangled (bare))
+    result.is_decoded = read_mangled (&output, bare, keep_parameters, &result.signature);
+  else
+    {
+      g_autofree char *name = tacho_read_language_symbol (bare, table, &result.serial);
+
+      result.is_decoded = name != NULL;
+      g_string_assign (output.text, name != NULL ? name : "");
+    }
+  result.is_decoded &= output.text->len > 0;
+  if (!result.is_decoded)
     g_string_assign (output.text, bare);
   if (region != NULL && output.text->len + strlen (region) < TACHO_MAX_NAME_LENGTH)
     g_string_append (output.text, region);
-  return g_string_free (output.text, FALSE);
+  result.name = g_string_free (output.text, FALSE);
+  result.signature = shorten_signature (result.signature);
+  return result;
+}
+
+void
+tacho_spelling_clear (TachoSpelling *self)
+{
+  g_free (self->name);
+  g_free (self->signature);
+  *self = (TachoSpelling){ 0 };
 }

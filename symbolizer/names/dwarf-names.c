@@ -23,6 +23,7 @@ typedef struct
 struct TachoDwarfNames
 {
   TachoNameFlags flags;
+  TachoSymbols *symbols;
   TachoDwarfFault fault; /* of the whole file */
   guint64 first_elf_addr;
   TachoDwarfSections sections;
@@ -105,11 +106,12 @@ clear_unit (gpointer data)
 
 TachoDwarfNames *
 tacho_dwarf_names_new (TachoElfFile *file, const char *path, const TachoDebugSearch *search,
-                       TachoNameFlags flags)
+                       TachoSymbols *symbols, TachoNameFlags flags)
 {
   TachoDwarfNames *self = g_new0 (TachoDwarfNames, 1);
 
   self->flags = flags;
+  self->symbols = symbols;
   self->first_elf_addr = find_first_code_addr (file);
   self->units = g_array_new (FALSE, FALSE, sizeof (Unit));
   g_array_set_clear_func (self->units, clear_unit);
@@ -268,10 +270,19 @@ qualify_name (TachoDwarfNames *self, Dwarf_Die die, guint depth)
   return g_strconcat (outer, "::", name, NULL);
 }
 
+/* Zig's symbol for "walk" is "app.Tree.walk", and its DWARF does not nest the parts. */
+static gboolean
+is_dotted_name (const char *symbol, const char *name)
+{
+  return name != NULL && strlen (symbol) > strlen (name) && g_str_has_suffix (symbol, name) &&
+         symbol[strlen (symbol) - strlen (name) - 1] == '.';
+}
+
 /* NULL if it has none. */
 static const char *
 get_name (TachoDwarfNames *self, Dwarf_Die die, guint depth)
 {
+  g_auto (TachoSpelling) spelling = { 0 };
   const char *symbol;
   char *name;
 
@@ -283,13 +294,16 @@ get_name (TachoDwarfNames *self, Dwarf_Die die, guint depth)
   symbol = get_string (&die, DW_AT_linkage_name);
   if (symbol == NULL)
     symbol = get_string (&die, DW_AT_MIPS_linkage_name);
-  if (symbol != NULL && tacho_is_mangled (symbol))
-    name = tacho_demangle (symbol, self->flags & TACHO_NAME_SIGNATURES);
-  if (name == NULL || tacho_is_mangled (name))
-    {
-      g_free (name);
-      name = qualify_name (self, die, depth);
-    }
+  if (symbol == NULL && dwarf_tag (&die) == DW_TAG_subprogram)
+    symbol = get_string (&die, DW_AT_name);
+  if (symbol != NULL)
+    spelling = tacho_demangle (symbol, self->symbols, self->flags & TACHO_NAME_SIGNATURES);
+  if (spelling.is_decoded)
+    name = g_steal_pointer (&spelling.name);
+  else if (symbol != NULL && is_dotted_name (symbol, get_string (&die, DW_AT_name)))
+    name = g_strdup (symbol);
+  else
+    name = qualify_name (self, die, depth);
 
   /* Damaged references can lead in a circle, which has stored a name by now. */
   if (g_hash_table_lookup (self->names, die.addr) == NULL)

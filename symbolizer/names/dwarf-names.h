@@ -3,13 +3,15 @@
 #pragma once
 
 #include "symbolizer/elf/debug-files.h"
+#include "symbolizer/names/symbols.h"
 #include "symbolizer/protocol/name.h"
 
 typedef struct TachoDwarfNames TachoDwarfNames;
 
-/* @file holds the DWARF, and was found at @path. It and @search are borrowed. */
+/* @file holds the DWARF, and was found at @path. It, @search and @symbols are borrowed. */
 TachoDwarfNames *tacho_dwarf_names_new (TachoElfFile *file, const char *path,
-                                        const TachoDebugSearch *search, TachoNameFlags flags);
+                                        const TachoDebugSearch *search, TachoSymbols *symbols,
+                                        TachoNameFlags flags);
 void tacho_dwarf_names_free (TachoDwarfNames *self);
 
 /* Fills the empty @levels with TachoNameLevel: the inlined calls at @elf_addr, then the real

@@ -117,6 +117,23 @@ get_symbols (TachoNamer *self, SymbolSource source)
   return self->symbols[source];
 }
 
+/* The fullest table, which tells the most about the file's languages. */
+static TachoSymbols *
+get_best_symbols (TachoNamer *self)
+{
+  return self->symbols[SYMBOLS_SEPARATE] != NULL ? self->symbols[SYMBOLS_SEPARATE]
+                                                 : get_symbols (self, SYMBOLS_OWN);
+}
+
+static char *
+spell (TachoNamer *self, const char *symbol)
+{
+  g_auto (TachoSpelling) spelling =
+      tacho_demangle (symbol, get_best_symbols (self), self->flags & TACHO_NAME_SIGNATURES);
+
+  return g_steal_pointer (&spelling.name);
+}
+
 static const char *
 find_sized_symbol (TachoNamer *self, guint64 elf_addr)
 {
@@ -181,7 +198,7 @@ name_stub (TachoNamer *self, guint64 elf_addr)
     symbol = find_sized_symbol (self, target.resolver_elf_addr);
   if (symbol == NULL)
     return NULL;
-  function = tacho_demangle (symbol, self->flags & TACHO_NAME_SIGNATURES);
+  function = spell (self, symbol);
   return g_strconcat (function, "@plt", NULL);
 }
 
@@ -202,7 +219,7 @@ name_by_symbol (TachoNamer *self, guint64 elf_addr)
       if (symbol == NULL && start != 0 && g_str_has_prefix (self->search.path, "[vdso"))
         symbol = tacho_symbols_find_jump_to (get_symbols (self, SYMBOLS_OWN), start);
     }
-  return symbol != NULL ? tacho_demangle (symbol, self->flags & TACHO_NAME_SIGNATURES) : NULL;
+  return symbol != NULL ? spell (self, symbol) : NULL;
 }
 
 static void
@@ -232,10 +249,11 @@ get_dwarf (TachoNamer *self)
   if (!(self->flags & TACHO_NAME_INLINES) || !is_due (&self->sought_dwarf))
     return self->dwarf;
   if (tacho_debug_has_dwarf (self->file))
-    self->dwarf = tacho_dwarf_names_new (self->file, self->search.path, &self->search, self->flags);
+    self->dwarf = tacho_dwarf_names_new (self->file, self->search.path, &self->search,
+                                         get_best_symbols (self), self->flags);
   else if (tacho_namer_get_debug_file (self) != NULL)
-    self->dwarf =
-        tacho_dwarf_names_new (self->debug_file, self->debug_path, &self->search, self->flags);
+    self->dwarf = tacho_dwarf_names_new (self->debug_file, self->debug_path, &self->search,
+                                         get_best_symbols (self), self->flags);
   return self->dwarf;
 }
 

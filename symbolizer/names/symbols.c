@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/names/symbols.h"
 
+#include "base/map.h"
 #include "symbolizer/arch/plt.h"
 #include "symbolizer/elf/range-index.h"
 
@@ -8,6 +9,8 @@
 #define MAX_ALIASES 4096       /* compared for one address */
 #define DYNAMIC_BIT (1u << 31) /* in a range's value, beside the symbol's index */
 #define VERSION_HIDDEN 0x8000
+#define SEVERAL G_MAXUINT32
+#define MAX_HASHED_LENGTH 4096
 
 typedef struct
 {
@@ -31,6 +34,9 @@ struct TachoSymbols
   Table dynamic;
   TachoRangeIndex index;
   gboolean has_locals;
+  gboolean has_units;
+  TachoMap by_name; /* from a name's hash to one more than its place in @index; made on demand */
+  GHashTable *mentions; /* from a prefix to whether it occurs */
 };
 
 static GElf_Sym
@@ -102,6 +108,7 @@ index_table (TachoSymbols *self, TachoCursor entries, guint32 table_bit)
 
       if (entries.failed)
         break;
+      self->has_units |= type == STT_FILE;
       if (entry.st_shndx == SHN_UNDEF)
         continue;
       if (type == STT_FUNC || type == STT_GNU_IFUNC ||
@@ -181,6 +188,7 @@ tacho_symbols_new (TachoElfFile *file)
   gsize i;
 
   self->file = file;
+  self->mentions = g_hash_table_new (g_str_hash, g_str_equal);
   self->word_size = tacho_elf_get_word_size (file);
   self->full = self->dynamic = (Table){ empty, empty, empty };
   for (i = 1; tacho_section_at (file, i, &section); i++)
@@ -207,6 +215,8 @@ void
 tacho_symbols_free (TachoSymbols *self)
 {
   tacho_range_index_clear (&self->index);
+  tacho_map_clear (&self->by_name);
+  g_hash_table_unref (self->mentions);
   g_free (self);
 }
 
@@ -296,4 +306,74 @@ tacho_symbols_find_jump_to (TachoSymbols *self, guint64 elf_addr)
         keep_better (&best, &symbol);
     }
   return best.name;
+}
+
+static guint64
+hash_name (const char *name)
+{
+  guint64 hash = 0;
+
+  for (gsize i = 0; i < MAX_HASHED_LENGTH && name[i] != '\0' && name[i] != '@'; i++)
+    hash = (hash ^ (guchar) name[i]) * G_GUINT64_CONSTANT (0x100000001b3);
+  return hash;
+}
+
+/* One more than the place of the function in the index, 0, or SEVERAL. */
+static guint32
+find_name (TachoSymbols *self, const char *name)
+{
+  if (self->by_name.count == 0)
+    for (guint32 i = 0; i < self->index.count; i++)
+      {
+        Symbol symbol = get_symbol (self, self->index.ranges[i].value);
+        guint64 key = hash_name (symbol.name != NULL ? symbol.name : "");
+        guint32 known = tacho_map_get (&self->by_name, key);
+
+        if (known == 0)
+          tacho_map_set (&self->by_name, key, i + 1);
+        else if (known != SEVERAL && self->index.ranges[known - 1].start != symbol.entry.st_value)
+          tacho_map_set (&self->by_name, key, SEVERAL);
+      }
+  return tacho_map_get (&self->by_name, hash_name (name));
+}
+
+/* MiniDebugInfo has no entry for a source file, and leaves out the functions that are exported. */
+gboolean
+tacho_symbols_may_have (TachoSymbols *self, const char *name)
+{
+  return !self->has_units || find_name (self, name) != 0;
+}
+
+static gboolean
+table_mentions (const TachoSymbols *self, const Table *table, guint32 table_bit, const char *prefix)
+{
+  guint64 count = MIN (tacho_cursor_left (&table->entries) / get_entry_size (self), MAX_SYMBOLS);
+
+  /* Nearly always the strings alone say no. */
+  if (count == 0 || tacho_cursor_left (&table->strings) == 0 ||
+      memmem (table->strings.at, tacho_cursor_left (&table->strings), prefix, strlen (prefix)) ==
+          NULL)
+    return FALSE;
+  for (guint32 i = 0; i < count; i++)
+    {
+      const char *name = get_symbol (self, i | table_bit).name;
+
+      if (name != NULL && g_str_has_prefix (name, prefix))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+gboolean
+tacho_symbols_mention (TachoSymbols *self, const char *prefix)
+{
+  gpointer answer;
+
+  if (!g_hash_table_lookup_extended (self->mentions, prefix, NULL, &answer))
+    {
+      answer = GINT_TO_POINTER (table_mentions (self, &self->dynamic, DYNAMIC_BIT, prefix) ||
+                                table_mentions (self, &self->full, 0, prefix));
+      g_hash_table_insert (self->mentions, (gpointer) prefix, answer);
+    }
+  return answer != NULL;
 }

@@ -25,3 +25,9 @@ const char *tacho_symbols_get_dynamic (TachoSymbols *self, guint32 index);
 /* The best known of the functions that consist of a jump to @elf_addr, or NULL. This looks at
  * every symbol. */
 const char *tacho_symbols_find_jump_to (TachoSymbols *self, guint64 elf_addr);
+
+/* FALSE if the file certainly has no function of this name. */
+gboolean tacho_symbols_may_have (TachoSymbols *self, const char *name);
+
+/* Whether any symbol, defined or not, starts with @prefix, which must be a literal. */
+gboolean tacho_symbols_mention (TachoSymbols *self, const char *prefix);

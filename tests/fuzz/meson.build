@@ -32,6 +32,7 @@ fuzz_targets = {
   'ring': [collector_dep],
   'secrets': [base_dep],
   'settings': [daemon_dep],
+  'symbol': [worker_dep],
   'task-names': [collector_dep],
   'timestamp': [base_dep],
 }

@@ -232,6 +232,11 @@ def settings() -> Seeds:
     yield '\ufeffDirectory = "/a b" ; why\r\n'.encode()
 
 
+def symbols() -> Seeds:
+    yield from b"scan.isra.0.cold __solver_MOD_relax camlM__$2b_83 eqX5B___app_u3@V1".split()
+    yield from b"base_GHCziBase_zpzp_info Main_ZC_con_info solve._omp_fn.1".split()
+
+
 def task_names() -> Seeds:
     yield b"/lxc/105/ns/user.slice/user@1.service/_cpu.service/a.slice:crio:" + 64 * b"a"
     yield b"/machine.slice/machine-a\\x2db.scope/payload/lxc.payload.c/init.scope"
@@ -267,6 +272,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "ring": rings,
     "secrets": command_lines,
     "settings": settings,
+    "symbol": symbols,
     "task-names": task_names,
     "timestamp": timestamps,
 }
