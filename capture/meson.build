@@ -8,7 +8,9 @@ capture_sources = files(
   'notes.c',
   'reader.c',
   'reasons.c',
+  'runtimes.c',
   'source-stamp.c',
+  'system-files.c',
   'unit.c',
   'writer.c',
 )

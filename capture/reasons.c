@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "capture/reasons.h"
 
-#define USE_BPF "record with the BPF sampler (as root, or through sysprof.service)"
-
 static const TachoReason other = { "other", "a reason that this version does not know", NULL };
 
 static const TachoReason ends[TACHO_N_ENDS] = {
@@ -10,12 +8,10 @@ static const TachoReason ends[TACHO_N_ENDS] = {
   [TACHO_END_KERNEL_THREAD] = { "kernel-thread",
                                 "no user stack: a kernel thread, or inside exec or exit", NULL },
   [TACHO_END_UNSTATED] = { "unstated", "the source does not say", NULL },
-  [TACHO_END_COPY_LIMIT] = { "copy-limit", "deeper than the copied stack",
-                             USE_BPF ", and raise --stack-limit if need be" },
-  [TACHO_END_UNREADABLE] = { "unreadable", "a stack page was not resident", USE_BPF },
-  [TACHO_END_OTHER_STACK] = { "other-stack", "continues on a stack that was not copied", USE_BPF },
-  [TACHO_END_NO_RULE] = { "no-rule", "code with neither unwind tables nor frame pointers",
-                          "build it with -fasynchronous-unwind-tables or frame pointers" },
+  [TACHO_END_COPY_LIMIT] = { "copy-limit", "deeper than the copied stack", NULL },
+  [TACHO_END_UNREADABLE] = { "unreadable", "a stack page was not resident", NULL },
+  [TACHO_END_OTHER_STACK] = { "other-stack", "continues on a stack that was not copied", NULL },
+  [TACHO_END_NO_RULE] = { "no-rule", "code with neither unwind tables nor frame pointers", NULL },
   [TACHO_END_BAD_FRAME] = { "bad-frame", "the next frame was not plausible", NULL },
   [TACHO_END_UNMAPPED] = { "unmapped", "code in no known mapping", NULL },
   [TACHO_END_NO_FILE] = { "no-file", "code in a file that could not be read", NULL },
@@ -28,7 +24,7 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                              "not unwound: its user's stacks had used up their share of the "
                              "history",
                              "raise MaxSize or MaxUserShare in tachod.conf" },
-  [TACHO_END_BACKLOG] = { "backlog", "stored before its worker came to it", "lower the rate" },
+  [TACHO_END_BACKLOG] = { "backlog", "stored before its worker came to it", NULL },
   [TACHO_END_NO_CODE] = { "no-code",
                           "generated code that could not be read: its process had ended, or may "
                           "not be traced",
@@ -37,14 +33,11 @@ static const TachoReason ends[TACHO_N_ENDS] = {
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
   [TACHO_UNKNOWN_NONE] = { "named", "has a name", NULL },
-  [TACHO_UNKNOWN_PENDING] = { "pending", "the recording ended before it was named",
-                              "run 'tacho symbolize'" },
-  [TACHO_UNKNOWN_NO_SYMBOL] = { "no-symbol", "no symbol covers it",
-                                "install its debug package or set DEBUGINFOD_URLS, "
-                                "then run 'tacho symbolize'" },
+  [TACHO_UNKNOWN_PENDING] = { "pending", "the recording ended before it was named", NULL },
+  [TACHO_UNKNOWN_NO_SYMBOL] = { "no-symbol", "no symbol covers it", NULL },
   [TACHO_UNKNOWN_UNMAPPED] = { "unmapped", "in no known mapping", NULL },
   [TACHO_UNKNOWN_NO_JIT_NAME] = { "no-jit-name", "anonymous code with no perf map or jitdump entry",
-                                  "start the runtime with its perf map or jitdump switched on" },
+                                  NULL },
   [TACHO_UNKNOWN_JIT_AMBIGUOUS] = { "jit-ambiguous", "the perf map has several names for it",
                                     "use the runtime's jitdump, which has times" },
   [TACHO_UNKNOWN_FILE_MISSING] = { "file-missing", "the file could not be opened", NULL },
@@ -52,7 +45,7 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
   [TACHO_UNKNOWN_BAD_FILE] = { "bad-file", "not a usable ELF file", NULL },
   [TACHO_UNKNOWN_WORKER_FAILED] = { "worker-failed", "the file crashed or hung the worker", NULL },
   [TACHO_UNKNOWN_KERNEL_HIDDEN] = { "kernel-hidden", "the kernel's symbols are not available",
-                                    "see 'tacho doctor' on the machine that recorded" },
+                                    NULL },
   [TACHO_UNKNOWN_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
   [TACHO_UNKNOWN_JIT_REPLACED] = { "jit-replaced",
                                    "the code was changed before the perf map was written",
@@ -61,13 +54,10 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
 };
 
 static const TachoReason losses[TACHO_N_LOSSES] = {
-  [TACHO_LOST_SAMPLES] = { "ring-full", "samples lost to a full ring", "lower the rate with -F" },
-  [TACHO_LOST_PROCESS_RECORDS] = { "process-records", "process records lost to a full ring",
-                                   "profile fewer processes at once" },
-  [TACHO_LOST_THROTTLED] = { "throttled", "times that the kernel paused sampling",
-                             "lower the rate with -F" },
-  [TACHO_LOST_BACKLOG] = { "backlog", "samples dropped because unwinding fell behind",
-                           "lower the rate with -F" },
+  [TACHO_LOST_SAMPLES] = { "ring-full", "samples lost to a full ring", NULL },
+  [TACHO_LOST_PROCESS_RECORDS] = { "process-records", "process records lost to a full ring", NULL },
+  [TACHO_LOST_THROTTLED] = { "throttled", "times that the kernel paused sampling", NULL },
+  [TACHO_LOST_BACKLOG] = { "backlog", "samples dropped because unwinding fell behind", NULL },
   [TACHO_LOST_CORRUPT] = { "corrupt", "records that made no sense", NULL },
   [TACHO_LOST_UNWRITTEN] = { "unwritten", "samples that could not be written",
                              "free some disk space" },

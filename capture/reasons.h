@@ -61,7 +61,7 @@ typedef struct
 {
   const char *key;    /* for JSON, such as "copy-limit" */
   const char *text;   /* for people */
-  const char *remedy; /* or NULL */
+  const char *remedy; /* only one that fits every recording; report/remedy.c has the others */
 } TachoReason;
 
 /* A number from a later version gives the key "other". */

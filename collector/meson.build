@@ -45,7 +45,6 @@ collector_sources = files(
   'workers/perf-map-finder.c',
   'workers/pool.c',
   'workers/replies.c',
-  'workers/runtimes.c',
   'workers/source-sums.c',
   'workers/space-sync.c',
   'workers/supervisor.c',

@@ -30,6 +30,7 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
 {
   static const char *const target_kinds[] = { "command", "pids", "cgroup", "all" };
   const TachoWorkerOptions *worker = &options->pipeline.worker;
+  g_autofree char *distribution = g_get_os_info (G_OS_INFO_KEY_ID);
   g_autofree char *boot_id = NULL;
   struct utsname system;
 
@@ -39,6 +40,9 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
     tacho_writer_set_meta (writer, "kernel", system.release);
   if (g_file_get_contents ("/proc/sys/kernel/random/boot_id", &boot_id, NULL, NULL))
     tacho_writer_set_meta (writer, "boot_id", g_strchomp (boot_id));
+  tacho_writer_set_meta (writer, "distribution", distribution);
+  if (options->sampler.always_on)
+    tacho_writer_set_meta (writer, "history", "yes");
   tacho_writer_set_meta (writer, "target", options->description);
   tacho_writer_set_meta (writer, "target_kind", target_kinds[options->sampler.target.kind]);
   tacho_writer_set_meta (writer, "event", info->event);

@@ -33,6 +33,11 @@ describe_events (TachoWriter *writer, const char *name, const TachoPerfEvents *e
       g_string_printf (names, "%llu", busiest->attr.sample_freq);
       tacho_writer_set_meta (writer, "frequency", names->str);
     }
+  if (busiest->attr.sample_type & PERF_SAMPLE_STACK_USER)
+    {
+      g_string_printf (names, "%u", busiest->attr.sample_stack_user);
+      tacho_writer_set_meta (writer, "stack_limit", names->str);
+    }
   if (busiest->n_samples > 0 &&
       (busiest->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) == 0)
     tacho_import_note (writer, "no-stacks",
@@ -110,11 +115,15 @@ void
 tacho_perf_describe (TachoWriter *writer, const char *name, const TachoPerfHeader *header,
                      const TachoPerfFindings *findings)
 {
+  g_autofree char *distribution =
+      g_strcmp0 (header->host, g_get_host_name ()) == 0 ? g_get_os_info (G_OS_INFO_KEY_ID) : NULL;
+
   tacho_writer_set_meta (writer, "source", "perf.data");
   tacho_writer_set_meta (writer, "sampler", "perf record");
   set_if_known (writer, "clock", header->has_clock ? NULL : "none");
   set_if_known (writer, "host", header->host);
   set_if_known (writer, "kernel", header->kernel);
+  set_if_known (writer, "distribution", distribution);
   set_if_known (writer, "target", header->command);
   describe_damage (writer, name, header, &findings->stats);
   describe_events (writer, name, &header->events);

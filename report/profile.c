@@ -159,6 +159,7 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
   tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
+  tacho_census_add (pass->profile->census, event);
   tacho_rows_add (pass->rows,
                   &(TachoRow){ reduce_task (pass, event->task),
                                reduce_stack (pass, event->sample.stack), end, pass->bin, amount },
@@ -249,13 +250,13 @@ meet_locations (TachoProfile *self)
       }
 }
 
-gboolean
-tacho_profile_has_source (const TachoProfile *self, const char *source)
+static gboolean
+is_all_folded (const TachoProfile *self)
 {
   const GPtrArray *readers = tacho_merge_get_readers (self->merge);
 
   for (guint i = 0; i < readers->len; i++)
-    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), source) != 0)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "folded") != 0)
       return FALSE;
   return TRUE;
 }
@@ -275,6 +276,7 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
   self->filter = filter;
   self->dict = tacho_merge_get_dict (merge);
   self->frames = tacho_frames_new (self->dict, tacho_filter_get_spec (filter)->hide_inlined);
+  self->census = tacho_census_new (self->dict);
   self->kind = "";
   self->kinds = g_array_new (FALSE, FALSE, sizeof (TachoKind));
   self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
@@ -282,7 +284,7 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
   find_extent (self);
   choose_bins (self, max_bins);
 
-  self->is_folded = tacho_profile_has_source (self, "folded");
+  self->is_folded = is_all_folded (self);
   pass.flags = self->is_folded ? 0 : flags;
   for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
     {
@@ -290,6 +292,8 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
         add_sample (&pass, event);
       else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
         add_loss (self, event);
+      else if (event->type == TACHO_EVENT_MMAP)
+        tacho_census_add (self->census, event);
       if (i % EVENTS_BETWEEN_CHECKS == 0)
         is_too_large = tacho_dict_size (self->dict) + tacho_rows_size (pass.rows) > max_size;
     }
@@ -320,6 +324,7 @@ void
 tacho_profile_free (TachoProfile *self)
 {
   tacho_frames_free (self->frames);
+  tacho_census_free (self->census);
   g_array_unref (self->kinds);
   g_array_unref (self->gaps);
   g_free (self->rows);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "capture/merge.h"
+#include "report/census.h"
 #include "report/filter.h"
 #include "report/frames.h"
 #include "report/rows.h"
@@ -29,6 +30,7 @@ typedef struct
   TachoFilter *filter;
   TachoDict *dict;
   TachoFrames *frames;
+  TachoCensus *census;
   gboolean is_folded; /* every input is folded text */
 
   TachoRow *rows; /* by bin, and within one in the order of their first samples */
@@ -63,9 +65,6 @@ const TachoEvent *tacho_profile_next_sample (TachoProfile *self);
 
 /* For how long recording was on: the extent less the gaps. */
 gint64 tacho_profile_get_recorded_ns (const TachoProfile *self);
-
-/* Whether every input was imported from @source: "perf.data" or "folded". */
-gboolean tacho_profile_has_source (const TachoProfile *self, const char *source);
 
 /* What was recorded, for a heading: the targets, or else the names of the inputs. */
 char *tacho_profile_dup_title (const TachoProfile *self);

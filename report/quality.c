@@ -13,7 +13,12 @@ find_blame (const TachoProfile *profile, GArray *blames, TachoMap *numbers, Tach
 
   if (number == 0)
     {
-      TachoBlame blame = { .path = tacho_dict_string (profile->dict, path), .reason = reason };
+      TachoBlame blame = {
+        .path = tacho_dict_string (profile->dict, path),
+        .reason = reason,
+        .has_build_id = tacho_dict_file (profile->dict, file)->build_id != 0,
+        .is_generated = tacho_dict_location (profile->dict, location)->code == TACHO_CODE_JIT,
+      };
 
       g_array_append_val (blames, blame);
       number = blames->len;

@@ -11,6 +11,8 @@ typedef struct
   guint32 reason;     /* a TachoEnd or a TachoUnknown */
   TachoAmount amount; /* the samples that end there, or that have their leaf there */
   guint64 frames;     /* unknown frames at any depth, over all samples */
+  gboolean has_build_id;
+  gboolean is_generated;
 } TachoBlame;
 
 /* Of TachoBlame, most samples first: why each walk ended, and in which file. */

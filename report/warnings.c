@@ -3,72 +3,24 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "report/quality.h"
+#include "report/kind.h"
 #include "report/remedy.h"
-
-#include <math.h>
+#include "report/runtime-warnings.h"
+#include "report/scarcity.h"
 
 /* Below these, nobody would read the result differently. `tacho info` has the exact numbers. */
 #define TRUNCATED_SHARE 0.01
 #define UNKNOWN_SHARE 0.05
-#define FEW_SAMPLES 100
 #define COVERAGE_SLACK_NS (10 * TACHO_NS_PER_SECOND)
 
+/* Takes @finding and @remedy. */
 static void
-add_reason (GPtrArray *notes, const char *key, const char *finding, TachoReason reason)
+add_warning (GPtrArray *notes, const char *key, char *finding, char *remedy)
 {
-  tacho_notes_add (notes, key, "%s (%s)%s%s", finding, reason.text, reason.remedy ? "; " : "",
-                   reason.remedy ? reason.remedy : "");
-}
+  g_autofree char *text = tacho_remedy_join (finding, remedy);
 
-static gboolean
-has_note (const GPtrArray *notes, const char *key_prefix)
-{
-  for (guint i = 0; i < notes->len; i++)
-    if (g_str_has_prefix (((const TachoNote *) notes->pdata[i])->key, key_prefix))
-      return TRUE;
-  return FALSE;
-}
-
-/* All that the inputs recorded, whatever the filter. */
-static char *
-describe_coverage (const TachoProfile *profile)
-{
-  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
-  TachoSpan all = { G_MAXINT64, G_MININT64 };
-  g_autofree char *span = NULL;
-
-  if (!tacho_quality_has_clock (profile->merge))
-    return g_strdup ("the input has no wall times, so count from its start, as in start+2s");
-  for (guint i = 0; i < readers->len; i++)
-    if (tacho_reader_get_spans (readers->pdata[i])->len > 0)
-      {
-        all.first_ns = MIN (all.first_ns, tacho_reader_get_extent (readers->pdata[i]).first_ns);
-        all.last_ns = MAX (all.last_ns, tacho_reader_get_extent (readers->pdata[i]).last_ns);
-      }
-  if (all.first_ns > all.last_ns)
-    return g_strdup ("nothing was recording then");
-  span = tacho_format_span (all);
-  return g_strdup_printf ("the input covers %s", span);
-}
-
-static void
-check_empty (const TachoProfile *profile, GPtrArray *notes)
-{
-  TachoSpan range = tacho_filter_get_spec (profile->filter)->range;
-  gboolean by_time = range.first_ns != G_MININT64 || range.last_ns != G_MAXINT64;
-  g_autofree char *coverage = describe_coverage (profile);
-
-  if (tacho_filter_is_selective (profile->filter) && (!by_time || profile->extent.last_ns != 0))
-    tacho_notes_add (notes, "no-samples",
-                     "no sample passes the filters; without them, 'tacho report --by process' or "
-                     "'--by unit' shows what ran");
-  else if (by_time)
-    tacho_notes_add (notes, "no-samples", "there are no samples in that time range; %s", coverage);
-  else
-    tacho_notes_add (notes, "no-samples",
-                     "there are no samples: the target used almost no CPU; record for longer, or "
-                     "raise the frequency with -F");
+  tacho_notes_add (notes, key, "%s", text);
+  g_free (finding);
 }
 
 static void
@@ -77,16 +29,56 @@ check_losses (const TachoProfile *profile, GPtrArray *notes)
   for (guint loss = 0; loss <= TACHO_N_LOSSES; loss++)
     {
       guint64 count = profile->losses[loss];
-      const TachoReason *reason = tacho_loss_describe (loss);
 
       if (count > 0 && loss == TACHO_LOST_THROTTLED)
-        tacho_notes_add (notes, "throttled",
-                         "the kernel paused sampling %" G_GUINT64_FORMAT " time%s; %s", count,
-                         tacho_plural (count), reason->remedy);
+        add_warning (notes, "throttled",
+                     g_strdup_printf ("the kernel paused sampling %" G_GUINT64_FORMAT " time%s",
+                                      count, tacho_plural (count)),
+                     tacho_remedy_for_loss (profile, loss));
       else if (count > 0)
-        tacho_notes_add (notes, "lost", "%" G_GUINT64_FORMAT " %s%s%s", count, reason->text,
-                         reason->remedy ? "; " : "", reason->remedy ? reason->remedy : "");
+        add_warning (
+            notes, "lost",
+            g_strdup_printf ("%" G_GUINT64_FORMAT " %s", count, tacho_loss_describe (loss)->text),
+            tacho_remedy_for_loss (profile, loss));
     }
+}
+
+/* The blames that share a reason. */
+typedef struct
+{
+  const TachoBlame *worst; /* or NULL if there is none */
+  TachoAmount amount;
+  guint n_files;
+} Culprits;
+
+/* A @reason of @n_reasons stands for all that this version does not know. */
+static Culprits
+find_culprits (const GArray *blames, guint32 reason, guint32 n_reasons)
+{
+  Culprits found = { 0 };
+
+  for (guint i = 0; i < blames->len; i++)
+    {
+      const TachoBlame *blame = &g_array_index (blames, TachoBlame, i);
+
+      if (MIN (blame->reason, n_reasons) != reason || blame->amount.count == 0)
+        continue;
+      if (found.n_files++ == 0)
+        found.worst = blame;
+      tacho_amount_add (&found.amount, blame->amount);
+    }
+  return found;
+}
+
+/* ", in libc.so.6", or nothing. */
+static char *
+describe_place (const Culprits *culprits)
+{
+  g_autofree char *library = g_path_get_basename (culprits->worst->path);
+
+  if (*culprits->worst->path == '\0')
+    return g_strdup ("");
+  return g_strconcat (culprits->n_files > 1 ? ", most of all in " : ", in ", library, NULL);
 }
 
 static void
@@ -94,53 +86,70 @@ check_truncation (const TachoProfile *profile, GPtrArray *notes)
 {
   double share = (double) profile->truncated / (double) profile->total.count;
   TachoEnd worst = TACHO_N_ENDS;
-  g_autofree char *finding = NULL;
+  g_autoptr (GArray) blames = NULL;
+  g_autofree char *place = NULL;
+  Culprits culprits;
 
-  if (share < TRUNCATED_SHARE)
+  if (share < TRUNCATED_SHARE || profile->truncated == 0)
     return;
   for (TachoEnd end = 0; end < TACHO_N_ENDS; end++)
     if (tacho_end_is_truncated (end) && profile->ends[end].count > profile->ends[worst].count)
       worst = end;
-  finding =
-      g_strdup_printf ("%.1f%% of the stacks are truncated, so totals are too low", 100 * share);
-  add_reason (notes, "truncated", finding, tacho_remedy_for_end (profile, worst));
+  blames = tacho_quality_list_ends (profile);
+  culprits = find_culprits (blames, worst, TACHO_N_ENDS);
+  if (culprits.worst == NULL)
+    return;
+
+  /* For the other reasons, the file of the last frame is not the one at fault. */
+  place = worst == TACHO_END_NO_RULE || worst == TACHO_END_NO_FILE ? describe_place (&culprits)
+                                                                   : g_strdup ("");
+  add_warning (notes, "truncated",
+               g_strdup_printf ("%.1f%% of the stacks are truncated, so totals are too low (%s%s)",
+                                100 * share, tacho_end_describe (worst)->text, place),
+               tacho_remedy_for_end (profile, culprits.worst));
+}
+
+/* Makes a runtime's own note explain its unnamed code. Returns whether one does. */
+static gboolean
+blame_runtime (const TachoProfile *profile, const Culprits *culprits, GPtrArray *notes)
+{
+  const TachoRuntime *runtime =
+      tacho_census_find_generator (profile->census, culprits->amount.count, FALSE);
+
+  if (runtime != NULL && runtime->naming == NULL)
+    tacho_notes_add_once (notes, runtime->note_key, "%s", runtime->note);
+  for (guint i = 0; i < notes->len; i++)
+    {
+      const TachoRuntime *noted = tacho_runtime_find_by_note (((TachoNote *) notes->pdata[i])->key);
+
+      /* An interpreter with no switch has none for the code of its JIT either. */
+      if (noted != NULL &&
+          (runtime != NULL ? noted == runtime : !noted->interprets || noted->naming == NULL))
+        return TRUE;
+    }
+  return FALSE;
 }
 
 static void
 check_unknowns (const TachoProfile *profile, GPtrArray *notes)
 {
   g_autoptr (GArray) blames = tacho_quality_list_unknowns (profile);
-  const gboolean advised[TACHO_N_UNKNOWNS + 1] = {
-    [TACHO_UNKNOWN_NO_JIT_NAME] = has_note (notes, "jit-"),
-    [TACHO_UNKNOWN_KERNEL_HIDDEN] = has_note (notes, "other-kernel"),
-  };
 
   for (guint32 reason = 0; reason <= TACHO_N_UNKNOWNS; reason++)
     {
-      g_autofree char *library = NULL;
-      g_autofree char *finding = NULL;
-      TachoAmount sum = { 0 };
-      guint files = 0;
+      Culprits culprits = find_culprits (blames, reason, TACHO_N_UNKNOWNS);
+      double share = tacho_profile_share (profile, culprits.amount);
+      g_autofree char *place = NULL;
 
-      for (guint i = 0; i < blames->len; i++)
-        {
-          const TachoBlame *blame = &g_array_index (blames, TachoBlame, i);
-
-          if (MIN (blame->reason, TACHO_N_UNKNOWNS) != reason || blame->amount.count == 0)
-            continue;
-          if (files++ == 0 && *blame->path != '\0')
-            library = g_path_get_basename (blame->path);
-          tacho_amount_add (&sum, blame->amount);
-        }
-      if (tacho_profile_share (profile, sum) < UNKNOWN_SHARE || advised[reason])
+      if (culprits.worst == NULL || share < UNKNOWN_SHARE ||
+          (reason == TACHO_UNKNOWN_NO_JIT_NAME && blame_runtime (profile, &culprits, notes)) ||
+          (reason == TACHO_UNKNOWN_KERNEL_HIDDEN && tacho_notes_find (notes, "other-kernel")))
         continue;
-      finding = g_strdup_printf ("%.0f%% of the samples are in code with no name%s%s",
-                                 100 * tacho_profile_share (profile, sum),
-                                 library == NULL ? ""
-                                 : files > 1     ? ", most of all in "
-                                                 : ", in ",
-                                 library != NULL ? library : "");
-      add_reason (notes, "unknown-frames", finding, tacho_remedy_for_unknown (profile, reason));
+      place = describe_place (&culprits);
+      add_warning (notes, "unknown-frames",
+                   g_strdup_printf ("%.0f%% of the samples are in code with no name%s (%s)",
+                                    100 * share, place, tacho_unknown_describe (reason)->text),
+                   tacho_remedy_for_unknown (profile, culprits.worst));
     }
 }
 
@@ -150,7 +159,7 @@ check_unverified (const TachoProfile *profile, GPtrArray *notes)
   g_autoptr (GPtrArray) paths = tacho_quality_list_unverified (profile);
   g_autofree char *others = NULL;
 
-  if (paths->len == 0 || has_note (notes, "unverified"))
+  if (paths->len == 0 || tacho_notes_find (notes, "unverified") != NULL)
     return;
   others = g_strdup_printf (" and %u more file%s", paths->len - 1, tacho_plural (paths->len - 1));
   tacho_notes_add (notes, "unverified",
@@ -220,20 +229,31 @@ check_kinds (const TachoProfile *profile, GPtrArray *notes)
                      profile->kind, others->str);
 }
 
+/* People sample faults to learn who holds memory. */
+static void
+check_page_faults (const TachoProfile *profile, GPtrArray *notes)
+{
+  if (tacho_kind_matches (profile->kind, "page-faults") ||
+      tacho_kind_matches (profile->kind, "faults") ||
+      tacho_kind_matches (profile->kind, "minor-faults"))
+    tacho_notes_add (notes, "page-faults",
+                     "page faults are not bytes held: a buffer that is freed and allocated again "
+                     "counts each time; a heap profiler such as heaptrack shows who holds memory");
+}
+
 GPtrArray *
 tacho_warnings_collect (const TachoProfile *profile)
 {
   GPtrArray *notes = tacho_notes_new ();
   GPtrArray *recorded = tacho_quality_list_notes (profile);
-  guint64 samples = profile->total.count;
 
-  if (samples == 0 &&
-      (tacho_filter_is_selective (profile->filter) || !has_note (recorded, "setuid")))
-    check_empty (profile, notes);
+  if (profile->total.count == 0)
+    tacho_scarcity_explain_none (profile, recorded, notes);
   check_kinds (profile, notes);
   check_losses (profile, notes);
   g_ptr_array_extend_and_steal (notes, recorded);
-  if (samples == 0)
+  tacho_runtime_warnings_update (profile, UNKNOWN_SHARE, notes);
+  if (profile->total.count == 0)
     return notes;
   check_truncation (profile, notes);
   check_unknowns (profile, notes);
@@ -243,11 +263,7 @@ tacho_warnings_collect (const TachoProfile *profile)
       check_gaps (profile, notes);
       check_coverage (profile, notes);
     }
-  /* Two standard errors of a share near one half. */
-  if (samples < FEW_SAMPLES)
-    tacho_notes_add (notes, "few-samples",
-                     "with only %u sample%s, shares can be off by %.0f points; take a longer time, "
-                     "or record with a higher -F",
-                     (guint) samples, tacho_plural (samples), 100 / sqrt ((double) samples));
+  check_page_faults (profile, notes);
+  tacho_scarcity_check (profile, notes);
   return notes;
 }

@@ -230,7 +230,7 @@ def test_the_first_field_of_folded_text_is_not_lost(tmp_path):
 def test_warnings_say_what_to_do(service):
     found = warnings(service)
     assert list(found) == ["lost", "truncated", "gaps"]
-    assert "-F" in found["lost"] and "--stack-limit" in found["truncated"]
+    assert "-F" in found["lost"] and "BPF sampler" in found["truncated"]
     assert warnings(service, "--until", "start+1s") == {}
     assert "few-samples" in warnings(service, "--until", "start+20ms")
     assert "partial-range" in warnings(service, "--since", "2023-01-01")

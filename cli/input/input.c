@@ -437,8 +437,8 @@ tacho_input_say_warnings (const GPtrArray *warnings)
     {
       const TachoNote *warning = warnings->pdata[i];
 
-      /* That one is about shares, which these results do not state. */
-      if (!g_str_equal (warning->key, "few-samples"))
+      /* Those are about shares, which these results do not state. */
+      if (!g_str_equal (warning->key, "few-samples") && !g_str_equal (warning->key, "waiting"))
         tacho_cli_say ("warning: %s", warning->text);
     }
 }

@@ -2,7 +2,7 @@
 #include "cli/input/redact.h"
 
 #include "base/secrets.h"
-#include "collector/workers/runtimes.h"
+#include "capture/runtimes.h"
 #include "report/quality.h"
 #include "report/threads.h"
 
@@ -213,6 +213,7 @@ mark_as_part (Redaction *self, const Input *input, const char *filter_text, gboo
     {
       set_meta (input, "host", NULL);
       set_meta (input, "kernel", NULL);
+      set_meta (input, "distribution", NULL);
       set_meta (input, "boot_id", NULL);
     }
 }

@@ -2,6 +2,7 @@
 /* Each recorded file is named from one candidate after another: itself, its debug file, then one
  * from debuginfod. An answer is taken only where it says more than the name before. */
 #include "cli/input/resymbolize.h"
+#include "capture/system-files.h"
 
 #include "capture/notes.h"
 #include "capture/source-stamp.h"
@@ -224,19 +225,11 @@ is_build_id (const char *text)
 static gboolean
 is_system_file (const char *path)
 {
-  static const char *const folders[] = {
-    "/bin/",      "/sbin/",    "/lib/",       "/lib32/",     "/lib64/",       "/usr/bin/",
-    "/usr/sbin/", "/usr/lib/", "/usr/lib32/", "/usr/lib64/", "/usr/libexec/",
-  };
   g_autofree char *real_path = realpath (path, NULL);
   struct stat status;
 
-  if (real_path == NULL || stat (real_path, &status) != 0 || status.st_uid != 0)
-    return FALSE;
-  for (gsize i = 0; i < G_N_ELEMENTS (folders); i++)
-    if (g_str_has_prefix (real_path, folders[i]))
-      return TRUE;
-  return FALSE;
+  return real_path != NULL && stat (real_path, &status) == 0 && status.st_uid == 0 &&
+         tacho_is_system_path (real_path);
 }
 
 static void

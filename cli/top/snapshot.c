@@ -70,7 +70,8 @@ tacho_snapshot_describe (const TachoSnapshot *self)
 char *
 tacho_snapshot_dup_warning (const TachoSnapshot *self)
 {
-  static const char *const routine[] = { "no-samples", "few-samples", "partial-range", NULL };
+  static const char *const routine[] = { "no-samples", "few-samples", "partial-range", "waiting",
+                                         NULL };
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (self->profile);
   g_autofree char *late = tacho_format_duration (self->late_ns);
 

@@ -2,10 +2,10 @@
 /* What to ask perf_event_open for, what this kernel grants, and what its refusals mean. */
 #pragma once
 
+#include "capture/stack-limits.h"
+
 #include <glib.h>
 #include <linux/perf_event.h>
-
-#define TACHO_MAX_PERF_STACK_LIMIT 65528
 
 typedef struct
 {

@@ -36,7 +36,7 @@ survey (TachoSpaceSync *self, const TachoProcess *process, gint32 tid, TachoKept
       TachoPin *pin = g_array_index (process->maps, TachoTrackedMapping, i).pin;
 
       if (pin != NULL && self->runtime == NULL)
-        self->runtime = tacho_runtime_find (tacho_pin_get_path (pin));
+        self->runtime = tacho_runtime_find_nameable (tacho_pin_get_path (pin));
       if (self->finder == NULL && (pin == NULL || tacho_pin_is_unlinked (pin)))
         self->finder = tacho_perf_map_new (process, tid, self->context->options.past);
     }

@@ -2,7 +2,7 @@
 /* What one worker has been told of one process: its mappings and its JIT files. */
 #pragma once
 
-#include "collector/workers/runtimes.h"
+#include "capture/runtimes.h"
 #include "collector/workers/supervisor.h"
 
 typedef struct

@@ -337,6 +337,9 @@ send_segments (Query *self, GError **error)
           !send_file (self, fd, size, error))
         return FALSE;
     }
+
+  /* The answer may hold no segment, or only those of a version that did not say this. */
+  tacho_writer_set_meta (self->trailer, "history", "yes");
   if (is_filtered (self))
     add_note (self, "filtered",
               "this is a filtered part of the history, and its shares are of that part");

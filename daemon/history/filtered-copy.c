@@ -16,8 +16,8 @@ typedef struct
 
 /* What any user can learn of the machine anyway. */
 static const char *const public_meta[] = {
-  "event",         "frequency", "sampler", "ring",        "host",      "kernel", "cpus",
-  "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", NULL,
+  "event",         "frequency", "sampler", "ring",        "host",      "kernel",       "cpus",
+  "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", "distribution", NULL,
 };
 
 /* A task inside exec or exit has no frame of its own, and its time still needs a row. */

@@ -111,36 +111,41 @@ add_counts (const Page *page, const TachoProfile *profile)
   for (guint loss = 0; loss <= TACHO_N_LOSSES; loss++)
     {
       const TachoReason *reason = tacho_loss_describe (loss);
+      g_autofree char *text = NULL;
 
-      if (profile->losses[loss] > 0 && loss != TACHO_LOST_THROTTLED)
-        add_field (page, "", "%" G_GUINT64_FORMAT " %s: %s%s%s", profile->losses[loss], reason->key,
-                   reason->text, reason->remedy ? "; " : "", reason->remedy ? reason->remedy : "");
+      if (profile->losses[loss] == 0 || loss == TACHO_LOST_THROTTLED)
+        continue;
+      text = tacho_remedy_join (reason->text, tacho_remedy_for_loss (profile, loss));
+      add_field (page, "", "%" G_GUINT64_FORMAT " %s: %s", profile->losses[loss], reason->key,
+                 text);
     }
   add_field (page, "throttled", "%" G_GUINT64_FORMAT, profile->losses[TACHO_LOST_THROTTLED]);
 }
 
-static TachoReason
-describe (const Page *page, const TachoBlame *blame, gboolean is_end)
+static const TachoReason *
+describe (const TachoBlame *blame, gboolean is_end)
 {
-  return is_end ? tacho_remedy_for_end (page->profile, blame->reason)
-                : tacho_remedy_for_unknown (page->profile, blame->reason);
+  return is_end ? tacho_end_describe (blame->reason) : tacho_unknown_describe (blame->reason);
 }
 
 /* Lists the files that share the reason of the blame at @first. */
 static void
 add_reason (const Page *page, const GArray *blames, guint first, gboolean are_ends)
 {
-  TachoReason reason = describe (page, &g_array_index (blames, TachoBlame, first), are_ends);
+  const TachoBlame *worst = &g_array_index (blames, TachoBlame, first);
+  const TachoReason *reason = describe (worst, are_ends);
+  g_autofree char *text =
+      tacho_remedy_join (reason->text, are_ends ? tacho_remedy_for_end (page->profile, worst)
+                                                : tacho_remedy_for_unknown (page->profile, worst));
   guint files = 0;
 
-  add_field (page, reason.key, "%s%s%s", reason.text, reason.remedy ? "; " : "",
-             reason.remedy ? reason.remedy : "");
+  add_field (page, reason->key, "%s", text);
   for (guint i = first; i < blames->len; i++)
     {
       const TachoBlame *blame = &g_array_index (blames, TachoBlame, i);
       const char *path = *blame->path != '\0' ? blame->path : "(no file)";
 
-      if (describe (page, blame, are_ends).key != reason.key || files++ >= MAX_LISTED)
+      if (describe (blame, are_ends) != reason || files++ >= MAX_LISTED)
         continue;
       if (are_ends)
         add_field (page, "", "%8" G_GUINT64_FORMAT "  %s", blame->amount.count, path);
@@ -162,8 +167,8 @@ add_blames (const Page *page, const char *heading, const GArray *blames, gboolea
   g_string_append_c (page->out, '\n');
   tacho_append_line (page->out, page->layout, TACHO_BOLD, "%s", heading);
   for (guint i = 0; i < blames->len; i++)
-    if (g_hash_table_add (
-            seen, (gpointer) describe (page, &g_array_index (blames, TachoBlame, i), are_ends).key))
+    if (g_hash_table_add (seen,
+                          (gpointer) describe (&g_array_index (blames, TachoBlame, i), are_ends)))
       add_reason (page, blames, i, are_ends);
 }
 

@@ -2,12 +2,13 @@
 /* What a sample knows about a thread's user side: all that an unwinder gets. */
 #pragma once
 
+#include "capture/stack-limits.h"
+
 #include <glib.h>
 
 #define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
 #define TACHO_MAX_USER_FRAMES 32768
 #define TACHO_MAX_STACK_COPIES 3
-#define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
 
 typedef enum
 {

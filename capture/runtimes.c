@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "capture/runtimes.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define NAMED_BY(missing, remedy) .note = missing ": " remedy, .naming = remedy
+#define NEVER_SHOWN(functions, profiler)                                                           \
+  .note = functions " are not shown, only the C functions that run them; " profiler " has them",   \
+  .interprets = TRUE
+
+static const TachoRuntime node = {
+  .note_key = "jit-node",
+  NAMED_BY ("JavaScript functions have no names",
+            "start node with --perf-basic-prof --interpreted-frames-native-stack"),
+};
+static const TachoRuntime java = {
+  .note_key = "jit-java",
+  NAMED_BY ("Java methods have no names",
+            "start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
+            "-XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap'"),
+  .unwinding = "start java with -XX:+PreserveFramePointer",
+};
+static const TachoRuntime python = {
+  .note_key = "jit-python",
+  NAMED_BY ("Python functions do not show in the stacks",
+            "start python 3.12 or later with -X perf"),
+  .interprets = TRUE,
+};
+static const TachoRuntime dotnet = {
+  .note_key = "jit-dotnet",
+  NAMED_BY (".NET methods have no names",
+            "start the program with DOTNET_PerfMapEnabled=1 in its environment"),
+};
+static const TachoRuntime erlang = {
+  .note_key = "jit-erlang",
+  NAMED_BY ("Erlang and Elixir functions have no names", "start the VM with +JPperf true"),
+  .unwinding = "start the Erlang VM with +JPperf true",
+};
+static const TachoRuntime julia = {
+  .note_key = "jit-julia",
+  NAMED_BY ("Julia functions have no names",
+            "start julia with ENABLE_JITPROFILING=1 in its environment"),
+};
+static const TachoRuntime numba = {
+  .note_key = "jit-numba",
+  .note = "functions that numba compiled have no names, since its usual builds write no perf map "
+          "or jitdump",
+};
+static const TachoRuntime ruby = {
+  .note_key = "jit-ruby",
+  NEVER_SHOWN ("Ruby methods", "rbspy"),
+};
+static const TachoRuntime perl = {
+  .note_key = "jit-perl",
+  NEVER_SHOWN ("Perl subroutines", "Devel::NYTProf"),
+};
+static const TachoRuntime php = {
+  .note_key = "jit-php",
+  NEVER_SHOWN ("PHP functions", "Xdebug's profiler"),
+};
+static const TachoRuntime luajit = {
+  .note_key = "jit-luajit",
+  NEVER_SHOWN ("Lua functions", "'luajit -jp'"),
+};
+static const TachoRuntime lua = {
+  .note_key = "jit-lua",
+  NEVER_SHOWN ("Lua functions", "a profiler built on debug.sethook"),
+};
+
+/* The first pattern that fits decides. */
+static const struct
+{
+  const char *pattern;
+  const TachoRuntime *runtime;
+} files[] = {
+  { "node", &node },
+  { "nodejs", &node },
+  { "libnode.so*", &node },
+  { "java", &java },
+  { "libjvm.so", &java },
+  { "python3*", &python },
+  { "libpython3*.so*", &python },
+  { "libcoreclr.so", &dotnet },
+  { "beam.smp", &erlang },
+  { "julia", &julia },
+  { "libjulia*.so*", &julia },
+  { "libllvmlite.so", &numba },
+  { "ruby", &ruby },
+  { "ruby[0-9]*", &ruby },
+  { "libruby*.so*", &ruby },
+  { "perl", &perl },
+  { "perl5*", &perl },
+  { "libperl.so*", &perl },
+  { "php", &php },
+  { "php[0-9]*", &php },
+  { "php-fpm*", &php },
+  { "php-cgi*", &php },
+  { "libphp*.so*", &php },
+  { "luajit*", &luajit },
+  { "libluajit*.so*", &luajit },
+  { "lua", &lua },
+  { "lua5*", &lua },
+  { "liblua[-.5]*", &lua },
+};
+
+const TachoRuntime *
+tacho_runtime_find (const char *path)
+{
+  const char *slash = strrchr (path, '/');
+  const char *name = slash != NULL ? slash + 1 : path;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++)
+    if (*name == files[i].pattern[0] && fnmatch (files[i].pattern, name, 0) == 0)
+      return files[i].runtime;
+  return NULL;
+}
+
+const TachoRuntime *
+tacho_runtime_find_nameable (const char *path)
+{
+  const TachoRuntime *runtime = tacho_runtime_find (path);
+
+  return runtime != NULL && runtime->naming != NULL ? runtime : NULL;
+}
+
+const TachoRuntime *
+tacho_runtime_find_by_note (const char *key)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS (files); i++)
+    if (g_str_equal (files[i].runtime->note_key, key))
+      return files[i].runtime;
+  return NULL;
+}

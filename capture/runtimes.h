@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Language runtimes whose functions are missing from a profile, and the switches that help. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct
+{
+  const char *note_key;
+  const char *note;    /* what is missing, and the remedy */
+  gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
+
+  /* Each is NULL if the runtime has no such switch. */
+  const char *naming;    /* how to get its functions named */
+  const char *unwinding; /* how to get stacks that go on through its generated code */
+} TachoRuntime;
+
+/* The runtime that a file of this path, or a process of this name, belongs to. Or NULL. */
+const TachoRuntime *tacho_runtime_find (const char *path);
+
+/* The same, but only if a switch would name its functions. */
+const TachoRuntime *tacho_runtime_find_nameable (const char *path);
+
+/* The runtime that a note with this key is about, or NULL. */
+const TachoRuntime *tacho_runtime_find_by_note (const char *key);

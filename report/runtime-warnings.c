@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/runtime-warnings.h"
+
+#include "report/quality.h"
+
+/* The runtimes that have a frame in the profile. */
+static GPtrArray *
+list_runtimes (const TachoProfile *profile)
+{
+  g_autoptr (GHashTable) paths = g_hash_table_new (NULL, NULL);
+  GPtrArray *runtimes = g_ptr_array_new ();
+
+  for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
+    {
+      const char *path = tacho_frames_get_function (profile->frames, id)->path;
+      const TachoRuntime *runtime =
+          g_hash_table_add (paths, (gpointer) path) ? tacho_runtime_find (path) : NULL;
+
+      if (runtime != NULL && !g_ptr_array_find (runtimes, runtime, NULL))
+        g_ptr_array_add (runtimes, (gpointer) runtime);
+    }
+  return runtimes;
+}
+
+/* The share of the stacks that pass through @runtime and show nothing of its language. */
+static double
+measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime)
+{
+  enum
+  {
+    ENTERS = 1,
+    NAMES = 2,
+  };
+  const TachoDict *dict = profile->dict;
+  guint32 n_files = tacho_dict_count (dict, TACHO_TABLE_FILES);
+  guint32 n_stacks = tacho_dict_count (dict, TACHO_TABLE_STACKS);
+  g_autofree guint8 *files = g_malloc (n_files);
+  g_autofree guint8 *stacks = g_malloc0 (n_stacks);
+  TachoAmount hidden = { 0 };
+
+  for (TachoId id = 0; id < n_files; id++)
+    files[id] =
+        tacho_runtime_find (tacho_dict_string (dict, tacho_dict_file (dict, id)->path)) == runtime
+            ? ENTERS
+            : 0;
+  for (TachoId id = 1; id < n_stacks; id++)
+    {
+      const TachoStack *stack = tacho_dict_stack (dict, id);
+      const TachoLocation *location = tacho_dict_location (dict, stack->location);
+
+      stacks[id] = stacks[stack->caller] | files[location->file];
+      if (location->code == TACHO_CODE_JIT && location->unknown == TACHO_UNKNOWN_NONE)
+        stacks[id] |= NAMES;
+    }
+  for (gsize i = 0; i < profile->n_rows; i++)
+    {
+      guint8 marks = stacks[profile->rows[i].stack];
+
+      /* The switch is on already, and the rest is the interpreter's start and end. */
+      if (marks == (ENTERS | NAMES) && runtime->naming != NULL)
+        return 0;
+      if (marks == ENTERS)
+        tacho_amount_add (&hidden, profile->rows[i].amount);
+    }
+  return tacho_profile_share (profile, hidden);
+}
+
+void
+tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, GPtrArray *notes)
+{
+  g_autoptr (GPtrArray) runtimes = list_runtimes (profile);
+
+  for (guint i = notes->len; tacho_filter_is_selective (profile->filter) && i-- > 0;)
+    {
+      const TachoRuntime *runtime =
+          tacho_runtime_find_by_note (((TachoNote *) notes->pdata[i])->key);
+
+      if (runtime != NULL && !g_ptr_array_find (runtimes, runtime, NULL) &&
+          !tacho_census_has_runtime (profile->census, runtime))
+        g_ptr_array_remove_index (notes, i);
+    }
+  for (guint i = 0; i < runtimes->len; i++)
+    {
+      const TachoRuntime *runtime = runtimes->pdata[i];
+
+      if (runtime->interprets && tacho_notes_find (notes, runtime->note_key) == NULL &&
+          measure_hidden (profile, runtime) >= least_share)
+        tacho_notes_add (notes, runtime->note_key, "%s", runtime->note);
+    }
+}
