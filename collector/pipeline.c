@@ -81,11 +81,13 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
 {
   TachoPipeline *self = data;
   TachoEvent event = outgoing->event;
-  static const char *const between_programs[] = { "load_elf_binary", "exit_mm", "do_exit", NULL };
+  static const char *const between_programs[] = { "load_elf_binary", "exit_mm", "do_exit",
+                                                  "ret_from_fork", NULL };
 
   if (event.type == TACHO_EVENT_SAMPLE)
     {
-      /* During exec or exit the user stack is gone, so keep only the kernel's frames. */
+      /* During exec or exit the user stack is gone, and a thread that has never left the kernel,
+       * such as a worker of io_uring, has none. So keep only the kernel's frames. */
       if (tacho_end_is_truncated (event.sample.end) &&
           event.sample.end != TACHO_END_WORKER_FAILED && outgoing->is_ready &&
           (event.sample.stack == 0 ||
@@ -342,6 +344,8 @@ has_user_stack (const TachoPipeline *self, const TachoThread *thread,
 {
   const TachoProcess *process = thread->process;
 
+  if (tacho_user_state_is_kernel_worker (&sample->user))
+    return FALSE;
   if (sample->n_kernel_chain == 0)
     return TRUE;
   if (thread->has_exited || (process->has_exec && process->loaders_to_come > 0 &&

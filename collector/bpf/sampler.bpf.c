@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
  * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
-#include "collector/bpf/arch/x86.h"
+#include "collector/bpf/arch/x86-links.h"
 #include "collector/bpf/tasks.h"
 
 #include <asm/ptrace.h>
@@ -76,7 +76,7 @@ copy_page (__u64 index, void *data)
   __u64 size;
   void *to;
 
-  if (number >= TACHO_BPF_N_COPIES)
+  if (number >= TACHO_BPF_N_COPIES || number >= thread->n_planned)
     return 1;
   copy = &thread->copies[number];
   if (copy->size == 0)
@@ -128,7 +128,7 @@ is_idle_task_at_work (__u64 sampled_sp)
   return bpf_get_current_pid_tgid () == 0 && sampled_sp - bottom > top - bottom;
 }
 
-/* Returns the task's word size, or 0 if it has no user state: a kernel thread, an io_uring worker,
+/* Returns the task's word size, or 0 if it has no user state: a kernel thread,
  * a task in the middle of exec or exit, or one whose registers are still being saved. */
 __noinline int
 plan_stacks (Thread *thread, __u64 sampled_sp)
@@ -137,13 +137,17 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
   const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
   void *mm = FIELD (void *, task, settings.offsets.task_mm);
   __u64 ids = bpf_get_current_pid_tgid ();
+  __u64 regs_address = as_number (regs);
 
   if (thread == NULL)
     return 0;
   __builtin_memset (thread->copies, 0, sizeof thread->copies);
-  if (mm == NULL || FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 || regs->rip == 0 ||
-      sampled_sp - as_number (regs) - 1 < sizeof *regs)
+  thread->n_planned = 0;
+  if (mm == NULL || FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 ||
+      sampled_sp - regs_address - 1 < sizeof *regs)
     return 0;
+  if (regs->rip == 0) /* a worker of io_uring, which its registers show to have no stack */
+    return 8;
   thread->start_stack = FIELD (__u64, mm, settings.offsets.mm_start_stack);
   thread->altstack_start = FIELD (__u64, task, settings.offsets.task_altstack_start);
   thread->altstack_size = FIELD (__u64, task, settings.offsets.task_altstack_size);
@@ -154,8 +158,9 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
   thread->is_32_bit = FIELD (__u16, regs, offsetof (struct pt_regs, cs)) == USER_CS_32;
 
   find_go (thread, regs->rsp, regs->r14);
-  plan_copy (thread, 0, regs->rsp);
+  plan_copy (thread, regs->rsp);
   plan_outer_copies (thread, regs->rsp);
+  plan_linked_copies (thread, (__u32) ids, regs_address);
   return thread->is_32_bit ? 4 : 8;
 }
 
@@ -167,7 +172,7 @@ leave_out_gap (Thread *thread, __u32 tid)
   const TachoBpfGap *gap = bpf_map_lookup_elem (&gaps, &(__u32){ tid % TACHO_BPF_N_GAPS });
   __u64 start, end, top;
 
-  if (thread == NULL || gap == NULL || (thread->copies[1].size | thread->copies[2].size) != 0)
+  if (thread == NULL || gap == NULL || thread->n_planned != 1)
     return false;
   start = gap->below_runtime_addr + sizeof (__u64);
   end = gap->above_runtime_addr - SAVED_REGISTERS_ROOM;
@@ -178,6 +183,7 @@ leave_out_gap (Thread *thread, __u32 tid)
     return false;
   thread->copies[1] = (TachoBpfCopy){ end, top - end, thread->copies[0].hit_limit };
   thread->copies[0].size = start - thread->copies[0].runtime_addr;
+  thread->n_planned = 2;
   return true;
 }
 

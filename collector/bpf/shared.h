@@ -4,7 +4,7 @@
 
 #include <linux/types.h>
 
-#define TACHO_BPF_N_COPIES 3
+#define TACHO_BPF_N_COPIES 8
 #define TACHO_BPF_N_GAPS 1024
 #define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127

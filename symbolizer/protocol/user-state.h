@@ -8,7 +8,8 @@
 
 #define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
 #define TACHO_MAX_USER_FRAMES 32768
-#define TACHO_MAX_STACK_COPIES 3
+#define TACHO_MAX_STACK_COPIES 8
+#define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
 
 typedef enum
 {
@@ -44,8 +45,8 @@ typedef struct
   guint64 regs[TACHO_MAX_REGS]; /* indexed by perf's register number, as in asm/perf_regs.h */
 
   /* The first holds the stack pointer and may start below it, in the red zone. The others are the
-   * stacks that it was entered from: under a handler on an alternate stack, and the goroutine
-   * under Go's system stack. */
+   * stacks that it was entered from: under a handler on an alternate stack, on either side of a
+   * switch in Go, and those that it may have a link to. They can overlap. */
   TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
   guint n_copies;
   gboolean has_gap; /* the first two copies are one stack, around a TachoStackGap */
@@ -56,6 +57,9 @@ typedef struct
   guint n_chain;
   gboolean chain_is_cut; /* an imported file is known to lack the rest */
 } TachoUserState;
+
+/* Whether it is of a thread that the kernel runs for a process, as for io_uring or vhost. */
+gboolean tacho_user_state_is_kernel_worker (const TachoUserState *state);
 
 /* Packed, a state is one run of bytes without pointers, which must be aligned to 8. */
 gsize tacho_user_state_get_packed_size (const TachoUserState *state);

@@ -159,25 +159,72 @@ step_to_fp_owner (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_ad
   return FALSE;
 }
 
+/* Steps by the size of the frame as if the stack pointer were @sp, if that finds a call of it. */
+static gboolean
+step_from (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, guint64 sp,
+           TachoRegs *regs)
+{
+  TachoRegs moved = *regs;
+  TachoPlace caller;
+
+  moved.values[walk->arch->sp] = sp;
+  if (tacho_walk_apply (walk, &place->rule, &moved) != TACHO_STEPPED ||
+      find_call_target (walk, place, moved.values[walk->arch->ip], &caller) != start_elf_addr)
+    return FALSE;
+  *regs = moved;
+  return TRUE;
+}
+
+/* On the goroutine's stack, runtime.cgocallback has a frame that pretends to return to where the
+ * goroutine left for C. Its frame pointer leads to the true one, on the system stack. */
+static void
+note_callback (TachoWalk *walk, const TachoPlace *place, TachoRegs regs)
+{
+  TachoGoFrame function;
+  TachoPlace left;
+
+  if (tacho_walk_apply (walk, &place->rule, &regs) == TACHO_STEPPED &&
+      tacho_walk_locate (walk, regs.values[walk->arch->ip], FALSE, &left) &&
+      left.region == place->region &&
+      tacho_go_find_function (place->region->module, left.elf_addr, &function) &&
+      g_str_equal (function.function, "runtime.systemstack_switch"))
+    walk->go_resume_sp = regs.values[walk->arch->sp];
+}
+
+/* A callback can move the goroutine's stack, and the frame pointer that the C code has kept then
+ * points into the old one. Outside a callback, the sampler's copy starts where the goroutine left.
+ */
+static gboolean
+step_back_from_c (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, TachoRegs *regs)
+{
+  const TachoUserState *user = walk->user;
+  guint64 sp = walk->go_resume_sp;
+
+  walk->go_resume_sp = 0;
+  if (sp == 0 && user->n_copies > 1 &&
+      !tacho_walk_read (walk, regs->values[walk->arch->fp], &(guint64){ 0 }))
+    sp = user->copies[user->n_copies - 1].runtime_addr;
+  return sp != 0 && step_from (walk, place, start_elf_addr, sp, regs);
+}
+
 static TachoEnd
 step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
-  TachoRegs unswitched = *regs;
   TachoGoFrame function;
-  TachoPlace caller;
 
   if (!tacho_go_find_function (place->region->module, place->elf_addr, &function))
     return TACHO_END_NO_RULE;
-  if (!regs->in_call && tacho_walk_apply (walk, &place->rule, &unswitched) == TACHO_STEPPED &&
-      find_call_target (walk, place, unswitched.values[arch->ip], &caller) ==
-          function.start_elf_addr)
-    {
-      *regs = unswitched;
-      return TACHO_STEPPED;
-    }
+  if (!regs->in_call &&
+      step_from (walk, place, function.start_elf_addr, regs->values[arch->sp], regs))
+    return TACHO_STEPPED;
   if (place->rule.flags & TACHO_RULE_LEAVES_GO)
     return TACHO_END_ENTRY;
+  if (g_str_equal (function.function, "runtime.cgocallback"))
+    note_callback (walk, place, *regs);
+  else if (g_str_equal (function.function, "runtime.asmcgocall") &&
+           step_back_from_c (walk, place, function.start_elf_addr, regs))
+    return TACHO_STEPPED;
 
   /* 32-bit Go keeps no frame pointers. */
   if (!tacho_regs_has (regs, arch->fp) || (place->rule.flags & TACHO_RULE_IS_32_BIT))

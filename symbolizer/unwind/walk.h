@@ -37,7 +37,8 @@ typedef struct
 
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;
-  TachoStackGap gap; /* of the largest frame so far, if that is huge */
+  guint64 go_resume_sp; /* past a callback from C, where the goroutine left for that C code */
+  TachoStackGap gap;    /* of the largest frame so far, if that is huge */
 } TachoWalk;
 
 static inline gboolean
@@ -94,7 +95,9 @@ gboolean tacho_walk_push (TachoWalk *self, const TachoPlace *place);
 gboolean tacho_walk_is_entry (const TachoWalk *self, const TachoPlace *place,
                               const TachoRegs *regs);
 
-/* Steps by the CFA and the saved registers of @rule. */
+/* Steps by the CFA and the saved registers of @rule. Other registers keep their values: where a
+ * caller's tables use one, as OpenSSL's AES-GCM does rax, it knows that its callee leaves it alone.
+ */
 TachoEnd tacho_walk_apply (const TachoWalk *self, const TachoRule *rule, TachoRegs *regs);
 
 /* Steps to the frame that the frame pointer leads to, whatever that holds. */

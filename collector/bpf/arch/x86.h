@@ -11,6 +11,8 @@
 #define ENTRY_ROOM 64              /* entry code pops its arguments */
 #define UNKNOWN_STACK_SHARE 4      /* a stack with no known top gets this part of the limit */
 #define MAX_SIGNAL_FRAME (16 * 1024)
+#define MAX_LINKED_STACKS 6 /* with the first, and without the thread's own */
+#define LINK_CHUNK_WORDS 64
 #define USER_CS_32 0x23
 #define USER_SS 0x2b
 
@@ -20,6 +22,26 @@
 #define UCONTEXT_FP_STATE 224
 #define UCONTEXT_SIZE 448
 #define FP_STATE_ALIGNMENT 64
+
+/* See x86-links.h. */
+typedef struct
+{
+  __u64 starts[MAX_LINKED_STACKS];
+  __u64 own_sp; /* the lowest link to the thread's own stack */
+  __u64 at;
+  __u64 end;
+  __u32 n_found;
+  __s32 reads_left;
+  __u64 words[LINK_CHUNK_WORDS];
+} LinkSearch;
+
+typedef struct
+{
+  __u64 sp;
+  __u64 top;
+  __u32 is_certain; /* else it may go on beyond @top */
+  __u32 is_foreign; /* neither the thread's own, nor its alternate one, nor Go's */
+} Stack;
 
 typedef struct
 {
@@ -32,6 +54,9 @@ typedef struct
   __u32 is_32_bit;
   GoThread go;
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
+  Stack last; /* that plan_copy was given */
+  LinkSearch links;
+  __u32 n_planned;
   __u32 n_copied;
   __u32 offset; /* in the record, for the next page */
 } Thread;
@@ -116,9 +141,9 @@ is_near_thread_pointer (const Thread *thread, __u64 sp)
   return !thread->is_leader && thread->thread_pointer - sp < thread->limit;
 }
 
-/* The end of a stack that is not Go's. Clears @certain if the stack may go on beyond that. */
+/* The end of a stack that is not Go's. Says in @thread->last how far that can be trusted. */
 static __always_inline __u64
-find_native_top (const Thread *thread, __u64 sp, bool *certain)
+find_native_top (Thread *thread, __u64 sp)
 {
   __u64 mapping_end = 0;
 
@@ -131,21 +156,11 @@ find_native_top (const Thread *thread, __u64 sp, bool *certain)
   bpf_find_vma (bpf_get_current_task_btf (), sp, note_mapping_end, &mapping_end, 0);
   if (thread->thread_pointer - sp < mapping_end - sp && mapping_end != 0 && !thread->is_leader)
     return thread->thread_pointer;
+  thread->last.is_foreign = true;
   if (mapping_end - sp <= thread->limit)
     return mapping_end;
-  *certain = false; /* a fibre's stack, somewhere in a heap */
+  thread->last.is_certain = false; /* a fibre's stack, somewhere in a heap */
   return sp + thread->limit / UNKNOWN_STACK_SHARE;
-}
-
-static __always_inline void
-set_copy (TachoBpfCopy *copy, Thread *thread, __u64 start, __u64 top, bool certain)
-{
-  __u64 size = MIN (top - start, thread->limit);
-
-  copy->runtime_addr = start;
-  copy->size = size;
-  copy->hit_limit = !certain || size < top - start;
-  thread->limit -= size;
 }
 
 static __always_inline bool
@@ -157,15 +172,36 @@ is_on_altstack (const Thread *thread, __u64 sp)
 /* The functions from here on are global, so that the verifier goes through each once and not once
  * for each way of getting there. It then takes any pointer that they get for possibly null. */
 
-/* Plans copy number @index, of the stack that holds @sp. */
 __noinline int
-plan_copy (Thread *thread, __u64 index, __u64 sp)
+add_copy (Thread *thread, __u64 start, __u64 top, __u32 certain)
 {
-  bool certain = true;
+  TachoBpfCopy *copy;
+  __u64 number, size;
+
+  if (thread == NULL)
+    return 0;
+  number = thread->n_planned;
+  if (number >= TACHO_BPF_N_COPIES)
+    return 0;
+  size = MIN (top - start, thread->limit);
+  copy = &thread->copies[number];
+  copy->runtime_addr = start;
+  copy->size = size;
+  copy->hit_limit = !certain || size < top - start;
+  thread->limit -= size;
+  thread->n_planned++;
+  return 0;
+}
+
+/* Plans a copy of the stack that holds @sp. */
+__noinline int
+plan_copy (Thread *thread, __u64 sp)
+{
   __u64 top;
 
-  if (thread == NULL || index > 1)
+  if (thread == NULL)
     return 0;
+  thread->last = (Stack){ .sp = sp, .is_certain = true };
   if (is_on_altstack (thread, sp))
     top = thread->altstack_start + thread->altstack_size;
   else if (go_stack_holds (&thread->go.goroutine, sp))
@@ -174,13 +210,13 @@ plan_copy (Thread *thread, __u64 index, __u64 sp)
            !is_on_main_stack (thread, sp))
     {
       /* A thread that Go started without C's help has its thread pointer inside its `m`. */
-      certain = go_stack_holds (&thread->go.system, sp);
-      top = certain ? thread->go.system.high + ENTRY_ROOM : sp + PAGE_SIZE;
+      thread->last.is_certain = go_stack_holds (&thread->go.system, sp);
+      top = thread->last.is_certain ? thread->go.system.high + ENTRY_ROOM : sp + PAGE_SIZE;
     }
   else
-    top = find_native_top (thread, sp, &certain);
-  set_copy (&thread->copies[index], thread, sp - RED_ZONE, top, certain);
-  return 0;
+    top = find_native_top (thread, sp);
+  thread->last.top = top;
+  return add_copy (thread, sp - RED_ZONE, top, thread->last.is_certain);
 }
 
 /* In other languages @r14 holds anything, so it is tried only on a stack that may be Go's. */
@@ -194,7 +230,8 @@ find_go (Thread *thread, __u64 sp, __u64 r14)
 }
 
 /* Plans the copies of the stacks that the first was entered from: the one that a signal
- * interrupted, and the goroutine for which Go's system stack works. */
+ * interrupted, the goroutine for which Go's system stack works, and the system stack from which C
+ * has called back into a goroutine. */
 __noinline int
 plan_outer_copies (Thread *thread, __u64 sp)
 {
@@ -209,17 +246,21 @@ plan_outer_copies (Thread *thread, __u64 sp)
       sp = find_interrupted_sp (thread);
       if (sp == 0)
         return 0;
-      plan_copy (thread, 1, sp);
+      plan_copy (thread, sp);
     }
   goroutine = &thread->go.goroutine;
-  if (goroutine->low >= goroutine->high || go_stack_holds (goroutine, sp))
+  if (goroutine->low >= goroutine->high)
     return 0;
+  if (go_stack_holds (goroutine, sp))
+    {
+      if (thread->thread_pointer - thread->go.m >= GO_M_SIZE && go_is_in_callback (&thread->go))
+        plan_copy (thread, thread->go.system.saved_sp);
+      return 0;
+    }
 
   /* Go calls the vdso on the system stack without saving the goroutine's stack pointer. Only the
    * running `g` shows that, and a handler has its own. */
   saved = !in_handler && go_stack_holds (goroutine, goroutine->saved_sp) &&
           user_word (thread->thread_pointer - 8) != goroutine->self;
-  set_copy (&thread->copies[2], thread, saved ? goroutine->saved_sp : goroutine->low,
-            goroutine->high, true);
-  return 0;
+  return add_copy (thread, saved ? goroutine->saved_sp : goroutine->low, goroutine->high, true);
 }

@@ -10,6 +10,7 @@
 #define GO_M_FIRST_CURG 22 /* in words: m.curg is one of these, after the last other `g` */
 #define GO_M_N_CURGS 6
 #define GO_M_SIZE 1024
+#define GO_SYSTEM_REACH (8 << 20) /* between two places in one system stack */
 
 /* The start of a `g`. */
 typedef struct
@@ -40,6 +41,16 @@ static __always_inline bool
 go_stack_holds (const GoStack *stack, __u64 sp)
 {
   return stack->low <= sp && sp < stack->high;
+}
+
+/* For a thread that runs a goroutine. runtime.cgocallback moves the system stack's saved pointer to
+ * its own frame, and keeps the old one at the bottom of that. */
+static __always_inline bool
+go_is_in_callback (const GoThread *thread)
+{
+  __u64 sp = thread->system.saved_sp;
+
+  return may_be_pointer (sp) && user_word (sp) - sp + GO_SYSTEM_REACH < 2 * GO_SYSTEM_REACH;
 }
 
 typedef struct

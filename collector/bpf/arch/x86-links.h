@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the stacks that a stack goes on in, as under stacker, corosensei or wasmtime. Whatever
+ * switches stacks keeps the old stack pointer in a preserved register or on the new stack, and only
+ * its unwind tables say where. So this looks for words that may be such a link. A wrong guess costs
+ * a copy and nothing else, since the unwinder goes by the tables. */
+#pragma once
+
+#include "collector/bpf/arch/x86.h"
+
+#define LINK_WINDOW (16 * 1024) /* searched from the stack pointer up, besides the top page */
+#define LINK_READS 64           /* of what the words point at, in one sample */
+#define LINK_FAULT_COST 8       /* in reads */
+#define N_PRESERVED_REGS 6      /* the first words of struct pt_regs */
+#define N_SWITCHERS 1024
+
+/* The threads that were seen on a stack that is not their own, each at its id modulo the size.
+ * Only those pay for the search. It goes on once they are back, since runtimes such as Erlang's
+ * call C code on the thread's stack. */
+struct
+{
+  __uint (type, BPF_MAP_TYPE_ARRAY);
+  __uint (max_entries, N_SWITCHERS);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (__u32));
+} switchers SEC (".maps");
+
+typedef struct
+{
+  Thread *thread;
+} LinkContext;
+
+static __always_inline __u64
+read_for_link (LinkSearch *search, __u64 address)
+{
+  __u64 value;
+
+  search->reads_left--;
+  if (bpf_probe_read_user (&value, sizeof value, (const void *) address) != 0)
+    {
+      search->reads_left -= LINK_FAULT_COST;
+      return 0;
+    }
+  return value;
+}
+
+/* Whether the eight bytes of @code end in a direct call, or in an indirect one of any length. */
+static __always_inline bool
+ends_in_call (__u64 code)
+{
+  return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0x38ff) == 0x10ff ||
+         (code >> 40 & 0x38ff) == 0x10ff || (code >> 32 & 0x38ff) == 0x10ff ||
+         (code >> 16 & 0x38ff) == 0x10ff;
+}
+
+/* A link to the thread's own stack is known by its address; the lowest covers the others. A link
+ * to any other stack must be a frame pointer, with a return address next to what it points at. */
+__noinline int
+try_link (Thread *thread, __u64 value)
+{
+  LinkSearch *search;
+  __u64 number, word;
+
+  if (thread == NULL)
+    return 0;
+  search = &thread->links;
+  if (search->reads_left <= 0)
+    return 0;
+  if (thread->is_leader ? is_on_main_stack (thread, value) : is_near_thread_pointer (thread, value))
+    {
+      if (value < search->own_sp &&
+          bpf_probe_read_user (&word, sizeof word, (const void *) value) == 0)
+        search->own_sp = value;
+      else if (value < search->own_sp)
+        search->reads_left -= LINK_FAULT_COST;
+      return 0;
+    }
+  for (int i = 0; i < MAX_LINKED_STACKS; i++)
+    if (value - search->starts[i] < LINK_WINDOW + PAGE_SIZE)
+      return 0;
+  word = read_for_link (search, value + sizeof word);
+  if (!may_be_pointer (word & -8) || !ends_in_call (read_for_link (search, word - sizeof word)))
+    return 0;
+  number = search->n_found;
+  if (number < MAX_LINKED_STACKS)
+    {
+      search->starts[number] = value;
+      search->n_found++;
+    }
+  return 0;
+}
+
+static __always_inline void
+try_words (Thread *thread)
+{
+  for (int i = 0; i < LINK_CHUNK_WORDS; i++)
+    {
+      __u64 value = thread->links.words[i];
+
+      if (may_be_pointer (value) &&
+          value - thread->links.at >= thread->links.end - thread->links.at)
+        try_link (thread, value);
+    }
+}
+
+static long
+search_chunk (__u64 index, void *data)
+{
+  Thread *thread = ((LinkContext *) data)->thread;
+  LinkSearch *search = &thread->links;
+
+  if (search->at >= search->end ||
+      bpf_probe_read_user (search->words, sizeof search->words, (const void *) search->at) != 0)
+    return 1;
+  try_words (thread);
+  search->at += sizeof search->words;
+  return 0;
+}
+
+__noinline int
+search_range (Thread *thread, __u64 start, __u64 end)
+{
+  LinkContext context = { thread };
+
+  if (thread == NULL)
+    return 0;
+  thread->links.at = start & -sizeof thread->links.words;
+  thread->links.end = end;
+  bpf_loop (LINK_WINDOW / sizeof thread->links.words + 1, search_chunk, &context, 0);
+  return 0;
+}
+
+static long
+probe_page (__u64 index, void *data)
+{
+  LinkSearch *search = &((LinkContext *) data)->thread->links;
+  __u64 word;
+
+  if (bpf_probe_read_user (&word, sizeof word, (const void *) search->at) != 0)
+    return 1;
+  search->at += PAGE_SIZE;
+  return 0;
+}
+
+/* The kernel lets a sample look up one mapping only. So a further stack is taken to end at the
+ * first page that is not resident: a guard, or the unused end of the next stack. */
+__noinline __u64
+find_resident_end (Thread *thread, __u64 sp, __u64 most)
+{
+  LinkContext context = { thread };
+
+  if (thread == NULL)
+    return 0;
+  thread->links.at = (sp | (PAGE_SIZE - 1)) + 1;
+  bpf_loop (most / PAGE_SIZE, probe_page, &context, 0);
+  return thread->links.at;
+}
+
+/* The link is nearly always in the first frames of a stack, but its top may be only a guess.
+ * This is inlined because Linux 6.1 allows only eight nested calls. */
+static __always_inline void
+search_stack (Thread *thread, __u64 sp, __u64 top)
+{
+  if (top - sp > LINK_WINDOW)
+    search_range (thread, top - PAGE_SIZE, top);
+  search_range (thread, sp, MIN (top, sp + LINK_WINDOW));
+}
+
+/* Copies and searches the next of the stacks that were found, if there is one. */
+__noinline int
+follow_link (Thread *thread, __u64 number)
+{
+  __u64 sp, top, most;
+
+  if (thread == NULL || number >= MAX_LINKED_STACKS || number >= thread->links.n_found)
+    return 0;
+  sp = thread->links.starts[number];
+  most = thread->limit / UNKNOWN_STACK_SHARE & -PAGE_SIZE;
+  top = find_resident_end (thread, sp, most);
+  if (sp < thread->copies[0].runtime_addr ||
+      top > thread->copies[0].runtime_addr + thread->copies[0].size)
+    add_copy (thread, sp - RED_ZONE, top, top - sp <= most);
+  search_stack (thread, sp, top);
+  return 0;
+}
+
+/* To be called when the stack that the thread runs on, or that a signal interrupted, is planned.
+ * @regs is the address of its struct pt_regs. */
+__noinline int
+plan_linked_copies (Thread *thread, __u32 tid, __u64 regs)
+{
+  __u32 *switcher = bpf_map_lookup_elem (&switchers, &(__u32){ tid % N_SWITCHERS });
+  __u64 sp, top, own_sp;
+
+  if (thread == NULL || switcher == NULL || thread->is_32_bit || thread->go.m != 0 ||
+      (!thread->last.is_foreign && *switcher != tid))
+    return 0;
+  *switcher = tid;
+  sp = thread->last.sp;
+  top = thread->last.top;
+  own_sp = thread->last.is_foreign ? ~0ULL : 0;
+  if (!thread->last.is_certain)
+    top = find_resident_end (thread, sp, top - sp);
+
+  __builtin_memset (&thread->links, 0, sizeof thread->links);
+  thread->links.starts[0] = sp;
+  thread->links.n_found = 1;
+  thread->links.own_sp = own_sp;
+  thread->links.reads_left = LINK_READS;
+  bpf_probe_read_kernel (thread->links.words, N_PRESERVED_REGS * sizeof (__u64),
+                         (const void *) regs);
+  try_words (thread);
+  search_stack (thread, sp, thread->last.is_foreign ? top : MIN (top, sp + LINK_WINDOW));
+  for (int i = 1; i < MAX_LINKED_STACKS; i++)
+    follow_link (thread, i);
+
+  if (thread->links.own_sp != own_sp)
+    add_copy (thread, thread->links.own_sp - RED_ZONE,
+              thread->is_leader ? thread->start_stack + ENTRY_ROOM : thread->thread_pointer, true);
+  return 0;
+}
