@@ -219,6 +219,13 @@ def test_assembly_that_reloads_its_stack_pointer(tmp_path, sampler):
     assert_chain(counts, ("main", "enter", "aligned_loop"))
 
 
+def test_assembly_of_ciphers_and_numerics(tmp_path, sampler):
+    program = build(tmp_path / "assembly", "assembly.c")
+    counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
+    assert_chain(counts, ("main", "repeat", "based_on_rax", "leaves_rax_alone"))
+    assert_chain(counts, ("main", "repeat", "long_kernel"))
+
+
 def test_musl_which_has_no_tables(tmp_path, sampler):
     program = build(tmp_path / "shares", "shares.c", "-static", compiler="musl-gcc")
     counts = stacks(record(tmp_path, program, 100, flags=FAST, sampler=sampler))

@@ -68,10 +68,16 @@ tacho_cfi_find_rule (const TachoArch *arch, Dwarf_CFI *cfi, guint64 elf_addr, Ta
   TachoCfiLocation return_addr;
   bool is_signal = false;
   gint64 offset;
+  int column;
 
   if (dwarf_cfi_addrframe (cfi, elf_addr, &row) != 0 ||
-      dwarf_frame_info (row, NULL, NULL, &is_signal) != arch->ip ||
+      (column = dwarf_frame_info (row, NULL, NULL, &is_signal)) < 0 ||
       !tacho_cfi_get_location (row, arch->ip, &return_addr))
+    return FALSE;
+
+  /* Julia marks the root of a task by leaving the instruction pointer undefined, and for other
+   * unwinders also names the frame pointer as the return address. */
+  if (column != arch->ip && (return_addr.n_ops != 0 || return_addr.ops == NULL))
     return FALSE;
 
   if (is_signal)

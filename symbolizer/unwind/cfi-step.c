@@ -143,7 +143,6 @@ step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
   if (end != TACHO_STEPPED)
     return end;
 
-  caller.valid &= arch->saved_mask;
   tacho_regs_set (&caller, arch->sp, machine.cfa);
   for (guint reg = 0; reg < arch->n_regs; reg++)
     {

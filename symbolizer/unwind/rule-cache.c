@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define MAX_ENTRY_CODE_SIZE 256
+#define MAX_LAST_INSTRUCTIONS 6
 #define MAX_CLOSED_FUNCTION_SIZE 16384
 
 struct TachoRuleCache
@@ -71,6 +72,25 @@ runs_straight_to (const TachoArch *arch, TachoModule *module, guint64 start_elf_
       if (flow >= TACHO_FLOW_JUMP)
         return FALSE;
     }
+}
+
+/* Whether the code at @elf_addr makes one call and then halts. */
+static gboolean
+calls_and_halts (const TachoArch *arch, TachoModule *module, guint64 elf_addr)
+{
+  guint n_calls = 0;
+  guint64 target;
+
+  for (guint i = 0; i < MAX_LAST_INSTRUCTIONS; i++)
+    {
+      TachoFlow flow =
+          tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &elf_addr, &target);
+
+      if (flow > TACHO_FLOW_CALL)
+        return flow == TACHO_FLOW_HALT && n_calls == 1;
+      n_calls += flow == TACHO_FLOW_CALL;
+    }
+  return FALSE;
 }
 
 static gboolean
@@ -142,6 +162,14 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
   if (is_doubtful && in_call &&
       !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
     rule->flags |= TACHO_RULE_IS_NO_CALL;
+
+  /* Boost.Context has the function of a fibre return to code that ends the process. */
+  if ((rule->flags & TACHO_RULE_IS_NO_CALL) && calls_and_halts (arch, module, next_elf_addr))
+    {
+      rule->kind = TACHO_RULE_ENTRY;
+      rule->flags |= TACHO_RULE_IS_PLANTED;
+      return;
+    }
 
   /* ld.so's entry point has no unwind entry. */
   if (cfi != NULL ? fde.start_elf_addr == get_entry_point (module)

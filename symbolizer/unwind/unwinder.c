@@ -68,6 +68,53 @@ find_entry_for_libunwind (const TachoWalk *walk, const TachoPlace *place, TachoF
   return tacho_elf_file_find_eh_frame (place->region->module->file, place->elf_addr, fde);
 }
 
+/* Nothing promises that the callees left alone the register that this frame is based on. */
+static TachoEnd
+step_by_scratch_reg (TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
+{
+  TachoEnd end = tacho_walk_apply (walk, rule, regs);
+
+  if (end != TACHO_STEPPED || !tacho_is_return_address (walk, regs->values[walk->arch->ip]))
+    return end == TACHO_STEPPED || end == TACHO_END_OTHER_STACK ? TACHO_END_BAD_FRAME : end;
+  return TACHO_STEPPED;
+}
+
+/* Code that leaves by a jump to a register may have taken its return address into that. The word
+ * is then below the one where a tail call would have its return address. */
+static gboolean
+step_by_popped_address (TachoWalk *walk, TachoRule rule, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 target = regs->values[rule.reload_offset], top;
+  TachoRegs caller = *regs;
+  TachoPlace place;
+
+  if (regs->in_call || !tacho_regs_has (regs, (guint) rule.reload_offset) ||
+      !tacho_is_return_address (walk, target))
+    return FALSE;
+  rule.cfa_offset -= (gint32) arch->word_size;
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    if (rule.saved[i] != TACHO_SAVED_SAME && rule.saved[i] != TACHO_SAVED_LOST)
+      rule.saved[i]++;
+
+  /* Once the frame is gone, the word need not be in the copy. Then the jump must lead out of this
+   * code, which has no tables, and there must be no other return address. */
+  if (rule.cfa_reg == arch->sp && rule.cfa_offset == 0)
+    {
+      if (!tacho_walk_locate (walk, target, TRUE, &place) || place.rule.kind != TACHO_RULE_CFI ||
+          !tacho_walk_read (walk, regs->values[arch->sp], &top) ||
+          tacho_is_return_address (walk, top))
+        return FALSE;
+      caller.values[arch->ip] = target;
+      caller.in_call = TRUE;
+    }
+  else if (tacho_walk_apply (walk, &rule, &caller) != TACHO_STEPPED ||
+           caller.values[arch->ip] != target)
+    return FALSE;
+  *regs = caller;
+  return TRUE;
+}
+
 static TachoEnd
 step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
@@ -85,6 +132,9 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
   switch (place->rule.kind)
     {
     case TACHO_RULE_CFI:
+      if (G_UNLIKELY (place->rule.cfa_reg != walk->arch->sp) && regs->in_call &&
+          (walk->arch->saved_mask & 1U << place->rule.cfa_reg) == 0)
+        return step_by_scratch_reg (walk, &place->rule, regs);
       return tacho_walk_apply (walk, &place->rule, regs);
     case TACHO_RULE_COMPLEX:
       end = tacho_cfi_step (walk, place, regs);
@@ -97,6 +147,9 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
     case TACHO_RULE_GO_SWITCH:
       return tacho_go_step (walk, place, regs);
     default:
+      if ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
+          step_by_popped_address (walk, place->rule, regs))
+        return TACHO_STEPPED;
       return tacho_step_without_tables (walk, place, regs);
     }
 }

@@ -120,7 +120,6 @@ tacho_walk_apply (const TachoWalk *self, const TachoRule *rule, TachoRegs *regs)
   if (cfa <= sp && find_copy (self, cfa) == find_copy (self, sp))
     return TACHO_END_BAD_FRAME;
 
-  regs->valid &= arch->saved_mask;
   for (guint i = 0; i < arch->n_saved_regs; i++)
     {
       guint64 slot = cfa + (guint64) rule->saved[i] * arch->word_size;

@@ -5,12 +5,15 @@
 #include "base/map.h"
 #include "symbolizer/arch/x86/decode.h"
 
-#define MAX_INSTRUCTIONS 2000 /* over all paths */
+#define MAX_INSTRUCTIONS 16000 /* over all paths */
+#define SHORT_FUNCTION 128     /* instructions */
 #define MAX_INSTRUCTIONS_FROM_START 400
 #define MAX_WAITING_PATHS 32
 #define MAX_STORES 32
 #define MAX_OFFSET (1 << 28)
 #define PUSH_MEMORY_SIZE 6
+#define MIN_MOVE_SIZE 2
+#define MAX_MOVE_SIZE 4
 #define MAX_LOOK_BACK 2048 /* bytes, for the start of a function */
 #define MAX_STARTS 64
 #define RELOADED_SP TACHO_MAX_DWARF_REGS /* a base: the stack pointer, once read from the frame */
@@ -19,8 +22,8 @@
  * Bases past RELOADED_SP stand for values that are not known. */
 typedef struct
 {
-  guint16 base;
-  guint16 loaded;
+  guint32 base : 31;
+  guint32 loaded : 1;
   gint32 offset;
 } Value;
 
@@ -44,7 +47,7 @@ typedef struct
   const TachoMachineCode *code;
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
-  guint16 n_unknowns;
+  guint32 n_unknowns;
   TachoMap visited;
   Path waiting[MAX_WAITING_PATHS];
   guint n_waiting;
@@ -261,7 +264,7 @@ leave (Scan *self, Path *path)
     return FALSE;
 
   self->rule->kind = TACHO_RULE_SCANNED;
-  self->rule->flags &= ~(TACHO_RULE_FP_AT_FP | TACHO_RULE_RELOADS_SP);
+  self->rule->flags &= ~(TACHO_RULE_FP_AT_FP | TACHO_RULE_RELOADS_SP | TACHO_RULE_JUMPS_BY_REG);
   self->rule->cfa_reg = (guint8) return_addr.base;
   self->rule->cfa_offset = return_addr.offset + (gint32) arch->word_size;
   for (guint i = 0; i < arch->n_saved_regs; i++)
@@ -320,18 +323,89 @@ is_plt_head (Scan *self, guint64 jump_elf_addr)
          push.info.mnemonic == ZYDIS_MNEMONIC_PUSH && push.info.length == PUSH_MEMORY_SIZE;
 }
 
-/* A jump out of sight may be a tail call or only a switch, so it counts until a return is found. */
-static void
-leave_by_jump (Scan *self, Path *path)
+static gboolean
+leave_by_return (Scan *self, Path *path)
 {
-  if (self->rule->kind != TACHO_RULE_SCANNED)
-    leave (self, path);
+  if (!leave (self, path))
+    return FALSE;
+  self->rule->flags |= TACHO_RULE_RETURNS;
+  return TRUE;
+}
+
+/* A jump out of sight may be a tail call or only a switch, so it counts until a return is found.
+ * One to the word that was just popped, as in Boost.Context, is a return, and then this says so. */
+static gboolean
+leave_by_jump (Scan *self, Path *path, const ZydisDecodedOperand *operand)
+{
+  const TachoArch *arch = self->arch;
+  Value target = read_operand (self, path, operand);
+  Value popped = add (self, path->regs[arch->sp], -(gint64) arch->word_size);
+
+  if (target.loaded && popped.base == arch->sp && popped.offset >= 0 &&
+      is_same (target, (Value){ .base = arch->sp, .loaded = TRUE, .offset = popped.offset }))
+    {
+      path->regs[arch->sp] = popped;
+      return leave_by_return (self, path);
+    }
+  if (self->rule->kind != TACHO_RULE_SCANNED && leave (self, path) && !target.loaded &&
+      target.base < arch->n_regs && target.offset == 0 && !path->sp_source.loaded)
+    {
+      self->rule->flags |= TACHO_RULE_JUMPS_BY_REG;
+      self->rule->reload_offset = (gint32) target.base;
+    }
+  return FALSE;
+}
+
+static gboolean
+moves_sp (const Scan *self, const TachoX86Instruction *instruction, guint operand)
+{
+  return instruction->info.mnemonic == ZYDIS_MNEMONIC_MOV &&
+         instruction->operands[operand].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+         tacho_x86_get_reg (self->arch, instruction->operands[operand].reg.value) == self->arch->sp;
+}
+
+/* Whether @instruction takes another fibre's stack pointer right after giving away this one's.
+ * That fibre was suspended by the same code, so what follows describes this stack's frame too. */
+static gboolean
+swaps_stacks (Scan *self, const TachoX86Instruction *instruction, guint64 elf_addr)
+{
+  TachoX86Instruction before;
+
+  if (!moves_sp (self, instruction, 0))
+    return FALSE;
+  for (guint size = MIN_MOVE_SIZE; size <= MAX_MOVE_SIZE; size++)
+    if (tacho_x86_decode (self->arch, self->code, elf_addr - size, TRUE, &before) ==
+            TACHO_FLOW_ON &&
+        before.info.length == size && moves_sp (self, &before, 1))
+      return TRUE;
+  return FALSE;
 }
 
 static gboolean
 has_tables (Scan *self, guint64 elf_addr)
 {
   return self->code->has_tables != NULL && self->code->has_tables (self->code->source, elf_addr);
+}
+
+/* Goes one way at a branch and leaves the other for later. The end of a long function, such as
+ * OpenBLAS's kernels of 100 KiB, is reached soonest by the branches that skip its loops. */
+static void
+branch (Scan *self, Path *path, guint64 target)
+{
+  guint64 other = target;
+
+  if (tacho_map_get (&self->visited, target) || has_tables (self, target))
+    return;
+  if (self->visited.count > SHORT_FUNCTION && self->goal_elf_addr == 0 && target > path->elf_addr)
+    {
+      other = path->elf_addr;
+      path->elf_addr = target;
+    }
+  if (self->n_waiting < MAX_WAITING_PATHS)
+    {
+      self->waiting[self->n_waiting] = *path;
+      self->waiting[self->n_waiting++].elf_addr = other;
+    }
 }
 
 /* Returns whether it reached a return, or the goal. */
@@ -353,7 +427,8 @@ follow (Scan *self, Path *path)
       switch (flow)
         {
         case TACHO_FLOW_ON:
-          execute (self, path, &instruction);
+          if (!swaps_stacks (self, &instruction, here))
+            execute (self, path, &instruction);
           after_system_call = instruction.info.mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
                               instruction.info.mnemonic == ZYDIS_MNEMONIC_INT;
           break;
@@ -368,28 +443,17 @@ follow (Scan *self, Path *path)
             pass_call (self, path);
           break;
         case TACHO_FLOW_BRANCH:
-          if (self->n_waiting < MAX_WAITING_PATHS && !tacho_map_get (&self->visited, target) &&
-              !has_tables (self, target))
-            {
-              self->waiting[self->n_waiting] = *path;
-              self->waiting[self->n_waiting++].elf_addr = target;
-            }
+          branch (self, path, target);
           break;
         case TACHO_FLOW_JUMP:
           if (target == 0 && is_plt_head (self, here))
             move_sp (self, path, 2);
           if (target == 0 || has_tables (self, target))
-            {
-              leave_by_jump (self, path);
-              return FALSE;
-            }
+            return leave_by_jump (self, path, &instruction.operands[0]);
           path->elf_addr = target;
           break;
         case TACHO_FLOW_RETURN:
-          if (!leave (self, path))
-            return FALSE;
-          self->rule->flags |= TACHO_RULE_RETURNS;
-          return TRUE;
+          return leave_by_return (self, path);
         case TACHO_FLOW_HALT:
           if (after_system_call && self->goal_elf_addr == 0)
             self->rule->flags |= TACHO_RULE_HALTS;
@@ -411,7 +475,7 @@ follow_all (Scan *self, guint64 elf_addr, gboolean after_call)
   self->n_waiting = 0;
   self->visited = (TachoMap){ 0 };
   for (guint reg = 0; reg < TACHO_MAX_DWARF_REGS; reg++)
-    path.regs[reg].base = (guint16) reg;
+    path.regs[reg].base = reg;
   path.sp_at_call = unknown (self);
   if (after_call)
     pass_call (self, &path);

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Spins on other stacks: some that go on in the one before, and some with a root of their own. */
+#include "spin.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#define STACK_SIZE (256 * 1024)
+#define GUARD_SIZE 4096
+
+void on_stack (void (*function) (void), char *top);
+void as_task (void (*function) (void), char *top);
+
+/* As in Rust's stacker, the tables lead back through the frame pointer. */
+__asm__(".text\n"
+        ".type on_stack, @function\n"
+        "on_stack:\n"
+        "  .cfi_startproc\n"
+        "  push %rbp\n"
+        "  .cfi_def_cfa_offset 16\n"
+        "  .cfi_offset %rbp, -16\n"
+        "  mov %rsp, %rbp\n"
+        "  .cfi_def_cfa_register %rbp\n"
+        "  mov %rsi, %rsp\n"
+        "  call *%rdi\n"
+        "  leave\n"
+        "  .cfi_def_cfa %rsp, 8\n"
+        "  ret\n"
+        "  .cfi_endproc\n"
+        ".size on_stack, . - on_stack\n");
+
+/* As in Julia, the tables say in two ways that there is no caller. */
+__asm__(".text\n"
+        ".type as_task, @function\n"
+        "as_task:\n"
+        "  .cfi_startproc\n"
+        "  .cfi_return_column %rbp\n"
+        "  .cfi_undefined %rip\n"
+        "  .cfi_undefined %rbp\n"
+        "  mov %rsi, %rsp\n"
+        "  xor %ebp, %ebp\n"
+        "  call *%rdi\n"
+        "  ud2\n"
+        "  .cfi_endproc\n"
+        ".size as_task, . - as_task\n");
+
+static char *own_stack;
+
+static char *
+new_stack (void)
+{
+  char *low =
+      mmap (NULL, STACK_SIZE + 2 * GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  if (low == MAP_FAILED || mprotect (low + GUARD_SIZE, STACK_SIZE, PROT_READ | PROT_WRITE) != 0)
+    abort ();
+  return low + GUARD_SIZE + STACK_SIZE;
+}
+
+#define SPINS(name)                                                                                \
+  static KEEP void name (void) { spin_ms (20); }
+
+SPINS (switched_once)
+SPINS (switched_thrice)
+SPINS (in_thread)
+SPINS (on_heap)
+SPINS (back_on_own_stack)
+
+/* It has more than the sampler searches between its stack pointer and the link. */
+static KEEP void
+second (void)
+{
+  volatile char filler[40000];
+
+  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  for (unsigned i = 0; i < sizeof filler; i++)
+    filler[i] = 0;
+  on_stack (switched_thrice, new_stack ());
+  NO_TAIL_CALL ();
+}
+
+static KEEP void
+first (void)
+{
+  on_stack (second, new_stack ());
+  NO_TAIL_CALL ();
+}
+
+/* As Erlang does to call C. */
+static KEEP void
+returns (void)
+{
+  spin_ms (20);
+  on_stack (back_on_own_stack, own_stack);
+  NO_TAIL_CALL ();
+}
+
+static KEEP void *
+run_thread (void *unused)
+{
+  on_stack (in_thread, new_stack ());
+  return unused;
+}
+
+static KEEP void
+in_task (void)
+{
+  spin_ms (20);
+  exit (0);
+}
+
+int
+main (void)
+{
+  char *heap = malloc (4 * STACK_SIZE / 16);
+  pthread_t thread;
+
+  on_stack (switched_once, new_stack ());
+  on_stack (first, new_stack ());
+  on_stack (on_heap, heap + STACK_SIZE / 16);
+  own_stack = (char *) ((unsigned long) &thread & -16UL) - 8192;
+  on_stack (returns, new_stack ());
+  pthread_create (&thread, NULL, run_thread, NULL);
+  pthread_join (thread, NULL);
+  as_task (in_task, new_stack ());
+}
