@@ -237,3 +237,27 @@ def test_go_names_lines_and_inlined_calls_survive_stripping(tmp_path, kind):
     assert set(functions(stripped, addresses, "--no-inline")) == {"main.outer"}
     if kind != "plain":
         assert functions(program, span(program, "in_c")[:1]) == ["in_c"]
+
+
+@pytest.mark.parametrize("shift", [3, 9])
+def test_go_with_more_fields_in_its_moduledata(tmp_path, shift):
+    """Go 1.27 put three more words before `gofunc`, and kept the magic number."""
+    need("go")
+    program, moved = tmp_path / "go-names", tmp_path / "moved"
+    run("go", "build", "-o", program, "main.go", cwd=PROGRAMS / "go-names")
+    image = bytearray(program.read_bytes())
+    table = all_symbols(program)["runtime.pclntab"].to_bytes(8, "little")
+    text = all_symbols(program)["runtime.text"].to_bytes(8, "little")
+    module = next(
+        hit.start()
+        for hit in re.finditer(re.escape(table), image)
+        if image[hit.start() + 22 * 8 :].startswith(text)
+    )
+    at = module + 36 * 8
+    image[at + shift * 8 : at + (shift + 8) * 8] = image[at : at + 8 * 8]
+    image[at : at + shift * 8] = table * shift
+    moved.write_bytes(image)
+
+    addresses = span(program, "main.outer")
+    found = chains(moved, addresses)
+    assert max(map(len, found)) == 3 and found == chains(program, addresses)

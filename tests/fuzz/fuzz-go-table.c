@@ -6,9 +6,14 @@
 int
 LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
 {
-  TachoGoModule module = { .funcdata = data, .funcdata_size = size };
-  g_autoptr (TachoGoTable) table = tacho_go_table_new (data, size, &module);
+  g_autoptr (TachoGoTable) table = tacho_go_table_new (data, size, 0);
   g_autoptr (GArray) levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
+
+  if (table != NULL)
+    {
+      tacho_go_table_set_funcdata (table, data, size);
+      tacho_go_table_check_funcdata (table);
+    }
 
   /* Around the functions of the seeds, and then up to the top of the address space. */
   for (guint i = 0; table != NULL && i < 64; i++)

@@ -6,11 +6,15 @@
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
 
-/* Positions in `moduledata`, in words. */
+/* Positions in `moduledata`, in words. Its layout changes without a new magic number: `gofunc` is
+ * at 38 in Go 1.18, at 40 in 1.20 and at 43 in 1.27. So what is read there is checked. */
 #define MODULE_NAMES 1
+#define MODULE_MIN_PC 20
+#define MODULE_MAX_PC 21
 #define MODULE_TEXT 22
-#define MODULE_FUNCDATA_1_18 38
-#define MODULE_FUNCDATA_1_20 40
+#define MODULE_END_OF_TEXT 23
+#define MODULE_FIRST_FUNCDATA 38
+#define MODULE_LAST_FUNCDATA 56
 
 /* The position in the table's header, in words after the first eight bytes. */
 #define HEADER_NAMES 3
@@ -61,27 +65,53 @@ find_module (const Image *image, guint64 table_elf_addr)
   return 0;
 }
 
+/* Returns 0 unless the functions lie within the text. */
+static guint64
+find_text (const Image *image, guint64 module_elf_addr)
+{
+  guint64 text = read_pointer (image, module_elf_addr, MODULE_TEXT);
+  guint64 min_pc = read_pointer (image, module_elf_addr, MODULE_MIN_PC);
+  guint64 max_pc = read_pointer (image, module_elf_addr, MODULE_MAX_PC);
+
+  return text <= min_pc && min_pc < max_pc &&
+                 max_pc <= read_pointer (image, module_elf_addr, MODULE_END_OF_TEXT)
+             ? text
+             : 0;
+}
+
+static void
+find_funcdata (const Image *image, guint64 module_elf_addr, TachoGoTable *table)
+{
+  for (guint index = MODULE_FIRST_FUNCDATA; index <= MODULE_LAST_FUNCDATA; index++)
+    {
+      gsize size = 0;
+      const guint8 *bytes = tacho_elf_file_bytes_at (
+          image->file, read_pointer (image, module_elf_addr, index), &size);
+
+      tacho_go_table_set_funcdata (table, bytes, size);
+      if (bytes != NULL && tacho_go_table_check_funcdata (table))
+        return;
+    }
+  tacho_go_table_set_funcdata (table, NULL, 0);
+}
+
 static TachoGoTable *
 open_table (const Image *image, guint64 elf_addr, gboolean needs_module)
 {
-  TachoCursor table = tacho_elf_cursor_at (image->file, elf_addr), header = table;
+  TachoCursor bytes = tacho_elf_cursor_at (image->file, elf_addr), header = bytes;
   guint32 magic = tacho_cursor_u32 (&header);
   guint64 module_elf_addr = 0;
-  TachoGoModule module = { 0 };
+  TachoGoTable *table;
 
   if (magic == MAGIC_1_18 || magic == MAGIC_1_20)
     module_elf_addr = find_module (image, elf_addr);
-  if (module_elf_addr != 0)
-    {
-      guint index = magic == MAGIC_1_18 ? MODULE_FUNCDATA_1_18 : MODULE_FUNCDATA_1_20;
-
-      module.text_elf_addr = read_pointer (image, module_elf_addr, MODULE_TEXT);
-      module.funcdata = tacho_elf_file_bytes_at (
-          image->file, read_pointer (image, module_elf_addr, index), &module.funcdata_size);
-    }
-  else if (needs_module)
+  if (module_elf_addr == 0 && needs_module)
     return NULL;
-  return tacho_go_table_new (table.at, tacho_cursor_left (&table), &module);
+  table = tacho_go_table_new (bytes.at, tacho_cursor_left (&bytes),
+                              module_elf_addr != 0 ? find_text (image, module_elf_addr) : 0);
+  if (table != NULL && module_elf_addr != 0)
+    find_funcdata (image, module_elf_addr, table);
+  return table;
 }
 
 /* An external linker merges the table of a position-independent program into this section. */

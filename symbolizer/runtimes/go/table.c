@@ -9,6 +9,8 @@
 #define FLAG_WRITES_SP 2
 #define PCDATA_INLINE_INDEX 2
 #define FUNCDATA_INLINE_TREE 3
+#define N_CHECKED_TREES 32
+#define MAX_CHECKED_FUNCTIONS 4096
 
 typedef enum
 {
@@ -96,7 +98,7 @@ read_header (TachoGoTable *self, TachoCursor all, TachoCursor header)
 }
 
 TachoGoTable *
-tacho_go_table_new (const void *bytes, gsize size, const TachoGoModule *module)
+tacho_go_table_new (const void *bytes, gsize size, guint64 text_elf_addr)
 {
   g_autoptr (TachoGoTable) self = g_new0 (TachoGoTable, 1);
   TachoCursor all = tacho_cursor (bytes, size), header = all;
@@ -115,9 +117,9 @@ tacho_go_table_new (const void *bytes, gsize size, const TachoGoModule *module)
   else
     read_header (self, all, header);
 
-  if (self->format >= GO_1_18 && module->text_elf_addr != 0)
-    self->text_elf_addr = module->text_elf_addr;
-  self->funcdata = tacho_cursor (module->funcdata, module->funcdata_size);
+  if (self->format >= GO_1_18 && text_elf_addr != 0)
+    self->text_elf_addr = text_elf_addr;
+  self->funcdata = tacho_cursor (NULL, 0);
   if (self->n_functions >= tacho_cursor_left (&self->index) / self->entry_size / 2 ||
       (self->format >= GO_1_18 && self->text_elf_addr == 0))
     return NULL;
@@ -251,11 +253,53 @@ find_line (const TachoGoTable *self, const Function *function, guint64 offset)
   return level;
 }
 
-void
-tacho_go_table_find_levels (TachoGoTable *self, guint64 elf_addr, GArray *levels)
+/* A call names its callee and an instruction of the call site, and follows its caller in the tree.
+ * Returns the callee, or NULL. */
+static const char *
+read_inlined_call (const TachoGoTable *self, const Function *function, gint32 index,
+                   guint64 *site_offset)
 {
   guint call_size = self->format >= GO_1_20 ? 16 : 20;
   guint name_field = self->format >= GO_1_20 ? 1 : 3;
+  TachoCursor call =
+      tacho_cursor_from (self->funcdata, function->inline_tree + (guint64) index * call_size);
+
+  *site_offset = read_u32_at (call, name_field + 1);
+  return read_string_at (self, self->names, read_u32_at (call, name_field));
+}
+
+void
+tacho_go_table_set_funcdata (TachoGoTable *self, const void *bytes, gsize size)
+{
+  self->funcdata = tacho_cursor (bytes, size);
+}
+
+/* The first call of a tree is made by the function's own code. Zeroes would pass for such a call
+ * at its very start, so the few true ones there do not count. */
+gboolean
+tacho_go_table_check_funcdata (const TachoGoTable *self)
+{
+  guint n_trees = 0, n_right = 0;
+
+  for (guint64 row = 0;
+       row < MIN (self->n_functions, MAX_CHECKED_FUNCTIONS) && n_trees < N_CHECKED_TREES; row++)
+    {
+      Function function;
+      guint64 site;
+
+      if (!read_function (self, row, &function) || function.inline_tree == G_MAXUINT32)
+        continue;
+      n_trees++;
+      n_right += read_inlined_call (self, &function, 0, &site) != NULL && site > 0 &&
+                 site < read_index (self, row + 1, 0) - read_index (self, row, 0) &&
+                 find_value (self, function.inline_table, site) < 0;
+    }
+  return n_right > n_trees / 2;
+}
+
+void
+tacho_go_table_find_levels (TachoGoTable *self, guint64 elf_addr, GArray *levels)
+{
   guint first = levels->len;
   Function function;
   guint64 offset;
@@ -267,7 +311,6 @@ tacho_go_table_find_levels (TachoGoTable *self, guint64 elf_addr, GArray *levels
     {
       gint32 index = find_value (self, function.inline_table, offset);
       TachoNameLevel level = find_line (self, &function, offset);
-      TachoCursor call;
 
       if (index < 0)
         {
@@ -275,10 +318,7 @@ tacho_go_table_find_levels (TachoGoTable *self, guint64 elf_addr, GArray *levels
           return;
         }
 
-      /* A call names its callee and an instruction of the call site, and follows its caller. */
-      call = tacho_cursor_from (self->funcdata, function.inline_tree + (guint64) index * call_size);
-      level.function = read_string_at (self, self->names, read_u32_at (call, name_field));
-      offset = read_u32_at (call, name_field + 1);
+      level.function = read_inlined_call (self, &function, index, &offset);
       if (index >= inner || level.function == NULL)
         break;
       g_array_append_val (levels, level);

@@ -15,16 +15,15 @@ typedef struct
   gboolean writes_sp; /* it switches stacks, so @frame_size cannot be relied on */
 } TachoGoFrame;
 
-/* What the table refers to outside itself. */
-typedef struct
-{
-  guint64 text_elf_addr;  /* 0 to take it from the table */
-  const guint8 *funcdata; /* holds the trees of inlined calls; may be NULL */
-  gsize funcdata_size;
-} TachoGoModule;
+/* Reads the formats of Go 1.2 and later. The bytes are borrowed. NULL if they are no such table.
+ * A @text_elf_addr of 0 is taken from the table. */
+TachoGoTable *tacho_go_table_new (const void *bytes, gsize size, guint64 text_elf_addr);
 
-/* Reads the formats of Go 1.2 and later. The bytes are borrowed. NULL if they are no such table. */
-TachoGoTable *tacho_go_table_new (const void *bytes, gsize size, const TachoGoModule *module);
+/* Says where the trees of inlined calls are, which is outside the table. The bytes are borrowed. */
+void tacho_go_table_set_funcdata (TachoGoTable *self, const void *bytes, gsize size);
+
+/* Whether those bytes hold the trees that the table's functions say they have. */
+gboolean tacho_go_table_check_funcdata (const TachoGoTable *self);
 
 /* NULL unless @file has Go code. */
 TachoGoTable *tacho_go_table_new_for_file (TachoElfFile *file);
