@@ -133,6 +133,11 @@ def test_every_kind_of_frame(folder, sampler, variant):
     assert_all_whole(counts)
 
 
+def test_name_of_the_signal_frame(folder, sampler):
+    counts = of(record_variants(folder, sampler), "bfd-static")
+    assert {frames[-2] for frames in under(counts, "plain_handler")} == {"__restore_rt"}
+
+
 def test_vdso_plt_and_vfork_were_among_them(folder, sampler):
     counts = record_variants(folder, sampler)
     frames = {real_frames(stack)[-3:] for stack in counts}

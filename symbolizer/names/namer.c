@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/names/namer.h"
 
+#include "symbolizer/arch/arch.h"
 #include "symbolizer/arch/plt.h"
 #include "symbolizer/elf/debug-files.h"
 #include "symbolizer/names/demangle.h"
@@ -145,6 +146,19 @@ find_sized_symbol (TachoNamer *self, guint64 elf_addr)
   return symbol;
 }
 
+/* The entry of the code that a signal handler returns to starts one byte before it, for unwinders
+ * that take one from every return address. */
+static gboolean
+is_before_signal_return (TachoNamer *self, guint64 elf_addr)
+{
+  const TachoArch *arch = tacho_arch_for_elf (tacho_elf_file_get_elf (self->file));
+  gint32 offset;
+
+  return arch != NULL &&
+         !tacho_arch_is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr, &offset) &&
+         tacho_arch_is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr + 1, &offset);
+}
+
 /* The start of the unwind entry that covers @elf_addr, or 0. */
 static guint64
 find_entry_start (TachoNamer *self, guint64 elf_addr)
@@ -154,7 +168,7 @@ find_entry_start (TachoNamer *self, guint64 elf_addr)
   if (tacho_elf_file_find_unwind_entry (self->file, elf_addr, &start, &end) ||
       (tacho_namer_get_debug_file (self) != NULL &&
        tacho_elf_file_find_unwind_entry (self->debug_file, elf_addr, &start, &end)))
-    return start;
+    return start + (start < elf_addr && is_before_signal_return (self, start));
   return 0;
 }
 
