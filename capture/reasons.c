@@ -29,6 +29,8 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                           "generated code that could not be read: its process had ended, or may "
                           "not be traced",
                           NULL },
+  [TACHO_END_SKID] = { "skid", "the stack was copied after the instruction that was sampled",
+                       "give 'perf record' an event that is not precise, such as '-e cycles'" },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {

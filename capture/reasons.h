@@ -25,6 +25,7 @@ typedef enum
   TACHO_END_OVER_SHARE,    /* not unwound, since its user had used up her share of the history */
   TACHO_END_BACKLOG,       /* it had to be stored before its worker came to it */
   TACHO_END_NO_CODE,       /* generated code that had to be followed could not be read */
+  TACHO_END_SKID,          /* a precise event's stack was copied after its instruction */
   TACHO_N_ENDS,
 } TachoEnd;
 

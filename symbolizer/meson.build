@@ -45,6 +45,7 @@ worker_sources = files(
   'unwind/libunwind-step.c',
   'unwind/module.c',
   'unwind/no-tables.c',
+  'unwind/precise.c',
   'unwind/rule-cache.c',
   'unwind/space.c',
   'unwind/unwinder.c',

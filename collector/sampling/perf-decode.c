@@ -216,6 +216,8 @@ decode_sample (const TachoPerfLayout *layout, guint16 misc, TachoCursor *in, Tac
     skip_branches (in, layout->branch_sample_type);
   if (type & PERF_SAMPLE_REGS_USER)
     read_registers (in, layout->regs_user_mask, &sample->user);
+  sample->user.is_past_ip =
+      (misc & PERF_RECORD_MISC_EXACT_IP) && context_of (misc) == (guint64) PERF_CONTEXT_USER;
   if (type & PERF_SAMPLE_STACK_USER)
     read_stack (in, &sample->user);
   optional (in, type & PERF_SAMPLE_WEIGHT_TYPE);

@@ -9,7 +9,6 @@
 #define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
 #define TACHO_MAX_USER_FRAMES 32768
 #define TACHO_MAX_STACK_COPIES 8
-#define TACHO_MAX_STACK_LIMIT (8 * 1024 * 1024) /* over all copies of one sample */
 
 typedef enum
 {
@@ -56,6 +55,10 @@ typedef struct
   const guint64 *chain;
   guint n_chain;
   gboolean chain_is_cut; /* an imported file is known to lack the rest */
+
+  /* The event was precise: the instruction pointer is that of the instruction that caused it, but
+   * the other registers and the stack are from after that. */
+  gboolean is_past_ip;
 } TachoUserState;
 
 /* Whether it is of a thread that the kernel runs for a process, as for io_uring or vhost. */

@@ -5,6 +5,7 @@
 #include "symbolizer/unwind/go-step.h"
 #include "symbolizer/unwind/libunwind-step.h"
 #include "symbolizer/unwind/no-tables.h"
+#include "symbolizer/unwind/precise.h"
 
 #define MIN_GAP_SIZE (64 * 1024)
 #define MIN_CODE_ADDR 4096
@@ -210,6 +211,32 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
   return TACHO_END_ENTRY;
 }
 
+/* The same from the leaf of a precise event, whose first step must be proved. */
+static TachoEnd
+walk_from_precise (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs)
+{
+  TachoPlace leaf = *place;
+  TachoEnd end;
+
+  if (tacho_walk_is_entry (walk, place, regs))
+    return TACHO_END_ENTRY;
+  if (!tacho_precise_catch_up (walk, place, regs))
+    end = tacho_precise_add_returned_to (walk, place, regs);
+  else if ((end = step (self, walk, place, regs)) == TACHO_STEPPED)
+    end = tacho_precise_can_be_caller (walk, &leaf, regs)
+              ? add_frame (walk, regs->values[walk->arch->ip], regs->in_call, place)
+              : TACHO_END_SKID;
+  if (end == TACHO_STEPPED)
+    end = walk_on (self, walk, place, regs, TACHO_MAX_USER_FRAMES);
+
+  /* A caller that leads nowhere was left over from an earlier call. */
+  if (walk->n_frames > 2 ||
+      (end != TACHO_END_BAD_FRAME && end != TACHO_END_OTHER_STACK && end != TACHO_END_UNMAPPED))
+    return end;
+  walk->n_frames = 1;
+  return TACHO_END_SKID;
+}
+
 /* Adds the kernel's chain from @index on. Returns TACHO_STEPPED if it ends for no known reason. */
 static TachoEnd
 add_chain (TachoWalk *walk, guint index)
@@ -305,6 +332,8 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
     return end;
   if (self->mode == TACHO_UNWIND_FP)
     return walk_by_fp (self, walk, &place, &regs);
+  if (user->is_past_ip && place.frame.kind == TACHO_FRAME_ELF)
+    return walk_from_precise (self, walk, &place, &regs);
   return walk_on (self, walk, &place, &regs, TACHO_MAX_USER_FRAMES);
 }
 

@@ -113,14 +113,16 @@ class PerfData:
         room: int = 64,
         raw: int = 4,
         cookie: int = 0,
+        regs: Sequence[int] = (),
+        exact: bool = False,
     ) -> bytes:
         """USER and KERNEL are call chains, leaf first. STACK is copied into ROOM bytes.
-        With a COOKIE the user's chain is deferred."""
+        With a COOKIE the user's chain is deferred. An EXACT sample is of a precise event."""
         chain = [KERNEL_MARK, *kernel] if kernel else []
         chain += [DEFERRED_MARK, cookie] if cookie else [USER_MARK, *user] if user else []
         address = [*kernel, *user, 0][0]
         n_regs = bin(self.events[event].regs_mask).count("1")
-        regs = [0x7FFC0000 if number == 7 else address for number in range(n_regs)]
+        regs = regs or [0x7FFC0000 if number == 7 else address for number in range(n_regs)]
         word, identity = self.pack("Q", 0x5A5A), self.pack("Q", event + 1)
         parts = [
             (IDENTIFIER, identity),
@@ -148,7 +150,8 @@ class PerfData:
             (1 << 23, word),
             (AUX, self.pack("Q", 8) + word),
         ]
-        return self.record(9, self._join(parts, event), KERNEL_MODE if kernel else USER_MODE)
+        misc = exact << 14 | (KERNEL_MODE if kernel else USER_MODE)
+        return self.record(9, self._join(parts, event), misc)
 
     def compressed(self, stream: bytes, second_kind: bool = False) -> bytes:
         """One piece of the zstd STREAM that all compressed records form together."""
