@@ -8,7 +8,7 @@ import subprocess
 
 import known
 import pytest
-from harness import TACHO, events, info, stacks, tacho
+from harness import TACHO, events, info, stacks, tacho, warnings_of
 from known import BACKUP, SERVER, samples
 
 LONG = "ns::table<" + ", ".join(["std::pair<std::basic_string<char>, long>"] * 40) + ">::insert"
@@ -25,10 +25,6 @@ def report(*arguments):
 
 def costs(rows):
     return {row["name"]: (row["self"]["samples"], row["total"]["samples"]) for row in rows}
-
-
-def warnings(*arguments):
-    return {warning["key"]: warning["text"] for warning in report(*arguments)["warnings"]}
 
 
 def test_self_and_total(service):
@@ -83,6 +79,23 @@ def test_long_names_and_deep_stacks_fit_the_screen(tmp_path, columns, lines):
     assert max(len(line) + line.count("漢") + line.count("字") for line in screen) <= columns
     assert any("::insert" in line for line in screen)
     assert LONG in tacho("report", capture, "--wide").stdout
+
+
+@pytest.mark.parametrize(
+    "words", ["report -n 4", "report --tree", "info", "history", "diff -n 4 {}", "annotate insert"]
+)
+def test_a_pipe_keeps_to_the_width_that_was_asked_for(tmp_path, words):
+    script = ["lost\t0\t5", *samples(1, SERVER, ("[truncated]", LONG), 50)]
+    capture = known.write(tmp_path / "long.tacho", script)
+    verb, *rest = words.format(capture).split()
+    text = tacho(verb, *rest, capture, env={**os.environ, "COLUMNS": "100"}).stdout
+    assert 40 < max(map(len, text.splitlines())) <= 100
+
+
+def test_a_listing_in_a_pipe_has_whole_names_by_default(tmp_path):
+    capture = known.write(tmp_path / "long.tacho", samples(0, SERVER, (LONG,), 50))
+    unsized = {name: value for name, value in os.environ.items() if name != "COLUMNS"}
+    assert LONG in tacho("report", capture, "-n", 4, env=unsized).stdout
 
 
 def test_tree(service):
@@ -207,7 +220,7 @@ def test_kinds_are_not_added_up(tmp_path):
     script += ["event\tcycles", *samples(10, SERVER, ("spin",), 30)]
     capture = known.write(tmp_path / "c", script)
     assert costs(report(capture)["functions"]) == {"spin": (30, 30)}
-    assert "page-faults:u" in warnings(capture)["other-events"]
+    assert "page-faults:u" in warnings_of(capture)["other-events"]
     assert stacks(capture, "--event", "page-faults") == {("backup", "touch"): 10}
     assert "cycles, page-faults:u" in tacho("report", capture, "--event", "x", status=1).stderr
     listed = {kind["name"]: kind["samples"] for kind in info(capture)["events"]}
@@ -228,14 +241,14 @@ def test_the_first_field_of_folded_text_is_not_lost(tmp_path):
 
 
 def test_warnings_say_what_to_do(service):
-    found = warnings(service)
+    found = warnings_of(service)
     assert list(found) == ["lost", "truncated", "gaps"]
     assert "-F" in found["lost"] and "BPF sampler" in found["truncated"]
-    assert warnings(service, "--until", "start+1s") == {}
-    assert "few-samples" in warnings(service, "--until", "start+20ms")
-    assert "partial-range" in warnings(service, "--since", "2023-01-01")
-    assert "covers 2023-11-1" in warnings(service, "--since", "today")["no-samples"]
-    assert "filters" in warnings(service, "--pid", "1")["no-samples"]
+    assert warnings_of(service, "--until", "start+1s") == {}
+    assert "few-samples" in warnings_of(service, "--until", "start+20ms")
+    assert "partial-range" in warnings_of(service, "--since", "2023-01-01")
+    assert "covers 2023-11-1" in warnings_of(service, "--since", "today")["no-samples"]
+    assert "filters" in warnings_of(service, "--pid", "1")["no-samples"]
     assert "lost" in tacho("export", service, "--format", "folded").stderr
 
 
@@ -250,7 +263,7 @@ def test_info(service, tmp_path):
 
     (tmp_path / "cut").write_bytes(service.read_bytes()[:-3])
     assert not info(tmp_path / "cut")["complete"]
-    assert "cut" in warnings(tmp_path / "cut")
+    assert "cut" in warnings_of(tmp_path / "cut")
     assert "cut short" in tacho("dump", tmp_path / "cut").stderr
 
 

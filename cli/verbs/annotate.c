@@ -35,7 +35,7 @@ run (TachoInput *input, char **operands, GStrv source_dirs, gboolean json, GErro
   annotation.chosen = chosen = tacho_lookup_function (tree, operands[0], error);
   if (chosen == NULL)
     return FALSE;
-  if (!layout.is_terminal)
+  if (!layout.has_width)
     layout.width = TACHO_UNLIMITED;
   if (json)
     tacho_write_annotation_json (&annotation, out);

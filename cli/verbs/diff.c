@@ -104,7 +104,7 @@ write_result (const TachoDiff *diff, const Options *options, const TachoFormat *
 {
   TachoLayout layout = tacho_layout_for_fd (tacho_output_get_fd (out));
 
-  if (options->wide || (!layout.is_terminal && limit != 0))
+  if (options->wide || (!layout.has_width && limit != 0))
     layout.width = TACHO_UNLIMITED;
   if (options->json)
     tacho_write_diff_json (diff, limit, out);

@@ -122,7 +122,10 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
 
   if (view->timeline->n_intervals == 0)
     {
-      g_string_append (out, "Nothing was recorded in that time.\n");
+      g_string_append (out, tacho_filter_get_spec (view->profile->filter)->range.first_ns >
+                                    tacho_wall_ns ()
+                                ? "That time has not come yet.\n"
+                                : "Nothing was recorded in that time.\n");
       return;
     }
   tacho_append_line (out, layout, TACHO_BOLD, "CPU use of %s", title);
@@ -254,7 +257,7 @@ show (TachoInput *input, View view, gint64 interval_ns, gboolean json, GError **
     return FALSE;
   view.profile = profile;
   view.timeline = timeline;
-  if (!layout.is_terminal)
+  if (!layout.has_width)
     layout.width = TACHO_UNLIMITED;
   if (json)
     append_json (tacho_output_get_buffer (out), &view);

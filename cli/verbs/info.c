@@ -32,7 +32,7 @@ tacho_verb_info (const TachoGlobals *globals, int argc, char **argv)
     return tacho_cli_fail (error);
   profile = tacho_profile_new_full (tacho_input_get_merge (input), tacho_input_get_filter (input),
                                     0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, G_MAXSIZE);
-  if (!layout.is_terminal)
+  if (!layout.has_width)
     layout.width = TACHO_UNLIMITED;
   if (json)
     tacho_append_info_json (tacho_output_get_buffer (out), profile);

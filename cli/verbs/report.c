@@ -73,11 +73,11 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   else if (options->tree)
     report.paths = tree;
 
-  /* A long listing in a pipe is meant for grep or a pager. */
-  if (options->wide || (!layout.is_terminal && report.limit != 0))
+  /* A long listing in a pipe is meant for grep or a pager, unless a width was asked for. */
+  if (options->wide || (!layout.has_width && report.limit != 0))
     layout.width = TACHO_UNLIMITED;
-  else if (!layout.is_terminal && report.paths != NULL)
-    layout.width = MAX (layout.width, PIPED_TREE_WIDTH);
+  else if (!layout.has_width && report.paths != NULL)
+    layout.width = PIPED_TREE_WIDTH;
   if (options->json)
     tacho_write_report_json (&report, out);
   else

@@ -36,6 +36,7 @@ tacho_layout_for_fd (int fd)
       layout.width = size.ws_col;
       layout.height = size.ws_row;
     }
+  layout.has_width = layout.is_terminal || size_from_environment ("COLUMNS", 0) > 0;
   layout.width = MAX (layout.width, 40);
   layout.color = layout.is_terminal && (no_color == NULL || *no_color == '\0') &&
                  g_strcmp0 (g_getenv ("TERM"), "dumb") != 0;

@@ -12,6 +12,7 @@ typedef struct
   int height;
   gboolean color;
   gboolean is_terminal;
+  gboolean has_width; /* from the terminal or $COLUMNS, rather than by default */
 } TachoLayout;
 
 typedef enum

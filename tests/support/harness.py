@@ -89,6 +89,12 @@ def info(capture):
     return json.loads(tacho("info", capture, "--json").stdout)
 
 
+def warnings_of(*arguments, **options):
+    """The texts of the warnings that `report` gives, by key."""
+    report = json.loads(tacho("report", "--json", *arguments, **options).stdout)
+    return {warning["key"]: warning["text"] for warning in report["warnings"]}
+
+
 def events(capture, *filters):
     lines = tacho("dump", capture, "--json", *filters).stdout.splitlines()
     return [json.loads(line) for line in lines]
