@@ -184,12 +184,25 @@ parse (char *text, gint64 now_ns, GTimeZone *zone, gint64 *time_ns)
     return shift (0, 1, "0", time_ns);
   if (*text == '@')
     return shift (0, 1, text + 1, time_ns);
+
+  /* Grafana writes "now-5m". */
+  if (g_ascii_strncasecmp (text, "now", strlen ("now")) == 0)
+    {
+      text = g_strchug (text + strlen ("now"));
+      if (*text != '-' && *text != '+')
+        return FALSE;
+    }
   if (*text == '-' || *text == '+')
     return shift (now_ns, *text == '-' ? -1 : 1, text + 1, time_ns);
   if (cut_suffix (text, " ago"))
     return shift (now_ns, -1, text, time_ns);
   if (cut_suffix (text, " left"))
     return shift (now_ns, 1, text, time_ns);
+
+  /* Docker and kubectl take "5m". Without a unit, a number could as well be an hour or a year. */
+  if (*text != '\0' && g_ascii_isalpha (text[strlen (text) - 1]) &&
+      shift (now_ns, -1, text, time_ns))
+    return TRUE;
   return parse_calendar (text, now_ns, zone, time_ns);
 }
 

@@ -24,6 +24,7 @@ typedef enum
   KIND_NUMBER,
   KIND_PERCENT,
   KIND_SIZE,
+  KIND_ROOM,
   KIND_DURATION,
 } Kind;
 
@@ -47,7 +48,7 @@ static const Key keys[] = {
   { "History", "MaxSize", KIND_SIZE, AT (max_size), 64 * KIB, G_MAXINT64 },
   { "History", "MaxAge", KIND_DURATION, AT (max_age_ns), TACHO_NS_PER_SECOND, 36500 * DAY_NS },
   { "History", "MaxUserShare", KIND_PERCENT, AT (max_user_percent), 1, 100 },
-  { "History", "KeepFree", KIND_SIZE, AT (keep_free), 0, G_MAXINT64 },
+  { "History", "KeepFree", KIND_ROOM, AT (keep_free), 0, 100 },
   { "Limits", "RecordingsPerUser", KIND_NUMBER, AT (recordings_per_user), 1, 32 },
   { "Limits", "MaxFrequency", KIND_NUMBER, AT (max_frequency), 1, 100000 },
   { "Limits", "MaxDuration", KIND_DURATION, AT (max_duration_ns), TACHO_NS_PER_SECOND,
@@ -63,7 +64,7 @@ static const TachoSettings defaults = {
   .max_size = 1024 * MIB,
   .max_age_ns = 14 * DAY_NS,
   .max_user_percent = 75,
-  .keep_free = TACHO_KEEP_FREE_AUTO,
+  .keep_free = { TACHO_KEEP_FREE_AUTO, 0 },
   .recordings_per_user = 4,
   .max_frequency = 10000,
   .max_duration_ns = DAY_NS,
@@ -120,7 +121,8 @@ parse_percent (const Key *key, const char *text, guint *value, GError **error)
   char *rest;
   guint64 number = g_ascii_strtoull (text, &rest, 10);
 
-  if (number < key->least || number > key->most || !g_str_equal (rest + (*rest == ' '), "%"))
+  if (rest == text || number < key->least || number > key->most ||
+      !g_str_equal (rest + (*rest == ' '), "%"))
     return tacho_fail (error, TACHO_ERROR_USAGE, "'%s' is not a whole percentage from %u%% to %u%%",
                        text, (guint) key->least, (guint) key->most);
   *value = (guint) number;
@@ -128,10 +130,24 @@ parse_percent (const Key *key, const char *text, guint *value, GError **error)
 }
 
 static gboolean
+parse_room (const Key *key, const char *text, TachoRoom *room, GError **error)
+{
+  *room = (TachoRoom){ same_word (text, "auto") ? TACHO_KEEP_FREE_AUTO : 0, 0 };
+  if (g_str_has_suffix (text, "%"))
+    return parse_percent (key, text, &room->percent, error);
+  return same_word (text, "auto") || tacho_parse_size (text, &room->bytes, error);
+}
+
+static gboolean
 parse_value (const Key *key, const char *text, gpointer field, GError **error)
 {
   guint64 number;
 
+  if ((key->kind == KIND_SIZE || key->kind == KIND_DURATION) && same_word (text, "infinity"))
+    {
+      *(guint64 *) field = key->most;
+      return TRUE;
+    }
   switch (key->kind)
     {
     case KIND_SWITCH:
@@ -146,17 +162,14 @@ parse_value (const Key *key, const char *text, gpointer field, GError **error)
       return TRUE;
     case KIND_PERCENT:
       return parse_percent (key, text, field, error);
+    case KIND_ROOM:
+      return parse_room (key, text, field, error);
     case KIND_SIZE:
-      if (key->offset == AT (keep_free) && same_word (text, "auto"))
-        {
-          *(guint64 *) field = TACHO_KEEP_FREE_AUTO;
-          return TRUE;
-        }
       return tacho_parse_size (text, field, error) &&
              check_range (key, *(guint64 *) field, text, error);
     case KIND_DURATION:
       /* Read as seconds, "MaxAge=14" would wipe the history. */
-      if (text[0] != '\0' && g_ascii_isdigit (text[strlen (text) - 1]))
+      if (g_ascii_isdigit (text[strlen (text) - 1]))
         return tacho_fail (error, TACHO_ERROR_USAGE, "'%s' needs a unit, as in 30s, 10min or 14d",
                            text);
       return tacho_parse_duration (text, field, error) &&
@@ -188,9 +201,27 @@ unquote (char *text)
   return text + 1;
 }
 
+/* As in systemd's files, an empty value brings the default back. */
+static gboolean
+set_value (TachoSettings *self, const TachoSettings *unset, const Key *key, const char *text,
+           GError **error)
+{
+  static const gsize sizes[] = {
+    [KIND_SWITCH] = sizeof (gboolean), [KIND_NUMBER] = sizeof (guint),
+    [KIND_PERCENT] = sizeof (guint),   [KIND_SIZE] = sizeof (guint64),
+    [KIND_ROOM] = sizeof (TachoRoom),  [KIND_DURATION] = sizeof (gint64),
+  };
+  gpointer field = G_STRUCT_MEMBER_P (self, key->offset);
+
+  if (*text != '\0' || key->kind == KIND_PATH)
+    return parse_value (key, text, field, error);
+  memcpy (field, (const char *) unset + key->offset, sizes[key->kind]);
+  return TRUE;
+}
+
 /* Names are unique, so a section's heading only helps the reader. */
 static gboolean
-parse_line (TachoSettings *self, char *line, GError **error)
+parse_line (TachoSettings *self, const TachoSettings *unset, char *line, GError **error)
 {
   char *equals = strchr (line, '=');
 
@@ -204,8 +235,7 @@ parse_line (TachoSettings *self, char *line, GError **error)
   for (const Key *key = keys; key < keys + G_N_ELEMENTS (keys); key++)
     if (same_word (line, key->name))
       {
-        if (parse_value (key, unquote (g_strchug (equals + 1)),
-                         G_STRUCT_MEMBER_P (self, key->offset), error))
+        if (set_value (self, unset, key, unquote (g_strchug (equals + 1)), error))
           return TRUE;
         g_prefix_error (error, "%s: ", key->name);
         return FALSE;
@@ -221,6 +251,7 @@ parse_file (TachoSettings *self, const char *path, gboolean optional, GError **e
   tacho_autofd int fd = open (path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   g_autofree char *text = g_malloc0 (MAX_FILE_SIZE + 1);
   g_auto (GStrv) lines = NULL;
+  const TachoSettings unset = *self;
   gssize size;
 
   if (fd < 0 && errno == ENOENT && optional)
@@ -237,7 +268,7 @@ parse_file (TachoSettings *self, const char *path, gboolean optional, GError **e
       "\r\n?|\n", text + (g_str_has_prefix (text, BYTE_ORDER_MARK) ? strlen (BYTE_ORDER_MARK) : 0),
       G_REGEX_RAW, 0);
   for (guint i = 0; lines[i] != NULL; i++)
-    if (!parse_line (self, strip_comment (lines[i]), error))
+    if (!parse_line (self, &unset, strip_comment (lines[i]), error))
       {
         g_prefix_error (error, "%s:%u: ", path, i + 1);
         return FALSE;
@@ -301,6 +332,14 @@ tacho_settings_unref (TachoSettings *self)
 }
 
 static char *
+format_room (const TachoRoom *room)
+{
+  if (room->percent > 0)
+    return g_strdup_printf ("%u%%", room->percent);
+  return room->bytes == TACHO_KEEP_FREE_AUTO ? g_strdup ("auto") : tacho_format_size (room->bytes);
+}
+
+static char *
 format_value (const Key *key, gconstpointer field)
 {
   switch (key->kind)
@@ -313,9 +352,11 @@ format_value (const Key *key, gconstpointer field)
       return g_strdup_printf ("%u", *(const guint *) field);
     case KIND_PERCENT:
       return g_strdup_printf ("%u%%", *(const guint *) field);
+    case KIND_ROOM:
+      return format_room (field);
     case KIND_SIZE:
-      if (*(const guint64 *) field == TACHO_KEEP_FREE_AUTO)
-        return g_strdup ("auto");
+      if (*(const guint64 *) field == key->most)
+        return g_strdup ("infinity");
       return tacho_format_size (*(const guint64 *) field);
     case KIND_DURATION:
       return tacho_format_duration (*(const gint64 *) field);

@@ -6,6 +6,13 @@
 
 #define TACHO_KEEP_FREE_AUTO G_MAXUINT64
 
+/* A size, or a part of the disk. */
+typedef struct
+{
+  guint64 bytes; /* or TACHO_KEEP_FREE_AUTO */
+  guint percent; /* counts instead, unless it is 0 */
+} TachoRoom;
+
 typedef struct
 {
   gboolean history;
@@ -14,7 +21,7 @@ typedef struct
   guint history_frequency;
   guint64 max_size;
   gint64 max_age_ns;
-  guint64 keep_free;
+  TachoRoom keep_free;
   guint max_user_percent;
 
   guint recordings_per_user;

@@ -233,7 +233,7 @@ def frozen_thread(pid, name):
     [tid] = [int(path.parent.name) for path in names if path.read_text().strip() == name]
     if ptrace(seize, tid, 0, 0) != 0:
         pytest.skip("ptrace is not allowed")
-    # Anywhere but asleep in poll, it could hold a lock that the other threads need, such as malloc's.
+    # Anywhere but asleep in poll, it could hold a lock that other threads need, such as malloc's.
     while True:
         ptrace(interrupt, tid, 0, 0)
         os.waitpid(tid, any_child)
@@ -288,6 +288,22 @@ def check_config(folder, text, status=0):
     return result.stderr if status else result.stdout
 
 
+def test_settings_take_the_values_of_systemd(site, busy, tmp_path):
+    defaults = check_config(tmp_path, b"")
+    emptied = b"".join(
+        line.split(b"=")[0] + b"=\n" for line in defaults.encode().split(b"\n") if b"=" in line
+    )
+    assert check_config(tmp_path, b"KeepFree=1G\nMaxAge=1h\nFrequency=7\n" + emptied) == defaults
+    text = "KeepFree=1%\nMaxAge=infinity\nMaxSize=infinity\nMaxDuration=infinity\n"
+    shown = check_config(tmp_path, text.encode())
+    assert {"KeepFree=1%", "MaxAge=36500 d", "MaxSize=infinity"} < set(shown.splitlines())
+    assert check_config(tmp_path, shown.encode()) == shown
+
+    burn(site.start(FAST + text), busy, "first.service")
+    assert_reached_by(site.history_stacks(), "main", "serve", "handle")
+    assert "of no limit" in site.tacho("status").stdout
+
+
 def test_settings_are_read_as_people_write_them(tmp_path):
     defaults = check_config(tmp_path, b"")
     shipped = (ROOT / "data" / "tachod.conf").read_bytes()
@@ -302,6 +318,8 @@ def test_settings_are_read_as_people_write_them(tmp_path):
         (b"MaxSize=1K", "less than 64"),
         (b"MaxUserShare=0.5", "not a whole percentage"),
         (b"MaxUserShare=101%", "from 1% to 100%"),
+        (b"KeepFree=101%", "from 0% to 100%"),
+        (b"KeepFree=%", "not a whole percentage"),
         (b"Frequency=0", "from 1 to 1000"),
         (b"MaxSzie=1G", "no setting 'MaxSzie'"),
         (b"Directory=history", "absolute"),

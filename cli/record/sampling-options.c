@@ -20,6 +20,8 @@ struct TachoSamplingOptions
   char *sampler;
   char *stack_limit;
   char *unwind;
+  char *call_graph;
+  gboolean stacks;
   gboolean no_inline;
   gboolean signatures;
   gboolean user_only;
@@ -53,6 +55,10 @@ tacho_sampling_options_new (GOptionContext *context)
       "Most stack to copy for a sample (default 1M; perf: 64K)", "SIZE" },
     { "unwind", 0, 0, G_OPTION_ARG_STRING, &self->unwind, "How to walk stacks (default auto)",
       "auto|fp|libunwind" },
+    { "stacks", 'g', 0, G_OPTION_ARG_NONE, &self->stacks,
+      "As in perf; changes nothing, since stacks are always recorded", NULL },
+    { "call-graph", 0, 0, G_OPTION_ARG_STRING, &self->call_graph,
+      "The same; it is --unwind that chooses the method", "dwarf|fp|lbr" },
     { "no-inline", 0, 0, G_OPTION_ARG_NONE, &self->no_inline,
       "Skip inlined frames and source lines", NULL },
     { "signatures", 0, 0, G_OPTION_ARG_NONE, &self->signatures,
@@ -79,6 +85,7 @@ tacho_sampling_options_free (TachoSamplingOptions *self)
   g_free (self->sampler);
   g_free (self->stack_limit);
   g_free (self->unwind);
+  g_free (self->call_graph);
   g_array_unref (self->pids);
   g_free (self->cgroup_dir);
   g_free (self->description);
@@ -171,6 +178,17 @@ choose (const char *option, const char *text, const char *const choices[3], GErr
   return -1;
 }
 
+/* Every method of perf's asks for whole stacks, and the default gives more of those than any. What
+ * follows a comma, such as the size of the copy, works around limits that tacho does not have. */
+static gboolean
+check_call_graph (const char *text, GError **error)
+{
+  static const char *const methods[] = { "dwarf", "fp", "lbr" };
+  g_autofree char *method = text != NULL ? g_strndup (text, strcspn (text, ",")) : NULL;
+
+  return choose ("--call-graph", method, methods, error) >= 0;
+}
+
 static gboolean
 resolve_numbers (const TachoSamplingOptions *self, TachoSamplerOptions *sampler, GError **error)
 {
@@ -202,7 +220,8 @@ tacho_sampling_options_resolve (TachoSamplingOptions *self, TachoRecordingOption
   int sampler = choose ("--sampler", self->sampler, tacho_sampler_names, error);
   int mode = sampler >= 0 ? choose ("--unwind", self->unwind, tacho_unwind_names, error) : -1;
 
-  if (mode < 0 || !resolve_numbers (self, &options->sampler, error) ||
+  if (mode < 0 || !check_call_graph (self->call_graph, error) ||
+      !resolve_numbers (self, &options->sampler, error) ||
       !resolve_target (self, &options->sampler.target, error))
     return FALSE;
   options->description = self->description;

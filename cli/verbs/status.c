@@ -48,7 +48,9 @@ static void
 append_history (GString *out, const TachoLayout *layout, GVariant *status)
 {
   g_autofree char *used = tacho_format_size (get_number (status, "disk-bytes"));
-  g_autofree char *allowed = tacho_format_size (get_number (status, "max-bytes"));
+  guint64 max_bytes = get_number (status, "max-bytes");
+  g_autofree char *allowed =
+      max_bytes < G_MAXINT64 ? tacho_format_size (max_bytes) : g_strdup ("no limit");
   g_autofree char *age = tacho_format_duration (get_ns (status, "max-age-usec"));
   g_autofree char *oldest = tacho_format_timestamp (get_ns (status, "oldest-usec"));
   const char *problem = get_text (status, "problem", NULL);

@@ -67,10 +67,12 @@ static guint64
 find_budget (TachoRetention *self, const TachoSettings *settings, TachoDisk disk, guint64 used)
 {
   guint64 tenth = disk.total_bytes / 10;
-  guint64 keep_free = settings->keep_free != TACHO_KEEP_FREE_AUTO
-                          ? settings->keep_free
-                          : MIN (tenth, AUTO_KEEP_FREE_BYTES);
+  guint64 keep_free = settings->keep_free.bytes;
 
+  if (settings->keep_free.percent > 0)
+    keep_free = disk.total_bytes / 100 * settings->keep_free.percent;
+  else if (keep_free == TACHO_KEEP_FREE_AUTO)
+    keep_free = MIN (tenth, AUTO_KEEP_FREE_BYTES);
   if (disk.total_bytes == 0 || disk.free_bytes >= keep_free)
     self->ceiling_bytes = 0;
   else if (self->ceiling_bytes == 0)

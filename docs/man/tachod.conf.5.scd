@@ -11,10 +11,13 @@ _/etc/tacho/tachod.conf_
 # DESCRIPTION
 
 Each line is _KEY_=_VALUE_, a section heading or empty. *#* and *;* start a
-comment. A key that is left out has its default, and the file may be absent.
+comment. A key that is left out or has an empty value has its default, and the
+file may be absent.
 
 Sizes take the suffixes K, M and G, in powers of 1024. Durations need a unit, as
-in _30s_, _10min_, _24h_ or _14d_.
+in _30s_, _10min_, _24h_ or _14d_. A limit of size or time may be _infinity_,
+which for *MaxAge* is 100 years, and for *MaxDuration* and *KeepFinished* 49
+days.
 
 *systemctl reload sysprof* applies a change. If a line is wrong it is named, and
 the old settings stay; *tachod* does not start with a wrong line.
@@ -50,8 +53,8 @@ the old settings stay; *tachod* does not start with a wrong line.
 	sets no limit.
 
 *KeepFree*=auto
-	With less free space on its disk, the history stops growing. _auto_ is a
-	tenth of the disk, up to 2G.
+	With less free space on its disk, the history stops growing. It is a size,
+	or a part of the disk such as _10%_. _auto_ is a tenth of the disk, up to 2G.
 
 # [LIMITS]
 

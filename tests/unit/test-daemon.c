@@ -41,7 +41,7 @@ test_retention (void)
 {
   TachoSettings settings = { .max_size = 160 * MIB,
                              .max_age_ns = 100 * HOUR_NS,
-                             .keep_free = TACHO_KEEP_FREE_AUTO };
+                             .keep_free = { TACHO_KEEP_FREE_AUTO, 0 } };
   TachoRetention retention = { 0 };
 
   g_assert_cmpuint (count_doomed (&retention, &settings, 14, 5000), ==, 0);
@@ -51,6 +51,12 @@ test_retention (void)
   g_assert_cmpuint (count_doomed (&retention, &settings, 8, 0), ==, 0);
   g_assert_cmpuint (count_doomed (&retention, &settings, 10, 999), ==, 2);
   g_assert_cmpuint (count_doomed (&retention, &settings, 10, 1000), ==, 0);
+
+  /* The disk has 10,000 MiB. */
+  settings.keep_free = (TachoRoom){ .percent = 30 };
+  g_assert_cmpuint (count_doomed (&retention, &settings, 8, 2999), ==, 0);
+  g_assert_cmpuint (count_doomed (&retention, &settings, 10, 2999), ==, 2);
+  g_assert_cmpuint (count_doomed (&retention, &settings, 10, 3000), ==, 0);
 
   settings.max_age_ns = 3 * HOUR_NS;
   g_assert_cmpuint (count_doomed (&retention, &settings, 10, 5000), ==, 6);
