@@ -11,6 +11,7 @@
 typedef struct
 {
   guint64 file_offset; /* of the payload; not stored */
+  guint32 part;        /* which of several captures that were joined; not stored */
   guint16 type;
   guint16 flags;
   guint32 stored_size;

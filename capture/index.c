@@ -47,6 +47,7 @@ find_chunks (TachoIndex *self, int fd, GError **error)
 {
   guint64 offset = 0;
   guint64 resume_offset = 0;
+  guint32 part = 0;
 
   while (offset < self->size)
     {
@@ -59,6 +60,7 @@ find_chunks (TachoIndex *self, int fd, GError **error)
         {
           if (tacho_file_header_decode (bytes, &self->version, &cause))
             {
+              part += offset > 0;
               resume_offset = offset += TACHO_FILE_HEADER_SIZE;
               continue;
             }
@@ -71,6 +73,7 @@ find_chunks (TachoIndex *self, int fd, GError **error)
             break;
           count_damage (self, offset);
         }
+      chunk.part = part;
       g_array_append_val (self->chunks, chunk);
       resume_offset = chunk.file_offset;
       offset = chunk.file_offset + chunk.stored_size;

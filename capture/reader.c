@@ -84,7 +84,7 @@ describe_damage (TachoReader *self)
   g_free (self->damage_note->text);
   self->damage_note->text = g_strdup_printf (
       "%s is damaged in %u %s, first seen at byte %" G_GUINT64_FORMAT
-      "; the samples and names stored there are missing",
+      ", and the samples and names stored there are missing; if it is a copy, copy it again",
       self->name, count, count == 1 ? "place" : "places", self->index.damage_offset);
 }
 
@@ -137,6 +137,39 @@ find_spans (TachoReader *self)
       add_span (self->spans, chunk_at (self, i)->span);
 }
 
+static int
+compare_contents (gconstpointer a, gconstpointer b)
+{
+  const TachoChunk *x = a, *y = b;
+  const gint64 first[] = { x->epoch, x->checksum, x->span.first_ns, x->span.last_ns };
+  const gint64 second[] = { y->epoch, y->checksum, y->span.first_ns, y->span.last_ns };
+
+  return memcmp (first, second, sizeof first);
+}
+
+/* A capture that was joined to itself, or to an earlier copy of itself, has its samples twice. */
+static void
+drop_repeats (TachoReader *self)
+{
+  guint count = self->index.chunks->len;
+  g_autoptr (GTree) seen = g_tree_new (compare_contents);
+
+  if (count == 0 || chunk_at (self, count - 1)->part == 0)
+    return;
+  for (guint i = 0; i < count; i++)
+    {
+      TachoChunk *chunk = chunk_at (self, i);
+      const TachoChunk *earlier;
+
+      if (chunk->type != TACHO_CHUNK_EVENTS)
+        continue;
+      if ((earlier = g_tree_lookup (seen, chunk)) == NULL)
+        g_tree_insert (seen, chunk, chunk);
+      else if (earlier->part != chunk->part)
+        chunk->type = CHUNK_DROPPED;
+    }
+}
+
 /* Damage is found now, since callers ask for the spans before they read. */
 static void
 survey (TachoReader *self)
@@ -154,12 +187,14 @@ survey (TachoReader *self)
       mark_damaged (self, chunk);
       chunk->type = CHUNK_DROPPED;
     }
+  drop_repeats (self);
   find_spans (self);
   tacho_payload_clear (&self->payload);
   if (!tacho_reader_is_complete (self))
     {
       g_autofree char *text = g_strdup_printf (
-          "%s was cut short, or is still being written; it is read up to its last whole chunk",
+          "%s was cut short, or is still being written, and is read up to its last whole chunk; "
+          "let its recording end, or copy it again; after a kill or a full disk, record again",
           self->name);
 
       add_note (self, "cut", text);
@@ -268,20 +303,26 @@ tacho_reader_omit_addresses (TachoReader *self)
   self->omits_addresses = TRUE;
 }
 
+static gboolean
+share_epoch (const TachoChunk *a, const TachoChunk *b)
+{
+  return a->epoch == b->epoch && a->part == b->part;
+}
+
 /* Reads all definitions of the epoch that chunk @i is in: a name may come after its samples. */
 static void
 load_epoch (TachoReader *self, guint i)
 {
-  guint32 epoch = chunk_at (self, i)->epoch;
+  const TachoChunk *chunk = chunk_at (self, i);
 
   if (self->decoder != NULL && i >= self->epoch_first && i < self->epoch_end)
     return;
   g_clear_pointer (&self->decoder, tacho_decoder_free);
   self->decoder = tacho_decoder_new (self->dict, self->omits_addresses);
-  while (i > 0 && chunk_at (self, i - 1)->epoch == epoch)
+  while (i > 0 && share_epoch (chunk_at (self, i - 1), chunk))
     i--;
-  for (self->epoch_first = i; i < self->index.chunks->len && chunk_at (self, i)->epoch == epoch;
-       i++)
+  for (self->epoch_first = i;
+       i < self->index.chunks->len && share_epoch (chunk_at (self, i), chunk); i++)
     if (chunk_at (self, i)->type == TACHO_CHUNK_DEFINITIONS &&
         !(tacho_payload_load (&self->payload, self->fd, chunk_at (self, i)) &&
           tacho_decoder_add (self->decoder, &self->payload)))

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "import/folded.h"
+#include "import/other-formats.h"
 #include "import/perf-header.h"
 #include "import/perf-import.h"
 #include "import/unwrap.h"
@@ -163,6 +164,25 @@ input_open (Input *self, const char *path, const TachoImportOptions *options, GE
   return TRUE;
 }
 
+/* Folded stacks have no mark of their own, so another format is sought only once they fail. */
+static gboolean
+convert_text (TachoImportJob *job, int fd, GError **error)
+{
+  TachoCursor start = tacho_stream_peek (job->stream, SNIFF_SIZE);
+  gsize size = MIN (tacho_cursor_left (&start), SNIFF_SIZE);
+  g_autofree guint8 *copy = g_memdup2 (start.at, size);
+  g_autoptr (GError) cause = NULL;
+  const TachoOtherFormat *other;
+
+  if (tacho_folded_convert (job, fd, &cause))
+    return TRUE;
+  if ((other = tacho_other_format_guess (tacho_cursor (copy, size))) != NULL)
+    return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s is %s, which tacho does not read; %s",
+                       job->name, other->name, other->remedy);
+  g_propagate_error (error, g_steal_pointer (&cause));
+  return FALSE;
+}
+
 static gboolean
 input_convert (Input *self, int fd, GError **error)
 {
@@ -170,7 +190,7 @@ input_convert (Input *self, int fd, GError **error)
 
   if (self->format == FORMAT_PERF_FILE && !make_seekable (&self->job, error))
     return FALSE;
-  done = self->format == FORMAT_TEXT ? tacho_folded_convert (&self->job, fd, error)
+  done = self->format == FORMAT_TEXT ? convert_text (&self->job, fd, error)
                                      : tacho_perf_convert (&self->job, fd, error);
   return !is_past_limit (&self->job, error) && done;
 }

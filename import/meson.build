@@ -4,6 +4,7 @@ import_sources = files(
   'folded.c',
   'import.c',
   'job.c',
+  'other-formats.c',
   'perf-deferred.c',
   'perf-describe.c',
   'perf-events.c',
