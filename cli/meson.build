@@ -15,6 +15,7 @@ cli_sources = files(
   'input/unit-choice.c',
   'record/child.c',
   'record/output.c',
+  'record/own-processes.c',
   'record/recorder.c',
   'record/run.c',
   'record/sampling-options.c',

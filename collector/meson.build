@@ -1,4 +1,5 @@
 collector_sources = files(
+  'earlier-children.c',
   'flight-recorder.c',
   'labels.c',
   'outbox.c',

@@ -5,9 +5,11 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/units.h"
+#include "collector/earlier-children.h"
 #include "collector/recording-meta.h"
 #include "collector/survivors.h"
 #include "collector/system/this-kernel.h"
+#include "collector/workers/worker-process.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -39,6 +41,7 @@ struct TachoRecording
   TachoPipeline *pipeline;
   TachoSampler *sampler;
   TachoSurvivors *survivors;
+  TachoEarlierChildren *earlier_children;
   int fd;
   gint64 wall_offset_ns;
   gint64 flushed_ns;
@@ -108,6 +111,9 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
   g_cond_init (&self->changed);
   copy_options (self, options);
   self->survivors = tacho_survivors_new (&self->options.sampler.target);
+  self->earlier_children = tacho_earlier_children_new (
+      &self->options.sampler.target,
+      options->pipeline.one_owner ? options->pipeline.owner : TACHO_NO_UID);
   self->fd = -1;
   self->wake_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
   self->done_fd = eventfd (0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -137,6 +143,7 @@ tacho_recording_free (TachoRecording *self)
   g_clear_pointer (&self->sampler, tacho_sampler_free);
   g_clear_pointer (&self->pipeline, tacho_pipeline_free);
   tacho_survivors_free (self->survivors);
+  tacho_earlier_children_free (self->earlier_children);
   tacho_close (&self->fd);
   tacho_close (&self->wake_fd);
   tacho_close (&self->done_fd);
@@ -171,6 +178,7 @@ flush (TachoRecording *self, GError **error)
   if (writer != NULL)
     {
       tacho_describe_problems (writer, tacho_sampler_get_info (self->sampler));
+      tacho_earlier_children_describe (self->earlier_children, writer);
       if (!tacho_writer_flush (writer, &cause))
         set_write_error (self, cause);
     }
@@ -408,7 +416,8 @@ tacho_recording_start (TachoRecording *self, int fd, GError **error)
   gint64 start_ns = tacho_monotonic_ns ();
 
   self->wall_offset_ns = tacho_wall_offset_ns ();
-  if (!begin_capture (self, fd, error) || !tacho_sampler_start (self->sampler, error))
+  if (!tacho_worker_process_check_program (error) || !begin_capture (self, fd, error) ||
+      !tacho_sampler_start (self->sampler, error))
     return FALSE;
   tacho_writer_mark (tacho_pipeline_get_writer (self->pipeline), start_ns);
   for (guint i = 0; i < target->n_pids; i++)

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "collector/pipeline.h"
+#include "collector/workers/worker-process.h"
 #include "import/perf-deferred.h"
 #include "import/perf-describe.h"
 #include "import/perf-files.h"
@@ -250,7 +251,7 @@ run_pipeline (Import *self, TachoPerfSource *source, int fd, GError **error)
   g_autoptr (TachoPipeline) pipeline = tacho_pipeline_new (&options);
 
   self->pipeline = pipeline;
-  if (!tacho_pipeline_begin (pipeline, fd, error))
+  if (!tacho_worker_process_check_program (error) || !tacho_pipeline_begin (pipeline, fd, error))
     return FALSE;
   tacho_writer_set_clock (tacho_pipeline_get_writer (pipeline), self->header->wall_offset_ns);
   if (!feed_all (self, source, error))
@@ -271,7 +272,8 @@ convert (const TachoImportJob *job, int fd, GError **error)
   g_autoptr (TachoPerfSource) source = NULL;
   g_autoptr (TachoPerfKernel) kernel = tacho_perf_kernel_new (&places, job->folder_fd);
   Import self = { job, &header, &places, kernel,
-                  .files = { &places, job->options->debug_dirs, find_written_ns (job) } };
+                  .files = { &places, job->options->debug_dirs,
+                             .written_ns = find_written_ns (job) } };
   gboolean done;
 
   if (!tacho_perf_places_init (&places, &header, job->options->symfs, error) ||

@@ -10,6 +10,7 @@
 struct TachoClient
 {
   GDBusConnection *connection;
+  gboolean asks_no_password;
   char *daemon; /* its unique name, so that a restarted daemon is not taken for the same */
 };
 
@@ -73,7 +74,7 @@ tacho_client_call (TachoClient *self, const char *path, const char *interface, c
 
       if (reply != NULL)
         return reply;
-      if (flags != G_DBUS_CALL_FLAGS_NONE || !needs_password (cause))
+      if (flags != G_DBUS_CALL_FLAGS_NONE || self->asks_no_password || !needs_password (cause))
         {
           translate_error (cause, error);
           return NULL;
@@ -149,6 +150,12 @@ tacho_client_free (TachoClient *self)
   g_clear_object (&self->connection);
   g_free (self->daemon);
   g_free (self);
+}
+
+void
+tacho_client_ask_no_password (TachoClient *self)
+{
+  self->asks_no_password = TRUE;
 }
 
 GVariant *

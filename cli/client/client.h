@@ -16,6 +16,9 @@ TachoClient *tacho_client_new (gboolean session_bus, GError **error);
 TachoClient *tacho_client_new_starting (gboolean session_bus, GError **error);
 void tacho_client_free (TachoClient *self);
 
+/* From now on a call that needs a password fails. */
+void tacho_client_ask_no_password (TachoClient *self);
+
 /* The a{sv} of GetStatus, as docs/reference/dbus.md lists it. */
 GVariant *tacho_client_get_status (TachoClient *self, GError **error);
 

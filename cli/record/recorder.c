@@ -4,11 +4,15 @@
 #include "base/error.h"
 #include "capture/notes.h"
 #include "cli/client/client.h"
+#include "cli/record/own-processes.h"
 #include "collector/flight-recorder.h"
 #include "collector/system/this-kernel.h"
 
 #include <linux/capability.h>
 #include <unistd.h>
+
+/* A process can end between being listed and being sampled, and then the list is made anew. */
+#define MAX_LISTINGS 5
 
 /* Either `recording` or `remote` is set. */
 struct TachoRecorder
@@ -17,6 +21,7 @@ struct TachoRecorder
   TachoFlightRecorder *window;
   TachoClient *client;
   TachoRemote *remote;
+  gboolean is_narrowed;
 };
 
 static gboolean
@@ -46,10 +51,9 @@ start_remote (TachoRecorder *self, const TachoRecordingOptions *options, gint64 
   return self->remote != NULL;
 }
 
-TachoRecorder *
-tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
-                      const TachoRecordingOptions *options, gint64 window_ns, int fd,
-                      GError **error)
+static TachoRecorder *
+start (const TachoGlobals *globals, gboolean use_daemon, gboolean may_ask,
+       const TachoRecordingOptions *options, gint64 window_ns, int fd, GError **error)
 {
   g_autoptr (TachoRecorder) self = g_new0 (TachoRecorder, 1);
   g_autoptr (GError) refusal = NULL;
@@ -73,7 +77,51 @@ tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
         g_propagate_error (error, g_steal_pointer (&refusal));
       return NULL;
     }
+  if (!may_ask)
+    tacho_client_ask_no_password (self->client);
   return start_remote (self, options, window_ns, fd, error) ? g_steal_pointer (&self) : NULL;
+}
+
+/* Of gint32: what can stand in for @target, or NULL. */
+static GArray *
+list_stand_ins (const TachoTarget *target, TachoRecorderFlags flags)
+{
+  if (geteuid () == 0)
+    return NULL;
+  if (target->kind == TACHO_TARGET_CGROUP)
+    return tacho_own_processes_list_cgroup (target->cgroup_dir);
+  return flags & TACHO_RECORDER_ANY_TARGET ? tacho_own_processes_list () : NULL;
+}
+
+TachoRecorder *
+tacho_recorder_start (const TachoGlobals *globals, TachoRecorderFlags flags,
+                      const TachoRecordingOptions *options, gint64 window_ns, int fd,
+                      GError **error)
+{
+  gboolean use_daemon = (flags & TACHO_RECORDER_USE_DAEMON) != 0;
+  g_autoptr (GArray) pids = list_stand_ins (&options->sampler.target, flags);
+  g_autoptr (GError) cause = NULL;
+  TachoRecordingOptions narrowed = *options;
+  TachoRecorder *self = start (globals, use_daemon, pids == NULL, options, window_ns, fd, &cause);
+  gboolean goes_on = g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_PERMISSION);
+
+  if (options->sampler.target.kind == TACHO_TARGET_ALL)
+    narrowed.description = TACHO_OWN_PROCESSES;
+  for (guint i = 0; goes_on && pids != NULL && i < MAX_LISTINGS; i++)
+    {
+      g_clear_error (&cause);
+      narrowed.sampler.target =
+          (TachoTarget){ TACHO_TARGET_PIDS, (void *) pids->data, pids->len, NULL };
+      self = start (globals, use_daemon, TRUE, &narrowed, window_ns, fd, &cause);
+      if (self != NULL)
+        self->is_narrowed = TRUE;
+      goes_on = g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_NOT_FOUND);
+      g_array_unref (pids);
+      pids = goes_on ? list_stand_ins (&options->sampler.target, flags) : NULL;
+    }
+  if (self == NULL)
+    g_propagate_error (error, g_steal_pointer (&cause));
+  return self;
 }
 
 void
@@ -90,6 +138,12 @@ gboolean
 tacho_recorder_is_remote (const TachoRecorder *self)
 {
   return self->remote != NULL;
+}
+
+gboolean
+tacho_recorder_is_narrowed (const TachoRecorder *self)
+{
+  return self->is_narrowed;
 }
 
 void

@@ -6,18 +6,31 @@
 #include "cli/cli.h"
 #include "collector/recording.h"
 
+#define TACHO_OWN_PROCESSES "your own processes"
+
 typedef struct TachoRecorder TachoRecorder;
 
-/* Goes through the daemon if @use_daemon, if the kernel refuses this user, or if the daemon is
+typedef enum
+{
+  TACHO_RECORDER_USE_DAEMON = 1 << 0,
+  TACHO_RECORDER_ANY_TARGET = 1 << 1, /* the whole machine is only the default */
+} TachoRecorderFlags;
+
+/* A user who may not sample a cgroup gets its processes if they are all hers, and in place of the
+ * default target she gets all of hers.
+ * Goes through the daemon if told to, if the kernel refuses this user, or if the daemon is
  * running and can sample more than this user.
  * With a @window_ns of 0, the capture goes to @fd as it grows. Otherwise only that much of the
  * newest time is kept, for tacho_recorder_save, and @fd is -1. */
-TachoRecorder *tacho_recorder_start (const TachoGlobals *globals, gboolean use_daemon,
+TachoRecorder *tacho_recorder_start (const TachoGlobals *globals, TachoRecorderFlags flags,
                                      const TachoRecordingOptions *options, gint64 window_ns, int fd,
                                      GError **error);
 void tacho_recorder_free (TachoRecorder *self);
 
 gboolean tacho_recorder_is_remote (const TachoRecorder *self);
+
+/* Whether it samples the user's processes in place of the target. */
+gboolean tacho_recorder_is_narrowed (const TachoRecorder *self);
 
 /* These four are as in collector/recording.h. */
 void tacho_recorder_stop (TachoRecorder *self);

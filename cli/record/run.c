@@ -101,8 +101,9 @@ start (Run *self, const TachoGlobals *globals, GError **error)
   if ((self->output = tacho_record_output_open (path, plan->window_ns != 0, error)) == NULL ||
       !catch_signals (self, error))
     return FALSE;
-  self->recorder = tacho_recorder_start (globals, plan->use_daemon, &options, plan->window_ns,
-                                         tacho_record_output_get_fd (self->output), &cause);
+  self->recorder =
+      tacho_recorder_start (globals, plan->use_daemon ? TACHO_RECORDER_USE_DAEMON : 0, &options,
+                            plan->window_ns, tacho_record_output_get_fd (self->output), &cause);
   self->start_ns = tacho_monotonic_ns ();
 
   /* A reader that has had enough is no failure for other verbs, but here nothing has run yet. */
@@ -111,6 +112,10 @@ start (Run *self, const TachoGlobals *globals, GError **error)
                        g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_USAGE) ? TACHO_ERROR_USAGE
                                                                                : TACHO_ERROR_FAILED,
                        "%s", cause->message);
+  if (tacho_recorder_is_narrowed (self->recorder) && !plan->quiet)
+    tacho_cli_say ("recording the processes that are in %s now, and their new children; with sudo, "
+                   "a recording also goes on across a restart",
+                   options.description);
   if (self->child != NULL && !tacho_child_release (self->child, error))
     return FALSE;
   tacho_record_output_begin (self->output);

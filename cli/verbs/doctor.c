@@ -10,6 +10,7 @@
 #include "collector/sampling/perf-event.h"
 #include "collector/system/cgroup.h"
 #include "collector/system/this-kernel.h"
+#include "collector/workers/worker-process.h"
 #include "report/output/json.h"
 #include "report/output/output.h"
 #include "report/output/terminal-text.h"
@@ -22,6 +23,11 @@
 #define MAX_CHECKS 12
 #define TITLE_WIDTH 26
 #define PROBE_FREQUENCY 99
+
+#define NEEDS_POLKIT                                                                               \
+  "the daemon asks for an administrator's password, unless a polkit rule allows it"
+#define KERNEL_BY_DAEMON                                                                           \
+  "through the daemon, as time of your last user frame; the kernel's frames need sudo"
 
 typedef struct
 {
@@ -99,6 +105,8 @@ check_own_programs (Doctor *self)
   };
 
   self->sampler = tacho_sampler_new (&options, &self->refusal);
+  if (self->sampler != NULL && !tacho_worker_process_check_program (&self->refusal))
+    g_clear_pointer (&self->sampler, tacho_sampler_free);
   if (self->sampler != NULL)
     add (self, "own-programs", "Your own programs", TRUE, NULL,
          "tacho record -- COMMAND, or -p PID");
@@ -130,15 +138,44 @@ check_reach (Doctor *self, const TachoSamplerInfo *info)
   else
     add (self, "cgroups", "Units and cgroups", wide, self->elevate, "%s",
          wide ? "tacho record --unit NAME, or --cgroup PATH"
-              : "these need the same rights as the whole machine");
+              : "only those whose processes are all yours; others need the rights of the whole "
+                "machine");
   if (info->has_kernel)
     add (self, "kernel", "Time in the kernel", TRUE, NULL, "joined to the user stack");
   else if (self->no_daemon == NULL)
-    add (self, "kernel", "Time in the kernel", TRUE, NULL,
-         "through the daemon, as time of your last user frame; the kernel's frames need sudo");
+    add (self, "kernel", "Time in the kernel", TRUE, NULL, KERNEL_BY_DAEMON);
   else
     add (self, "kernel", "Time in the kernel", FALSE, self->elevate,
          "kernel.perf_event_paranoid is %d, and this needs 1 or less", self->paranoid);
+}
+
+/* With no sampler to ask, the rows tell what the daemon or more rights would give. */
+static void
+check_refused (Doctor *self)
+{
+  static const struct
+  {
+    const char *key;
+    const char *title;
+    gboolean is_for_all; /* the daemon gives it to every user */
+    const char *by_daemon;
+  } rows[] = {
+    { "other-users", "Other users' programs", FALSE, NEEDS_POLKIT },
+    { "whole-machine", "The whole machine", FALSE, NEEDS_POLKIT },
+    { "cgroups", "Units and cgroups", FALSE,
+      "only those whose processes are all yours; for others " NEEDS_POLKIT },
+    { "kernel", "Time in the kernel", TRUE, KERNEL_BY_DAEMON },
+    { "kernel-names", "Kernel function names", FALSE, "the daemon leaves out the kernel's frames" },
+    { "bpf", "Stacks of any depth", TRUE, "through the daemon, where the kernel allows it BPF" },
+  };
+  gboolean has_daemon = self->no_daemon == NULL;
+
+  for (gsize i = 0; i < G_N_ELEMENTS (rows); i++)
+    add (self, rows[i].key, rows[i].title, has_daemon && rows[i].is_for_all,
+         !has_daemon && rows[i].is_for_all && geteuid () != 0
+             ? "run with sudo, or start sysprof.service"
+             : self->elevate,
+         "%s", has_daemon ? rows[i].by_daemon : "the kernel refuses you every event");
 }
 
 static void
@@ -223,6 +260,8 @@ examine (Doctor *self, const TachoGlobals *globals)
       check_sampler (self, tacho_sampler_get_info (self->sampler));
       check_events (self);
     }
+  else if (self->refusal->code == TACHO_ERROR_PERMISSION)
+    check_refused (self);
   check_daemon (self);
 }
 
@@ -316,7 +355,7 @@ tacho_verb_doctor (const TachoGlobals *globals, int argc, char **argv)
     }
 
   examine (&doctor, globals);
-  if (!layout.is_terminal)
+  if (!layout.has_width)
     layout.width = TACHO_UNLIMITED;
   if (json)
     append_json (tacho_output_get_buffer (out), &doctor);

@@ -259,6 +259,9 @@ run (const TachoGlobals *globals, TachoSamplingOptions *target, const Options *o
   TachoRecordingOptions recording = { 0 };
   g_auto (TachoFilterSpec) spec = TACHO_FILTER_SPEC_INIT;
   Top top = { .spec = &spec };
+  TachoRecorderFlags flags =
+      (tacho_sampling_options_wants_daemon (target) ? TACHO_RECORDER_USE_DAEMON : 0) |
+      (tacho_sampling_options_has_target (target) ? 0 : TACHO_RECORDER_ANY_TARGET);
 
   if (operands[0] != NULL)
     return tacho_fail (
@@ -272,9 +275,16 @@ run (const TachoGlobals *globals, TachoSamplingOptions *target, const Options *o
   recording.pipeline.samples_only = TRUE;
   /* An interval more, so that a table that is late still starts where the last one ended. */
   top.recorder = recorder =
-      tacho_recorder_start (globals, tacho_sampling_options_wants_daemon (target), &recording,
-                            top.window_ns + top.interval_ns, -1, error);
-  return recorder != NULL && show (&top, options, recording.description, error);
+      tacho_recorder_start (globals, flags, &recording, top.window_ns + top.interval_ns, -1, error);
+  if (recorder == NULL)
+    return FALSE;
+  if (tacho_recorder_is_narrowed (recorder) && (flags & TACHO_RECORDER_ANY_TARGET))
+    {
+      tacho_cli_say ("showing your own processes and their new children; for the whole machine, "
+                     "run with sudo or give -a");
+      recording.description = TACHO_OWN_PROCESSES;
+    }
+  return show (&top, options, recording.description, error);
 }
 
 int
@@ -299,7 +309,8 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "",
-      "Shows the hottest functions now, by default of the whole machine.\n\n"
+      "Shows the hottest functions now, by default of the whole machine, or of your own\n"
+      "processes if you may not see more.\n\n"
       "  f p u t l  List functions, processes, units, threads or libraries\n"
       "  Enter      Open a row: a function's callers and callees, or a group's functions\n"
       "  Esc        Go back\n"

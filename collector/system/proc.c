@@ -16,6 +16,11 @@
 #include <unistd.h>
 
 #define MAX_FILE_SIZE (64 * 1024 * 1024)
+
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
+#define PARENT_FIELD 4
+#define FIRST_CPU_FIELD 14
+#define LAST_CPU_FIELD 17
 #define START_TIME_FIELD 22
 
 /* Stops once it has @enough bytes. @status may be NULL. */
@@ -186,19 +191,49 @@ tacho_proc_dup_cgroup (gint32 tid)
   return line != NULL ? g_strndup (line + 4, strcspn (line + 4, "\n")) : NULL;
 }
 
-gint64
-tacho_proc_get_start_ns (gint32 pid)
+gboolean
+tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
 {
   g_autoptr (GString) text = read_file (pid, "stat", NULL);
   const char *at = text != NULL ? strrchr (text->str, ')') : NULL;
+  gint64 tick_ns = TACHO_NS_PER_SECOND / sysconf (_SC_CLK_TCK);
+
+  *stat = (TachoProcStat){ 0 };
+  for (guint field = 3; at != NULL && field <= START_TIME_FIELD; field++)
+    {
+      gint64 value = (at = strchr (at + 1, ' ')) != NULL ? g_ascii_strtoll (at, NULL, 10) : 0;
+
+      if (field == PARENT_FIELD)
+        stat->parent_pid = (gint32) value;
+      else if (field >= FIRST_CPU_FIELD && field <= LAST_CPU_FIELD)
+        stat->cpu_ns += value * tick_ns;
+      else if (field == START_TIME_FIELD)
+        stat->start_ns = value * tick_ns;
+    }
+  return at != NULL;
+}
+
+GArray *
+tacho_proc_list_pids (void)
+{
+  g_autoptr (GDir) dir = g_dir_open ("/proc", 0, NULL);
+  GArray *pids = g_array_new (FALSE, FALSE, sizeof (gint32));
+
+  for (const char *name; dir != NULL && (name = g_dir_read_name (dir)) != NULL;)
+    if (g_ascii_isdigit (*name))
+      g_array_append_vals (pids, &(gint32){ (gint32) g_ascii_strtoll (name, NULL, 10) }, 1);
+  return pids;
+}
+
+gint64
+tacho_proc_get_start_ns (gint32 pid)
+{
+  TachoProcStat stat;
   struct timespec uptime;
 
-  for (guint field = 2; at != NULL && field < START_TIME_FIELD; field++)
-    at = strchr (at + 1, ' ');
-  if (at == NULL || clock_gettime (CLOCK_BOOTTIME, &uptime) < 0)
+  if (!tacho_proc_read_stat (pid, &stat) || clock_gettime (CLOCK_BOOTTIME, &uptime) < 0)
     return 0;
-  return tacho_wall_ns () - uptime.tv_sec * TACHO_NS_PER_SECOND - uptime.tv_nsec +
-         g_ascii_strtoll (at, NULL, 10) * (TACHO_NS_PER_SECOND / sysconf (_SC_CLK_TCK));
+  return tacho_wall_ns () - uptime.tv_sec * TACHO_NS_PER_SECOND - uptime.tv_nsec + stat.start_ns;
 }
 
 guint64

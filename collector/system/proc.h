@@ -38,6 +38,18 @@ char *tacho_proc_dup_program (gint32 pid);
 /* Its cgroup v2 path, or NULL. */
 char *tacho_proc_dup_cgroup (gint32 tid);
 
+typedef struct
+{
+  gint32 parent_pid;
+  gint64 start_ns; /* since the boot */
+  gint64 cpu_ns;   /* its own, and that of the children it has waited for */
+} TachoProcStat;
+
+gboolean tacho_proc_read_stat (gint32 pid, TachoProcStat *stat);
+
+/* Of gint32: every process. */
+GArray *tacho_proc_list_pids (void);
+
 /* In wall time, or 0. */
 gint64 tacho_proc_get_start_ns (gint32 pid);
 

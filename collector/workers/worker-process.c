@@ -31,6 +31,18 @@ find_program (void)
   return g_build_filename (TACHO_LIBEXECDIR, PROGRAM, NULL);
 }
 
+gboolean
+tacho_worker_process_check_program (GError **error)
+{
+  g_autofree char *program = find_program ();
+
+  return access (program, X_OK) == 0 ||
+         tacho_fail (error, TACHO_ERROR_FAILED,
+                     "cannot run %s, which unwinds and names the stacks: %s; install tacho again, "
+                     "or put " PROGRAM " beside this program",
+                     program, g_strerror (errno));
+}
+
 static GStrv
 make_arguments (const TachoWorkerOptions *options)
 {

@@ -17,6 +17,9 @@ typedef struct
   guint blocked_ticks;
 } TachoWatchdog;
 
+/* Workers start on demand, so this tells beforehand whether their program is there. */
+gboolean tacho_worker_process_check_program (GError **error);
+
 /* @fds become the worker's descriptors from TACHO_WORKER_FD_SOCKET on. Returns 0 on failure. */
 GPid tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *fds, GError **error);
 

@@ -88,8 +88,9 @@ and *FILTERS* options.
 
 ## top
 
-Shows the hottest functions now, by default of the whole machine. Takes the
-*SAMPLING* options.
+Shows the hottest functions now, by default of the whole machine, or of your own
+processes if you may not see more without a password. Takes the *SAMPLING*
+options.
 
 The keys *f*, *p*, *u*, *t* and *l* list functions, processes, units, threads or
 libraries. *Enter* opens a row and *Esc* goes back. */* searches, *o* changes
@@ -277,7 +278,8 @@ exit status is 1 if you can record nothing.
 
 *--unit* _NAME_
 	Sample a systemd unit, by its name or an alias. A user's unit is
-	_user@UID/NAME_, and a container's is _CONTAINER/NAME_.
+	_user@UID/NAME_, and a container's is _CONTAINER/NAME_. An ordinary user may
+	name a unit or a cgroup whose processes are all hers.
 
 *--cgroup* _PATH_
 	Sample a cgroup and those below it.
@@ -301,6 +303,10 @@ exit status is 1 if you can record nothing.
 
 *--unwind* _auto_|_fp_|_libunwind_
 	How to walk stacks. _auto_ decides frame by frame.
+
+*-g*, *--stacks*, *--call-graph* _dwarf_|_fp_|_lbr_
+	Accepted for those who come from *perf*(1). They change nothing, since stacks
+	are always recorded.
 
 *--no-inline*
 	Skip inlined frames and source lines.
@@ -329,8 +335,8 @@ exit status is 1 if you can record nothing.
 
 *--since* _TIME_, *--until* _TIME_
 	Only this range. Times are spelt as for *journalctl*(1): _-5min_,
-	_"1 hour ago"_, _03:10_, _yesterday_, _"2026-03-01 14:00"_. _start+2s_ counts
-	from the start of a capture.
+	_"1 hour ago"_, _03:10_, _yesterday_, _"2026-03-01 14:00"_. _now-5m_ and _5m_
+	also mean five minutes ago. _start+2s_ counts from the start of a capture.
 
 *--pid* _PID_,..., *--tid* _TID_,...
 	Only these processes or threads.
@@ -355,6 +361,9 @@ exit status is 1 if you can record nothing.
 	Leave out inlined frames.
 
 # ENVIRONMENT
+
+*COLUMNS*, *LINES*
+	The size that output must fit when it does not go to a terminal.
 
 *DEBUGINFOD_URLS*
 	Servers to ask for debug files that this machine lacks. *tacho symbolize*

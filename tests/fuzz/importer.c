@@ -10,6 +10,7 @@
 TachoWorker *__wrap_tacho_worker_new (const TachoWorkerOptions *options,
                                       const TachoWorkerCallbacks *callbacks, gpointer data,
                                       GError **error);
+gboolean __wrap_tacho_worker_process_check_program (GError **error);
 TachoKernelNames *__wrap_tacho_kernel_names_new (void);
 int __wrap_tacho_perf_open_local (const char *path);
 int __wrap_tacho_open_scratch (GError **error);
@@ -20,6 +21,12 @@ __wrap_tacho_worker_new (const TachoWorkerOptions *options, const TachoWorkerCal
 {
   tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "no worker while fuzzing");
   return NULL;
+}
+
+gboolean
+__wrap_tacho_worker_process_check_program (GError **error)
+{
+  return TRUE;
 }
 
 TachoKernelNames *

@@ -13,6 +13,7 @@ fuzz_importer = declare_dependency(
     '-Wl,--wrap=tacho_open_scratch',
     '-Wl,--wrap=tacho_perf_open_local',
     '-Wl,--wrap=tacho_worker_new',
+    '-Wl,--wrap=tacho_worker_process_check_program',
   ],
 )
 fuzz_jit = declare_dependency(sources: 'jit.c', dependencies: worker_dep)

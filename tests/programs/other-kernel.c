@@ -1,7 +1,8 @@
 /* Preloaded, this makes the kernel look like another.
  *   KERNEL_RELEASE, KERNEL_VERSION   what uname says
  *   UNKNOWN_CPU                      has counters for cycles on all CPUs but this one, as a
- *                                    processor with two kinds of core does while it is offline */
+ *                                    processor with two kinds of core does while it is offline
+ *   REFUSES_EVENTS                   gives a user no event, as Debian's does by default */
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -26,7 +27,7 @@ uname (struct utsname *name)
 }
 
 long
-syscall (long number, ...)
+syscall (long number, ...) /* NOLINT(readability-inconsistent-declaration-parameter-name) */
 {
   long (*real) (long, ...) = dlsym (RTLD_NEXT, "syscall");
   const char *unknown = getenv ("UNKNOWN_CPU");
@@ -39,6 +40,11 @@ syscall (long number, ...)
     words[i] = va_arg (args, long);
   va_end (args);
   attr = (void *) words[0];
+  if (number == SYS_perf_event_open && getenv ("REFUSES_EVENTS") != NULL)
+    {
+      errno = EACCES;
+      return -1;
+    }
   if (number == SYS_perf_event_open && unknown != NULL && attr->type == PERF_TYPE_HARDWARE)
     {
       if ((int) words[2] == strtol (unknown, NULL, 10))

@@ -5,6 +5,7 @@ from collections import Counter
 from harness import BUILD, run
 
 BUILD_ID = "0123456789abcdef0123456789abcdef01234567"
+START_SECONDS = 1_700_000_000
 SERVER = (100, 100, "server", "server", "/system.slice/web.service")
 WORKER = (100, 101, "server", "worker", "/system.slice/web.service")
 BACKUP = (200, 200, "backup", "backup", "/system.slice/backup.service")
