@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define NAMED_BY(missing, remedy) .note = missing ": " remedy, .naming = remedy
+#define UNWOUND_BY(program, flag)                                                                  \
+  .unwinding = "start " program " with " flag, .unwinding_switch = flag
 #define NEVER_SHOWN(functions, profiler)                                                           \
   .note = functions " are not shown, only the C functions that run them; " profiler " has them",   \
   .interprets = TRUE
@@ -19,7 +21,7 @@ static const TachoRuntime java = {
   NAMED_BY ("Java methods have no names",
             "start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
             "-XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap'"),
-  .unwinding = "start java with -XX:+PreserveFramePointer",
+  UNWOUND_BY ("java", "-XX:+PreserveFramePointer"),
 };
 static const TachoRuntime python = {
   .note_key = "jit-python",
@@ -35,7 +37,8 @@ static const TachoRuntime dotnet = {
 static const TachoRuntime erlang = {
   .note_key = "jit-erlang",
   NAMED_BY ("Erlang and Elixir functions have no names", "start the VM with +JPperf true"),
-  .unwinding = "start the Erlang VM with +JPperf true",
+  UNWOUND_BY ("the Erlang VM", "+JPperf true"),
+  .has_one_switch = TRUE,
 };
 static const TachoRuntime julia = {
   .note_key = "jit-julia",
@@ -49,7 +52,10 @@ static const TachoRuntime numba = {
 };
 static const TachoRuntime ruby = {
   .note_key = "jit-ruby",
-  NEVER_SHOWN ("Ruby methods", "rbspy"),
+  NEVER_SHOWN ("interpreted Ruby methods", "rbspy"),
+  .jit_naming = "start ruby 3.3 or later with --yjit-perf",
+  UNWOUND_BY ("ruby 3.3 or later", "--yjit-perf"),
+  .has_one_switch = TRUE,
 };
 static const TachoRuntime perl = {
   .note_key = "jit-perl",
@@ -57,7 +63,8 @@ static const TachoRuntime perl = {
 };
 static const TachoRuntime php = {
   .note_key = "jit-php",
-  NEVER_SHOWN ("PHP functions", "Xdebug's profiler"),
+  NEVER_SHOWN ("interpreted PHP functions", "Xdebug's profiler"),
+  .jit_naming = "start php with -d opcache.jit_debug=16, which writes a perf map",
 };
 static const TachoRuntime luajit = {
   .note_key = "jit-luajit",

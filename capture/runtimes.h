@@ -11,8 +11,11 @@ typedef struct
   gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
 
   /* Each is NULL if the runtime has no such switch. */
-  const char *naming;    /* how to get its functions named */
-  const char *unwinding; /* how to get stacks that go on through its generated code */
+  const char *naming;           /* how to get its functions named */
+  const char *jit_naming;       /* how to get only those named that an interpreter's JIT compiled */
+  const char *unwinding;        /* how to get stacks that go on through its generated code */
+  const char *unwinding_switch; /* as a command line has it */
+  gboolean has_one_switch;      /* so names show that the one for unwinding is on too */
 } TachoRuntime;
 
 /* The runtime that a file of this path, or a process of this name, belongs to. Or NULL. */

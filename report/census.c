@@ -103,7 +103,8 @@ tacho_census_find_generator (const TachoCensus *self, guint64 n_samples, gboolea
       g_hash_table_insert (sums, (gpointer) runtime, GSIZE_TO_POINTER (sum));
 
       /* Half will do, since a few of those samples may be another program's. */
-      if (runtime == NULL || runtime->interprets || sum <= n_samples / 2)
+      if (runtime == NULL || sum <= n_samples / 2 ||
+          (runtime->interprets && runtime->jit_naming == NULL && !are_truncated))
         continue;
       if (found != NULL && found != runtime)
         return NULL;

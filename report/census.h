@@ -18,7 +18,8 @@ void tacho_census_add (TachoCensus *self, const TachoEvent *event);
 gboolean tacho_census_has_runtime (const TachoCensus *self, const TachoRuntime *runtime);
 
 /* The runtime to which @n_samples in generated code must belong: the only one with that many
- * samples, or with that many truncated ones if they @are_truncated. NULL if that is in doubt. */
+ * samples, or with that many truncated ones if they @are_truncated. NULL if that is in doubt.
+ * An interpreter that is not known to have a JIT counts only by its truncated samples. */
 const TachoRuntime *tacho_census_find_generator (const TachoCensus *self, guint64 n_samples,
                                                  gboolean are_truncated);
 

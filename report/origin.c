@@ -51,6 +51,7 @@ tacho_origin_of (const TachoReader *reader)
     .follows_frame_pointers = says (reader, "unwind", "fp"),
     .is_of_command = says (reader, "target_kind", "command"),
     .is_of_pids = says (reader, "target_kind", "pids"),
+    .target = tacho_reader_get_meta (reader, "target"),
     .distribution = tacho_reader_get_meta (reader, "distribution"),
   };
 }
@@ -62,5 +63,5 @@ tacho_origin_equal (const TachoOrigin *a, const TachoOrigin *b)
          a->stack_limit == b->stack_limit &&
          a->follows_frame_pointers == b->follows_frame_pointers &&
          a->is_of_command == b->is_of_command && a->is_of_pids == b->is_of_pids &&
-         g_strcmp0 (a->distribution, b->distribution) == 0;
+         g_strcmp0 (a->target, b->target) == 0 && g_strcmp0 (a->distribution, b->distribution) == 0;
 }

@@ -31,6 +31,7 @@ typedef struct
   gboolean follows_frame_pointers;
   gboolean is_of_command;
   gboolean is_of_pids;
+  const char *target;       /* such as the command line, or NULL */
   const char *distribution; /* the ID of its machine's os-release, or NULL */
 } TachoOrigin;
 

@@ -54,10 +54,12 @@ tacho_quality_list_ends (const TachoProfile *profile)
   for (gsize i = 0; i < profile->n_rows; i++)
     {
       const TachoRow *row = &profile->rows[i];
+      TachoId location = outermost[row->stack];
+      TachoBlame *blame = find_blame (profile, blames, &numbers, location, row->end);
 
-      tacho_amount_add (
-          &find_blame (profile, blames, &numbers, outermost[row->stack], row->end)->amount,
-          row->amount);
+      tacho_amount_add (&blame->amount, row->amount);
+      blame->has_names |=
+          tacho_dict_location (profile->dict, location)->unknown == TACHO_UNKNOWN_NONE;
     }
   g_array_sort (blames, compare_blames);
   return blames;

@@ -13,6 +13,7 @@ typedef struct
   guint64 frames;     /* unknown frames at any depth, over all samples */
   gboolean has_build_id;
   gboolean is_generated;
+  gboolean has_names; /* whether any of those samples ends in a frame with a name */
 } TachoBlame;
 
 /* Of TachoBlame, most samples first: why each walk ended, and in which file. */

@@ -99,6 +99,13 @@ copy_more (const TachoOrigin *origin)
                           limit);
 }
 
+static gboolean
+is_switched_on (const Case *flaw, const TachoRuntime *runtime)
+{
+  return (runtime->has_one_switch && flaw->blame->has_names) ||
+         (flaw->origin.target != NULL && strstr (flaw->origin.target, runtime->unwinding_switch));
+}
+
 /* The walk did not find the next frame, although the stack was there. */
 static const char *
 find_next_frame (const Case *flaw)
@@ -109,7 +116,7 @@ find_next_frame (const Case *flaw)
 
   /* A runtime's switch gives frame pointers, which serve every way of recording. */
   if (flaw->blame->is_generated && runtime != NULL && runtime->unwinding != NULL)
-    return runtime->unwinding;
+    return is_switched_on (flaw, runtime) ? NULL : runtime->unwinding;
   if (origin->source == TACHO_SOURCE_PERF_DATA && origin->stack_limit == 0)
     return "'perf record -g' needs frame pointers: use '--call-graph dwarf', or 'tacho record'";
   if (origin->follows_frame_pointers)
@@ -118,9 +125,12 @@ find_next_frame (const Case *flaw)
     return "use 'tacho record', which reads the code while it runs";
   if (flaw->reason != TACHO_END_NO_RULE && flaw->reason != TACHO_END_NO_CODE)
     return NULL;
+  if (flaw->blame->is_generated && runtime != NULL)
+    return NULL;
   if (flaw->blame->is_generated)
     return "have the runtime that generated it keep frame pointers, if it has a switch for that";
-  return "build it with -fasynchronous-unwind-tables or frame pointers";
+  return "build it with -fasynchronous-unwind-tables or frame pointers, or if it is assembly, give "
+         "it .cfi directives";
 }
 
 static const char *
@@ -215,9 +225,9 @@ advise_on_unknown (const Case *flaw)
     case TACHO_UNKNOWN_NO_JIT_NAME:
       runtime =
           tacho_census_find_generator (flaw->profile->census, flaw->blame->amount.count, FALSE);
-      return g_strdup (runtime != NULL
-                           ? runtime->naming
-                           : "start the runtime with its perf map or jitdump switched on");
+      if (runtime == NULL)
+        return g_strdup ("start the runtime with its perf map or jitdump switched on");
+      return g_strdup (runtime->naming != NULL ? runtime->naming : runtime->jit_naming);
     case TACHO_UNKNOWN_FILE_MISSING:
       return g_strdup (find_file (&flaw->origin));
     case TACHO_UNKNOWN_FILE_CHANGED:

@@ -116,6 +116,8 @@ blame_runtime (const TachoProfile *profile, const Culprits *culprits, GPtrArray 
   const TachoRuntime *runtime =
       tacho_census_find_generator (profile->census, culprits->amount.count, FALSE);
 
+  if (runtime != NULL && runtime->jit_naming != NULL)
+    return FALSE;
   if (runtime != NULL && runtime->naming == NULL)
     tacho_notes_add_once (notes, runtime->note_key, "%s", runtime->note);
   for (guint i = 0; i < notes->len; i++)

@@ -20,7 +20,7 @@ from harness import (
     run,
     share,
     stacks,
-    tacho,
+    warnings_of,
 )
 
 JAVA_FLAGS = [
@@ -165,19 +165,8 @@ def test_python(tmp_path, python312):
     assert share(hot, lambda stack: not real_frames(stack)[-1].endswith("_[j]")) > 0.98
 
 
-def assert_report_names(flag, capture):
-    result = tacho("report", capture)
-    assert " ".join((result.stdout + result.stderr).split()).count(flag) == 1
-
-
-def test_node_without_its_flag(tmp_path):
-    need("node")
-    assert_report_names("--perf-basic-prof", record(tmp_path, "node", PROGRAMS / "busy.js"))
-
-
-def test_java_without_its_flag(tmp_path, java_classes):
-    assert_report_names("DumpPerfMapAtExit", record(tmp_path, "java", "-cp", java_classes, "Busy"))
-
-
 def test_python_without_its_flag(tmp_path, python312):
-    assert_report_names("-X perf", record(tmp_path, python312, PROGRAMS / "busy.py"))
+    script = PROGRAMS / "busy.py"
+    said = warnings_of(record(tmp_path, python312, script))["jit-python"]
+    switch = re.search(r"with (-X \w+)", said)[1].split()
+    assert "jit-python" not in warnings_of(record_runtime(tmp_path, python312, *switch, script))

@@ -21,6 +21,7 @@ class Sample:
     cpu: int = 0
     cgroup: str = "/"
     host: str = "here"
+    end: int = 0
 
 
 def varints(*numbers: int) -> bytes:
@@ -85,7 +86,7 @@ def write(
             stack = stacks[stack, location]
         names = map(text, (sample.program, sample.program, sample.cgroup, sample.host))
         task = tasks.add(10, varints(2 * sample.pid, 0, 0, *names))
-        details = varints(text(sample.kind), sample.weight, 1, 0)
+        details = varints(text(sample.kind), sample.weight, 1, sample.end)
         values = [
             *map(varints, (0, 2 * (sample.time - previous), task, sample.cpu, stack)),
             details,

@@ -1,0 +1,131 @@
+"""Each runtime gets its own remedy, or is told that its functions are not shown."""
+
+import importlib.util
+import os
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from harness import PROGRAMS, events, is_whole, need, record, run, share, stacks, warnings_of
+
+C_FLAGS = re.compile("-fasynchronous|-fno-omit")
+
+
+def attempt(folder, *command, **variables):
+    """The warnings and the stacks. Removes the files that runtimes leave in /tmp."""
+    need(command[0])
+    environment = os.environ | variables
+    capture = record(folder, *command, flags=["--no-inline"], cwd=folder, env=environment)
+    for pid in {event["pid"] for event in events(capture) if event["type"] == "exit"}:
+        for name in (f"perf-{pid}.map", f"jit-{pid}.dump"):
+            Path("/tmp", name).unlink(missing_ok=True)
+    found = warnings_of(capture)
+    assert all(str(found).count(flag) <= 1 for flag in ("--perf-basic-prof", "DumpPerfMapAtExit"))
+    assert not C_FLAGS.search(str(found))
+    return found, stacks(capture)
+
+
+@pytest.mark.parametrize(
+    "key, command",
+    [
+        ("jit-ruby", "ruby --disable-gems -e 'def f(n) = n < 2 ? n : f(n - 1) + f(n - 2); f(28)'"),
+        ("jit-perl", "perl -e 'sub f { $_[0] < 2 ? 1 : f($_[0] - 1) + f($_[0] - 2) } f(24)'"),
+        (
+            "jit-php",
+            "php -n -r 'function f($n) { return $n < 2 ? 1 : f($n - 1) + f($n - 2); } f(29);'",
+        ),
+        (
+            "jit-lua",
+            "lua5.4 -e 'function f(n) return n < 2 and 1 or f(n - 1) + f(n - 2) end f(28)'",
+        ),
+        ("jit-luajit", "luajit -e 'local sum = 0 for i = 1, 3e7 do sum = sum + i % 7 end'"),
+    ],
+)
+def test_an_interpreter_whose_functions_are_not_shown(tmp_path, key, command):
+    found, _ = attempt(tmp_path, *shlex.split(command))
+    assert "are not shown" in found[key]
+    assert not re.search("perf map|keep frame", str(found)), "it has no such switch"
+
+
+def test_a_short_script_beside_a_program_is_not_worth_a_word(tmp_path, busy):
+    need("perl")
+    found, _ = attempt(tmp_path, "sh", "-c", f"perl -e 1; {busy} 200")
+    assert "jit-perl" not in found
+
+
+def test_the_jit_of_php(tmp_path):
+    script = tmp_path / "f.php"
+    script.write_text("<?php function f($n) { return $n < 2 ? 1 : f($n - 1) + f($n - 2); } f(33);")
+    settings = "enable_cli=1 jit=tracing jit_buffer_size=16M file_update_protection=0".split()
+    command = ["php", *(f"-dopcache.{setting}" for setting in settings)]
+    found, _ = attempt(tmp_path, *command, script)
+    switch = re.search(r"start php with (-d \S+),", found["unknown-frames"])[1]
+    found, counts = attempt(tmp_path, *command, *switch.split(), script)
+    assert switch not in str(found) and share(counts, lambda stack: "$f$" in stack[-1]) > 0.3
+
+
+def test_the_jit_of_ruby(tmp_path):
+    need("ruby")
+    if run("ruby", "--yjit-perf=fp", "-e", "exit RubyVM::YJIT.enabled?", status=None).returncode:
+        pytest.skip("needs a Ruby 3.3 or later that has YJIT")
+    script = ["--disable-gems", "-e", "def f(n) = n < 2 ? n : f(n - 1) + f(n - 2); f(34)"]
+    found, _ = attempt(tmp_path, "ruby", "--yjit", *script)
+    switch = re.search(r"start ruby .* with (\S+)", found["unknown-frames"])[1]
+    found, counts = attempt(tmp_path, "ruby", switch, *script)
+    assert switch not in str(found)
+    assert share(counts, lambda stack: is_whole(stack) and "f@" in stack[-1]) > 0.3
+
+
+def test_julia(tmp_path):
+    script = "f(n) = foldl((h, i) -> xor(h * 31, i) + h >> 3, 1:n); println(f(2 * 10^8))"
+    home = {"JULIA_DEPOT_PATH": f"{tmp_path}:", "JITDUMPDIR": str(tmp_path)}
+    found, _ = attempt(tmp_path, "julia", "-e", script, **home)
+    name, value = re.search(r"start julia with (\w+)=(\w+)", found["jit-julia"]).groups()
+    found, counts = attempt(tmp_path, "julia", "-e", script, **home, **{name: value})
+    assert "jit-julia" not in found and share(counts, lambda stack: "julia_f" in stack[-1]) > 0.1
+
+
+def test_numba(tmp_path):
+    if importlib.util.find_spec("numba") is None:
+        pytest.skip("numba is not installed")
+    script = """import numba
+@numba.njit
+def f(n):
+    h = 1
+    for i in range(n): h = (h * 31 + i) % 1000003
+    return h
+f(40_000_000)"""
+    found, _ = attempt(tmp_path, sys.executable, "-c", script)
+    assert "numba compiled have no names" in found["jit-numba"]
+    assert not re.search("switched on|keep frame", str(found)), "it has no such switch"
+
+
+def test_erlang(tmp_path):
+    work = "lists:sort([X * 7919 rem 100003 || X <- lists:seq(1, 200000)]), halt()."
+    command = ["erl", "+S", "1", "+sbwt", "none", "-noshell", "-eval", work]
+    found, _ = attempt(tmp_path, *command)
+    switch = re.search(r"start the VM with (\S+ \S+)", found["jit-erlang"])[1]
+    assert switch in found.get("truncated", switch)
+    found, counts = attempt(tmp_path, *command, *switch.split())
+    assert "jit-erlang" not in found and switch not in str(found)
+    assert share(counts, lambda stack: "lists:" in stack[-1]) > 0.02
+
+
+def test_java(tmp_path):
+    need("javac")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Busy.java")
+    found, _ = attempt(tmp_path, "java", "Busy")
+    assert found["truncated"].endswith("start java with -XX:+PreserveFramePointer")
+    switches = re.findall(r"-XX:\+\w+", found["jit-java"])
+    found, counts = attempt(tmp_path, "java", *switches, "Busy")
+    assert "jit-java" not in found and "-XX" not in str(found)
+    assert share(counts, lambda stack: is_whole(stack) and "Busy.crunch" in stack[-1]) > 0.3
+
+
+def test_node(tmp_path):
+    script = ["-e", "let sum = 0; for (let i = 0; i < 3e7; i++) sum = (sum * 31 + i) % 1000003"]
+    found, _ = attempt(tmp_path, "node", *script)
+    switches = re.findall(r"--[\w-]+", found["jit-node"])
+    assert "jit-node" not in attempt(tmp_path, "node", *switches, *script)[0]
