@@ -52,6 +52,13 @@ tacho_map_prefetch (const TachoMap *self, guint64 key)
     __builtin_prefetch (&self->entries[(guint32) tacho_hash (key) & self->mask]);
 }
 
+/* In bytes. */
+static inline gsize
+tacho_map_size (const TachoMap *self)
+{
+  return ((gsize) self->mask + 1) * sizeof (TachoMapEntry);
+}
+
 /* @value must not be 0. */
 void tacho_map_set (TachoMap *self, guint64 key, guint32 value);
 

@@ -8,20 +8,17 @@
 
 #define MAX_KERNEL_FRAMES 1024
 #define MAX_REMEMBERED 65536
-#define N_NEW_CGROUPS 256
+#define N_NEW_CGROUPS 1024
 
 struct TachoLabels
 {
   TachoContext *context;
   TachoKernelNames *kernel_names;
 
-  /* The newest, since a unit that runs for a moment is gone before its samples are seen. */
-  struct
-  {
-    guint64 id;
-    char *path;
-  } new_cgroups[N_NEW_CGROUPS];
-  guint n_new_cgroups;
+  /* Paths by id, since a unit that runs for a moment is gone before its samples are seen. When the
+   * first table is full it takes the place of the second. */
+  GMutex lock;
+  GHashTable *new_cgroups[2];
 
   /* Good for one dictionary. */
   guint32 dict_serial;
@@ -37,6 +34,9 @@ tacho_labels_new (TachoContext *context)
   TachoLabels *self = g_new0 (TachoLabels, 1);
 
   self->context = context;
+  g_mutex_init (&self->lock);
+  for (gsize i = 0; i < G_N_ELEMENTS (self->new_cgroups); i++)
+    self->new_cgroups[i] = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   if (context->options.past == NULL)
     self->kernel_names = tacho_kernel_names_new ();
   return self;
@@ -48,8 +48,9 @@ tacho_labels_free (TachoLabels *self)
   g_clear_pointer (&self->kernel_names, tacho_kernel_names_free);
   tacho_map_clear (&self->kernel_locations);
   tacho_map_clear (&self->cgroups);
-  for (guint i = 0; i < N_NEW_CGROUPS; i++)
-    g_free (self->new_cgroups[i].path);
+  for (gsize i = 0; i < G_N_ELEMENTS (self->new_cgroups); i++)
+    g_hash_table_unref (self->new_cgroups[i]);
+  g_mutex_clear (&self->lock);
   g_free (self);
 }
 
@@ -70,11 +71,39 @@ current_dict (TachoLabels *self)
 void
 tacho_labels_remember_cgroup (TachoLabels *self, guint64 id, const char *path)
 {
-  guint slot = self->n_new_cgroups++ % N_NEW_CGROUPS;
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  GHashTable *oldest = self->new_cgroups[1];
 
-  g_free (self->new_cgroups[slot].path);
-  self->new_cgroups[slot].path = g_strdup (path);
-  self->new_cgroups[slot].id = id;
+  if (g_hash_table_size (self->new_cgroups[0]) == N_NEW_CGROUPS)
+    {
+      g_hash_table_remove_all (oldest);
+      self->new_cgroups[1] = self->new_cgroups[0];
+      self->new_cgroups[0] = oldest;
+    }
+  g_hash_table_insert (self->new_cgroups[0], GSIZE_TO_POINTER (id), g_strdup (path));
+}
+
+static char *
+dup_remembered (TachoLabels *self, guint64 id)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  const char *path = g_hash_table_lookup (self->new_cgroups[0], GSIZE_TO_POINTER (id));
+
+  return g_strdup (
+      path != NULL ? path : g_hash_table_lookup (self->new_cgroups[1], GSIZE_TO_POINTER (id)));
+}
+
+void
+tacho_labels_preview_cgroup (TachoLabels *self, gint32 tid, guint64 id)
+{
+  g_autofree char *path = id != 0 ? dup_remembered (self, id) : NULL;
+  g_autofree char *likely = NULL;
+
+  if (id == 0 || path != NULL)
+    return;
+  likely = tacho_proc_dup_cgroup (tid);
+  if ((path = tacho_cgroup_dup_path (id, likely)) != NULL)
+    tacho_labels_remember_cgroup (self, id, path);
 }
 
 static TachoId
@@ -97,9 +126,8 @@ add_cgroup (TachoLabels *self, const TachoThread *thread, guint64 cgroup_id)
     }
   else if (past->name_cgroup != NULL)
     path = g_strdup (past->name_cgroup (past->data, cgroup_id));
-  for (guint i = 0; path == NULL && i < N_NEW_CGROUPS; i++)
-    if (self->new_cgroups[i].id == cgroup_id)
-      path = g_strdup (self->new_cgroups[i].path);
+  if (path == NULL)
+    path = dup_remembered (self, cgroup_id);
 
   /* Another thread of that cgroup may yet tell. */
   if (path == NULL)

@@ -25,3 +25,7 @@ void tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record);
 
 /* Keeps the path of a cgroup that was just made, for samples that are seen after its removal. */
 void tacho_labels_remember_cgroup (TachoLabels *self, guint64 id, const char *path);
+
+/* The same for the cgroup of a sample that was just taken, from any thread. A recording of a cgroup
+ * is not told of those that systemd makes inside it. */
+void tacho_labels_preview_cgroup (TachoLabels *self, gint32 tid, guint64 id);

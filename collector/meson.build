@@ -22,7 +22,6 @@ collector_sources = files(
   'sampling/cpu-collector.c',
   'sampling/duplicates.c',
   'sampling/event-set.c',
-  'sampling/order.c',
   'sampling/perf-decode.c',
   'sampling/perf-event.c',
   'sampling/record-queue.c',
@@ -66,6 +65,7 @@ if have_bpf
   collector_sources += files(
     'loader/btf-offsets.c',
     'loader/filter-loader.c',
+    'loader/kernel-layout.c',
     'loader/namer-loader.c',
     'loader/object.c',
     'loader/sampler-loader.c',

@@ -597,6 +597,18 @@ tacho_pipeline_get_fd (const TachoPipeline *self)
   return self->context.epoll_fd;
 }
 
+gboolean
+tacho_pipeline_can_wait (const TachoPipeline *self)
+{
+  return !self->context.options.always_on && tacho_pool_can_wait (self->pool);
+}
+
+void
+tacho_pipeline_receive (TachoPipeline *self)
+{
+  tacho_pool_receive (self->pool);
+}
+
 void
 tacho_pipeline_preview (TachoRecord *record, gpointer data)
 {
@@ -606,6 +618,8 @@ tacho_pipeline_preview (TachoRecord *record, gpointer data)
     store_stack (self, &record->sample);
   else
     tacho_lookahead_add (self->lookahead, record);
+  if (record->type == TACHO_RECORD_SAMPLE && self->context.options.always_on)
+    tacho_labels_preview_cgroup (self->labels, record->tid, record->sample.cgroup_id);
   if (record->type == TACHO_RECORD_MMAP)
     tacho_pins_preview (self->context.pins, record);
 }

@@ -38,6 +38,13 @@ void tacho_pipeline_preview (TachoRecord *record, gpointer data);
 /* Readable when tacho_pipeline_advance has replies to take, or a file to pass on. */
 int tacho_pipeline_get_fd (const TachoPipeline *self);
 
+/* Whether that descriptor can be left alone until the next batch. Waking a thread whose caches
+ * have gone cold costs as much as several samples. */
+gboolean tacho_pipeline_can_wait (const TachoPipeline *self);
+
+/* Takes the workers' replies, which frees the room of their stacks, and sends nothing. */
+void tacho_pipeline_receive (TachoPipeline *self);
+
 /* Learns now, while it lives, whose a process is and, @with_maps, what it has mapped. */
 void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps);
 

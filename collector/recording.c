@@ -48,6 +48,7 @@ struct TachoRecording
   guint64 n_unflushed;
   guint64 n_exits;
   gboolean has_rotated;
+  gboolean can_wait; /* for the next batch, to take the workers' replies */
 
   GThread *thread;
   int wake_fd;
@@ -209,6 +210,10 @@ begin_capture (TachoRecording *self, int fd, GError **error)
 static gboolean
 take_batch (TachoRecording *self)
 {
+  gboolean is_owed;
+
+  if (self->can_wait)
+    tacho_pipeline_receive (self->pipeline);
   for (const TachoRecord *record; (record = tacho_sampler_next (self->sampler)) != NULL;)
     {
       tacho_pipeline_feed (self->pipeline, record);
@@ -218,7 +223,13 @@ take_batch (TachoRecording *self)
           record->type == TACHO_RECORD_SAMPLE || record->type == TACHO_RECORD_LOST ||
           record->type == TACHO_RECORD_UNSAMPLED || !self->options.pipeline.samples_only;
     }
-  return tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
+
+  /* What the replies gave rise to goes out with the batch, so that the workers wake only once. */
+  if (self->can_wait && tacho_sampler_awaits_cpus (self->sampler))
+    return TRUE;
+  is_owed = tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
+  self->can_wait = tacho_pipeline_can_wait (self->pipeline);
+  return is_owed;
 }
 
 static void
@@ -297,7 +308,8 @@ static gboolean
 await_work (TachoRecording *self, gint64 wake_ns, Request *request)
 {
   struct pollfd fds[] = { { tacho_sampler_get_fd (self->sampler), POLLIN, 0 },
-                          { tacho_pipeline_get_fd (self->pipeline), POLLIN, 0 },
+                          { self->can_wait ? -1 : tacho_pipeline_get_fd (self->pipeline), POLLIN,
+                            0 },
                           { self->wake_fd, POLLIN, 0 },
                           { self->step_fd, POLLIN, 0 } };
   gint64 timeout_ns = MAX (wake_ns - tacho_monotonic_ns (), 0);

@@ -118,11 +118,14 @@ trim_store (gpointer user, gpointer value, gpointer unused)
 {
   TachoStackStore *store = value;
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&store->lock);
+  const guint8 *last = memrchr (store->is_taken, TRUE, store->n_touched);
+  gsize used_size = last != NULL ? (gsize) (last - store->is_taken) * UNIT_SIZE : 0;
+  gsize kept_size = (used_size / KEPT_SIZE + 1) * KEPT_SIZE;
 
-  if (store->n_taken == 0 && store->n_touched * UNIT_SIZE > KEPT_SIZE)
+  if (store->n_touched * UNIT_SIZE > kept_size)
     {
-      madvise (store->bytes + KEPT_SIZE, store->n_touched * UNIT_SIZE - KEPT_SIZE, MADV_REMOVE);
-      store->n_touched = 0;
+      madvise (store->bytes + kept_size, store->n_touched * UNIT_SIZE - kept_size, MADV_REMOVE);
+      store->n_touched = kept_size / UNIT_SIZE;
     }
   return g_atomic_int_get (&store->references) == 0;
 }
@@ -171,13 +174,16 @@ find_room (const TachoStackStore *store, gsize unit, gsize count)
 }
 
 /* Stacks are added in a row, and the row starts over at the lowest unit that is freed. So a store
- * that keeps up stays within its first pages, which are in the cache. */
+ * that keeps up stays within its first pages, which are in the cache. No store gets more than is
+ * left for the others, so those of stuck workers cannot use up the budget. */
 static gboolean
 take_units (TachoStackStore *store, gsize count, guint32 *offset)
 {
   g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&store->lock);
   gsize unit = find_room (store, store->next, count);
 
+  if ((gssize) (store->n_taken + count) > g_atomic_pointer_get (&store->stores->units_left))
+    return FALSE;
   if (unit + count > store->stores->n_units)
     unit = find_room (store, 0, count);
   if (unit + count > store->stores->n_units)

@@ -11,6 +11,7 @@
 #include "import/perf-source.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
 #define MISC_FILTERED_BY_BPF (1 << 15)
@@ -175,6 +176,24 @@ feed (gpointer data, TachoPerfItem *item)
     tacho_pipeline_feed (self->pipeline, &item->record);
 }
 
+/* After Linux 6.12, a clock's total also counts ticks that were never meant to be samples: those in
+ * the kernel where only user code is sampled, and those that a late timer skipped. */
+static gboolean
+are_totals_inflated (const TachoPerfHeader *header)
+{
+  const GPtrArray *events = header->events.all;
+  gboolean has_clock = FALSE;
+
+  for (guint i = 0; i < events->len; i++)
+    {
+      const struct perf_event_attr *attr = &((const TachoPerfEvent *) events->pdata[i])->attr;
+
+      has_clock |= attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+                                                        attr->config == PERF_COUNT_SW_TASK_CLOCK);
+    }
+  return has_clock && header->kernel != NULL && strverscmp (header->kernel, "6.13") >= 0;
+}
+
 static gboolean
 feed_all (Import *self, TachoPerfSource *source, GError **error)
 {
@@ -200,8 +219,9 @@ feed_all (Import *self, TachoPerfSource *source, GError **error)
   self->findings.stats = tacho_perf_source_get_stats (source);
   self->findings.kernel = tacho_perf_kernel_get_state (self->kernel);
   feed_loss (self, TACHO_LOST_CORRUPT, self->findings.stats.undecodable);
-  feed_loss (self, TACHO_LOST_SAMPLES,
-             self->lost_in_total - MIN (self->lost_on_the_way, self->lost_in_total));
+  if (!are_totals_inflated (self->header))
+    feed_loss (self, TACHO_LOST_SAMPLES,
+               self->lost_in_total - MIN (self->lost_on_the_way, self->lost_in_total));
   return TRUE;
 }
 

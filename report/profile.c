@@ -2,7 +2,9 @@
 #include "report/profile.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/timestamp.h"
 #include "base/units.h"
 #include "report/kind.h"
@@ -10,6 +12,9 @@
 #include <math.h>
 
 #define EVENTS_BETWEEN_CHECKS 256
+
+/* More stacks than fit in this would overflow their 32-bit ids. */
+#define MAX_SIZE (G_GUINT64_CONSTANT (8) << 30)
 
 /* The state of the one pass over the samples. The kind to keep is only known at its end. */
 typedef struct
@@ -262,9 +267,12 @@ is_all_folded (const TachoProfile *self)
 }
 
 TachoProfile *
-tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
-                        TachoProfileFlags flags, gsize max_size)
+tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
+                   TachoProfileFlags flags, GError **error)
 {
+  /* The other half is for what a verb makes of the profile. */
+  const guint64 half_memory = tacho_find_memory_limit () / 2;
+  const gsize max_size = MIN (half_memory, MAX_SIZE);
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autofree guint16 *row_kinds = NULL;
   Pass pass = { .profile = self, .rows = tacho_rows_new () };
@@ -303,6 +311,12 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
   self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
   if (is_too_large)
     {
+      g_autofree char *limit = tacho_format_size (max_size);
+
+      tacho_fail (error, TACHO_ERROR_LIMIT,
+                  "the input's distinct stacks take more than %s of memory, the limit "
+                  "here; " TACHO_READ_LESS,
+                  limit);
       tacho_profile_free (self);
       return NULL;
     }
@@ -312,12 +326,6 @@ tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins
     g_qsort_with_data (self->rows, (int) self->n_rows, sizeof (TachoRow), compare_bins, NULL);
   meet_locations (self);
   return self;
-}
-
-TachoProfile *
-tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins)
-{
-  return tacho_profile_new_full (merge, filter, max_bins, 0, G_MAXSIZE);
 }
 
 void

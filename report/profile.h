@@ -51,12 +51,13 @@ typedef struct
   guint32 n_bins;
 } TachoProfile;
 
+#define TACHO_READ_LESS "read fewer files, or a shorter time with --since and --until"
+
 /* Reads the filter's range of @merge. Both must outlive the profile. Time is cut into at most
- * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. The full form gives NULL as
- * soon as the dictionary and the rows take more than @max_size bytes. */
-TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins);
-TachoProfile *tacho_profile_new_full (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
-                                      TachoProfileFlags flags, gsize max_size);
+ * @max_bins bins of a round length, 1 ms or more; 0 gives one bin. It fails as soon as the
+ * dictionary and the rows take half of the memory that the process may use. */
+TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
+                                 TachoProfileFlags flags, GError **error);
 void tacho_profile_free (TachoProfile *self);
 
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. */

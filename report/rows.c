@@ -124,7 +124,9 @@ tacho_rows_add (TachoRows *self, const TachoRow *row, guint kind)
 gsize
 tacho_rows_size (const TachoRows *self)
 {
-  return self->n_rows * sizeof (TachoRow);
+  return self->n_rows * (sizeof *self->rows + sizeof *self->kinds) +
+         self->by_stack->len * sizeof (guint32) + tacho_map_size (&self->groups) +
+         tacho_map_size (&self->numbers);
 }
 
 TachoRow *

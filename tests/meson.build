@@ -6,12 +6,14 @@ unit_tests = {
   'base': [base_dep],
   'btf': [btf_dep],
   'kernel-names': [collector_dep],
+  'lookahead': [collector_dep],
   'order': [collector_dep],
   'perf-decode': [collector_dep],
   'pool': [collector_dep],
   'quota': [collector_dep],
   'ring': [base_dep, threads_dep],
   'ring-losses': [collector_dep],
+  'ring-sizes': [collector_dep],
   'sampler': [collector_dep],
   'jit': [worker_dep],
   'capture': [capture_dep],
@@ -46,7 +48,7 @@ if libsysprof_dep.found()
 endif
 subdir('fuzz')
 executable('bench-replay', 'bench/replay.c', dependencies: collector_dep)
-executable('bench-order', 'bench/order.c', dependencies: collector_dep)
+executable('bench-order', 'bench/order.c', dependencies: base_dep)
 
 executable('deep', 'bench/deep.c')
 executable('pauses', 'bench/pauses.c')

@@ -8,7 +8,7 @@ import resource
 from collections import Counter
 
 import pytest
-from harness import BUILD, TACHO, run, tacho
+from harness import BUILD, TACHO, need_root, run, tacho
 
 MIB = 2**20
 SANITIZED = "-fsanitize=" in (BUILD / "compile_commands.json").read_text()
@@ -38,10 +38,19 @@ def test_varied_stacks_fit_in_little_memory(segments, tmp_path, verb, mib):
 
 
 @unsanitized
-def test_past_the_limit_it_says_so(segments):
-    result = run("prlimit", f"--rss={30 * MIB}", TACHO, "report", *segments, status=1)
+@pytest.mark.parametrize("verb", ["report", "info"])
+def test_past_the_limit_it_says_so(segments, verb):
+    result = run("prlimit", f"--rss={30 * MIB}", TACHO, verb, *segments, status=1)
     assert re.search(r"more than 15(.0)? MiB", result.stderr)
     assert "--since" in result.stderr
+
+
+def test_the_limit_of_a_container_counts(segments):
+    need_root("to mount")
+    script = f"""mount -t tmpfs none /sys/fs/cgroup && echo {40 * MIB} >/sys/fs/cgroup/memory.max &&
+        exec "$@" """
+    result = run("unshare", "-m", "sh", "-c", script, "sh", TACHO, "report", *segments, status=1)
+    assert re.search(r"more than 20(.0)? MiB", result.stderr)
 
 
 @unsanitized

@@ -1,7 +1,22 @@
-"""Nothing is lost at default settings to huge stacks or to a crowd of runnable threads."""
+"""Nothing is lost at default settings to huge stacks, a crowd of runnable threads or a dead mount."""
+
+import time
+from subprocess import PIPE
 
 import pytest
-from harness import assert_reached_by, build, info, need, need_root, record, share, stacks
+from harness import (
+    TACHO,
+    assert_reached_by,
+    build,
+    info,
+    need,
+    need_root,
+    record,
+    share,
+    stacks,
+    tacho,
+)
+from one_file_mount import OneFileMount
 
 
 @pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
@@ -25,8 +40,42 @@ def test_a_huge_frame_that_comes_and_goes(tmp_path, sampler):
     assert_reached_by(whole, "descend", "below_small_frames", at_least=50)
 
 
+@pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
 def test_2000_runnable_threads(tmp_path, sampler):
     need_root("to run ahead of them")
     program = build(tmp_path / "runnable", "runnable.c", "-pthread")
     found = info(record(tmp_path, program, 2000, flags=["--no-inline"], sampler=sampler))
     assert found["lost"] == 0 and found["samples"] > 3000
+
+
+def test_a_mount_that_hangs_keeps_no_new_worker_from_starting(tmp_path, spawn):
+    """The first user's program is too large to be copied, so tacho holds it open."""
+    need_root("to mount, and to be two users")
+    program = build(tmp_path / "named", "named.c", "-DNAME=alpha")
+    mount = OneFileMount(program.read_bytes() + bytes(9 << 20), tmp_path / "hang")
+    (tmp_path / "mount").mkdir()
+    capture = tmp_path / "capture"
+    # Only this process keeps /dev/fuse, so that its end frees whoever waits for the mount.
+    setup = 'mount -i -t fuse -o "$0" none mount && echo >&2 && exec "$@" </dev/null'
+    work = """mount/first 1500 && touch hang && setpriv --reuid 65534 /proc/self/fd/0 500 <named &&
+        while test -e hang; do sleep 0.1; done"""
+    with open(capture, "wb") as out:
+        recorder = spawn(
+            *["unshare", "--mount", "sh", "-c", setup, mount.options],
+            *[TACHO, "record", "--no-inline", "-o", "/dev/stdout", "--", "sh", "-c", work],
+            **dict(cwd=tmp_path, stdin=mount.fd, stdout=out, stderr=PIPE),
+        )
+    assert not recorder.stderr.readline().strip()
+    mount.start()
+    named = set()
+    try:
+        for _ in range(300):
+            time.sleep(0.1)
+            lines = tacho("export", "--format", "folded", capture, status=None).stdout.splitlines()
+            named = {line.split(";")[0] for line in lines if ";alpha" in line}
+            if len(named) == 2:
+                break
+    finally:
+        mount.release()
+        errors = recorder.communicate()[1]
+    assert len(named) == 2, errors

@@ -17,14 +17,8 @@
 
 #include <signal.h>
 #include <stdint.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* More stacks than fit in this would overflow their 32-bit ids. */
-#define MAX_PROFILE_SIZE (G_GUINT64_CONSTANT (8) << 30)
-
-#define READ_LESS "read fewer files, or a shorter time with --since and --until"
 
 typedef struct
 {
@@ -57,7 +51,7 @@ struct TachoInput
 static void
 handle_log (const char *domain, GLogLevelFlags level, const char *message, gpointer data)
 {
-  static const char text[] = "tacho: out of memory; " READ_LESS "\n";
+  static const char text[] = "tacho: out of memory; " TACHO_READ_LESS "\n";
 
   if ((level & G_LOG_LEVEL_ERROR) && strstr (message, "failed to allocate") != NULL)
     {
@@ -354,9 +348,11 @@ check_event (TachoInput *self, GError **error)
 {
   const TachoFilterSpec spec = { .range = self->spec.range };
   g_autoptr (TachoFilter) filter = tacho_filter_new (&spec, self->dict, NULL);
-  g_autoptr (TachoProfile) all = tacho_profile_new (self->merge, filter, 0);
+  g_autoptr (TachoProfile) all = tacho_profile_new (self->merge, filter, 0, 0, error);
   g_autoptr (GString) names = g_string_new (NULL);
 
+  if (all == NULL)
+    return FALSE;
   for (guint i = 0; i < all->kinds->len; i++)
     {
       const char *name = g_array_index (all->kinds, TachoKind, i).name;
@@ -370,18 +366,6 @@ check_event (TachoInput *self, GError **error)
                      self->spec.event, names->str);
 }
 
-/* Half of the memory that the machine has, or that `ulimit -m` allows. The other half is for what a
- * verb makes of the profile. */
-static gsize
-find_size_limit (void)
-{
-  guint64 memory = (guint64) sysconf (_SC_PHYS_PAGES) * (guint64) sysconf (_SC_PAGESIZE);
-  struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
-
-  getrlimit (RLIMIT_RSS, &limit);
-  return MIN (MIN (memory, limit.rlim_cur) / 2, MAX_PROFILE_SIZE);
-}
-
 TachoProfile *
 tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlags flags,
                             GError **error)
@@ -391,17 +375,9 @@ tacho_input_aggregate_full (TachoInput *self, guint32 max_bins, TachoProfileFlag
   /* Inputs that are compared need their weights in one unit. */
   if (self->model != NULL)
     tacho_merge_set_decimals (self->merge, tacho_merge_get_decimals (self->model->merge));
-  profile = tacho_profile_new_full (self->merge, self->filter, max_bins, flags, find_size_limit ());
+  profile = tacho_profile_new (self->merge, self->filter, max_bins, flags, error);
   if (profile == NULL)
-    {
-      g_autofree char *limit = tacho_format_size (find_size_limit ());
-
-      tacho_fail (
-          error, TACHO_ERROR_LIMIT,
-          "the input's distinct stacks take more than %s of memory, the limit here; " READ_LESS,
-          limit);
-      return NULL;
-    }
+    return NULL;
   if (profile->n_rows == 0 && self->spec.event != NULL && !check_event (self, error))
     return NULL;
   return g_steal_pointer (&profile);

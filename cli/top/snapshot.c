@@ -29,14 +29,16 @@ tacho_snapshot_take (TachoRecorder *recorder, const TachoFilterSpec *spec, gint6
   self->merge = tacho_merge_new (dict);
   tacho_merge_add (self->merge, reader);
   self->filter = tacho_filter_new (&self->spec, dict, NULL);
-  self->profile = tacho_profile_new (self->merge, self->filter, 0);
+  self->profile = tacho_profile_new (self->merge, self->filter, 0, 0, error);
+  if (self->profile == NULL)
+    g_clear_pointer (&self, tacho_snapshot_free);
   return self;
 }
 
 void
 tacho_snapshot_free (TachoSnapshot *self)
 {
-  tacho_profile_free (self->profile);
+  g_clear_pointer (&self->profile, tacho_profile_free);
   tacho_filter_free (self->filter);
   tacho_merge_free (self->merge);
   g_free (self);

@@ -30,9 +30,14 @@ say_result (TachoMerge *merge, const char *output)
 {
   TachoFilterSpec all = TACHO_FILTER_SPEC_INIT;
   g_autoptr (TachoFilter) filter = tacho_filter_new (&all, tacho_merge_get_dict (merge), NULL);
-  g_autoptr (TachoProfile) profile = tacho_profile_new_full (
-      merge, filter, 0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, G_MAXSIZE);
+  g_autoptr (TachoProfile) profile =
+      tacho_profile_new (merge, filter, 0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, NULL);
 
+  if (profile == NULL)
+    {
+      tacho_cli_say ("wrote %s, which is too large to be read here in one piece", output);
+      return;
+    }
   tacho_input_warn (profile);
   tacho_cli_say ("wrote %" G_GUINT64_FORMAT " sample%s to %s", profile->total.count,
                  profile->total.count == 1 ? "" : "s", output);

@@ -30,8 +30,10 @@ tacho_verb_info (const TachoGlobals *globals, int argc, char **argv)
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
       !tacho_input_open (input, argv + 1, &error))
     return tacho_cli_fail (error);
-  profile = tacho_profile_new_full (tacho_input_get_merge (input), tacho_input_get_filter (input),
-                                    0, TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, G_MAXSIZE);
+  profile = tacho_profile_new (tacho_input_get_merge (input), tacho_input_get_filter (input), 0,
+                               TACHO_PROFILE_ALL_KINDS | TACHO_PROFILE_NO_TASKS, &error);
+  if (profile == NULL)
+    return tacho_cli_fail (error);
   if (!layout.has_width)
     layout.width = TACHO_UNLIMITED;
   if (json)

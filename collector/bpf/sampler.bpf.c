@@ -62,10 +62,11 @@ padded (__u32 size)
   return (size + 7) & ~7U;
 }
 
-/* A read is all or nothing and gives zeroes if it fails, so going by pages steps over those that
- * are not resident. The verifier wants a whole page of room, which the record ends with.
- * It uses up the plan. With the progress in a map and not on the stack, all rounds look alike to
- * the verifier, which saves it milliseconds. */
+/* Copies up to one page of the stack. A read fails as a whole if any page of it is not resident,
+ * and then gives zeroes, so reading by pages loses only the missing ones. The verifier demands room
+ * for a whole page, so the record is reserved with one to spare. The progress is kept in
+ * thread->copies, which is in a map: on the BPF stack it would make the verifier check each round
+ * separately. */
 static long
 copy_page (__u64 index, void *data)
 {
@@ -212,7 +213,7 @@ is_undumpable (void)
 {
   __u64 task = bpf_get_current_task ();
 
-  if (settings.offsets.exec_state_dumpable != 0)
+  if (settings.offsets.task_exec_state != 0)
     return kernel_u32 (kernel_word (task + settings.offsets.task_exec_state) +
                        settings.offsets.exec_state_dumpable) != DUMPABLE_BY_OWNER;
   return settings.offsets.mm_flags != 0 &&

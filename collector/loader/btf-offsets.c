@@ -219,11 +219,13 @@ tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_f
   g_autoptr (Types) self = open_types (path, error);
   g_autofree gboolean *found = g_new0 (gboolean, n_fields);
   const struct btf_type *type;
-  guint n_found = 0;
+  guint n_missing = 0;
 
   if (self == NULL)
     return FALSE;
-  for (guint32 id = 1; n_found < n_fields && (type = get_type (self, id)) != NULL; id++)
+  for (guint i = 0; i < n_fields; i++)
+    n_missing += !fields[i].is_optional;
+  for (guint32 id = 1; n_missing > 0 && (type = get_type (self, id)) != NULL; id++)
     {
       const char *initial =
           KIND_OF (type) == BTF_KIND_STRUCT ? load_name (self, type->name_off, 1) : NULL;
@@ -232,17 +234,18 @@ tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_f
         if (*initial == fields[i].type[0] && !found[i] &&
             has_name (self, type->name_off, fields[i].type))
           {
-            if (!find_member (self, type, fields[i].name, 0, fields[i].offset))
+            if (!find_member (self, type, fields[i].name, 0, fields[i].offset) &&
+                !fields[i].is_optional)
               return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
                                  "this kernel's struct %s has no field %s", fields[i].type,
                                  fields[i].name);
             found[i] = TRUE;
-            n_found++;
+            n_missing -= !fields[i].is_optional;
           }
     }
 
   for (guint i = 0; i < n_fields; i++)
-    if (!found[i])
+    if (!found[i] && !fields[i].is_optional)
       return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "%s %s struct %s", path,
                          self->next_start < self->header.type_len ? "cannot be read as far as"
                                                                   : "has no",

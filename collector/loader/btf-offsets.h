@@ -9,7 +9,8 @@ typedef struct
 {
   const char *type;
   const char *name;
-  guint32 *offset; /* gets the result, in bytes */
+  guint32 *offset;      /* gets the result, in bytes */
+  gboolean is_optional; /* it stays as it is unless the search for the others comes across it */
 } TachoBtfField;
 
 gboolean tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_fields,

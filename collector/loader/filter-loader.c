@@ -2,6 +2,7 @@
 #include "collector/loader/filter-loader.h"
 #include "base/error.h"
 #include "collector/bpf/filter-object.h"
+#include "collector/loader/kernel-layout.h"
 #include "collector/loader/object.h"
 
 #include <errno.h>
@@ -21,7 +22,7 @@ load (TachoBpfFilter *self, GError **error)
 {
   TachoBpfTaskLayout layout;
 
-  if (!tacho_bpf_find_task_layout (&layout, error))
+  if (!tacho_kernel_layout_get (&layout, &(TachoBpfOffsets){ 0 }, error))
     return FALSE;
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "members"), N_WORDS);
   bpf_map__set_initial_value (bpf_object__find_map_by_name (self->object, ".rodata"), &layout,

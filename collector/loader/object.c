@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/loader/object.h"
 #include "base/error.h"
-#include "collector/loader/btf-offsets.h"
 #include "collector/system/this-kernel.h"
 
 #include <bpf/bpf.h>
@@ -75,24 +74,4 @@ tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size, G
     return view;
   tacho_fail_errno (error, errno, "cannot map the BPF array %s", map);
   return NULL;
-}
-
-gboolean
-tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error)
-{
-  guint32 inode_in_common;
-  const TachoBtfField fields[] = {
-    { "task_struct", "group_leader", &layout->task_leader },
-    { "task_struct", "thread_pid", &layout->task_pid },
-    { "pid", "level", &layout->pid_level },
-    { "pid", "numbers", &layout->pid_numbers },
-    { "pid_namespace", "ns", &layout->namespace_inode_offset },
-    { "ns_common", "inum", &inode_in_common },
-  };
-
-  if (!tacho_btf_find_offsets (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error))
-    return FALSE;
-  layout->namespace_inode_offset += inode_in_common;
-  layout->namespace_inode = tacho_kernel_get_pid_namespace ();
-  return TRUE;
 }

@@ -2,8 +2,6 @@
 /* Opens and loads the BPF objects that are embedded in the program. */
 #pragma once
 
-#include "collector/bpf/shared.h"
-
 #include <bpf/libbpf.h>
 #include <glib.h>
 
@@ -17,7 +15,3 @@ int tacho_bpf_object_load (struct bpf_object *object, GError **error);
 /* A view of the first @size bytes of an array map, for munmap; or NULL. */
 void *tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size,
                              GError **error);
-
-#define TACHO_BTF_PATH "/sys/kernel/btf/vmlinux"
-
-gboolean tacho_bpf_find_task_layout (TachoBpfTaskLayout *layout, GError **error);

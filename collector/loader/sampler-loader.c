@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "collector/bpf/sampler-object.h"
 #include "collector/bpf/shared.h"
-#include "collector/loader/btf-offsets.h"
+#include "collector/loader/kernel-layout.h"
 #include "collector/loader/object.h"
 #include "collector/system/cpus.h"
 #include "collector/system/this-kernel.h"
@@ -73,29 +73,6 @@ static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
 };
 
 static gboolean
-find_offsets (TachoBpfOffsets *offsets, GError **error)
-{
-  const TachoBtfField fields[] = {
-    { "task_struct", "mm", &offsets->task_mm },
-    { "task_struct", "thread", &offsets->task_thread },
-    { "task_struct", "sas_ss_sp", &offsets->task_altstack_start },
-    { "task_struct", "sas_ss_size", &offsets->task_altstack_size },
-    { "task_struct", "stack", &offsets->task_stack },
-    { "task_struct", "cred", &offsets->task_cred },
-    { "cred", "euid", &offsets->cred_euid },
-    { "thread_struct", "fsbase", &offsets->thread_fsbase },
-    { "mm_struct", "start_stack", &offsets->mm_start_stack },
-    { "mm_struct", "end_code", &offsets->mm_end_code },
-    { "mm_struct", "env_end", &offsets->mm_env_end },
-    { "vm_area_struct", "vm_end", &offsets->vma_end },
-    { "perf_event", "parent", &offsets->event_parent },
-    { "perf_event", "id", &offsets->event_id },
-  };
-
-  return tacho_btf_find_offsets (TACHO_BTF_PATH, fields, G_N_ELEMENTS (fields), error);
-}
-
-static gboolean
 check_kernel (GError **error)
 {
   struct utsname system;
@@ -119,22 +96,6 @@ create_ring (gsize size, GError **error)
   return -1;
 }
 
-/* Newer kernels have moved the bits out of mm_struct. */
-static gboolean
-find_dumpable (TachoBpfOffsets *offsets)
-{
-  const TachoBtfField newer[] = {
-    { "task_struct", "exec_state", &offsets->task_exec_state },
-    { "task_exec_state", "dumpable", &offsets->exec_state_dumpable },
-  };
-  const TachoBtfField older = { "mm_struct", "flags", &offsets->mm_flags };
-
-  if (tacho_btf_find_offsets (TACHO_BTF_PATH, newer, G_N_ELEMENTS (newer), NULL))
-    return TRUE;
-  offsets->exec_state_dumpable = 0;
-  return tacho_btf_find_offsets (TACHO_BTF_PATH, &older, 1, NULL);
-}
-
 static gboolean
 load (TachoBpfSampler *self, GError **error)
 {
@@ -147,13 +108,14 @@ load (TachoBpfSampler *self, GError **error)
   };
   int model_fd;
 
-  if (!check_kernel (error) || !tacho_bpf_find_task_layout (&settings.tasks, error) ||
-      !find_offsets (&settings.offsets, error) || (model_fd = create_ring (4096, error)) < 0)
+  if (!check_kernel (error) ||
+      !tacho_kernel_layout_get (&settings.tasks, &settings.offsets, error) ||
+      (model_fd = create_ring (4096, error)) < 0)
     return FALSE;
   if (self->options.filter != NULL)
     bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
                        tacho_bpf_filter_get_members_fd (self->options.filter));
-  self->tells_dumpable = find_dumpable (&settings.offsets);
+  self->tells_dumpable = settings.offsets.mm_flags + settings.offsets.task_exec_state != 0;
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);

@@ -37,6 +37,7 @@ struct TachoCpuCollector
   gint should_stop;
 
   Stream streams[TACHO_N_STREAMS];
+  gint64 newest_ns; /* the time of the last sample */
   gboolean after_exec;
   gboolean wants_batch;
 
@@ -83,6 +84,7 @@ open_stream (TachoCpuCollector *self, TachoStream which, GError **error)
   stream->loss = which == TACHO_STREAM_SAMPLES ? TACHO_LOST_SAMPLES : TACHO_LOST_PROCESS_RECORDS;
   stream->is_bpf = which == TACHO_STREAM_SAMPLES && self->options->bpf != NULL;
   stream->ring_losses.ring_size = options->ring_size;
+  stream->ring_losses.period_ns = which == TACHO_STREAM_SAMPLES ? (gint64) self->period_ns : 0;
   stream->queue = tacho_ring_new_queue (options->queue_size, error);
   if (stream->queue == NULL)
     return FALSE;
@@ -149,11 +151,13 @@ take_process_record (TachoCpuCollector *self, const TachoRecord *record)
 }
 
 static void
-note_skipped_periods (TachoCpuCollector *self, guint64 weight)
+note_sample (TachoCpuCollector *self, const TachoRecord *record)
 {
-  if (self->period_ns > 0 && weight > self->period_ns)
-    count (self, &self->streams[TACHO_STREAM_SAMPLES].ring_losses.skipped,
-           weight / self->period_ns - 1);
+  TachoRingLosses *losses = &self->streams[TACHO_STREAM_SAMPLES].ring_losses;
+
+  self->newest_ns = record->time_ns;
+  if (self->period_ns > 0 && record->sample.weight > self->period_ns)
+    count (self, &losses->skipped, record->sample.weight / self->period_ns - 1);
 }
 
 static TachoDecodeStatus
@@ -199,7 +203,7 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
       if (which == TACHO_STREAM_PROCESS)
         take_process_record (self, &record);
       else if (record.type == TACHO_RECORD_SAMPLE)
-        note_skipped_periods (self, record.sample.weight);
+        note_sample (self, &record);
       if (tacho_record_queue_push (stream->queue, &record, event_id))
         return;
       tacho_queued_clear (&(TachoQueued){ event_id, record });
@@ -230,7 +234,8 @@ drain (TachoCpuCollector *self, TachoStream which)
       tacho_ring_release (stream->ring);
     }
   g_mutex_lock (&self->lock);
-  tacho_ring_losses_note_drain (&stream->ring_losses, size);
+  stream->ring_losses.newest_ns = self->newest_ns;
+  tacho_ring_losses_note_drain (&stream->ring_losses, size, tacho_monotonic_ns ());
   g_mutex_unlock (&self->lock);
   stream->unbatched_size += size;
   return stream->unbatched_size >= options->batch_size;
@@ -304,9 +309,8 @@ tacho_cpu_collector_ask (TachoCpuCollector *self)
   tacho_batch_clock_expect (self->options->clock);
   if (g_atomic_int_compare_and_exchange (&self->is_asked, FALSE, TRUE))
     eventfd_write (self->wake_fd, 1);
-  else
-    tacho_batch_clock_hand_in (
-        self->options->clock); /* it has yet to begin on an earlier request */
+  else /* It has yet to begin on an earlier request. */
+    tacho_batch_clock_hand_in (self->options->clock);
 }
 
 gboolean

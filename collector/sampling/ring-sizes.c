@@ -6,7 +6,7 @@
 #define KIB ((gsize) 1024)
 #define MIB (1024 * KIB)
 
-#define ALL_RINGS_SIZE (256 * MIB) /* over all CPUs, unless the smallest rings exceed it */
+#define ALL_RINGS_SIZE (256 * MIB) /* over all CPUs, unless there are over 6,000 */
 #define MIN_RING_SIZE (32 * KIB)
 #define PROCESS_RING_SIZE (256 * KIB)
 #define TYPICAL_STACK_SIZE (64 * KIB) /* on the safe side: most are under 10 KiB */
@@ -19,18 +19,29 @@ power_of_two (gsize at_least)
   return (gsize) 1 << g_bit_storage (at_least - 1);
 }
 
+/* The largest ring for samples with which all rings stay within the bound. That for process records
+ * is at most a quarter of it. */
+static gsize
+largest_ring_size (guint n_cpus)
+{
+  gsize share = ALL_RINGS_SIZE / n_cpus;
+
+  return MAX (power_of_two (share - MIN (PROCESS_RING_SIZE, share / 5) + 1) / 2, MIN_RING_SIZE);
+}
+
 static gsize
 sample_ring_size (const TachoSamplerOptions *options, gboolean bpf, gsize stack_limit, guint n_cpus)
 {
   gsize wanted = MIN (stack_limit, TYPICAL_STACK_SIZE) * options->frequency / RINGS_PER_SECOND;
 
   /* perf charges every sample the whole copy, so its rings fill much faster than BPF's. */
-  gsize most = MIN (bpf ? 8 * MIB : 16 * MIB, power_of_two (ALL_RINGS_SIZE / n_cpus));
+  gsize most = bpf ? 8 * MIB : 16 * MIB;
   gsize least = bpf ? (stack_limit + TACHO_BPF_SAMPLE_OVERHEAD) * 3 / 2 : 0;
 
   if (!bpf && !options->always_on)
     wanted = MAX (wanted, MIN_PERF_SAMPLES * stack_limit);
-  return power_of_two (MAX (MIN (wanted, most), MAX (least, 512 * KIB)));
+  return MIN (power_of_two (MAX (MIN (wanted, most), MAX (least, 512 * KIB))),
+              largest_ring_size (n_cpus));
 }
 
 gboolean
@@ -49,10 +60,15 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
 
   /* A BPF ring does not count as locked memory. */
   samples->ring_size = bpf ? ring_size : ring_size >> halvings;
-  samples->wakeup_size = samples->ring_size / (options->always_on && !bpf ? 2 : 4);
-  sizes->stack_limit = bpf ? limit : MIN (limit, samples->ring_size / 4);
-  process->ring_size =
-      bpf ? PROCESS_RING_SIZE >> halvings : MIN (PROCESS_RING_SIZE, samples->ring_size / 4);
+
+  /* A short job's cgroup and program may be gone within the second. The history wakes for each of
+   * its few samples to look them up, which unlike a wake for each exec has a bounded cost. */
+  samples->wakeup_size = options->always_on ? 1 : samples->ring_size / 4;
+  sizes->stack_limit =
+      MIN (limit, bpf ? (ring_size / 3 * 2 - TACHO_BPF_SAMPLE_OVERHEAD) & ~(gsize) 7
+                      : samples->ring_size / 4);
+  sizes->is_limit_lowered = bpf && sizes->stack_limit < options->stack_limit;
+  process->ring_size = MIN (PROCESS_RING_SIZE, samples->ring_size / 4) >> (bpf ? halvings : 0);
   process->wakeup_size = options->always_on ? process->ring_size / 4 : 1;
 
   /* Queues take memory only while they are full. */

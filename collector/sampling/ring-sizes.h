@@ -7,6 +7,7 @@
 typedef struct
 {
   gsize stack_limit;
+  gboolean is_limit_lowered; /* below what was asked for, since there are so many CPUs */
   TachoStreamOptions streams[TACHO_N_STREAMS]; /* all but the layouts */
 } TachoRingSizes;
 

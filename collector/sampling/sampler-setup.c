@@ -76,6 +76,11 @@ open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gb
       self->info.stack_limit = sizes.stack_limit;
       if (add_collectors (self, (const guint *) cpus->data, cpus->len, &failure))
         {
+          if (sizes.is_limit_lowered)
+            tacho_notes_add (self->notes, "stack-limit",
+                             "The rings of %u CPUs hold stacks of at most %zu KiB, so "
+                             "--stack-limit was lowered to that.",
+                             cpus->len, sizes.stack_limit / 1024);
           if (i > 0)
             tacho_notes_add (self->notes, "small-rings",
                              "Locked memory is short, so the rings are 1/%u of their "

@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "base/order.h"
 #include "capture/event.h"
 #include "collector/sampling/coverage.h"
 #include "collector/sampling/duplicates.h"
-#include "collector/sampling/order.h"
 #include "collector/sampling/sampler-setup.h"
 #include "collector/system/proc.h"
 
@@ -395,6 +395,12 @@ tacho_sampler_next (TachoSampler *self)
       take_back (self);
     }
   return end_batch (self);
+}
+
+gboolean
+tacho_sampler_awaits_cpus (const TachoSampler *self)
+{
+  return self->state == ASKED;
 }
 
 void

@@ -92,6 +92,9 @@ int tacho_sampler_get_fd (TachoSampler *self);
  * Samples with pid 0 are of the idle task. */
 const TachoRecord *tacho_sampler_next (TachoSampler *self);
 
+/* Whether a batch has begun, and will be ready once the CPUs' threads have done their part. */
+gboolean tacho_sampler_awaits_cpus (const TachoSampler *self);
+
 /* Has the samples of @tid leave out @gap from now on, if this sampler can. */
 void tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap *gap);
 

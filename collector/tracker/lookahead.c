@@ -10,6 +10,10 @@
 /* CPUs are read in turn, so changes arrive out of order by up to the samplers' longest delay. */
 #define DISORDER_NS (2 * TACHO_NS_PER_SECOND)
 
+/* A change that is overwritten this young may still matter, so a summary of it is kept. */
+#define YOUNG_NS (10 * TACHO_NS_PER_SECOND)
+#define MAX_SUMMARIES 65536
+
 typedef struct
 {
   gint32 pid;
@@ -35,7 +39,8 @@ struct TachoLookahead
   GMutex lock;
   GArray *starts; /* those that the tracker has yet to take */
   guint64 count;
-  gint64 forgotten_ns; /* the time of the latest change that was overwritten */
+  GHashTable *summaries; /* of Change, by summary_key: the latest time, and a range around all */
+  gint64 forgotten_ns;   /* the time of the latest change of which nothing is left */
   Change changes[CAPACITY];
 };
 
@@ -57,6 +62,7 @@ tacho_lookahead_new (void)
   g_mutex_init (&self->lock);
   self->starts = g_array_new (FALSE, FALSE, sizeof (Start));
   g_array_set_clear_func (self->starts, clear_start);
+  self->summaries = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   return self;
 }
 
@@ -65,6 +71,7 @@ tacho_lookahead_free (TachoLookahead *self)
 {
   g_mutex_clear (&self->lock);
   g_array_unref (self->starts);
+  g_hash_table_unref (self->summaries);
   g_free (self);
 }
 
@@ -128,6 +135,46 @@ seek_whole_name (TachoLookahead *self, const TachoRecord *record)
     }
 }
 
+static gpointer
+summary_key (gint32 pid, gboolean is_mapping)
+{
+  return GUINT_TO_POINTER (2 * (guint) pid + is_mapping);
+}
+
+/* A parallel build makes more changes in a second than are kept. To doubt every process then would
+ * cost the names of all that had no part in it. The caller holds the lock. */
+static void
+summarize (TachoLookahead *self, const Change *old, gint64 now_ns)
+{
+  gpointer key = summary_key (old->pid, old->size != 0);
+  Change *summary = g_hash_table_lookup (self->summaries, key);
+  guint64 end;
+
+  if (old->time_ns < now_ns - YOUNG_NS || g_hash_table_size (self->summaries) == MAX_SUMMARIES)
+    {
+      self->forgotten_ns = MAX (self->forgotten_ns, old->time_ns);
+      return;
+    }
+  if (summary == NULL)
+    g_hash_table_insert (self->summaries, key, summary = g_memdup2 (old, sizeof *old));
+  end = MAX (summary->runtime_addr + summary->size, old->runtime_addr + old->size);
+  summary->runtime_addr = MIN (summary->runtime_addr, old->runtime_addr);
+  summary->size = end - summary->runtime_addr;
+  summary->time_ns = MAX (summary->time_ns, old->time_ns);
+}
+
+static gboolean
+forget_if_old (gpointer key, gpointer value, gpointer data)
+{
+  TachoLookahead *self = data;
+  const Change *summary = value;
+
+  if (summary->time_ns >= self->changes[self->count % CAPACITY].time_ns - YOUNG_NS)
+    return FALSE;
+  self->forgotten_ns = MAX (self->forgotten_ns, summary->time_ns);
+  return TRUE;
+}
+
 void
 tacho_lookahead_add (TachoLookahead *self, const TachoRecord *record)
 {
@@ -142,28 +189,41 @@ tacho_lookahead_add (TachoLookahead *self, const TachoRecord *record)
            !(record->type == TACHO_RECORD_FORK && record->pid != record->fork.parent_pid))
     return;
   g_mutex_lock (&self->lock);
-  self->forgotten_ns = MAX (self->forgotten_ns, self->changes[self->count % CAPACITY].time_ns);
+  if (self->count % CAPACITY == 0)
+    g_hash_table_foreach_remove (self->summaries, forget_if_old, self);
+  if (self->count >= CAPACITY)
+    summarize (self, &self->changes[self->count % CAPACITY], change.time_ns);
   self->changes[self->count++ % CAPACITY] = change;
   g_mutex_unlock (&self->lock);
   seek_whole_name (self, record);
 }
 
-/* Returns the time of the first change like @like after it, or G_MAXINT64. The caller holds the
- * lock. */
+static gboolean
+follows (const Change *change, Change like)
+{
+  return change != NULL && change->pid == like.pid && change->time_ns > like.time_ns &&
+         (change->size == 0 || (change->runtime_addr < like.runtime_addr + like.size &&
+                                like.runtime_addr < change->runtime_addr + change->size));
+}
+
+/* Returns the time of the first change like @like after it, or G_MAXINT64. If there may have been
+ * one that is no longer kept, it returns the time of @like. The caller holds the lock. */
 static gint64
 find_change (TachoLookahead *self, Change like)
 {
   gint64 first_ns = G_MAXINT64;
 
+  if (self->forgotten_ns > like.time_ns ||
+      follows (g_hash_table_lookup (self->summaries, summary_key (like.pid, FALSE)), like) ||
+      follows (g_hash_table_lookup (self->summaries, summary_key (like.pid, TRUE)), like))
+    return like.time_ns;
   for (guint64 back = 1; back <= MIN (self->count, CAPACITY); back++)
     {
       const Change *change = &self->changes[(self->count - back) % CAPACITY];
 
       if (change->time_ns < like.time_ns - DISORDER_NS)
         break;
-      if (change->pid == like.pid && change->time_ns > like.time_ns &&
-          (change->size == 0 || (change->runtime_addr < like.runtime_addr + like.size &&
-                                 like.runtime_addr < change->runtime_addr + change->size)))
+      if (follows (change, like))
         first_ns = MIN (first_ns, change->time_ns);
     }
   return first_ns;

@@ -155,7 +155,7 @@ tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,
   g_autofree char *text = tacho_proc_dup_maps (self->pid, &sighting.tid);
   Scan scan = { self, sighting, pins, lookahead, found, data, 0, 0 };
 
-  self->needs_scan = FALSE;
+  self->needs_scan = !tacho_lookahead_reaches (lookahead, sighting.time_ns);
   if (text == NULL || tacho_lookahead_changes (lookahead, self->pid, sighting.time_ns, 0, 0))
     return;
   scan.sighting.root_id = tacho_proc_get_root_id (sighting.tid);
@@ -219,7 +219,7 @@ read_owner (TachoSighting sighting, TachoLookahead *lookahead)
 
   if ((tacho_proc_read_status (sighting.tid, &status) ||
        tacho_proc_read_status (sighting.pid, &status)) &&
-      status.pid == sighting.pid && tacho_lookahead_reaches (lookahead, sighting.time_ns) &&
+      status.pid == sighting.pid &&
       !tacho_lookahead_changes (lookahead, sighting.pid, sighting.time_ns, 0, 0))
     return status.owner;
   return TACHO_NO_UID;

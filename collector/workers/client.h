@@ -16,7 +16,8 @@ typedef struct
   guint n_kept; /* outer frames that are those of the last stack */
   TachoEnd end;
   const TachoStackGap
-      *gap; /* what the thread's next samples should leave out; NULL for no change */
+      *gap;            /* what the thread's next samples should leave out; NULL for no change */
+  gboolean is_refused; /* no worker's reply: the supervisor's, as it replaces one */
 } TachoUnwound;
 
 /* Called from tacho_worker_dispatch. Arguments are borrowed. They may queue new requests. */

@@ -29,11 +29,16 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
 {
   TachoInliner *self = data;
   g_autofree TachoNameLevel *levels = NULL;
+  gboolean is_late = request->dict_serial != self->context->dict_serial;
   gboolean has_stamps = TRUE;
 
   if (name->dwarf_fault != TACHO_DWARF_SOUND)
     note_dwarf_fault (self, request->file, name->dwarf_fault);
-  if (request->dict_serial != self->context->dict_serial || name->unknown != TACHO_UNKNOWN_NONE)
+  if (is_late)
+    self->context->note (self->context->data, "late-dwarf",
+                         "debug information was read too slowly, so some inlined frames and source "
+                         "lines may be missing; tacho symbolize adds them");
+  if (is_late || name->unknown != TACHO_UNKNOWN_NONE)
     return;
   levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
   for (guint i = 0; self->sums != NULL && i < name->n_levels; i++)

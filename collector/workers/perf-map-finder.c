@@ -141,3 +141,17 @@ tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io, int *fd)
     }
   return state != TACHO_IO_PENDING;
 }
+
+static void
+run_close (gpointer fd)
+{
+  tacho_close (&(int){ GPOINTER_TO_INT (fd) });
+}
+
+void
+tacho_perf_map_close (const TachoPerfMap *self, TachoBlockingIo *io, int fd)
+{
+  if (tacho_blocking_io_add (io, TACHO_IO_KEY_PERF_MAPS (self->status.uid), run_close,
+                             GINT_TO_POINTER (fd)) == 0)
+    tacho_close (&fd);
+}

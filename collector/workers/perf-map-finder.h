@@ -15,3 +15,6 @@ void tacho_perf_map_free (TachoPerfMap *self);
  * A file that is another user's, or is left from an earlier process with that pid, does not count.
  */
 gboolean tacho_perf_map_open (TachoPerfMap *self, TachoBlockingIo *io, int *fd);
+
+/* Closes that descriptor, which can hang as opening it can. */
+void tacho_perf_map_close (const TachoPerfMap *self, TachoBlockingIo *io, int fd);

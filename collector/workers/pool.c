@@ -13,10 +13,10 @@
 #define TRIM_INTERVAL_NS (10 * TACHO_NS_PER_SECOND)
 #define WAIT_STEP_MS 50
 
-#define MAX_BACKLOG 131072                /* of one worker; past it, samples are dropped */
 #define IMPORT_BACKLOG 512                /* past it, an import waits */
 #define BEHIND_BACKLOG 64                 /* a worker that never gets below this ... */
 #define BEHIND_NS (500 * TACHO_NS_PER_MS) /* ... for so long is given help */
+#define JUST_NOW_NS (50 * TACHO_NS_PER_MS)
 #define STUCK_NS (500 * TACHO_NS_PER_MS)
 
 typedef enum
@@ -171,9 +171,8 @@ tacho_pool_unwind (TachoPool *self, guint64 cookie, TachoProcess *process,
          tacho_pool_pump (self) == TACHO_OWED_STACKS &&
          tacho_supervisor_count_backlog (supervisor) > IMPORT_BACKLOG / 2)
     wait_for_news (self);
-  if (tacho_supervisor_count_backlog (supervisor) >= MAX_BACKLOG)
-    return FALSE;
-  while ((stack = store_stack (user, &sample->sample)) == NULL)
+  while (tacho_supervisor_is_full (supervisor) ||
+         (stack = store_stack (user, &sample->sample)) == NULL)
     {
       if (!is_import || tacho_supervisor_count_backlog (supervisor) == 0)
         return FALSE;
@@ -231,12 +230,22 @@ is_stuck (const TachoSupervisor *supervisor)
   return tacho_supervisor_get_silence_ns (supervisor) > STUCK_NS;
 }
 
-/* Another worker would only get stuck on the same file, so that is no reason for one. */
+/* A stuck worker does not count, since another would only get stuck on the same file. */
+static gboolean
+is_behind (const User *user)
+{
+  for (guint i = 0; i < user->n_workers; i++)
+    if (tacho_supervisor_count_unanswered (get_supervisor (user, i)) > BEHIND_BACKLOG &&
+        !is_stuck (get_supervisor (user, i)))
+      return TRUE;
+  return FALSE;
+}
+
 static TachoOwed
 send (TachoPool *self, User *user, Mode mode, gint64 now_ns)
 {
   gboolean passes_stuck = mode == SETTLING_PAST_STUCK;
-  gboolean is_behind = FALSE, owes_stacks = FALSE, owes_inlines;
+  gboolean owes_stacks = FALSE, owes_inlines;
 
   for (guint i = 0; i < user->n_workers; i++)
     {
@@ -247,22 +256,18 @@ send (TachoPool *self, User *user, Mode mode, gint64 now_ns)
           user->workers[i], mode != RUNNING || self->context->options.always_on ||
                                 self->context->options.past != NULL);
       backlog = tacho_supervisor_count_backlog (supervisor);
-      is_behind |= backlog > BEHIND_BACKLOG && !is_stuck (supervisor);
       owes_stacks |= backlog > 0 && !(passes_stuck && is_stuck (supervisor));
     }
-  if (!is_behind)
-    user->kept_up_ns = now_ns;
-  else if (now_ns - user->kept_up_ns > BEHIND_NS && user->n_workers < self->max_workers)
+  if (now_ns - user->kept_up_ns > BEHIND_NS && user->n_workers < self->max_workers)
     add_worker (self, user);
   owes_inlines = user->inliner != NULL && tacho_inliner_send (user->inliner) &&
                  !(passes_stuck && is_stuck (tacho_inliner_get_supervisor (user->inliner)));
   return owes_stacks ? TACHO_OWED_STACKS : owes_inlines ? TACHO_OWED_INLINES : TACHO_OWED_NOTHING;
 }
 
-static TachoOwed
-pump (TachoPool *self, Mode mode)
+void
+tacho_pool_receive (TachoPool *self)
 {
-  TachoOwed most = TACHO_OWED_NOTHING;
   struct epoll_event ready[64];
   gint64 now_ns;
 
@@ -270,6 +275,33 @@ pump (TachoPool *self, Mode mode)
   for (int i = epoll_wait (self->context->epoll_fd, ready, G_N_ELEMENTS (ready), 0); i-- > 0;)
     if (ready[i].data.ptr != NULL)
       tacho_supervisor_receive (ready[i].data.ptr);
+  now_ns = tacho_monotonic_ns ();
+  for (guint i = 0; i < self->users->len; i++)
+    if (!is_behind (self->users->pdata[i]))
+      ((User *) self->users->pdata[i])->kept_up_ns = now_ns;
+}
+
+gboolean
+tacho_pool_can_wait (const TachoPool *self)
+{
+  gint64 now_ns = tacho_monotonic_ns ();
+
+  for (guint i = 0; i < self->supervisors->len; i++)
+    if (tacho_supervisor_has_unsent (self->supervisors->pdata[i]))
+      return FALSE;
+  for (guint i = 0; i < self->users->len; i++)
+    if (now_ns - ((const User *) self->users->pdata[i])->kept_up_ns > JUST_NOW_NS)
+      return FALSE;
+  return TRUE;
+}
+
+static TachoOwed
+pump (TachoPool *self, Mode mode)
+{
+  TachoOwed most = TACHO_OWED_NOTHING;
+  gint64 now_ns;
+
+  tacho_pool_receive (self);
   now_ns = tacho_monotonic_ns ();
   for (guint i = 0; i < self->users->len; i++)
     {

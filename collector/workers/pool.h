@@ -26,6 +26,12 @@ typedef enum
   TACHO_OWED_STACKS, /* or function names */
 } TachoOwed;
 
+/* Takes the replies that have come. */
+void tacho_pool_receive (TachoPool *self);
+
+/* Whether the replies can wait for the next batch: all is sent, and the workers keep up. */
+gboolean tacho_pool_can_wait (const TachoPool *self);
+
 /* Takes the replies that have come, and sends what can be sent. Call it when the context's
  * `epoll_fd` is readable, and after adding samples. */
 TachoOwed tacho_pool_pump (TachoPool *self);

@@ -273,7 +273,7 @@ parse_unwound (TachoReplies *self, TachoCursor *in)
       n_kept + n_frames <= TACHO_MAX_KEPT_FRAMES ? n_kept + n_frames : 0;
   self->callbacks.unwound (
       self->data, cookie,
-      &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL });
+      &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL, FALSE });
   self->has_gap = FALSE;
   return TRUE;
 }

@@ -10,10 +10,13 @@
 #define SAMPLES_FOR_NOTE 20
 
 TachoSpaceSync *
-tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor,
-                      const TachoProcess *process)
+tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor, TachoProcess *process)
 {
-  TachoSpaceSync self = { context, supervisor, ++context->last_serial, process->pid,
+  TachoSpaceSync self = { context,
+                          supervisor,
+                          ++context->last_serial,
+                          process->pid,
+                          .process = process,
                           .unnamed = g_array_new (FALSE, FALSE, sizeof (TachoNameRequest)) };
 
   return g_memdup2 (&self, sizeof self);

@@ -26,11 +26,11 @@ typedef struct
   gint64 next_look_ns;
   GArray *unnamed; /* of TachoNameRequest: generated code that had no name when it was sampled */
   gboolean is_concluding;
-  gboolean is_retired;
+  TachoProcess *process; /* NULL once it is retired */
 } TachoSpaceSync;
 
 TachoSpaceSync *tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor,
-                                      const TachoProcess *process);
+                                      TachoProcess *process);
 void tacho_space_sync_free (TachoSpaceSync *self);
 
 /* Brings the worker up to date before a sample of @tid. */

@@ -10,6 +10,9 @@
 #define FREE_RESTARTS 5
 #define RESTART_PAUSE_NS TACHO_NS_PER_SECOND
 
+#define MAX_JOBS 131072
+#define MAX_MAPPINGS (16 * TACHO_MAX_MAPPINGS) /* in all jobs */
+
 typedef enum
 {
   JOB_DONE,
@@ -57,6 +60,8 @@ struct TachoSupervisor
   GArray *jobs;
   guint n_over;
   guint n_sent;
+  guint n_offered; /* were there at the last try to send */
+  gsize n_mappings;
   gint64 progress_ns;
 };
 
@@ -90,7 +95,10 @@ end_job (TachoSupervisor *self, guint i)
   if (job.kind == JOB_UNWIND)
     g_clear_pointer (&job.unwind.stack, tacho_stored_stack_unref);
   else if (job.kind == JOB_SET_SPACE)
-    g_clear_pointer (&job.space.maps, g_array_unref);
+    {
+      self->n_mappings -= job.space.maps->len;
+      g_clear_pointer (&job.space.maps, g_array_unref);
+    }
   else if (job.kind == JOB_JITDUMP)
     g_clear_pointer (&job.space.jitdump, tacho_pin_unref);
   job_at (self, i)->kind = JOB_DONE;
@@ -137,8 +145,10 @@ void
 tacho_supervisor_set_space (TachoSupervisor *self, guint32 space, const GArray *maps,
                             TachoKept kept)
 {
-  add_job (self, (Job){ JOB_SET_SPACE,
-                        .space = { space, .maps = tacho_maps_copy (maps, kept), .kept = kept } });
+  GArray *changed = tacho_maps_copy (maps, kept);
+
+  self->n_mappings += changed->len;
+  add_job (self, (Job){ JOB_SET_SPACE, .space = { space, .maps = changed, .kept = kept } });
 }
 
 void
@@ -176,11 +186,18 @@ tacho_supervisor_drop_space (TachoSupervisor *self, guint32 space)
 static void
 refuse (TachoSupervisor *self, guint i, TachoUnknown reason)
 {
-  Job job = end_job (self, i);
+  Job job = *job_at (self, i);
 
   if (job.kind == JOB_UNWIND)
-    self->callbacks->unwound (self->data, &job.unwind,
-                              &(TachoUnwound){ .end = TACHO_END_WORKER_FAILED });
+    tacho_stored_stack_ref (job.unwind.stack);
+  end_job (self, i);
+  if (job.kind == JOB_UNWIND)
+    {
+      self->callbacks->unwound (
+          self->data, &job.unwind,
+          &(TachoUnwound){ .end = TACHO_END_WORKER_FAILED, .is_refused = TRUE });
+      tacho_stored_stack_unref (job.unwind.stack);
+    }
   else if (job.kind == JOB_NAME)
     self->callbacks->named (self->data, &job.name,
                             &(TachoName){ .unknown = reason, .start_elf_addr = job.name.addr });
@@ -237,12 +254,12 @@ on_named (gpointer data, guint64 cookie, const TachoName *name)
 static void
 start_over (TachoSupervisor *self, const char *cause)
 {
-  guint end = self->jobs->len;
-
   end_worker (self);
   tacho_worker_files_reset (self->files);
   self->n_sent = self->n_over;
-  for (guint i = self->n_over; i < end; i++)
+
+  /* What the callbacks add meanwhile is about those spaces too. */
+  for (guint i = self->n_over; i < self->jobs->len; i++)
     if (job_at (self, i)->kind != JOB_NAME || job_at (self, i)->name.file == 0 ||
         self->n_failures >= FREE_RESTARTS)
       refuse (self, i, TACHO_UNKNOWN_WORKER_FAILED);
@@ -346,13 +363,17 @@ send_jitdump (TachoSupervisor *self, const Job *job)
 static gboolean
 send_perf_map (TachoSupervisor *self, const Job *job)
 {
-  tacho_autofd int fd = -1;
+  gboolean is_sent;
+  int fd;
 
-  if (!tacho_perf_map_open (job->space.finder, self->context->io, &fd) ||
-      (fd >= 0 && !tacho_worker_add_jit (self->worker, job->space.id, fd, TACHO_JIT_PERF_MAP)))
+  if (!tacho_perf_map_open (job->space.finder, self->context->io, &fd))
     return FALSE;
-  self->callbacks->looked (self->data, job->space.id, fd >= 0);
-  return TRUE;
+  is_sent = fd < 0 || tacho_worker_add_jit (self->worker, job->space.id, fd, TACHO_JIT_PERF_MAP);
+  if (fd >= 0)
+    tacho_perf_map_close (job->space.finder, self->context->io, fd);
+  if (is_sent)
+    self->callbacks->looked (self->data, job->space.id, fd >= 0);
+  return is_sent;
 }
 
 static gboolean
@@ -361,6 +382,11 @@ send_name (TachoSupervisor *self, guint i)
   TachoNameRequest request = job_at (self, i)->name;
   TachoWorkerFile *file = tacho_worker_files_find (self->files, request.file);
 
+  if (request.dict_serial != self->context->dict_serial)
+    {
+      refuse (self, i, TACHO_UNKNOWN_PENDING);
+      return TRUE;
+    }
   if (request.file == 0)
     return tacho_worker_name_jit (self->worker, 0, request.space, request.jit_entry, request.addr);
   if (file != NULL && !tacho_worker_files_offer (self->files, file, self->worker))
@@ -430,6 +456,7 @@ tacho_supervisor_send (TachoSupervisor *self)
       self->n_sent -= self->n_over;
       self->n_over = 0;
     }
+  self->n_offered = self->jobs->len;
 }
 
 TachoWorkerFiles *
@@ -442,6 +469,24 @@ guint
 tacho_supervisor_count_backlog (const TachoSupervisor *self)
 {
   return self->jobs->len - self->n_over;
+}
+
+gboolean
+tacho_supervisor_is_full (const TachoSupervisor *self)
+{
+  return tacho_supervisor_count_backlog (self) >= MAX_JOBS || self->n_mappings >= MAX_MAPPINGS;
+}
+
+guint
+tacho_supervisor_count_unanswered (const TachoSupervisor *self)
+{
+  return self->n_offered - MIN (self->n_over, self->n_offered);
+}
+
+gboolean
+tacho_supervisor_has_unsent (const TachoSupervisor *self)
+{
+  return self->n_sent < self->jobs->len;
 }
 
 gint64

@@ -27,6 +27,7 @@ typedef struct
   guint32 space;
   gint32 tid;
   TachoStoredStack *stack;
+  guint32 maps_version; /* of the process at the sample; 0 for a second try */
 } TachoUnwindRequest;
 
 /* Every request gets its answer, unless the supervisor is freed first. They may add requests. */
@@ -68,6 +69,13 @@ void tacho_supervisor_send (TachoSupervisor *self);
 
 /* The requests that are not answered yet. */
 guint tacho_supervisor_count_backlog (const TachoSupervisor *self);
+
+/* Whether the backlog should get no more samples. */
+gboolean tacho_supervisor_is_full (const TachoSupervisor *self);
+
+/* The backlog without what was added since tacho_supervisor_send. */
+guint tacho_supervisor_count_unanswered (const TachoSupervisor *self);
+gboolean tacho_supervisor_has_unsent (const TachoSupervisor *self);
 
 /* For how long there has been a backlog and no answer. */
 gint64 tacho_supervisor_get_silence_ns (const TachoSupervisor *self);

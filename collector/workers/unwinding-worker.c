@@ -25,6 +25,12 @@ typedef struct
   guint32 dict_serial;
 } LastStack;
 
+typedef struct
+{
+  TachoUnwindRequest request;
+  TachoProcess *process;
+} Retry;
+
 struct TachoUnwindingWorker
 {
   TachoContext *context;
@@ -36,6 +42,7 @@ struct TachoUnwindingWorker
   LastStack last_stacks[TACHO_N_SLOTS];
   GArray *first_names; /* of TachoNameRequest */
   gint64 first_names_due_ns;
+  GArray *retries; /* empty except while a worker is replaced */
 
   guint32 dict_serial;
   TachoMap dict_files; /* good for that dictionary */
@@ -191,7 +198,7 @@ add_stack (TachoUnwindingWorker *self, TachoSpaceSync *space, LastStack *last,
 static void
 drop_if_over (TachoUnwindingWorker *self, TachoSpaceSync *space, gboolean has_concluded)
 {
-  if (!space->is_retired || space->n_in_flight > 0)
+  if (space->process != NULL || space->n_in_flight > 0)
     return;
   forget_old_ids (self);
   if (!has_concluded)
@@ -203,12 +210,47 @@ drop_if_over (TachoUnwindingWorker *self, TachoSpaceSync *space, gboolean has_co
 }
 
 static void
+submit (TachoUnwindingWorker *self, TachoProcess *process, TachoUnwindRequest request)
+{
+  TachoSpaceSync *space = g_hash_table_lookup (self->by_process, GUINT_TO_POINTER (process->id));
+
+  if (space == NULL)
+    {
+      space = tacho_space_sync_new (self->context, self->supervisor, process);
+      g_hash_table_insert (self->by_process, GUINT_TO_POINTER (process->id), space);
+      g_hash_table_insert (self->spaces, GUINT_TO_POINTER (space->id), space);
+    }
+  tacho_space_sync_update (space, process, request.tid, request.time_ns);
+  request.space = space->id;
+  tacho_supervisor_unwind (self->supervisor, &request);
+  space->n_in_flight++;
+}
+
+/* The next worker can be told only today's mappings, so they must still be those of the sample. */
+static gboolean
+keep_for_retry (TachoUnwindingWorker *self, TachoProcess *process,
+                const TachoUnwindRequest *request)
+{
+  Retry retry = { *request, process };
+
+  if (process == NULL || request->maps_version == 0 ||
+      request->maps_version != process->maps_version)
+    return FALSE;
+  retry.request.maps_version = 0;
+  tacho_stored_stack_ref (request->stack);
+  g_array_append_val (self->retries, retry);
+  return TRUE;
+}
+
+static void
 on_unwound (gpointer data, const TachoUnwindRequest *request, const TachoUnwound *unwound)
 {
   TachoUnwindingWorker *self = data;
   TachoContext *context = self->context;
   TachoSpaceSync *space = find_space (self, request->space);
 
+  if (unwound->is_refused && keep_for_retry (self, space->process, request))
+    return;
   forget_old_ids (self);
   if (unwound->gap != NULL && context->options.found_gap != NULL)
     context->options.found_gap (context->options.gap_data, request->tid, unwound->gap);
@@ -268,12 +310,20 @@ static void
 on_reset (gpointer data, const char *cause)
 {
   TachoUnwindingWorker *self = data;
-  g_autofree char *text = g_strconcat (cause, "; some stacks and names are missing", NULL);
+  g_autofree char *text = g_strconcat (cause, "; some stacks and names may be missing", NULL);
 
   if (cause != NULL)
     self->context->note (self->context->data, "worker-failed", text);
   g_hash_table_remove_all (self->by_process);
   g_hash_table_remove_all (self->spaces);
+  for (guint i = 0; i < self->retries->len; i++)
+    {
+      const Retry *retry = &g_array_index (self->retries, Retry, i);
+
+      submit (self, retry->process, retry->request);
+      tacho_stored_stack_unref (retry->request.stack);
+    }
+  g_array_set_size (self->retries, 0);
 }
 
 TachoUnwindingWorker *
@@ -296,6 +346,7 @@ tacho_unwinding_worker_new (TachoContext *context, guint32 user_serial, TachoSta
   self->spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_space_sync_free);
   self->by_process = g_hash_table_new (NULL, NULL);
   self->first_names = g_array_new (FALSE, FALSE, sizeof (TachoNameRequest));
+  self->retries = g_array_new (FALSE, FALSE, sizeof (Retry));
   return self;
 }
 
@@ -306,6 +357,7 @@ tacho_unwinding_worker_free (TachoUnwindingWorker *self)
   g_hash_table_unref (self->by_process);
   g_hash_table_unref (self->spaces);
   g_array_unref (self->first_names);
+  g_array_unref (self->retries);
   tacho_map_clear (&self->dict_files);
   for (guint i = 0; i < TACHO_N_SLOTS; i++)
     g_clear_pointer (&self->last_stacks[i].steps, g_array_unref);
@@ -322,19 +374,9 @@ void
 tacho_unwinding_worker_unwind (TachoUnwindingWorker *self, guint64 cookie, TachoProcess *process,
                                const TachoRecord *sample, TachoStoredStack *stack)
 {
-  TachoSpaceSync *space = g_hash_table_lookup (self->by_process, GUINT_TO_POINTER (process->id));
-
-  if (space == NULL)
-    {
-      space = tacho_space_sync_new (self->context, self->supervisor, process);
-      g_hash_table_insert (self->by_process, GUINT_TO_POINTER (process->id), space);
-      g_hash_table_insert (self->spaces, GUINT_TO_POINTER (space->id), space);
-    }
-  tacho_space_sync_update (space, process, sample->tid, sample->time_ns);
-  tacho_supervisor_unwind (
-      self->supervisor,
-      &(TachoUnwindRequest){ cookie, sample->time_ns, space->id, sample->tid, stack });
-  space->n_in_flight++;
+  submit (self, process,
+          (TachoUnwindRequest){ cookie, sample->time_ns, 0, sample->tid, stack,
+                                process->maps_version });
 }
 
 gboolean
@@ -367,7 +409,7 @@ tacho_unwinding_worker_retire (TachoUnwindingWorker *self, const TachoProcess *p
   if (!g_hash_table_steal_extended (self->by_process, GUINT_TO_POINTER (process->id), NULL,
                                     (gpointer *) &space))
     return;
-  space->is_retired = TRUE;
+  space->process = NULL;
   drop_if_over (self, space, FALSE);
 }
 

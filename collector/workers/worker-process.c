@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +19,7 @@
 #define PROGRAM "tacho-worker"
 #define N_PASSED_FDS (TACHO_WORKER_N_FDS - TACHO_WORKER_FD_SOCKET)
 #define EXIT_TIMEOUT_MS 1000
+#define SMALLEST_FD_TABLE 64 /* the kernel copies that many, whatever range is closed */
 
 static char *
 find_program (void)
@@ -73,21 +75,51 @@ make_environment (void)
   return environment;
 }
 
-/* Returns an error number. */
-static int
-spawn (GPid *pid, char **arguments, const int *fds)
+/* Descriptors for the workers pass through these numbers, which are reserved before any other file
+ * is opened. So is the rest of the smallest table, which thus has no profiled program's file. */
+static int low_fds[N_PASSED_FDS];
+static int placeholder_fd;
+static GMutex low_fds_lock;
+
+static __attribute__ ((constructor)) void
+reserve_low_fds (void)
+{
+  tacho_autofd int fd = eventfd (0, EFD_CLOEXEC);
+  long n_spare = MIN (SMALLEST_FD_TABLE, sysconf (_SC_OPEN_MAX) / 16);
+  int last;
+
+  placeholder_fd = fcntl (fd, F_DUPFD_CLOEXEC, TACHO_WORKER_FD_SOCKET);
+  tacho_close (&fd);
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    last = low_fds[i] = fcntl (placeholder_fd, F_DUPFD_CLOEXEC, TACHO_WORKER_FD_SOCKET);
+  while (last >= 0 && last < n_spare - 1)
+    last = fcntl (placeholder_fd, F_DUPFD_CLOEXEC, TACHO_WORKER_FD_SOCKET);
+}
+
+typedef struct
+{
+  char **arguments;
+  GPid pid;
+} Launch;
+
+/* A child closes the descriptors that it inherits, and closing one on a dead mount hangs. So this
+ * thread first takes a table of descriptors that has only the low ones. Returns an error number. */
+static gpointer
+run_launch (gpointer data)
 {
   static const int ignored[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
                                  SIGPIPE, SIGUSR1, SIGUSR2, SIGTSTP };
   g_auto (GStrv) environment = make_environment ();
+  Launch *launch = data;
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   sigset_t blocked;
   int result;
 
+  close_range ((guint) low_fds[N_PASSED_FDS - 1] + 1, G_MAXUINT, CLOSE_RANGE_UNSHARE);
   posix_spawn_file_actions_init (&actions);
   for (int i = 0; i < N_PASSED_FDS; i++)
-    posix_spawn_file_actions_adddup2 (&actions, fds[i], TACHO_WORKER_FD_SOCKET + i);
+    posix_spawn_file_actions_adddup2 (&actions, low_fds[i], TACHO_WORKER_FD_SOCKET + i);
   posix_spawn_file_actions_addclosefrom_np (&actions, TACHO_WORKER_N_FDS);
   posix_spawn_file_actions_addopen (&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen (&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
@@ -100,9 +132,31 @@ spawn (GPid *pid, char **arguments, const int *fds)
   posix_spawnattr_setsigmask (&attributes, &blocked);
   posix_spawnattr_setflags (&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
 
-  result = posix_spawn (pid, arguments[0], &actions, &attributes, arguments, environment);
+  result = posix_spawn (&launch->pid, launch->arguments[0], &actions, &attributes,
+                        launch->arguments, environment);
   posix_spawnattr_destroy (&attributes);
   posix_spawn_file_actions_destroy (&actions);
+  return GINT_TO_POINTER (result);
+}
+
+/* Returns an error number. */
+static int
+spawn (Launch *launch, const int *fds)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&low_fds_lock);
+  GThread *thread = NULL;
+  int result = 0;
+
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    if (dup3 (fds[i], low_fds[i], O_CLOEXEC) < 0)
+      result = errno;
+  if (result == 0)
+    {
+      thread = g_thread_try_new ("tacho-launcher", run_launch, launch, NULL);
+      result = thread != NULL ? GPOINTER_TO_INT (g_thread_join (thread)) : EAGAIN;
+    }
+  for (int i = 0; i < N_PASSED_FDS; i++)
+    dup3 (placeholder_fd, low_fds[i], O_CLOEXEC);
   return result;
 }
 
@@ -110,31 +164,18 @@ GPid
 tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *fds, GError **error)
 {
   g_auto (GStrv) arguments = make_arguments (options);
-  int high_fds[N_PASSED_FDS];
-  int result = 0;
-  GPid pid = 0;
-
-  /* Otherwise putting one in its place could close another. */
-  for (int i = 0; i < N_PASSED_FDS; i++)
-    {
-      high_fds[i] = fcntl (fds[i], F_DUPFD_CLOEXEC, TACHO_WORKER_N_FDS);
-      if (high_fds[i] < 0)
-        result = errno;
-    }
-  if (result == 0)
-    result = spawn (&pid, arguments, high_fds);
-  for (int i = 0; i < N_PASSED_FDS; i++)
-    tacho_close (&high_fds[i]);
+  Launch launch = { arguments, 0 };
+  int result = spawn (&launch, fds);
 
   /* It inherits the priority of the pipeline thread. Nothing waits for DWARF, so that gets less. */
   if (result == 0 && (options->name_flags & TACHO_NAME_INLINES))
-    setpriority (PRIO_PROCESS, (id_t) pid, getpriority (PRIO_PROCESS, (id_t) getpid ()));
+    setpriority (PRIO_PROCESS, (id_t) launch.pid, getpriority (PRIO_PROCESS, (id_t) getpid ()));
   if (result == ENOENT)
     tacho_fail (error, TACHO_ERROR_FAILED, "cannot find %s; install tacho again", arguments[0]);
   else if (result != 0)
     tacho_fail (error, TACHO_ERROR_FAILED, "cannot start %s: %s", arguments[0],
                 g_strerror (result));
-  return result == 0 ? pid : 0;
+  return result == 0 ? launch.pid : 0;
 }
 
 static gint64

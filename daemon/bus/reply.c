@@ -29,8 +29,8 @@ summarize (int fd, Summarizer *summarizer, guint32 count, GError **error)
   if (reader == NULL)
     return NULL;
   tacho_merge_add (merge, reader);
-  profile = tacho_profile_new (merge, filter, 0);
-  return summarizer (profile, count, error);
+  profile = tacho_profile_new (merge, filter, 0, 0, error);
+  return profile != NULL ? summarizer (profile, count, error) : NULL;
 }
 
 static GVariant *

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The cost of merging the queues of simulated CPUs, all busy or all but two idle. */
-#include "collector/sampling/order.h"
+#include "base/order.h"
 #include "base/clock.h"
 #include "base/map.h"
 

@@ -3,8 +3,8 @@
  * Samples the command, then replays its samples as if 256 CPUs ran a thread of it each, and prints
  * the CPU time that each stage of the pipeline takes for a sample. */
 #include "base/clock.h"
+#include "base/order.h"
 #include "collector/pipeline.h"
-#include "collector/sampling/order.h"
 #include "collector/sampling/record-queue.h"
 #include "collector/sampling/sampler.h"
 

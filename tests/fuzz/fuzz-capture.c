@@ -51,7 +51,7 @@ static void export(TachoMerge *merge)
 {
   TachoFilterSpec spec = TACHO_FILTER_SPEC_INIT;
   g_autoptr (TachoFilter) filter = tacho_filter_new (&spec, tacho_merge_get_dict (merge), NULL);
-  g_autoptr (TachoProfile) profile = tacho_profile_new (merge, filter, 16);
+  g_autoptr (TachoProfile) profile = tacho_profile_new (merge, filter, 16, 0, NULL);
   tacho_autofd int fd = fuzz_file ("", 0);
   g_autoptr (TachoOutput) out = tacho_output_new (fd);
 

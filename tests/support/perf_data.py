@@ -46,6 +46,7 @@ class PerfData:
     order: str = "<"
     host: str = "elsewhere"
     machine: str = "x86_64"
+    release: str = "4.4.0"
     build_ids: dict[str | Path, str] = field(default_factory=dict)
     clock: tuple[int, ...] = ()  # one moment, as wall time and on the records' clock
 
@@ -178,7 +179,7 @@ class PerfData:
         return {
             BUILD_IDS: b"".join(self.build_id(*pair) for pair in self.build_ids.items()),
             HOST: self._text(self.host),
-            RELEASE: self._text("4.4.0"),
+            RELEASE: self._text(self.release),
             MACHINE: self._text(self.machine),
             EVENT_NAMES: names,
             **({CLOCK: self.pack("IIQQ", 1, 1, *self.clock)} if self.clock else {}),

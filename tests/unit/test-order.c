@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "base/order.h"
 #include "collector/sampling/duplicates.h"
-#include "collector/sampling/order.h"
 
 #include <stdlib.h>
 

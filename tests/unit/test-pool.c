@@ -22,6 +22,8 @@ typedef struct
   int fd;
   pid_t pids[2];
   gint64 now_ns;
+  guint64 chain[1000]; /* that the samples state */
+  guint depth;
   guint ends[TACHO_N_ENDS]; /* of the capture's samples, once it is finished */
   guint n_named;
 } Fixture;
@@ -40,6 +42,9 @@ set_up (Fixture *self, gconstpointer max_workers)
     if ((self->pids[i] = fork ()) == 0 && prctl (PR_SET_PDEATHSIG, SIGKILL) == 0)
       sampled_function ();
   self->now_ns = tacho_monotonic_ns ();
+  for (gsize i = 0; i < G_N_ELEMENTS (self->chain); i++)
+    self->chain[i] = (guintptr) sampled_function + (i > 0);
+  self->depth = 1;
   self->fd = tacho_open_memory_file (NULL);
   self->pipeline =
       tacho_pipeline_new (&(TachoPipelineOptions){ .max_workers = GPOINTER_TO_UINT (max_workers) });
@@ -62,7 +67,6 @@ tear_down (Fixture *self, gconstpointer unused)
 static void
 feed (Fixture *self, guint32 uid, guint count)
 {
-  static const guint64 chain[] = { (guintptr) sampled_function };
   gint32 pid = self->pids[uid == BOB];
 
   for (guint i = 0; i < count; i++)
@@ -71,20 +75,25 @@ feed (Fixture *self, guint32 uid, guint count)
 
       record.tid = i % 4 == 0 ? pid : G_MAXINT32 - 8 * (uid == BOB) - (gint32) (i % 4);
       record.sample = (TachoSampleRecord){ .kind = "cpu-clock", .weight = 1, .uid = uid };
-      record.sample.user = (TachoUserState){ .chain = chain, .n_chain = 1 };
+      record.sample.user = (TachoUserState){ .chain = self->chain, .n_chain = self->depth };
       tacho_pipeline_feed (self->pipeline, &record);
     }
 }
 
-/* Lets the recording's time run, as its event loop does, until so many samples are stored. */
+/* Lets the recording's time run, as its event loop does. */
+static void
+advance (Fixture *self)
+{
+  tacho_pipeline_advance (self->pipeline, self->now_ns += 10 * TACHO_NS_PER_MS);
+  poll (&(struct pollfd){ tacho_pipeline_get_fd (self->pipeline), POLLIN, 0 }, 1, 10);
+}
+
+/* Until so many samples are stored. */
 static void
 run_until (Fixture *self, guint64 n_samples)
 {
   while (tacho_pipeline_get_counters (self->pipeline).samples < n_samples)
-    {
-      tacho_pipeline_advance (self->pipeline, self->now_ns += 10 * TACHO_NS_PER_MS);
-      poll (&(struct pollfd){ tacho_pipeline_get_fd (self->pipeline), POLLIN, 0 }, 1, 10);
-    }
+    advance (self);
   g_assert_cmpuint (tacho_pipeline_get_counters (self->pipeline).samples, ==, n_samples);
 }
 
@@ -151,22 +160,68 @@ test_stuck (Fixture *self, gconstpointer unused)
   g_assert_cmpuint (self->n_named, ==, 1 + 10000 + 100);
 }
 
+/* Alice's worker is left owing five samples. */
+static void
+stop_and_feed (Fixture *self)
+{
+  feed (self, ALICE, 1);
+  run_until (self, 1);
+  kill (find_newest_worker (), SIGSTOP);
+  feed (self, ALICE, 5);
+}
+
 static void
 test_killed (Fixture *self, gconstpointer unused)
 {
-  pid_t worker;
-
-  feed (self, ALICE, 1);
-  run_until (self, 1);
-  kill (worker = find_newest_worker (), SIGSTOP);
-  feed (self, ALICE, 5);
+  stop_and_feed (self);
+  kill (find_newest_worker (), SIGKILL);
   feed (self, BOB, 7);
-  kill (worker, SIGKILL);
   run_until (self, 1 + 5 + 7);
   feed (self, ALICE, 20);
   finish (self);
+  g_assert_cmpuint (self->n_named, ==, 1 + 5 + 7 + 20);
+}
+
+static void
+map_code (Fixture *self, guint64 runtime_addr)
+{
+  TachoRecord record = { .type = TACHO_RECORD_MMAP, .time_ns = ++self->now_ns };
+
+  record.pid = record.tid = self->pids[0];
+  record.mmap = (TachoMmapRecord){ .runtime_addr = runtime_addr, .size = 4096, .path = "//anon" };
+  tacho_pipeline_feed (self->pipeline, &record);
+}
+
+static void
+test_killed_after_a_change (Fixture *self, gconstpointer unused)
+{
+  stop_and_feed (self);
+  map_code (self, 0x10000);
+  feed (self, ALICE, 3);
+  kill (find_newest_worker (), SIGKILL);
+  finish (self);
   g_assert_cmpuint (self->ends[TACHO_END_WORKER_FAILED], ==, 5);
-  g_assert_cmpuint (self->n_named, ==, 1 + 7 + 20);
+  g_assert_cmpuint (self->n_named, ==, 1 + 3);
+}
+
+/* The last sample of a program that is gone makes the supervisor look for its perf map. */
+static void
+test_killed_after_an_exec (Fixture *self, gconstpointer unused)
+{
+  TachoRecord exec = { .type = TACHO_RECORD_COMM, .comm = { .name = "next", .exec = TRUE } };
+
+  feed (self, ALICE, 1);
+  map_code (self, self->chain[0] = 0x10000);
+  feed (self, ALICE, 1);
+  run_until (self, 2);
+  kill (find_newest_worker (), SIGSTOP);
+  feed (self, ALICE, 1);
+  exec.pid = exec.tid = self->pids[0];
+  exec.time_ns = ++self->now_ns;
+  tacho_pipeline_feed (self->pipeline, &exec);
+  kill (find_newest_worker (), SIGKILL);
+  finish (self);
+  g_assert_cmpuint (self->ends[TACHO_END_WORKER_FAILED], ==, 1);
 }
 
 static void
@@ -193,13 +248,16 @@ test_spreads (Fixture *self, gconstpointer max_workers)
 {
   guint n_fed = 0;
 
-  /* Every look at the workers finds a fresh backlog, so they never seem to keep up. */
-  for (; tacho_pipeline_get_counters (self->pipeline).workers < GPOINTER_TO_UINT (max_workers);
-       n_fed += 1024)
-    {
-      g_usleep (20000);
-      feed (self, ALICE, 1024);
-    }
+  /* Deep stacks cost the workers far more than the pipeline, and 2,000 are always waiting. */
+  self->depth = G_N_ELEMENTS (self->chain);
+  while (tacho_pipeline_get_counters (self->pipeline).workers < GPOINTER_TO_UINT (max_workers))
+    if (n_fed - tacho_pipeline_get_counters (self->pipeline).samples < 2000)
+      {
+        feed (self, ALICE, 100);
+        n_fed += 100;
+      }
+    else
+      advance (self);
   finish (self);
   g_assert_cmpuint (self->n_named, ==, n_fed);
 }
@@ -255,6 +313,28 @@ test_store (void)
 }
 
 static void
+test_full_stores_leave_room (void)
+{
+  static const guint8 bytes[4000];
+  TachoStackStores *stores = tacho_stack_stores_new (1 << 20);
+  GPtrArray *stacks = g_ptr_array_new_with_free_func ((GDestroyNotify) tacho_stored_stack_unref);
+
+  for (guint32 uid = 1; uid <= 5; uid++)
+    {
+      TachoStackStore *store = tacho_stack_stores_get (stores, (TachoUser){ uid, uid, uid });
+      TachoUserState state = { .n_copies = 1, .copies = { { 0, bytes, sizeof bytes, FALSE } } };
+      guint n_before = stacks->len;
+
+      for (TachoStoredStack *stack; (stack = tacho_stack_store_add (store, &state)) != NULL;)
+        g_ptr_array_add (stacks, stack);
+      g_assert_cmpuint (stacks->len, >, n_before);
+      tacho_stack_store_unref (store);
+    }
+  g_ptr_array_unref (stacks);
+  tacho_stack_stores_free (stores);
+}
+
+static void
 add (const char *path, guint max_workers, void (*test) (Fixture *, gconstpointer))
 {
   g_test_add (path, Fixture, GUINT_TO_POINTER (max_workers), set_up, test, tear_down);
@@ -265,10 +345,13 @@ main (int argc, char **argv)
 {
   g_test_init (&argc, &argv, NULL);
   add ("/pool/a-stuck-worker-holds-up-nobody-else", 1, test_stuck);
-  add ("/pool/a-killed-worker-costs-its-backlog", 1, test_killed);
+  add ("/pool/the-next-worker-takes-over-the-backlog", 1, test_killed);
+  add ("/pool/but-not-samples-of-earlier-mappings", 1, test_killed_after_a_change);
+  add ("/pool/nor-the-search-for-a-perf-map", 1, test_killed_after_an_exec);
   add ("/pool/the-next-capture-gets-a-stuck-workers-samples", 1, test_next_capture_gets_the_stuck);
   add ("/pool/a-backlog-starts-more-workers", 3, test_spreads);
   add ("/pool/many-users-keep-their-workers", 1, test_many_users);
   g_test_add_func ("/pool/store", test_store);
+  g_test_add_func ("/pool/full-stores-leave-room", test_full_stores_leave_room);
   return g_test_run ();
 }

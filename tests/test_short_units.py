@@ -1,0 +1,20 @@
+"""The history knows the unit and the names of a job of which nothing is left a moment later."""
+
+import shutil
+
+from harness import share
+from service import Site
+
+
+def test_the_unit_and_the_program_may_be_gone_at_once(busy):
+    with Site() as site:
+        site.make_cgroup()
+        site.start()
+        for number in range(12):
+            program = shutil.copy(busy, site.folder / f"job{number}")
+            assert site.work(program, 150, unit="job.service").wait() == 0
+            (site.cgroup / "job.service").rmdir()
+            program.unlink()
+        everything, jobs = site.history_stacks(), site.history_stacks("--unit", "job")
+        assert jobs.total() >= max(everything.total() * 0.85, 15)
+        assert share(jobs, lambda stack: "handle" in stack) > 0.85
