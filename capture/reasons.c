@@ -30,7 +30,7 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                           "not be traced",
                           NULL },
   [TACHO_END_SKID] = { "skid", "the stack was copied after the instruction that was sampled",
-                       "give 'perf record' an event that is not precise, such as '-e cycles'" },
+                       NULL },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {

@@ -3,6 +3,8 @@
 
 #include "import/job.h"
 
+#define COPY_AGAIN "; if it is a copy, copy it again"
+
 static void
 set_if_known (TachoWriter *writer, const char *key, const char *value)
 {
@@ -58,22 +60,23 @@ describe_damage (TachoWriter *writer, const char *name, const TachoPerfHeader *h
   if (header->unfinished)
     tacho_import_note (writer, "cut",
                        "%s is incomplete: perf was killed or is still running; this is what it "
-                       "had written",
+                       "had written; read it once perf has ended, as by Ctrl-C",
                        name);
   else if (stats->damage.cut)
-    tacho_import_note (writer, "cut", "%s was cut short; this is what comes before the cut", name);
+    tacho_import_note (writer, "cut",
+                       "%s was cut short; this is what comes before the cut" COPY_AGAIN, name);
   else if (header->lost_features)
     tacho_import_note (writer, "cut",
                        "%s was cut short or damaged after its last sample, where perf keeps "
-                       "build IDs and event names",
+                       "build IDs and event names" COPY_AGAIN,
                        name);
   if (stats->damage.error != NULL)
-    tacho_import_note (writer, "damaged", "%s is damaged: %s; this is what comes before", name,
-                       stats->damage.error->message);
+    tacho_import_note (writer, "damaged", "%s is damaged: %s; this is what comes before" COPY_AGAIN,
+                       name, stats->damage.error->message);
   if (stats->damage.damaged_bytes > 0)
     tacho_import_note (writer, "damaged",
                        "%s is damaged: left out %" G_GUINT64_FORMAT
-                       " bytes that are not records, first at offset %" G_GUINT64_FORMAT,
+                       " bytes that are not records, first at offset %" G_GUINT64_FORMAT COPY_AGAIN,
                        name, stats->damage.damaged_bytes, stats->damage.damaged_offset);
   if (stats->late > 0)
     tacho_import_note (writer, "out-of-order",

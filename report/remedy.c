@@ -160,6 +160,10 @@ advise_on_end (const Case *flaw)
       return g_strdup (find_next_frame (flaw));
     case TACHO_END_NO_FILE:
       return g_strdup (find_file (&flaw->origin));
+    case TACHO_END_SKID:
+      return flaw->origin.source == TACHO_SOURCE_PERF_DATA
+                 ? g_strdup ("give 'perf record' an event that is not precise, such as '-e cycles'")
+                 : NULL;
     case TACHO_END_BACKLOG:
       return g_strdup (lower_rate (&flaw->origin));
     default:

@@ -166,7 +166,8 @@ check_unverified (const TachoProfile *profile, GPtrArray *notes)
   others = g_strdup_printf (" and %u more file%s", paths->len - 1, tacho_plural (paths->len - 1));
   tacho_notes_add (notes, "unverified",
                    "the names in %s%s are unverified: there was no build ID to check, so they are "
-                   "wrong if the file has changed since the recording",
+                   "wrong if the file has changed since the recording; link with --build-id, and "
+                   "use 'perf record --buildid-mmap'",
                    (char *) paths->pdata[0], paths->len > 1 ? others : "");
 }
 

@@ -22,13 +22,13 @@ def test_a_server_whose_workers_already_run(tmp_path, busy, cgroup, spawn):
     worker = int(run("pgrep", "-P", server.pid).stdout)
     capture = tmp_path / "capture.tacho"
 
-    def attempt(*target):
-        """Records until the worker has used a tenth of a second."""
-        script = f"""ticks() {{ cut -d' ' -f14 /proc/{worker}/stat; }}; end=$(($(ticks) + 10))
-            until [ $(ticks) -ge $end ]; do sleep 0.05; done"""
+    def attempt(ticks, *target):
+        """Records until the worker has used that many hundredths of a second."""
+        script = f"""ticks() {{ cut -d' ' -f14 /proc/{worker}/stat; }}; end=$(($(ticks) + {ticks}))
+            until [ $(ticks) -ge $end ]; do sleep 0.02; done"""
         return tacho("record", *QUICK, "-o", capture, *target, "--", "sh", "-c", script).stderr
 
-    said = attempt("-p", server.pid)
+    said = attempt(10, "-p", server.pid)
     found = warnings_of(capture)
     assert found["earlier-children"] in said and "too little" not in said
     assert not re.search("off the CPU|too little| -F", str(found))
@@ -36,7 +36,7 @@ def test_a_server_whose_workers_already_run(tmp_path, busy, cgroup, spawn):
         re.search(r"(-p) ([\d,]+)$", found["earlier-children"]).groups(),
         ["--cgroup", cgroup],
     ):
-        attempt(*target)
+        attempt(3, *target)
         assert not {"earlier-children", "no-samples"} & set(warnings_of(capture))
         assert worker in {event["pid"] for event in events(capture) if event["type"] == "sample"}
     os.kill(worker, signal.SIGKILL)
@@ -105,18 +105,25 @@ def test_lost_samples(tmp_path, busy):
     assert "lost" not in attempt(49)
 
 
-def test_a_capture_that_is_cut_before_its_first_samples(tmp_path, busy, spawn):
-    capture = tmp_path / "capture.tacho"
-    script = f"{busy} 20; kill -STOP $PPID; echo stopped"
-    recorder = spawn(TACHO, "record", "-q", "-o", capture, "sh", "-c", script, stdout=-1)
-    assert recorder.stdout.readline() + recorder.stdout.readline() == b"ready\nstopped\n"
-    (tmp_path / "copy").write_bytes(capture.read_bytes()[:100])
+def test_a_capture_that_is_cut_before_its_first_samples(tmp_path, busy):
+    capture = record(tmp_path, busy, 20, flags=QUICK)
+    data = capture.read_bytes()
+    (tmp_path / "copy").write_bytes(data[: data.index(b"TCHK\x03\0") + 10])
     found = warnings_of(tmp_path / "copy")
     assert found["no-samples"].endswith("the input ends before the first were written")
     assert "let its recording end, or copy it again" in found["cut"]
-    recorder.send_signal(signal.SIGCONT)
-    assert recorder.wait() == 0
     assert not {"cut", "no-samples"} & set(warnings_of(capture))
+
+
+def test_a_command_that_leaves_its_work_to_a_child(tmp_path, busy):
+    """The child's input stays open until the recording has ended."""
+    reading, writing = os.pipe()
+    script = f"exec 3<&0; (cat <&3; {busy} 20) >/dev/null 2>&1 &"
+    with open(reading) as job_input, open(writing, "w"):
+        found = warnings_of(record(tmp_path, "sh", "-c", script, flags=QUICK, stdin=job_input))
+    assert "make it wait" in found["left-running"] and "off the CPU" not in str(found)
+    found = warnings_of(record(tmp_path, "sh", "-c", f"{script} wait", flags=QUICK, input=""))
+    assert not {"left-running", "no-samples"} & set(found)
 
 
 def test_a_disk_that_is_full_before_the_first_samples(tmp_path, busy):
@@ -126,6 +133,7 @@ def test_a_disk_that_is_full_before_the_first_samples(tmp_path, busy):
         {TACHO} record -o disk/c -F 19000 -- sh -c 'seq 30 | xargs -I. {busy} 5'; cp disk/c full"""
     said = run("unshare", "--mount", "sh", "-c", script, cwd=tmp_path).stderr
     found = warnings_of(tmp_path / "full")
+    assert "ends before the first" in found["no-samples"]
     assert "No space left" in said and "after a kill or a full disk" in found["cut"]
     assert not re.search("too little|off the CPU| -F", said + str(found))
 

@@ -92,6 +92,11 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
     assert "MaxUserShare" in str(report["warnings"])
     assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9
 
+    site.reload("Frequency=1000\nMaxSize=64M\nMaxUserShare=100%")
+    assert site.work(wanders, 100, uid=ALICE, unit="later.service").wait() == 0
+    report = site.query_json("report", "--history", "--unit", "later")
+    assert report["samples"] > 50 and "MaxUserShare" not in str(report["warnings"])
+
 
 def test_a_query_with_a_filter_says_that_it_is_a_part(site):
     known.write(site.history / "0000000001-open.tacho", busy_seconds(0, 1))

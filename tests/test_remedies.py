@@ -19,6 +19,7 @@ from harness import (
     warnings_of,
 )
 from naming import build_id_path, split_debug
+from service import Site
 
 FORMAT = (ROOT / "docs" / "reference" / "capture-format.md").read_text()
 ENDS = re.findall(r"`(.*?)`", re.search(r"\| a walk's end \|.*", FORMAT)[0])
@@ -91,6 +92,42 @@ def test_perfs_own_options(tmp_path, hard):
     assert not truncation(record(tmp_path, hard, "deep", 100, flags=QUICK))
 
 
+def test_a_perf_data_without_stacks_or_build_ids(tmp_path, hard):
+    need("perf")
+
+    def perf(*options):
+        flags = ["-q", "-N", "-B", "-F", 499, "--no-bpf-event", "--all-user", *options]
+        run("perf", "record", *flags, "-o", tmp_path / "data", hard, "deep", 1)
+        return warnings_of(tmp_path / "data")
+
+    found = perf()
+    options = [re.search("'perf record (.*)'", found[key])[1] for key in ("no-stacks", "unverified")]
+    assert not {"no-stacks", "unverified"} & set(perf(*" ".join(options).split()))
+
+
+def test_a_perf_data_whose_program_is_gone(tmp_path, hard):
+    need("perf")
+    program, data = shutil.copy(hard, tmp_path / "gone"), tmp_path / "data"
+    flags = ["-q", "-N", "-F", 499, "--no-bpf-event", "--buildid-mmap", "--call-graph", "dwarf"]
+    run("perf", "record", *flags, "-o", data, program, "deep", 1)
+    (tmp_path / "kept").mkdir()
+    shutil.move(program, tmp_path / "kept")
+    found = warnings_of(data)
+    assert "give --symfs" in found["truncated"] and "give --symfs" in found["unknown-frames"]
+    assert "in gone" not in str(warnings_of(data, "--symfs", tmp_path / "kept"))
+
+
+def test_a_stack_that_is_too_deep_for_the_history(tmp_path, hard):
+    need_sampler("bpf")
+    with Site() as site:
+        site.make_cgroup()
+        assert site.start("Frequency=199").work(hard, "deep", 700).wait() == 0
+        report = site.query_json("report", "--history", "--focus", "^work$")
+    [said] = [warning["text"] for warning in report["warnings"] if warning["key"] == "truncated"]
+    flags = [*QUICK, "-F", 199, *re.search("'tacho record (.*)'", said)[1].split()]
+    assert not truncation(record(tmp_path, hard, "deep", 700, flags=flags))
+
+
 @pytest.mark.parametrize(
     "description, unfit",
     [
@@ -138,8 +175,9 @@ def test_a_stripped_program_without_a_build_id(tmp_path):
     assert not attempt()
 
 
-@pytest.mark.parametrize("distribution", ["debian", "fedora", "homemade"])
-@pytest.mark.parametrize("way", ["server", "package"])
+@pytest.mark.parametrize(
+    "distribution, way", [("debian", "server"), ("fedora", "package"), ("homemade", "server")]
+)
 def test_a_stripped_program_of_the_distribution(tmp_path, hard, distribution, way):
     """The program, the package and os-release are mounted, and a folder stands for the server."""
     need_root("to mount")

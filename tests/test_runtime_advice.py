@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, events, is_whole, need, record, run, share, stacks, warnings_of
+from harness import PROGRAMS, build, events, is_whole, need, record, run, share, stacks, tacho, warnings_of
 
 C_FLAGS = re.compile("-fasynchronous|-fno-omit")
 
@@ -100,6 +100,16 @@ f(40_000_000)"""
     found, _ = attempt(tmp_path, sys.executable, "-c", script)
     assert "numba compiled have no names" in found["jit-numba"]
     assert not re.search("switched on|keep frame", str(found)), "it has no such switch"
+
+
+def test_a_runtime_that_tacho_does_not_know(tmp_path):
+    program = str(build(tmp_path / "tiny-jit", "tiny-jit.c"))
+    reasons = {}
+    for way in ("none", "dump"):
+        attempt(tmp_path, program, way)
+        reasons[way] = tacho("info", cwd=tmp_path).stdout
+    assert "perf map or jitdump switched on" in " ".join(reasons["none"].split())
+    assert "no-jit-name" not in reasons["dump"]
 
 
 def test_erlang(tmp_path):

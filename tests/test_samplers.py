@@ -152,6 +152,8 @@ def test_little_locked_memory(public, as_user):
     as_user("record", "-o", "small.tacho", "--", "./events", locked=0)
     assert "small-rings" in notes(public / "small.tacho")
     assert_reached_by(stacks(public / "small.tacho"), "main", "compute", at_least=5)
+    as_user("record", "-o", "full.tacho", "--", "true", locked=os.cpu_count() * (4 << 20))
+    assert "small-rings" not in notes(public / "full.tacho")
 
 
 def test_thousand_threads(tmp_path, sampler, spawn):

@@ -5,6 +5,7 @@ import gzip
 import known
 import pytest
 from harness import info, need, record, run, stacks, tacho, warnings_of
+from perf_data import PerfData
 from readers import export
 
 NAMES = {
@@ -65,6 +66,15 @@ def test_a_capture_joined_to_itself_counts_once(service, tmp_path, busy):
     assert warnings_of(tmp_path / "twice") == warnings_of(service)
     (tmp_path / "mixed").write_bytes(second + first + second[: len(second) // 2] + second)
     assert stacks(tmp_path / "mixed") == stacks(service) + stacks(other)
+
+
+def test_a_cut_perf_data(tmp_path):
+    data = PerfData()
+    whole = data.file(*(data.sample(time, [0x1000]) for time in range(1, 100)))
+    (tmp_path / "data").write_bytes(whole[: len(whole) // 2])
+    assert warnings_of(tmp_path / "data")["cut"].endswith("if it is a copy, copy it again")
+    (tmp_path / "data").write_bytes(whole)
+    assert "cut" not in warnings_of(tmp_path / "data")
 
 
 def test_a_damaged_copy(service, tmp_path):
