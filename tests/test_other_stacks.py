@@ -26,13 +26,15 @@ def test_switches_of_stack(tmp_path, sampler):
         ("main", "on_stack", "first", "on_stack", "second", "on_stack", "switched_thrice"),
         ("main", "on_stack", "on_heap"),
         ("main", "on_stack", "returns", "on_stack", "back_on_own_stack"),
+        ("main", "on_stack", "returns", "on_stack", "goes_deep", "deep_on_own_stack"),
+        ("main", *4 * ("grow", "on_stack"), "grown"),
         ("run_thread", "on_stack", "in_thread"),
     ]:
         for frames in ending_in(counts, chain[-1]):
             if sampler == "bpf":
                 assert is_whole(frames) and frames[-len(chain) :] == chain
             else:
-                assert frames == ("[truncated]", *chain[-2:])
+                assert frames == ("[truncated]", *chain[-1 - chain[::-1].index("on_stack") :])
 
 
 def test_boost_context(tmp_path, sampler):

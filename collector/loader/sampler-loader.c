@@ -233,6 +233,7 @@ decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user
 {
   user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
   user->has_gap = sample->has_gap != 0;
+  user->has_tops = TRUE;
   user->regs_mask = TACHO_ARCH_REGS_MASK;
   for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
     if (reg_numbers[i] >= 0)

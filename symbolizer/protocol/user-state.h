@@ -59,6 +59,7 @@ typedef struct
   /* The event was precise: the instruction pointer is that of the instruction that caused it, but
    * the other registers and the stack are from after that. */
   gboolean is_past_ip;
+  gboolean has_tops; /* a copy that did not hit the limit ends at its stack's top */
 } TachoUserState;
 
 /* Whether it is of a thread that the kernel runs for a process, as for io_uring or vhost. */

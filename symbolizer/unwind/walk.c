@@ -20,7 +20,9 @@ tacho_walk_explain (const TachoWalk *self, const TachoRegs *regs, guint64 runtim
     return TACHO_END_UNREADABLE;
   if (copy == NULL || runtime_addr - sp > TACHO_MAX_STACK_LIMIT)
     return TACHO_END_OTHER_STACK;
-  return copy->hit_limit ? TACHO_END_COPY_LIMIT : TACHO_END_UNREADABLE;
+  if (copy->hit_limit)
+    return TACHO_END_COPY_LIMIT;
+  return self->user->has_tops ? TACHO_END_OTHER_STACK : TACHO_END_UNREADABLE;
 }
 
 gboolean

@@ -63,9 +63,17 @@ new_stack (void)
 
 SPINS (switched_once)
 SPINS (switched_thrice)
+SPINS (grown)
 SPINS (in_thread)
 SPINS (on_heap)
-SPINS (back_on_own_stack)
+SPINS (deep_on_own_stack)
+
+static KEEP void
+back_on_own_stack (void)
+{
+  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  spin_ms (20);
+}
 
 /* It has more than the sampler searches between its stack pointer and the link. */
 static KEEP void
@@ -87,12 +95,41 @@ first (void)
   NO_TAIL_CALL ();
 }
 
+/* As stacker does, it leaves the top page untouched and keeps pointers to what cannot be read. */
+static KEEP void
+grow (void)
+{
+  static int depth;
+  char *top = new_stack () - GUARD_SIZE;
+  char *volatile filler[3000];
+
+  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  for (unsigned i = 0; i < sizeof filler / sizeof *filler; i++)
+    filler[i] = top - STACK_SIZE;
+  on_stack (++depth < 4 ? grow : grown, top);
+  NO_TAIL_CALL ();
+}
+
+/* It has more than the sampler searches below the link, and no register that holds it. */
+static KEEP void
+goes_deep (void)
+{
+  volatile char filler[40000];
+
+  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  for (unsigned i = 0; i < sizeof filler; i++)
+    filler[i] = 0;
+  deep_on_own_stack ();
+  NO_TAIL_CALL ();
+}
+
 /* As Erlang does to call C. */
 static KEEP void
 returns (void)
 {
   spin_ms (20);
   on_stack (back_on_own_stack, own_stack);
+  on_stack (goes_deep, own_stack);
   NO_TAIL_CALL ();
 }
 
@@ -118,6 +155,7 @@ main (void)
 
   on_stack (switched_once, new_stack ());
   on_stack (first, new_stack ());
+  grow ();
   on_stack (on_heap, heap + STACK_SIZE / 16);
   own_stack = (char *) ((unsigned long) &thread & -16UL) - 8192;
   on_stack (returns, new_stack ());

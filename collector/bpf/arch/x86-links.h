@@ -8,10 +8,19 @@
 #include "collector/bpf/arch/x86.h"
 
 #define LINK_WINDOW (16 * 1024) /* searched from the stack pointer up, besides the top page */
-#define LINK_READS 64           /* of what the words point at, in one sample */
-#define LINK_FAULT_COST 8       /* in reads */
-#define N_PRESERVED_REGS 6      /* the first words of struct pt_regs */
+#define LINK_READS 48           /* of what the words point at, for each range that is searched */
+#define LINK_OWN_FAULTS 4
+#define LINK_FAULT_COST 8  /* in reads */
+#define N_PRESERVED_REGS 6 /* the first words of struct pt_regs */
+#define SAVED_REGS_SIZE (N_PRESERVED_REGS * 8)
+#define CHUNK_SIZE (LINK_CHUNK_WORDS * 8ULL)
 #define N_SWITCHERS 1024
+
+typedef struct
+{
+  __u64 tid;
+  __u64 link_slot; /* where its own stack last held a link, or 0 */
+} Switcher;
 
 /* The threads that were seen on a stack that is not their own, each at its id modulo the size.
  * Only those pay for the search. It goes on once they are back, since runtimes such as Erlang's
@@ -21,7 +30,7 @@ struct
   __uint (type, BPF_MAP_TYPE_ARRAY);
   __uint (max_entries, N_SWITCHERS);
   __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (__u32));
+  __uint (value_size, sizeof (Switcher));
 } switchers SEC (".maps");
 
 typedef struct
@@ -55,7 +64,7 @@ ends_in_call (__u64 code)
 /* A link to the thread's own stack is known by its address; the lowest covers the others. A link
  * to any other stack must be a frame pointer, with a return address next to what it points at. */
 __noinline int
-try_link (Thread *thread, __u64 value)
+try_link (Thread *thread, __u64 value, __u64 slot)
 {
   LinkSearch *search;
   __u64 number, word;
@@ -63,17 +72,18 @@ try_link (Thread *thread, __u64 value)
   if (thread == NULL)
     return 0;
   search = &thread->links;
-  if (search->reads_left <= 0)
-    return 0;
   if (thread->is_leader ? is_on_main_stack (thread, value) : is_near_thread_pointer (thread, value))
     {
-      if (value < search->own_sp &&
-          bpf_probe_read_user (&word, sizeof word, (const void *) value) == 0)
+      if (value >= search->own_sp || search->n_own_faults >= LINK_OWN_FAULTS)
+        return 0;
+      if (bpf_probe_read_user (&word, sizeof word, (const void *) value) == 0)
         search->own_sp = value;
-      else if (value < search->own_sp)
-        search->reads_left -= LINK_FAULT_COST;
+      else
+        search->n_own_faults++;
       return 0;
     }
+  if (search->reads_left <= 0)
+    return 0;
   for (int i = 0; i < MAX_LINKED_STACKS; i++)
     if (value - search->starts[i] < LINK_WINDOW + PAGE_SIZE)
       return 0;
@@ -81,6 +91,8 @@ try_link (Thread *thread, __u64 value)
   if (!may_be_pointer (word & -8) || !ends_in_call (read_for_link (search, word - sizeof word)))
     return 0;
   number = search->n_found;
+  if (number == 1)
+    search->first_slot = slot;
   if (number < MAX_LINKED_STACKS)
     {
       search->starts[number] = value;
@@ -96,9 +108,8 @@ try_words (Thread *thread)
     {
       __u64 value = thread->links.words[i];
 
-      if (may_be_pointer (value) &&
-          value - thread->links.at >= thread->links.end - thread->links.at)
-        try_link (thread, value);
+      if (may_be_pointer (value) && value - thread->links.low >= thread->links.size)
+        try_link (thread, value, thread->links.at + i * sizeof value);
     }
 }
 
@@ -108,24 +119,25 @@ search_chunk (__u64 index, void *data)
   Thread *thread = ((LinkContext *) data)->thread;
   LinkSearch *search = &thread->links;
 
-  if (search->at >= search->end ||
-      bpf_probe_read_user (search->words, sizeof search->words, (const void *) search->at) != 0)
+  if (bpf_probe_read_user (search->words, CHUNK_SIZE, (const void *) search->at) != 0)
     return 1;
   try_words (thread);
-  search->at += sizeof search->words;
+  search->at += search->step;
   return 0;
 }
 
+/* Searches @size bytes, in chunks that start at @first and are @step apart. */
 __noinline int
-search_range (Thread *thread, __u64 start, __u64 end)
+search_range (Thread *thread, __u64 first, __u64 size, __u64 step)
 {
   LinkContext context = { thread };
 
   if (thread == NULL)
     return 0;
-  thread->links.at = start & -sizeof thread->links.words;
-  thread->links.end = end;
-  bpf_loop (LINK_WINDOW / sizeof thread->links.words + 1, search_chunk, &context, 0);
+  thread->links.at = first;
+  thread->links.step = step;
+  thread->links.reads_left = LINK_READS;
+  bpf_loop ((MIN (size, LINK_WINDOW) + CHUNK_SIZE - 1) / CHUNK_SIZE, search_chunk, &context, 0);
   return 0;
 }
 
@@ -160,9 +172,13 @@ find_resident_end (Thread *thread, __u64 sp, __u64 most)
 static __always_inline void
 search_stack (Thread *thread, __u64 sp, __u64 top)
 {
-  if (top - sp > LINK_WINDOW)
-    search_range (thread, top - PAGE_SIZE, top);
-  search_range (thread, sp, MIN (top, sp + LINK_WINDOW));
+  __u64 low = sp & -CHUNK_SIZE, size = top - low;
+
+  thread->links.low = sp;
+  thread->links.size = top - sp;
+  search_range (thread, top - CHUNK_SIZE, MIN (size, PAGE_SIZE), -CHUNK_SIZE);
+  if (size > PAGE_SIZE)
+    search_range (thread, low, size - PAGE_SIZE, CHUNK_SIZE);
 }
 
 /* Copies and searches the next of the stacks that were found, if there is one. */
@@ -183,33 +199,57 @@ follow_link (Thread *thread, __u64 number)
   return 0;
 }
 
+/* stacker leaves a page above its stack untouched, and a large frame leaves some inside it. */
+static __always_inline void
+search_foreign_stack (Thread *thread, __u64 sp, __u64 top)
+{
+  __u64 resident_end = find_resident_end (thread, sp, top - sp);
+
+  search_stack (thread, sp, MIN (resident_end, (top + PAGE_SIZE - 1) & -PAGE_SIZE));
+  if (thread->last.is_certain && resident_end < top)
+    search_range (thread, top - CHUNK_SIZE, PAGE_SIZE, -CHUNK_SIZE);
+}
+
+/* A runtime calls C from one place of the thread's stack, however deep the C code then goes. */
+static __always_inline void
+search_own_stack (Thread *thread, Switcher *switcher, __u64 sp, __u64 top)
+{
+  __u64 slot = switcher->link_slot - SAVED_REGS_SIZE;
+
+  if (slot - sp < top - sp)
+    search_range (thread, slot, CHUNK_SIZE, CHUNK_SIZE);
+  search_range (thread, sp & -CHUNK_SIZE, top - (sp & -CHUNK_SIZE), CHUNK_SIZE);
+  if (thread->links.first_slot - sp < top - sp)
+    switcher->link_slot = thread->links.first_slot;
+}
+
 /* To be called when the stack that the thread runs on, or that a signal interrupted, is planned.
  * @regs is the address of its struct pt_regs. */
 __noinline int
 plan_linked_copies (Thread *thread, __u32 tid, __u64 regs)
 {
-  __u32 *switcher = bpf_map_lookup_elem (&switchers, &(__u32){ tid % N_SWITCHERS });
+  Switcher *switcher = bpf_map_lookup_elem (&switchers, &(__u32){ tid % N_SWITCHERS });
   __u64 sp, top, own_sp;
 
   if (thread == NULL || switcher == NULL || thread->is_32_bit || thread->go.m != 0 ||
-      (!thread->last.is_foreign && *switcher != tid))
+      (!thread->last.is_foreign && switcher->tid != tid))
     return 0;
-  *switcher = tid;
+  switcher->tid = tid;
   sp = thread->last.sp;
   top = thread->last.top;
   own_sp = thread->last.is_foreign ? ~0ULL : 0;
-  if (!thread->last.is_certain)
-    top = find_resident_end (thread, sp, top - sp);
 
   __builtin_memset (&thread->links, 0, sizeof thread->links);
   thread->links.starts[0] = sp;
   thread->links.n_found = 1;
   thread->links.own_sp = own_sp;
   thread->links.reads_left = LINK_READS;
-  bpf_probe_read_kernel (thread->links.words, N_PRESERVED_REGS * sizeof (__u64),
-                         (const void *) regs);
+  bpf_probe_read_kernel (thread->links.words, SAVED_REGS_SIZE, (const void *) regs);
   try_words (thread);
-  search_stack (thread, sp, thread->last.is_foreign ? top : MIN (top, sp + LINK_WINDOW));
+  if (thread->last.is_foreign)
+    search_foreign_stack (thread, sp, top);
+  else
+    search_own_stack (thread, switcher, sp, top);
   for (int i = 1; i < MAX_LINKED_STACKS; i++)
     follow_link (thread, i);
 

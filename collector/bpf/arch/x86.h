@@ -27,10 +27,14 @@
 typedef struct
 {
   __u64 starts[MAX_LINKED_STACKS];
-  __u64 own_sp; /* the lowest link to the thread's own stack */
+  __u64 own_sp;     /* the lowest link to the thread's own stack */
+  __u64 first_slot; /* where the first link to another was found */
   __u64 at;
-  __u64 end;
+  __u64 step;
+  __u64 low; /* of the stack that is searched */
+  __u64 size;
   __u32 n_found;
+  __u32 n_own_faults;
   __s32 reads_left;
   __u64 words[LINK_CHUNK_WORDS];
 } LinkSearch;
