@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "capture/decoder.h"
 
+#include "capture/call-sites.h"
+
 #define LOST_NAME "[damaged]"
 
 /* Added to the depth of a stack whose outer frames were lost. */
@@ -11,7 +13,7 @@
 typedef struct
 {
   TachoId id;
-  guint32 depth;
+  guint32 depth; /* of the longest way through the symbols that it refers to */
 } Symbol;
 
 typedef struct
@@ -29,7 +31,9 @@ struct TachoDecoder
   TachoDict *dict;
   GArray *tables[TACHO_N_TABLES];
   GArray *depths; /* by stack; 0 if it was lost */
+  guint max_depth;
   gboolean has_lost_stacks;
+  gboolean has_callees;
   TachoId *stack_ids; /* in the dictionary; NULL until the first is needed */
   gboolean omits_addresses;
 
@@ -155,22 +159,32 @@ read_symbol (TachoDecoder *self, TachoId id)
   guint64 function = get_reference (self, TACHO_DEFS_SYMBOL_FUNCTIONS);
   TachoSymbol symbol = { .function = simple_id (self, TACHO_TABLE_STRINGS, function) };
   guint64 distance;
-  Symbol outer;
+  Symbol outer, callee = { 0 };
 
   symbol.source = get_string (self, TACHO_DEFS_SYMBOL_PLACES);
   symbol.line = (guint32) get (self, TACHO_DEFS_SYMBOL_PLACES);
   distance = get (self, TACHO_DEFS_SYMBOL_PLACES);
 
-  /* A capture may lack this column. */
+  /* A capture may lack these columns. */
   if (tacho_cursor_left (&self->columns[TACHO_DEFS_SYMBOL_STAMPS]) > 0)
     symbol.stamp = simple_id (self, TACHO_TABLE_STRINGS, get (self, TACHO_DEFS_SYMBOL_STAMPS));
+  if (tacho_cursor_left (&self->columns[TACHO_DEFS_SYMBOL_DETAILS]) > 0)
+    {
+      symbol.signature =
+          simple_id (self, TACHO_TABLE_STRINGS, get (self, TACHO_DEFS_SYMBOL_DETAILS));
+      symbol.declared =
+          simple_id (self, TACHO_TABLE_STRINGS, get (self, TACHO_DEFS_SYMBOL_DETAILS));
+      callee = find_symbol (self, get (self, TACHO_DEFS_SYMBOL_DETAILS));
+      symbol.callee = callee.id;
+      self->has_callees |= callee.id != 0;
+    }
   outer = find_symbol (self, distance != 0 ? id - distance : 0);
-  if (distance >= id || outer.depth >= TACHO_MAX_INLINE_DEPTH)
+  if (distance >= id || MAX (outer.depth, callee.depth) >= TACHO_MAX_INLINE_DEPTH)
     return FALSE;
   symbol.inlined_into = outer.id;
   if ((distance == 0 || outer.depth != 0) && (function == 0 || symbol.function != 0))
-    *ENTRY (SYMBOLS, Symbol, id) =
-        (Symbol){ tacho_dict_add_symbol (self->dict, &symbol), outer.depth + 1 };
+    *ENTRY (SYMBOLS, Symbol, id) = (Symbol){ tacho_dict_add_symbol (self->dict, &symbol),
+                                             MAX (outer.depth, callee.depth) + 1 };
   return !self->columns[TACHO_DEFS_SYMBOL_PLACES].failed;
 }
 
@@ -226,6 +240,7 @@ read_stacks (TachoDecoder *self, TachoId first, TachoId end)
       if ((depth & ~ROOTLESS) >= TACHO_MAX_STACK_DEPTH)
         return FALSE;
       depths[id] = (depth == 0 && stacks[id].caller != 0 ? ROOTLESS : depth) + 1;
+      self->max_depth = MAX (self->max_depth, depths[id] & ~ROOTLESS);
     }
   return TRUE;
 }
@@ -364,6 +379,8 @@ intern_stacks (TachoDecoder *self)
       stacks[id].location = locations[location];
     }
   self->stack_ids = g_new (TachoId, self->depths->len);
+  if (self->has_callees)
+    tacho_complete_calls (self->dict, stacks, self->depths->len, self->max_depth);
   tacho_dict_add_stacks (self->dict, stacks, self->depths->len, self->stack_ids);
   g_array_unref (self->tables[TACHO_TABLE_STACKS]);
   self->tables[TACHO_TABLE_STACKS] = g_array_new (FALSE, TRUE, sizeof (TachoStack));

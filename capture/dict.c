@@ -257,6 +257,15 @@ first_slot (const Table *table, TachoStack stack)
   return &table->slots[hash_bytes (&stack, sizeof stack) & table->mask];
 }
 
+static TachoId
+add_frames (TachoDict *self, TachoId caller, TachoId frames)
+{
+  TachoStack last = *tacho_dict_stack (self, frames);
+
+  return tacho_dict_add_stack (
+      self, last.caller != 0 ? add_frames (self, caller, last.caller) : caller, last.location);
+}
+
 /* Adds the stack @i and the rest of its run, as far as that needs no further search. Returns the
  * stack at which to go on, or 0. */
 static guint32
@@ -267,9 +276,13 @@ advance_run (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *
 
   if (id == NO_ID_YET)
     return i;
-  id = ids[i] = tacho_dict_add_stack (self, id, stacks[i].location);
+  id = ids[i] = stacks[i].location & TACHO_SEVERAL_FRAMES
+                    ? add_frames (self, id, stacks[i].location & ~TACHO_SEVERAL_FRAMES)
+                    : tacho_dict_add_stack (self, id, stacks[i].location);
   for (i++; i < count && stacks[i].caller == i - 1; i++)
     {
+      if (stacks[i].location & TACHO_SEVERAL_FRAMES)
+        return i;
       id = add_after_caller (table, (TachoStack){ id, stacks[i].location });
       if (id == 0)
         return i;

@@ -8,6 +8,7 @@
 #define TACHO_MAX_NAME_LENGTH (1024 * 1024) /* longer strings are cut */
 #define TACHO_MAX_STACK_DEPTH 65536
 #define TACHO_MAX_INLINE_DEPTH 1024
+#define TACHO_MAX_CALLEES 8
 
 /* Ids are dense, so they can index arrays. In every table, 0 is the empty or zeroed entry. */
 typedef guint32 TachoId;
@@ -43,6 +44,12 @@ typedef struct
   guint32 line;
   TachoId inlined_into; /* symbol, whose line is the call site; 0 in the real function */
   TachoId stamp;        /* string: the revision of the source; see capture/source-stamp.h */
+
+  /* Strings that tell the function from its namesakes; see report/namesakes.h. */
+  TachoId signature; /* the parameter list, if @function lacks it */
+  TachoId declared;  /* "folder/file.c:12", or as much of that as is known */
+
+  TachoId callee; /* symbol: what is called here; see docs/reference/capture-format.md */
 } TachoSymbol;
 
 typedef enum
@@ -99,6 +106,10 @@ TachoId tacho_dict_add_symbol (TachoDict *self, const TachoSymbol *symbol);
 TachoId tacho_dict_add_location (TachoDict *self, const TachoLocation *location);
 TachoId tacho_dict_add_stack (TachoDict *self, TachoId caller, TachoId location);
 TachoId tacho_dict_add_task (TachoDict *self, const TachoTask *task);
+
+/* With this bit, the location in one of the @stacks below is the id of a short stack, and stands
+ * for all its frames. */
+#define TACHO_SEVERAL_FRAMES 0x80000000U
 
 /* Adds many stacks, much faster than one by one. Their callers are indexes into @stacks, of which
  * the first is the empty stack. @ids gets the id of each. */

@@ -165,9 +165,15 @@ encode_symbol (TachoEncoder *self, TachoId id)
     return stored_id;
   symbol = *tacho_dict_symbol (self->dict, id);
   symbol.inlined_into = encode_symbol (self, symbol.inlined_into);
+  symbol.callee = encode_symbol (self, symbol.callee);
   symbol.function = tacho_encoder_string (self, symbol.function);
   symbol.source = tacho_encoder_string (self, symbol.source);
   symbol.stamp = tacho_encoder_string (self, symbol.stamp);
+  symbol.signature = tacho_encoder_string (self, symbol.signature);
+  symbol.declared = tacho_encoder_string (self, symbol.declared);
+  put (self, TACHO_DEFS_SYMBOL_DETAILS, symbol.signature);
+  put (self, TACHO_DEFS_SYMBOL_DETAILS, symbol.declared);
+  put (self, TACHO_DEFS_SYMBOL_DETAILS, symbol.callee);
   put (self, TACHO_DEFS_SYMBOL_STAMPS, symbol.stamp);
   put_reference (self, TACHO_DEFS_SYMBOL_FUNCTIONS, symbol.function);
   put (self, TACHO_DEFS_SYMBOL_PLACES, symbol.source);

@@ -1,4 +1,5 @@
 capture_sources = files(
+  'call-sites.c',
   'chunk.c',
   'decoder.c',
   'dict.c',

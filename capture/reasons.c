@@ -53,6 +53,9 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
                                    "the code was changed before the perf map was written",
                                    "record a shorter time that ends with the map, or give the JVM "
                                    "a larger -XX:ReservedCodeCacheSize" },
+  [TACHO_UNKNOWN_FILE_CLOSED] = { "file-closed",
+                                  "the file was closed to the recorder, as a user's FUSE mount is",
+                                  "record with sudo, or as the mount's user with --sampler perf" },
 };
 
 static const TachoReason losses[TACHO_N_LOSSES] = {

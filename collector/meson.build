@@ -11,6 +11,7 @@ collector_sources = files(
   'survivors.c',
   'files/blocking-io.c',
   'files/held-file.c',
+  'files/open-as-user.c',
   'files/open-mapped.c',
   'files/pins.c',
   'files/subvolumes.c',

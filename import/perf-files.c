@@ -122,20 +122,29 @@ may_be_the_same (TachoPerfFiles *self, int fd, const TachoMmapRecord *mmap)
          (!is_newer (&status, self->written_ns) && tacho_perf_fit_check (&self->fit, fd, mmap));
 }
 
+/* Takes @fd. */
 static int
-open_without_build_id (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoUnknown *reason)
+keep_if_alike (TachoPerfFiles *self, int fd, const TachoMmapRecord *mmap, TachoUnknown *reason)
 {
-  int fd = open_original (self, mmap);
-
-  if (fd >= 0)
-    return fd;
-  fd = self->places->root_fd >= 0 ? tacho_perf_places_open_in_root (self->places, mmap->path)
-                                  : tacho_perf_open_local (mmap->path);
   if (fd >= 0 && !may_be_the_same (self, fd, mmap))
     {
       *reason = TACHO_UNKNOWN_FILE_CHANGED;
       tacho_close (&fd);
     }
+  return fd;
+}
+
+static int
+open_without_build_id (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoUnknown *reason)
+{
+  const char *paths[] = { mmap->path, strrchr (mmap->path, '/') };
+  int fd = open_original (self, mmap);
+
+  if (fd < 0 && self->places->root_fd < 0)
+    return keep_if_alike (self, tacho_perf_open_local (mmap->path), mmap, reason);
+  for (gsize i = 0; fd < 0 && i < G_N_ELEMENTS (paths); i++)
+    fd =
+        keep_if_alike (self, tacho_perf_places_open_in_root (self->places, paths[i]), mmap, reason);
   return fd;
 }
 

@@ -51,7 +51,7 @@ list_files (const TachoTree *tree)
           g_hash_table_insert (files, (gpointer) file->path, file);
         }
       file->weight = MAX (file->weight, tree->costs[id].total.weight);
-      g_hash_table_add (file->names, (gpointer) function->name);
+      g_hash_table_add (file->names, (gpointer) function->plain_name);
     }
   return files;
 }

@@ -2,6 +2,7 @@
 #include "report/diff.h"
 
 #include "base/map.h"
+#include "report/diff-functions.h"
 
 #include <math.h>
 #include <string.h>
@@ -37,7 +38,7 @@ relabel (Builder *builder, TachoDiffEntry *entry, const TachoFunction *function)
 
 /* As in a report, a function is a name in a file. */
 static guint32
-find_function (Builder *builder, const TachoFunction *function)
+find_function (Builder *builder, const TachoFunction *function, const char *name)
 {
   const char *path = builder->moves != NULL ? function->path : "";
   const char *moved = builder->moves != NULL ? g_hash_table_lookup (builder->moves, path) : NULL;
@@ -46,12 +47,12 @@ find_function (Builder *builder, const TachoFunction *function)
 
   path = moved != NULL ? moved : path;
   key = g_strdup_printf ("%d %zu %s%s", (function->marks & TACHO_MARK_KERNEL) != 0, strlen (path),
-                         path, function->name);
+                         path, name);
   number = GPOINTER_TO_UINT (g_hash_table_lookup (builder->by_key, key));
   if (number == 0)
     {
-      TachoDiffEntry entry = { builder->functions->len, function->name, function->path,
-                               function->library, .marks = function->marks };
+      TachoDiffEntry entry = { builder->functions->len, name, function->path, function->library,
+                               .marks = function->marks };
 
       g_array_append_val (builder->functions, entry);
       number = builder->functions->len;
@@ -92,7 +93,7 @@ make_tree (const TachoProfile *profile, const TachoProfile *other)
 }
 
 static void
-add_side (Builder *builder, const TachoTree *tree, guint side)
+add_side (Builder *builder, const TachoTree *tree, guint side, const char **names)
 {
   const TachoProfile *profile = tree->profile;
   g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
@@ -101,7 +102,8 @@ add_side (Builder *builder, const TachoTree *tree, guint side)
 
   for (guint32 id = 1; id < tree->n_costs; id++)
     if (id != TACHO_TRUNCATED || profile->truncated > 0)
-      functions[id] = find_function (builder, tacho_frames_get_function (profile->frames, id));
+      functions[id] =
+          find_function (builder, tacho_frames_get_function (profile->frames, id), names[id]);
   totals = tacho_tree_total_classes (tree, functions, builder->functions->len);
   for (guint i = 0; i < builder->functions->len; i++)
     g_array_index (builder->functions, TachoDiffEntry, i).total.amount[side] = totals[i];
@@ -203,6 +205,8 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
     .labels = g_string_chunk_new (256),
     .nodes = g_array_new (FALSE, FALSE, sizeof (TachoDiffNode)),
   };
+  g_auto (TachoDiffNames) paired =
+      tacho_pair_functions (tree_before, tree_after, moves, builder.labels);
 
   self->profiles[0] = before;
   self->profiles[1] = after;
@@ -214,8 +218,8 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
   self->labels = builder.labels;
   g_array_append_val (builder.nodes, root);
   /* The later side first, so that entries carry its files and marks. */
-  add_side (&builder, tree_after, 1);
-  add_side (&builder, tree_before, 0);
+  add_side (&builder, tree_after, 1, paired.names[1]);
+  add_side (&builder, tree_before, 0, paired.names[0]);
   tacho_map_clear (&builder.children);
 
   self->n_nodes = builder.nodes->len;

@@ -202,6 +202,15 @@ kind_passes (TachoFilter *self, TachoId kind)
   return *verdict == PASSES;
 }
 
+/* "^encode$" means all overloads, whether or not they have to be told apart. */
+static gboolean
+matches_function (const GRegex *regex, const TachoFunction *function)
+{
+  return regex != NULL && (g_regex_match (regex, function->name, 0, NULL) ||
+                           (function->plain_name != function->name &&
+                            g_regex_match (regex, function->plain_name, 0, NULL)));
+}
+
 static guint8
 judge_function (TachoFilter *self, guint32 function)
 {
@@ -209,12 +218,12 @@ judge_function (TachoFilter *self, guint32 function)
 
   if (*verdict == 0)
     {
-      const char *name = tacho_frames_get_function (self->frames, function)->name;
+      const TachoFunction *entry = tacho_frames_get_function (self->frames, function);
 
       *verdict = JUDGED;
-      if (self->focus != NULL && g_regex_match (self->focus, name, 0, NULL))
+      if (matches_function (self->focus, entry))
         *verdict |= FOCUSED;
-      if (self->ignore != NULL && g_regex_match (self->ignore, name, 0, NULL))
+      if (matches_function (self->ignore, entry))
         *verdict |= IGNORED;
     }
   return *verdict;

@@ -2,6 +2,7 @@
 #include "report/frames.h"
 
 #include "base/map.h"
+#include "report/namesakes.h"
 
 #include <string.h>
 
@@ -15,19 +16,21 @@ struct TachoFrames
 {
   TachoDict *dict;
   gboolean hide_inlined;
+  TachoNamesakes *namesakes;
   GArray *frames;
   GArray *functions;
   GArray *chains;                                 /* by location */
   GArray *stack;                                  /* the last one expanded */
-  TachoMap functions_by_code[TACHO_CODE_JIT + 1]; /* from name and path */
+  TachoMap functions_by_code[TACHO_CODE_JIT + 1]; /* from label and path */
 };
 
 TachoFrames *
 tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
 {
+  static const char truncated[] = "[truncated]";
   const TachoFunction functions[] = {
-    { "", "", "", "", 0 },
-    [TACHO_TRUNCATED] = { "[truncated]", "", "", "", TACHO_MARK_TRUNCATED },
+    { "", "", "", "", 0, "", "", "", "" },
+    [TACHO_TRUNCATED] = { truncated, "", "", "", TACHO_MARK_TRUNCATED, truncated, "", "", "" },
   };
   const TachoStackFrame frames[] = {
     { .source = "", .stamp = "" },
@@ -37,6 +40,7 @@ tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
 
   self->dict = tacho_dict_ref (dict);
   self->hide_inlined = hide_inlined;
+  self->namesakes = tacho_namesakes_new (dict);
   self->frames = g_array_new (FALSE, FALSE, sizeof (TachoStackFrame));
   self->functions = g_array_new (FALSE, FALSE, sizeof (TachoFunction));
   self->chains = g_array_new (FALSE, TRUE, sizeof (Chain));
@@ -51,6 +55,7 @@ tacho_frames_free (TachoFrames *self)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (self->functions_by_code); i++)
     tacho_map_clear (&self->functions_by_code[i]);
+  tacho_namesakes_free (self->namesakes);
   g_array_unref (self->frames);
   g_array_unref (self->functions);
   g_array_unref (self->chains);
@@ -71,22 +76,28 @@ static guint32
 intern_function (TachoFrames *self, const TachoLocation *location, const TachoSymbol *symbol)
 {
   TachoMap *map = &self->functions_by_code[location->code <= TACHO_CODE_JIT ? location->code : 0];
-  TachoId path = tacho_dict_file (self->dict, location->file)->path;
-  guint64 key = tacho_map_key (symbol->function, path);
+  const TachoFile *file = tacho_dict_file (self->dict, location->file);
+  TachoId label = tacho_namesakes_get_label (self->namesakes, location->file, symbol);
+  guint64 key = tacho_map_key (label, file->path);
   guint32 id = tacho_map_get (map, key);
   TachoFunction *function;
 
   if (id == 0)
     {
       TachoFunction fresh = {
-        .name = symbol->function ? tacho_dict_string (self->dict, symbol->function) : "[unknown]",
-        .path = tacho_dict_string (self->dict, path),
+        .name = label ? tacho_dict_string (self->dict, label) : "[unknown]",
+        .path = tacho_dict_string (self->dict, file->path),
         .source = "",
         .marks = marks_of_location (location) | (symbol->function ? 0 : TACHO_MARK_UNKNOWN),
+        .signature = "",
+        .declared = "",
+        .build_id = tacho_dict_string (self->dict, file->build_id),
       };
       const char *slash = strrchr (fresh.path, '/');
 
       fresh.library = slash != NULL && slash[1] != '\0' ? slash + 1 : fresh.path;
+      fresh.plain_name =
+          label != symbol->function ? tacho_dict_string (self->dict, symbol->function) : fresh.name;
       id = self->functions->len;
       g_array_append_val (self->functions, fresh);
       tacho_map_set (map, key, id);
@@ -94,6 +105,10 @@ intern_function (TachoFrames *self, const TachoLocation *location, const TachoSy
   function = &g_array_index (self->functions, TachoFunction, id);
   if (*function->source == '\0')
     function->source = tacho_dict_string (self->dict, symbol->source);
+  if (symbol->signature != 0 && *function->signature == '\0')
+    function->signature = tacho_dict_string (self->dict, symbol->signature);
+  if (symbol->declared != 0 && *function->declared == '\0')
+    function->declared = tacho_dict_string (self->dict, symbol->declared);
   return id;
 }
 

@@ -17,6 +17,12 @@ typedef struct
   const char *library; /* the last part of the path */
   const char *source;  /* of its first frame that has one, or "" */
   guint32 marks;
+
+  /* For comparing with another profile. */
+  const char *plain_name; /* @name itself, unless that has an addition; see namesakes.h */
+  const char *signature;  /* of its first frame that has one, or "" */
+  const char *declared;   /* likewise */
+  const char *build_id;   /* of its first frame, or "" */
 } TachoFunction;
 
 /* One level of the inline chain at one location. */

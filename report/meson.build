@@ -1,6 +1,7 @@
 report_sources = files(
   'census.c',
   'diff-files.c',
+  'diff-functions.c',
   'diff-measure.c',
   'diff.c',
   'filter.c',
@@ -9,6 +10,7 @@ report_sources = files(
   'groups.c',
   'kind.c',
   'lines.c',
+  'namesakes.c',
   'origin.c',
   'profile.c',
   'quality.c',

@@ -105,6 +105,18 @@ put_name (Server *self, const char *name)
   g_string_append_c (self->out, '\0');
 }
 
+static void
+put_level (Server *self, const TachoNameLevel *level, const char *stamp)
+{
+  put_name (self, level->function);
+  put_name (self, level->source);
+  tacho_put_fixed (self->out, level->line, 4);
+  put_name (self, level->stamp != NULL ? level->stamp : stamp);
+  put_name (self, level->signature);
+  put_name (self, level->declared);
+  put_name (self, level->shared);
+}
+
 /* @stamp, which may be NULL, is for the sources that have none of their own. */
 static void
 reply_named (Server *self, guint64 cookie, const TachoName *name, const char *stamp)
@@ -114,15 +126,13 @@ reply_named (Server *self, guint64 cookie, const TachoName *name, const char *st
   begin_reply (self, TACHO_REPLY_NAMED);
   tacho_put_fixed (self->out, cookie, 8);
   tacho_put_fixed (self->out, name->unknown, 2);
-  tacho_put_fixed (self->out, name->dwarf_fault, 2);
+  tacho_put_fixed (self->out, name->dwarf_fault, 1);
+  tacho_put_fixed (self->out, name->n_callees, 1);
   tacho_put_fixed (self->out, name->start_elf_addr, 8);
   for (guint i = n_levels - MIN (n_levels, TACHO_MAX_INLINE_DEPTH); i < n_levels; i++)
-    {
-      put_name (self, name->levels[i].function);
-      put_name (self, name->levels[i].source);
-      tacho_put_fixed (self->out, name->levels[i].line, 4);
-      put_name (self, name->levels[i].stamp != NULL ? name->levels[i].stamp : stamp);
-    }
+    put_level (self, &name->levels[i], stamp);
+  for (guint i = 0; i < name->n_callees; i++)
+    put_level (self, &name->callees[i], stamp);
   end_reply (self);
 }
 

@@ -48,3 +48,12 @@ def test_a_copy_that_keeps_its_time_is_used(recorded):
     shutil.copy2(program, place)
     program.unlink()
     assert "sixty" in functions(data)
+
+
+@pytest.mark.parametrize("is_the_same", [True, False])
+def test_a_program_right_in_the_folder(is_the_same, recorded):
+    program, data, _ = recorded
+    place = program.rename(data.parent / "fs" / program.name)
+    if not is_the_same:
+        build(place, "shares.c", "-fno-omit-frame-pointer")
+    assert ("sixty" in functions(data)) == is_the_same

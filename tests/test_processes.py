@@ -319,3 +319,33 @@ def test_btrfs_snapshots_that_share_an_inode_keep_their_own_names(tmp_path):
     counts = stacks(tmp_path / "capture.tacho")
     assert_reached_by(counts, "main", "enter", "alpha")
     assert_reached_by(counts, "main", "enter", "omega")
+
+
+@pytest.mark.parametrize("may_change_user", [True, False])
+def test_a_program_on_the_fuse_mount_of_a_user(built, tmp_path, may_change_user):
+    need_root("to mount a file system")
+    need("mksquashfs", "squashfuse")
+    run("mksquashfs", built.alpha, tmp_path / "image", "-quiet", "-no-progress", "-all-root")
+    script = """user="setpriv --reuid=65534 --regid=65534 --clear-groups"
+        test -c /dev/fuse && mount -t tmpfs -o mode=755 none /mnt || exit 77
+        cp image /mnt
+        mkdir /mnt/app
+        exec 9<>/dev/fuse
+        mount -i -t fuse -o fd=9,rootmode=40000,user_id=65534,group_id=65534 app /mnt/app || exit 77
+        $user squashfuse -f /mnt/image /dev/fd/9 &
+        server=$!
+        exec 9>&-
+        $user /mnt/app/alpha 60000 &
+        trap 'kill $! $server; wait' EXIT
+        until grep -q /mnt/app/alpha /proc/$!/maps; do kill -0 $!; sleep 0.01; done
+        "$@" record -p $! -d 0.3"""
+    limits = [] if may_change_user else ["setpriv", "--bounding-set", "-setuid"]
+    command = ["unshare", "-m", "sh", "-ec", script, "sh", *limits, TACHO]
+    result = run(*command, cwd=tmp_path, status=None)
+    if result.returncode == 77 or result.stderr.startswith("unshare:"):
+        pytest.skip("cannot mount a FUSE file system")
+    assert result.returncode == 0, result.stderr
+    if may_change_user:
+        assert_reached_by(stacks(tmp_path / "capture.tacho"), "main", "enter", "alpha")
+    else:
+        assert "as the mount's user" in run(TACHO, "report", cwd=tmp_path).stdout

@@ -57,6 +57,8 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
         "app.Tree.part": "app.Tree.part",
         "app.Tree.cold": "app.Tree.cold",
         "parse": "parse",
+        "parse.warm": "parse",
+        "app.Tree.warm": "app.Tree.warm",
         "nested.0": "nested",
         "__solver_MOD_relax": "solver::relax",
         "camlStdlib__List__assoc_opt_377": "Stdlib.List.assoc_opt",
@@ -171,6 +173,29 @@ def test_symbols_without_a_size_name_only_what_is_provably_theirs(tmp_path):
     }
     run("strip", library)
     assert functions(library, places.values()) == [None] * len(places)
+
+
+def test_local_labels_belong_to_their_function(tmp_path):
+    library = build(tmp_path / "labels.so", "labels.s", "-shared", "-nostdlib")
+    found = all_symbols(library)
+    places = {name: at for name, at in found.items() if not name.startswith("_")}
+    owners = [name.split(".")[0] for name in places]
+    assert functions(library, places.values()) == owners
+    run("strip", library)
+    assert lookup(library, places.values()) == [
+        {"levels": [], "start": found[owner]} for owner in owners
+    ]
+
+
+def test_stripped_code_without_tables_is_grouped_by_its_branches(tmp_path):
+    program = build(tmp_path / "shares", "shares.c", "-fno-asynchronous-unwind-tables")
+    listing = run("objdump", "--disassemble", "--no-show-raw-insn", program).stdout
+    code = [int(at, 16) for at in re.findall(r"^ +(\w+):\t(?!.*(?:nop|xchg))", listing, re.M)]
+    spans = [span(program, function) for function in ("sixty", "thirty", "ten")]
+    run("strip", program)
+    for addresses in spans:
+        names = lookup(program, [at for at in code if at in addresses])
+        assert {name["start"] for name in names} == {addresses[0]}
 
 
 def test_stripped_code_is_grouped_by_unwind_entry(tmp_path):

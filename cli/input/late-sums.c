@@ -47,13 +47,14 @@ tacho_add_source_sums (TachoDict *dict)
   g_autofree TachoId *improved = g_new0 (TachoId, n_symbols);
   guint count = 0;
 
-  /* The symbol that another is inlined into has the lower id. */
+  /* A symbol refers only to those with lower ids. */
   for (TachoId id = 1; id < n_symbols; id++)
     {
       TachoSymbol symbol = *tacho_dict_symbol (dict, id);
 
       symbol.stamp = improve_stamp (&self, &symbol);
       symbol.inlined_into = improved[symbol.inlined_into];
+      symbol.callee = improved[symbol.callee];
       improved[id] = tacho_dict_add_symbol (dict, &symbol);
     }
   for (TachoId id = 1; id < tacho_dict_count (dict, TACHO_TABLE_LOCATIONS); id++)

@@ -83,6 +83,9 @@ take_answer (gpointer data, guint index, const TachoName *name)
   gboolean has_line = name->n_levels > 0 && name->levels[0].source != NULL;
   gboolean had_line = old->source != 0;
   g_autofree TachoNameLevel *levels = NULL;
+  TachoName better = *name;
+  TachoNameLevel *real;
+  const char *old_name;
   guint old_depth = 1;
 
   subject->is_done |= has_line;
@@ -101,13 +104,18 @@ take_answer (gpointer data, guint index, const TachoName *name)
     return;
   if (!subject->job->options.signatures && has_line == had_line && name->n_levels == old_depth)
     return;
-  levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
+  better.levels = levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
   keep_sums (levels, name->n_levels, dict, location);
 
-  /* The real function keeps its name, and with it a parameter list. */
-  if (!subject->job->options.signatures)
-    levels[name->n_levels - 1].function = tacho_dict_string (dict, old->function);
-  tacho_name_apply (&(TachoName){ .levels = levels, .n_levels = name->n_levels }, dict, location);
+  /* The real function keeps a parameter list that it has. */
+  old_name = tacho_dict_string (dict, old->function);
+  real = &levels[name->n_levels - 1];
+  if (g_str_has_prefix (old_name, real->function) && old_name[strlen (real->function)] == '(')
+    {
+      real->function = old_name;
+      real->signature = NULL;
+    }
+  tacho_name_apply (&better, dict, location);
 }
 
 static gboolean

@@ -79,7 +79,7 @@ take_copy (TachoHeldFile *self)
   tacho_autofd int copy_fd = -1;
   off_t offset = 0;
 
-  if (size > MAX_COPY_SIZE || g_str_has_prefix (self->mmap.path, "/usr/") ||
+  if (size == 0 || size > MAX_COPY_SIZE || g_str_has_prefix (self->mmap.path, "/usr/") ||
       g_str_has_prefix (self->mmap.path, "/lib"))
     return;
   if (g_atomic_pointer_add (self->copy_budget, -size) >= size &&

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "collector/files/open-as-user.h"
 #include "collector/files/subvolumes.h"
 #include "collector/system/proc.h"
 
@@ -27,6 +28,7 @@ typedef struct
   const TachoMmapRecord *mmap;
   gint64 mapped_ns;
   gboolean saw_other_file;
+  gboolean was_refused;
 } Search;
 
 typedef enum
@@ -189,16 +191,47 @@ try_descriptors (Search *search, gint32 tid)
   return fd;
 }
 
+static int
+open_mapping (gint32 tid, const TachoMmapRecord *mmap)
+{
+  return open_path ("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x", tid,
+                    mmap->runtime_addr, mmap->runtime_addr + mmap->size);
+}
+
+static int
+try_as_user (Search *search, gint32 tid, int base_fd, const char *path)
+{
+  tacho_autofd int path_fd =
+      *path != '\0' ? tacho_open_below (base_fd, path, 0) : tacho_dup (base_fd);
+  guint64 device, inode;
+  int fd;
+
+  if ((path_fd >= 0 && faccessat (path_fd, "", R_OK, AT_EMPTY_PATH | AT_EACCESS) == 0) ||
+      errno != EACCES)
+    return -1;
+  search->was_refused = TRUE;
+  fd = tacho_open_as_user (tid, base_fd, path);
+  if (fd >= 0 && !(tacho_proc_get_mapped_identity (fd, &device, &inode) &&
+                   device == search->mmap->device && inode == search->mmap->inode))
+    tacho_close (&fd);
+  return fd;
+}
+
+static int
+try_closed_mount (Search *search, gint32 tid, int root_fd)
+{
+  tacho_autofd int mapping_fd = open_mapping (tid, search->mmap);
+  int fd = mapping_fd >= 0 ? try_as_user (search, tid, mapping_fd, "") : -1;
+
+  return fd < 0 && root_fd >= 0 ? try_as_user (search, tid, root_fd, search->mmap->path) : fd;
+}
+
 int
 tacho_open_mapped (gint32 tid, int root_fd, const TachoMmapRecord *mmap, gint64 mapped_ns,
                    TachoUnknown *reason)
 {
-  Search search = { mmap, mapped_ns, FALSE };
-  int fd =
-      try_file (&search,
-                open_path ("/proc/%d/map_files/%" G_GINT64_MODIFIER "x-%" G_GINT64_MODIFIER "x",
-                           tid, mmap->runtime_addr, mmap->runtime_addr + mmap->size),
-                BY_MAPPING);
+  Search search = { .mmap = mmap, .mapped_ns = mapped_ns };
+  int fd = try_file (&search, open_mapping (tid, mmap), BY_MAPPING);
 
   /* map_files takes privileges, and the exact bounds that the mapping has now. */
   if (fd < 0)
@@ -211,7 +244,11 @@ tacho_open_mapped (gint32 tid, int root_fd, const TachoMmapRecord *mmap, gint64 
     fd = try_system_root (&search);
   if (fd < 0)
     fd = try_descriptors (&search, tid);
-  *reason = search.saw_other_file ? TACHO_UNKNOWN_FILE_CHANGED : TACHO_UNKNOWN_FILE_MISSING;
+  if (fd < 0)
+    fd = try_closed_mount (&search, tid, root_fd);
+  *reason = search.saw_other_file ? TACHO_UNKNOWN_FILE_CHANGED
+            : search.was_refused  ? TACHO_UNKNOWN_FILE_CLOSED
+                                  : TACHO_UNKNOWN_FILE_MISSING;
   return fd;
 }
 

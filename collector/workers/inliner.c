@@ -30,7 +30,9 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
   TachoInliner *self = data;
   g_autofree TachoNameLevel *levels = NULL;
   gboolean is_late = request->dict_serial != self->context->dict_serial;
+  g_autofree TachoNameLevel *callees = NULL;
   gboolean has_stamps = TRUE;
+  TachoName stamped = *name;
 
   if (name->dwarf_fault != TACHO_DWARF_SOUND)
     note_dwarf_fault (self, request->file, name->dwarf_fault);
@@ -40,12 +42,14 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
                          "lines may be missing; tacho symbolize adds them");
   if (is_late || name->unknown != TACHO_UNKNOWN_NONE)
     return;
-  levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
+  stamped.levels = levels = g_memdup2 (name->levels, name->n_levels * sizeof *levels);
   for (guint i = 0; self->sums != NULL && i < name->n_levels; i++)
     has_stamps &= tacho_source_sums_improve_stamp (self->sums, &levels[i]);
+  stamped.callees = callees = g_memdup2 (name->callees, name->n_callees * sizeof *callees);
+  for (guint i = 0; self->sums != NULL && i < name->n_callees; i++)
+    has_stamps &= tacho_source_sums_improve_stamp (self->sums, &callees[i]);
   if (has_stamps)
-    tacho_name_apply (&(TachoName){ .levels = levels, .n_levels = name->n_levels },
-                      self->context->dict, request->location);
+    tacho_name_apply (&stamped, self->context->dict, request->location);
   else
     g_array_append_vals (self->postponed, request, 1);
 }

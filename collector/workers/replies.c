@@ -278,40 +278,53 @@ parse_unwound (TachoReplies *self, TachoCursor *in)
   return TRUE;
 }
 
+static const char *
+take_optional (TachoCursor *in)
+{
+  const char *text = tacho_cursor_string (in);
+
+  return text[0] != '\0' ? text : NULL;
+}
+
 static gboolean
 parse_named (TachoReplies *self, TachoCursor *in)
 {
   guint64 cookie = tacho_cursor_u64 (in);
   guint unknown = tacho_cursor_u16 (in);
-  guint dwarf_fault = tacho_cursor_u16 (in);
+  guint dwarf_fault = tacho_cursor_u8 (in);
+  guint n_callees = tacho_cursor_u8 (in);
   TachoName name = { .start_elf_addr = tacho_cursor_u64 (in) };
   Pending asker;
 
   g_array_set_size (self->levels, 0);
-  while (tacho_cursor_left (in) > 0 && self->levels->len < TACHO_MAX_INLINE_DEPTH)
+  while (tacho_cursor_left (in) > 0 && self->levels->len < TACHO_MAX_INLINE_DEPTH + n_callees)
     {
       TachoNameLevel level;
 
       level.function = tacho_cursor_string (in);
-      level.source = tacho_cursor_string (in);
+      level.source = take_optional (in);
       level.line = tacho_cursor_u32 (in);
-      level.stamp = tacho_cursor_string (in);
-      if (level.source[0] == '\0')
-        level.source = NULL;
-      if (level.source == NULL || level.stamp[0] == '\0')
+      level.stamp = take_optional (in);
+      level.signature = take_optional (in);
+      level.declared = take_optional (in);
+      level.shared = take_optional (in);
+      if (level.source == NULL)
         level.stamp = NULL;
       g_array_append_val (self->levels, level);
     }
   if (!is_finished (in) || !find_asker (self, &asker) || asker.type == TACHO_REQUEST_UNWIND ||
       asker.cookie != cookie || unknown >= TACHO_N_UNKNOWNS ||
       dwarf_fault >= TACHO_N_DWARF_FAULTS ||
-      (unknown == TACHO_UNKNOWN_NONE) != (self->levels->len > 0))
+      n_callees > MIN (self->levels->len, TACHO_MAX_CALLEES) ||
+      (unknown == TACHO_UNKNOWN_NONE) != (self->levels->len > n_callees))
     return FALSE;
 
   name.unknown = unknown;
   name.dwarf_fault = dwarf_fault;
   name.levels = (const TachoNameLevel *) self->levels->data;
-  name.n_levels = self->levels->len;
+  name.n_levels = self->levels->len - n_callees;
+  name.callees = n_callees > 0 ? name.levels + name.n_levels : NULL;
+  name.n_callees = n_callees;
   mark_answered (self);
   self->callbacks.named (self->data, cookie, &name);
   return TRUE;

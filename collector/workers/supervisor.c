@@ -338,7 +338,8 @@ send_space (TachoSupervisor *self, Job *job)
       guint32 id = tracked[i].pin != NULL ? tacho_pin_get_id (tracked[i].pin) : 0;
       const TachoWorkerFile *file = tacho_worker_files_find (self->files, id);
 
-      lacks_file |= file != NULL && file->failure == TACHO_UNKNOWN_FILE_MISSING;
+      lacks_file |= file != NULL && (file->failure == TACHO_UNKNOWN_FILE_MISSING ||
+                                     file->failure == TACHO_UNKNOWN_FILE_CLOSED);
       mappings[i] =
           (TachoMapping){ tracked[i].runtime_addr, tracked[i].size, tracked[i].file_offset,
                           file != NULL && !file->is_anonymous ? id : 0, tracked[i].is_loader };

@@ -18,12 +18,13 @@ drop_inlined_frames (TachoDict *dict)
   for (TachoId id = 1; id < tacho_dict_count (dict, TACHO_TABLE_LOCATIONS); id++)
     {
       const TachoLocation *location = tacho_dict_location (dict, id);
-      TachoId symbol = location->symbol;
+      TachoSymbol symbol = *tacho_dict_symbol (dict, location->symbol);
+      TachoId callee = symbol.callee;
 
-      while (tacho_dict_symbol (dict, symbol)->inlined_into != 0)
-        symbol = tacho_dict_symbol (dict, symbol)->inlined_into;
-      if (symbol != location->symbol)
-        tacho_dict_name_location (dict, id, symbol, location->unknown);
+      while (symbol.inlined_into != 0)
+        symbol = *tacho_dict_symbol (dict, symbol.inlined_into);
+      symbol.callee = callee;
+      tacho_dict_name_location (dict, id, tacho_dict_add_symbol (dict, &symbol), location->unknown);
     }
 }
 

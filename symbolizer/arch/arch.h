@@ -63,6 +63,10 @@ typedef enum
 TachoFlow tacho_arch_read_flow (const TachoArch *arch, const TachoMachineCode *code,
                                 guint64 *elf_addr, guint64 *target_elf_addr);
 
+/* The size of the instruction at @elf_addr if it only fills space, or else 0. */
+guint tacho_arch_measure_padding (const TachoArch *arch, const TachoMachineCode *code,
+                                  guint64 elf_addr);
+
 /* Follows code without unwind tables from @elf_addr to its return. Sets the kind of @rule to
  * TACHO_RULE_SCANNED if that shows where the return address is. */
 void tacho_arch_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,

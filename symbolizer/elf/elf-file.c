@@ -4,6 +4,9 @@
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define MAX_BUILD_ID_SIZE 64
 #define MIN_PAGE_SIZE 4096 /* of any machine that a perf.data may come from */
@@ -14,6 +17,8 @@ struct TachoElfFile
   Elf *elf; /* NULL unless it is an ELF file */
   const guint8 *bytes;
   gsize size;
+  void *mapping; /* if libelf did not make it */
+  gsize mapping_size;
 
   /* Each is filled on first use. */
   GArray *segments; /* of GElf_Phdr: the loaded ones, cut to the file's size */
@@ -22,6 +27,24 @@ struct TachoElfFile
   TachoFdeIndex *eh_frame;
   TachoFdeIndex *debug_frame;
 };
+
+/* libelf takes the size from fstat, which a user's FUSE mount refuses to everybody else. */
+static Elf *
+map_file (TachoElfFile *self, int fd)
+{
+  struct stat status;
+  void *mapping;
+  off_t size;
+
+  if (fstat (fd, &status) == 0)
+    return elf_begin (fd, ELF_C_READ_MMAP, NULL);
+  if ((size = lseek (fd, 0, SEEK_END)) <= 0 ||
+      (mapping = mmap (NULL, (gsize) size, PROT_READ, MAP_PRIVATE, fd, 0)) == MAP_FAILED)
+    return NULL;
+  self->mapping = mapping;
+  self->mapping_size = (gsize) size;
+  return elf_memory (mapping, (gsize) size);
+}
 
 TachoElfFile *
 tacho_elf_file_new (int fd)
@@ -33,7 +56,7 @@ tacho_elf_file_new (int fd)
     return NULL;
   self = g_new0 (TachoElfFile, 1);
   elf_version (EV_CURRENT);
-  elf = elf_begin (fd, ELF_C_READ_MMAP, NULL);
+  elf = map_file (self, fd);
   if (elf_kind (elf) != ELF_K_ELF)
     {
       elf_end (elf);
@@ -58,6 +81,8 @@ tacho_elf_file_free (TachoElfFile *self)
   g_clear_pointer (&self->segments, g_array_unref);
   g_free (self->build_id);
   elf_end (self->elf);
+  if (self->mapping != NULL)
+    munmap (self->mapping, self->mapping_size);
   g_free (self);
 }
 

@@ -32,13 +32,14 @@ tacho_is_mangled (const char *symbol)
                               (symbol[1] == 'D' && g_ascii_isdigit (symbol[2])));
 }
 
-/* A fragment's ".cold" has no number, so it could be a function of Zig's. But a fragment has a
- * function that it belongs to. */
+/* A fragment's ".cold", or BOLT's ".warm", has no number, so it could be a function of Zig's. But a
+ * fragment has a function that it belongs to. */
 static void
 cut_clone_suffix (char *symbol, TachoSymbols *table)
 {
   char *suffix = symbol + tacho_length_without_clone_suffix (symbol);
-  gboolean is_doubtful = g_str_equal (suffix, ".cold") && !tacho_is_mangled (symbol);
+  gboolean is_doubtful = (g_str_equal (suffix, ".cold") || g_str_equal (suffix, ".warm")) &&
+                         !tacho_is_mangled (symbol);
 
   *suffix = '\0';
   if (is_doubtful && table != NULL && !tacho_symbols_may_have (table, symbol))
@@ -238,7 +239,11 @@ read_cxx (Output *output, const char *symbol, gboolean keep_parameters, char **s
     return FALSE;
   if (!keep_parameters && print_cxx (&other, symbol, DMGL_PARAMS | DMGL_RET_DROP) &&
       g_str_has_prefix (whole->str, output->text->str))
-    *signature = g_strdup (whole->str + output->text->len);
+    {
+      const char *start = whole->str + output->text->len, *clone = strstr (start, " [clone ");
+
+      *signature = g_strndup (start, clone != NULL ? (gsize) (clone - start) : strlen (start));
+    }
   return TRUE;
 }
 

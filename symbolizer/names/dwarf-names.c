@@ -4,12 +4,12 @@
 #include "capture/source-stamp.h"
 #include "symbolizer/names/demangle.h"
 #include "symbolizer/names/dwarf-md5.h"
-#include "symbolizer/names/dwarf-scopes.h"
 
 #include <dwarf.h>
 
 #define MAX_REFERENCES 16 /* from a DIE to its declaration */
 #define MAX_QUALIFIERS 64
+#define MAX_RANGES_TRIED 16
 
 typedef struct
 {
@@ -39,6 +39,9 @@ struct TachoDwarfNames
   TachoRangeIndex unit_ranges; /* clang and rustc leave .debug_aranges out or incomplete */
   GHashTable *scopes;          /* by Dwarf_CU */
   GHashTable *names;           /* by the bytes of a declaration */
+  GHashTable *signatures;      /* likewise */
+  GHashTable *places;          /* likewise */
+  GStringChunk *texts;
 };
 
 static guint64
@@ -117,6 +120,9 @@ tacho_dwarf_names_new (TachoElfFile *file, const char *path, const TachoDebugSea
   g_array_set_clear_func (self->units, clear_unit);
   self->scopes = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_scopes_free);
   self->names = g_hash_table_new_full (NULL, NULL, NULL, g_free);
+  self->signatures = g_hash_table_new (NULL, NULL);
+  self->places = g_hash_table_new (NULL, NULL);
+  self->texts = g_string_chunk_new (4096);
   self->split_files = tacho_split_files_new (search, &self->sections);
 
   tacho_dwarf_sections_load (&self->sections, file, "", 1);
@@ -132,6 +138,9 @@ void
 tacho_dwarf_names_free (TachoDwarfNames *self)
 {
   g_hash_table_unref (self->names);
+  g_hash_table_unref (self->signatures);
+  g_hash_table_unref (self->places);
+  g_string_chunk_free (self->texts);
   g_hash_table_unref (self->scopes);
   g_array_unref (self->units);
   tacho_range_index_clear (&self->unit_ranges);
@@ -298,6 +307,9 @@ get_name (TachoDwarfNames *self, Dwarf_Die die, guint depth)
     symbol = get_string (&die, DW_AT_name);
   if (symbol != NULL)
     spelling = tacho_demangle (symbol, self->symbols, self->flags & TACHO_NAME_SIGNATURES);
+  if (spelling.signature != NULL)
+    g_hash_table_insert (self->signatures, die.addr,
+                         g_string_chunk_insert_const (self->texts, spelling.signature));
   if (spelling.is_decoded)
     name = g_steal_pointer (&spelling.name);
   else if (symbol != NULL && is_dotted_name (symbol, get_string (&die, DW_AT_name)))
@@ -375,6 +387,134 @@ find_call_site (Unit *unit, Dwarf_Die *call)
   return site;
 }
 
+/* The last two parts of a path do not depend on where the program was built, nor on the way by
+ * which a header was found. */
+static const char *
+spell_place (TachoDwarfNames *self, const char *source, guint32 line)
+{
+  g_autofree char *path = NULL;
+  g_autofree char *place = NULL;
+  const char *tail;
+
+  if (source == NULL)
+    return NULL;
+  path = g_canonicalize_filename (source, "/");
+  tail = strrchr (path, '/');
+  while (tail > path && tail[-1] != '/')
+    tail--;
+  place = line != 0 ? g_strdup_printf ("%s:%u", tail, line) : g_strdup (tail);
+  return g_string_chunk_insert_const (self->texts, place);
+}
+
+/* The line at @elf_addr in the inlined @call, or in the real function if that is NULL. */
+static TachoNameLevel
+find_line_in (Unit *unit, guint64 elf_addr, const Dwarf_Die *call)
+{
+  TachoNameLevel level = find_line (unit, elf_addr);
+  Dwarf_Die scope;
+  gboolean has_scope = tacho_scopes_find (unit->scopes, elf_addr, &scope);
+
+  while (has_scope && dwarf_tag (&scope) == DW_TAG_inlined_subroutine &&
+         (call == NULL || scope.addr != call->addr))
+    {
+      level = find_call_site (unit, &scope);
+      has_scope = tacho_scopes_get_parent (unit->scopes, &scope, &scope);
+    }
+  return level;
+}
+
+/* With only line tables, LLVM does not say where a function is declared. Its code tells the file.
+ * The line differs from one inlined copy to the next, so it is only for a function with no name. */
+static const char *
+guess_place (TachoDwarfNames *self, Unit *unit, Dwarf_Die *call, const char *name)
+{
+  TachoNameLevel first = { 0 };
+  Dwarf_Addr base, start, end;
+  ptrdiff_t at = 0;
+
+  for (guint i = 0; i < MAX_RANGES_TRIED && (at = dwarf_ranges (call, at, &base, &start, &end)) > 0;
+       i++)
+    {
+      TachoNameLevel level = find_line_in (unit, start, call);
+
+      if (level.line != 0 && (first.line == 0 || level.line < first.line))
+        first = level;
+    }
+  return spell_place (self, first.source, name[0] == '{' ? first.line : 0);
+}
+
+/* dwarf_decl_file in libdw 0.188 takes the file number 0 for none, but in DWARF 5 that is the
+ * unit's own. */
+static const char *
+find_declared (TachoDwarfNames *self, Unit *unit, Dwarf_Die *die)
+{
+  Dwarf_Attribute attribute;
+  Dwarf_Die root;
+  Dwarf_Files *files;
+  Dwarf_Word number;
+  const char *source, *folder;
+  g_autofree char *path = NULL;
+  int line = 0;
+
+  if (dwarf_decl_line (die, &line) != 0 ||
+      dwarf_formudata (dwarf_attr_integrate (die, DW_AT_decl_file, &attribute), &number) != 0 ||
+      dwarf_cu_die (attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) == NULL)
+    return NULL;
+
+  /* The files of a split unit are listed with its skeleton. */
+  if (!dwarf_hasattr (&root, DW_AT_stmt_list))
+    root = unit->root;
+  if (dwarf_getsrcfiles (&root, &files, NULL) != 0 ||
+      (source = dwarf_filesrc (files, number, NULL, NULL)) == NULL)
+    return NULL;
+  if (!g_path_is_absolute (source) && (folder = get_string (&root, DW_AT_comp_dir)) != NULL &&
+      !g_str_has_prefix (source, folder))
+    source = path = g_build_filename (folder, source, NULL);
+  return spell_place (self, source, (guint32) line);
+}
+
+/* Sets the function of @level, and what tells that from its namesakes. */
+static void
+describe_scope (TachoDwarfNames *self, Unit *unit, Dwarf_Die scope, TachoNameLevel *level)
+{
+  Dwarf_Die die = scope;
+  gboolean is_inlined = dwarf_tag (&die) == DW_TAG_inlined_subroutine;
+
+  level->function = get_name (self, scope, 0);
+  if (level->function == NULL || (is_inlined && !follow (&die, DW_AT_abstract_origin)))
+    return;
+  if (!g_hash_table_contains (self->places, die.addr))
+    {
+      const char *place = find_declared (self, unit, &die);
+
+      if (place == NULL && is_inlined)
+        place = guess_place (self, unit, &scope, level->function);
+      g_hash_table_insert (self->places, die.addr, (gpointer) place);
+    }
+  level->signature = g_hash_table_lookup (self->signatures, die.addr);
+  level->declared = g_hash_table_lookup (self->places, die.addr);
+}
+
+const char *
+tacho_dwarf_names_get_place (TachoDwarfNames *self, guint64 start_elf_addr, gboolean with_line)
+{
+  Unit *unit = find_unit (self, start_elf_addr);
+  TachoNameLevel level;
+
+  if (unit == NULL)
+    return NULL;
+  level = find_line_in (unit, start_elf_addr, NULL);
+  return spell_place (self, level.source, with_line ? level.line : 0);
+}
+
+const TachoScopes *
+tacho_dwarf_names_get_scopes (TachoDwarfNames *self, guint64 elf_addr)
+{
+  Unit *unit = find_unit (self, elf_addr);
+
+  return unit != NULL ? unit->scopes : NULL;
+}
+
 TachoDwarfFault
 tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels)
 {
@@ -389,14 +529,15 @@ tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels)
   has_scope = tacho_scopes_find (unit->scopes, elf_addr, &scope);
   while (has_scope && dwarf_tag (&scope) == DW_TAG_inlined_subroutine)
     {
-      level.function = get_name (self, scope, 0);
+      describe_scope (self, unit, scope, &level);
       if (level.function != NULL && level.function[0] != '\0' &&
           levels->len < TACHO_MAX_INLINE_DEPTH - 1)
         g_array_append_val (levels, level);
       level = find_call_site (unit, &scope);
       has_scope = tacho_scopes_get_parent (unit->scopes, &scope, &scope);
     }
-  level.function = has_scope ? get_name (self, scope, 0) : NULL;
+  if (has_scope)
+    describe_scope (self, unit, scope, &level);
   g_array_append_val (levels, level);
   return self->fault != TACHO_DWARF_SOUND ? self->fault : unit->fault;
 }

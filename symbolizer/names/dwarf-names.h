@@ -3,6 +3,7 @@
 #pragma once
 
 #include "symbolizer/elf/debug-files.h"
+#include "symbolizer/names/dwarf-scopes.h"
 #include "symbolizer/names/symbols.h"
 #include "symbolizer/protocol/name.h"
 
@@ -18,3 +19,10 @@ void tacho_dwarf_names_free (TachoDwarfNames *self);
  * function, whose name may be NULL. The strings last as long as @self. Returns why
  * something may be missing. */
 TachoDwarfFault tacho_dwarf_names_find (TachoDwarfNames *self, guint64 elf_addr, GArray *levels);
+
+/* For a function of which DWARF has only lines: the place of its first instruction, or NULL. */
+const char *tacho_dwarf_names_get_place (TachoDwarfNames *self, guint64 start_elf_addr,
+                                         gboolean with_line);
+
+/* Those of the unit that has @elf_addr, or NULL. */
+const TachoScopes *tacho_dwarf_names_get_scopes (TachoDwarfNames *self, guint64 elf_addr);

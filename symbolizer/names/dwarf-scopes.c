@@ -1,23 +1,36 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/names/dwarf-scopes.h"
 
+#include "base/map.h"
+
 #include <dwarf.h>
 #include <stdlib.h>
 
 #define NO_SCOPE G_MAXUINT32
+#define SEVERAL G_MAXUINT32
 
 typedef struct
 {
   void *die_bytes;
   guint32 parent;
+  guint32 function; /* itself, or the one that it is inlined into */
   gboolean has_code;
 } Scope;
+
+typedef struct
+{
+  void *die_bytes;
+  guint32 function;
+} CallSite;
 
 struct TachoScopes
 {
   Dwarf_CU *cu;
   GArray *scopes;       /* in the unit's order, so an inner one follows the outer */
   TachoRangeIndex code; /* to indices in @scopes */
+  GArray *calls;        /* of CallSite */
+  TachoMap returns;     /* from a return address to one more than the index of its call */
+  GArray *tail_calls;   /* of CallSite, in the unit's order */
   gboolean damaged;
 };
 
@@ -85,6 +98,34 @@ add_code (TachoScopes *self, Dwarf_Die *die, const TachoSplitUnit *split, guint6
       scope->has_code = TRUE;
 }
 
+static guint32
+get_function (const TachoScopes *self, guint32 scope)
+{
+  return scope != NO_SCOPE ? g_array_index (self->scopes, Scope, scope).function : NO_SCOPE;
+}
+
+/* DWARF 4 has call sites as an extension of GNU's, under other names. */
+static void
+add_call_site (TachoScopes *self, Dwarf_Die *die, guint32 scope)
+{
+  gboolean is_standard = dwarf_tag (die) == DW_TAG_call_site;
+  CallSite site = { die->addr, get_function (self, scope) };
+  Dwarf_Attribute attribute;
+  Dwarf_Addr elf_addr;
+
+  if (scope == NO_SCOPE || !g_array_index (self->scopes, Scope, scope).has_code)
+    return;
+  if (dwarf_hasattr (die, is_standard ? DW_AT_call_tail_call : DW_AT_GNU_tail_call))
+    g_array_append_val (self->tail_calls, site);
+  else if (dwarf_formaddr (
+               dwarf_attr (die, is_standard ? DW_AT_call_return_pc : DW_AT_low_pc, &attribute),
+               &elf_addr) == 0)
+    tacho_map_set (&self->returns, elf_addr,
+                   tacho_map_get (&self->returns, elf_addr) != 0
+                       ? SEVERAL
+                       : g_array_append_val (self->calls, site)->len);
+}
+
 /* libdw gives the same tag for the end of a list as for a DIE that makes no sense. */
 static gboolean
 is_end_of_list (Dwarf_Die *die)
@@ -109,9 +150,17 @@ read_unit (TachoScopes *self, Dwarf_Die die, const TachoSplitUnit *split, guint6
       Dwarf_Die next = { 0 };
 
       if (is_scope (tag))
-        g_array_append_vals (self->scopes, &(Scope){ die.addr, current, FALSE }, 1);
+        g_array_append_vals (self->scopes,
+                             &(Scope){ die.addr, current,
+                                       tag == DW_TAG_inlined_subroutine
+                                           ? get_function (self, current)
+                                           : self->scopes->len,
+                                       FALSE },
+                             1);
       if (is_code (tag))
         add_code (self, &die, split, first_elf_addr);
+      if (split == NULL && (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site))
+        add_call_site (self, &die, current);
 
       if (tag == 0)
         {
@@ -143,6 +192,8 @@ tacho_scopes_new (Dwarf_Die *root, const TachoSplitUnit *split, guint64 first_el
 
   self->cu = root->cu;
   self->scopes = g_array_new (FALSE, FALSE, sizeof (Scope));
+  self->calls = g_array_new (FALSE, FALSE, sizeof (CallSite));
+  self->tail_calls = g_array_new (FALSE, FALSE, sizeof (CallSite));
   if (dwarf_child (root, &first) == 0 && !read_unit (self, first, split, first_elf_addr))
     self->damaged = TRUE;
   tacho_range_index_sort (&self->code);
@@ -153,6 +204,9 @@ void
 tacho_scopes_free (TachoScopes *self)
 {
   g_array_unref (self->scopes);
+  g_array_unref (self->calls);
+  g_array_unref (self->tail_calls);
+  tacho_map_clear (&self->returns);
   tacho_range_index_clear (&self->code);
   g_free (self);
 }
@@ -173,8 +227,8 @@ get_die (const TachoScopes *self, guint32 scope, Dwarf_Die *die)
   return TRUE;
 }
 
-gboolean
-tacho_scopes_find (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *die)
+static guint32
+find_innermost (const TachoScopes *self, guint64 elf_addr)
 {
   const TachoRange *range = NULL;
   guint32 innermost = NO_SCOPE;
@@ -182,7 +236,41 @@ tacho_scopes_find (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *die)
   while ((range = tacho_range_index_find (&self->code, elf_addr, range)) != NULL)
     if (innermost == NO_SCOPE || range->value > innermost)
       innermost = range->value;
-  return get_die (self, innermost, die);
+  return innermost;
+}
+
+gboolean
+tacho_scopes_find (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *die)
+{
+  return get_die (self, find_innermost (self, elf_addr), die);
+}
+
+gboolean
+tacho_scopes_find_call (const TachoScopes *self, guint64 return_elf_addr, Dwarf_Die *site)
+{
+  guint32 number = tacho_map_get (&self->returns, return_elf_addr);
+
+  if (number == 0 || number == SEVERAL)
+    return FALSE;
+  *site = (Dwarf_Die){ .addr = g_array_index (self->calls, CallSite, number - 1).die_bytes,
+                       .cu = self->cu };
+  return TRUE;
+}
+
+guint
+tacho_scopes_list_tail_calls (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *function,
+                              Dwarf_Die *sites, guint max_sites)
+{
+  const CallSite *calls = (const CallSite *) (void *) self->tail_calls->data;
+  guint32 scope = get_function (self, find_innermost (self, elf_addr));
+  guint count = 0;
+
+  if (!get_die (self, scope, function))
+    return 0;
+  for (guint i = 0; i < self->tail_calls->len && count < max_sites; i++)
+    if (calls[i].function == scope)
+      sites[count++] = (Dwarf_Die){ .addr = calls[i].die_bytes, .cu = self->cu };
+  return count;
 }
 
 static int

@@ -20,6 +20,13 @@ gboolean tacho_scopes_are_damaged (const TachoScopes *self);
 /* The innermost inlined call or function at @elf_addr. */
 gboolean tacho_scopes_find (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *die);
 
+/* The call that returns to that address. Split units have none. */
+gboolean tacho_scopes_find_call (const TachoScopes *self, guint64 return_elf_addr, Dwarf_Die *site);
+
+/* Finds the real @function at @elf_addr and its tail calls. Returns how many went into @sites. */
+guint tacho_scopes_list_tail_calls (const TachoScopes *self, guint64 elf_addr, Dwarf_Die *function,
+                                    Dwarf_Die *sites, guint max_sites);
+
 /* The scope around @die, passing over blocks. @parent may be @die. FALSE at the top. */
 gboolean tacho_scopes_get_parent (const TachoScopes *self, Dwarf_Die *die, Dwarf_Die *parent);
 

@@ -4,9 +4,10 @@
 #include "symbolizer/arch/arch.h"
 #include "symbolizer/arch/plt.h"
 #include "symbolizer/elf/debug-files.h"
+#include "symbolizer/names/bare-code.h"
 #include "symbolizer/names/demangle.h"
-#include "symbolizer/names/dwarf-names.h"
-#include "symbolizer/names/symbols.h"
+#include "symbolizer/names/dwarf-calls.h"
+#include "symbolizer/names/shared-code.h"
 
 /* Each source is opened when the ones before it first fail to name an address. */
 typedef enum
@@ -34,6 +35,8 @@ struct TachoNamer
   gboolean sought_symbols[N_SYMBOL_SOURCES];
   TachoSymbols *symbols[N_SYMBOL_SOURCES];
   TachoPlt *plt;
+  TachoSharedCode *shared_code;
+  TachoBareCode *bare_code;
 
   gboolean sought_dwarf;
   TachoDwarfNames *dwarf;
@@ -41,7 +44,8 @@ struct TachoNamer
   /* The last result. */
   TachoName name;
   GArray *levels;
-  char *function;
+  GArray *callees;
+  GPtrArray *texts;
 };
 
 TachoNamer *
@@ -54,6 +58,8 @@ tacho_namer_new (TachoElfFile *file, const char *path, int root_fd, const char *
   self->search = (TachoDebugSearch){ path, root_fd, debug_dirs };
   self->flags = flags;
   self->levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
+  self->callees = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
+  self->texts = g_ptr_array_new_with_free_func (g_free);
   return self;
 }
 
@@ -70,7 +76,10 @@ tacho_namer_free (TachoNamer *self)
   tacho_elf_file_free (self->mini_file);
   tacho_elf_file_free (self->debug_file);
   g_free (self->debug_path);
-  g_free (self->function);
+  g_clear_pointer (&self->shared_code, tacho_shared_code_free);
+  g_clear_pointer (&self->bare_code, tacho_bare_code_free);
+  g_ptr_array_unref (self->texts);
+  g_array_unref (self->callees);
   g_array_unref (self->levels);
   g_free (self);
 }
@@ -126,24 +135,57 @@ get_best_symbols (TachoNamer *self)
                                                  : get_symbols (self, SYMBOLS_OWN);
 }
 
-static char *
-spell (TachoNamer *self, const char *symbol)
+/* Takes @text, and keeps it as long as the result. */
+static const char *
+keep (TachoNamer *self, char *text)
 {
-  g_auto (TachoSpelling) spelling =
-      tacho_demangle (symbol, get_best_symbols (self), self->flags & TACHO_NAME_SIGNATURES);
-
-  return g_steal_pointer (&spelling.name);
+  g_ptr_array_add (self->texts, text);
+  return text;
 }
 
-static const char *
-find_sized_symbol (TachoNamer *self, guint64 elf_addr)
+/* Without DWARF, the source file of a static function or a compiler's serial number stands for its
+ * place. A fragment, or the clone of an inline function, is local without being static. */
+static TachoNameLevel
+spell (TachoNamer *self, const TachoFunctionSymbol *symbol)
 {
-  const char *symbol = NULL;
+  TachoSpelling spelling =
+      tacho_demangle (symbol->name, get_best_symbols (self), self->flags & TACHO_NAME_SIGNATURES);
+  TachoNameLevel level = { .function = keep (self, spelling.name),
+                           .signature = keep (self, spelling.signature) };
 
-  for (SymbolSource source = 0; source < N_SYMBOL_SOURCES && symbol == NULL; source++)
-    if (get_symbols (self, source) != NULL)
-      symbol = tacho_symbols_find (self->symbols[source], elf_addr);
-  return symbol;
+  if (spelling.serial != 0)
+    level.declared = keep (self, g_strdup_printf ("#%u", spelling.serial));
+  else if (strstr (symbol->name, ".cold") == NULL && strstr (symbol->name, ".warm") == NULL &&
+           (!tacho_is_mangled (symbol->name) || g_str_has_prefix (symbol->name, "_ZL") ||
+            strstr (symbol->name, "_GLOBAL__N") != NULL))
+    level.declared = symbol->unit;
+  if (level.declared == NULL && !tacho_is_mangled (symbol->name) &&
+      strchr (symbol->name, '.') == NULL &&
+      tacho_symbols_have_several (get_best_symbols (self), symbol->name))
+    level.declared = "global";
+  return level;
+}
+
+/* Sets @shared, unless that is NULL, to the name of the code if several functions have it. */
+static TachoFunctionSymbol
+find_sized_symbol (TachoNamer *self, guint64 elf_addr, const char **shared)
+{
+  for (SymbolSource source = 0; source < N_SYMBOL_SOURCES; source++)
+    {
+      TachoSymbols *table = get_symbols (self, source);
+      TachoFunctionSymbol symbol = { 0 };
+
+      if (table != NULL)
+        symbol = tacho_symbols_find (table, elf_addr);
+      if (symbol.name == NULL)
+        continue;
+      if (self->shared_code == NULL)
+        self->shared_code = tacho_shared_code_new (self->file, self->flags & TACHO_NAME_SIGNATURES);
+      if (shared != NULL)
+        *shared = tacho_shared_code_get_name (self->shared_code, table, &symbol);
+      return symbol;
+    }
+  return (TachoFunctionSymbol){ 0 };
 }
 
 /* The entry of the code that a signal handler returns to starts one byte before it, for unwinders
@@ -195,45 +237,55 @@ find_unsized_symbol (TachoNamer *self, guint64 elf_addr, guint64 entry_start)
   return NULL;
 }
 
-static char *
+static const char *
 name_stub (TachoNamer *self, guint64 elf_addr)
 {
-  g_autofree char *function = NULL;
+  TachoFunctionSymbol symbol = { 0 };
   TachoPltTarget target;
-  const char *symbol;
 
   if (self->plt == NULL)
     self->plt = tacho_plt_new (self->file);
   if (!tacho_plt_find (self->plt, elf_addr, &target))
     return NULL;
   if (target.symbol != 0)
-    symbol = tacho_symbols_get_dynamic (get_symbols (self, SYMBOLS_OWN), target.symbol);
+    symbol.name = tacho_symbols_get_dynamic (get_symbols (self, SYMBOLS_OWN), target.symbol);
   else
-    symbol = find_sized_symbol (self, target.resolver_elf_addr);
-  if (symbol == NULL)
+    symbol = find_sized_symbol (self, target.resolver_elf_addr, NULL);
+  if (symbol.name == NULL)
     return NULL;
-  function = spell (self, symbol);
-  return g_strconcat (function, "@plt", NULL);
+  return keep (self, g_strconcat (spell (self, &symbol).function, "@plt", NULL));
 }
 
-/* NULL if no symbol provably covers @elf_addr; then it sets the result's start. */
-static char *
-name_by_symbol (TachoNamer *self, guint64 elf_addr)
+static guint64
+find_bare_start (TachoNamer *self, guint64 elf_addr)
 {
-  const char *symbol = find_sized_symbol (self, elf_addr);
+  if (self->bare_code == NULL)
+    self->bare_code = tacho_bare_code_new (self->file);
+  return tacho_bare_code_find_start (self->bare_code, elf_addr);
+}
 
-  if (symbol == NULL)
+/* Has no name if no symbol provably covers @elf_addr; then it sets the result's start. */
+static TachoFunctionSymbol
+find_symbol (TachoNamer *self, guint64 elf_addr, const char **shared)
+{
+  TachoFunctionSymbol symbol = find_sized_symbol (self, elf_addr, shared);
+
+  if (symbol.name == NULL)
     {
       guint64 start = find_entry_start (self, elf_addr);
 
-      self->name.start_elf_addr = start != 0 ? start : elf_addr;
-      symbol = find_unsized_symbol (self, elf_addr, start);
+      self->name.start_elf_addr = start;
+      symbol.name = find_unsized_symbol (self, elf_addr, start);
 
       /* The vdso is stripped, and its clock_gettime is one jump to a static function. */
-      if (symbol == NULL && start != 0 && g_str_has_prefix (self->search.path, "[vdso"))
-        symbol = tacho_symbols_find_jump_to (get_symbols (self, SYMBOLS_OWN), start);
+      if (symbol.name == NULL && start != 0 && g_str_has_prefix (self->search.path, "[vdso"))
+        symbol.name = tacho_symbols_find_jump_to (get_symbols (self, SYMBOLS_OWN), start);
+      if (symbol.name == NULL && start == 0)
+        self->name.start_elf_addr = find_bare_start (self, elf_addr);
+      else if (start == 0)
+        self->name.start_elf_addr = elf_addr;
     }
-  return symbol != NULL ? spell (self, symbol) : NULL;
+  return symbol;
 }
 
 static void
@@ -273,24 +325,126 @@ get_dwarf (TachoNamer *self)
 
 /* The real function takes its symbol's name, so that it is the same with DWARF and without. */
 static void
+take_symbol (TachoNamer *self, const TachoFunctionSymbol *symbol, TachoNameLevel *real)
+{
+  TachoNameLevel spelt = spell (self, symbol);
+
+  real->function = spelt.function;
+  real->signature = spelt.signature;
+  if (real->declared == NULL && self->dwarf != NULL && symbol->start_elf_addr != 0)
+    real->declared =
+        tacho_dwarf_names_get_place (self->dwarf, symbol->start_elf_addr,
+                                     strchr (spelt.function, '{') != NULL ||
+                                         (spelt.declared != NULL && spelt.declared[0] == '#'));
+  if (real->declared == NULL)
+    real->declared = spelt.declared;
+}
+
+static TachoNameLevel
+find_real_level (TachoNamer *self, guint64 elf_addr)
+{
+  g_autoptr (GArray) levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
+
+  tacho_dwarf_names_find (self->dwarf, elf_addr, levels);
+  return levels->len > 0 ? g_array_index (levels, TachoNameLevel, levels->len - 1)
+                         : (TachoNameLevel){ 0 };
+}
+
+static gboolean
+is_same_function (const TachoNameLevel *a, const TachoNameLevel *b)
+{
+  return g_strcmp0 (a->function, b->function) == 0 && g_strcmp0 (a->signature, b->signature) == 0;
+}
+
+/* FALSE if its code has no symbol, or is shared and nothing tells which function was meant. It gets
+ * the line of @jump_elf_addr, unless that is 0. */
+static gboolean
+add_callee (TachoNamer *self, TachoCallTarget target, guint64 jump_elf_addr)
+{
+  const char *shared = NULL;
+  TachoFunctionSymbol symbol = find_sized_symbol (self, target.elf_addr, &shared);
+  TachoNameLevel callee, described;
+
+  if (symbol.name == NULL || (shared != NULL && target.symbol == NULL))
+    return FALSE;
+  described = find_real_level (self, jump_elf_addr != 0 ? jump_elf_addr : target.elf_addr);
+  callee = jump_elf_addr != 0 ? described : (TachoNameLevel){ .declared = described.declared };
+  if (shared != NULL)
+    symbol = (TachoFunctionSymbol){ .name = target.symbol };
+  take_symbol (self, &symbol, &callee);
+
+  /* DWARF describes shared code as only one of its functions. */
+  if (shared != NULL && !is_same_function (&callee, &described))
+    callee = (TachoNameLevel){ .function = callee.function, .signature = callee.signature };
+  callee.shared = shared;
+
+  /* gcc splits a function, which then jumps to its own ".part.0". */
+  if (self->callees->len > 0 &&
+      is_same_function (&g_array_index (self->callees, TachoNameLevel, self->callees->len - 1),
+                        &callee))
+    g_array_set_size (self->callees, self->callees->len - 1);
+  g_array_append_val (self->callees, callee);
+  return TRUE;
+}
+
+/* Says what is called at @elf_addr, if that can differ from the next frame. */
+static void
+find_callees (TachoNamer *self, guint64 elf_addr)
+{
+  TachoSymbols *table = get_best_symbols (self);
+  TachoCallTarget target = tacho_dwarf_find_callee (self->dwarf, table, elf_addr + 1);
+  const char *shared = NULL;
+  TachoFunctionSymbol first;
+  TachoTailCalls tail;
+  gboolean jumps;
+
+  if (target.elf_addr == 0)
+    return;
+  first = find_sized_symbol (self, target.elf_addr, &shared);
+  tail = tacho_dwarf_find_tail_calls (self->dwarf, table, target.elf_addr);
+  jumps = tail.count > 0;
+  if ((!jumps && shared == NULL) || !add_callee (self, target, tail.jump_elf_addr))
+    return;
+  for (guint i = 2; i < TACHO_MAX_CALLEES && tail.target.elf_addr != 0; i++)
+    {
+      target = tail.target;
+      tail = tacho_dwarf_find_tail_calls (self->dwarf, table, target.elf_addr);
+      if (!add_callee (self, target, tail.jump_elf_addr))
+        break;
+    }
+
+  /* A call of an exported function can also pass through a stub and the dynamic linker. */
+  if (jumps && !first.is_exported)
+    g_array_append_vals (self->callees, &(TachoNameLevel){ .function = "" }, 1);
+}
+
+static void
 name_native (TachoNamer *self, guint64 elf_addr)
 {
+  const char *stub = name_stub (self, elf_addr), *shared = NULL;
+  TachoFunctionSymbol symbol = { 0 };
   TachoNameLevel *real;
 
-  self->function = name_stub (self, elf_addr);
-  if (self->function == NULL)
+  if (stub == NULL)
     {
-      self->function = name_by_symbol (self, elf_addr);
+      symbol = find_symbol (self, elf_addr, &shared);
       if (get_dwarf (self) != NULL)
         self->name.dwarf_fault = tacho_dwarf_names_find (self->dwarf, elf_addr, self->levels);
     }
   if (self->levels->len == 0)
-    add_function (self, NULL);
+    add_function (self, stub);
   real = &g_array_index (self->levels, TachoNameLevel, self->levels->len - 1);
-  if (self->function != NULL)
-    real->function = self->function;
+  if (shared != NULL)
+    {
+      real->function = shared;
+      real->signature = real->declared = NULL;
+    }
+  else if (symbol.name != NULL)
+    take_symbol (self, &symbol, real);
   if (real->function == NULL || real->function[0] == '\0')
     g_array_set_size (self->levels, 0);
+  else if (real->source != NULL)
+    find_callees (self, elf_addr);
 }
 
 const TachoName *
@@ -298,7 +452,8 @@ tacho_namer_lookup (TachoNamer *self, guint64 elf_addr)
 {
   self->name = (TachoName){ .start_elf_addr = elf_addr };
   g_array_set_size (self->levels, 0);
-  g_clear_pointer (&self->function, g_free);
+  g_array_set_size (self->callees, 0);
+  g_ptr_array_set_size (self->texts, 0);
   if (tacho_elf_file_get_elf (self->file) == NULL)
     {
       self->name.unknown = TACHO_UNKNOWN_BAD_FILE;
@@ -307,13 +462,17 @@ tacho_namer_lookup (TachoNamer *self, guint64 elf_addr)
 
   if (elf_addr == TACHO_NAME_ASK_SHARED_ID)
     {
-      if ((self->function = tacho_debug_get_shared_id (self->file)) != NULL)
-        add_function (self, self->function);
+      const char *id = keep (self, tacho_debug_get_shared_id (self->file));
+
+      if (id != NULL)
+        add_function (self, id);
     }
   else if (!name_go (self, elf_addr))
     name_native (self, elf_addr);
   self->name.levels = (const TachoNameLevel *) self->levels->data;
   self->name.n_levels = self->levels->len;
+  self->name.callees = (const TachoNameLevel *) self->callees->data;
+  self->name.n_callees = self->callees->len;
   self->name.unknown = self->levels->len > 0 ? TACHO_UNKNOWN_NONE : TACHO_UNKNOWN_NO_SYMBOL;
   return &self->name;
 }

@@ -6,6 +6,7 @@
 #include "symbolizer/elf/range-index.h"
 
 #define MAX_SYMBOLS (1u << 24) /* in one table */
+#define MAX_LOCAL_LABELS 1024
 #define MAX_ALIASES 4096       /* compared for one address */
 #define DYNAMIC_BIT (1u << 31) /* in a range's value, beside the symbol's index */
 #define VERSION_HIDDEN 0x8000
@@ -24,6 +25,7 @@ typedef struct
   const char *name; /* NULL if it has none */
   GElf_Sym entry;
   gboolean is_old_version;
+  guint32 value;
 } Symbol;
 
 struct TachoSymbols
@@ -34,7 +36,7 @@ struct TachoSymbols
   Table dynamic;
   TachoRangeIndex index;
   gboolean has_locals;
-  gboolean has_units;
+  GArray *units;    /* the indices in .symtab of the entries for source files */
   TachoMap by_name; /* from a name's hash to one more than its place in @index; made on demand */
   GHashTable *mentions; /* from a prefix to whether it occurs */
 };
@@ -68,7 +70,7 @@ get_symbol (const TachoSymbols *self, guint32 value)
   guint64 index = value & ~DYNAMIC_BIT;
   TachoCursor entry = tacho_cursor_from (table->entries, index * get_entry_size (self));
   TachoCursor version = tacho_cursor_from (table->versions, index * 2);
-  Symbol symbol = { .entry = read_entry (&entry, self->word_size) };
+  Symbol symbol = { .entry = read_entry (&entry, self->word_size), .value = value };
   TachoCursor string = tacho_cursor_from (table->strings, symbol.entry.st_name);
   const char *name = tacho_cursor_string (&string);
   const char *at = strchr (name, '@');
@@ -108,7 +110,8 @@ index_table (TachoSymbols *self, TachoCursor entries, guint32 table_bit)
 
       if (entries.failed)
         break;
-      self->has_units |= type == STT_FILE;
+      if (type == STT_FILE && table_bit == 0)
+        g_array_append_val (self->units, i);
       if (entry.st_shndx == SHN_UNDEF)
         continue;
       if (type == STT_FUNC || type == STT_GNU_IFUNC ||
@@ -188,6 +191,7 @@ tacho_symbols_new (TachoElfFile *file)
   gsize i;
 
   self->file = file;
+  self->units = g_array_new (FALSE, FALSE, sizeof (guint32));
   self->mentions = g_hash_table_new (g_str_hash, g_str_equal);
   self->word_size = tacho_elf_get_word_size (file);
   self->full = self->dynamic = (Table){ empty, empty, empty };
@@ -216,6 +220,7 @@ tacho_symbols_free (TachoSymbols *self)
 {
   tacho_range_index_clear (&self->index);
   tacho_map_clear (&self->by_name);
+  g_array_unref (self->units);
   g_hash_table_unref (self->mentions);
   g_free (self);
 }
@@ -236,31 +241,132 @@ rank_symbol (const Symbol *symbol)
   return rank << 32 | MIN (strcspn (name, "@"), G_MAXUINT32);
 }
 
+static int
+compare_symbols (gconstpointer left, gconstpointer right)
+{
+  const Symbol *a = left, *b = right;
+  guint64 x = rank_symbol (a), y = rank_symbol (b);
+
+  return x != y ? (x > y) - (x < y) : strcmp (a->name, b->name);
+}
+
 static void
 keep_better (Symbol *best, const Symbol *other)
 {
-  if (other->name == NULL)
-    return;
-  if (best->name == NULL || rank_symbol (other) < rank_symbol (best) ||
-      (rank_symbol (other) == rank_symbol (best) && strcmp (other->name, best->name) < 0))
+  if (other->name != NULL && (best->name == NULL || compare_symbols (other, best) < 0))
     *best = *other;
 }
 
-const char *
-tacho_symbols_find (TachoSymbols *self, guint64 elf_addr)
+/* The local symbols of a source file follow its entry. Linkers make hidden functions local too, and
+ * GNU ld puts those after an entry without a name. */
+static const char *
+find_unit (const TachoSymbols *self, const Symbol *symbol)
+{
+  const guint32 *units = (const guint32 *) (void *) self->units->data;
+  guint above = 0;
+
+  if (GELF_ST_BIND (symbol->entry.st_info) != STB_LOCAL || (symbol->value & DYNAMIC_BIT) ||
+      GELF_ST_VISIBILITY (symbol->entry.st_other) != STV_DEFAULT)
+    return NULL;
+  for (guint high = self->units->len; above < high;)
+    {
+      guint middle = above + (high - above) / 2;
+
+      if (units[middle] < symbol->value)
+        above = middle + 1;
+      else
+        high = middle;
+    }
+  return above > 0 ? get_symbol (self, units[above - 1]).name : NULL;
+}
+
+static TachoFunctionSymbol
+describe (const TachoSymbols *self, const Symbol *symbol)
+{
+  return (TachoFunctionSymbol){
+    .name = symbol->name,
+    .unit = find_unit (self, symbol),
+    .start_elf_addr = symbol->entry.st_value,
+    .is_secondary = symbol->is_old_version || GELF_ST_BIND (symbol->entry.st_info) == STB_WEAK ||
+                    GELF_ST_TYPE (symbol->entry.st_info) != STT_FUNC,
+  };
+}
+
+/* Of the symbols that cover @elf_addr, those that start nearest. */
+static GArray *
+list_nearest (TachoSymbols *self, guint64 elf_addr)
 {
   const TachoRange *nearest = tacho_range_index_find (&self->index, elf_addr, NULL);
   const TachoRange *range = nearest;
-  Symbol best = { 0 };
+  GArray *symbols = g_array_new (FALSE, FALSE, sizeof (Symbol));
 
   for (guint i = 0; i < MAX_ALIASES && range != NULL && range->start == nearest->start; i++)
     {
       Symbol symbol = get_symbol (self, range->value);
 
-      keep_better (&best, &symbol);
+      if (symbol.name != NULL)
+        g_array_append_val (symbols, symbol);
       range = tacho_range_index_find (&self->index, elf_addr, range);
     }
-  return best.name;
+  return symbols;
+}
+
+TachoFunctionSymbol
+tacho_symbols_find (TachoSymbols *self, guint64 elf_addr)
+{
+  g_autoptr (GArray) symbols = list_nearest (self, elf_addr);
+  gboolean is_exported = FALSE;
+  TachoFunctionSymbol found;
+  Symbol best = { 0 };
+
+  for (guint i = 0; i < symbols->len; i++)
+    {
+      keep_better (&best, &g_array_index (symbols, Symbol, i));
+      is_exported |= (g_array_index (symbols, Symbol, i).value & DYNAMIC_BIT) != 0;
+    }
+  found = describe (self, &best);
+  found.has_aliases = symbols->len > 1;
+  found.is_exported = is_exported;
+  return found;
+}
+
+GArray *
+tacho_symbols_list_aliases (TachoSymbols *self, guint64 elf_addr)
+{
+  g_autoptr (GArray) symbols = list_nearest (self, elf_addr);
+  GArray *aliases = g_array_new (FALSE, FALSE, sizeof (TachoFunctionSymbol));
+
+  g_array_sort (symbols, compare_symbols);
+  for (guint i = 0; i < symbols->len; i++)
+    {
+      TachoFunctionSymbol alias = describe (self, &g_array_index (symbols, Symbol, i));
+
+      g_array_append_val (aliases, alias);
+    }
+  return aliases;
+}
+
+/* nasm keeps a local label as a symbol, "quantize.loop". Given one more than a symbol's place in
+ * the index, this returns the same for the last symbol at its function's start. */
+static gsize
+pass_local_labels (const TachoSymbols *self, gsize count)
+{
+  Symbol label = get_symbol (self, self->index.ranges[count - 1].value);
+  const char *dot = label.name != NULL ? strchr (label.name, '.') : NULL;
+
+  if (dot == NULL || GELF_ST_TYPE (label.entry.st_info) != STT_NOTYPE)
+    return count;
+  for (gsize i = count, end = count, length = (gsize) (dot - label.name);
+       i-- > 0 && count - i < MAX_LOCAL_LABELS;)
+    {
+      const char *name = get_symbol (self, self->index.ranges[i].value).name;
+
+      if (self->index.ranges[i].start != self->index.ranges[end - 1].start)
+        end = i + 1;
+      if (name != NULL && strncmp (name, label.name, length) == 0 && name[length] == '\0')
+        return end;
+    }
+  return count;
 }
 
 const char *
@@ -272,6 +378,7 @@ tacho_symbols_find_unsized (TachoSymbols *self, guint64 elf_addr, guint64 *start
 
   if (!self->has_locals || count == 0)
     return NULL;
+  count = pass_local_labels (self, count);
   *start_elf_addr = self->index.ranges[count - 1].start;
   for (gsize i = count; i-- > 0 && self->index.ranges[i].start == *start_elf_addr;)
     {
@@ -337,11 +444,32 @@ find_name (TachoSymbols *self, const char *name)
   return tacho_map_get (&self->by_name, hash_name (name));
 }
 
+guint64
+tacho_symbols_find_address (TachoSymbols *self, const char *name)
+{
+  guint32 found = find_name (self, name);
+  Symbol symbol;
+
+  if (found == 0 || found == SEVERAL)
+    return 0;
+  symbol = get_symbol (self, self->index.ranges[found - 1].value);
+  return GELF_ST_TYPE (symbol.entry.st_info) == STT_FUNC && symbol.name != NULL &&
+                 g_str_has_prefix (symbol.name, name)
+             ? symbol.entry.st_value
+             : 0;
+}
+
+gboolean
+tacho_symbols_have_several (TachoSymbols *self, const char *name)
+{
+  return self->units->len > 0 && find_name (self, name) == SEVERAL;
+}
+
 /* MiniDebugInfo has no entry for a source file, and leaves out the functions that are exported. */
 gboolean
 tacho_symbols_may_have (TachoSymbols *self, const char *name)
 {
-  return !self->has_units || find_name (self, name) != 0;
+  return self->units->len == 0 || find_name (self, name) != 0;
 }
 
 static gboolean

@@ -6,12 +6,31 @@
 
 typedef struct TachoSymbols TachoSymbols;
 
+typedef struct
+{
+  const char *name; /* NULL if there is no such symbol */
+  const char *unit; /* the source file of a static function, or NULL */
+  guint64 start_elf_addr;
+  gboolean is_secondary; /* weak, untyped or of an old version, as aliases are */
+  gboolean has_aliases;
+  gboolean is_exported; /* under any of its names */
+} TachoFunctionSymbol;
+
 /* Reads .symtab and .dynsym. @file is borrowed, and so is every name that comes back. */
 TachoSymbols *tacho_symbols_new (TachoElfFile *file);
 void tacho_symbols_free (TachoSymbols *self);
 
-/* The best known of the symbols whose size covers @elf_addr, or NULL. */
-const char *tacho_symbols_find (TachoSymbols *self, guint64 elf_addr);
+/* The best known of the symbols whose size covers @elf_addr. */
+TachoFunctionSymbol tacho_symbols_find (TachoSymbols *self, guint64 elf_addr);
+
+/* A TachoFunctionSymbol for each of those that start nearest, the best known first. */
+GArray *tacho_symbols_list_aliases (TachoSymbols *self, guint64 elf_addr);
+
+/* Where the only function of this name starts. 0 if there is none, or if it is an ifunc. */
+guint64 tacho_symbols_find_address (TachoSymbols *self, const char *name);
+
+/* Whether functions of different source files have this name. */
+gboolean tacho_symbols_have_several (TachoSymbols *self, const char *name);
 
 /* The symbol without a size, as in hand-written assembly, that is the last to start at or before
  * @elf_addr. NULL unless the table lists local functions too: else unlisted code may lie between.

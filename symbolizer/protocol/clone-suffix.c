@@ -31,7 +31,7 @@ tacho_length_without_clone_suffix (const char *symbol)
     "isra",     "part",        "constprop", "clone",  "llvm",
     "lto_priv", "specialized", "__uniq",    "__part", NULL,
   };
-  static const char *const plain[] = { "cold", "localalias", "argelim", NULL };
+  static const char *const plain[] = { "cold", "warm", "localalias", "argelim", NULL };
   const char *first = *symbol != '\0' ? strchr (symbol + 1, '.') : NULL;
 
   for (const char *dot = first; dot != NULL; dot = strchr (dot + 1, '.'))

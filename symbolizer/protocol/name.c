@@ -24,21 +24,45 @@ add_unnamed_symbol (const TachoName *name, TachoDict *dict, TachoId location)
                                 &(TachoSymbol){ .function = tacho_dict_add_string (dict, text) });
 }
 
+static TachoId
+add_level (TachoDict *dict, const TachoNameLevel *level, TachoId inlined_into, TachoId callee)
+{
+  TachoSymbol entry = { .line = level->line, .inlined_into = inlined_into, .callee = callee };
+
+  entry.function = tacho_dict_add_string (dict, level->function);
+  entry.source = tacho_dict_add_string (dict, level->source);
+  entry.stamp = tacho_dict_add_string (dict, level->stamp);
+  entry.signature = tacho_dict_add_string (dict, level->signature);
+  entry.declared = tacho_dict_add_string (dict, level->declared);
+  return tacho_dict_add_symbol (dict, &entry);
+}
+
+static TachoId
+add_callees (const TachoName *name, TachoDict *dict)
+{
+  TachoId next = 0;
+
+  for (guint i = name->n_callees; i-- > 0;)
+    {
+      TachoNameLevel level = name->callees[i];
+
+      /* A symbol that is all zeroes would be none. */
+      if (level.function[0] == '\0')
+        level.line = 1;
+      next =
+          add_level (dict, &level,
+                     add_level (dict, &(TachoNameLevel){ .function = level.shared }, 0, 0), next);
+    }
+  return next;
+}
+
 void
 tacho_name_apply (const TachoName *name, TachoDict *dict, TachoId location)
 {
   TachoId symbol = name->n_levels == 0 ? add_unnamed_symbol (name, dict, location) : 0;
 
   for (guint i = name->n_levels; i-- > 0;)
-    {
-      const TachoNameLevel *level = &name->levels[i];
-      TachoSymbol entry = { .line = level->line, .inlined_into = symbol };
-
-      entry.function = tacho_dict_add_string (dict, level->function);
-      entry.source = level->source != NULL ? tacho_dict_add_string (dict, level->source) : 0;
-      entry.stamp = tacho_dict_add_string (dict, level->stamp);
-      symbol = tacho_dict_add_symbol (dict, &entry);
-    }
+    symbol = add_level (dict, &name->levels[i], symbol, i == 0 ? add_callees (name, dict) : 0);
   tacho_dict_name_location (dict, location, symbol, name->unknown);
 }
 

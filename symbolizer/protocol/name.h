@@ -9,7 +9,10 @@ typedef struct
   const char *function;
   const char *source; /* or NULL */
   guint32 line;
-  const char *stamp; /* of the source, or NULL; see capture/source-stamp.h */
+  const char *stamp;     /* of the source, or NULL; see capture/source-stamp.h */
+  const char *signature; /* as in a TachoSymbol, or NULL */
+  const char *declared;  /* likewise */
+  const char *shared;    /* for a callee whose code others share: the name of that code */
 } TachoNameLevel;
 
 /* Why a name may lack lines and inlined frames, although its file has DWARF. */
@@ -27,8 +30,13 @@ typedef struct
   TachoUnknown unknown;
   const TachoNameLevel *levels; /* innermost first; the last is the real function */
   guint n_levels;               /* 0 when unknown */
-  guint64 start_elf_addr;       /* when unknown: where its unwind entry starts, else the address */
+  guint64 start_elf_addr;       /* when unknown: where its function starts, else the address */
   TachoDwarfFault dwarf_fault;
+
+  /* Of a call: its target, then the only target of each one's tail calls. A last one named "" says
+   * that any other function was reached by a jump from the first. */
+  const TachoNameLevel *callees;
+  guint n_callees;
 } TachoName;
 
 typedef enum

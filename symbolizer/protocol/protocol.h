@@ -8,7 +8,7 @@
 #include "symbolizer/protocol/terms.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
-#define TACHO_PROTOCOL "--protocol=3"
+#define TACHO_PROTOCOL "--protocol=4"
 
 /* The other arguments. Debug folders follow. */
 enum
@@ -75,8 +75,9 @@ typedef enum
   TACHO_REPLY_DONE,      /* u64 count of requests handled so far */
   TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
   TACHO_REPLY_UNWOUND, /* u64 cookie, u16 end, u16 frames kept, then a TachoFrame for each other */
-  TACHO_REPLY_NAMED,   /* u64 cookie, u16 unknown, u16 dwarf_fault, u64 start, then for each level:
-                        * string function, string source or "", u32 line, string stamp or "" */
+  TACHO_REPLY_NAMED,   /* u64 cookie, u16 unknown, u8 dwarf_fault, u8 callees, u64 start, then for
+                        * each level and callee: string function, string source, u32 line, and the
+                        * strings stamp, signature, declared and shared; "" stands for none */
   TACHO_REPLY_GAP,     /* a TachoStackGap, of the stack that follows */
 } TachoReplyType;
 

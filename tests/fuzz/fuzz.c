@@ -65,7 +65,8 @@ check_dict (const TachoDict *dict)
       const TachoSymbol *symbol = tacho_dict_symbol (dict, id);
 
       assert_in (STRINGS, MAX (symbol->function, symbol->source));
-      g_assert_cmpuint (symbol->inlined_into, <, id);
+      assert_in (STRINGS, MAX (symbol->signature, symbol->declared));
+      g_assert_cmpuint (MAX (symbol->inlined_into, symbol->callee), <, id);
     }
   for (TachoId id = 1; id < tacho_dict_count (dict, TACHO_TABLE_LOCATIONS); id++)
     {

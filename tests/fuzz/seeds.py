@@ -184,7 +184,7 @@ def replies() -> Seeds:
         (0, struct.pack("<Q", 3)),
         (1, struct.pack("<IB", 1, 1) + b"00ff\0"),
         (2, struct.pack("<QI", 3, 0) + frames),
-        (3, struct.pack("<QIQ", 4, 0, 0) + b"in\0a.c\0\7\0\0\0time:1\0out" + bytes(7)),
+        (3, struct.pack("<QIQ", 4, 0, 0) + b"in\0a.c\0\7\0\0\0time:1\0()\0\0\0out" + bytes(10)),
         (3, struct.pack("<QIQ", 5, 4, 0x100)),
         (2, struct.pack("<QI", 7, 3) + frames[32:]),
         (2, struct.pack("<QI", 9, 8) + frames[:16]),

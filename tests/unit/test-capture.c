@@ -38,8 +38,10 @@ random_stack (GRand *rand, TachoDict *dict)
 
       for (int level = g_rand_int_range (rand, 1, 3); level > 0; level--)
         location.symbol = tacho_dict_add_symbol (
-            dict, &(TachoSymbol){ random_string (rand, dict, "f"), 0, level, location.symbol,
-                                  random_string (rand, dict, "time:") });
+            dict, &(TachoSymbol){ .function = random_string (rand, dict, "f"),
+                                  .line = level,
+                                  .inlined_into = location.symbol,
+                                  .stamp = random_string (rand, dict, "time:") });
       stack = tacho_dict_add_stack (dict, stack, tacho_dict_add_location (dict, &location));
     }
   return stack;

@@ -108,7 +108,7 @@ answer (Fault fault)
       tacho_put_fixed (body, TACHO_UNKNOWN_NONE, 4);
       tacho_put_fixed (body, 0, 8);
       if (fault != FAULT_NAMELESS)
-        g_string_append_len (body, "main\0a.c\0\x0c\0\0\0\0", 14);
+        g_string_append_len (body, "main\0a.c\0\x0c\0\0\0\0\0\0\0", 17);
       put_reply (stream, TACHO_REPLY_NAMED, body);
     }
 

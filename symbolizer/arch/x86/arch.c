@@ -217,6 +217,20 @@ tacho_arch_read_flow (const TachoArch *arch, const TachoMachineCode *code, guint
   return flow;
 }
 
+guint
+tacho_arch_measure_padding (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr)
+{
+  const guint8 *first = get_code (code, elf_addr, 1);
+  TachoX86Instruction instruction;
+
+  if (first != NULL && *first == 0)
+    return 1;
+  return tacho_x86_decode (arch, code, elf_addr, FALSE, &instruction) == TACHO_FLOW_TRAP ||
+                 instruction.info.mnemonic == ZYDIS_MNEMONIC_NOP
+             ? instruction.info.length
+             : 0;
+}
+
 static gboolean
 is_call (const TachoArch *arch, const TachoMachineCode *code, guint64 end_elf_addr, guint size,
          guint64 *target_elf_addr)
