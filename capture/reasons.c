@@ -50,9 +50,9 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
                                     NULL },
   [TACHO_UNKNOWN_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
   [TACHO_UNKNOWN_JIT_REPLACED] = { "jit-replaced",
-                                   "the code was changed before the perf map was written",
-                                   "record a shorter time that ends with the map, or give the JVM "
-                                   "a larger -XX:ReservedCodeCacheSize" },
+                                   "other code, or none, was there when the perf map was written",
+                                   "record a shorter time that ends with the map, or have java "
+                                   "keep its code with -XX:-MethodFlushing -Xnoclassgc" },
   [TACHO_UNKNOWN_FILE_CLOSED] = { "file-closed",
                                   "the file was closed to the recorder, as a user's FUSE mount is",
                                   "record with sudo, or as the mount's user with --sampler perf" },

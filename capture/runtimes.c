@@ -22,6 +22,7 @@ static const TachoRuntime java = {
             "start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
             "-XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap'"),
   UNWOUND_BY ("java", "-XX:+PreserveFramePointer"),
+  .writes_snapshot = TRUE,
 };
 static const TachoRuntime python = {
   .note_key = "jit-python",
@@ -33,6 +34,8 @@ static const TachoRuntime dotnet = {
   .note_key = "jit-dotnet",
   NAMED_BY (".NET methods have no names",
             "start the program with DOTNET_PerfMapEnabled=1 in its environment"),
+  .recompiling =
+      "start the program with DOTNET_ReadyToRun=0 and DOTNET_PerfMapEnabled=1 in its environment",
 };
 static const TachoRuntime erlang = {
   .note_key = "jit-erlang",
@@ -65,10 +68,12 @@ static const TachoRuntime php = {
   .note_key = "jit-php",
   NEVER_SHOWN ("interpreted PHP functions", "Xdebug's profiler"),
   .jit_naming = "start php with -d opcache.jit_debug=16, which writes a perf map",
+  UNWOUND_BY ("php", "-d opcache.jit=off"),
 };
 static const TachoRuntime luajit = {
   .note_key = "jit-luajit",
   NEVER_SHOWN ("Lua functions", "'luajit -jp'"),
+  UNWOUND_BY ("luajit", "-joff"),
 };
 static const TachoRuntime lua = {
   .note_key = "jit-lua",

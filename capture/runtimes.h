@@ -7,8 +7,9 @@
 typedef struct
 {
   const char *note_key;
-  const char *note;    /* what is missing, and the remedy */
-  gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
+  const char *note;         /* what is missing, and the remedy */
+  gboolean interprets;      /* its functions are missing from stacks, rather than unnamed in them */
+  gboolean writes_snapshot; /* its perf map lists only the code that is there when it is written */
 
   /* Each is NULL if the runtime has no such switch. */
   const char *naming;           /* how to get its functions named */
@@ -16,6 +17,7 @@ typedef struct
   const char *unwinding;        /* how to get stacks that go on through its generated code */
   const char *unwinding_switch; /* as a command line has it */
   gboolean has_one_switch;      /* so names show that the one for unwinding is on too */
+  const char *recompiling; /* how to have it generate the code that its DLLs bring precompiled */
 } TachoRuntime;
 
 /* The runtime that a file of this path, or a process of this name, belongs to. Or NULL. */

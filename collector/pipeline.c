@@ -258,7 +258,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
   context->pins =
       tacho_pins_new (options->past, options->always_on, context->io, on_pin_forgotten, self);
   if (options->past == NULL)
-    self->lookahead = tacho_lookahead_new ();
+    self->lookahead = context->lookahead = tacho_lookahead_new ();
   self->tracker =
       tacho_tracker_new (context->pins, self->lookahead, options->partial_view, &callbacks, self);
   self->pool = tacho_pool_new (context);
@@ -653,9 +653,9 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
 }
 
 gboolean
-tacho_pipeline_follows_perf_map (const TachoPipeline *self)
+tacho_pipeline_follows_generated_code (const TachoPipeline *self)
 {
-  return self->now_ns - self->context.perf_map_ns < TACHO_NS_PER_SECOND;
+  return self->now_ns - self->context.generated_ns < TACHO_NS_PER_SECOND;
 }
 
 void

@@ -52,8 +52,9 @@ void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboo
  * be fed any more. Returns whether replies are still to come. */
 gboolean tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns);
 
-/* Whether batches should be short. A perf map's lines are dated by when they are read. */
-gboolean tacho_pipeline_follows_perf_map (const TachoPipeline *self);
+/* Whether batches should be short. A perf map's lines are dated by when they are read, and
+ * generated code can be read only while it is there. */
+gboolean tacho_pipeline_follows_generated_code (const TachoPipeline *self);
 
 /* Waits a while for the outstanding stacks and function names, but not for a stuck worker. */
 void tacho_pipeline_settle (TachoPipeline *self);

@@ -106,6 +106,22 @@ is_switched_on (const Case *flaw, const TachoRuntime *runtime)
          (flaw->origin.target != NULL && strstr (flaw->origin.target, runtime->unwinding_switch));
 }
 
+static gboolean
+is_dll (const Case *flaw)
+{
+  return g_str_has_suffix (flaw->blame->path, ".dll");
+}
+
+static const char *
+recompile (const Case *flaw)
+{
+  const TachoRuntime *runtime = tacho_runtime_find_by_note ("jit-dotnet");
+
+  return is_dll (flaw) && tacho_census_has_runtime (flaw->profile->census, runtime)
+             ? runtime->recompiling
+             : NULL;
+}
+
 /* The walk did not find the next frame, although the stack was there. */
 static const char *
 find_next_frame (const Case *flaw)
@@ -123,8 +139,13 @@ find_next_frame (const Case *flaw)
     return "record without --unwind fp";
   if (flaw->reason == TACHO_END_NO_CODE && origin->source == TACHO_SOURCE_PERF_DATA)
     return "use 'tacho record', which reads the code while it runs";
-  if (flaw->reason != TACHO_END_NO_RULE && flaw->reason != TACHO_END_NO_CODE)
+  if (flaw->reason == TACHO_END_NO_CODE)
+    return "keep the process running and dumpable, and record with sudo where "
+           "kernel.yama.ptrace_scope is set";
+  if (flaw->reason != TACHO_END_NO_RULE)
     return NULL;
+  if (is_dll (flaw))
+    return recompile (flaw);
   if (flaw->blame->is_generated && runtime != NULL)
     return NULL;
   if (flaw->blame->is_generated)
@@ -159,7 +180,7 @@ advise_on_end (const Case *flaw)
     case TACHO_END_NO_CODE:
       return g_strdup (find_next_frame (flaw));
     case TACHO_END_NO_FILE:
-      return g_strdup (find_file (&flaw->origin));
+      return g_strdup (is_dll (flaw) ? recompile (flaw) : find_file (&flaw->origin));
     case TACHO_END_SKID:
       return flaw->origin.source == TACHO_SOURCE_PERF_DATA
                  ? g_strdup ("give 'perf record' an event that is not precise, such as '-e cycles'")
@@ -234,6 +255,8 @@ advise_on_unknown (const Case *flaw)
       return g_strdup (runtime->naming != NULL ? runtime->naming : runtime->jit_naming);
     case TACHO_UNKNOWN_FILE_MISSING:
       return g_strdup (find_file (&flaw->origin));
+    case TACHO_UNKNOWN_BAD_FILE:
+      return g_strdup (recompile (flaw));
     case TACHO_UNKNOWN_FILE_CHANGED:
       return g_strdup (source == TACHO_SOURCE_PERF_DATA
                            ? NEEDS_FILES

@@ -202,6 +202,19 @@ add_jit (Server *self, const TachoRequest *request)
   tacho_jit_add_file (space->jit, fds[0], request->jit_format);
 }
 
+static void
+add_memory (Server *self, const TachoRequest *request)
+{
+  TachoSpace *space = find_space (self, request->id);
+  int fds[TACHO_MAX_REQUEST_FDS] = { -1, -1 };
+
+  receive_fds (request, fds);
+  if (space != NULL && space->memory == NULL && fds[0] >= 0)
+    space->memory = tacho_memory_new (fds[0]);
+  else
+    tacho_close (&fds[0]);
+}
+
 /* Returns how many outer frames are those of @last, which then becomes this stack. */
 static guint
 replace_last_stack (LastStack *last, guint32 space, const TachoFrame *frames, guint n_frames)
@@ -248,6 +261,8 @@ unwind (Server *self, const TachoRequest *request)
   guint n_frames, n_kept;
   TachoEnd end;
 
+  if (space != NULL && space->memory != NULL)
+    tacho_memory_keep_watch (space->memory, request->time_ns);
   tacho_user_state_unpack (&state, self->stacks + request->offset);
   end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
                              &state, &frames, &n_frames);
@@ -287,7 +302,7 @@ name_in_jit (Server *self, const TachoRequest *request)
   const TachoName *name = &unknown;
 
   if (space != NULL && space->jit != NULL)
-    name = tacho_jit_name (space->jit, request->jit_entry, request->addr);
+    name = tacho_space_name_generated (space, request->jit_entry, request->addr);
   reply_named (self, request->cookie, name, NULL);
 }
 
@@ -324,6 +339,9 @@ handle (Server *self, const TachoRingRecord *record)
       break;
     case TACHO_REQUEST_ADD_JIT:
       add_jit (self, request);
+      break;
+    case TACHO_REQUEST_ADD_MEMORY:
+      add_memory (self, request);
       break;
     case TACHO_REQUEST_UNWIND:
       unwind (self, request);

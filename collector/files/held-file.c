@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "collector/files/mapped-image.h"
 #include "collector/files/open-mapped.h"
 
 #include <elf.h>
@@ -13,6 +14,7 @@
 #include <sys/stat.h>
 
 #define MAX_COPY_SIZE (8 * 1024 * 1024)
+#define MAX_IMAGE_DELAY_NS (100 * TACHO_NS_PER_MS)
 
 struct TachoHeldFile
 {
@@ -27,6 +29,7 @@ struct TachoHeldFile
   gint done;
   TachoOpenFile result;
   int original_fd; /* when the result is a copy */
+  gssize charged;  /* to @copy_budget */
   TachoFileStamp stamp;
 };
 
@@ -91,6 +94,7 @@ take_copy (TachoHeldFile *self)
       futimens (copy_fd, (struct timespec[]){ { .tv_nsec = UTIME_OMIT },
                                               { self->stamp.modified_ns / TACHO_NS_PER_SECOND,
                                                 self->stamp.modified_ns % TACHO_NS_PER_SECOND } });
+      self->charged = size;
       self->original_fd = self->result.fd;
       self->result.fd = g_steal_fd (&copy_fd);
     }
@@ -98,17 +102,40 @@ take_copy (TachoHeldFile *self)
     g_atomic_pointer_add (self->copy_budget, size);
 }
 
+/* Memory does not show an inode's generation. So if the record has one, it must be so fresh that
+ * no other file can have taken both the inode and the address. */
+static gboolean
+take_image (TachoHeldFile *self)
+{
+  gssize room = (gssize) g_atomic_pointer_get (self->copy_budget);
+
+  if (self->kind != TACHO_HOLD_CODE || room <= 0 ||
+      (self->mmap.inode_generation != 0 && !g_str_has_prefix (self->mmap.path, "/memfd:") &&
+       tacho_wall_ns () - self->mapped_ns > MAX_IMAGE_DELAY_NS))
+    return FALSE;
+  self->result.fd = tacho_rebuild_mapped_image (self->tid, &self->mmap, (gsize) room);
+  if (self->result.fd < 0)
+    return FALSE;
+  self->result.is_elf = TRUE;
+  self->stamp = read_stamp (self->result.fd);
+  self->charged = (gssize) self->stamp.size;
+  g_atomic_pointer_add (self->copy_budget, -self->charged);
+  return TRUE;
+}
+
 static void
 open_from_process (TachoHeldFile *self)
 {
   TachoOpenFile *result = &self->result;
+  gboolean is_image;
 
   result->root_fd = tacho_open_root (self->tid);
   result->fd = tacho_open_mapped (self->tid, result->root_fd, &self->mmap, self->mapped_ns,
                                   &result->failure);
+  is_image = result->fd < 0 && take_image (self);
   if (result->fd < 0 || is_own_root (result->root_fd))
     tacho_close (&result->root_fd);
-  if (result->fd < 0 || self->kind != TACHO_HOLD_CODE)
+  if (result->fd < 0 || is_image || self->kind != TACHO_HOLD_CODE)
     return;
 
   self->stamp = read_stamp (result->fd);
@@ -129,8 +156,8 @@ clear (gpointer data)
 {
   TachoHeldFile *self = data;
 
-  if (self->original_fd >= 0)
-    g_atomic_pointer_add (self->copy_budget, (gssize) self->stamp.size);
+  if (self->charged > 0)
+    g_atomic_pointer_add (self->copy_budget, self->charged);
   tacho_close (&self->result.fd);
   tacho_close (&self->result.root_fd);
   tacho_close (&self->original_fd);

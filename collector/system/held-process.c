@@ -7,7 +7,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* A status file with the kernel's maximum of 65,536 groups is below this. */
@@ -132,7 +134,7 @@ gboolean
 tacho_held_process_check_owner (TachoHeldProcess *self, guint32 uid, TachoHeldProcess *caller,
                                 GError **error)
 {
-  guint64 allowed = get_allowed_capabilities (self, caller);
+  guint64 allowed = uid == 0 ? G_MAXUINT64 : get_allowed_capabilities (self, caller);
   int fd = openat (self->fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   DIR *threads = fd >= 0 ? fdopendir (fd) : NULL;
   const char *objection = NULL;
@@ -162,6 +164,32 @@ tacho_held_process_check_owner (TachoHeldProcess *self, guint32 uid, TachoHeldPr
     return tacho_fail (error, TACHO_ERROR_PERMISSION, "cannot sample pid %u: %s", self->pid,
                        objection);
   return any || fail_gone (self->pid, error);
+}
+
+gboolean
+tacho_held_process_is_dumpable_by (TachoHeldProcess *self, guint32 uid)
+{
+  struct stat status;
+
+  return fstatat (self->fd, "mem", &status, 0) == 0 && status.st_uid == uid;
+}
+
+gboolean
+tacho_held_process_shares_memory (TachoHeldProcess *self)
+{
+  tacho_autofd int fd = openat (self->fd, "status", O_RDONLY | O_CLOEXEC);
+  char text[1024] = "";
+  guint64 parent;
+
+  return tacho_pread_all (fd, text, sizeof text - 1, 0) > 0 &&
+         read_field (text, "\nPPid:", 10, &parent, 1) &&
+         syscall (SYS_kcmp, (pid_t) self->pid, (pid_t) parent, KCMP_VM, 0, 0) == 0;
+}
+
+int
+tacho_held_process_open_memory (TachoHeldProcess *self)
+{
+  return openat (self->fd, "mem", O_RDONLY | O_CLOEXEC);
 }
 
 gboolean

@@ -17,7 +17,16 @@ gboolean tacho_held_process_check_present (TachoHeldProcess *self, GError **erro
 gboolean tacho_held_process_check_owner (TachoHeldProcess *self, guint32 uid,
                                          TachoHeldProcess *caller, GError **error);
 
-/* Whether it is known to be in another namespace of that @kind ("pid", "user") than the daemon. */
+/* A quick part of that check, which also fails once the main thread has ended. */
+gboolean tacho_held_process_is_dumpable_by (TachoHeldProcess *self, guint32 uid);
+
+/* Whether it is known to run in its parent's memory, as after vfork. */
+gboolean tacho_held_process_shares_memory (TachoHeldProcess *self);
+
+/* A descriptor that reads the memory of its present program, or -1. */
+int tacho_held_process_open_memory (TachoHeldProcess *self);
+
+/* Whether it is known to be in another namespace of that @kind ("pid", "user") than tacho. */
 gboolean tacho_held_process_is_in_other_namespace (TachoHeldProcess *self, const char *kind);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoHeldProcess, tacho_held_process_free)

@@ -87,17 +87,58 @@ parse_mapping (char *at, TachoMmapRecord *mmap, gboolean *executable)
   return TRUE;
 }
 
+/* Empties @mmaps. */
+static void
+report_all (GArray *mmaps, const TachoMmapRecord *around, TachoProcMapFunc func, gpointer data)
+{
+  for (guint i = 0; i < mmaps->len; i++)
+    func (&g_array_index (mmaps, TachoMmapRecord, i), around, data);
+  g_array_set_size (mmaps, 0);
+}
+
 void
 tacho_proc_parse_maps (char *text, TachoProcMapFunc func, gpointer data)
 {
+  g_autoptr (GArray) anonymous = g_array_new (FALSE, FALSE, sizeof (TachoMmapRecord));
+  TachoMmapRecord last_file = { 0 }, mmap;
+  gboolean executable;
+
   for (char *line; (line = strsep (&text, "\n")) != NULL;)
     {
-      TachoMmapRecord mmap;
-      gboolean executable;
-
-      if (parse_mapping (line, &mmap, &executable) && executable)
-        func (&mmap, data);
+      if (!parse_mapping (line, &mmap, &executable))
+        continue;
+      if (mmap.inode == 0 || g_str_has_prefix (mmap.path, "/anon_hugepage"))
+        {
+          g_array_append_vals (anonymous, &mmap, executable ? 1 : 0);
+          continue;
+        }
+      report_all (anonymous,
+                  mmap.inode == last_file.inode && mmap.device == last_file.device ? &last_file
+                                                                                   : NULL,
+                  func, data);
+      last_file = mmap;
+      if (executable)
+        func (&mmap, NULL, data);
     }
+  report_all (anonymous, NULL, func, data);
+}
+
+GArray *
+tacho_proc_list_mappings_of (gint32 tid, guint64 device, guint64 inode)
+{
+  GArray *mmaps = g_array_new (FALSE, FALSE, sizeof (TachoMmapRecord));
+  g_autoptr (GString) text = read_file (tid, "maps", NULL);
+  char *rest = text != NULL ? text->str : NULL;
+  TachoMmapRecord mmap;
+  gboolean executable;
+
+  for (char *line; (line = strsep (&rest, "\n")) != NULL;)
+    if (parse_mapping (line, &mmap, &executable) && mmap.device == device && mmap.inode == inode)
+      {
+        mmap.path = NULL;
+        g_array_append_val (mmaps, mmap);
+      }
+  return mmaps;
 }
 
 char *

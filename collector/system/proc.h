@@ -4,11 +4,17 @@
 
 #include "collector/record.h"
 
-typedef void (*TachoProcMapFunc) (const TachoMmapRecord *mmap, gpointer data);
+/* If @mmap is anonymous and lies between two mappings of one file, @around is the lower of these.
+ * Otherwise it is NULL. */
+typedef void (*TachoProcMapFunc) (const TachoMmapRecord *mmap, const TachoMmapRecord *around,
+                                  gpointer data);
 
 /* Calls @func for each executable mapping in @text, the contents of a maps file, which it
  * changes. Lines that make no sense are skipped. */
 void tacho_proc_parse_maps (char *text, TachoProcMapFunc func, gpointer data);
+
+/* A TachoMmapRecord without a path for each mapping of one file, executable or not. */
+GArray *tacho_proc_list_mappings_of (gint32 tid, guint64 device, guint64 inode);
 
 /* The maps file of a thread of @pid that still has one, which the main thread may not. Tries
  * *@tid first and sets it to that thread. NULL if there is none. */

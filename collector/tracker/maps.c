@@ -102,6 +102,7 @@ static gboolean
 repeats (const TachoTrackedMapping *old, const TachoTrackedMapping *area)
 {
   return old != NULL && end_of (old) >= end_of (area) && old->pin == area->pin &&
+         old->may_be_copy == area->may_be_copy &&
          (old->pin == NULL ||
           old->file_offset - old->runtime_addr == area->file_offset - area->runtime_addr);
 }

@@ -12,6 +12,7 @@ typedef struct
   guint64 file_offset;
   TachoPin *pin; /* NULL for anonymous code */
   gboolean is_loader;
+  gboolean may_be_copy; /* it is anonymous, and @pin is the file whose place it has taken */
 } TachoTrackedMapping;
 
 /* An array of TachoTrackedMapping that holds a reference to each pin. */

@@ -11,7 +11,7 @@ typedef struct
   TachoSighting sighting;
   TachoPins *pins;
   TachoLookahead *lookahead;
-  TachoProcMapFunc found;
+  TachoFoundFunc found;
   gpointer data;
   guint64 entry_runtime_addr;
   guint64 ld_runtime_addr;
@@ -58,10 +58,33 @@ tacho_process_rename (TachoProcess *self, const char *name)
   self->identity_version++;
 }
 
+/* To get huge pages, a program may put a copy of its text in the place of the file's. So anonymous
+ * code keeps the file of @original, and the worker compares the two. */
 static void
-insert (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pin, gboolean is_loader)
+take_for_copy (TachoTrackedMapping *area, const TachoTrackedMapping *original)
 {
-  TachoTrackedMapping area = { mmap->runtime_addr, mmap->size, mmap->file_offset, pin, is_loader };
+  if (original == NULL || original->pin == NULL)
+    return;
+  area->pin = original->pin;
+  area->file_offset = original->file_offset + area->runtime_addr - original->runtime_addr;
+  area->is_loader |= original->is_loader;
+  area->may_be_copy = TRUE;
+}
+
+static TachoTrackedMapping
+area_of (const TachoMmapRecord *mmap, TachoPin *pin, gboolean is_loader)
+{
+  return (TachoTrackedMapping){ mmap->runtime_addr, mmap->size, mmap->file_offset, pin,
+                                is_loader,          FALSE };
+}
+
+static void
+insert (TachoProcess *self, TachoTrackedMapping area)
+{
+  TachoPin *pin = area.pin;
+
+  if (pin == NULL)
+    take_for_copy (&area, tacho_maps_find (self->maps, area.runtime_addr));
 
   /* A runtime maps its jitdump only to announce it. */
   if (pin != NULL && tacho_pin_is_jitdump (pin))
@@ -112,11 +135,11 @@ tacho_process_map (TachoProcess *self, const TachoMmapRecord *mmap, TachoPin *pi
       self->loaders[--self->loaders_to_come] = tacho_pin_get_id (pin);
       is_loader = TRUE;
     }
-  insert (self, mmap, pin, is_loader);
+  insert (self, area_of (mmap, pin, is_loader));
 }
 
 static void
-scan_mapping (const TachoMmapRecord *mmap, gpointer data)
+scan_mapping (const TachoMmapRecord *mmap, const TachoMmapRecord *around, gpointer data)
 {
   Scan *scan = data;
   TachoProcess *self = scan->process;
@@ -124,6 +147,7 @@ scan_mapping (const TachoMmapRecord *mmap, gpointer data)
   gboolean is_news = known == NULL;
   g_autoptr (TachoPin) pin = NULL;
   gboolean is_loader = scan->entry_runtime_addr - mmap->runtime_addr < mmap->size;
+  TachoTrackedMapping area;
 
   if (g_str_equal (mmap->path, "[vsyscall]"))
     return;
@@ -143,14 +167,23 @@ scan_mapping (const TachoMmapRecord *mmap, gpointer data)
     pin = tacho_pin_ref (known->pin);
   else
     pin = tacho_pins_get (scan->pins, mmap, scan->sighting);
-  insert (self, mmap, pin, is_loader);
+  area = area_of (mmap, pin, is_loader);
+  if (pin == NULL && around != NULL && (known == NULL || known->pin == NULL))
+    {
+      TachoTrackedMapping original;
+
+      pin = tacho_pins_get (scan->pins, around, scan->sighting);
+      original = area_of (around, pin, FALSE);
+      take_for_copy (&area, &original);
+    }
+  insert (self, area);
   if (is_news)
     scan->found (mmap, scan->data);
 }
 
 void
 tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,
-                    TachoLookahead *lookahead, TachoProcMapFunc found, gpointer data)
+                    TachoLookahead *lookahead, TachoFoundFunc found, gpointer data)
 {
   g_autofree char *text = tacho_proc_dup_maps (self->pid, &sighting.tid);
   Scan scan = { self, sighting, pins, lookahead, found, data, 0, 0 };

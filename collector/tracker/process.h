@@ -43,6 +43,8 @@ typedef struct
   gint64 proved_ns;
 } TachoProcess;
 
+typedef void (*TachoFoundFunc) (const TachoMmapRecord *mmap, gpointer data);
+
 /* Inherits from @parent, which may be NULL, all but the maps. */
 TachoProcess *tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent);
 void tacho_process_free (TachoProcess *self);
@@ -59,7 +61,7 @@ TachoKept tacho_process_count_unchanged (TachoProcess *self, guint32 maps_versio
 /* Lays the mappings in /proc over the known ones, less those made after the sighting.
  * Calls @found for each that is news. */
 void tacho_process_scan (TachoProcess *self, TachoSighting sighting, TachoPins *pins,
-                         TachoLookahead *lookahead, TachoProcMapFunc found, gpointer data);
+                         TachoLookahead *lookahead, TachoFoundFunc found, gpointer data);
 
 /* Brings the credentials and the cgroup up to date, now and then.
  * @uid is the real uid at the sighting, or TACHO_NO_UID. */

@@ -218,6 +218,14 @@ tacho_worker_add_jit (TachoWorker *self, guint32 space, int fd, TachoJitFormat f
 }
 
 gboolean
+tacho_worker_add_memory (TachoWorker *self, guint32 space, int fd)
+{
+  TachoRequest request = { .id = space, .n_fds = 1 };
+
+  return queue (self, TACHO_REQUEST_ADD_MEMORY, request, &fd, NULL, 0);
+}
+
+gboolean
 tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, guint32 slot, gint64 time_ns,
                      guint32 offset)
 {

@@ -59,6 +59,9 @@ gboolean tacho_worker_drop_space (TachoWorker *self, guint32 space);
 /* Attaches a file, which the worker follows as it grows, to a space that exists. */
 gboolean tacho_worker_add_jit (TachoWorker *self, guint32 space, int fd, TachoJitFormat format);
 
+/* Lets the worker read the memory of a space that exists. Only memory-loans.c may call it. */
+gboolean tacho_worker_add_memory (TachoWorker *self, guint32 space, int fd);
+
 /* The sample lies packed at @offset of the store. @time_ns is monotonic. The samples of one thread
  * should have one @slot, below TACHO_N_SLOTS. */
 gboolean tacho_worker_unwind (TachoWorker *self, guint64 cookie, guint32 space, guint32 slot,

@@ -4,6 +4,7 @@
 
 #include "collector/files/pins.h"
 #include "collector/pipeline-options.h"
+#include "collector/tracker/lookahead.h"
 
 typedef struct
 {
@@ -11,13 +12,15 @@ typedef struct
   TachoBlockingIo *io;
   TachoPins *pins;
   TachoStackStores *stacks;
+  TachoLookahead *lookahead; /* NULL for the past */
+  guint n_memory_loans;
   int epoll_fd;        /* of the workers and of @io */
   guint32 last_serial; /* of a user or an address space */
 
   /* The dictionary is replaced when it grows too large. Ids kept from another serial are void. */
   TachoDict *dict;
   guint32 dict_serial;
-  gint64 perf_map_ns; /* of the latest sample of a process that has a perf map */
+  gint64 generated_ns; /* of the latest sample of a process whose generated code is followed */
 
   void (*unwound) (gpointer data, guint64 cookie, TachoId stack, TachoEnd end);
   void (*doubt) (gpointer data, gint32 pid); /* as tacho_tracker_doubt */

@@ -162,6 +162,7 @@ replay_one (TachoReplies *self)
       g_hash_table_remove (self->spaces, GUINT_TO_POINTER (pending->id));
       break;
     case TACHO_REQUEST_ADD_JIT:
+    case TACHO_REQUEST_ADD_MEMORY:
       break;
     default:
       return FALSE;

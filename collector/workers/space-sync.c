@@ -9,6 +9,14 @@
 /* A script that barely ran is not worth a note. */
 #define SAMPLES_FOR_NOTE 20
 
+#define UNREAD_NOTE                                                                                \
+  "the generated code of a process could not be read, so its stacks may lack the caller of a "     \
+  "function that keeps no frame pointer; that takes a dumpable process, and sudo where "           \
+  "kernel.yama.ptrace_scope is set"
+#define UNCHECKED_NOTE                                                                             \
+  "a perf map that was written after its samples could not be checked against the running "        \
+  "process, so the time of a discarded method may stand under the one that took its place"
+
 TachoSpaceSync *
 tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor, TachoProcess *process)
 {
@@ -36,11 +44,13 @@ survey (TachoSpaceSync *self, const TachoProcess *process, gint32 tid, TachoKept
 {
   for (guint i = kept.lowest; i < process->maps->len - kept.highest; i++)
     {
-      TachoPin *pin = g_array_index (process->maps, TachoTrackedMapping, i).pin;
+      const TachoTrackedMapping *mapping = &g_array_index (process->maps, TachoTrackedMapping, i);
+      TachoPin *pin = mapping->pin;
 
       if (pin != NULL && self->runtime == NULL)
         self->runtime = tacho_runtime_find_nameable (tacho_pin_get_path (pin));
-      if (self->finder == NULL && (pin == NULL || tacho_pin_is_unlinked (pin)))
+      if (self->finder == NULL &&
+          (pin == NULL || mapping->may_be_copy || tacho_pin_is_unlinked (pin)))
         self->finder = tacho_perf_map_new (process, tid, self->context->options.past);
     }
 }
@@ -73,6 +83,20 @@ send_maps (TachoSpaceSync *self, TachoProcess *process, gint32 tid)
   survey (self, process, tid, kept);
 }
 
+/* The workers of processes that are setuid or not dumpable are shared with others of their user's,
+ * which she can fill with any file. So those workers get no memory. */
+static void
+lend_memory (TachoSpaceSync *self, const TachoProcStatus *status, gint64 time_ns)
+{
+  gboolean is_own = status->owner == status->uid && status->owner == status->euid;
+
+  /* With the perf sampler, a process that has ended has no known owner. */
+  self->loan = is_own || status->owner == TACHO_NO_UID ? TACHO_LOAN_MISSED : TACHO_LOAN_REFUSED;
+  if (is_own)
+    tacho_supervisor_lend_memory (self->supervisor, self->id,
+                                  &(TachoLender){ self->pid, status->owner, time_ns }, &self->loan);
+}
+
 static void
 look_for_perf_map (TachoSpaceSync *self)
 {
@@ -90,6 +114,8 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
   self->n_samples++;
   if (self->maps_version != process->maps_version || should_retry (self, process))
     send_maps (self, process, tid);
+  if (self->finder != NULL && self->loan == TACHO_LOAN_UNSOUGHT && options->past == NULL)
+    lend_memory (self, &process->status, time_ns);
   if (process->jitdump != NULL && !self->has_jitdump)
     {
       tacho_supervisor_add_jitdump (self->supervisor, self->id, process->jitdump);
@@ -103,19 +129,31 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
               : time_ns + (options->always_on ? ALWAYS_ON_LOOK_INTERVAL_NS : LOOK_INTERVAL_NS);
       look_for_perf_map (self);
     }
-  if (self->has_perf_map)
-    self->context->perf_map_ns = time_ns;
+  if (self->has_perf_map || (self->loan == TACHO_LOAN_MADE && self->has_generated_frames))
+    self->context->generated_ns = time_ns;
 }
 
 static void
 finish_concluding (TachoSpaceSync *self)
 {
+  gboolean has_snapshot =
+      self->has_perf_map && self->runtime != NULL && self->runtime->writes_snapshot;
+
   self->is_concluding = FALSE;
+  if (self->loan == TACHO_LOAN_REFUSED && self->has_generated_frames &&
+      self->n_samples >= SAMPLES_FOR_NOTE)
+    self->context->note (self->context->data, "code-unread", UNREAD_NOTE);
+  if (has_snapshot && self->loan != TACHO_LOAN_MADE && self->unnamed->len > 0)
+    self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE);
   if (self->has_jitdump || self->has_perf_map)
     {
       for (guint i = 0; i < self->unnamed->len; i++)
-        tacho_supervisor_name (self->supervisor,
-                               &g_array_index (self->unnamed, TachoNameRequest, i));
+        {
+          TachoNameRequest *request = &g_array_index (self->unnamed, TachoNameRequest, i);
+
+          request->asks_snapshot = has_snapshot;
+          tacho_supervisor_name (self->supervisor, request);
+        }
       g_array_set_size (self->unnamed, 0);
     }
   else if (self->runtime != NULL && self->n_samples >= SAMPLES_FOR_NOTE &&
@@ -129,7 +167,7 @@ tacho_space_sync_take_look (TachoSpaceSync *self, gboolean found)
   self->is_looking = FALSE;
   self->has_perf_map = found;
   if (found)
-    self->context->perf_map_ns = tacho_monotonic_ns ();
+    self->context->generated_ns = tacho_monotonic_ns ();
   if (self->is_concluding)
     finish_concluding (self);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What one worker has been told of one process: its mappings and its JIT files. */
+/* What one worker has been told of one process: its mappings, its JIT files and its memory. */
 #pragma once
 
 #include "capture/runtimes.h"
@@ -21,6 +21,8 @@ typedef struct
   guint64 n_samples;
   gboolean has_jitdump;
   gboolean has_perf_map;
+  TachoLoanState loan; /* of its memory */
+  gboolean has_generated_frames;
   TachoPerfMap *finder; /* NULL unless it has anonymous code */
   gboolean is_looking;
   gint64 next_look_ns;

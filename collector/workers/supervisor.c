@@ -21,6 +21,7 @@ typedef enum
   JOB_SET_SPACE,
   JOB_JITDUMP,
   JOB_PERF_MAP,
+  JOB_MEMORY,
   JOB_DROP_SPACE,
 } JobKind;
 
@@ -40,6 +41,12 @@ typedef struct
       TachoPin *jitdump;
       TachoPerfMap *finder;
     } space;
+    struct
+    {
+      guint32 space;
+      TachoLender lender;
+      TachoLoanState *state;
+    } memory;
   };
 } Job;
 
@@ -52,6 +59,7 @@ struct TachoSupervisor
 
   TachoWorker *worker;
   TachoWorkerFiles *files;
+  TachoMemoryLoans *loans;
   guint n_failures; /* since the last reply */
   gint64 restart_ns;
   guint round; /* of replies */
@@ -76,6 +84,7 @@ tacho_supervisor_new (TachoContext *context, const TachoWorkerOptions *options,
                              callbacks,
                              data,
                              .files = tacho_worker_files_new (context->pins),
+                             .loans = tacho_memory_loans_new (context),
                              .jobs = g_array_new (FALSE, FALSE, sizeof (Job)) };
   return self;
 }
@@ -117,6 +126,7 @@ end_worker (TachoSupervisor *self)
     return;
   epoll_ctl (self->context->epoll_fd, EPOLL_CTL_DEL, tacho_worker_get_fd (worker), NULL);
   tacho_worker_kill (worker);
+  tacho_memory_loans_reset (self->loans);
   if (tacho_blocking_io_add (self->context->io, TACHO_IO_KEY_WORKERS,
                              (GDestroyNotify) tacho_worker_free, worker) == 0)
     tacho_worker_free (worker);
@@ -129,6 +139,7 @@ tacho_supervisor_free (TachoSupervisor *self)
   for (guint i = self->n_over; i < self->jobs->len; i++)
     end_job (self, i);
   tacho_worker_files_free (self->files);
+  tacho_memory_loans_free (self->loans);
   g_array_unref (self->jobs);
   g_free (self);
 }
@@ -161,6 +172,13 @@ void
 tacho_supervisor_look_for_perf_map (TachoSupervisor *self, guint32 space, TachoPerfMap *finder)
 {
   add_job (self, (Job){ JOB_PERF_MAP, .space = { space, .finder = finder } });
+}
+
+void
+tacho_supervisor_lend_memory (TachoSupervisor *self, guint32 space, const TachoLender *lender,
+                              TachoLoanState *state)
+{
+  add_job (self, (Job){ JOB_MEMORY, .memory = { space, *lender, state } });
 }
 
 void
@@ -338,11 +356,14 @@ send_space (TachoSupervisor *self, Job *job)
       guint32 id = tracked[i].pin != NULL ? tacho_pin_get_id (tracked[i].pin) : 0;
       const TachoWorkerFile *file = tacho_worker_files_find (self->files, id);
 
-      lacks_file |= file != NULL && (file->failure == TACHO_UNKNOWN_FILE_MISSING ||
-                                     file->failure == TACHO_UNKNOWN_FILE_CLOSED);
-      mappings[i] =
-          (TachoMapping){ tracked[i].runtime_addr, tracked[i].size, tracked[i].file_offset,
-                          file != NULL && !file->is_anonymous ? id : 0, tracked[i].is_loader };
+      lacks_file |= file != NULL && !tracked[i].may_be_copy &&
+                    (file->failure == TACHO_UNKNOWN_FILE_MISSING ||
+                     file->failure == TACHO_UNKNOWN_FILE_CLOSED);
+      mappings[i] = (TachoMapping){
+        tracked[i].runtime_addr,       tracked[i].size,
+        tracked[i].file_offset,        file != NULL && !file->is_anonymous ? id : 0,
+        tracked[i].is_loader != FALSE, tracked[i].may_be_copy != FALSE
+      };
     }
   if (!tacho_worker_set_space (self->worker, job->space.id, mappings, count, job->space.kept))
     return FALSE;
@@ -417,6 +438,9 @@ send_job (TachoSupervisor *self, guint i)
       return send_jitdump (self, job);
     case JOB_PERF_MAP:
       return send_perf_map (self, job);
+    case JOB_MEMORY:
+      return tacho_memory_loans_lend (self->loans, self->worker, job->memory.space,
+                                      &job->memory.lender, job->memory.state);
     case JOB_DROP_SPACE:
       return tacho_worker_drop_space (self->worker, job->space.id);
     default:
@@ -447,6 +471,9 @@ send_jobs (TachoSupervisor *self)
 void
 tacho_supervisor_send (TachoSupervisor *self)
 {
+  if (!tacho_memory_loans_check_owners (self->loans))
+    start_over (self, "a worker was replaced, because a process whose memory it could read is no "
+                      "longer its user's to inspect");
   if (self->worker == NULL || tacho_worker_files_withdraw (self->files, self->worker))
     send_jobs (self);
   if (self->worker != NULL)

@@ -4,7 +4,7 @@
  * worker's ring is full or a file is still being opened, stays for tacho_supervisor_send. */
 #pragma once
 
-#include "collector/workers/context.h"
+#include "collector/workers/memory-loans.h"
 #include "collector/workers/perf-map-finder.h"
 #include "collector/workers/worker-files.h"
 
@@ -18,6 +18,7 @@ typedef struct
   guint32 space;
   guint32 jit_entry;
   guint64 addr;
+  gboolean asks_snapshot; /* so code without a name is code that was not there at that time */
 } TachoNameRequest;
 
 typedef struct
@@ -56,6 +57,10 @@ void tacho_supervisor_add_jitdump (TachoSupervisor *self, guint32 space, TachoPi
 void tacho_supervisor_unwind (TachoSupervisor *self, const TachoUnwindRequest *request);
 void tacho_supervisor_name (TachoSupervisor *self, const TachoNameRequest *request);
 void tacho_supervisor_drop_space (TachoSupervisor *self, guint32 space);
+
+/* Sets *@state, which must live until the space's next sample is answered. */
+void tacho_supervisor_lend_memory (TachoSupervisor *self, guint32 space, const TachoLender *lender,
+                                   TachoLoanState *state);
 
 /* @finder must live until the answer. */
 void tacho_supervisor_look_for_perf_map (TachoSupervisor *self, guint32 space,

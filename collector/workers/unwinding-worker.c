@@ -158,6 +158,7 @@ add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoFram
   location.file = add_file (self, frame);
   if (frame->kind == TACHO_FRAME_JIT)
     {
+      space->has_generated_frames = TRUE;
       location.code = TACHO_CODE_JIT;
       location.variant = tacho_map_key (space->id, frame->jit_entry);
     }
@@ -270,9 +271,12 @@ on_named (gpointer data, const TachoNameRequest *request, const TachoName *name)
   TachoUnwindingWorker *self = data;
   TachoContext *context = self->context;
   const TachoWorkerFile *file = find_file (self, request->file);
+  TachoName replaced = { .unknown = TACHO_UNKNOWN_JIT_REPLACED, .start_elf_addr = request->addr };
 
   if (request->dict_serial != context->dict_serial)
     return;
+  if (request->asks_snapshot && name->unknown == TACHO_UNKNOWN_NO_JIT_NAME)
+    name = &replaced;
   tacho_name_apply (name, context->dict, request->location);
 
   /* What a running process has mapped is now the new contents, so those are worth reading. */

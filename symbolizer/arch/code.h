@@ -2,6 +2,7 @@
 /* Machine code as plain bytes, whether of a file or of a process's memory. Worker only. */
 #pragma once
 
+#include "symbolizer/arch/rule.h"
 #include "symbolizer/elf/elf-file.h"
 
 /* For a file, addresses are ELF addresses. For any other code they are what its source makes them.
@@ -14,6 +15,10 @@ typedef struct
   /* Whether unwind tables cover @addr, which shows that it is in another function. May be NULL. */
   gboolean (*has_tables) (gpointer source, guint64 addr);
   gpointer source;
+
+  /* For generated code, which can jump into a file: the rule that tables give there. May be NULL.
+   */
+  gboolean (*find_rule) (gpointer source, guint64 addr, TachoRule *rule);
 } TachoMachineCode;
 
 static inline const guint8 *
@@ -32,4 +37,4 @@ tacho_file_code_has_tables (gpointer file, guint64 elf_addr)
 
 /* The code of a TachoElfFile, good until the end of the block. */
 #define TACHO_CODE_OF(file)                                                                        \
-  (&(const TachoMachineCode){ tacho_file_code_get_bytes, tacho_file_code_has_tables, (file) })
+  (&(const TachoMachineCode){ tacho_file_code_get_bytes, tacho_file_code_has_tables, (file), NULL })

@@ -35,6 +35,7 @@ typedef enum
   TACHO_RULE_IS_NO_CALL = 1 << 8,    /* looked up as a return address, but no call ends there */
   TACHO_RULE_RELOADS_SP = 1 << 9,    /* @cfa_offset counts from the word at @reload_offset */
   TACHO_RULE_JUMPS_BY_REG = 1 << 10, /* it leaves for the address in register @reload_offset */
+  TACHO_RULE_USES_FP = 1 << 14,      /* the code addresses a frame below the frame pointer */
   TACHO_RULE_RETURNS = 1 << 15,      /* the scan came to a return, and not only to a jump */
 } TachoRuleFlags;
 

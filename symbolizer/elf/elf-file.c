@@ -131,6 +131,12 @@ get_segments (TachoElfFile *self)
   return self->segments;
 }
 
+const GArray *
+tacho_elf_file_get_segments (TachoElfFile *self)
+{
+  return get_segments (self);
+}
+
 gboolean
 tacho_elf_file_offset_to_addr (TachoElfFile *self, guint64 file_offset, guint64 *elf_addr)
 {

@@ -23,6 +23,9 @@ const char *tacho_elf_file_get_build_id (TachoElfFile *self);
 /* Converts through the PT_LOAD that holds @file_offset, an executable one by preference. */
 gboolean tacho_elf_file_offset_to_addr (TachoElfFile *self, guint64 file_offset, guint64 *elf_addr);
 
+/* The GElf_Phdr of each PT_LOAD, cut to the file's size. */
+const GArray *tacho_elf_file_get_segments (TachoElfFile *self);
+
 /* Whether a loader would make an executable mapping of just these bytes of the file. */
 gboolean tacho_elf_file_fits_mapping (TachoElfFile *self, guint64 file_offset, guint64 size);
 

@@ -42,6 +42,7 @@ typedef enum
   TACHO_REQUEST_NAME,
   TACHO_REQUEST_NAME_JIT,
   TACHO_REQUEST_CHECK_MAPPING,
+  TACHO_REQUEST_ADD_MEMORY,
 } TachoRequestType;
 
 typedef struct

@@ -24,8 +24,9 @@ typedef struct
   guint64 runtime_addr;
   guint64 size;
   guint64 file_offset;
-  guint32 file;      /* 0 for anonymous code. A file that was never added counts as unopened. */
-  guint32 is_loader; /* the program or its ld.so: their ELF entry points end a walk */
+  guint32 file;        /* 0 for anonymous code. A file that was never added counts as unopened. */
+  guint16 is_loader;   /* the program or its ld.so: their ELF entry points end a walk */
+  guint16 may_be_copy; /* it is anonymous code, unless it proves to be a copy of @file's */
 } TachoMapping;
 
 /* How many mappings stay as they are, at either end of a space. */

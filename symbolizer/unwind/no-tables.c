@@ -3,60 +3,50 @@
 
 #define MAX_TRIAL_STEPS 16
 
-typedef enum
-{
-  CALLER_NONE,
-  CALLER_OF_OTHER, /* its callee is known, and has tables */
-  CALLER_NATIVE,   /* code with tables */
-  CALLER_RUNTIME,  /* generated code, or such as V8's builtins: it keeps frame pointers */
-} Caller;
-
-static Caller
-classify (TachoWalk *walk, guint64 runtime_addr)
+TachoCaller
+tacho_classify_caller (TachoWalk *walk, guint64 runtime_addr)
 {
   TachoPlace place;
 
   if (!tacho_walk_locate (walk, runtime_addr, TRUE, &place))
-    return CALLER_NONE;
+    return TACHO_CALLER_NONE;
   if (place.frame.kind != TACHO_FRAME_ELF)
-    return CALLER_RUNTIME;
+    return TACHO_CALLER_RUNTIME;
   if (place.rule.kind == TACHO_RULE_SIGNAL || place.rule.kind == TACHO_RULE_ENTRY)
-    return CALLER_NATIVE;
+    return TACHO_CALLER_NATIVE;
 
   switch (tacho_rule_cache_get_call (walk->rules, place.region->module, place.elf_addr + 1))
     {
     case TACHO_CALL_OPEN:
       return place.rule.kind == TACHO_RULE_NONE || place.rule.kind == TACHO_RULE_SCANNED
-                 ? CALLER_RUNTIME
-                 : CALLER_NATIVE;
+                 ? TACHO_CALLER_RUNTIME
+                 : TACHO_CALLER_NATIVE;
     case TACHO_CALL_CLOSED:
-      return CALLER_OF_OTHER;
+      return TACHO_CALLER_OF_OTHER;
     default:
-      return CALLER_NONE;
+      return TACHO_CALLER_NONE;
     }
 }
 
 gboolean
 tacho_is_return_address (TachoWalk *walk, guint64 runtime_addr)
 {
-  return classify (walk, runtime_addr) != CALLER_NONE;
+  return tacho_classify_caller (walk, runtime_addr) != TACHO_CALLER_NONE;
 }
 
 /* What the frame that a step gave as @caller is, if it can be this frame's caller. */
-static Caller
+static TachoCaller
 check_step (TachoWalk *walk, TachoEnd end, const TachoRegs *caller)
 {
-  Caller kind =
-      end == TACHO_STEPPED ? classify (walk, caller->values[walk->arch->ip]) : CALLER_NONE;
+  TachoCaller kind = end == TACHO_STEPPED
+                         ? tacho_classify_caller (walk, caller->values[walk->arch->ip])
+                         : TACHO_CALLER_NONE;
 
-  return kind == CALLER_OF_OTHER ? CALLER_NONE : kind;
+  return kind == TACHO_CALLER_OF_OTHER ? TACHO_CALLER_NONE : kind;
 }
 
-/* A return address on the stack may be left over from an earlier call. This walks on from @regs
- * and says whether the frames fit, and whether one of them owns the frame pointer's frame, which
- * ends at @fp_cfa if there is one. */
-static gboolean
-survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa)
+gboolean
+tacho_survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa)
 {
   const TachoArch *arch = walk->arch;
 
@@ -90,7 +80,7 @@ is_at_jit_start (TachoWalk *walk, const TachoPlace *place)
  * function has its return address on top of the stack, or, with @n_words 1, under the one word
  * that aligns the stack, as in CPython's trampolines. */
 static gboolean
-step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, Caller fp_caller,
+step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, TachoCaller fp_caller,
                 TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
@@ -100,12 +90,12 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, Caller 
   guint64 cfa = sp + (guint64) rule.cfa_offset;
   TachoRegs caller = *regs;
   gboolean certain;
-  Caller kind;
+  TachoCaller kind;
 
-  if (fp_caller != CALLER_NONE && fp < cfa)
+  if (fp_caller != TACHO_CALLER_NONE && fp < cfa)
     return FALSE;
   kind = check_step (walk, tacho_walk_apply (walk, &rule, &caller), &caller);
-  if (kind == CALLER_NONE)
+  if (kind == TACHO_CALLER_NONE)
     return FALSE;
 
   if (n_words == 0)
@@ -114,9 +104,10 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, Caller 
     certain = !regs->in_call && tacho_walk_read (walk, sp, &top) && top == fp;
 
   if (!certain &&
-      (fp_caller == CALLER_RUNTIME || cfa % arch->call_alignment != 0 ||
-       (kind == CALLER_RUNTIME && fp_caller != CALLER_NONE) ||
-       !survives_trial (walk, caller, fp_caller != CALLER_NONE ? fp + 2 * arch->word_size : 0)))
+      (fp_caller == TACHO_CALLER_RUNTIME || cfa % arch->call_alignment != 0 ||
+       (kind == TACHO_CALLER_RUNTIME && fp_caller != TACHO_CALLER_NONE) ||
+       !tacho_survives_trial (walk, caller,
+                              fp_caller != TACHO_CALLER_NONE ? fp + 2 * arch->word_size : 0)))
     return FALSE;
   *regs = caller;
   return TRUE;
@@ -125,7 +116,11 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, Caller 
 static TachoEnd
 apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
 {
-  guint64 base = regs->values[rule.cfa_reg], sp;
+  guint fp = walk->arch->fp;
+  guint64 base = regs->values[rule.cfa_reg], sp, caller_fp = 0;
+  gboolean has_caller_fp = (rule.flags & TACHO_RULE_FP_AT_FP) && tacho_regs_has (regs, fp) &&
+                           tacho_walk_read (walk, regs->values[fp], &caller_fp);
+  TachoEnd end;
 
   if (rule.flags & TACHO_RULE_RELOADS_SP)
     {
@@ -135,41 +130,59 @@ apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
         return TACHO_END_BAD_FRAME;
       rule.cfa_offset += (gint32) (sp - base);
     }
-  return tacho_walk_apply (walk, &rule, regs);
+  end = tacho_walk_apply (walk, &rule, regs);
+  if (end == TACHO_STEPPED && has_caller_fp)
+    tacho_regs_set (regs, fp, caller_fp);
+  return end;
+}
+
+TachoAttempt
+tacho_attempt_by_fp (TachoWalk *walk, const TachoRegs *regs)
+{
+  TachoAttempt attempt = { .regs = *regs };
+
+  attempt.end = tacho_walk_follow_fp (walk, &attempt.regs);
+  attempt.kind = check_step (walk, attempt.end, &attempt.regs);
+  return attempt;
+}
+
+TachoAttempt
+tacho_attempt_by_rule (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs)
+{
+  TachoAttempt attempt = { *regs, TACHO_END_NO_RULE, TACHO_CALLER_NONE };
+
+  if (rule->kind == TACHO_RULE_SCANNED)
+    attempt.end = apply_scanned (walk, *rule, &attempt.regs);
+  attempt.kind = check_step (walk, attempt.end, &attempt.regs);
+  return attempt;
+}
+
+TachoEnd
+tacho_attempt_take (const TachoAttempt *attempt, TachoRegs *regs)
+{
+  if (attempt->kind == TACHO_CALLER_NONE)
+    return tacho_end_is_past_copy (attempt->end) ? attempt->end : TACHO_END_NO_RULE;
+  *regs = attempt->regs;
+  return TACHO_STEPPED;
+}
+
+gboolean
+tacho_step_from_top (TachoWalk *walk, const TachoPlace *place, TachoCaller fp_caller,
+                     TachoRegs *regs)
+{
+  return (!regs->in_call && step_frameless (walk, place, 0, fp_caller, regs)) ||
+         step_frameless (walk, place, 1, fp_caller, regs);
 }
 
 TachoEnd
 tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
-  TachoRegs caller = *regs;
-  guint fp = walk->arch->fp;
-  guint64 caller_fp;
-  Caller fp_caller;
-  TachoEnd end;
+  TachoAttempt attempt = tacho_attempt_by_rule (walk, &place->rule, regs);
 
-  if (place->rule.kind == TACHO_RULE_SCANNED)
-    {
-      end = apply_scanned (walk, place->rule, &caller);
-      if (check_step (walk, end, &caller) != CALLER_NONE)
-        {
-          if ((place->rule.flags & TACHO_RULE_FP_AT_FP) && tacho_regs_has (regs, fp) &&
-              tacho_walk_read (walk, regs->values[fp], &caller_fp))
-            tacho_regs_set (&caller, fp, caller_fp);
-          *regs = caller;
-          return TACHO_STEPPED;
-        }
-      if (end == TACHO_END_COPY_LIMIT || end == TACHO_END_UNREADABLE)
-        return end;
-      caller = *regs;
-    }
-
-  end = tacho_walk_follow_fp (walk, &caller);
-  fp_caller = check_step (walk, end, &caller);
-  if ((!regs->in_call && step_frameless (walk, place, 0, fp_caller, regs)) ||
-      step_frameless (walk, place, 1, fp_caller, regs))
-    return TACHO_STEPPED;
-  if (fp_caller == CALLER_NONE)
-    return end == TACHO_END_COPY_LIMIT || end == TACHO_END_UNREADABLE ? end : TACHO_END_NO_RULE;
-  *regs = caller;
-  return TACHO_STEPPED;
+  if (attempt.kind != TACHO_CALLER_NONE || tacho_end_is_past_copy (attempt.end))
+    return tacho_attempt_take (&attempt, regs);
+  attempt = tacho_attempt_by_fp (walk, regs);
+  return tacho_step_from_top (walk, place, attempt.kind, regs)
+             ? TACHO_STEPPED
+             : tacho_attempt_take (&attempt, regs);
 }

@@ -9,3 +9,46 @@ TachoEnd tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, Ta
 
 /* Whether @runtime_addr can be a return address at all. */
 gboolean tacho_is_return_address (TachoWalk *walk, guint64 runtime_addr);
+
+/* The rest are the parts of that step, which generated-step.c shares. */
+
+typedef enum
+{
+  TACHO_CALLER_NONE,
+  TACHO_CALLER_OF_OTHER, /* its callee is known, and has tables */
+  TACHO_CALLER_NATIVE,   /* code with tables */
+  TACHO_CALLER_RUNTIME,  /* generated code, or such as V8's builtins */
+} TachoCaller;
+
+/* Where one way of stepping leads. */
+typedef struct
+{
+  TachoRegs regs;
+  TachoEnd end;
+  TachoCaller kind; /* TACHO_CALLER_NONE unless it can be this frame's caller */
+} TachoAttempt;
+
+static inline gboolean
+tacho_end_is_past_copy (TachoEnd end)
+{
+  return end == TACHO_END_COPY_LIMIT || end == TACHO_END_UNREADABLE;
+}
+
+/* What @runtime_addr would return to. */
+TachoCaller tacho_classify_caller (TachoWalk *walk, guint64 runtime_addr);
+
+/* A return address on the stack may be left over from an earlier call. This walks on from @regs
+ * and says whether the frames fit, and whether one of them owns the frame pointer's frame, which
+ * ends at @fp_cfa if there is one. */
+gboolean tacho_survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa);
+
+TachoAttempt tacho_attempt_by_fp (TachoWalk *walk, const TachoRegs *regs);
+TachoAttempt tacho_attempt_by_rule (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs);
+
+/* Sets @regs to the caller that it found, or says why the walk ends. */
+TachoEnd tacho_attempt_take (const TachoAttempt *attempt, TachoRegs *regs);
+
+/* Steps to a return address in the top two words of the stack, if the frames above fit it better
+ * than they fit the frame pointer, which leads to @fp_caller. */
+gboolean tacho_step_from_top (TachoWalk *walk, const TachoPlace *place, TachoCaller fp_caller,
+                              TachoRegs *regs);

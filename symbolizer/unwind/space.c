@@ -1,7 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/space.h"
 
+#include "symbolizer/unwind/code-watch.h"
+
 #include <stdlib.h>
+
+/* A pending entry that holds the version of code which had no name yet. */
+#define VERSION_BITS (3u << 29)
 
 TachoSpace *
 tacho_space_new (TachoModules *modules)
@@ -16,6 +21,8 @@ void
 tacho_space_free (TachoSpace *self)
 {
   g_clear_pointer (&self->jit, tacho_jit_free);
+  g_clear_pointer (&self->copies, tacho_copied_text_free);
+  g_clear_pointer (&self->memory, tacho_memory_free);
   g_free (self->regions);
   g_free (self);
 }
@@ -64,4 +71,47 @@ tacho_space_find (TachoSpace *self, guint64 runtime_addr)
       region->generation = generation;
     }
   return region;
+}
+
+gboolean
+tacho_space_find_original (TachoSpace *self, const TachoLoadedMapping *region, guint64 runtime_addr,
+                           guint64 *file_offset)
+{
+  if (self->memory == NULL || region->module == NULL)
+    return FALSE;
+  if (self->copies == NULL)
+    self->copies = tacho_copied_text_new (self->modules, self->memory);
+  return tacho_copied_text_find (self->copies, &region->mapping, region->module, runtime_addr,
+                                 file_offset);
+}
+
+guint32
+tacho_space_find_generated (TachoSpace *self, guint64 runtime_addr, gint64 time_ns)
+{
+  guint32 entry = 0, version = 0;
+
+  tacho_modules_blame_none (self->modules);
+  if (self->jit != NULL)
+    entry = tacho_jit_find_for_frame (self->jit, runtime_addr, time_ns);
+  if (entry == 0 && self->memory != NULL)
+    version = tacho_code_watch_begin (self->memory, runtime_addr, time_ns);
+  return version != 0 ? VERSION_BITS | version : entry;
+}
+
+/* A name that came after its sample counts only if the code has stayed in place since. */
+const TachoName *
+tacho_space_name_generated (TachoSpace *self, guint32 jit_entry, guint64 runtime_addr)
+{
+  static TachoName replaced = { .unknown = TACHO_UNKNOWN_JIT_REPLACED };
+  const TachoJitEntry *late;
+
+  if ((jit_entry & ~TACHO_MAX_CODE_VERSION) != VERSION_BITS)
+    return tacho_jit_name (self->jit, jit_entry, runtime_addr);
+  late = tacho_jit_get_entry (self->jit, tacho_jit_find (self->jit, runtime_addr, G_MAXINT64));
+  if (late == NULL || self->memory == NULL ||
+      tacho_code_watch_vouches (self->memory, runtime_addr, jit_entry & TACHO_MAX_CODE_VERSION,
+                                late))
+    return tacho_jit_name (self->jit, 0, runtime_addr);
+  replaced.start_elf_addr = runtime_addr;
+  return &replaced;
 }

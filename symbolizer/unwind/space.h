@@ -3,7 +3,7 @@
 #pragma once
 
 #include "symbolizer/runtimes/jit-files/jit.h"
-#include "symbolizer/unwind/module.h"
+#include "symbolizer/unwind/copied-text.h"
 
 typedef struct
 {
@@ -17,7 +17,13 @@ typedef struct
   TachoModules *modules;
   TachoLoadedMapping *regions;
   guint n_regions;
-  TachoJit *jit; /* or NULL */
+  TachoJit *jit;           /* or NULL */
+  TachoMemory *memory;     /* or NULL */
+  TachoCopiedText *copies; /* or NULL */
+
+  /* Generated callers whose code was followed, by whether it had set the frame pointer. */
+  guint64 n_framed;
+  guint64 n_frameless;
 } TachoSpace;
 
 TachoSpace *tacho_space_new (TachoModules *modules);
@@ -28,5 +34,17 @@ void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, g
 
 /* The result is good until the mappings or the modules change. NULL if there is none. */
 const TachoLoadedMapping *tacho_space_find (TachoSpace *self, guint64 runtime_addr);
+
+/* Whether the code at @runtime_addr, in a @region that may be a copy, is its file's. Then corrects
+ * *@file_offset. */
+gboolean tacho_space_find_original (TachoSpace *self, const TachoLoadedMapping *region,
+                                    guint64 runtime_addr, guint64 *file_offset);
+
+/* The `jit_entry` of a frame in generated code. */
+guint32 tacho_space_find_generated (TachoSpace *self, guint64 runtime_addr, gint64 time_ns);
+
+/* Names such a frame, in a space with JIT files. The result is borrowed until the next call. */
+const TachoName *tacho_space_name_generated (TachoSpace *self, guint32 jit_entry,
+                                             guint64 runtime_addr);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSpace, tacho_space_free)

@@ -2,6 +2,7 @@
 #include "symbolizer/unwind/unwinder.h"
 
 #include "symbolizer/unwind/cfi-step.h"
+#include "symbolizer/unwind/generated-step.h"
 #include "symbolizer/unwind/go-step.h"
 #include "symbolizer/unwind/libunwind-step.h"
 #include "symbolizer/unwind/no-tables.h"
@@ -122,7 +123,7 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
   TachoFde fde;
   TachoEnd end;
 
-  if (place->frame.kind == TACHO_FRAME_OFFSET)
+  if (place->frame.kind == TACHO_FRAME_OFFSET && walk->space->memory == NULL)
     return TACHO_END_NO_FILE;
   if (place->frame.kind == TACHO_FRAME_ELF &&
       ((place->rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4))
@@ -151,7 +152,8 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
       if ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
           step_by_popped_address (walk, place->rule, regs))
         return TACHO_STEPPED;
-      return tacho_step_without_tables (walk, place, regs);
+      return place->frame.kind == TACHO_FRAME_ELF ? tacho_step_without_tables (walk, place, regs)
+                                                  : tacho_generated_step (walk, place, regs);
     }
 }
 

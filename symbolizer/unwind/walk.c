@@ -30,6 +30,7 @@ tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, Tach
 {
   const TachoLoadedMapping *region = self->last_region;
   guint64 file_offset;
+  gboolean is_of_file;
 
   runtime_addr -= in_call;
   if (region == NULL || runtime_addr - region->mapping.runtime_addr >= region->mapping.size)
@@ -38,8 +39,11 @@ tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, Tach
     return FALSE;
   self->last_region = place->region = region;
   file_offset = runtime_addr - region->mapping.runtime_addr + region->mapping.file_offset;
+  is_of_file = region->mapping.may_be_copy
+                   ? tacho_space_find_original (self->space, region, runtime_addr, &file_offset)
+                   : region->mapping.file != 0;
 
-  if (region->module != NULL && region->module->elf != NULL)
+  if (is_of_file && region->module != NULL && region->module->elf != NULL)
     place->rule = *tacho_rule_cache_get (self->rules, region->module, file_offset, in_call);
   else
     place->rule = (TachoRule){ .kind = TACHO_RULE_OUTSIDE };
@@ -51,7 +55,7 @@ tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, Tach
       if (place->rule.flags & TACHO_RULE_IS_PLANTED)
         place->frame.addr += in_call;
     }
-  else if (region->mapping.file != 0)
+  else if (is_of_file && tacho_walk_find_jit_entry (self, runtime_addr) == 0)
     place->frame = (TachoFrame){ file_offset, { region->mapping.file }, TACHO_FRAME_OFFSET };
   else
     place->frame = (TachoFrame){ runtime_addr, { 0 }, TACHO_FRAME_JIT };
@@ -76,11 +80,8 @@ tacho_walk_push (TachoWalk *self, const TachoPlace *place)
     return FALSE;
   frame = &self->frames[self->n_frames++];
   *frame = place->frame;
-  if (frame->kind == TACHO_FRAME_JIT && self->space->jit != NULL)
-    {
-      tacho_modules_blame_none (self->space->modules);
-      frame->jit_entry = tacho_jit_find_for_frame (self->space->jit, frame->addr, self->time_ns);
-    }
+  if (frame->kind == TACHO_FRAME_JIT)
+    frame->jit_entry = tacho_space_find_generated (self->space, frame->addr, self->time_ns);
   return TRUE;
 }
 

@@ -34,6 +34,7 @@ typedef struct
   TachoRuleCache *rules;
   gint64 time_ns;
   const TachoLoadedMapping *last_region;
+  guint64 guessed_sp; /* the last one that only a frame pointer vouched for */
 
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;

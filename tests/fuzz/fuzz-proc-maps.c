@@ -4,8 +4,10 @@
 #include "tests/fuzz/fuzz.h"
 
 static void
-check (const TachoMmapRecord *mmap, gpointer data)
+check (const TachoMmapRecord *mmap, const TachoMmapRecord *around, gpointer data)
 {
+  if (around != NULL)
+    fuzz_touch_string (around->path);
   fuzz_touch_string (mmap->path);
   g_assert_cmpuint (mmap->runtime_addr + mmap->size, >, mmap->runtime_addr);
 }

@@ -212,7 +212,7 @@ test_samples_tell_the_owner (void)
 }
 
 static void
-list_mapping (const TachoMmapRecord *mmap, gpointer data)
+list_mapping (const TachoMmapRecord *mmap, const TachoMmapRecord *around, gpointer data)
 {
   g_string_append_printf (data, "%lx %lx %lx %lu %s|", mmap->runtime_addr, mmap->size,
                           mmap->file_offset, mmap->inode, mmap->path);

@@ -81,8 +81,12 @@ add_object (struct dl_phdr_info *object, size_t size, void *data)
        segment < object->dlpi_phdr + object->dlpi_phnum; segment++)
     if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
       {
-        TachoMapping mapping = { object->dlpi_addr + segment->p_vaddr, segment->p_memsz,
-                                 segment->p_offset, file, file == PROGRAM_FILE };
+        TachoMapping mapping = { object->dlpi_addr + segment->p_vaddr,
+                                 segment->p_memsz,
+                                 segment->p_offset,
+                                 file,
+                                 file == PROGRAM_FILE,
+                                 FALSE };
 
         g_array_append_val (self->mappings, mapping);
       }

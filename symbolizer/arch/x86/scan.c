@@ -138,6 +138,9 @@ get_address (Scan *self, const Path *path, const ZydisDecodedOperand *operand)
 
   if (reg < 0 || operand->mem.index != ZYDIS_REGISTER_NONE)
     return unknown (self);
+  if (reg == (int) self->arch->fp && operand->mem.disp.value < 0 && self->goal_elf_addr == 0 &&
+      is_same (path->regs[reg], (Value){ .base = self->arch->fp }))
+    self->rule->flags |= TACHO_RULE_USES_FP;
   return add (self, path->regs[reg], operand->mem.disp.value);
 }
 
@@ -387,6 +390,47 @@ has_tables (Scan *self, guint64 elf_addr)
   return self->code->has_tables != NULL && self->code->has_tables (self->code->source, elf_addr);
 }
 
+/* PHP's generated code runs in the frame of its interpreter, and jumps back into the middle of that
+ * function. The tables there describe the frame. */
+static gboolean
+leave_by_tables (Scan *self, Path *path, guint64 target)
+{
+  const TachoArch *arch = self->arch;
+  gint32 word_size = (gint32) arch->word_size;
+  TachoRule there;
+  Value cfa;
+
+  if (self->code->find_rule == NULL ||
+      !self->code->find_rule (self->code->source, target, &there) ||
+      (there.cfa_reg == arch->sp && there.cfa_offset == word_size))
+    return FALSE;
+  cfa = add (self, path->regs[there.cfa_reg], there.cfa_offset);
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    if (there.saved[i] == TACHO_SAVED_LOST)
+      path->regs[arch->saved_regs[i]] = unknown (self);
+    else if (there.saved[i] != TACHO_SAVED_SAME)
+      path->regs[arch->saved_regs[i]] =
+          load (self, path, add (self, cfa, (gint64) there.saved[i] * word_size));
+  path->regs[arch->sp] = add (self, cfa, -word_size);
+  return leave_by_return (self, path);
+}
+
+/* Generated code reaches a far address by loading it into a register just before the jump. */
+static guint64
+find_far_target (Scan *self, const ZydisDecodedOperand *operand, guint64 previous_elf_addr)
+{
+  TachoX86Instruction move;
+
+  if (self->code->find_rule == NULL || operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+      tacho_x86_decode (self->arch, self->code, previous_elf_addr, TRUE, &move) != TACHO_FLOW_ON ||
+      move.info.mnemonic != ZYDIS_MNEMONIC_MOV ||
+      move.operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+      move.operands[0].reg.value != operand->reg.value ||
+      move.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+    return 0;
+  return move.operands[1].imm.value.u;
+}
+
 /* Goes one way at a branch and leaves the other for later. The end of a long function, such as
  * OpenBLAS's kernels of 100 KiB, is reached soonest by the branches that skip its loops. */
 static void
@@ -414,14 +458,17 @@ follow (Scan *self, Path *path)
 {
   guint most = self->goal_elf_addr != 0 ? MAX_INSTRUCTIONS_FROM_START : MAX_INSTRUCTIONS;
   gboolean after_system_call = FALSE;
+  guint64 here = 0;
 
   while (self->visited.count < most && !tacho_map_get (&self->visited, path->elf_addr))
     {
-      guint64 here = path->elf_addr;
+      guint64 previous = here;
       TachoX86Instruction instruction;
-      TachoFlow flow = tacho_x86_decode (self->arch, self->code, here, TRUE, &instruction);
+      TachoFlow flow =
+          tacho_x86_decode (self->arch, self->code, path->elf_addr, TRUE, &instruction);
       guint64 target = instruction.target_elf_addr;
 
+      here = path->elf_addr;
       tacho_map_set (&self->visited, here, TRUE);
       path->elf_addr += instruction.info.length;
       switch (flow)
@@ -448,6 +495,10 @@ follow (Scan *self, Path *path)
         case TACHO_FLOW_JUMP:
           if (target == 0 && is_plt_head (self, here))
             move_sp (self, path, 2);
+          else if (target == 0 && previous != 0)
+            target = find_far_target (self, &instruction.operands[0], previous);
+          if (target != 0 && leave_by_tables (self, path, target))
+            return TRUE;
           if (target == 0 || has_tables (self, target))
             return leave_by_jump (self, path, &instruction.operands[0]);
           path->elf_addr = target;

@@ -276,19 +276,26 @@ describe (const TachoJitEntry *entry, guint64 runtime_addr)
   return level;
 }
 
+const TachoJitEntry *
+tacho_jit_get_entry (TachoJit *self, guint32 entry)
+{
+  TachoJitCode *code = self->sources[(entry & DUMP_BIT) != 0].parser.code;
+
+  if (code == NULL || entry == 0 || entry == TACHO_JIT_AMBIGUOUS)
+    return NULL;
+  return tacho_jit_code_get (code, entry & ~DUMP_BIT);
+}
+
 const TachoName *
 tacho_jit_name (TachoJit *self, guint32 entry, guint64 runtime_addr)
 {
-  const TachoJitEntry *found = NULL;
-  TachoJitCode *code;
+  const TachoJitEntry *found;
 
   if (entry == 0)
     entry = tacho_jit_find (self, runtime_addr, G_MAXINT64);
   else if (get_span (self, entry) != NULL)
     entry = find (self, runtime_addr, *get_span (self, entry), TRUE);
-  code = self->sources[(entry & DUMP_BIT) != 0].parser.code;
-  if (code != NULL && entry != 0 && entry != TACHO_JIT_AMBIGUOUS)
-    found = tacho_jit_code_get (code, entry & ~DUMP_BIT);
+  found = tacho_jit_get_entry (self, entry);
 
   self->name = (TachoName){ .start_elf_addr = runtime_addr };
   if (found != NULL && found->name != NULL)

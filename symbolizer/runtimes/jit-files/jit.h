@@ -2,8 +2,8 @@
 /* The generated code of one process over time, from its perf map or jitdump. Worker only. */
 #pragma once
 
-#include "symbolizer/protocol/name.h"
 #include "symbolizer/protocol/terms.h"
+#include "symbolizer/runtimes/jit-files/jit-code.h"
 
 typedef struct TachoJit TachoJit;
 
@@ -19,6 +19,9 @@ guint32 tacho_jit_find (TachoJit *self, guint64 runtime_addr, gint64 time_ns);
 
 /* The same for a frame that will be named: the entry may be a pending one. */
 guint32 tacho_jit_find_for_frame (TachoJit *self, guint64 runtime_addr, gint64 time_ns);
+
+/* What tacho_jit_find has found, or NULL. Borrowed until the next call. */
+const TachoJitEntry *tacho_jit_get_entry (TachoJit *self, guint32 entry);
 
 /* With @entry 0, names the address if the files by now hold just one name for it.
  * The result is borrowed until the next call. */

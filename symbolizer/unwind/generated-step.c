@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* There are two witnesses: the code, followed to its return, and the frame pointer. The code was
+ * read after the sample and may not be followable. The frame pointer may be a caller's. */
+#include "symbolizer/unwind/generated-step.h"
+
+#include "symbolizer/unwind/code-sites.h"
+#include "symbolizer/unwind/no-tables.h"
+
+#define MAX_SEARCHED_WORDS 4096 /* of one frame */
+
+/* A runtime that keeps frame pointers still has a few stubs without. */
+#define FRAMED_PER_FRAMELESS 256
+
+typedef struct
+{
+  TachoWalk *walk;
+  const TachoRegs *regs;
+  TachoRule rule;
+  gboolean is_read;
+  TachoAttempt by_code;
+  TachoAttempt by_fp;
+} Step;
+
+/* Whether generated code shows that no call ends at @runtime_addr. */
+static gboolean
+lacks_call (TachoWalk *walk, guint64 runtime_addr)
+{
+  TachoPlace place;
+  TachoRule rule;
+
+  return tacho_walk_locate (walk, runtime_addr, TRUE, &place) &&
+         place.frame.kind != TACHO_FRAME_ELF &&
+         tacho_code_sites_follow (walk, runtime_addr, TRUE, TRUE, &rule) &&
+         (rule.flags & TACHO_RULE_IS_NO_CALL);
+}
+
+/* Whether the generated code of this process has been seen to set the frame pointer, as a rule. */
+static gboolean
+keeps_frame_pointers (const TachoSpace *space)
+{
+  return space->n_framed > space->n_frameless * FRAMED_PER_FRAMELESS;
+}
+
+static gboolean
+leaves_fp_alone (const Step *self)
+{
+  const TachoArch *arch = self->walk->arch;
+
+  for (guint i = 0; i < arch->n_saved_regs; i++)
+    if (arch->saved_regs[i] == arch->fp)
+      return self->rule.kind == TACHO_RULE_SCANNED && self->rule.saved[i] == TACHO_SAVED_SAME;
+  return FALSE;
+}
+
+/* The JVM's interpreter enlarges its caller's frame, so a step by the frame pointer alone may have
+ * left the stack pointer too low. */
+static gboolean
+is_sp_guessed (const Step *self)
+{
+  return self->regs->values[self->walk->arch->sp] == self->walk->guessed_sp;
+}
+
+static gboolean
+do_agree (const Step *self)
+{
+  guint sp = self->walk->arch->sp;
+
+  return self->by_code.kind != TACHO_CALLER_NONE && self->by_fp.kind != TACHO_CALLER_NONE &&
+         self->by_code.regs.values[sp] == self->by_fp.regs.values[sp];
+}
+
+/* Whether to take the caller that the code gave, where the frame pointer gives another or none. */
+static gboolean
+is_code_right (const Step *self)
+{
+  TachoWalk *walk = self->walk;
+  const TachoRegs *caller = &self->by_code.regs;
+  guint64 cfa = caller->values[walk->arch->sp];
+  guint64 fp_cfa = self->by_fp.regs.values[walk->arch->sp];
+
+  if (self->by_code.kind == TACHO_CALLER_NONE || lacks_call (walk, caller->values[walk->arch->ip]))
+    return FALSE;
+  if (self->rule.flags & TACHO_RULE_RETURNS)
+    return self->by_fp.kind == TACHO_CALLER_NONE || !is_sp_guessed (self) ||
+           leaves_fp_alone (self) || walk->space->n_framed < walk->space->n_frameless;
+
+  /* The scan ended at a jump, which may be a tail call or only a switch. In the middle of a
+   * function the stack is aligned for calls, and then its top is no place for a return address. */
+  if (cfa % walk->arch->call_alignment != 0)
+    return FALSE;
+  if (self->by_fp.kind == TACHO_CALLER_NONE)
+    return tacho_survives_trial (walk, *caller, 0);
+  return cfa < fp_cfa && !is_sp_guessed (self) && !(self->rule.flags & TACHO_RULE_USES_FP) &&
+         tacho_survives_trial (walk, *caller, fp_cfa);
+}
+
+/* A leaf tells nothing, since it may be in its prologue. Nor does a helper that works on its
+ * caller's frame. */
+static void
+count_frame (const Step *self)
+{
+  TachoSpace *space = self->walk->space;
+
+  if (self->regs->in_call && do_agree (self))
+    space->n_framed++;
+  else if (self->regs->in_call && !(self->rule.flags & TACHO_RULE_USES_FP))
+    space->n_frameless++;
+}
+
+static void
+follow (Step *self, gboolean afresh)
+{
+  const TachoRegs *regs = self->regs;
+
+  self->is_read = tacho_code_sites_follow (self->walk, regs->values[self->walk->arch->ip],
+                                           regs->in_call, afresh, &self->rule);
+  self->by_code = tacho_attempt_by_rule (self->walk, &self->rule, regs);
+}
+
+/* Other code may have come to this address since its rule was made. So unless the frame pointer
+ * confirms the rule, the code is read again. */
+static gboolean
+try_code (Step *self)
+{
+  follow (self, FALSE);
+  if (self->is_read && !do_agree (self))
+    follow (self, TRUE);
+  return do_agree (self) || is_code_right (self);
+}
+
+static gboolean
+is_rival (const Step *self, guint64 slot)
+{
+  TachoWalk *walk = self->walk;
+  TachoRegs caller = *self->regs;
+  TachoCaller kind = TACHO_CALLER_NONE;
+  guint64 word;
+
+  if (tacho_walk_read (walk, slot, &word))
+    kind = tacho_classify_caller (walk, word);
+  if (kind == TACHO_CALLER_RUNTIME)
+    return self->is_read && !lacks_call (walk, word);
+  if (kind != TACHO_CALLER_NATIVE)
+    return FALSE;
+  tacho_regs_set (&caller, walk->arch->ip, word);
+  tacho_regs_set (&caller, walk->arch->sp, slot + walk->arch->word_size);
+  caller.in_call = TRUE;
+  return tacho_survives_trial (walk, caller, self->by_fp.regs.values[walk->arch->sp]);
+}
+
+/* If the code never set the frame pointer, its own return address lies below the frame that this
+ * leads to. So the step is proved if no word down there can be one. */
+static gboolean
+has_rival (const Step *self)
+{
+  const TachoArch *arch = self->walk->arch;
+  guint64 sp = self->regs->values[arch->sp];
+  guint64 n_words = MIN ((self->regs->values[arch->fp] - sp) / arch->word_size, MAX_SEARCHED_WORDS);
+
+  for (guint64 i = 0; i < n_words; i++)
+    if (is_rival (self, sp + i * arch->word_size))
+      return TRUE;
+  return FALSE;
+}
+
+/* Frames are full of old return addresses, so rivals count only where nothing else tells. Code that
+ * cannot be read is believed unless it is the outermost generated frame. */
+static gboolean
+is_fp_right (const Step *self)
+{
+  if (!self->is_read)
+    return self->by_fp.kind == TACHO_CALLER_RUNTIME || !has_rival (self);
+  if ((self->rule.flags & TACHO_RULE_RETURNS) && leaves_fp_alone (self))
+    return !has_rival (self);
+  return (self->rule.flags & TACHO_RULE_USES_FP) || keeps_frame_pointers (self->walk->space) ||
+         !has_rival (self);
+}
+
+TachoEnd
+tacho_generated_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  Step self = { walk, regs, .by_fp = tacho_attempt_by_fp (walk, regs) };
+
+  if (try_code (&self))
+    {
+      count_frame (&self);
+      *regs = self.by_code.regs;
+      return TACHO_STEPPED;
+    }
+  if ((self.rule.flags & TACHO_RULE_RETURNS) && tacho_end_is_past_copy (self.by_code.end))
+    return self.by_code.end;
+  if (tacho_step_from_top (walk, place, self.by_fp.kind, regs))
+    return TACHO_STEPPED;
+  if (self.by_fp.kind != TACHO_CALLER_NONE && is_fp_right (&self))
+    {
+      *regs = self.by_fp.regs;
+      walk->guessed_sp = regs->values[walk->arch->sp];
+      return TACHO_STEPPED;
+    }
+  if (tacho_end_is_past_copy (self.by_fp.end))
+    return self.by_fp.end;
+  if (self.is_read)
+    return TACHO_END_NO_RULE;
+  return place->frame.kind == TACHO_FRAME_OFFSET ? TACHO_END_NO_FILE : TACHO_END_NO_CODE;
+}
