@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import (
+    JAVA_FLAGS,
     PROGRAMS,
     build,
     calls,
@@ -17,30 +18,17 @@ from harness import (
     need_root,
     real_frames,
     record,
+    record_runtime,
     run,
     share,
     stacks,
     warnings_of,
 )
 
-JAVA_FLAGS = [
-    "-XX:+PreserveFramePointer",
-    "-XX:+UnlockDiagnosticVMOptions",
-    "-XX:+DumpPerfMapAtExit",
-]
-
 
 @pytest.fixture(scope="module")
 def tiny_jit(tmp_path_factory):
     return build(tmp_path_factory.mktemp("jit") / "tiny-jit", "tiny-jit.c")
-
-
-def record_runtime(folder, *command):
-    """Records in FOLDER, and removes the perf maps that the command leaves in /tmp."""
-    capture = record(folder, *command, cwd=folder)
-    for pid in {event["pid"] for event in events(capture) if event["type"] == "exit"}:
-        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-    return capture
 
 
 def generated_callers(capture):

@@ -101,7 +101,9 @@ def test_a_perf_data_without_stacks_or_build_ids(tmp_path, hard):
         return warnings_of(tmp_path / "data")
 
     found = perf()
-    options = [re.search("'perf record (.*)'", found[key])[1] for key in ("no-stacks", "unverified")]
+    options = [
+        re.search("'perf record (.*)'", found[key])[1] for key in ("no-stacks", "unverified")
+    ]
     assert not {"no-stacks", "unverified"} & set(perf(*" ".join(options).split()))
 
 

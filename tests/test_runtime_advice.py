@@ -5,22 +5,30 @@ import os
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, build, events, is_whole, need, record, run, share, stacks, tacho, warnings_of
+from harness import (
+    PROGRAMS,
+    build,
+    is_whole,
+    need,
+    record,
+    record_runtime,
+    run,
+    share,
+    stacks,
+    tacho,
+    warnings_of,
+)
 
 C_FLAGS = re.compile("-fasynchronous|-fno-omit")
 
 
 def attempt(folder, *command, **variables):
-    """The warnings and the stacks. Removes the files that runtimes leave in /tmp."""
+    """The warnings and the stacks."""
     need(command[0])
     environment = os.environ | variables
-    capture = record(folder, *command, flags=["--no-inline"], cwd=folder, env=environment)
-    for pid in {event["pid"] for event in events(capture) if event["type"] == "exit"}:
-        for name in (f"perf-{pid}.map", f"jit-{pid}.dump"):
-            Path("/tmp", name).unlink(missing_ok=True)
+    capture = record_runtime(folder, *command, flags=["--no-inline"], env=environment)
     found = warnings_of(capture)
     assert all(str(found).count(flag) <= 1 for flag in ("--perf-basic-prof", "DumpPerfMapAtExit"))
     assert not C_FLAGS.search(str(found))
@@ -121,6 +129,8 @@ def test_erlang(tmp_path):
     found, counts = attempt(tmp_path, *command, *switch.split())
     assert "jit-erlang" not in found and switch not in str(found)
     assert share(counts, lambda stack: "lists:" in stack[-1]) > 0.02
+    merging = {stack: n for stack, n in counts.items() if "merge" in stack[-1]}
+    assert share(merging, lambda stack: stack[1].endswith(":normal_exit/0_[j]")) > 0.9
 
 
 def test_java(tmp_path):

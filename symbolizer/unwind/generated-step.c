@@ -176,6 +176,30 @@ is_fp_right (const Step *self)
          !has_rival (self);
 }
 
+/* A runtime starts a task, such as a process of Erlang, on a stack whose first frame holds no frame
+ * pointer and an address to end the task at, where no call was made. */
+static gboolean
+is_root (const Step *self)
+{
+  guint fp = self->walk->arch->fp;
+
+  return (self->rule.flags & TACHO_RULE_IS_NO_CALL) && tacho_regs_has (self->regs, fp) &&
+         self->regs->values[fp] == 0 && keeps_frame_pointers (self->walk->space);
+}
+
+/* The frame was taken for a call that ends there, but it is the address itself. */
+static TachoEnd
+end_at_root (TachoWalk *walk, const TachoRegs *regs)
+{
+  TachoPlace place;
+
+  if (!tacho_walk_locate (walk, regs->values[walk->arch->ip], FALSE, &place))
+    return TACHO_END_UNMAPPED;
+  walk->n_frames--;
+  tacho_walk_push (walk, &place);
+  return TACHO_END_ENTRY;
+}
+
 TachoEnd
 tacho_generated_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
@@ -187,6 +211,8 @@ tacho_generated_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
       *regs = self.by_code.regs;
       return TACHO_STEPPED;
     }
+  if (is_root (&self))
+    return end_at_root (walk, regs);
   if ((self.rule.flags & TACHO_RULE_RETURNS) && tacho_end_is_past_copy (self.by_code.end))
     return self.by_code.end;
   if (tacho_step_from_top (walk, place, self.by_fp.kind, regs))

@@ -15,6 +15,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TACHO_BUILD", ROOT / "build")).resolve()
 PROGRAMS = ROOT / "tests" / "programs"
 TACHO = BUILD / "tacho"
+JAVA_FLAGS = [
+    "-XX:+PreserveFramePointer",
+    "-XX:+UnlockDiagnosticVMOptions",
+    "-XX:+DumpPerfMapAtExit",
+]
 
 # What tacho says when the machine, the user or the build rules out a sampler.
 CANNOT_SAMPLE = re.compile(
@@ -82,6 +87,15 @@ def record(folder, *command, flags=(), sampler=None, **options):
     capture = folder / "capture.tacho"
     choice = ["--sampler", sampler] if sampler else []
     tacho("record", "-o", capture, *choice, *flags, "--", *command, **options)
+    return capture
+
+
+def record_runtime(folder, *command, **options):
+    """Records in FOLDER, and removes the files that the command's runtime leaves in /tmp."""
+    capture = record(folder, *command, cwd=folder, **options)
+    for pid in {event["pid"] for event in events(capture) if event["type"] == "exit"}:
+        for name in (f"perf-{pid}.map", f"jit-{pid}.dump"):
+            Path("/tmp", name).unlink(missing_ok=True)
     return capture
 
 
