@@ -44,7 +44,7 @@ start_row (TachoRows *self, const TachoRow *like, guint16 kind)
 {
   if (self->n_rows == self->capacity)
     {
-      self->capacity += self->capacity / 2;
+      self->capacity += self->capacity / 2 + 1;
       self->rows = g_renew (TachoRow, self->rows, self->capacity);
       self->kinds = g_renew (guint16, self->kinds, self->capacity);
     }

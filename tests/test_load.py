@@ -1,4 +1,4 @@
-"""Nothing is lost at default settings to huge stacks, a crowd of runnable threads or a dead mount."""
+"""Nothing is lost by default to huge stacks, a crowd of runnable threads or a dead mount."""
 
 import time
 from subprocess import PIPE

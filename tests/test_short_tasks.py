@@ -56,7 +56,7 @@ def privileged(sampler):
 
 @pytest.fixture
 def alone(public):
-    """Records as an ordinary user, with no daemon to turn to. Returns the capture and the output."""
+    """Records as an ordinary user, with no daemon to turn to. Returns capture and output."""
     need_root("to become another user")
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
         pytest.skip("needs kernel.perf_event_paranoid at 2")

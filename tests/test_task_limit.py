@@ -62,6 +62,8 @@ def test_a_client_names_the_limit(limited):
 def test_a_daemon_without_room_to_start_says_so(limited):
     with Site() as site:
         site.configure("")
+        # LeakSanitizer needs a task of its own.
+        site.environment["ASAN_OPTIONS"] = os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
         for limit in range(1, 5):
             (limited / "pids.max").write_text(str(limit))
             command = [*JOIN, limited, BUILD / "tachod", "--session", "--config", site.config]

@@ -3,6 +3,7 @@
 
 #include <curses.h>
 #include <signal.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -11,9 +12,16 @@
 
 static SCREEN *screen;
 
+static void
+do_nothing (int number G_GNUC_UNUSED)
+{
+}
+
 gboolean
 tacho_terminal_open (void)
 {
+  /* Unless SIGTSTP has a handler, ncurses ignores it while it draws, which drops a waiting one. */
+  signal (SIGTSTP, do_nothing);
   if (!isatty (STDIN_FILENO) || !isatty (STDOUT_FILENO) ||
       (screen = newterm (NULL, stdout, stdin)) == NULL)
     return FALSE;

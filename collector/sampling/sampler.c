@@ -274,8 +274,13 @@ ask_cpus (TachoSampler *self)
 {
   GPtrArray *collectors = tacho_sampler_setup_get_collectors (self->setup);
   TachoTargetEvents *events = tacho_sampler_setup_get_events (self->setup);
+  guint64 unsampled_ns = self->unsampled_ns;
 
   self->tasks_left = events == NULL || tacho_target_events_refresh (events, &self->unsampled_ns);
+
+  /* What already runs in a new cgroup must be read from /proc before it ends. */
+  if (self->unsampled_ns != unsampled_ns)
+    tacho_sampler_hurry (self);
   tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
   if (events != NULL)
     ask_events (self, events);

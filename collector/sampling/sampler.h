@@ -74,7 +74,7 @@ typedef struct TachoSampler TachoSampler;
 
 /* Opens the events without enabling them, and keeps nothing that @options points to.
  * Fails with TACHO_ERROR_PERMISSION when the kernel refuses this user. */
-TachoSampler *tacho_sampler_new (const TachoSamplerOptions *options, GError **error);
+TachoSampler *tacho_sampler_new (const TachoSamplerOptions *given, GError **error);
 void tacho_sampler_free (TachoSampler *self);
 
 const TachoSamplerInfo *tacho_sampler_get_info (TachoSampler *self);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs tacho, perf or samply from start to named stacks, and measures what the profiler itself used."""
+"""Runs tacho, perf or samply from start to named stacks, and measures what the profiler used."""
 
 import json
 import os

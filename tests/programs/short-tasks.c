@@ -2,6 +2,8 @@
  * accounts to each, in nanoseconds.
  *   short-tasks threads|processes|vfork COUNT MICROSECONDS LONG-MILLISECONDS [PROGRAM]
  *   short-tasks spin MICROSECONDS */
+#include "spin.h"
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,24 +29,24 @@ spin (long long ns)
 {
   for (long long end = read_ns (CLOCK_THREAD_CPUTIME_ID) + ns;
        read_ns (CLOCK_THREAD_CPUTIME_ID) < end;)
-    for (volatile int i = 0; i < 5000; i++)
+    for (volatile int i = 0; i < 50000; i++)
       continue;
 }
 
-static __attribute__ ((noipa)) void *
+static KEEP void *
 short_work (void *unused)
 {
   spin (each_ns);
   return unused;
 }
 
-static __attribute__ ((noipa)) void
+static KEEP void
 long_work (long long ns)
 {
   spin (ns);
 }
 
-static __attribute__ ((noipa)) void
+static KEEP void
 run_one (const char *kind, char *program, char *microseconds)
 {
   pthread_t thread;
