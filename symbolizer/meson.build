@@ -41,6 +41,7 @@ worker_sources = files(
   'runtimes/jit-files/jit-code.c',
   'runtimes/jit-files/jit-parser.c',
   'runtimes/jit-files/jit.c',
+  'unwind/callers.c',
   'unwind/cfi-rule.c',
   'unwind/cfi-step.c',
   'unwind/code-sites.c',

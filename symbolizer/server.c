@@ -243,7 +243,8 @@ reply_gap (Server *self, const TachoRequest *request, const TachoUserState *stat
   if (state->has_gap &&
       (end == TACHO_END_OTHER_STACK || end == TACHO_END_UNREADABLE || end == TACHO_END_COPY_LIMIT))
     last->gapless_space = request->id;
-  else if (gap.above_runtime_addr == 0 || end != TACHO_END_ENTRY ||
+  else if (gap.above_runtime_addr == 0 ||
+           end != (gap.above != 0 ? TACHO_END_ENTRY : TACHO_END_COPY_LIMIT) ||
            last->gapless_space == request->id)
     return;
   begin_reply (self, TACHO_REPLY_GAP);

@@ -1,4 +1,4 @@
-"""Functions that differ stay apart, code that is shared says so, and a tail call keeps its frame."""
+"""Functions that differ stay apart, shared code says so, and a tail call keeps its frame."""
 
 import json
 import re

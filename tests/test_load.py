@@ -41,6 +41,14 @@ def test_a_huge_frame_that_comes_and_goes(tmp_path, sampler):
 
 
 @pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
+def test_a_frame_that_is_larger_than_the_copy(tmp_path, sampler):
+    """Stacks are cut until the worker has seen it."""
+    program = build(tmp_path / "huge-frame", "huge-frame.c", "-DFRAME_KIB=3000")
+    whole = {s: n for s, n in stacks(record(tmp_path, program)).items() if "[truncated]" not in s}
+    assert_reached_by(whole, "main", "hold_huge_frame", "below_huge_frame", at_least=100)
+
+
+@pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
 def test_2000_runnable_threads(tmp_path, sampler):
     need_root("to run ahead of them")
     program = build(tmp_path / "runnable", "runnable.c", "-pthread")

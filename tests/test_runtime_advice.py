@@ -12,7 +12,6 @@ from harness import (
     build,
     is_whole,
     need,
-    record,
     record_runtime,
     run,
     share,
@@ -84,6 +83,12 @@ def test_the_jit_of_ruby(tmp_path):
     found, counts = attempt(tmp_path, "ruby", switch, *script)
     assert switch not in str(found)
     assert share(counts, lambda stack: is_whole(stack) and "f@" in stack[-1]) > 0.3
+
+
+def test_a_fibre_of_ruby_has_a_root_of_its_own(tmp_path):
+    work = "Fiber.new { 3_000_000.times { |i| i.to_s } }.resume"
+    _, counts = attempt(tmp_path, "ruby", "--disable-gems", "-e", work)
+    assert share(counts, is_whole) > 0.95
 
 
 def test_julia(tmp_path):

@@ -210,9 +210,9 @@ def test_generated_code(tmp_path, sampler, flag):
         ("framed_call", "jit", "native"),
         ("trampoline", "jit", "native"),
         ("two_generated", "jit", "jit"),
-        ("[truncated]", "jit"),
+        ("hidden_caller", "jit"),
     }
-    in_passing = {(chain[0], "jit") for chain in expected} | {("hidden_caller", "jit")}
+    in_passing = {(chain[0], "jit") for chain in expected} | {("[truncated]", "jit")}
     assert expected <= set(counts) <= expected | in_passing
     assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
     assert share(counts, lambda frames: not is_whole(frames)) < 0.3
@@ -228,7 +228,10 @@ def test_assembly_of_ciphers_and_numerics(tmp_path, sampler):
     program = build(tmp_path / "assembly", "assembly.c")
     counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
     assert_chain(counts, ("main", "repeat", "based_on_rax", "leaves_rax_alone"))
-    assert_chain(counts, ("main", "repeat", "long_kernel"))
+    assert_chain(counts, ("main", "repeat", "without_frame", "helper"))
+    assert_chain(counts, ("main", "repeat", "as_go_calls_c", "under_go"))
+    for leaf in "long_kernel", "in_two_passes", "pushes_untold", "holds_return_address":
+        assert_chain(counts, ("main", "repeat", leaf))
 
 
 def test_musl_which_has_no_tables(tmp_path, sampler):

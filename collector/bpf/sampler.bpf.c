@@ -171,18 +171,21 @@ __noinline int
 leave_out_gap (Thread *thread, __u32 tid)
 {
   const TachoBpfGap *gap = bpf_map_lookup_elem (&gaps, &(__u32){ tid % TACHO_BPF_N_GAPS });
-  __u64 start, end, top;
+  __u64 start, end, top, reach;
 
   if (thread == NULL || gap == NULL || thread->n_planned != 1)
     return false;
   start = gap->below_runtime_addr + sizeof (__u64);
   end = gap->above_runtime_addr - SAVED_REGISTERS_ROOM;
-  top = thread->copies[0].runtime_addr + thread->copies[0].size;
-  if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= end || end >= top ||
+  reach = thread->copies[0].runtime_addr + thread->copies[0].size;
+  top = thread->last.is_certain ? thread->last.top : reach;
+  if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= MIN (end, reach) ||
+      end >= top ||
       user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH > 2 * FUNCTION_REACH ||
-      user_word (end + SAVED_REGISTERS_ROOM) != gap->above)
+      (gap->above != 0 && user_word (end + SAVED_REGISTERS_ROOM) != gap->above))
     return false;
-  thread->copies[1] = (TachoBpfCopy){ end, top - end, thread->copies[0].hit_limit };
+  thread->copies[1] = (TachoBpfCopy){ end, MIN (top - end, reach - start),
+                                      !thread->last.is_certain || top - end > reach - start };
   thread->copies[0].size = start - thread->copies[0].runtime_addr;
   thread->n_planned = 2;
   return true;

@@ -72,6 +72,11 @@ guint tacho_arch_measure_padding (const TachoArch *arch, const TachoMachineCode 
 void tacho_arch_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                       gboolean after_call, TachoRule *rule);
 
+/* The same, but after a jump by a pointer it goes on with the next instruction. That is usually a
+ * case of a switch, or after a tail call another function, and either returns to the same place. */
+void tacho_arch_scan_past_jumps (const TachoArch *arch, const TachoMachineCode *code,
+                                 guint64 elf_addr, gboolean after_call, TachoRule *rule);
+
 /* The same from a function's start to the call that ends at @return_elf_addr. */
 void tacho_arch_scan_to_call (const TachoArch *arch, const TachoMachineCode *code,
                               guint64 start_elf_addr, guint64 return_elf_addr, TachoRule *rule);

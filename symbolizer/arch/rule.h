@@ -26,17 +26,19 @@ typedef enum
 {
   TACHO_RULE_IS_32_BIT = 1 << 0,
   TACHO_RULE_AT_ELF_ENTRY = 1 << 1,
-  TACHO_RULE_IS_PLANTED = 1 << 2,    /* returned to but never called: it is the address itself */
-  TACHO_RULE_INTERRUPTS = 1 << 3,    /* the caller was interrupted, and made no call */
-  TACHO_RULE_AFTER_CLONE = 1 << 4,   /* a new thread starts here, with 0 for the call's result */
-  TACHO_RULE_HALTS = 1 << 5,         /* no return follows, but a last system call */
-  TACHO_RULE_LEAVES_GO = 1 << 6,     /* it gives up the goroutine for the scheduler */
-  TACHO_RULE_FP_AT_FP = 1 << 7,      /* the frame pointer points at the caller's */
-  TACHO_RULE_IS_NO_CALL = 1 << 8,    /* looked up as a return address, but no call ends there */
-  TACHO_RULE_RELOADS_SP = 1 << 9,    /* @cfa_offset counts from the word at @reload_offset */
-  TACHO_RULE_JUMPS_BY_REG = 1 << 10, /* it leaves for the address in register @reload_offset */
-  TACHO_RULE_USES_FP = 1 << 14,      /* the code addresses a frame below the frame pointer */
-  TACHO_RULE_RETURNS = 1 << 15,      /* the scan came to a return, and not only to a jump */
+  TACHO_RULE_IS_PLANTED = 1 << 2,      /* returned to but never called: it is the address itself */
+  TACHO_RULE_INTERRUPTS = 1 << 3,      /* the caller was interrupted, and made no call */
+  TACHO_RULE_AFTER_CLONE = 1 << 4,     /* a new thread starts here, with 0 for the call's result */
+  TACHO_RULE_HALTS = 1 << 5,           /* no return follows, but a last system call */
+  TACHO_RULE_LEAVES_GO = 1 << 6,       /* it gives up the goroutine for the scheduler */
+  TACHO_RULE_FP_AT_FP = 1 << 7,        /* the frame pointer points at the caller's */
+  TACHO_RULE_IS_NO_CALL = 1 << 8,      /* looked up as a return address, but no call ends there */
+  TACHO_RULE_RELOADS_SP = 1 << 9,      /* @cfa_offset counts from the word at @reload_offset */
+  TACHO_RULE_JUMPS_BY_REG = 1 << 10,   /* it leaves for the address in register @reload_offset */
+  TACHO_RULE_RETURNS_BY_REG = 1 << 11, /* the return address is in register @reload_offset */
+  TACHO_RULE_NEVER_RETURNS = 1 << 12,  /* the call is its function's last instruction */
+  TACHO_RULE_USES_FP = 1 << 14,        /* the code addresses a frame below the frame pointer */
+  TACHO_RULE_RETURNS = 1 << 15,        /* the scan came to a return, and not only to a jump */
 } TachoRuleFlags;
 
 /* The CFA is the caller's stack pointer, and the return address is the word below it. */

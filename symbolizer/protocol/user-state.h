@@ -34,7 +34,7 @@ typedef struct
   guint64 below_runtime_addr; /* of the return address into that frame's function */
   guint64 below;
   guint64 above_runtime_addr; /* of that function's own return address; 0 for no gap */
-  guint64 above;
+  guint64 above;              /* 0 if it lay past the copy */
 } TachoStackGap;
 
 typedef struct

@@ -86,7 +86,8 @@ is_code_right (const Step *self)
 
   /* The scan ended at a jump, which may be a tail call or only a switch. In the middle of a
    * function the stack is aligned for calls, and then its top is no place for a return address. */
-  if (cfa % walk->arch->call_alignment != 0)
+  if (cfa % walk->arch->call_alignment != 0 ||
+      tacho_calls_only_native (walk, caller->values[walk->arch->ip]))
     return FALSE;
   if (self->by_fp.kind == TACHO_CALLER_NONE)
     return tacho_survives_trial (walk, *caller, 0);

@@ -134,31 +134,6 @@ splice_chain (TachoWalk *walk, const TachoPlace *last, const TachoRegs *regs, Ta
   return otherwise;
 }
 
-/* The frame pointer is the caller's. Its frame ends at the return address that fits its size. */
-static gboolean
-step_to_fp_owner (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, TachoRegs *regs)
-{
-  const TachoArch *arch = walk->arch;
-  guint64 fp = regs->values[arch->fp], ip;
-
-  for (guint64 sp = fp; fp - sp < MAX_SWITCHER_FRAME_SIZE; sp -= arch->word_size)
-    {
-      TachoPlace caller;
-
-      if (!tacho_walk_read (walk, sp - arch->word_size, &ip))
-        break;
-      if (find_call_target (walk, place, ip, &caller) == start_elf_addr &&
-          sp + (guint64) caller.rule.cfa_offset == fp + 2 * arch->word_size)
-        {
-          tacho_regs_set (regs, arch->sp, sp);
-          tacho_regs_set (regs, arch->ip, ip);
-          regs->in_call = TRUE;
-          return TRUE;
-        }
-    }
-  return FALSE;
-}
-
 /* Steps by the size of the frame as if the stack pointer were @sp, if that finds a call of it. */
 static gboolean
 step_from (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, guint64 sp,
@@ -173,6 +148,35 @@ step_from (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, gui
     return FALSE;
   *regs = moved;
   return TRUE;
+}
+
+/* The sampler's copy of the goroutine's stack mostly starts at the return address. Otherwise the
+ * frame pointer is the caller's, whose frame ends at a return address that fits its size. Old ones
+ * can fit too, so there must be only one. */
+static gboolean
+step_to_switcher (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  const TachoStackCopy *last = &walk->user->copies[MAX (walk->user->n_copies, 1) - 1];
+  guint64 fp = regs->values[arch->fp], found_sp = 0, ip;
+
+  if (walk->user->n_copies > 1 && regs->values[arch->sp] - last->runtime_addr > last->size &&
+      step_from (walk, place, start_elf_addr, last->runtime_addr, regs))
+    return TRUE;
+  for (guint64 sp = fp;
+       fp - sp < MAX_SWITCHER_FRAME_SIZE && tacho_walk_read (walk, sp - arch->word_size, &ip);
+       sp -= arch->word_size)
+    {
+      TachoPlace caller;
+
+      if (find_call_target (walk, place, ip, &caller) != start_elf_addr ||
+          sp + (guint64) caller.rule.cfa_offset != fp + 2 * arch->word_size)
+        continue;
+      if (found_sp != 0)
+        return FALSE;
+      found_sp = sp;
+    }
+  return found_sp != 0 && step_from (walk, place, start_elf_addr, found_sp - arch->word_size, regs);
 }
 
 /* On the goroutine's stack, runtime.cgocallback has a frame that pretends to return to where the
@@ -230,7 +234,7 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
   if (!tacho_regs_has (regs, arch->fp) || (place->rule.flags & TACHO_RULE_IS_32_BIT))
     return TACHO_END_OTHER_STACK;
   if (is_frameless (walk, &place->rule)
-          ? step_to_fp_owner (walk, place, function.start_elf_addr, regs)
+          ? step_to_switcher (walk, place, function.start_elf_addr, regs)
           : tacho_walk_follow_fp (walk, regs) == TACHO_STEPPED)
     return TACHO_STEPPED;
 

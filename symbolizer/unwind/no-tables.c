@@ -3,37 +3,6 @@
 
 #define MAX_TRIAL_STEPS 16
 
-TachoCaller
-tacho_classify_caller (TachoWalk *walk, guint64 runtime_addr)
-{
-  TachoPlace place;
-
-  if (!tacho_walk_locate (walk, runtime_addr, TRUE, &place))
-    return TACHO_CALLER_NONE;
-  if (place.frame.kind != TACHO_FRAME_ELF)
-    return TACHO_CALLER_RUNTIME;
-  if (place.rule.kind == TACHO_RULE_SIGNAL || place.rule.kind == TACHO_RULE_ENTRY)
-    return TACHO_CALLER_NATIVE;
-
-  switch (tacho_rule_cache_get_call (walk->rules, place.region->module, place.elf_addr + 1))
-    {
-    case TACHO_CALL_OPEN:
-      return place.rule.kind == TACHO_RULE_NONE || place.rule.kind == TACHO_RULE_SCANNED
-                 ? TACHO_CALLER_RUNTIME
-                 : TACHO_CALLER_NATIVE;
-    case TACHO_CALL_CLOSED:
-      return TACHO_CALLER_OF_OTHER;
-    default:
-      return TACHO_CALLER_NONE;
-    }
-}
-
-gboolean
-tacho_is_return_address (TachoWalk *walk, guint64 runtime_addr)
-{
-  return tacho_classify_caller (walk, runtime_addr) != TACHO_CALLER_NONE;
-}
-
 /* What the frame that a step gave as @caller is, if it can be this frame's caller. */
 static TachoCaller
 check_step (TachoWalk *walk, TachoEnd end, const TachoRegs *caller)
@@ -95,7 +64,8 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, TachoCa
   if (fp_caller != TACHO_CALLER_NONE && fp < cfa)
     return FALSE;
   kind = check_step (walk, tacho_walk_apply (walk, &rule, &caller), &caller);
-  if (kind == TACHO_CALLER_NONE)
+  if (kind == TACHO_CALLER_NONE || (place->frame.kind != TACHO_FRAME_ELF &&
+                                    tacho_calls_only_native (walk, caller.values[arch->ip])))
     return FALSE;
 
   if (n_words == 0)
@@ -114,6 +84,18 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, TachoCa
 }
 
 static TachoEnd
+return_by_reg (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
+{
+  if (!tacho_regs_has (regs, (guint) rule->reload_offset))
+    return TACHO_END_BAD_FRAME;
+  regs->values[walk->arch->ip] = regs->values[rule->reload_offset];
+  regs->values[walk->arch->sp] += (guint64) rule->cfa_offset;
+  regs->valid &= ~(1U << rule->reload_offset);
+  regs->in_call = TRUE;
+  return TACHO_STEPPED;
+}
+
+static TachoEnd
 apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
 {
   guint fp = walk->arch->fp;
@@ -122,6 +104,8 @@ apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
                            tacho_walk_read (walk, regs->values[fp], &caller_fp);
   TachoEnd end;
 
+  if (rule.flags & TACHO_RULE_RETURNS_BY_REG)
+    return return_by_reg (walk, &rule, regs);
   if (rule.flags & TACHO_RULE_RELOADS_SP)
     {
       if (!tacho_regs_has (regs, rule.cfa_reg) ||
@@ -185,4 +169,29 @@ tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *
   return tacho_step_from_top (walk, place, attempt.kind, regs)
              ? TACHO_STEPPED
              : tacho_attempt_take (&attempt, regs);
+}
+
+/* Tables are doubted only at the leaf, as in assembly that pushes without telling them. Further up,
+ * a step that fails more likely shows that an earlier one was wrong. */
+gboolean
+tacho_step_by_code_alone (TachoWalk *walk, TachoRegs *regs)
+{
+  TachoAttempt attempt;
+  TachoPlace place;
+
+  if (!tacho_walk_locate (walk, regs->values[walk->arch->ip], regs->in_call, &place) ||
+      place.frame.kind != TACHO_FRAME_ELF ||
+      ((place.rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4) ||
+      (regs->in_call &&
+       (place.rule.kind == TACHO_RULE_CFI || place.rule.kind == TACHO_RULE_COMPLEX)))
+    return FALSE;
+  attempt = tacho_attempt_by_rule (walk,
+                                   tacho_rule_cache_get_by_code (walk->rules, place.region->module,
+                                                                 place.elf_addr, regs->in_call),
+                                   regs);
+  if (attempt.end != TACHO_STEPPED || !tacho_can_be_caller (walk, &place, &attempt.regs) ||
+      !tacho_survives_trial (walk, attempt.regs, 0))
+    return FALSE;
+  *regs = attempt.regs;
+  return TRUE;
 }

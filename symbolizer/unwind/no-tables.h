@@ -2,23 +2,16 @@
 /* Steps out of code that has no unwind tables, generated code above all. Worker only. */
 #pragma once
 
-#include "symbolizer/unwind/walk.h"
+#include "symbolizer/unwind/callers.h"
 
 /* Takes only a caller whose last instruction was a call that can have led here. */
 TachoEnd tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs);
 
-/* Whether @runtime_addr can be a return address at all. */
-gboolean tacho_is_return_address (TachoWalk *walk, guint64 runtime_addr);
+/* The last resort where no rule led anywhere: follows the code of a file past jumps by a pointer,
+ * and whatever its tables say. */
+gboolean tacho_step_by_code_alone (TachoWalk *walk, TachoRegs *regs);
 
 /* The rest are the parts of that step, which generated-step.c shares. */
-
-typedef enum
-{
-  TACHO_CALLER_NONE,
-  TACHO_CALLER_OF_OTHER, /* its callee is known, and has tables */
-  TACHO_CALLER_NATIVE,   /* code with tables */
-  TACHO_CALLER_RUNTIME,  /* generated code, or such as V8's builtins */
-} TachoCaller;
 
 /* Where one way of stepping leads. */
 typedef struct
@@ -33,9 +26,6 @@ tacho_end_is_past_copy (TachoEnd end)
 {
   return end == TACHO_END_COPY_LIMIT || end == TACHO_END_UNREADABLE;
 }
-
-/* What @runtime_addr would return to. */
-TachoCaller tacho_classify_caller (TachoWalk *walk, guint64 runtime_addr);
 
 /* A return address on the stack may be left over from an earlier call. This walks on from @regs
  * and says whether the frames fit, and whether one of them owns the frame pointer's frame, which

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/precise.h"
 
-#include "symbolizer/unwind/no-tables.h"
+#include "symbolizer/unwind/callers.h"
 
 #define MAX_FRAME_SIZE 4096 /* of a function that was returned to */
 #define MAX_FUNCTION_SIZE 16384
@@ -31,38 +31,6 @@ tacho_precise_catch_up (TachoWalk *walk, TachoPlace *place, TachoRegs *regs)
       regs->in_call = has_called;
     }
   return flow != TACHO_FLOW_RETURN;
-}
-
-/* Finds the function that was called directly from before @runtime_addr, in the file of @leaf. */
-static gboolean
-find_callee (TachoWalk *walk, const TachoPlace *leaf, guint64 runtime_addr, TachoFde *callee)
-{
-  TachoPlace caller;
-  guint64 target;
-
-  return tacho_walk_locate (walk, runtime_addr, TRUE, &caller) && caller.region == leaf->region &&
-         tacho_arch_follows_call (walk->arch, TACHO_CODE_OF (read_file (leaf)), caller.elf_addr + 1,
-                                  &target) &&
-         target != 0 && tacho_elf_file_find_eh_frame (read_file (leaf), target, callee);
-}
-
-gboolean
-tacho_precise_can_be_caller (TachoWalk *walk, const TachoPlace *leaf, const TachoRegs *caller)
-{
-  guint64 runtime_addr = caller->values[walk->arch->ip];
-  TachoPlace place;
-  TachoFde callee;
-
-  if (!caller->in_call)
-    return TRUE;
-  if (find_callee (walk, leaf, runtime_addr, &callee) && leaf->elf_addr >= callee.start_elf_addr &&
-      leaf->elf_addr < callee.end_elf_addr)
-    return TRUE;
-  return tacho_is_return_address (walk, runtime_addr) &&
-         tacho_walk_locate (walk, runtime_addr, TRUE, &place) &&
-         (place.frame.kind != TACHO_FRAME_ELF ||
-          tacho_rule_cache_get_call (walk->rules, place.region->module, place.elf_addr + 1) !=
-              TACHO_CALL_CLOSED);
 }
 
 /* Counts the calls of @callee_elf_addr in @function at which its frame in @regs would end at @cfa.
@@ -110,7 +78,7 @@ tacho_precise_add_returned_to (TachoWalk *walk, TachoPlace *place, TachoRegs *re
   for (guint64 at = sp; at - sp < MAX_FRAME_SIZE && tacho_walk_read (walk, at, &word);
        at += arch->word_size)
     {
-      guint count = find_callee (walk, place, word, &function)
+      guint count = tacho_find_callee (walk, place, word, &function)
                         ? count_fitting_calls (walk, place, regs, &function, leaf.start_elf_addr,
                                                at + arch->word_size, &found)
                         : 0;

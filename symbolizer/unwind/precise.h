@@ -9,9 +9,5 @@
 /* Moves the leaf at @place to where @regs are true. FALSE if it has returned. */
 gboolean tacho_precise_catch_up (TachoWalk *walk, TachoPlace *place, TachoRegs *regs);
 
-/* Whether the frame in @caller can have called @leaf. */
-gboolean tacho_precise_can_be_caller (TachoWalk *walk, const TachoPlace *leaf,
-                                      const TachoRegs *caller);
-
 /* Adds the frame that the leaf at @place has returned to, and sets @place and @regs to it. */
 TachoEnd tacho_precise_add_returned_to (TachoWalk *walk, TachoPlace *place, TachoRegs *regs);

@@ -15,6 +15,7 @@
 struct TachoRuleCache
 {
   TachoMap by_address; /* to one more than an index in @rules */
+  TachoMap by_code;    /* likewise */
   TachoMap by_hash;    /* likewise: most addresses share their rule with many others */
   GArray *rules;
   TachoMap calls;
@@ -33,6 +34,7 @@ static void
 clear (TachoRuleCache *self)
 {
   tacho_map_clear (&self->by_address);
+  tacho_map_clear (&self->by_code);
   tacho_map_clear (&self->by_hash);
   tacho_map_clear (&self->calls);
   g_array_set_size (self->rules, 0);
@@ -135,7 +137,9 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
     {
       if (find_signal_rule (arch, module, next_elf_addr, rule))
         return;
-      if (in_call && tacho_arch_is_fibre_return (arch, TACHO_CODE_OF (module->file), next_elf_addr))
+      if (in_call &&
+          tacho_arch_is_fibre_return (arch, TACHO_CODE_OF (module->file), next_elf_addr) &&
+          !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
         {
           module->fibre_return_elf_addr = next_elf_addr;
           rule->flags |= TACHO_RULE_IS_PLANTED;
@@ -162,6 +166,8 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
   if (is_doubtful && in_call &&
       !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
     rule->flags |= TACHO_RULE_IS_NO_CALL;
+  else if (is_doubtful && in_call && cfi != NULL && next_elf_addr == fde.end_elf_addr)
+    rule->flags |= TACHO_RULE_NEVER_RETURNS;
 
   /* Boost.Context has the function of a fibre return to code that ends the process. */
   if ((rule->flags & TACHO_RULE_IS_NO_CALL) && calls_and_halts (arch, module, next_elf_addr))
@@ -189,6 +195,9 @@ intern (TachoRuleCache *self, const TachoRule *rule)
   guint64 words[sizeof *rule / sizeof (guint64)], hash = 0;
   guint32 number;
 
+  if (MAX (self->by_address.count + self->by_code.count, self->rules->len) >=
+      TACHO_MAX_CACHED_RULES)
+    clear (self);
   memcpy (words, rule, sizeof words);
   for (gsize i = 0; i < G_N_ELEMENTS (words); i++)
     hash = tacho_hash (hash ^ words[i]);
@@ -219,8 +228,6 @@ fill (TachoRuleCache *self, TachoModule *module, guint64 file_offset, gboolean i
       if (arch != NULL)
         derive (arch, module, elf_addr, in_call, &rule);
     }
-  if (MAX (self->by_address.count, self->rules->len) >= TACHO_MAX_CACHED_RULES)
-    clear (self);
   return intern (self, &rule);
 }
 
@@ -241,10 +248,36 @@ tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module, guint64 file_of
   return &g_array_index (self->rules, TachoRule, number - 1);
 }
 
+const TachoRule *
+tacho_rule_cache_get_by_code (TachoRuleCache *self, TachoModule *module, guint64 elf_addr,
+                              gboolean in_call)
+{
+  guint64 key = tacho_map_key (module->id, (guint32) (elf_addr << 1) | (in_call != FALSE));
+  gboolean fits_key = elf_addr <= G_MAXINT32;
+  guint32 number = fits_key ? tacho_map_get (&self->by_code, key) : 0;
+
+  if (number == 0)
+    {
+      TachoMachineCode code = { tacho_file_code_get_bytes, .source = module->file };
+      TachoRule rule = { .kind = TACHO_RULE_NONE };
+      const TachoArch *arch;
+
+      tacho_module_blame (module);
+      arch = tacho_arch_for_elf (module->elf);
+      if (arch != NULL && fits_key)
+        tacho_arch_scan_past_jumps (arch, &code, elf_addr + in_call, in_call, &rule);
+      number = intern (self, &rule);
+      if (fits_key)
+        tacho_map_set (&self->by_code, key, number);
+    }
+  return &g_array_index (self->rules, TachoRule, number - 1);
+}
+
 static TachoCall
 classify_call (TachoModule *module, guint64 elf_addr)
 {
   const TachoArch *arch = tacho_arch_for_elf (module->elf);
+  TachoCall call = TACHO_CALL_CLOSED;
   guint64 at, target;
   TachoFde fde;
 
@@ -258,15 +291,17 @@ classify_call (TachoModule *module, guint64 elf_addr)
     {
       TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
 
+      if (flow == TACHO_FLOW_JUMP && target == 0)
+        return TACHO_CALL_OPEN;
       if ((flow == TACHO_FLOW_JUMP || flow == TACHO_FLOW_BRANCH) &&
           (target < fde.start_elf_addr || target >= fde.end_elf_addr))
-        return TACHO_CALL_OPEN;
+        call = TACHO_CALL_DIRECT;
 
       /* glibc's clone runs on past the end of its entry. */
       if (at >= fde.end_elf_addr && flow == TACHO_FLOW_ON)
         return TACHO_CALL_OPEN;
     }
-  return TACHO_CALL_CLOSED;
+  return call;
 }
 
 TachoCall

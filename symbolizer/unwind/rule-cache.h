@@ -12,6 +12,7 @@ typedef enum
 {
   TACHO_CALL_NONE = 1,
   TACHO_CALL_CLOSED, /* of a function with unwind tables that never jumps to another */
+  TACHO_CALL_DIRECT, /* of one that jumps only to fixed places, and so not to generated code */
   TACHO_CALL_OPEN,   /* any code may be running under it */
 } TachoCall;
 
@@ -24,6 +25,10 @@ void tacho_rule_cache_free (TachoRuleCache *self);
  * The result is borrowed until the next call. */
 const TachoRule *tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module,
                                        guint64 file_offset, gboolean in_call);
+
+/* The rule of tacho_arch_scan_past_jumps. */
+const TachoRule *tacho_rule_cache_get_by_code (TachoRuleCache *self, TachoModule *module,
+                                               guint64 elf_addr, gboolean in_call);
 
 /* What kind of call ends at @elf_addr. */
 TachoCall tacho_rule_cache_get_call (TachoRuleCache *self, TachoModule *module, guint64 elf_addr);

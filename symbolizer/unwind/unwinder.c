@@ -176,19 +176,53 @@ add_frame (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, TachoPlace *
   return TACHO_END_UNMAPPED;
 }
 
-/* Takes note of a frame that reaches from @sp to the stack pointer in @caller. */
+/* Takes note of a huge frame from @sp to @cfa. The copy may end inside it. */
 static void
-note_gap (TachoWalk *walk, guint64 sp, const TachoRegs *caller)
+note_gap (TachoWalk *walk, guint64 sp, guint64 cfa)
 {
   TachoStackGap gap = { .below_runtime_addr = sp - sizeof (guint64),
-                        .above_runtime_addr = caller->values[walk->arch->sp] - sizeof (guint64) };
-  guint64 size = gap.above_runtime_addr - gap.below_runtime_addr;
+                        .above_runtime_addr = cfa - sizeof (guint64) };
 
-  if (size >= MIN_GAP_SIZE && size > walk->gap.above_runtime_addr - walk->gap.below_runtime_addr &&
+  if (cfa - sp > walk->gap.above_runtime_addr - walk->gap.below_runtime_addr &&
       walk->user->n_copies == 1 && walk->arch->word_size == sizeof (guint64) &&
-      walk->n_frames > 1 && tacho_walk_read (walk, gap.below_runtime_addr, &gap.below) &&
-      tacho_walk_read (walk, gap.above_runtime_addr, &gap.above))
-    walk->gap = gap;
+      walk->n_frames > 1 && tacho_walk_read (walk, gap.below_runtime_addr, &gap.below))
+    {
+      tacho_walk_read (walk, gap.above_runtime_addr, &gap.above);
+      walk->gap = gap;
+    }
+}
+
+/* Goes from the frame in @callee, which is at @place, to its caller in @regs, and adds that. */
+static TachoEnd
+add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const TachoRegs *callee,
+            TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  const TachoRule *rule = &place->rule;
+  guint64 sp = callee->values[arch->sp];
+  TachoEnd end = step (self, walk, place, regs);
+
+  if (rule->kind == TACHO_RULE_CFI && end == TACHO_STEPPED &&
+      regs->values[arch->sp] - sp >= MIN_GAP_SIZE)
+    note_gap (walk, sp, regs->values[arch->sp]);
+  else if (rule->kind == TACHO_RULE_CFI && end == TACHO_END_COPY_LIMIT &&
+           rule->cfa_reg == arch->sp && rule->cfa_offset >= MIN_GAP_SIZE)
+    note_gap (walk, sp, sp + (guint64) rule->cfa_offset);
+  if (end != TACHO_STEPPED)
+    return end;
+  if (regs->values[arch->sp] == sp && regs->values[arch->ip] == callee->values[arch->ip])
+    return TACHO_END_BAD_FRAME;
+
+  /* The function of a fibre of Ruby's never returns, and gets 0 for its return address. */
+  if (regs->values[arch->ip] == 0 && (rule->flags & TACHO_RULE_NEVER_RETURNS))
+    return TACHO_END_ENTRY;
+
+  /* Such tables may expect registers that generated code has used up, as SBCL's do. */
+  if (rule->kind == TACHO_RULE_COMPLEX && walk->n_frames > 1 &&
+      walk->frames[walk->n_frames - 2].kind != TACHO_FRAME_ELF &&
+      !tacho_can_be_caller (walk, place, regs))
+    return TACHO_END_BAD_FRAME;
+  return add_frame (walk, regs->values[arch->ip], regs->in_call, place);
 }
 
 /* Goes on from the frame at @place, which was added, for at most @max_frames more. */
@@ -197,16 +231,16 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
 {
   for (guint i = 0; !tacho_walk_is_entry (walk, place, regs); i++)
     {
-      guint64 sp = regs->values[walk->arch->sp], ip = regs->values[walk->arch->ip];
-      TachoEnd end = i < max_frames ? step (self, walk, place, regs) : TACHO_END_TOO_DEEP;
+      TachoRegs callee = *regs;
+      TachoEnd end =
+          i < max_frames ? add_caller (self, walk, place, &callee, regs) : TACHO_END_TOO_DEEP;
 
-      if (end != TACHO_STEPPED)
-        return end;
-      if (regs->values[walk->arch->sp] == sp && regs->values[walk->arch->ip] == ip)
-        return TACHO_END_BAD_FRAME;
-      if (place->rule.kind == TACHO_RULE_CFI)
-        note_gap (walk, sp, regs);
-      end = add_frame (walk, regs->values[walk->arch->ip], regs->in_call, place);
+      if (end == TACHO_STEPPED)
+        continue;
+      *regs = callee;
+      if ((end == TACHO_END_NO_RULE || end == TACHO_END_BAD_FRAME || end == TACHO_END_UNMAPPED) &&
+          tacho_step_by_code_alone (walk, regs))
+        end = add_frame (walk, regs->values[walk->arch->ip], TRUE, place);
       if (end != TACHO_STEPPED)
         return end;
     }
@@ -225,7 +259,7 @@ walk_from_precise (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, Tach
   if (!tacho_precise_catch_up (walk, place, regs))
     end = tacho_precise_add_returned_to (walk, place, regs);
   else if ((end = step (self, walk, place, regs)) == TACHO_STEPPED)
-    end = tacho_precise_can_be_caller (walk, &leaf, regs)
+    end = tacho_can_be_caller (walk, &leaf, regs)
               ? add_frame (walk, regs->values[walk->arch->ip], regs->in_call, place)
               : TACHO_END_SKID;
   if (end == TACHO_STEPPED)

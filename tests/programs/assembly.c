@@ -4,6 +4,11 @@
 
 void based_on_rax (long count);
 void long_kernel (long count);
+void without_frame (long count);
+void in_two_passes (long count);
+void pushes_untold (long count);
+void holds_return_address (long count);
+void as_go_calls_c (long count);
 
 /* As in OpenSSL's AES-GCM, the tables find the frame by a register that a callee may change. */
 __asm__(".text\n"
@@ -53,6 +58,28 @@ __asm__(".text\n"
         "  ret\n"
         ".size long_kernel, . - long_kernel\n");
 
+#define FUNCTION(name, body)                                                                       \
+  __asm__(".text; .type " #name ", @function; " #name ": " body "; .size " #name ", . - " #name)
+#define LOOP "1: dec %rdi; jnz 1b; "
+
+/* As in x264, a helper is called from an unaligned stack. */
+FUNCTION (helper, LOOP "ret");
+FUNCTION (without_frame, "call helper; ret");
+
+/* As in dav1d, a jump by a pointer leads on inside the frame. */
+FUNCTION (in_two_passes, "pushq $0; pushq $0; pushq $0; lea 2f(%rip), %r8; " LOOP
+                         "jmp *%r8; 2: add $24, %rsp; ret");
+
+/* As in 32-bit glibc's memcpy, the tables miss a push. */
+FUNCTION (pushes_untold, ".cfi_startproc; pushq $1; " LOOP "pop %rax; ret; .cfi_endproc");
+
+/* As in vfork. */
+FUNCTION (holds_return_address, "pop %rdx; " LOOP "push %rdx; ret");
+
+/* What follows the call is also what follows the function of one of glibc's fibres. */
+FUNCTION (under_go, LOOP "ret");
+FUNCTION (as_go_calls_c, "push %rbx; mov %rsp, %rbx; call under_go; mov %rbx, %rsp; pop %rbx; ret");
+
 static KEEP void
 repeat (void (*function) (long))
 {
@@ -65,5 +92,10 @@ main (void)
 {
   repeat (based_on_rax);
   repeat (long_kernel);
+  repeat (without_frame);
+  repeat (in_two_passes);
+  repeat (pushes_untold);
+  repeat (holds_return_address);
+  repeat (as_go_calls_c);
   return 0;
 }

@@ -37,5 +37,8 @@ impl Wake for Idle {
 fn main() {
     let mut task: Pin<Box<dyn Future<Output = ()>>> = Box::pin(handle());
     let waker = Waker::from(Arc::new(Idle));
-    assert!(task.as_mut().poll(&mut Context::from_waker(&waker)).is_ready());
+    assert!(task
+        .as_mut()
+        .poll(&mut Context::from_waker(&waker))
+        .is_ready());
 }

@@ -1,5 +1,9 @@
-/* Works below one frame of 200 KiB, then as deep below many small frames, and so on in turn. */
+/* Works below one frame of FRAME_KIB, then below many small frames, and so on in turn. */
 #include "spin.h"
+
+#ifndef FRAME_KIB
+#define FRAME_KIB 200
+#endif
 
 static KEEP void
 below_huge_frame (void)
@@ -10,7 +14,7 @@ below_huge_frame (void)
 static KEEP void
 hold_huge_frame (void)
 {
-  char room[200 * 1024];
+  char room[FRAME_KIB * 1024];
 
   below_huge_frame ();
   __asm__ volatile("" : : "r"(room) : "memory");

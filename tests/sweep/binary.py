@@ -105,6 +105,11 @@ class Binary:
         return [int(address, 16) for address, _ in rows]
 
     @functools.cached_property
+    def plts(self) -> list[range]:
+        rows = self.readelf("--sections", r" \.plt +PROGBITS +(\w+) \w+ (\w+)")
+        return [range(int(at, 16), int(at, 16) + int(size, 16)) for at, size in rows]
+
+    @functools.cached_property
     def imports(self) -> dict[int, str]:
         """The symbol that the loader puts into each slot of the GOT."""
         rows = self.readelf("--relocs", r"^(\w+) +\w+ R_\w+(?:JUMP_SLOT|GLOB_DAT) +\w+ +([^@\s]+)")

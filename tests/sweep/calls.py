@@ -20,8 +20,8 @@ SIGNAL_RETURNS = tuple(map(bytes.fromhex, ["48c7c00f0000000f05", "b8ad000000cd80
 PLANTED = {"runtime.goexit", "__start_context"}
 # Go's signal handler makes it look as if the interrupted instruction had called these.
 INJECTED = {"runtime.asyncPreempt", "runtime.sigpanic", "runtime.sigpanic0"}
-# glibc's tables give these the frame that they jump to as their caller.
-LONG_JUMPS = {"__longjmp", "____longjmp_chk"}
+# These have the frame that they jump to as their caller.
+LONG_JUMPS = {"__longjmp", "____longjmp_chk", "runtime.jmpdefer"}
 
 
 class Verdict(enum.IntEnum):
@@ -78,7 +78,8 @@ def whole_function(binary: Binary, function: range) -> Piece:
 
 def followed_code(binary: Binary, start: int) -> Piece:
     """Follows code without tables, up to its returns or to code that has some."""
-    piece, seen, pending = Piece(), set(), [start]
+    piece, pending = Piece(), [start]
+    seen: set[int] = set()
     while pending and len(seen) < MAX_INSTRUCTIONS:
         address = pending.pop()
         if address in seen or (address != start and binary.function_at(address)):
@@ -129,8 +130,15 @@ def calls_before(binary: Binary, return_address: int) -> Iterable[Piece]:
 def is_signal_return(frame: Frame) -> bool:
     binary = binary_at(frame.file)
     return binary is not None and any(
-        binary.read(frame.address + skip, 16).startswith(SIGNAL_RETURNS) for skip in (0, 1)
+        binary.read(frame.address + skip, 16).startswith(SIGNAL_RETURNS) for skip in range(-9, 2)
     )
+
+
+def is_binding(frame: Frame) -> bool:
+    """Whether it is in the loader, or on the way there from a PLT."""
+    if "/ld-" in frame.file or (binary := binary_at(frame.file)) is None:
+        return "/ld-" in frame.file
+    return any(frame.address in plt for plt in binary.plts)
 
 
 def is_rewound(binary: Binary, caller: Frame) -> bool:
@@ -169,13 +177,14 @@ class StepChecker:
 
     def reach(self, binary: Binary, call: Piece, callee: Frame) -> Verdict:
         """Follows jumps, which leave no frame, from the call's target until it finds the callee."""
-        queue, seen, verdict = [(binary, call)], set(), Verdict.OTHER_CALLEE
+        queue, verdict = [(binary, call)], Verdict.OTHER_CALLEE
+        seen: set[tuple[Binary, int | None]] = set()
         for binary, piece in queue:
             places: list[tuple[Binary, int | None]] = [(binary, at) for at in piece.targets]
             for symbol in piece.symbols:
                 places += self.definitions(symbol)
             # A call through the PLT passes through the loader when it is first made.
-            if piece.goes_anywhere or (piece.symbols and "/ld-" in callee.file):
+            if piece.goes_anywhere or (piece.symbols and is_binding(callee)):
                 verdict = Verdict.POSSIBLE
             for target, address in set(places) - seen:
                 seen.add((target, address))

@@ -30,7 +30,8 @@ def locate(address: int, code: list[str]) -> Frame:
             path, file_offset = "".join(name), address - start + int(offset, 16)
             if binary := binary_at(path):
                 return Frame(path, binary.address_of(file_offset))
-            return Frame(path, file_offset) if path == "[vdso]" else Frame("", address)
+            is_file = path == "[vdso]" or Path(path).is_file()
+            return Frame(path, file_offset) if is_file else Frame("", address)
     return Frame(UNMAPPED, address)
 
 

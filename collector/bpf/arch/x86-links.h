@@ -101,15 +101,20 @@ try_link (Thread *thread, __u64 value, __u64 slot)
   return 0;
 }
 
+/* In the direction of the search, since the words beyond the link can use up the reads. */
 static __always_inline void
 try_words (Thread *thread)
 {
-  for (int i = 0; i < LINK_CHUNK_WORDS; i++)
-    {
-      __u64 value = thread->links.words[i];
+  __u64 flip = (__s64) thread->links.step >> 63;
 
-      if (may_be_pointer (value) && value - thread->links.low >= thread->links.size)
-        try_link (thread, value, thread->links.at + i * sizeof value);
+  for (__u64 n = 0; n < LINK_CHUNK_WORDS; n++)
+    {
+      __u64 i = (n ^ flip) % LINK_CHUNK_WORDS;
+      __u64 value = thread->links.words[i], slot = thread->links.at + i * sizeof value;
+
+      if (may_be_pointer (value) && slot >= thread->links.low &&
+          value - thread->links.low >= thread->links.size)
+        try_link (thread, value, slot);
     }
 }
 
@@ -216,6 +221,7 @@ search_own_stack (Thread *thread, Switcher *switcher, __u64 sp, __u64 top)
 {
   __u64 slot = switcher->link_slot - SAVED_REGS_SIZE;
 
+  thread->links.low = sp;
   if (slot - sp < top - sp)
     search_range (thread, slot, CHUNK_SIZE, CHUNK_SIZE);
   search_range (thread, sp & -CHUNK_SIZE, top - (sp & -CHUNK_SIZE), CHUNK_SIZE);

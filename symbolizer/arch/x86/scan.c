@@ -8,6 +8,7 @@
 #define MAX_INSTRUCTIONS 16000 /* over all paths */
 #define SHORT_FUNCTION 128     /* instructions */
 #define MAX_INSTRUCTIONS_FROM_START 400
+#define MAX_CALLEES 8 /* that are followed for one address */
 #define MAX_WAITING_PATHS 32
 #define MAX_STORES 32
 #define MAX_OFFSET (1 << 28)
@@ -37,9 +38,16 @@ typedef struct
     Value value;
   } stores[MAX_STORES];
   guint n_stores;
-  Value sp_at_call; /* the highest */
+  Value sp_at_call; /* the highest, of the calls that may not return */
   Value sp_source;  /* what RELOADED_SP stands for, if it is loaded */
 } Path;
+
+typedef struct
+{
+  guint64 elf_addrs[MAX_CALLEES];
+  gboolean returns[MAX_CALLEES];
+  guint count;
+} Callees;
 
 typedef struct
 {
@@ -47,6 +55,9 @@ typedef struct
   const TachoMachineCode *code;
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
+  gboolean passes_jumps;
+  gboolean doubted_a_call;
+  Callees *callees; /* those that were followed; NULL if none are to be */
   guint32 n_unknowns;
   TachoMap visited;
   Path waiting[MAX_WAITING_PATHS];
@@ -224,15 +235,57 @@ execute (Scan *self, Path *path, const TachoX86Instruction *instruction)
         write_operand (self, path, &instruction->operands[i], unknown (self));
 }
 
+static gboolean follow_all (Scan *self, guint64 elf_addr, gboolean after_call);
+
+static gboolean
+has_tables (Scan *self, guint64 elf_addr)
+{
+  return self->code->has_tables != NULL && self->code->has_tables (self->code->source, elf_addr);
+}
+
 static void
-pass_call (Scan *self, Path *path)
+begin (Scan *self, const TachoArch *arch, const TachoMachineCode *code, TachoRule *rule)
+{
+  self->arch = arch;
+  self->code = code;
+  self->rule = rule;
+  self->goal_elf_addr = 0;
+  self->passes_jumps = self->doubted_a_call = FALSE;
+  self->callees = NULL;
+}
+
+static gboolean
+is_seen_to_return (Scan *self, guint64 elf_addr)
+{
+  TachoRule rule = { .kind = TACHO_RULE_NONE };
+  Callees *callees = self->callees;
+  guint i = 0;
+  Scan inner;
+
+  if (callees == NULL || elf_addr == 0 || has_tables (self, elf_addr))
+    return FALSE;
+  while (i < callees->count && callees->elf_addrs[i] != elf_addr)
+    i++;
+  if (i == callees->count && i < MAX_CALLEES)
+    {
+      callees->elf_addrs[callees->count++] = elf_addr;
+      begin (&inner, self->arch, self->code, &rule);
+      inner.callees = callees;
+      callees->returns[i] = follow_all (&inner, elf_addr, FALSE);
+    }
+  return i < MAX_CALLEES && callees->returns[i];
+}
+
+/* @target is 0 if it is not known. */
+static void
+pass_call (Scan *self, Path *path, guint64 target)
 {
   const TachoArch *arch = self->arch;
 
   for (guint reg = 0; reg < arch->n_regs; reg++)
     if (reg != arch->sp && (arch->saved_mask & 1U << reg) == 0)
       path->regs[reg] = unknown (self);
-  if (!is_at_or_below (path->regs[arch->sp], path->sp_at_call))
+  if (!is_at_or_below (path->regs[arch->sp], path->sp_at_call) && !is_seen_to_return (self, target))
     path->sp_at_call = path->regs[arch->sp];
 }
 
@@ -262,7 +315,10 @@ leave (Scan *self, Path *path)
   /* Where calls are aligned, a function returns from higher up than it calls. Otherwise this path
    * ran on past a call that never returns, into the next function. */
   if (arch->call_alignment > arch->word_size && is_at_or_below (sp, path->sp_at_call))
-    return FALSE;
+    {
+      self->doubted_a_call = TRUE;
+      return FALSE;
+    }
   if (!return_addr.loaded || (return_addr.base == arch->sp && return_addr.offset < 0))
     return FALSE;
 
@@ -326,10 +382,30 @@ is_plt_head (Scan *self, guint64 jump_elf_addr)
          push.info.mnemonic == ZYDIS_MNEMONIC_PUSH && push.info.length == PUSH_MEMORY_SIZE;
 }
 
+/* Around vfork, whose child uses the same stack, the return address waits in a register. */
+static gboolean
+leave_by_register (Scan *self, const Path *path)
+{
+  const TachoArch *arch = self->arch;
+  Value sp = path->regs[arch->sp], target = load (self, path, sp);
+
+  if (self->goal_elf_addr != 0 || target.loaded || target.base >= arch->n_regs ||
+      target.offset != 0 || is_known (path->sp_at_call) ||
+      !is_same (sp, (Value){ .base = arch->sp, .offset = -(gint32) arch->word_size }))
+    return FALSE;
+  *self->rule =
+      (TachoRule){ self->rule->offset_to_addr, .cfa_reg = arch->sp, .kind = TACHO_RULE_SCANNED,
+                   .flags =
+                       (self->rule->flags & ~(TACHO_RULE_JUMPS_BY_REG | TACHO_RULE_RELOADS_SP)) |
+                       TACHO_RULE_RETURNS_BY_REG,
+                   .reload_offset = (gint32) target.base };
+  return TRUE;
+}
+
 static gboolean
 leave_by_return (Scan *self, Path *path)
 {
-  if (!leave (self, path))
+  if (!leave (self, path) && !leave_by_register (self, path))
     return FALSE;
   self->rule->flags |= TACHO_RULE_RETURNS;
   return TRUE;
@@ -382,12 +458,6 @@ swaps_stacks (Scan *self, const TachoX86Instruction *instruction, guint64 elf_ad
         before.info.length == size && moves_sp (self, &before, 1))
       return TRUE;
   return FALSE;
-}
-
-static gboolean
-has_tables (Scan *self, guint64 elf_addr)
-{
-  return self->code->has_tables != NULL && self->code->has_tables (self->code->source, elf_addr);
 }
 
 /* PHP's generated code runs in the frame of its interpreter, and jumps back into the middle of that
@@ -487,12 +557,14 @@ follow (Scan *self, Path *path)
           else if (has_tables (self, path->elf_addr))
             return FALSE;
           else
-            pass_call (self, path);
+            pass_call (self, path, target);
           break;
         case TACHO_FLOW_BRANCH:
           branch (self, path, target);
           break;
         case TACHO_FLOW_JUMP:
+          if (target == 0 && self->passes_jumps)
+            break;
           if (target == 0 && is_plt_head (self, here))
             move_sp (self, path, 2);
           else if (target == 0 && previous != 0)
@@ -520,6 +592,7 @@ static gboolean
 follow_all (Scan *self, guint64 elf_addr, gboolean after_call)
 {
   Path path = { .elf_addr = elf_addr };
+  guint64 target = 0;
   gboolean done;
 
   self->n_unknowns = 0;
@@ -528,8 +601,10 @@ follow_all (Scan *self, guint64 elf_addr, gboolean after_call)
   for (guint reg = 0; reg < TACHO_MAX_DWARF_REGS; reg++)
     path.regs[reg].base = reg;
   path.sp_at_call = unknown (self);
+  if (after_call && self->callees != NULL)
+    tacho_arch_follows_call (self->arch, self->code, elf_addr, &target);
   if (after_call)
-    pass_call (self, &path);
+    pass_call (self, &path, target);
 
   while (!(done = follow (self, &path)) && self->n_waiting > 0)
     path = self->waiting[--self->n_waiting];
@@ -560,21 +635,45 @@ follow_from_start (Scan *self, guint64 return_elf_addr)
       return;
 }
 
+/* Hand-written code, such as x264's, calls its helpers without making a frame. That looks like
+ * running past a call that never returns, until the helpers are followed too. In generated code,
+ * one that throws can seem to return. */
+static void
+follow_with_callees (Scan *self, guint64 elf_addr, gboolean after_call)
+{
+  Callees callees = { 0 };
+
+  if (follow_all (self, elf_addr, after_call) || !self->doubted_a_call ||
+      self->code->find_rule != NULL)
+    return;
+  self->callees = &callees;
+  follow_all (self, elf_addr, after_call);
+  self->callees = NULL;
+}
+
 void
 tacho_arch_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                  gboolean after_call, TachoRule *rule)
 {
   Scan self;
 
-  self.arch = arch;
-  self.code = code;
-  self.rule = rule;
-  self.goal_elf_addr = 0;
+  begin (&self, arch, code, rule);
   if (!after_call || !has_tables (&self, elf_addr))
-    follow_all (&self, elf_addr, after_call);
+    follow_with_callees (&self, elf_addr, after_call);
   if (after_call && rule->kind != TACHO_RULE_SCANNED && !(rule->flags & TACHO_RULE_HALTS) &&
       arch->call_alignment > arch->word_size)
     follow_from_start (&self, elf_addr);
+}
+
+void
+tacho_arch_scan_past_jumps (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                            gboolean after_call, TachoRule *rule)
+{
+  Scan self;
+
+  begin (&self, arch, code, rule);
+  self.passes_jumps = TRUE;
+  follow_with_callees (&self, elf_addr, after_call);
 }
 
 void
@@ -583,9 +682,7 @@ tacho_arch_scan_to_call (const TachoArch *arch, const TachoMachineCode *code,
 {
   Scan self;
 
-  self.arch = arch;
-  self.code = code;
-  self.rule = rule;
+  begin (&self, arch, code, rule);
   self.goal_elf_addr = return_elf_addr;
   follow_all (&self, start_elf_addr, FALSE);
 }

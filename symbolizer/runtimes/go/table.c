@@ -231,9 +231,14 @@ tacho_go_table_find_frame (TachoGoTable *self, guint64 elf_addr, TachoGoFrame *f
 
   /* The flags came with Go 1.17. */
   if (self->format < GO_1_18)
-    frame->is_top |= g_str_equal (function.name, "runtime.goexit") ||
-                     g_str_equal (function.name, "runtime.mstart") ||
-                     g_str_equal (function.name, "runtime.rt0_go");
+    {
+      static const char *const tops[] = { "runtime.goexit", "runtime.mstart", "runtime.rt0_go",
+                                          NULL };
+      static const char *const switches[] = { "runtime.systemstack", "runtime.asmcgocall", NULL };
+
+      frame->is_top |= g_strv_contains (tops, function.name);
+      frame->writes_sp |= g_strv_contains (switches, function.name);
+    }
   return frame_size >= 0;
 }
 
