@@ -6,8 +6,10 @@
 
 #include <string.h>
 
-/* Sampling starts inside the exec, a little before the kernel reports it. */
+/* Sampling starts inside the exec, a little before the kernel reports it. On a busy machine the
+ * process can wait for long in between, but then it has few samples. */
 #define MAX_EXEC_DELAY_NS (100 * TACHO_NS_PER_MS)
+#define MAX_SAMPLES_IN_EXEC 5
 
 /* Whether the events hold the life of one command, from its exec to its exit. With @alone, every
  * sample must also be of that command or of its descendants. */
@@ -18,6 +20,7 @@ holds_whole_command (TachoProfile *profile, gboolean alone)
   TachoMap family = { 0 };
   gboolean started = FALSE, ended = FALSE, fits = TRUE;
   gint64 first_ns = 0;
+  guint64 n_samples = 0;
   gint32 command = 0;
 
   tacho_profile_rewind (profile);
@@ -36,7 +39,9 @@ holds_whole_command (TachoProfile *profile, gboolean alone)
       if (is_exec || is_sample)
         {
           started |= is_exec && task->pid == command;
-          fits = (started || event->time_ns - first_ns < MAX_EXEC_DELAY_NS) &&
+          n_samples += is_sample;
+          fits = (started || n_samples <= MAX_SAMPLES_IN_EXEC ||
+                  event->time_ns - first_ns < MAX_EXEC_DELAY_NS) &&
                  (!alone || tacho_map_get (&family, (guint32) task->pid));
         }
       else if (event->type == TACHO_EVENT_FORK)

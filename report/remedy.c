@@ -139,6 +139,8 @@ find_next_frame (const Case *flaw)
     return "record without --unwind fp";
   if (flaw->reason == TACHO_END_NO_CODE && origin->source == TACHO_SOURCE_PERF_DATA)
     return "use 'tacho record', which reads the code while it runs";
+  if (flaw->reason == TACHO_END_NO_CODE && origin->bpf != TACHO_BPF_FORBIDDEN)
+    return "code is read only from a process that is dumpable and still runs";
   if (flaw->reason == TACHO_END_NO_CODE)
     return "keep the process running and dumpable, and record with sudo where "
            "kernel.yama.ptrace_scope is set";

@@ -16,7 +16,8 @@ def diff(*arguments):
 
 
 def changes(*arguments):
-    rows = diff(*arguments)["functions"]
+    """The time that the kernel takes for the program's clock differs from run to run."""
+    rows = [row for row in diff(*arguments)["functions"] if row["file"] != "[kernel]"]
     return {row["name"]: row["self"]["change"] for row in rows if row["self"]["significant"]}
 
 

@@ -168,6 +168,6 @@ def test_addresses_of_different_builds_are_not_compared(tmp_path):
         captures.append(record(tmp_path, program, 150).rename(tmp_path / f"{name}.tacho"))
     old, same, new = captures
     assert sum(row["name"].startswith("app+0x") for row in changes(old, same)) >= 3
-    assert [row["name"] for row in changes(old, new) if "app" in row["name"]] == [
+    assert [row["name"] for row in changes(old, new) if re.search(r"\bapp\b", row["name"])] == [
         "[unnamed in app]"
     ]

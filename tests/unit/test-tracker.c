@@ -79,7 +79,9 @@ path_at (const TachoThread *thread, guint page)
 {
   const TachoTrackedMapping *area = tacho_maps_find (thread->process->maps, page * PAGE + 1);
 
-  return area == NULL ? NULL : area->pin != NULL ? tacho_pin_get_path (area->pin) : "//anon";
+  if (area == NULL)
+    return NULL;
+  return area->pin != NULL && !area->may_be_copy ? tacho_pin_get_path (area->pin) : "//anon";
 }
 
 typedef struct
@@ -96,7 +98,7 @@ assert_matches (const TachoThread *thread, const ModelPage *model)
       const TachoTrackedMapping *area = tacho_maps_find (thread->process->maps, page * PAGE);
 
       g_assert_cmpstr (path_at (thread, page), ==, model[page].path);
-      if (area != NULL && area->pin != NULL)
+      if (area != NULL && area->pin != NULL && !area->may_be_copy)
         g_assert_cmpuint (page * PAGE - area->runtime_addr + area->file_offset, ==,
                           model[page].file_page * PAGE);
     }
