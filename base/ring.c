@@ -379,10 +379,10 @@ tacho_ring_commit (TachoRing *self, guint32 type, gsize size)
   store_release (self->head, self->write_position);
 }
 
-gboolean
-tacho_ring_is_empty (const TachoRing *self)
+gsize
+tacho_ring_get_unread (const TachoRing *self)
 {
   guint64 tail = load_acquire (self->tail);
 
-  return tail == load_acquire (self->head);
+  return load_acquire (self->head) - tail;
 }

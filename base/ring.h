@@ -50,8 +50,8 @@ int tacho_ring_get_fd (const TachoRing *self);
 gsize tacho_ring_get_size (const TachoRing *self);
 gboolean tacho_ring_is_mirrored (const TachoRing *self);
 
-/* Whether the reader has released all that was written. Any thread may ask. */
-gboolean tacho_ring_is_empty (const TachoRing *self);
+/* How much was written and not yet released. Any thread may ask. */
+gsize tacho_ring_get_unread (const TachoRing *self);
 
 /* Reading: a batch is what had been written at tacho_ring_begin. */
 void tacho_ring_begin (TachoRing *self);

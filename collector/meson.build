@@ -19,6 +19,7 @@ collector_sources = files(
   'kernel/kallsyms.c',
   'kernel/kernel-names.c',
   'sampling/batch-clock.c',
+  'sampling/booster.c',
   'sampling/cgroup-watch.c',
   'sampling/coverage.c',
   'sampling/cpu-collector.c',

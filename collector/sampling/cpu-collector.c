@@ -274,6 +274,8 @@ run (void *data)
   pthread_setname_np (pthread_self (), name);
   if (!self->options->always_on)
     tacho_kernel_raise_priority ();
+  tacho_booster_join (self->options->booster, self->streams[TACHO_STREAM_SAMPLES].ring,
+                      self->options->streams[TACHO_STREAM_SAMPLES].wakeup_size * 5 / 4);
 
   for (gboolean is_last = FALSE; !is_last;)
     if (poll (fds, G_N_ELEMENTS (fds), -1) >= 0)
@@ -286,6 +288,7 @@ run (void *data)
           if ((fds[i].revents & ~(POLLIN | POLLRDNORM)) != 0)
             fds[i].fd = -1; /* a hang-up would never clear */
       }
+  tacho_booster_leave (self->options->booster);
   return NULL;
 }
 
@@ -303,8 +306,8 @@ tacho_cpu_collector_stop (TachoCpuCollector *self)
 void
 tacho_cpu_collector_ask (TachoCpuCollector *self)
 {
-  if (!self->started || (tacho_ring_is_empty (self->streams[TACHO_STREAM_PROCESS].ring) &&
-                         tacho_ring_is_empty (self->streams[TACHO_STREAM_SAMPLES].ring)))
+  if (!self->started || (tacho_ring_get_unread (self->streams[TACHO_STREAM_PROCESS].ring) == 0 &&
+                         tacho_ring_get_unread (self->streams[TACHO_STREAM_SAMPLES].ring) == 0))
     return;
   tacho_batch_clock_expect (self->options->clock);
   if (g_atomic_int_compare_and_exchange (&self->is_asked, FALSE, TRUE))

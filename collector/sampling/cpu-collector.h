@@ -6,6 +6,7 @@
 
 #include "collector/loader/sampler-loader.h"
 #include "collector/sampling/batch-clock.h"
+#include "collector/sampling/booster.h"
 #include "collector/sampling/perf-decode.h"
 #include "collector/sampling/perf-event.h"
 #include "collector/sampling/sampler.h"
@@ -37,6 +38,7 @@ typedef struct
   gpointer early_data;
   gboolean always_on; /* keep the usual priority, and let process records wait */
   TachoBatchClock *clock;
+  TachoBooster *booster; /* or NULL */
 } TachoCollectorOptions;
 
 typedef struct TachoCpuCollector TachoCpuCollector;

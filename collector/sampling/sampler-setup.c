@@ -11,6 +11,10 @@
 #define MAX_STEADY_FREQUENCY 20000
 #define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
 
+/* At the default rate, a BPF ring holds half a second of small stacks, and a perf ring 60 ms. */
+#define BPF_BOOST_MS 100
+#define PERF_BOOST_MS 15
+
 struct TachoSamplerSetup
 {
   TachoCollectorOptions shared;
@@ -185,6 +189,9 @@ tacho_sampler_setup_new (const TachoSamplerOptions *options, TachoBatchClock *cl
                                           self->filter, self->collectors, self->notes, error);
   if (self->events == NULL)
     return NULL;
+  if (!options->always_on)
+    self->shared.booster =
+        tacho_booster_new (self->shared.bpf != NULL ? BPF_BOOST_MS : PERF_BOOST_MS);
   describe (self, options);
   return g_steal_pointer (&self);
 }
@@ -196,6 +203,7 @@ tacho_sampler_setup_free (TachoSamplerSetup *self)
     return;
   tacho_sampler_setup_stop (self);
   g_ptr_array_unref (self->collectors);
+  tacho_booster_free (self->shared.booster);
   tacho_bpf_sampler_free (self->shared.bpf);
   tacho_bpf_filter_free (self->filter);
   g_ptr_array_unref (self->notes);
