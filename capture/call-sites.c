@@ -4,6 +4,8 @@
 #include "base/map.h"
 
 #define PREFETCH_DISTANCE 64
+#define MAX_COMPARED_LENGTH 4096
+#define MAX_NEW_SYMBOLS (1 << 20) /* a real capture adds a few for each call site */
 
 static TachoSymbol
 get_innermost (const TachoDict *dict, TachoId location)
@@ -65,9 +67,9 @@ is_same_function (const TachoDict *dict, TachoId a, TachoId b)
 {
   const char *x = tacho_dict_string (dict, a), *y = tacho_dict_string (dict, b);
 
-  for (; *x == *y && *x != '\0'; x++)
+  for (guint n = 0; a != b && n < MAX_COMPARED_LENGTH && *x == *y && *x != '\0'; n++, x++)
     y++;
-  return a != 0 && (*x == *y || (*x == '\0' && *y == '(') || (*x == '(' && *y == '\0'));
+  return a != 0 && (a == b || (*x == '\0' && *y == '(') || (*x == '(' && *y == '\0'));
 }
 
 static TachoId
@@ -143,6 +145,7 @@ tacho_complete_calls (TachoDict *dict, TachoStack *stacks, guint32 count, guint 
 {
   g_autofree guint8 *is_site = find_sites (dict);
   g_auto (TachoMap) known = { 0 };
+  guint32 n_symbols = tacho_dict_count (dict, TACHO_TABLE_SYMBOLS);
   guint max_jumpers = TACHO_MAX_STACK_DEPTH / MAX (max_depth, 1) - 1;
 
   for (guint32 i = count; i-- > 1;)
@@ -151,7 +154,8 @@ tacho_complete_calls (TachoDict *dict, TachoStack *stacks, guint32 count, guint 
 
       if (i > PREFETCH_DISTANCE)
         __builtin_prefetch (&stacks[stacks[i - PREFETCH_DISTANCE].caller]);
-      if (!is_site[site] || next == 0)
+      if (!is_site[site] || next == 0 ||
+          tacho_dict_count (dict, TACHO_TABLE_SYMBOLS) - n_symbols > MAX_NEW_SYMBOLS)
         continue;
       stacks[i].location = tacho_map_get (&known, tacho_map_key (site, next));
       if (stacks[i].location == 0)

@@ -33,7 +33,6 @@ struct TachoDecoder
   GArray *depths; /* by stack; 0 if it was lost */
   guint max_depth;
   gboolean has_lost_stacks;
-  gboolean has_callees;
   TachoId *stack_ids; /* in the dictionary; NULL until the first is needed */
   gboolean omits_addresses;
 
@@ -176,7 +175,6 @@ read_symbol (TachoDecoder *self, TachoId id)
           simple_id (self, TACHO_TABLE_STRINGS, get (self, TACHO_DEFS_SYMBOL_DETAILS));
       callee = find_symbol (self, get (self, TACHO_DEFS_SYMBOL_DETAILS));
       symbol.callee = callee.id;
-      self->has_callees |= callee.id != 0;
     }
   outer = find_symbol (self, distance != 0 ? id - distance : 0);
   if (distance >= id || MAX (outer.depth, callee.depth) >= TACHO_MAX_INLINE_DEPTH)
@@ -379,7 +377,7 @@ intern_stacks (TachoDecoder *self)
       stacks[id].location = locations[location];
     }
   self->stack_ids = g_new (TachoId, self->depths->len);
-  if (self->has_callees)
+  if (tacho_dict_has_callees (self->dict))
     tacho_complete_calls (self->dict, stacks, self->depths->len, self->max_depth);
   tacho_dict_add_stacks (self->dict, stacks, self->depths->len, self->stack_ids);
   g_array_unref (self->tables[TACHO_TABLE_STACKS]);

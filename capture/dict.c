@@ -40,6 +40,8 @@ struct TachoDict
   GStringChunk *text;
   gsize text_size;
   GArray *renamed;
+  gboolean has_callees;
+  gboolean hides_callees;
 };
 
 static inline guint32
@@ -217,7 +219,26 @@ tacho_dict_add_file (TachoDict *self, const TachoFile *file)
 TachoId
 tacho_dict_add_symbol (TachoDict *self, const TachoSymbol *symbol)
 {
+  self->has_callees |= symbol->callee != 0;
   return table_add (&self->tables[TACHO_TABLE_SYMBOLS], symbol, sizeof *symbol);
+}
+
+gboolean
+tacho_dict_has_callees (const TachoDict *self)
+{
+  return self->has_callees;
+}
+
+void
+tacho_dict_hide_callees (TachoDict *self)
+{
+  self->hides_callees = TRUE;
+}
+
+gboolean
+tacho_dict_hides_callees (const TachoDict *self)
+{
+  return self->hides_callees;
 }
 
 TachoId

@@ -141,3 +141,10 @@ guint32 tacho_dict_count (const TachoDict *self, TachoTable table);
 gsize tacho_dict_size (const TachoDict *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDict, tacho_dict_unref)
+
+/* Whether any symbol says what is called there. */
+gboolean tacho_dict_has_callees (const TachoDict *self);
+
+/* From now on, writers leave that out. */
+void tacho_dict_hide_callees (TachoDict *self);
+gboolean tacho_dict_hides_callees (const TachoDict *self);

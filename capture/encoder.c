@@ -165,7 +165,7 @@ encode_symbol (TachoEncoder *self, TachoId id)
     return stored_id;
   symbol = *tacho_dict_symbol (self->dict, id);
   symbol.inlined_into = encode_symbol (self, symbol.inlined_into);
-  symbol.callee = encode_symbol (self, symbol.callee);
+  symbol.callee = tacho_dict_hides_callees (self->dict) ? 0 : encode_symbol (self, symbol.callee);
   symbol.function = tacho_encoder_string (self, symbol.function);
   symbol.source = tacho_encoder_string (self, symbol.source);
   symbol.stamp = tacho_encoder_string (self, symbol.stamp);

@@ -74,6 +74,7 @@ static const TachoRuntime luajit = {
   .note_key = "jit-luajit",
   NEVER_SHOWN ("Lua functions", "'luajit -jp'"),
   UNWOUND_BY ("luajit", "-joff"),
+  .has_nameless_jit = TRUE,
 };
 static const TachoRuntime lua = {
   .note_key = "jit-lua",

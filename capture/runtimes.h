@@ -7,9 +7,10 @@
 typedef struct
 {
   const char *note_key;
-  const char *note;         /* what is missing, and the remedy */
-  gboolean interprets;      /* its functions are missing from stacks, rather than unnamed in them */
-  gboolean writes_snapshot; /* its perf map lists only the code that is there when it is written */
+  const char *note;    /* what is missing, and the remedy */
+  gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
+  gboolean has_nameless_jit; /* although it interprets, and no switch names that code */
+  gboolean writes_snapshot;  /* its perf map lists only the code that is there when it is written */
 
   /* Each is NULL if the runtime has no such switch. */
   const char *naming;           /* how to get its functions named */

@@ -35,6 +35,7 @@ collector_sources = files(
   'sampling/target-events.c',
   'system/cgroup.c',
   'system/cpus.c',
+  'system/child.c',
   'system/held-process.c',
   'system/proc.c',
   'system/this-kernel.c',

@@ -122,6 +122,22 @@ pair_family (Item *items, gsize count, GStringChunk *texts)
       }
 }
 
+/* Each side may have sampled only one of them, and so have given it no label. */
+static gboolean
+are_namesakes (const TachoFunction *a, const TachoFunction *b)
+{
+  TachoPlace x = tacho_place_parse (a->declared), y = tacho_place_parse (b->declared);
+
+  if (*a->build_id == '\0' || !g_str_equal (a->build_id, b->build_id))
+    return FALSE;
+  if (*a->signature != '\0' && *b->signature != '\0' && !g_str_equal (a->signature, b->signature))
+    return TRUE;
+
+  /* With DWARF and without, one function has places of different forms. */
+  return *x.file != '\0' && *y.file != '\0' && (*x.line == '\0') == (*y.line == '\0') &&
+         !g_str_equal (x.whole, y.whole);
+}
+
 static void
 pair_namesakes (Item *items, gsize count, GStringChunk *texts)
 {
@@ -132,7 +148,8 @@ pair_namesakes (Item *items, gsize count, GStringChunk *texts)
       const TachoFunction *function = items[i].function;
       gboolean is_mute = *function->signature == '\0' && *function->declared == '\0';
 
-      has_label |= function->name != function->plain_name;
+      has_label |=
+          function->name != function->plain_name || are_namesakes (items[0].function, function);
       (is_mute ? has_mute : has_own)[items[i].side] = TRUE;
     }
 

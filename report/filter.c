@@ -5,6 +5,7 @@
 #include "capture/unit.h"
 #include "report/frames.h"
 #include "report/kind.h"
+#include "report/namesakes.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -202,13 +203,32 @@ kind_passes (TachoFilter *self, TachoId kind)
   return *verdict == PASSES;
 }
 
-/* "^encode$" means all overloads, whether or not they have to be told apart. */
+static gboolean
+matches_addition (const GRegex *regex, const TachoFunction *function)
+{
+  TachoPlace place = tacho_place_parse (function->declared);
+  g_autofree char *with_signature = g_strconcat (function->plain_name, function->signature, NULL);
+  g_autofree char *with_file = g_strdup_printf ("%s (%.*s)", function->plain_name,
+                                                (int) (place.line - place.file), place.file);
+
+  return g_regex_match (regex, with_signature, 0, NULL) ||
+         (*place.file != '\0' && g_regex_match (regex, with_file, 0, NULL));
+}
+
+/* Whether a name has an addition depends on what has been read so far. So "^encode$" means all
+ * overloads and "encode\\(int" one of them, either way. Merged code goes by each of its names. */
 static gboolean
 matches_function (const GRegex *regex, const TachoFunction *function)
 {
-  return regex != NULL && (g_regex_match (regex, function->name, 0, NULL) ||
-                           (function->plain_name != function->name &&
-                            g_regex_match (regex, function->plain_name, 0, NULL)));
+  g_auto (GStrv) names = NULL;
+
+  if (regex == NULL || g_regex_match (regex, function->name, 0, NULL))
+    return regex != NULL;
+  names = g_strsplit (function->plain_name, " | ", -1);
+  for (char **name = names; *name != NULL; name++)
+    if (g_regex_match (regex, *name, 0, NULL))
+      return TRUE;
+  return strstr (g_regex_get_pattern (regex), "\\(") != NULL && matches_addition (regex, function);
 }
 
 static guint8

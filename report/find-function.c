@@ -83,9 +83,11 @@ choose (const TachoTree *tree, const GArray *ranked, Matcher *matches, const cha
   for (guint i = 0; i < ranked->len; i++)
     {
       guint32 id = g_array_index (ranked, guint32, i);
-      gpointer name = (gpointer) tacho_frames_get_function (tree->profile->frames, id)->name;
+      const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
+      gpointer name = (gpointer) function->name;
 
-      chosen[id] = matches (name, wanted);
+      chosen[id] =
+          matches (name, wanted) || (matches == is_same && is_same (function->plain_name, wanted));
       if (chosen[id] && g_hash_table_add (seen, name))
         g_ptr_array_add (found, name);
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define ANY_SIGNATURE G_MAXUINT32
+#define MAX_LABELLED_LENGTH 16384 /* each namesake has a copy of the name */
 
 /* How much of its place a label needs. */
 typedef enum
@@ -195,7 +196,8 @@ tacho_namesakes_get_label (TachoNamesakes *self, TachoId file, const TachoSymbol
   if (signature == 0 && detail == SHOW_NOTHING)
     return symbol->function;
 
-  label = g_string_append (g_string_new (name), tacho_dict_string (self->dict, signature));
+  label = g_string_new_len (name, (gssize) strnlen (name, MAX_LABELLED_LENGTH));
+  g_string_append (label, tacho_dict_string (self->dict, signature));
   place = tacho_place_parse (tacho_dict_string (self->dict, symbol->declared));
   if (detail == SHOW_FILE)
     g_string_append_printf (label, " (%.*s)", (int) (place.line - place.file), place.file);

@@ -124,9 +124,8 @@ blame_runtime (const TachoProfile *profile, const Culprits *culprits, GPtrArray 
     {
       const TachoRuntime *noted = tacho_runtime_find_by_note (((TachoNote *) notes->pdata[i])->key);
 
-      /* An interpreter with no switch has none for the code of its JIT either. */
       if (noted != NULL &&
-          (runtime != NULL ? noted == runtime : !noted->interprets || noted->naming == NULL))
+          (runtime != NULL ? noted == runtime : !noted->interprets || noted->has_nameless_jit))
         return TRUE;
     }
   return FALSE;

@@ -9,6 +9,7 @@ from harness import (
     PROGRAMS,
     assert_reached_by,
     build,
+    calls,
     need,
     real_frames,
     record,
@@ -44,12 +45,12 @@ def below_main(capture, *leaves):
     return chains
 
 
-def build_helpers(folder, *flags, storage="static", blank_lines=0):
+def build_helpers(folder, *flags, storage="static", blank_lines=0, main=MAIN):
     """A program with a `helper` in big.c and another in small.c."""
     folder.mkdir(exist_ok=True)
     (folder / "big.c").write_text("\n" * blank_lines + UNIT % ("static", "big"))
     (folder / "small.c").write_text(UNIT % (storage, "small"))
-    (folder / "main.c").write_text(MAIN)
+    (folder / "main.c").write_text(main)
     sources = ["big.c", "small.c", "main.c"]
     run("gcc", "-O2", *flags, "-I", PROGRAMS, "-o", "app", *sources, cwd=folder)
     return folder / "app"
@@ -102,6 +103,20 @@ def test_overloads(tmp_path, flags):
     )
     assert compared["encode(int)"]["after"]["samples"] == 0
 
+    # Either name finds it, with or without its namesakes.
+    assert_reached_by(stacks(one, "--focus", r"^encode\(double"), "main", "encode")
+    assert "encode(int)" in tacho("report", every, "--callers", "encode").stdout
+
+
+def test_time_that_moves_to_a_namesake_is_a_change(tmp_path):
+    main = (
+        "void big (int), small (int); int main (int n, char **v) { (n > 1 ? big : small) (150); }"
+    )
+    program = build_helpers(tmp_path, "-g", main=main)
+    before = record(tmp_path, program, "big").rename(tmp_path / "before.tacho")
+    names = {row["name"] for row in changes(before, record(tmp_path, program))}
+    assert {"helper (big.c)", "helper (small.c)"} <= names
+
 
 def test_async_functions_with_only_line_tables(tmp_path):
     need("rustc")
@@ -119,6 +134,16 @@ def test_async_functions_with_only_line_tables(tmp_path):
     assert places["parse"] > places["store"] > 0
 
 
+def test_the_call_sites_of_merged_code_tell_nothing(tmp_path):
+    need("ld.lld")
+    flags = ["-g", "-DMERGED_CALLERS", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
+    capture = record(tmp_path, build(tmp_path / "twins", "twins.c", *flags, compiler="clang"))
+    chains = set(below_main(capture, "checksum", "hash_key", "checksum | hash_key"))
+    assert chains == {
+        (name, "checksum | hash_key") for name in ("verify", "look_up", "call_either")
+    }
+
+
 @pytest.mark.parametrize("compiler, linker", [("clang", "lld"), ("gcc", "gold")])
 def test_merged_functions_are_told_by_their_call_sites(tmp_path, compiler, linker):
     need(f"ld.{linker}")
@@ -128,6 +153,7 @@ def test_merged_functions_are_told_by_their_call_sites(tmp_path, compiler, linke
     names = ["checksum", "hash_key", "checksum | hash_key"]
     expected = {("verify", names[0]), ("look_up", names[1]), ("call_either", names[2])}
     assert set(below_main(capture, *names)) == expected
+    assert any(names[2] in stack for stack in stacks(capture, "--focus", "^hash_key$"))
 
     tacho("symbolize", capture, "--signatures")
     assert set(below_main(capture, *names)) == expected
@@ -157,6 +183,8 @@ def test_symbolize_adds_tail_calls(tmp_path):
     program = build(tmp_path / "tail-calls", "tail-calls.c", "-g")
     capture = record(tmp_path, program, flags=["--no-inline"])
     assert set(below_main(capture, "work")) == {("work",)}
+    named = stacks(capture, "--debug-dir", tmp_path)
+    assert any(calls(stack, "main", "load_config", "work") for stack in named)
     tacho("symbolize", capture)
     assert ("load_config", "work") in below_main(capture, "work")
 

@@ -58,6 +58,7 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
         "app.Tree.cold": "app.Tree.cold",
         "parse": "parse",
         "parse.warm": "parse",
+        "cache.warm.fill": "cache.warm.fill",
         "app.Tree.warm": "app.Tree.warm",
         "nested.0": "nested",
         "__solver_MOD_relax": "solver::relax",
@@ -85,6 +86,7 @@ def test_symbols_are_spelt_as_in_the_source(tmp_path):
             "_ada_demo": "demo",
             "demo__calc__step.4": "demo.calc.step",
             "demo__workerTKB.1.cold": "demo.worker",
+            30 * "aSO__" + "b": 30 * "aSO__" + "b",
             "ada__text_io__get__4": "ada.text_io.get",
         },
         {

@@ -263,8 +263,9 @@ tacho_held_file_is_stale (TachoHeldFile *self)
     return FALSE;
   return self->result.fd < 0 ||
          (self->kind == TACHO_HOLD_CODE &&
-          differ (self->stamp,
-                  read_stamp (self->original_fd >= 0 ? self->original_fd : self->result.fd)));
+          (self->stamp.size == 0 || /* as on a user's FUSE mount, which shows root no change */
+           differ (self->stamp,
+                   read_stamp (self->original_fd >= 0 ? self->original_fd : self->result.fd))));
 }
 
 gboolean

@@ -108,9 +108,11 @@ tacho_rebuild_mapped_image (gint32 tid, const TachoMmapRecord *mmap, gsize max_s
   tacho_autofd int image_fd = -1;
   g_autoptr (GArray) parts = NULL;
 
-  if (process == NULL || !tacho_held_process_is_dumpable_by (process, geteuid ()))
+  if (process == NULL)
     return -1;
   memory_fd = tacho_held_process_open_memory (process);
+  if (!tacho_held_process_check_owner (process, geteuid (), NULL, NULL))
+    return -1;
   parts = tacho_proc_list_mappings_of (tid, mmap->device, mmap->inode);
   if (memory_fd < 0 || !is_loaded_library (memory_fd, parts, mmap, max_size) ||
       may_follow_link (tid, part_at (parts, 0)))

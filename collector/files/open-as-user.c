@@ -3,17 +3,19 @@
 
 #include "base/io.h"
 #include "collector/files/open-mapped.h"
+#include "collector/system/child.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
+
+#define TIMEOUT_MS 700
 
 /* The only descriptors of the child. */
 enum
@@ -104,7 +106,7 @@ tacho_open_as_user (gint32 tid, int base_fd, const char *path)
   pid_t child;
 
   if (base_fd < 0 || geteuid () != 0 || stat (folder, &user) != 0 || user.st_uid == 0 ||
-      socketpair (AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets) != 0)
+      socketpair (AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
     return -1;
   sigfillset (&all);
   pthread_sigmask (SIG_SETMASK, &all, &before);
@@ -115,10 +117,13 @@ tacho_open_as_user (gint32 tid, int base_fd, const char *path)
       _exit (0);
     }
   pthread_sigmask (SIG_SETMASK, &before, NULL);
-  while (child > 0 && waitpid (child, NULL, 0) < 0 && errno == EINTR)
-    continue;
+  tacho_close (&sockets[1]);
+
+  /* Her mount may never answer, and other users' files wait behind this one. */
+  poll (&(struct pollfd){ sockets[0], POLLIN, 0 }, 1, TIMEOUT_MS);
   fd = receive (sockets[0]);
   tacho_close (&sockets[0]);
-  tacho_close (&sockets[1]);
+  if (child > 0)
+    tacho_end_child (child);
   return fd;
 }

@@ -32,10 +32,13 @@ look_at (Reader *reader)
 {
   gboolean boosts =
       !reader->is_boosted && tacho_ring_get_unread (reader->ring) >= reader->late_size;
+  struct sched_param priority = { boosts ? READER_PRIORITY : 0 };
 
-  if (boosts || reader->is_boosted)
-    sched_setscheduler (reader->tid, boosts ? SCHED_FIFO | SCHED_RESET_ON_FORK : SCHED_OTHER,
-                        &(struct sched_param){ boosts ? READER_PRIORITY : 0 });
+  /* A user whom only a resource limit allows real time may not clear the flag. */
+  if (boosts)
+    sched_setscheduler (reader->tid, SCHED_FIFO | SCHED_RESET_ON_FORK, &priority);
+  else if (reader->is_boosted && sched_setscheduler (reader->tid, SCHED_OTHER, &priority) != 0)
+    sched_setscheduler (reader->tid, SCHED_OTHER | SCHED_RESET_ON_FORK, &priority);
   reader->is_boosted = boosts;
 }
 

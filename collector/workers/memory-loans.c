@@ -133,12 +133,12 @@ tacho_memory_loans_check_owners (TachoMemoryLoans *self)
   self->checked_ns = tacho_monotonic_ns ();
   for (guint i = self->loans->len; i-- > 0;)
     {
-      gboolean is_same = has_same_owner (self->loans->pdata[i]);
-
-      if (is_memory_gone (self->loans->pdata[i]))
-        g_ptr_array_remove_index_fast (self->loans, i);
-      else if (!is_same)
+      /* Reading takes the lock on the process's mappings, so it is left until it has to decide. */
+      if (has_same_owner (self->loans->pdata[i]))
+        continue;
+      if (!is_memory_gone (self->loans->pdata[i]))
         return FALSE;
+      g_ptr_array_remove_index_fast (self->loans, i);
     }
   return TRUE;
 }

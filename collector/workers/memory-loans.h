@@ -19,7 +19,8 @@ typedef struct
 typedef enum
 {
   TACHO_LOAN_UNSOUGHT,
-  TACHO_LOAN_MISSED,  /* the program is gone, or the answer has yet to come */
+  TACHO_LOAN_SOUGHT,
+  TACHO_LOAN_MISSED,  /* the program seems to be gone */
   TACHO_LOAN_REFUSED, /* it may not be traced, or there are too many */
   TACHO_LOAN_MADE,
 } TachoLoanState;

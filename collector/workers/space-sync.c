@@ -11,7 +11,8 @@
 
 #define UNREAD_NOTE                                                                                \
   "the generated code of a process could not be read, so its stacks may lack the caller of a "     \
-  "function that keeps no frame pointer; that takes a dumpable process, and sudo where "           \
+  "function that keeps no frame pointer; that takes a dumpable process that still runs, and sudo " \
+  "where "                                                                                         \
   "kernel.yama.ptrace_scope is set"
 #define UNCHECKED_NOTE                                                                             \
   "a perf map that was written after its samples could not be checked against the running "        \
@@ -38,6 +39,16 @@ tacho_space_sync_free (TachoSpaceSync *self)
   g_free (self);
 }
 
+/* As opposed to a library that was deleted, as in an upgrade. */
+static gboolean
+is_shared_memory (TachoPin *pin)
+{
+  const char *path = tacho_pin_get_path (pin);
+
+  return g_str_has_prefix (path, "/memfd:") || g_str_has_prefix (path, "/dev/") ||
+         g_str_has_prefix (path, "/SYSV");
+}
+
 /* Some JITs keep their code in a memfd, so a file without a name counts as anonymous too. */
 static void
 survey (TachoSpaceSync *self, const TachoProcess *process, gint32 tid, TachoKept kept)
@@ -49,6 +60,7 @@ survey (TachoSpaceSync *self, const TachoProcess *process, gint32 tid, TachoKept
 
       if (pin != NULL && self->runtime == NULL)
         self->runtime = tacho_runtime_find_nameable (tacho_pin_get_path (pin));
+      self->has_anonymous_code |= pin == NULL || mapping->may_be_copy || is_shared_memory (pin);
       if (self->finder == NULL &&
           (pin == NULL || mapping->may_be_copy || tacho_pin_is_unlinked (pin)))
         self->finder = tacho_perf_map_new (process, tid, self->context->options.past);
@@ -92,9 +104,11 @@ lend_memory (TachoSpaceSync *self, const TachoProcStatus *status, gint64 time_ns
 
   /* With the perf sampler, a process that has ended has no known owner. */
   self->loan = is_own || status->owner == TACHO_NO_UID ? TACHO_LOAN_MISSED : TACHO_LOAN_REFUSED;
-  if (is_own)
-    tacho_supervisor_lend_memory (self->supervisor, self->id,
-                                  &(TachoLender){ self->pid, status->owner, time_ns }, &self->loan);
+  if (!is_own)
+    return;
+  self->loan = TACHO_LOAN_SOUGHT;
+  tacho_supervisor_lend_memory (self->supervisor, self->id,
+                                &(TachoLender){ self->pid, status->owner, time_ns }, &self->loan);
 }
 
 static void
@@ -114,7 +128,9 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
   self->n_samples++;
   if (self->maps_version != process->maps_version || should_retry (self, process))
     send_maps (self, process, tid);
-  if (self->finder != NULL && self->loan == TACHO_LOAN_UNSOUGHT && options->past == NULL)
+  if (self->has_anonymous_code && options->past == NULL &&
+      (self->loan == TACHO_LOAN_UNSOUGHT ||
+       (self->loan == TACHO_LOAN_MISSED && time_ns >= self->next_look_ns)))
     lend_memory (self, &process->status, time_ns);
   if (process->jitdump != NULL && !self->has_jitdump)
     {
@@ -140,8 +156,8 @@ finish_concluding (TachoSpaceSync *self)
       self->has_perf_map && self->runtime != NULL && self->runtime->writes_snapshot;
 
   self->is_concluding = FALSE;
-  if (self->loan == TACHO_LOAN_REFUSED && self->has_generated_frames &&
-      self->n_samples >= SAMPLES_FOR_NOTE)
+  if (self->loan != TACHO_LOAN_MADE && self->context->options.past == NULL &&
+      self->has_generated_frames && self->n_samples >= SAMPLES_FOR_NOTE)
     self->context->note (self->context->data, "code-unread", UNREAD_NOTE);
   if (has_snapshot && self->loan != TACHO_LOAN_MADE && self->unnamed->len > 0)
     self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE);

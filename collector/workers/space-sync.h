@@ -22,6 +22,7 @@ typedef struct
   gboolean has_jitdump;
   gboolean has_perf_map;
   TachoLoanState loan; /* of its memory */
+  gboolean has_anonymous_code;
   gboolean has_generated_frames;
   TachoPerfMap *finder; /* NULL unless it has anonymous code */
   gboolean is_looking;

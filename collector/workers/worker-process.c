@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
+#include "collector/system/child.h"
 #include "config.h"
 
 #include <errno.h>
@@ -13,7 +14,6 @@
 #include <spawn.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define PROGRAM "tacho-worker"
@@ -205,25 +205,14 @@ tacho_worker_process_is_hung (GPid pid, TachoWatchdog *watchdog, guint64 progres
          cpu_ns - watchdog->progress_cpu_ns >= timeout_ms * TACHO_NS_PER_MS;
 }
 
-static gpointer
-reap (gpointer pid)
-{
-  while (waitpid (GPOINTER_TO_INT (pid), NULL, 0) < 0 && errno == EINTR)
-    continue;
-  return NULL;
-}
-
 void
 tacho_worker_process_end (GPid pid, int socket_fd)
 {
   struct pollfd hangup = { .fd = socket_fd };
-  GThread *reaper;
 
   kill (pid, SIGKILL);
-
-  /* A process that waits for a hung mount may not die for a long time. */
   if (poll (&hangup, 1, EXIT_TIMEOUT_MS) > 0)
-    reap (GINT_TO_POINTER (pid));
-  else if ((reaper = g_thread_try_new ("tacho-reaper", reap, GINT_TO_POINTER (pid), NULL)) != NULL)
-    g_thread_unref (reaper);
+    tacho_reap_child (pid);
+  else
+    tacho_end_child (pid);
 }

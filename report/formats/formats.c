@@ -33,6 +33,10 @@ write_capture (TachoProfile *profile, TachoOutput *out, GError **error)
 {
   if (tacho_filter_get_spec (profile->filter)->hide_inlined)
     drop_inlined_frames (profile->dict);
+
+  /* They may name what is left out, and the stacks hold those that ran. */
+  if (tacho_filter_is_selective (profile->filter))
+    tacho_dict_hide_callees (profile->dict);
   tacho_profile_rewind (profile);
   return tacho_merge_save (profile->merge, tacho_output_get_fd (out), is_exported, profile->filter,
                            error);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define MAX_LENGTH 4096
+#define N_MODULE_NUMBERS 10000
 
 /* Takes a number off the end of @text, together with the @separator before it. */
 static gboolean
@@ -166,8 +167,9 @@ read_nim (const char *symbol, TachoSymbols *table, guint *serial)
       (!cut_serial (name, "_u", &number) && !cut_serial (name, "_", &number)) ||
       (module = g_strrstr (name, "__")) == NULL || !tacho_symbols_mention (table, "NimMain"))
     return NULL;
+  /* The numbers start anew in each module. */
+  *serial = g_str_hash (module) % N_MODULE_NUMBERS * N_MODULE_NUMBERS + number;
   *module = '\0';
-  *serial = number;
   spelt = read_nim_operator (name);
   return spelt != NULL ? spelt : g_steal_pointer (&name);
 }
@@ -182,6 +184,10 @@ read_ada (const char *symbol, TachoSymbols *table, guint *serial)
   if ((!g_str_has_prefix (symbol, "_ada_") &&
        (!g_ascii_islower (*symbol) || strstr (symbol, "__") == NULL)) ||
       !tacho_symbols_mention (table, "__gnat_"))
+    return NULL;
+
+  /* libiberty makes room for one attribute only, such as "SO" for 'Output. */
+  if (strchr (symbol, 'S') != strrchr (symbol, 'S'))
     return NULL;
   name = ada_demangle (symbol, 0);
 

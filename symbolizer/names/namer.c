@@ -9,6 +9,16 @@
 #include "symbolizer/names/dwarf-calls.h"
 #include "symbolizer/names/shared-code.h"
 
+#define MAX_SIGNAL_RETURN_SIZE 16 /* the code of larger functions need not be paged in */
+#define N_SPELLINGS 1024
+
+/* Many addresses are in one function. */
+typedef struct
+{
+  char *symbol;
+  TachoSpelling spelling;
+} KnownSpelling;
+
 /* Each source is opened when the ones before it first fail to name an address. */
 typedef enum
 {
@@ -37,6 +47,7 @@ struct TachoNamer
   TachoPlt *plt;
   TachoSharedCode *shared_code;
   TachoBareCode *bare_code;
+  KnownSpelling *spellings; /* each at the hash of its symbol; or NULL */
 
   gboolean sought_dwarf;
   TachoDwarfNames *dwarf;
@@ -63,6 +74,13 @@ tacho_namer_new (TachoElfFile *file, const char *path, int root_fd, const char *
   return self;
 }
 
+static void
+clear_known (KnownSpelling *known)
+{
+  g_free (known->symbol);
+  tacho_spelling_clear (&known->spelling);
+}
+
 void
 tacho_namer_free (TachoNamer *self)
 {
@@ -76,6 +94,9 @@ tacho_namer_free (TachoNamer *self)
   tacho_elf_file_free (self->mini_file);
   tacho_elf_file_free (self->debug_file);
   g_free (self->debug_path);
+  for (guint i = 0; self->spellings != NULL && i < N_SPELLINGS; i++)
+    clear_known (&self->spellings[i]);
+  g_free (self->spellings);
   g_clear_pointer (&self->shared_code, tacho_shared_code_free);
   g_clear_pointer (&self->bare_code, tacho_bare_code_free);
   g_ptr_array_unref (self->texts);
@@ -143,15 +164,33 @@ keep (TachoNamer *self, char *text)
   return text;
 }
 
+/* The result is borrowed until the next call. */
+static TachoSpelling
+demangle (TachoNamer *self, const char *symbol)
+{
+  KnownSpelling *known;
+
+  if (self->spellings == NULL)
+    self->spellings = g_new0 (KnownSpelling, N_SPELLINGS);
+  known = &self->spellings[g_str_hash (symbol) % N_SPELLINGS];
+  if (g_strcmp0 (known->symbol, symbol) != 0)
+    {
+      clear_known (known);
+      *known = (KnownSpelling){ g_strdup (symbol),
+                                tacho_demangle (symbol, get_best_symbols (self),
+                                                self->flags & TACHO_NAME_SIGNATURES) };
+    }
+  return known->spelling;
+}
+
 /* Without DWARF, the source file of a static function or a compiler's serial number stands for its
  * place. A fragment, or the clone of an inline function, is local without being static. */
 static TachoNameLevel
 spell (TachoNamer *self, const TachoFunctionSymbol *symbol)
 {
-  TachoSpelling spelling =
-      tacho_demangle (symbol->name, get_best_symbols (self), self->flags & TACHO_NAME_SIGNATURES);
-  TachoNameLevel level = { .function = keep (self, spelling.name),
-                           .signature = keep (self, spelling.signature) };
+  TachoSpelling spelling = demangle (self, symbol->name);
+  TachoNameLevel level = { .function = keep (self, g_strdup (spelling.name)),
+                           .signature = keep (self, g_strdup (spelling.signature)) };
 
   if (spelling.serial != 0)
     level.declared = keep (self, g_strdup_printf ("#%u", spelling.serial));
@@ -210,7 +249,8 @@ find_entry_start (TachoNamer *self, guint64 elf_addr)
   if (tacho_elf_file_find_unwind_entry (self->file, elf_addr, &start, &end) ||
       (tacho_namer_get_debug_file (self) != NULL &&
        tacho_elf_file_find_unwind_entry (self->debug_file, elf_addr, &start, &end)))
-    return start + (start < elf_addr && is_before_signal_return (self, start));
+    return start + (start < elf_addr && end - start <= MAX_SIGNAL_RETURN_SIZE &&
+                    is_before_signal_return (self, start));
   return 0;
 }
 
@@ -387,9 +427,10 @@ add_callee (TachoNamer *self, TachoCallTarget target, guint64 jump_elf_addr)
   return TRUE;
 }
 
-/* Says what is called at @elf_addr, if that can differ from the next frame. */
+/* Says what is called at @elf_addr, if that can differ from the next frame. The call sites of
+ * shared code are those of only one of its functions, so they do not tell merged callees apart. */
 static void
-find_callees (TachoNamer *self, guint64 elf_addr)
+find_callees (TachoNamer *self, guint64 elf_addr, gboolean is_shared)
 {
   TachoSymbols *table = get_best_symbols (self);
   TachoCallTarget target = tacho_dwarf_find_callee (self->dwarf, table, elf_addr + 1);
@@ -400,6 +441,8 @@ find_callees (TachoNamer *self, guint64 elf_addr)
 
   if (target.elf_addr == 0)
     return;
+  if (is_shared)
+    target.symbol = NULL;
   first = find_sized_symbol (self, target.elf_addr, &shared);
   tail = tacho_dwarf_find_tail_calls (self->dwarf, table, target.elf_addr);
   jumps = tail.count > 0;
@@ -407,7 +450,11 @@ find_callees (TachoNamer *self, guint64 elf_addr)
     return;
   for (guint i = 2; i < TACHO_MAX_CALLEES && tail.target.elf_addr != 0; i++)
     {
+      is_shared |=
+          g_array_index (self->callees, TachoNameLevel, self->callees->len - 1).shared != NULL;
       target = tail.target;
+      if (is_shared)
+        target.symbol = NULL;
       tail = tacho_dwarf_find_tail_calls (self->dwarf, table, target.elf_addr);
       if (!add_callee (self, target, tail.jump_elf_addr))
         break;
@@ -444,7 +491,7 @@ name_native (TachoNamer *self, guint64 elf_addr)
   if (real->function == NULL || real->function[0] == '\0')
     g_array_set_size (self->levels, 0);
   else if (real->source != NULL)
-    find_callees (self, elf_addr);
+    find_callees (self, elf_addr, shared != NULL);
 }
 
 const TachoName *

@@ -462,7 +462,7 @@ tacho_symbols_find_address (TachoSymbols *self, const char *name)
 gboolean
 tacho_symbols_have_several (TachoSymbols *self, const char *name)
 {
-  return self->units->len > 0 && find_name (self, name) == SEVERAL;
+  return self->has_locals && self->units->len > 0 && find_name (self, name) == SEVERAL;
 }
 
 /* MiniDebugInfo has no entry for a source file, and leaves out the functions that are exported. */

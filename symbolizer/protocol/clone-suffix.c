@@ -41,7 +41,10 @@ tacho_length_without_clone_suffix (const char *symbol)
       /* Legacy Rust symbols spell "::" as "..", as in "<a..cold..B as C>". */
       if (dot[-1] == '.')
         continue;
-      if (is_word (dot + 1, plain) || (dot == first && is_number (dot + 1)) ||
+      if ((is_word (dot + 1, plain) &&
+           (*next == '\0' || is_number (next + 1) || is_word (next + 1, plain) ||
+            is_word (next + 1, numbered))) ||
+          (dot == first && is_number (dot + 1)) ||
           (*next == '.' && is_word (dot + 1, numbered) && is_number (next + 1)))
         return (gsize) (dot - symbol);
     }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/callers.h"
 
+#include "symbolizer/unwind/code-sites.h"
+
 TachoCaller
 tacho_classify_caller (TachoWalk *walk, guint64 runtime_addr)
 {
@@ -74,4 +76,16 @@ tacho_calls_only_native (TachoWalk *walk, guint64 runtime_addr)
          place.rule.kind == TACHO_RULE_CFI &&
          tacho_rule_cache_get_call (walk->rules, place.region->module, place.elf_addr + 1) !=
              TACHO_CALL_OPEN;
+}
+
+gboolean
+tacho_lacks_call (TachoWalk *walk, guint64 runtime_addr)
+{
+  TachoPlace place;
+  TachoRule rule;
+
+  return tacho_walk_locate (walk, runtime_addr, TRUE, &place) &&
+         place.frame.kind != TACHO_FRAME_ELF &&
+         tacho_code_sites_follow (walk, runtime_addr, TRUE, TRUE, &rule) &&
+         (rule.flags & TACHO_RULE_IS_NO_CALL);
 }

@@ -27,3 +27,6 @@ gboolean tacho_can_be_caller (TachoWalk *walk, const TachoPlace *leaf, const Tac
 
 /* Whether the call before @runtime_addr is seen to lead to no generated code. */
 gboolean tacho_calls_only_native (TachoWalk *walk, guint64 runtime_addr);
+
+/* Whether generated code shows that no call ends at @runtime_addr. */
+gboolean tacho_lacks_call (TachoWalk *walk, guint64 runtime_addr);

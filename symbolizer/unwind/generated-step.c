@@ -6,8 +6,6 @@
 #include "symbolizer/unwind/code-sites.h"
 #include "symbolizer/unwind/no-tables.h"
 
-#define MAX_SEARCHED_WORDS 4096 /* of one frame */
-
 /* A runtime that keeps frame pointers still has a few stubs without. */
 #define FRAMED_PER_FRAMELESS 256
 
@@ -20,19 +18,6 @@ typedef struct
   TachoAttempt by_code;
   TachoAttempt by_fp;
 } Step;
-
-/* Whether generated code shows that no call ends at @runtime_addr. */
-static gboolean
-lacks_call (TachoWalk *walk, guint64 runtime_addr)
-{
-  TachoPlace place;
-  TachoRule rule;
-
-  return tacho_walk_locate (walk, runtime_addr, TRUE, &place) &&
-         place.frame.kind != TACHO_FRAME_ELF &&
-         tacho_code_sites_follow (walk, runtime_addr, TRUE, TRUE, &rule) &&
-         (rule.flags & TACHO_RULE_IS_NO_CALL);
-}
 
 /* Whether the generated code of this process has been seen to set the frame pointer, as a rule. */
 static gboolean
@@ -78,7 +63,8 @@ is_code_right (const Step *self)
   guint64 cfa = caller->values[walk->arch->sp];
   guint64 fp_cfa = self->by_fp.regs.values[walk->arch->sp];
 
-  if (self->by_code.kind == TACHO_CALLER_NONE || lacks_call (walk, caller->values[walk->arch->ip]))
+  if (self->by_code.kind == TACHO_CALLER_NONE ||
+      tacho_lacks_call (walk, caller->values[walk->arch->ip]))
     return FALSE;
   if (self->rule.flags & TACHO_RULE_RETURNS)
     return self->by_fp.kind == TACHO_CALLER_NONE || !is_sp_guessed (self) ||
@@ -129,52 +115,18 @@ try_code (Step *self)
   return do_agree (self) || is_code_right (self);
 }
 
-static gboolean
-is_rival (const Step *self, guint64 slot)
-{
-  TachoWalk *walk = self->walk;
-  TachoRegs caller = *self->regs;
-  TachoCaller kind = TACHO_CALLER_NONE;
-  guint64 word;
-
-  if (tacho_walk_read (walk, slot, &word))
-    kind = tacho_classify_caller (walk, word);
-  if (kind == TACHO_CALLER_RUNTIME)
-    return self->is_read && !lacks_call (walk, word);
-  if (kind != TACHO_CALLER_NATIVE)
-    return FALSE;
-  tacho_regs_set (&caller, walk->arch->ip, word);
-  tacho_regs_set (&caller, walk->arch->sp, slot + walk->arch->word_size);
-  caller.in_call = TRUE;
-  return tacho_survives_trial (walk, caller, self->by_fp.regs.values[walk->arch->sp]);
-}
-
-/* If the code never set the frame pointer, its own return address lies below the frame that this
- * leads to. So the step is proved if no word down there can be one. */
-static gboolean
-has_rival (const Step *self)
-{
-  const TachoArch *arch = self->walk->arch;
-  guint64 sp = self->regs->values[arch->sp];
-  guint64 n_words = MIN ((self->regs->values[arch->fp] - sp) / arch->word_size, MAX_SEARCHED_WORDS);
-
-  for (guint64 i = 0; i < n_words; i++)
-    if (is_rival (self, sp + i * arch->word_size))
-      return TRUE;
-  return FALSE;
-}
-
 /* Frames are full of old return addresses, so rivals count only where nothing else tells. Code that
  * cannot be read is believed unless it is the outermost generated frame. */
 static gboolean
 is_fp_right (const Step *self)
 {
   if (!self->is_read)
-    return self->by_fp.kind == TACHO_CALLER_RUNTIME || !has_rival (self);
+    return self->by_fp.kind == TACHO_CALLER_RUNTIME ||
+           !tacho_has_rival (self->walk, self->regs, self->is_read);
   if ((self->rule.flags & TACHO_RULE_RETURNS) && leaves_fp_alone (self))
-    return !has_rival (self);
+    return !tacho_has_rival (self->walk, self->regs, self->is_read);
   return (self->rule.flags & TACHO_RULE_USES_FP) || keeps_frame_pointers (self->walk->space) ||
-         !has_rival (self);
+         !tacho_has_rival (self->walk, self->regs, self->is_read);
 }
 
 /* A runtime starts a task, such as a process of Erlang, on a stack whose first frame holds no frame

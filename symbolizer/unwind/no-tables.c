@@ -2,6 +2,7 @@
 #include "symbolizer/unwind/no-tables.h"
 
 #define MAX_TRIAL_STEPS 16
+#define MAX_SEARCHED_WORDS 4096 /* of one frame */
 
 /* What the frame that a step gave as @caller is, if it can be this frame's caller. */
 static TachoCaller
@@ -33,6 +34,39 @@ tacho_survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa)
         return place.rule.cfa_reg == arch->fp;
     }
   return TRUE;
+}
+
+static gboolean
+is_rival (TachoWalk *walk, TachoRegs regs, guint64 slot, gboolean counts_generated)
+{
+  const TachoArch *arch = walk->arch;
+  TachoCaller kind = TACHO_CALLER_NONE;
+  guint64 word;
+
+  if (tacho_walk_read (walk, slot, &word))
+    kind = tacho_classify_caller (walk, word);
+  if (kind == TACHO_CALLER_RUNTIME)
+    return counts_generated && !tacho_lacks_call (walk, word);
+  if (kind != TACHO_CALLER_NATIVE)
+    return FALSE;
+  tacho_regs_set (&regs, arch->ip, word);
+  tacho_regs_set (&regs, arch->sp, slot + arch->word_size);
+  regs.in_call = TRUE;
+  return tacho_survives_trial (walk, regs, regs.values[arch->fp] + 2 * arch->word_size);
+}
+
+gboolean
+tacho_has_rival (TachoWalk *walk, const TachoRegs *regs, gboolean counts_generated)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 sp = regs->values[arch->sp];
+  guint64 n_words = (regs->values[arch->fp] - sp) / arch->word_size;
+
+  for (guint64 i = 0; i < n_words; i++)
+    if (i == MAX_SEARCHED_WORDS ||
+        is_rival (walk, *regs, sp + i * arch->word_size, counts_generated))
+      return TRUE;
+  return FALSE;
 }
 
 static gboolean
@@ -74,7 +108,8 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, TachoCa
     certain = !regs->in_call && tacho_walk_read (walk, sp, &top) && top == fp;
 
   if (!certain &&
-      (fp_caller == TACHO_CALLER_RUNTIME || cfa % arch->call_alignment != 0 ||
+      (fp_caller == TACHO_CALLER_RUNTIME || tacho_lacks_call (walk, caller.values[arch->ip]) ||
+       cfa % arch->call_alignment != 0 ||
        (kind == TACHO_CALLER_RUNTIME && fp_caller != TACHO_CALLER_NONE) ||
        !tacho_survives_trial (walk, caller,
                               fp_caller != TACHO_CALLER_NONE ? fp + 2 * arch->word_size : 0)))
@@ -166,9 +201,12 @@ tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *
   if (attempt.kind != TACHO_CALLER_NONE || tacho_end_is_past_copy (attempt.end))
     return tacho_attempt_take (&attempt, regs);
   attempt = tacho_attempt_by_fp (walk, regs);
-  return tacho_step_from_top (walk, place, attempt.kind, regs)
-             ? TACHO_STEPPED
-             : tacho_attempt_take (&attempt, regs);
+  if (tacho_step_from_top (walk, place, attempt.kind, regs))
+    return TACHO_STEPPED;
+  if (attempt.kind == TACHO_CALLER_NATIVE && !(place->rule.flags & TACHO_RULE_USES_FP) &&
+      tacho_has_rival (walk, regs, FALSE))
+    return TACHO_END_NO_RULE;
+  return tacho_attempt_take (&attempt, regs);
 }
 
 /* Tables are doubted only at the leaf, as in assembly that pushes without telling them. Further up,

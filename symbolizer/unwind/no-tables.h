@@ -32,6 +32,10 @@ tacho_end_is_past_copy (TachoEnd end)
  * ends at @fp_cfa if there is one. */
 gboolean tacho_survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa);
 
+/* If the code never set the frame pointer, its own return address lies below the frame that this
+ * leads to. So a step by the frame pointer is proved if no word down there can be one. */
+gboolean tacho_has_rival (TachoWalk *walk, const TachoRegs *regs, gboolean counts_generated);
+
 TachoAttempt tacho_attempt_by_fp (TachoWalk *walk, const TachoRegs *regs);
 TachoAttempt tacho_attempt_by_rule (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs);
 

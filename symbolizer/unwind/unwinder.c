@@ -10,6 +10,7 @@
 
 #define MIN_GAP_SIZE (64 * 1024)
 #define MIN_CODE_ADDR 4096
+#define PAGE_BYTES 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
 #define MAX_STARTUP_FRAMES 2   /* in the C library, between the entry and the program's code */
 
@@ -192,6 +193,17 @@ note_gap (TachoWalk *walk, guint64 sp, guint64 cfa)
     }
 }
 
+/* The BPF sampler gives zeroes for a page that is swapped out. */
+static gboolean
+was_resident (const TachoWalk *walk, guint64 runtime_addr)
+{
+  guint64 page = runtime_addr - runtime_addr % PAGE_BYTES, word = 0;
+
+  for (guint64 at = page; word == 0 && at - page < PAGE_BYTES; at += walk->arch->word_size)
+    tacho_walk_read (walk, at, &word);
+  return word != 0;
+}
+
 /* Goes from the frame in @callee, which is at @place, to its caller in @regs, and adds that. */
 static TachoEnd
 add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const TachoRegs *callee,
@@ -214,7 +226,8 @@ add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const Tacho
     return TACHO_END_BAD_FRAME;
 
   /* The function of a fibre of Ruby's never returns, and gets 0 for its return address. */
-  if (regs->values[arch->ip] == 0 && (rule->flags & TACHO_RULE_NEVER_RETURNS))
+  if (regs->values[arch->ip] == 0 && (rule->flags & TACHO_RULE_NEVER_RETURNS) &&
+      was_resident (walk, regs->values[arch->sp] - arch->word_size))
     return TACHO_END_ENTRY;
 
   /* Such tables may expect registers that generated code has used up, as SBCL's do. */

@@ -24,7 +24,10 @@ verify (int milliseconds)
 KEEP void
 look_up (int milliseconds)
 {
-  hash_key (milliseconds + 1);
+#ifndef MERGED_CALLERS
+  milliseconds++;
+#endif
+  hash_key (milliseconds);
   NO_TAIL_CALL ();
 }
 
