@@ -39,8 +39,8 @@ add_location (TachoDict *dict, TachoLocation location, TachoId symbol)
 static TachoId
 rename_target (TachoDict *dict, TachoId target, TachoSymbol callee)
 {
-  TachoId chain[TACHO_MAX_INLINE_DEPTH], id;
-  guint depth = list_levels (dict, target, chain);
+  TachoId chain[TACHO_MAX_INLINE_DEPTH] = { 0 }, id;
+  guint found = list_levels (dict, target, chain), depth = MAX (found, 1);
   TachoSymbol level = *tacho_dict_symbol (dict, chain[depth - 1]);
 
   if (callee.declared == 0)

@@ -105,7 +105,7 @@ def test_overloads(tmp_path, flags):
 
     # Either name finds it, with or without its namesakes.
     assert_reached_by(stacks(one, "--focus", r"^encode\(double"), "main", "encode")
-    assert "encode(int)" in tacho("report", every, "--callers", "encode").stdout
+    assert "encode(char const*)" in tacho("report", every, "--callers", "encode").stdout
 
 
 def test_time_that_moves_to_a_namesake_is_a_change(tmp_path):
@@ -115,7 +115,7 @@ def test_time_that_moves_to_a_namesake_is_a_change(tmp_path):
     program = build_helpers(tmp_path, "-g", main=main)
     before = record(tmp_path, program, "big").rename(tmp_path / "before.tacho")
     names = {row["name"] for row in changes(before, record(tmp_path, program))}
-    assert {"helper (big.c)", "helper (small.c)"} <= names
+    assert {"helper (big.c:3)", "helper (small.c:3)"} <= names
 
 
 def test_async_functions_with_only_line_tables(tmp_path):

@@ -93,6 +93,7 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
     assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9
 
     site.reload("Frequency=1000\nMaxSize=64M\nMaxUserShare=100%")
+    site.query_json("report", "--history")  # The history takes up settings before it answers.
     assert site.work(wanders, 100, uid=ALICE, unit="later.service").wait() == 0
     report = site.query_json("report", "--history", "--unit", "later")
     assert report["samples"] > 50 and "MaxUserShare" not in str(report["warnings"])

@@ -210,9 +210,9 @@ def test_generated_code(tmp_path, sampler, flag):
         ("framed_call", "jit", "native"),
         ("trampoline", "jit", "native"),
         ("two_generated", "jit", "jit"),
-        ("hidden_caller", "jit"),
     }
-    in_passing = {(chain[0], "jit") for chain in expected} | {("[truncated]", "jit")}
+    # The last case needs the code itself, and the process may have ended before that is read.
+    in_passing = {(chain[0], "jit") for chain in [*expected, ["hidden_caller"], ["[truncated]"]]}
     assert expected <= set(counts) <= expected | in_passing
     assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
     assert share(counts, lambda frames: not is_whole(frames)) < 0.3
@@ -230,7 +230,9 @@ def test_assembly_of_ciphers_and_numerics(tmp_path, sampler):
     assert_chain(counts, ("main", "repeat", "based_on_rax", "leaves_rax_alone"))
     assert_chain(counts, ("main", "repeat", "without_frame", "helper"))
     assert_chain(counts, ("main", "repeat", "as_go_calls_c", "under_go"))
-    for leaf in "long_kernel", "in_two_passes", "pushes_untold", "holds_return_address":
+    assert_chain(counts, ("main", "repeat", "keeps_sp_in_rcx", "under_rcx"))
+    leaves = "long_kernel in_two_passes pushes_untold holds_return_address loses_sp_on_one_way"
+    for leaf in leaves.split():
         assert_chain(counts, ("main", "repeat", leaf))
 
 
@@ -269,7 +271,9 @@ def test_go_switches_of_stack(folder, tmp_path, sampler):
     assert_chain(counts, ("main.work", "main.frameless"), start)
     # Go 1.24 has one more function on the way.
     between = ("time.runtimeNow",) if b"time.runtimeNow\0" in program.read_bytes() else ()
-    assert_chain(counts, ("main.work", "main.readClock", "time.Now", *between, "time.now"), start)
+    # The collector reads the clock too.
+    own = Counter({s: n for s, n in counts.items() if not any(".gc" in frame for frame in s)})
+    assert_chain(own, ("main.work", "main.readClock", "time.Now", *between, "time.now"), start)
 
     marking = under(counts, "runtime.gcBgMarkWorker.func2")
     chain = ("runtime.gcBgMarkWorker", "runtime.systemstack", ANY)

@@ -3,7 +3,6 @@
 
 #include <curses.h>
 #include <signal.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>

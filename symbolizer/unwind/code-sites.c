@@ -7,7 +7,8 @@
 typedef struct
 {
   TachoRule rule;
-  guint32 version; /* of the page */
+  guint32 version;   /* of the page */
+  gboolean had_name; /* which tells where its function starts */
 } Site;
 
 typedef struct
@@ -109,6 +110,13 @@ follow_from_start (TachoWalk *walk, const TachoMachineCode *code, guint64 runtim
     tacho_arch_scan_to_call (walk->arch, code, function->runtime_addr, runtime_addr, rule);
 }
 
+static gboolean
+has_gained_name (TachoWalk *walk, const Site *site, guint64 runtime_addr)
+{
+  return site->rule.kind == TACHO_RULE_NONE && !site->had_name &&
+         tacho_walk_find_jit_entry (walk, runtime_addr) != 0;
+}
+
 gboolean
 tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, gboolean afresh,
                          TachoRule *rule)
@@ -128,7 +136,8 @@ tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call
   tacho_modules_blame_none (walk->space->modules);
   page = tacho_memory_get_page (walk->space->memory, inside, afresh ? walk->time_ns : G_MININT64);
   known = find_site (page, key);
-  if (known != NULL && (!afresh || known->version == page->version))
+  if (known != NULL &&
+      (!afresh || (known->version == page->version && !has_gained_name (walk, known, inside))))
     {
       *rule = known->rule;
       return TRUE;
@@ -143,7 +152,8 @@ tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call
     tacho_arch_scan (walk->arch, &code, runtime_addr, in_call, rule);
   if (in_call && rule->kind == TACHO_RULE_NONE && !(rule->flags & TACHO_RULE_IS_NO_CALL))
     follow_from_start (walk, &code, runtime_addr, rule);
-  *ensure_site (get_fresh_page (walk, inside), key) = (Site){ *rule, version };
+  *ensure_site (get_fresh_page (walk, inside), key) =
+      (Site){ *rule, version, tacho_walk_find_jit_entry (walk, inside) != 0 };
   return TRUE;
 }
 

@@ -5,6 +5,8 @@
 void based_on_rax (long count);
 void long_kernel (long count);
 void without_frame (long count);
+void keeps_sp_in_rcx (long count);
+void loses_sp_on_one_way (long count);
 void in_two_passes (long count);
 void pushes_untold (long count);
 void holds_return_address (long count);
@@ -66,6 +68,13 @@ __asm__(".text\n"
 FUNCTION (helper, LOOP "ret");
 FUNCTION (without_frame, "call helper; ret");
 
+FUNCTION (under_rcx, LOOP "ret");
+FUNCTION (keeps_sp_in_rcx, "mov %rsp, %rcx; and $-64, %rsp; call under_rcx; mov %rcx, %rsp; ret");
+
+/* As in V8's builtins, which make room for a varying number of arguments. */
+FUNCTION (loses_sp_on_one_way,
+          "pushq $1; pushq $1; " LOOP "jz 2f; sub %rdi, %rsp; 2: pop %rax; pop %rax; ret");
+
 /* As in dav1d, a jump by a pointer leads on inside the frame. */
 FUNCTION (in_two_passes, "pushq $0; pushq $0; pushq $0; lea 2f(%rip), %r8; " LOOP
                          "jmp *%r8; 2: add $24, %rsp; ret");
@@ -93,6 +102,8 @@ main (void)
   repeat (based_on_rax);
   repeat (long_kernel);
   repeat (without_frame);
+  repeat (keeps_sp_in_rcx);
+  repeat (loses_sp_on_one_way);
   repeat (in_two_passes);
   repeat (pushes_untold);
   repeat (holds_return_address);

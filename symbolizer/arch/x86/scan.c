@@ -45,7 +45,7 @@ typedef struct
 typedef struct
 {
   guint64 elf_addrs[MAX_CALLEES];
-  gboolean returns[MAX_CALLEES];
+  guint32 kept_regs[MAX_CALLEES]; /* a bit for each; 0 unless it is seen to return */
   guint count;
 } Callees;
 
@@ -56,8 +56,9 @@ typedef struct
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
   gboolean passes_jumps;
-  gboolean doubted_a_call;
-  Callees *callees; /* those that were followed; NULL if none are to be */
+  gboolean passed_a_call;
+  guint32 kept_regs; /* as they were at the start, at the return that was found */
+  Callees *callees;  /* those that were followed; NULL if none are to be */
   guint32 n_unknowns;
   TachoMap visited;
   Path waiting[MAX_WAITING_PATHS];
@@ -250,12 +251,13 @@ begin (Scan *self, const TachoArch *arch, const TachoMachineCode *code, TachoRul
   self->code = code;
   self->rule = rule;
   self->goal_elf_addr = 0;
-  self->passes_jumps = self->doubted_a_call = FALSE;
+  self->passes_jumps = self->passed_a_call = FALSE;
   self->callees = NULL;
 }
 
-static gboolean
-is_seen_to_return (Scan *self, guint64 elf_addr)
+/* Returns the registers that it leaves alone, the stack pointer among them, or 0. */
+static guint32
+follow_callee (Scan *self, guint64 elf_addr)
 {
   TachoRule rule = { .kind = TACHO_RULE_NONE };
   Callees *callees = self->callees;
@@ -263,7 +265,7 @@ is_seen_to_return (Scan *self, guint64 elf_addr)
   Scan inner;
 
   if (callees == NULL || elf_addr == 0 || has_tables (self, elf_addr))
-    return FALSE;
+    return 0;
   while (i < callees->count && callees->elf_addrs[i] != elf_addr)
     i++;
   if (i == callees->count && i < MAX_CALLEES)
@@ -271,9 +273,9 @@ is_seen_to_return (Scan *self, guint64 elf_addr)
       callees->elf_addrs[callees->count++] = elf_addr;
       begin (&inner, self->arch, self->code, &rule);
       inner.callees = callees;
-      callees->returns[i] = follow_all (&inner, elf_addr, FALSE);
+      callees->kept_regs[i] = follow_all (&inner, elf_addr, FALSE) ? inner.kept_regs : 0;
     }
-  return i < MAX_CALLEES && callees->returns[i];
+  return i < MAX_CALLEES ? callees->kept_regs[i] : 0;
 }
 
 /* @target is 0 if it is not known. */
@@ -281,11 +283,13 @@ static void
 pass_call (Scan *self, Path *path, guint64 target)
 {
   const TachoArch *arch = self->arch;
+  guint32 kept_regs = follow_callee (self, target);
 
+  self->passed_a_call = TRUE;
   for (guint reg = 0; reg < arch->n_regs; reg++)
-    if (reg != arch->sp && (arch->saved_mask & 1U << reg) == 0)
+    if (reg != arch->sp && ((arch->saved_mask | kept_regs) & 1U << reg) == 0)
       path->regs[reg] = unknown (self);
-  if (!is_at_or_below (path->regs[arch->sp], path->sp_at_call) && !is_seen_to_return (self, target))
+  if (kept_regs == 0 && !is_at_or_below (path->regs[arch->sp], path->sp_at_call))
     path->sp_at_call = path->regs[arch->sp];
 }
 
@@ -315,10 +319,7 @@ leave (Scan *self, Path *path)
   /* Where calls are aligned, a function returns from higher up than it calls. Otherwise this path
    * ran on past a call that never returns, into the next function. */
   if (arch->call_alignment > arch->word_size && is_at_or_below (sp, path->sp_at_call))
-    {
-      self->doubted_a_call = TRUE;
-      return FALSE;
-    }
+    return FALSE;
   if (!return_addr.loaded || (return_addr.base == arch->sp && return_addr.offset < 0))
     return FALSE;
 
@@ -408,6 +409,9 @@ leave_by_return (Scan *self, Path *path)
   if (!leave (self, path) && !leave_by_register (self, path))
     return FALSE;
   self->rule->flags |= TACHO_RULE_RETURNS;
+  self->kept_regs = 1U << self->arch->sp;
+  for (guint reg = 0; reg < self->arch->n_regs; reg++)
+    self->kept_regs |= (guint32) is_same (path->regs[reg], (Value){ .base = reg }) << reg;
   return TRUE;
 }
 
@@ -501,6 +505,13 @@ find_far_target (Scan *self, const ZydisDecodedOperand *operand, guint64 previou
   return move.operands[1].imm.value.u;
 }
 
+/* A path that has lost the stack pointer must not bar the way for one that still has it. */
+static guint64
+get_visit_key (const Scan *self, const Path *path, guint64 elf_addr)
+{
+  return elf_addr * 2 + is_known (path->regs[self->arch->sp]);
+}
+
 /* Goes one way at a branch and leaves the other for later. The end of a long function, such as
  * OpenBLAS's kernels of 100 KiB, is reached soonest by the branches that skip its loops. */
 static void
@@ -508,7 +519,8 @@ branch (Scan *self, Path *path, guint64 target)
 {
   guint64 other = target;
 
-  if (tacho_map_get (&self->visited, target) || has_tables (self, target))
+  if (tacho_map_get (&self->visited, get_visit_key (self, path, target)) ||
+      has_tables (self, target))
     return;
   if (self->visited.count > SHORT_FUNCTION && self->goal_elf_addr == 0 && target > path->elf_addr)
     {
@@ -530,7 +542,8 @@ follow (Scan *self, Path *path)
   gboolean after_system_call = FALSE;
   guint64 here = 0;
 
-  while (self->visited.count < most && !tacho_map_get (&self->visited, path->elf_addr))
+  while (self->visited.count < most &&
+         !tacho_map_get (&self->visited, get_visit_key (self, path, path->elf_addr)))
     {
       guint64 previous = here;
       TachoX86Instruction instruction;
@@ -539,7 +552,7 @@ follow (Scan *self, Path *path)
       guint64 target = instruction.target_elf_addr;
 
       here = path->elf_addr;
-      tacho_map_set (&self->visited, here, TRUE);
+      tacho_map_set (&self->visited, get_visit_key (self, path, here), TRUE);
       path->elf_addr += instruction.info.length;
       switch (flow)
         {
@@ -635,7 +648,8 @@ follow_from_start (Scan *self, guint64 return_elf_addr)
       return;
 }
 
-/* Hand-written code, such as x264's, calls its helpers without making a frame. That looks like
+/* Hand-written code, such as x264's, calls its helpers without making a frame, or with its old
+ * stack pointer in a register that is free to change. The first looks like
  * running past a call that never returns, until the helpers are followed too. In generated code,
  * one that throws can seem to return. */
 static void
@@ -643,7 +657,7 @@ follow_with_callees (Scan *self, guint64 elf_addr, gboolean after_call)
 {
   Callees callees = { 0 };
 
-  if (follow_all (self, elf_addr, after_call) || !self->doubted_a_call ||
+  if (follow_all (self, elf_addr, after_call) || !self->passed_a_call ||
       self->code->find_rule != NULL)
     return;
   self->callees = &callees;
