@@ -77,7 +77,8 @@ def test_llvms_jit(tmp_path):
 def test_memory_that_is_closed_to_its_user_is_not_read(open_folder):
     program = build(open_folder / "generated", "generated.c", "-fno-omit-frame-pointer")
     capture = record_runtime(open_folder, *AS_NOBODY, program, "undumpable")
-    assert "a dumpable process" in warnings_of(capture)["code-unread"]
+    found = warnings_of(capture)
+    assert "a dumpable process" in found["code-unread"] and "is dumpable" in found["truncated"]
     assert not [s for s in stacks(capture) if is_whole(s) and calls(s, "run", "outer_[j]")]
     assert not warnings_of(record_runtime(open_folder, *AS_NOBODY, program))
 

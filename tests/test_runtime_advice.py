@@ -5,10 +5,12 @@ import os
 import re
 import shlex
 import sys
+from subprocess import PIPE
 
 import pytest
 from harness import (
     PROGRAMS,
+    TACHO,
     build,
     is_whole,
     need,
@@ -85,6 +87,14 @@ def test_the_jit_of_ruby(tmp_path):
     assert share(counts, lambda stack: is_whole(stack) and "f@" in stack[-1]) > 0.3
 
 
+def test_the_jit_of_luajit(tmp_path):
+    script = ["-e", "local t = {} for i = 1, 1e6 do t[i % 999] = tostring(i + 0.5) end"]
+    found, _ = attempt(tmp_path, "luajit", *script)
+    switch = re.search(r"start luajit with (\S+)", found["truncated"])[1]
+    _, counts = attempt(tmp_path, "luajit", switch, *script)
+    assert share(counts, is_whole) > 0.97
+
+
 def test_a_fibre_of_ruby_has_a_root_of_its_own(tmp_path):
     work = "Fiber.new { 3_000_000.times { |i| i.to_s } }.resume"
     _, counts = attempt(tmp_path, "ruby", "--disable-gems", "-e", work)
@@ -147,6 +157,23 @@ def test_java(tmp_path):
     found, counts = attempt(tmp_path, "java", *switches, "Busy")
     assert "jit-java" not in found and "-XX" not in str(found)
     assert share(counts, lambda stack: is_whole(stack) and "Busy.crunch" in stack[-1]) > 0.3
+
+
+def test_a_map_that_jcmd_asks_for(tmp_path, spawn):
+    need("javac", "jcmd")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Waits.java")
+    command = ["sh", "-c", "echo $$; exec java -XX:+PreserveFramePointer Waits"]
+    recorder = spawn(
+        TACHO, "record", "--no-inline", *command, cwd=tmp_path, stdin=PIPE, stdout=PIPE
+    )
+    pid = int(recorder.stdout.readline())
+    recorder.stdout.readline()
+    run("jcmd", pid, "Compiler.perfmap")
+    recorder.communicate()
+    os.unlink(f"/tmp/perf-{pid}.map")
+    capture = tmp_path / "capture.tacho"
+    assert "jit-java" not in warnings_of(capture)
+    assert share(stacks(capture), lambda stack: "Waits.main" in stack[-1]) > 0.1
 
 
 def test_node(tmp_path):
