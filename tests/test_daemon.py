@@ -173,8 +173,9 @@ def test_calls_in_progress_are_limited(site, busy):
     for _ in range(50):  # A call that is answered no longer counts.
         assert client.call("ListRecordings") == [path]
     client.send("Wait", path=path)
+    # GDBus keeps the order of the calls to one object, but not of those to two.
     with refused("LimitsExceeded", "calls in progress"):
-        client.call("ListRecordings")
+        client.call("Wait", path=path)
     client.connection.close_sync()
     site.stop()
 

@@ -59,7 +59,10 @@ def test_worker_of_io_uring(tmp_path, sampler):
     samples = [event for event in events(capture) if event["type"] == "sample"]
     if not any(frame.endswith("_[k]") for stack in stacks(capture) for frame in stack):
         pytest.skip("the kernel may not be sampled")
-    assert {s["end"] for s in samples if s["tid"] != s["pid"]} == {"kernel-thread"}
+    # Only the kernel's frames show what thread it is, and the kernel can fail to give them all.
+    ends = Counter(s["end"] for s in samples if s["tid"] != s["pid"])
+    assert set(ends) <= {"kernel-thread", "no-registers"}
+    assert share(ends, lambda end: end == "kernel-thread") > 0.95
 
 
 @functools.cache

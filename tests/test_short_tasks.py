@@ -76,20 +76,30 @@ def totals(capture, *filters):
     return report["weight"], {row["name"]: row["total"]["weight"] for row in report["functions"]}
 
 
-def assert_true_to_the_kernel(capture, output):
+def read_stolen_ns():
+    """While a host runs another machine, the timer goes on and a task's account does not."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
+def assert_true_to_the_kernel(capture, output, stolen=0):
     accounted, long_work = map(int, output.split())
     weight, functions = totals(capture)
-    assert weight == pytest.approx(accounted, rel=0.05)
+    assert 0.95 * accounted <= weight <= 1.05 * accounted + stolen
     assert functions["long_work"] / weight == pytest.approx(long_work / accounted, abs=0.03)
     return weight, functions
 
 
 @each_load
-def test_short_tasks_count_in_full(tmp_path, public, privileged, load):
+def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
+    """Only a cgroup's account has what a process does after its parent has reaped it."""
     capture = tmp_path / "capture.tacho"
     flags = [*PRECISE, "--sampler", privileged, "-o", capture]
-    output = tacho("record", *flags, "--", public / "short-tasks", *LOADS[load]).stdout
-    _, functions = assert_true_to_the_kernel(capture, output)
+    inside = ["sh", "-c", 'echo $$ >"$0"/cgroup.procs; exec "$@"', cgroup, public / "short-tasks"]
+    before = read_stolen_ns()
+    long_work = tacho("record", *flags, "--", *inside, *LOADS[load]).stdout.split()[1]
+    stolen = read_stolen_ns() - before
+    accounted = 1000 * int((cgroup / "cpu.stat").read_text().split()[1])
+    _, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen)
     assert UNSAMPLED not in functions
     assert not info(capture)["notes"]
 
