@@ -11,7 +11,8 @@
 #include <sys/epoll.h>
 
 /* For the stacks that wait for workers. They take memory only while they do. */
-#define STACKS_BUDGET (128 * 1024 * 1024)
+/* Half of it holds a quarter of a second of rustc's stacks, until a worker has found their gap. */
+#define STACKS_BUDGET (256 * 1024 * 1024)
 #define STACKS_BUDGET_PER_CPU (2 * 1024 * 1024)
 #define DICT_LIMIT (16 * 1024 * 1024)
 #define ALWAYS_ON_DICT_LIMIT (12 * 1024 * 1024)
