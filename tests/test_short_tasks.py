@@ -81,10 +81,10 @@ def read_stolen_ns():
     return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def assert_true_to_the_kernel(capture, output, stolen=0):
+def assert_true_to_the_kernel(capture, output, stolen=0, tolerance=0.05):
     accounted, long_work = map(int, output.split())
     weight, functions = totals(capture)
-    assert 0.95 * accounted <= weight <= 1.05 * accounted + stolen
+    assert (1 - tolerance) * accounted <= weight <= (1 + tolerance) * accounted + stolen
     assert functions["long_work"] / weight == pytest.approx(long_work / accounted, abs=0.03)
     return weight, functions
 
@@ -99,7 +99,8 @@ def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     long_work = tacho("record", *flags, "--", *inside, *LOADS[load]).stdout.split()[1]
     stolen = read_stolen_ns() - before
     accounted = 1000 * int((cgroup / "cpu.stat").read_text().split()[1])
-    _, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen)
+    # At this rate a virtual machine's timer is off by up to 7% for thousands of short tasks.
+    _, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen, 0.1)
     assert UNSAMPLED not in functions
     assert not info(capture)["notes"]
 
