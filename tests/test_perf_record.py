@@ -67,10 +67,13 @@ def our_stacks(path):
 
 
 def comparable(frames, program):
-    """Libraries have several names for one function, so only their frames are counted."""
+    """Libraries have several names for one function, so only their frames are counted.
+
+    perf can take a stub of the PLT for the end of `_init`, which has no size."""
+    named = [("_init" if (name or "").endswith("@plt") else name, file) for name, file in frames]
     return tuple(
         function if file == str(program) else "kernel" if "kernel" in file else file.split("/")[-1]
-        for function, file in frames
+        for function, file in named
     )
 
 

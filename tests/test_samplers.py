@@ -26,7 +26,8 @@ from harness import (
     tacho,
 )
 
-NOBODY = 65534
+# The kernel counts locked memory by user, so another run of the suite must not be this one.
+NOBODY = 4_000_000 + os.getpid()
 NO_BUS = {**os.environ, "DBUS_SYSTEM_BUS_ADDRESS": "unix:path=/nonexistent/bus"}
 
 
