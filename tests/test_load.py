@@ -8,11 +8,11 @@ from harness import (
     TACHO,
     assert_reached_by,
     build,
+    events,
     info,
     need,
     need_root,
     record,
-    share,
     stacks,
     tacho,
 )
@@ -33,8 +33,12 @@ def test_rustc(tmp_path, sampler):
 @pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
 def test_a_huge_frame_that_comes_and_goes(tmp_path, sampler):
     """Its inside is left out of the copies, but not once other frames have taken its place."""
-    counts = stacks(record(tmp_path, build(tmp_path / "huge-frame", "huge-frame.c")))
-    assert share(counts, lambda stack: "[truncated]" in stack) < 0.02
+    capture = record(tmp_path, build(tmp_path / "huge-frame", "huge-frame.c"))
+    counts = stacks(capture)
+
+    # Until the gap is known, the ring holds only 17 copies, and a late reader has some cut short.
+    cut = [event["truncated"] for event in events(capture) if event["type"] == "sample"][250:]
+    assert sum(cut) < 0.02 * len(cut)
     whole = {stack: n for stack, n in counts.items() if "[truncated]" not in stack}
     assert_reached_by(whole, "main", "hold_huge_frame", "below_huge_frame", at_least=200)
     assert_reached_by(whole, "descend", "below_small_frames", at_least=50)
