@@ -1,12 +1,11 @@
 """Each runtime gets its own remedy, or is told that its functions are not shown."""
 
-import importlib.util
 import os
 import re
 import shlex
-import sys
 from subprocess import PIPE
 
+import conda_forge
 import pytest
 from harness import (
     PROGRAMS,
@@ -75,14 +74,13 @@ def test_the_jit_of_php(tmp_path):
     assert switch not in str(found) and share(counts, lambda stack: "$f$" in stack[-1]) > 0.3
 
 
+@pytest.mark.long
 def test_the_jit_of_ruby(tmp_path):
-    need("ruby")
-    if run("ruby", "--yjit-perf=fp", "-e", "exit RubyVM::YJIT.enabled?", status=None).returncode:
-        pytest.skip("needs a Ruby 3.3 or later that has YJIT")
+    ruby = conda_forge.install("ruby>=3.3") / "bin" / "ruby"
     script = ["--disable-gems", "-e", "def f(n) = n < 2 ? n : f(n - 1) + f(n - 2); f(34)"]
-    found, _ = attempt(tmp_path, "ruby", "--yjit", *script)
+    found, _ = attempt(tmp_path, ruby, "--yjit", *script)
     switch = re.search(r"start ruby .* with (\S+)", found["unknown-frames"])[1]
-    found, counts = attempt(tmp_path, "ruby", switch, *script)
+    found, counts = attempt(tmp_path, ruby, switch, *script)
     assert switch not in str(found)
     assert share(counts, lambda stack: is_whole(stack) and "f@" in stack[-1]) > 0.3
 
@@ -101,18 +99,20 @@ def test_a_fibre_of_ruby_has_a_root_of_its_own(tmp_path):
     assert share(counts, is_whole) > 0.95
 
 
+@pytest.mark.long
 def test_julia(tmp_path):
+    julia = conda_forge.install("julia") / "bin" / "julia"
     script = "f(n) = foldl((h, i) -> xor(h * 31, i) + h >> 3, 1:n); println(f(2 * 10^8))"
     home = {"JULIA_DEPOT_PATH": f"{tmp_path}:", "JITDUMPDIR": str(tmp_path)}
-    found, _ = attempt(tmp_path, "julia", "-e", script, **home)
+    found, _ = attempt(tmp_path, julia, "-e", script, **home)
     name, value = re.search(r"start julia with (\w+)=(\w+)", found["jit-julia"]).groups()
-    found, counts = attempt(tmp_path, "julia", "-e", script, **home, **{name: value})
+    found, counts = attempt(tmp_path, julia, "-e", script, **home, **{name: value})
     assert "jit-julia" not in found and share(counts, lambda stack: "julia_f" in stack[-1]) > 0.1
 
 
+@pytest.mark.long
 def test_numba(tmp_path):
-    if importlib.util.find_spec("numba") is None:
-        pytest.skip("numba is not installed")
+    python = conda_forge.install("numba") / "bin" / "python3"
     script = """import numba
 @numba.njit
 def f(n):
@@ -120,7 +120,7 @@ def f(n):
     for i in range(n): h = (h * 31 + i) % 1000003
     return h
 f(40_000_000)"""
-    found, _ = attempt(tmp_path, sys.executable, "-c", script)
+    found, _ = attempt(tmp_path, python, "-c", script)
     assert "numba compiled have no names" in found["jit-numba"]
     assert not re.search("switched on|keep frame", str(found)), "it has no such switch"
 
