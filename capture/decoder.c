@@ -208,7 +208,7 @@ read_location (TachoDecoder *self, TachoId id)
   unknown = get (self, TACHO_DEFS_LOCATION_KINDS);
   self->last_elf_addr += (guint64) tacho_cursor_zigzag (&self->columns[TACHO_DEFS_LOCATION_ADDRS]);
   location->elf_addr = self->last_elf_addr;
-  location->code = code <= TACHO_CODE_JIT ? (guint8) code : TACHO_CODE_NATIVE;
+  location->code = code < TACHO_N_CODES ? (guint8) code : TACHO_CODE_NATIVE;
   location->defined = TRUE;
   set_name (self, location, get_reference (self, TACHO_DEFS_LOCATION_SYMBOLS), unknown);
   return !self->columns[TACHO_DEFS_LOCATION_KINDS].failed;

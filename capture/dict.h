@@ -26,7 +26,8 @@ typedef enum
 
 typedef enum
 {
-  TACHO_FILE_UNVERIFIED = 1 << 0, /* named from a file that no build ID could vouch for */
+  TACHO_FILE_UNVERIFIED = 1 << 0,  /* named from a file that no build ID could vouch for */
+  TACHO_FILE_INTERPRETER = 1 << 1, /* its native frames only run those of a language */
 } TachoFileFlags;
 
 typedef struct
@@ -52,12 +53,23 @@ typedef struct
   TachoId callee; /* symbol: what is called here; see docs/reference/capture-format.md */
 } TachoSymbol;
 
+/* Stored in captures: append only. */
 typedef enum
 {
   TACHO_CODE_NATIVE,
   TACHO_CODE_KERNEL,
   TACHO_CODE_JIT,
+  TACHO_CODE_PYTHON, /* from here on, a language's function: its file is its source */
+  TACHO_CODE_PHP,
+  TACHO_N_CODES,
 } TachoCode;
+
+/* "python" or "php"; NULL for machine code. */
+static inline const char *
+tacho_code_get_language (guint32 code)
+{
+  return code == TACHO_CODE_PYTHON ? "python" : code == TACHO_CODE_PHP ? "php" : NULL;
+}
 
 /* An address in code. The first four fields are its identity; the name may come later. */
 typedef struct

@@ -31,6 +31,10 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                           NULL },
   [TACHO_END_SKID] = { "skid", "the stack was copied after the instruction that was sampled",
                        NULL },
+  [TACHO_END_NO_LANGUAGE] = { "no-language",
+                              "the interpreter's frames could not be read, or it had not been "
+                              "recognised yet",
+                              NULL },
 };
 
 static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
@@ -56,6 +60,10 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
   [TACHO_UNKNOWN_FILE_CLOSED] = { "file-closed",
                                   "the file was closed to the recorder, as a user's FUSE mount is",
                                   "record with sudo, or as the mount's user with --sampler perf" },
+  [TACHO_UNKNOWN_UNREAD] = { "unread",
+                             "the interpreter's record of the function was not in memory, or was "
+                             "half written",
+                             NULL },
 };
 
 static const TachoReason losses[TACHO_N_LOSSES] = {

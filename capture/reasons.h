@@ -26,6 +26,7 @@ typedef enum
   TACHO_END_BACKLOG,       /* it had to be stored before its worker came to it */
   TACHO_END_NO_CODE,       /* generated code that had to be followed could not be read */
   TACHO_END_SKID,          /* a precise event's stack was copied after its instruction */
+  TACHO_END_NO_LANGUAGE,   /* an interpreter's frames could not be read, or not all */
   TACHO_N_ENDS,
 } TachoEnd;
 
@@ -45,6 +46,7 @@ typedef enum
   TACHO_UNKNOWN_DAMAGED,       /* its definition was in a damaged part of the capture */
   TACHO_UNKNOWN_JIT_REPLACED,  /* the code changed between the sample and the perf map */
   TACHO_UNKNOWN_FILE_CLOSED,   /* the recorder was not permitted to open the file */
+  TACHO_UNKNOWN_UNREAD,        /* an interpreter's record of the function could not be read */
   TACHO_N_UNKNOWNS,
 } TachoUnknown;
 

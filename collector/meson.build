@@ -46,6 +46,7 @@ collector_sources = files(
   'tracker/tracker.c',
   'tracker/whole-names.c',
   'workers/client.c',
+  'workers/language-frames.c',
   'workers/memory-loans.c',
   'workers/perf-map-finder.c',
   'workers/pool.c',

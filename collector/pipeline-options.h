@@ -19,7 +19,9 @@ typedef struct
   TachoQuota *quota;   /* or NULL */
   guint64 n_unwritten; /* samples that an earlier recording could not write, to own up to */
 
-  /* Hears which part of a thread's stack need not be copied. May be NULL. */
+  /* These hear which part of a thread's stack need not be copied, and how to read an interpreter.
+   * They may be NULL for the past. */
   void (*found_gap) (gpointer data, gint32 tid, const TachoStackGap *gap);
-  gpointer gap_data;
+  void (*found_interpreter) (gpointer data, TachoImageKeys keys, const TachoInterpreterNews *news);
+  gpointer sampler_data;
 } TachoPipelineOptions;

@@ -24,6 +24,9 @@
 /* Every worker has a watchdog, so this only bounds one that is slow without being stuck. */
 #define FINISH_NS (600 * TACHO_NS_PER_SECOND)
 
+/* For so long after the sample of a new program, a reply may tell of its interpreter. */
+#define NEWS_NS (100 * TACHO_NS_PER_MS)
+
 /* An exec does not take longer than this between dropping one program and starting the next. */
 #define EXEC_NS (100 * TACHO_NS_PER_MS)
 
@@ -47,6 +50,7 @@ struct TachoPipeline
   gint64 now_ns;              /* of the record being fed */
   TachoSampleRecord withheld; /* the kind and weight of others' samples, not yet owned up to */
   gint64 withheld_told_ns;
+  gint64 new_program_ns; /* of the last sample of one */
 };
 
 /* A stack of one frame that is no code, such as "[not sampled]". */
@@ -332,7 +336,8 @@ apply_quota (TachoPipeline *self, const TachoRecord *record, TachoRecord *shallo
   outgoing->is_ready = outgoing->depth == TACHO_DEPTH_NONE;
   *shallow = *record;
   shallow->sample.stored = NULL;
-  shallow->sample.user.n_copies = 0;
+  shallow->sample.user.n_copies = shallow->sample.user.language_stack_size = 0;
+  shallow->sample.user.reads_languages = FALSE;
   shallow->sample.user.n_chain = MIN (record->sample.user.n_chain, 1);
   return shallow;
 }
@@ -427,6 +432,8 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
       self->withheld.weight += sample->weight;
       return;
     }
+  if (sample->is_new_program)
+    self->new_program_ns = record->time_ns;
   if (!self->context.options.one_owner)
     outgoing.kernel_frames = tacho_labels_add_kernel_frames (self->labels, sample);
   if (record->pid == 0 && self->lookahead != NULL &&
@@ -601,7 +608,7 @@ tacho_pipeline_get_fd (const TachoPipeline *self)
 gboolean
 tacho_pipeline_can_wait (const TachoPipeline *self)
 {
-  return !self->context.options.always_on && tacho_pool_can_wait (self->pool);
+  return !self->context.options.always_on && self->now_ns - self->new_program_ns > NEWS_NS && tacho_pool_can_wait (self->pool);
 }
 
 void

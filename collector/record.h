@@ -27,6 +27,13 @@ typedef enum
   TACHO_DUMPABLE_NO,
 } TachoDumpable;
 
+/* By these the BPF sampler knows a process again. Both differ from user to user. */
+typedef struct
+{
+  guint64 program; /* the same for all runs of a program */
+  guint64 image;   /* the same for all forks of one run; 0 from any other sampler */
+} TachoImageKeys;
+
 typedef struct
 {
   const char *kind; /* "cpu-clock", "page-faults"...; the pointer is stable for the whole run */
@@ -38,6 +45,8 @@ typedef struct
   const char *exec_path;       /* by which the program was started, or NULL if not told */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
+  TachoImageKeys keys;
+  gboolean is_new_program; /* it may have an interpreter, of which the sampler should hear soon */
   TachoUserState user;      /* a sample with only an address has that as its whole chain */
   TachoStoredStack *stored; /* what @user points into, or NULL */
 } TachoSampleRecord;

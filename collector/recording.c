@@ -102,6 +102,12 @@ on_gap_found (gpointer data, gint32 tid, const TachoStackGap *gap)
   tacho_sampler_set_gap (((TachoRecording *) data)->sampler, tid, gap);
 }
 
+static void
+on_interpreter_found (gpointer data, TachoImageKeys keys, const TachoInterpreterNews *news)
+{
+  tacho_sampler_set_interpreter (((TachoRecording *) data)->sampler, keys, news);
+}
+
 TachoRecording *
 tacho_recording_new (const TachoRecordingOptions *options, GError **error)
 {
@@ -125,7 +131,8 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
       return NULL;
     }
   self->options.pipeline.found_gap = on_gap_found;
-  self->options.pipeline.gap_data = self;
+  self->options.pipeline.found_interpreter = on_interpreter_found;
+  self->options.pipeline.sampler_data = self;
   self->pipeline = tacho_pipeline_new (&self->options.pipeline);
   self->options.sampler.early = tacho_pipeline_preview;
   self->options.sampler.early_data = self->pipeline;

@@ -4,7 +4,7 @@
 #define WAIT_MS 100
 
 static void
-on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
+on_file_read (gpointer data, guint32 file, const char *build_id, TachoContent content)
 {
 }
 

@@ -21,7 +21,7 @@ struct TachoFrames
   GArray *functions;
   GArray *chains;                                 /* by location */
   GArray *stack;                                  /* the last one expanded */
-  TachoMap functions_by_code[TACHO_CODE_JIT + 1]; /* from label and path */
+  TachoMap functions_by_code[TACHO_N_CODES]; /* from label and path */
 };
 
 TachoFrames *
@@ -75,7 +75,7 @@ marks_of_location (const TachoLocation *location)
 static guint32
 intern_function (TachoFrames *self, const TachoLocation *location, const TachoSymbol *symbol)
 {
-  TachoMap *map = &self->functions_by_code[location->code <= TACHO_CODE_JIT ? location->code : 0];
+  TachoMap *map = &self->functions_by_code[location->code];
   const TachoFile *file = tacho_dict_file (self->dict, location->file);
   TachoId label = tacho_namesakes_get_label (self->namesakes, location->file, symbol);
   guint64 key = tacho_map_key (label, file->path);

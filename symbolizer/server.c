@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/put.h"
+#include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/unwind/unwinder.h"
 
 #include <errno.h>
@@ -32,6 +33,7 @@ typedef struct
   const TachoWorkerOptions *options;
   TachoModules *modules;
   GHashTable *spaces;
+  TachoFunctions *functions;
   TachoUnwinder *unwinder;
   const guint8 *stacks;
   LastStack last_stacks[TACHO_N_SLOTS];
@@ -89,7 +91,11 @@ reply_file_read (TachoModule *module, gpointer data)
 
   begin_reply (self, TACHO_REPLY_FILE_READ);
   tacho_put_fixed (self->out, module->id, 4);
-  tacho_put_fixed (self->out, module->elf != NULL, 1);
+  tacho_put_fixed (self->out,
+                   tacho_module_has_interpreter (module) ? TACHO_CONTENT_INTERPRETER
+                   : module->elf != NULL                 ? TACHO_CONTENT_ELF
+                                                         : TACHO_CONTENT_OTHER,
+                   1);
   tacho_put_string (self->out, build_id);
   end_reply (self);
 }
@@ -253,6 +259,37 @@ reply_gap (Server *self, const TachoRequest *request, const TachoUserState *stat
 }
 
 static void
+reply_languages (Server *self)
+{
+  const TachoInterpreterNews *news = tacho_unwinder_get_news (self->unwinder);
+  TachoLanguageFunction function;
+  guint32 number;
+
+  for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
+    if (news[i].file != 0)
+      {
+        begin_reply (self, TACHO_REPLY_INTERPRETER);
+        g_string_append_len (self->out, (const char *) &news[i], sizeof *news);
+        end_reply (self);
+        self->flushed_ms = 0; /* until the sampler has it, every sample lacks its frames */
+      }
+  while ((number = tacho_functions_take_new (self->functions, &function)) != 0)
+    {
+      begin_reply (self, TACHO_REPLY_FUNCTION);
+      tacho_put_fixed (self->out, number, 4);
+      tacho_put_fixed (self->out, function.first_line, 4);
+      tacho_put_fixed (self->out, function.code, 1);
+      tacho_put_string (self->out, function.name);
+      tacho_put_string (self->out, function.source);
+      end_reply (self);
+
+      /* The last stacks have the numbers that are now void. */
+      for (guint i = 0; number == 1 && i < TACHO_N_SLOTS; i++)
+        self->last_stacks[i].n_frames = 0;
+    }
+}
+
+static void
 unwind (Server *self, const TachoRequest *request)
 {
   TachoSpace *space = find_space (self, request->id);
@@ -265,8 +302,10 @@ unwind (Server *self, const TachoRequest *request)
   if (space != NULL && space->memory != NULL)
     tacho_memory_keep_watch (space->memory, request->time_ns);
   tacho_user_state_unpack (&state, self->stacks + request->offset);
+  tacho_functions_make_room (self->functions);
   end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
                              &state, &frames, &n_frames);
+  reply_languages (self);
   n_kept = replace_last_stack (&self->last_stacks[request->slot], request->id, frames, n_frames);
 
   reply_gap (self, request, &state, end);
@@ -288,10 +327,7 @@ name_in_file (Server *self, const TachoRequest *request)
   const TachoName *name = &unknown;
 
   if (module != NULL && module->elf != NULL)
-    {
-      tacho_module_blame (module);
-      name = tacho_namer_lookup (tacho_module_get_namer (module), request->addr);
-    }
+    name = tacho_module_name (module, request->addr);
   reply_named (self, request->cookie, name, module != NULL ? module->stamp : NULL);
 }
 
@@ -400,14 +436,16 @@ tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, const guint8 *s
   Server self = { .options = options, .stacks = stacks, .out = g_string_new (NULL) };
 
   self.modules = tacho_modules_new (&(TachoModulesOptions){
-      options->debug_dirs, options->name_flags, reading, reply_file_read, &self });
+      options->debug_dirs, options->name_flags, reading, reply_file_read, &self, TACHO_ALL_RUNTIMES });
   self.spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_space_free);
-  self.unwinder = tacho_unwinder_new (options->unwind);
+  self.functions = tacho_functions_new ();
+  self.unwinder = tacho_unwinder_new (options->unwind, self.functions);
 
   while (!self.parent_gone && wait_for_batch ())
     handle_batch (&self, ring);
 
   tacho_unwinder_free (self.unwinder);
+  tacho_functions_free (self.functions);
   g_hash_table_unref (self.spaces);
   tacho_modules_free (self.modules);
   g_string_free (self.out, TRUE);

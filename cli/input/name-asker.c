@@ -47,11 +47,11 @@ tacho_name_asker_free (TachoNameAsker *self)
 }
 
 static void
-on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
+on_file_read (gpointer data, guint32 file, const char *build_id, TachoContent content)
 {
   TachoNameAsker *self = data;
 
-  if (file == self->file && is_elf && self->build_id == NULL)
+  if (file == self->file && content != TACHO_CONTENT_OTHER && self->build_id == NULL)
     self->build_id = g_strdup (build_id);
 }
 

@@ -10,7 +10,11 @@
 #define PAGE_SIZE 4096
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
-/* A field of a kernel struct whose type the verifier knows. That needs no helper call. */
+/* Keeps the compiler from dropping or rewording the next check of @value, which the verifier needs.
+ */
+#define BOUND(value) __asm__ volatile("" : "+r"(value))
+
+/* A field of a struct whose type or size the verifier knows. That needs no helper call. */
 #define FIELD(type, pointer, offset) (*(type *) ((char *) (pointer) + (offset)))
 
 static __always_inline __u64

@@ -2,6 +2,7 @@
 /* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
  * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
 #include "collector/bpf/arch/x86-links.h"
+#include "collector/bpf/runtimes/interpreters.h"
 #include "collector/bpf/tasks.h"
 
 #include <asm/ptrace.h>
@@ -14,6 +15,7 @@
 #define SAVED_REGISTERS_ROOM 1024
 #define MM_DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
+#define N_SEEN 1024
 
 char licence[] SEC ("license") = "GPL";
 
@@ -49,6 +51,15 @@ struct
   __uint (key_size, sizeof (__u32));
   __uint (value_size, sizeof (Thread));
 } scratch SEC (".maps");
+
+/* A hash of each process that was sampled lately, at its id modulo the size. */
+struct
+{
+  __uint (type, BPF_MAP_TYPE_ARRAY);
+  __uint (max_entries, N_SEEN);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (__u64));
+} seen SEC (".maps");
 
 typedef struct
 {
@@ -88,7 +99,7 @@ copy_page (__u64 index, void *data)
     }
   size = MIN (PAGE_SIZE - copy->runtime_addr % PAGE_SIZE, copy->size);
   to = bpf_dynptr_data (&copier->record, thread->offset, PAGE_SIZE);
-  __asm__ volatile("" : "+r"(size)); /* keeps the check below, which only the verifier needs */
+  BOUND (size);
   if (to == NULL || size > PAGE_SIZE)
     return 1;
   bpf_probe_read_user (to, size, (const void *) copy->runtime_addr);
@@ -224,6 +235,70 @@ is_undumpable (void)
           MM_DUMPABLE_MASK) != DUMPABLE_BY_OWNER;
 }
 
+static __always_inline __u32
+get_euid (void)
+{
+  return kernel_u32 (kernel_word (bpf_get_current_task () + settings.offsets.task_cred) +
+                     settings.offsets.cred_euid);
+}
+
+/* Fills in who the task is and, if it has user state, reads the frames of its interpreter. The
+ * addresses of a process's code and stack are new with each exec, and a fork keeps them. */
+__noinline int
+identify_process (Thread *thread, __u32 word_size, __u32 tid)
+{
+  void *task = bpf_get_current_task_btf ();
+  const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
+  void *mm = FIELD (void *, task, settings.offsets.task_mm);
+  LanguageStack *stack =
+      bpf_map_lookup_elem (&language_stacks, &(__u32){ bpf_get_smp_processor_id () });
+  __u64 start_code, user_key;
+  Process *process;
+
+  if (thread == NULL)
+    return 0;
+  process = &thread->process;
+  *process = (Process){ .uid = (__u32) bpf_get_current_uid_gid (), .euid = get_euid () };
+  if (word_size == 0 || mm == NULL)
+    return 0;
+  process->is_undumpable = is_undumpable ();
+  start_code = FIELD (__u64, mm, settings.offsets.mm_start_code);
+  user_key = tacho_bpf_mix ((__u64) process->uid << 32 | process->euid, process->is_undumpable);
+  process->program_key =
+      tacho_bpf_mix (user_key, FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
+  process->image_key =
+      tacho_bpf_mix (tacho_bpf_mix (process->program_key, start_code), thread->start_stack) | 1;
+  process->n_code_pages = FIELD (__u64, mm, settings.offsets.mm_exec_vm);
+  if (stack == NULL || word_size != 8)
+    return 0;
+  process->is_new_program =
+      find_image (stack, process->program_key, process->image_key, process->n_code_pages,
+                  as_number (mm) + settings.offsets.mm_saved_auxv);
+  process->language_stack_size = read_language_stack (stack, tid, thread->thread_pointer, regs->r15);
+  return 0;
+}
+
+/* Whether the process is new, or has another cgroup or more code than at its last sample. */
+static __always_inline bool
+is_news (const Process *process, __u32 pid)
+{
+  __u64 *last = bpf_map_lookup_elem (&seen, &(__u32){ pid % N_SEEN });
+  __u64 key = tacho_bpf_mix (tacho_bpf_mix (process->image_key, bpf_get_current_cgroup_id ()),
+                             process->n_code_pages << 32 | pid);
+
+  if (last == NULL || *last == key)
+    return false;
+  *last = key;
+  return true;
+}
+
+__noinline int
+should_wake (const Thread *thread, __u32 pid, __u64 ring_fill)
+{
+  return thread != NULL && ((settings.wakes_for_news && is_news (&thread->process, pid)) ||
+                            thread->process.is_new_program || ring_fill >= settings.wakeup_size);
+}
+
 /* The kernel puts the path that exec was given right after the environment. It is wanted only where
  * the task's name has all of its 15 bytes, and so may be cut. Only for a task that has user state.
  */
@@ -272,6 +347,7 @@ tacho_sample (struct bpf_perf_event_data *context)
   __u32 word_size, has_gap, size;
   __s64 room;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
+  const LanguageStack *stack;
   TachoBpfSample *sample;
   Copier copier;
   __u64 time_ns;
@@ -284,10 +360,11 @@ tacho_sample (struct bpf_perf_event_data *context)
   time_ns = bpf_ktime_get_ns ();
   word_size = plan_stacks (thread, context->regs.rsp);
   has_gap = leave_out_gap (thread, (__u32) ids);
+  identify_process (thread, word_size, (__u32) ids);
   thread->n_copied = 0;
-  thread->offset = sizeof *sample + kernel_room;
+  thread->offset = sizeof *sample + kernel_room + thread->process.language_stack_size;
   room = bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) * 7 / 8 -
-         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA);
+         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - thread->process.language_stack_size;
   size = fit_copies (thread, room > 0 ? room : 0);
 
   if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0, &copier.record) !=
@@ -304,12 +381,15 @@ tacho_sample (struct bpf_perf_event_data *context)
   sample->cgroup_id = bpf_get_current_cgroup_id ();
   sample->pid = ids >> 32;
   sample->tid = (__u32) ids;
-  sample->uid = (__u32) bpf_get_current_uid_gid ();
-  sample->euid = kernel_u32 (kernel_word (bpf_get_current_task () + settings.offsets.task_cred) +
-                             settings.offsets.cred_euid);
+  sample->uid = thread->process.uid;
+  sample->euid = thread->process.euid;
+  sample->program_key = thread->process.program_key;
+  sample->image_key = thread->process.image_key;
+  sample->is_new_program = thread->process.is_new_program;
+  sample->language_stack_size = thread->process.language_stack_size;
   sample->word_size = word_size;
   sample->has_gap = has_gap && thread->copies[1].size != 0;
-  sample->is_undumpable = word_size != 0 && is_undumpable ();
+  sample->is_undumpable = thread->process.is_undumpable;
   if (word_size == 0 || !read_exec_path (sample->exec_path))
     sample->exec_path[0] = '\0';
   sample->kernel_room = kernel_room;
@@ -317,12 +397,12 @@ tacho_sample (struct bpf_perf_event_data *context)
   bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
                          (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
   __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
+  if (thread->process.language_stack_size != 0 &&
+      (stack = bpf_map_lookup_elem (&language_stacks, &cpu)) != NULL)
+    write_language_stack (stack, &copier.record, sizeof *sample + kernel_room);
   copier.thread = thread;
   bpf_loop (size / PAGE_SIZE + 3 * TACHO_BPF_N_COPIES, copy_page, &copier, 0);
 
-  bpf_ringbuf_submit_dynptr (&copier.record,
-                             bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size
-                                 ? BPF_RB_FORCE_WAKEUP
-                                 : BPF_RB_NO_WAKEUP);
+  bpf_ringbuf_submit_dynptr (&copier.record, should_wake (thread, ids >> 32, bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA)) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
   return 0;
 }

@@ -2,7 +2,7 @@
 /* What the BPF programs and their loader agree on. */
 #pragma once
 
-#include <linux/types.h>
+#include "symbolizer/protocol/languages.h"
 
 #define TACHO_BPF_N_COPIES 8
 #define TACHO_BPF_N_GAPS 1024
@@ -36,7 +36,10 @@ typedef struct
   __u32 cred_euid;
   __u32 thread_fsbase;
   __u32 mm_start_stack;
+  __u32 mm_start_code;
   __u32 mm_end_code;
+  __u32 mm_exec_vm;
+  __u32 mm_saved_auxv;
   __u32 mm_env_end;
   __u32 vma_end;
   __u32 event_parent;
@@ -54,6 +57,7 @@ typedef struct
   TachoBpfOffsets offsets;
   __u32 stack_limit;
   __u32 wakeup_size;
+  __u32 wakes_for_news;
   __u32 has_kernel;
   __u32 has_filter;
 } TachoBpfSettings;
@@ -74,8 +78,35 @@ typedef struct
   __u64 above;
 } TachoBpfGap;
 
-/* Followed by `kernel_room` bytes that start with the kernel's frames, then by each copy, padded to
- * 8 bytes. What is left of the record after that is stale. */
+/* What a process has mapped, as far as the sampler knows. */
+typedef struct
+{
+  TachoLoadedInterpreter interpreters[TACHO_N_LANGUAGES];
+  __u32 n_code_pages; /* both as they were at the last search */
+  __u32 file_version;
+} TachoBpfImage;
+
+typedef struct
+{
+  TachoDescriptor descriptor;
+  __u64 language;
+} TachoBpfFile;
+
+static inline __u64
+tacho_bpf_mix (__u64 key, __u64 more)
+{
+  key = (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL + more;
+  return key ^ key >> 32;
+}
+
+static inline __u64
+tacho_bpf_get_file_key (__u64 program_key, __u64 dynamic_elf_addr)
+{
+  return tacho_bpf_mix (program_key, dynamic_elf_addr);
+}
+
+/* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, then
+ * by each copy, padded to 8 bytes. What is left of the record after that is stale. */
 typedef struct
 {
   __u64 time_ns;
@@ -89,8 +120,12 @@ typedef struct
   __u8 n_kernel_frames;
   __u8 word_size; /* of the task: 8, 4, or 0 if there are no registers */
   __u32 euid;
-  __u16 is_undumpable;
-  __u16 has_gap;
+  __u8 is_undumpable;
+  __u8 has_gap;
+  __u16 is_new_program;
+  __u64 program_key; /* as in TachoImageKeys */
+  __u64 image_key;
+  __u64 language_stack_size;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
   char exec_path[TACHO_BPF_MAX_PATH]; /* as in TachoSampleRecord */

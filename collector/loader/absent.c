@@ -47,6 +47,13 @@ tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGa
   g_return_if_reached ();
 }
 
+void
+tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
+                                   const TachoInterpreterNews *news)
+{
+  g_return_if_reached ();
+}
+
 gboolean
 tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw, TachoRecord *out,
                           guint64 *event_id)

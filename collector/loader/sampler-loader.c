@@ -18,6 +18,8 @@
 #include <sys/utsname.h>
 
 #define GAPS_SIZE (TACHO_BPF_N_GAPS * sizeof (TachoBpfGap))
+#define N_IMAGES 1024
+#define LRU_ENTRIES_PER_CPU 128 /* that the kernel sets aside for each */
 
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
 G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
@@ -44,6 +46,7 @@ struct TachoBpfSampler
   guint n_cpus; /* one more than the highest possible */
   guint64 *drops;
   TachoBpfGap *gaps;
+  guint32 file_version;
   GQueue insertions;
 };
 
@@ -96,6 +99,24 @@ create_ring (gsize size, GError **error)
   return -1;
 }
 
+static void
+set_size (TachoBpfSampler *self, const char *map, guint n_entries)
+{
+  bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, map), n_entries);
+}
+
+/* A virtual machine may have hundreds of possible CPUs, and these maps are too large for that. */
+static void
+size_language_maps (TachoBpfSampler *self)
+{
+  g_autoptr (GArray) present = tacho_cpus_get ("present");
+  guint n_present = g_array_index (present, guint, present->len - 1) + 1;
+
+  set_size (self, "language_stacks", MIN (self->n_cpus, 4 * n_present));
+  set_size (self, "images", N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
+  set_size (self, "programs", N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
+}
+
 static gboolean
 load (TachoBpfSampler *self, GError **error)
 {
@@ -103,6 +124,7 @@ load (TachoBpfSampler *self, GError **error)
   TachoBpfSettings settings = {
     .stack_limit = (guint32) self->options.stack_limit,
     .wakeup_size = (guint32) self->options.wakeup_size,
+    .wakes_for_news = self->options.wakes_for_news,
     .has_kernel = self->options.has_kernel,
     .has_filter = self->options.filter != NULL,
   };
@@ -118,7 +140,8 @@ load (TachoBpfSampler *self, GError **error)
   self->tells_dumpable = settings.offsets.mm_flags + settings.offsets.task_exec_state != 0;
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
-  bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
+  set_size (self, "drops", self->n_cpus);
+  size_language_maps (self);
   bpf_map__set_initial_value (bpf_object__find_map_by_name (self->object, ".rodata"), &settings,
                               sizeof settings);
   self->program_fd = tacho_bpf_object_load (self->object, error);
@@ -228,12 +251,38 @@ tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGa
       (TachoBpfGap){ gap->below_runtime_addr, gap->below, gap->above_runtime_addr, gap->above };
 }
 
+void
+tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
+                                   const TachoInterpreterNews *news)
+{
+  TachoBpfFile file = { news->interpreter.descriptor, news->language }, known;
+  __u64 file_key = tacho_bpf_get_file_key (keys.program, file.descriptor.dynamic_elf_addr);
+  int files_fd = bpf_object__find_map_fd_by_name (self->object, "interpreter_files");
+  int images_fd = bpf_object__find_map_fd_by_name (self->object, "images");
+  TachoBpfImage image = { .n_code_pages = 0 };
+
+  if (bpf_map_lookup_elem (files_fd, &file_key, &known) != 0 ||
+      known.descriptor.id != file.descriptor.id)
+    {
+      self->file_version++;
+      bpf_map_update_elem (files_fd, &file_key, &file, BPF_ANY);
+      bpf_map_update_elem (bpf_object__find_map_fd_by_name (self->object, "file_version"),
+                           &(guint32){ 0 }, &self->file_version, BPF_ANY);
+    }
+  bpf_map_lookup_elem (images_fd, &keys.image, &image);
+  image.interpreters[news->language] = news->interpreter;
+  image.file_version = self->file_version;
+  bpf_map_update_elem (images_fd, &keys.image, &image, BPF_ANY);
+}
+
 static void
 decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user)
 {
   user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
   user->has_gap = sample->has_gap != 0;
-  user->has_tops = TRUE;
+  user->has_tops = user->reads_languages = TRUE;
+  user->language_stack = tacho_cursor_take (in, sample->language_stack_size);
+  user->language_stack_size = sample->language_stack_size;
   user->regs_mask = TACHO_ARCH_REGS_MASK;
   for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
     if (reg_numbers[i] >= 0)
@@ -280,6 +329,8 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .uid = sample->uid,
       .euid = sample->euid,
       .dumpable = decode_dumpable (self, sample),
+      .keys = { sample->program_key, sample->image_key },
+      .is_new_program = sample->is_new_program,
       .exec_path = sample->exec_path[0] != '\0' ? sample->exec_path : NULL,
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
       .n_kernel_chain = sample->n_kernel_frames,

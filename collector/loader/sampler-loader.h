@@ -5,13 +5,14 @@
 #include "base/ring.h"
 #include "collector/loader/filter-loader.h"
 #include "collector/record.h"
+#include "symbolizer/protocol/terms.h"
 
 /* rustc has a single frame of over 512 KiB. The second is the most that fits a 1 MiB ring. */
 #define TACHO_DEFAULT_BPF_STACK_LIMIT (1024 * 1024)
 #define TACHO_ALWAYS_ON_BPF_STACK_LIMIT (640 * 1024)
-#define TACHO_BPF_SAMPLE_OVERHEAD                                                                  \
-  (8 * 1024) /* the most that a record exceeds the stack limit by                                  \
-              */
+
+/* The most that a record exceeds the stack limit by, without an interpreter's frames. */
+#define TACHO_BPF_SAMPLE_OVERHEAD (8 * 1024)
 
 typedef struct
 {
@@ -19,6 +20,7 @@ typedef struct
   gsize stack_limit;
   gsize ring_size;
   gsize wakeup_size; /* a ring wakes its reader when it holds this much */
+  gboolean wakes_for_news; /* and for a sample of a process that it has not seen like this */
   gboolean has_kernel;
   const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
 } TachoBpfOptions;
@@ -43,6 +45,10 @@ guint64 tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu);
 
 /* Has the samples of @tid leave out @gap from now on. */
 void tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap);
+
+/* Has the samples of the image, and of later runs of the program, bring this interpreter's frames. */
+void tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
+                                        const TachoInterpreterNews *news);
 
 /* @out borrows from @raw. Returns FALSE if the sizes in it make no sense. */
 gboolean tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw,

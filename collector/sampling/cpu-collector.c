@@ -156,6 +156,7 @@ note_sample (TachoCpuCollector *self, const TachoRecord *record)
   TachoRingLosses *losses = &self->streams[TACHO_STREAM_SAMPLES].ring_losses;
 
   self->newest_ns = record->time_ns;
+  self->wants_batch |= record->sample.is_new_program;
   if (self->period_ns > 0 && record->sample.weight > self->period_ns)
     count (self, &losses->skipped, record->sample.weight / self->period_ns - 1);
 }

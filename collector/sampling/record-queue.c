@@ -39,6 +39,7 @@ pack_sample (Packer *packer, TachoSampleRecord *sample)
   if (sample->stored != NULL)
     return;
   user->chain = pack (packer, user->chain, user->n_chain * sizeof (guint64));
+  user->language_stack = pack (packer, user->language_stack, user->language_stack_size);
   for (guint i = 0; i < user->n_copies; i++)
     user->copies[i].bytes = pack (packer, user->copies[i].bytes, user->copies[i].size);
 }

@@ -61,9 +61,10 @@ tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *optio
   /* A BPF ring does not count as locked memory. */
   samples->ring_size = bpf ? ring_size : ring_size >> halvings;
 
-  /* A short job's cgroup and program may be gone within the second. The history wakes for each of
-   * its few samples to look them up, which unlike a wake for each exec has a bounded cost. */
-  samples->wakeup_size = options->always_on ? 1 : samples->ring_size / 4;
+  /* A short job's cgroup and program may be gone within the second. The history wakes for its
+   * samples to look them up, which unlike a wake for each exec has a bounded cost. Only the BPF
+   * sampler can tell those of a job that it has seen. */
+  samples->wakeup_size = options->always_on && !bpf ? 1 : samples->ring_size / 4;
   sizes->stack_limit =
       MIN (limit, bpf ? (ring_size / 3 * 2 - TACHO_BPF_SAMPLE_OVERHEAD) & ~(gsize) 7
                       : samples->ring_size / 4);

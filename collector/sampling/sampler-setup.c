@@ -52,10 +52,11 @@ load_bpf (TachoSamplerSetup *self, const TachoRingSizes *sizes, GError **error)
     .ring_size = sizes->streams[TACHO_STREAM_SAMPLES].ring_size,
     .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
     .has_kernel = self->shared.plan.has_kernel,
+    .wakes_for_news = self->shared.always_on,
     .filter = self->filter,
   };
 
-  self->shared.max_sample_size = sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD;
+  self->shared.max_sample_size = sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD + TACHO_MAX_LANGUAGE_STACK_SIZE;
   self->shared.bpf = tacho_bpf_sampler_new (&options, error);
   return self->shared.bpf != NULL;
 }

@@ -418,6 +418,13 @@ tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap *gap)
 }
 
 void
+tacho_sampler_set_interpreter (TachoSampler *self, TachoImageKeys keys,
+                               const TachoInterpreterNews *news)
+{
+  tacho_bpf_sampler_set_interpreter (tacho_sampler_setup_get_bpf (self->setup), keys, news);
+}
+
+void
 tacho_sampler_hurry (TachoSampler *self)
 {
   tacho_batch_clock_want_soon (self->clock);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/record.h"
+#include "symbolizer/protocol/terms.h"
 
 #define TACHO_DEFAULT_FREQUENCY 999
 
@@ -97,6 +98,10 @@ gboolean tacho_sampler_awaits_cpus (const TachoSampler *self);
 
 /* Has the samples of @tid leave out @gap from now on, if this sampler can. */
 void tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap *gap);
+
+/* Has the samples of such a process bring the interpreter's frames from now on. */
+void tacho_sampler_set_interpreter (TachoSampler *self, TachoImageKeys keys,
+                                    const TachoInterpreterNews *news);
 
 /* Has the next batch begin within 50 ms. */
 void tacho_sampler_hurry (TachoSampler *self);

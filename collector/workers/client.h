@@ -18,13 +18,20 @@ typedef struct
   const TachoStackGap
       *gap;            /* what the thread's next samples should leave out; NULL for no change */
   gboolean is_refused; /* no worker's reply: the supervisor's, as it replaces one */
+
+  const TachoInterpreterNews *news; /* one for each language, or NULL */
+
+  /* The function of a language's frame is at its number less 1. They are numbered anew when the
+   * serial changes. */
+  const TachoLanguageFunction *functions;
+  guint32 functions_serial;
 } TachoUnwound;
 
 /* Called from tacho_worker_dispatch. Arguments are borrowed. They may queue new requests. */
 typedef struct
 {
   /* Once for each file, before the first reply that depends on it. @build_id is hex, or "". */
-  void (*file_read) (gpointer data, guint32 file, const char *build_id, gboolean is_elf);
+  void (*file_read) (gpointer data, guint32 file, const char *build_id, TachoContent content);
 
   void (*unwound) (gpointer data, guint64 cookie, const TachoUnwound *unwound);
 

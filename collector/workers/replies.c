@@ -43,6 +43,13 @@ struct TachoReplies
 
   TachoStackGap gap;
   gboolean has_gap; /* for the next stack */
+  TachoInterpreterNews news[TACHO_N_LANGUAGES];
+  gboolean has_news; /* likewise */
+
+  GArray *functions;
+  GStringChunk *function_texts;
+  gsize functions_size;
+  guint32 functions_serial;
 
   GString *partial; /* the start of a reply */
   GArray *frames;
@@ -67,6 +74,8 @@ tacho_replies_new (const TachoWorkerCallbacks *callbacks, gpointer data)
   self->pending = g_array_new (FALSE, FALSE, sizeof (Pending));
   self->files = g_hash_table_new (NULL, NULL);
   self->spaces = g_hash_table_new_full (NULL, NULL, NULL, free_set);
+  self->functions = g_array_new (FALSE, FALSE, sizeof (TachoLanguageFunction));
+  self->function_texts = g_string_chunk_new (4096);
   self->partial = g_string_new (NULL);
   self->frames = g_array_new (FALSE, FALSE, sizeof (TachoFrame));
   self->levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
@@ -83,6 +92,8 @@ tacho_replies_free (TachoReplies *self)
   g_array_unref (self->pending);
   g_hash_table_unref (self->files);
   g_hash_table_unref (self->spaces);
+  g_array_unref (self->functions);
+  g_string_chunk_free (self->function_texts);
   g_string_free (self->partial, TRUE);
   g_array_unref (self->frames);
   g_array_unref (self->levels);
@@ -211,17 +222,17 @@ static gboolean
 parse_file_read (TachoReplies *self, TachoCursor *in)
 {
   guint32 file = tacho_cursor_u32 (in);
-  guint8 is_elf = tacho_cursor_u8 (in);
+  guint8 content = tacho_cursor_u8 (in);
   const char *build_id = tacho_cursor_string (in);
   gsize length = strspn (build_id, "0123456789abcdef");
   Pending asker;
 
   if (!is_finished (in) || !find_asker (self, &asker) ||
-      get_file_state (self, file) != FILE_UNREAD || is_elf > 1 || build_id[length] != '\0' ||
+      get_file_state (self, file) != FILE_UNREAD || content > TACHO_CONTENT_INTERPRETER || build_id[length] != '\0' ||
       length % 2 != 0 || length > TACHO_MAX_BUILD_ID_LENGTH)
     return FALSE;
-  set_file_state (self, file, is_elf ? FILE_ELF : FILE_NOT_ELF);
-  self->callbacks.file_read (self->data, file, build_id, is_elf);
+  set_file_state (self, file, content != TACHO_CONTENT_OTHER ? FILE_ELF : FILE_NOT_ELF);
+  self->callbacks.file_read (self->data, file, build_id, content);
   return TRUE;
 }
 
@@ -235,6 +246,9 @@ check_frames (const TachoReplies *self, guint32 space, const TachoFrame *frames,
       const TachoFrame *frame = &frames[i];
 
       if (frame->kind == TACHO_FRAME_UNMAPPED && i == 0 && frame->file == 0)
+        continue;
+      if (frame->kind == TACHO_FRAME_LANGUAGE && frame->function - 1 < self->functions->len &&
+          frame->addr <= G_MAXUINT32)
         continue;
       if (frame->kind >= TACHO_FRAME_UNMAPPED || mapped == NULL)
         return FALSE;
@@ -274,8 +288,59 @@ parse_unwound (TachoReplies *self, TachoCursor *in)
       n_kept + n_frames <= TACHO_MAX_KEPT_FRAMES ? n_kept + n_frames : 0;
   self->callbacks.unwound (
       self->data, cookie,
-      &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL, FALSE });
-  self->has_gap = FALSE;
+      &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL, FALSE,
+                       self->has_news ? self->news : NULL, (const void *) self->functions->data,
+                       self->functions_serial });
+  self->has_gap = self->has_news = FALSE;
+  return TRUE;
+}
+
+/* Any numbers are safe with the sampler, which only reads by them, and only that user's memory. */
+static gboolean
+parse_interpreter (TachoReplies *self, TachoCursor *in)
+{
+  TachoInterpreterNews news;
+
+  tacho_cursor_read (in, &news, sizeof news);
+  if (!is_finished (in) || news.language >= TACHO_N_LANGUAGES ||
+      get_file_state (self, news.file) != FILE_ELF || news.version[sizeof news.version - 1] != '\0')
+    return FALSE;
+  if (!self->has_news)
+    memset (self->news, 0, sizeof self->news);
+  self->news[news.language] = news;
+  self->has_news = TRUE;
+  return TRUE;
+}
+
+static void
+forget_functions (TachoReplies *self)
+{
+  g_array_set_size (self->functions, 0);
+  g_string_chunk_clear (self->function_texts);
+  self->functions_size = 0;
+  self->functions_serial++;
+  memset (self->slots, 0, sizeof self->slots);
+}
+
+static gboolean
+parse_function (TachoReplies *self, TachoCursor *in)
+{
+  guint32 number = tacho_cursor_u32 (in);
+  TachoLanguageFunction function = { .first_line = tacho_cursor_u32 (in) };
+
+  function.code = tacho_cursor_u8 (in);
+  function.name = tacho_cursor_string (in);
+  function.source = tacho_cursor_string (in);
+  if (number == 1)
+    forget_functions (self);
+  self->functions_size += tacho_language_function_get_size (&function);
+  if (!is_finished (in) || number != self->functions->len + 1 ||
+      tacho_code_get_language (function.code) == NULL ||
+      self->functions_size > TACHO_MAX_FUNCTIONS_SIZE)
+    return FALSE;
+  function.name = g_string_chunk_insert (self->function_texts, function.name);
+  function.source = g_string_chunk_insert_const (self->function_texts, function.source);
+  g_array_append_val (self->functions, function);
   return TRUE;
 }
 
@@ -346,6 +411,10 @@ parse_reply (TachoReplies *self, guint32 type, TachoCursor body)
       self->has_gap = TRUE;
       tacho_cursor_read (&body, &self->gap, sizeof self->gap);
       return is_finished (&body);
+    case TACHO_REPLY_INTERPRETER:
+      return parse_interpreter (self, &body);
+    case TACHO_REPLY_FUNCTION:
+      return parse_function (self, &body);
     case TACHO_REPLY_NAMED:
       return parse_named (self, &body);
     default:

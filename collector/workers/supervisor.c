@@ -224,9 +224,9 @@ refuse (TachoSupervisor *self, guint i, TachoUnknown reason)
 }
 
 static void
-on_file_read (gpointer data, guint32 id, const char *build_id, gboolean is_elf)
+on_file_read (gpointer data, guint32 id, const char *build_id, TachoContent content)
 {
-  tacho_worker_files_take_reading (((TachoSupervisor *) data)->files, id, build_id, is_elf);
+  tacho_worker_files_take_reading (((TachoSupervisor *) data)->files, id, build_id, content);
 }
 
 /* Replies come in order and are checked against the requests, so each is for the oldest job. */

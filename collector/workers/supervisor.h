@@ -29,6 +29,7 @@ typedef struct
   gint32 tid;
   TachoStoredStack *stack;
   guint32 maps_version; /* of the process at the sample; 0 for a second try */
+  TachoImageKeys keys;
 } TachoUnwindRequest;
 
 /* Every request gets its answer, unless the supervisor is freed first. They may add requests. */

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "collector/workers/language-frames.h"
 #include "collector/workers/space-sync.h"
 
 /* The first name in a large library keeps the worker from unwinding for a tenth of a second. So it
@@ -45,7 +46,8 @@ struct TachoUnwindingWorker
   GArray *retries; /* empty except while a worker is replaced */
 
   guint32 dict_serial;
-  TachoMap dict_files; /* good for that dictionary */
+  TachoMap dict_files; /* good for that dictionary, like the next */
+  TachoLanguageFrames language_frames;
 };
 
 static TachoSpaceSync *
@@ -70,6 +72,7 @@ forget_old_ids (TachoUnwindingWorker *self)
     return;
   self->dict_serial = self->context->dict_serial;
   tacho_map_clear (&self->dict_files);
+  tacho_language_frames_clear (&self->language_frames);
   g_hash_table_iter_init (&iter, self->spaces);
   while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &space))
     g_array_set_size (space->unnamed, 0);
@@ -96,7 +99,8 @@ add_file (TachoUnwindingWorker *self, const TachoFrame *frame)
       if (frame->kind == TACHO_FRAME_ELF)
         {
           file.build_id = tacho_dict_add_string (dict, known->build_id);
-          file.flags = known->unverified ? TACHO_FILE_UNVERIFIED : 0;
+          file.flags = (known->unverified ? TACHO_FILE_UNVERIFIED : 0) |
+ (known->is_interpreter ? TACHO_FILE_INTERPRETER : 0);
         }
     }
   found = tacho_dict_add_file (dict, &file);
@@ -145,13 +149,16 @@ ask_name (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoFrame *f
 
 /* Locations are never shared between users: no user's worker gets to name another's frames. */
 static TachoId
-add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoFrame *frame)
+add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoUnwound *unwound,
+ const TachoFrame *frame)
 {
   TachoDict *dict = self->context->dict;
   guint32 n_known = tacho_dict_count (dict, TACHO_TABLE_LOCATIONS);
   TachoLocation location = { .elf_addr = frame->addr, .unknown = TACHO_UNKNOWN_PENDING };
   TachoId id;
 
+  if (frame->kind == TACHO_FRAME_LANGUAGE)
+    return tacho_language_frames_add (&self->language_frames, dict, unwound, frame);
   if (frame->kind == TACHO_FRAME_UNMAPPED)
     return tacho_dict_add_location (
         dict, &(TachoLocation){ .elf_addr = frame->addr, .unknown = TACHO_UNKNOWN_UNMAPPED });
@@ -186,7 +193,7 @@ add_stack (TachoUnwindingWorker *self, TachoSpaceSync *space, LastStack *last,
     steps[n_frames - 1 - i].frame = unwound->frames[i];
   for (guint i = last->dict_serial == self->dict_serial ? unwound->n_kept : 0; i < n_frames; i++)
     steps[i].stack = tacho_dict_add_stack (self->context->dict, i > 0 ? steps[i - 1].stack : 0,
-                                           add_location (self, space, &steps[i].frame));
+                                           add_location (self, space, unwound, &steps[i].frame));
   last->dict_serial = self->dict_serial;
   if (n_frames > 0)
     stack = steps[n_frames - 1].stack;
@@ -244,6 +251,26 @@ keep_for_retry (TachoUnwindingWorker *self, TachoProcess *process,
 }
 
 static void
+take_news (TachoUnwindingWorker *self, TachoImageKeys keys, const TachoInterpreterNews *news)
+{
+  TachoContext *context = self->context;
+  const TachoWorkerFile *file = find_file (self, news->file);
+  g_autofree char *text = NULL;
+
+  if (file == NULL || keys.image == 0)
+    return;
+  if (news->interpreter.descriptor.id != 0)
+    {
+      context->options.found_interpreter (context->options.sampler_data, keys, news);
+      return;
+    }
+  text = g_strdup_printf ("%s is a build of %s that this tacho cannot read, so only its C functions "
+                          "are shown",
+                          tacho_pin_get_path (file->pin), news->version);
+  context->note (context->data, "unknown-runtime", text);
+}
+
+static void
 on_unwound (gpointer data, const TachoUnwindRequest *request, const TachoUnwound *unwound)
 {
   TachoUnwindingWorker *self = data;
@@ -254,7 +281,9 @@ on_unwound (gpointer data, const TachoUnwindRequest *request, const TachoUnwound
     return;
   forget_old_ids (self);
   if (unwound->gap != NULL && context->options.found_gap != NULL)
-    context->options.found_gap (context->options.gap_data, request->tid, unwound->gap);
+    context->options.found_gap (context->options.sampler_data, request->tid, unwound->gap);
+  for (guint i = 0; unwound->news != NULL && i < TACHO_N_LANGUAGES; i++)
+    take_news (self, request->keys, &unwound->news[i]);
   if (unwound->end == TACHO_END_UNMAPPED)
     context->doubt (context->data, space->pid);
   context->unwound (
@@ -318,6 +347,7 @@ on_reset (gpointer data, const char *cause)
 
   if (cause != NULL)
     self->context->note (self->context->data, "worker-failed", text);
+  tacho_language_frames_clear (&self->language_frames);
   g_hash_table_remove_all (self->by_process);
   g_hash_table_remove_all (self->spaces);
   for (guint i = 0; i < self->retries->len; i++)
@@ -363,6 +393,7 @@ tacho_unwinding_worker_free (TachoUnwindingWorker *self)
   g_array_unref (self->first_names);
   g_array_unref (self->retries);
   tacho_map_clear (&self->dict_files);
+  tacho_language_frames_clear (&self->language_frames);
   for (guint i = 0; i < TACHO_N_SLOTS; i++)
     g_clear_pointer (&self->last_stacks[i].steps, g_array_unref);
   g_free (self);
@@ -380,7 +411,7 @@ tacho_unwinding_worker_unwind (TachoUnwindingWorker *self, guint64 cookie, Tacho
 {
   submit (self, process,
           (TachoUnwindRequest){ cookie, sample->time_ns, 0, sample->tid, stack,
-                                process->maps_version });
+                                process->maps_version, sample->sample.keys });
 }
 
 gboolean

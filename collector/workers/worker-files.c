@@ -78,7 +78,7 @@ tacho_worker_files_forget (TachoWorkerFiles *self, guint32 id)
 
 void
 tacho_worker_files_take_reading (TachoWorkerFiles *self, guint32 id, const char *build_id,
-                                 gboolean is_elf)
+                                 TachoContent content)
 {
   TachoWorkerFile *file = tacho_worker_files_find (self, id);
   const char *stated;
@@ -90,7 +90,8 @@ tacho_worker_files_take_reading (TachoWorkerFiles *self, guint32 id, const char 
   stated = tacho_pin_get_build_id (file->pin);
   g_free (file->build_id);
   file->build_id = g_strdup (build_id);
-  if (!is_elf)
+  file->is_interpreter = content == TACHO_CONTENT_INTERPRETER;
+  if (content == TACHO_CONTENT_OTHER)
     tacho_worker_files_bar (self, file, TACHO_UNKNOWN_BAD_FILE);
   else if (*stated != '\0' && (*build_id == '\0' || !(g_str_has_prefix (build_id, stated) ||
                                                       g_str_has_prefix (stated, build_id))))

@@ -17,6 +17,7 @@ typedef struct
   gboolean is_probed;
   gboolean is_named;     /* a name in it has been asked for */
   gboolean is_anonymous; /* memory that is only shared through a file, as some JITs do */
+  gboolean is_interpreter;
   gboolean unverified;
   char *build_id; /* NULL until the worker has read it */
   guint checked_round;
@@ -37,7 +38,7 @@ void tacho_worker_files_bar (TachoWorkerFiles *self, TachoWorkerFile *file, Tach
 
 /* Takes in a worker's `file_read`. */
 void tacho_worker_files_take_reading (TachoWorkerFiles *self, guint32 id, const char *build_id,
-                                      gboolean is_elf);
+                                      TachoContent content);
 
 /* Returns TRUE once @worker may use @file, or that has its failure; FALSE to be asked again. */
 gboolean tacho_worker_files_offer (TachoWorkerFiles *self, TachoWorkerFile *file,

@@ -18,6 +18,7 @@ typedef struct
   guint8 sp;
   guint8 fp;
   guint8 result;
+  guint8 interpreter_ip; /* where PHP's loop keeps its instruction */
   guint n_saved_regs;
   guint8 saved_regs[TACHO_MAX_SAVED_REGS];
   guint32 saved_mask;

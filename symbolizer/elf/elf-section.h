@@ -31,6 +31,28 @@ tacho_cursor_word (TachoCursor *self, guint word_size)
   return word_size == 8 ? tacho_cursor_u64 (self) : tacho_cursor_u32 (self);
 }
 
+static inline guint64
+tacho_elf_get_symbol_size (guint word_size)
+{
+  return word_size == 8 ? sizeof (Elf64_Sym) : sizeof (Elf32_Sym);
+}
+
+static inline GElf_Sym
+tacho_elf_read_symbol (TachoCursor *cursor, guint word_size)
+{
+  Elf32_Sym narrow;
+  GElf_Sym wide;
+
+  if (word_size == 8)
+    {
+      tacho_cursor_read (cursor, &wide, sizeof wide);
+      return wide;
+    }
+  tacho_cursor_read (cursor, &narrow, sizeof narrow);
+  return (GElf_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
+                     narrow.st_shndx, narrow.st_value, narrow.st_size };
+}
+
 /* The rest of @self from @offset on. */
 static inline TachoCursor
 tacho_cursor_from (TachoCursor self, guint64 offset)

@@ -39,9 +39,6 @@ struct TachoNamer
   char *debug_path;
   TachoElfFile *mini_file;
 
-  gboolean sought_go_table;
-  TachoGoTable *go_table;
-
   gboolean sought_symbols[N_SYMBOL_SOURCES];
   TachoSymbols *symbols[N_SYMBOL_SOURCES];
   TachoPlt *plt;
@@ -90,7 +87,6 @@ tacho_namer_free (TachoNamer *self)
     g_clear_pointer (&self->symbols[i], tacho_symbols_free);
   g_clear_pointer (&self->dwarf, tacho_dwarf_names_free);
   g_clear_pointer (&self->plt, tacho_plt_free);
-  tacho_go_table_free (self->go_table);
   tacho_elf_file_free (self->mini_file);
   tacho_elf_file_free (self->debug_file);
   g_free (self->debug_path);
@@ -121,14 +117,6 @@ tacho_namer_get_debug_file (TachoNamer *self)
   if (is_due (&self->sought_debug_file))
     self->debug_file = tacho_debug_find_separate (&self->search, self->file, &self->debug_path);
   return self->debug_file;
-}
-
-TachoGoTable *
-tacho_namer_get_go_table (TachoNamer *self)
-{
-  if (is_due (&self->sought_go_table))
-    self->go_table = tacho_go_table_new_for_file (self->file);
-  return self->go_table;
 }
 
 static TachoSymbols *
@@ -334,21 +322,6 @@ add_function (TachoNamer *self, const char *function)
   g_array_append_vals (self->levels, &(TachoNameLevel){ .function = function }, 1);
 }
 
-static gboolean
-name_go (TachoNamer *self, guint64 elf_addr)
-{
-  TachoGoTable *table = tacho_namer_get_go_table (self);
-  TachoGoFrame frame;
-
-  if (table == NULL || !tacho_go_table_find_frame (table, elf_addr, &frame))
-    return FALSE;
-  if (self->flags & TACHO_NAME_INLINES)
-    tacho_go_table_find_levels (table, elf_addr, self->levels);
-  else
-    add_function (self, frame.function);
-  return TRUE;
-}
-
 static TachoDwarfNames *
 get_dwarf (TachoNamer *self)
 {
@@ -514,7 +487,7 @@ tacho_namer_lookup (TachoNamer *self, guint64 elf_addr)
       if (id != NULL)
         add_function (self, id);
     }
-  else if (!name_go (self, elf_addr))
+  else
     name_native (self, elf_addr);
   self->name.levels = (const TachoNameLevel *) self->levels->data;
   self->name.n_levels = self->levels->len;

@@ -4,7 +4,6 @@
 
 #include "symbolizer/elf/elf-file.h"
 #include "symbolizer/protocol/name.h"
-#include "symbolizer/runtimes/go/table.h"
 
 typedef struct TachoNamer TachoNamer;
 
@@ -17,9 +16,7 @@ void tacho_namer_free (TachoNamer *self);
 /* The result is borrowed until the next call. */
 const TachoName *tacho_namer_lookup (TachoNamer *self, guint64 elf_addr);
 
-/* For the unwinder: the separate debug file, which may hold .debug_frame, and Go's table.
- * Each is looked for once, and may be NULL. */
+/* For the unwinder: the separate debug file, which may hold .debug_frame. May be NULL. */
 TachoElfFile *tacho_namer_get_debug_file (TachoNamer *self);
-TachoGoTable *tacho_namer_get_go_table (TachoNamer *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoNamer, tacho_namer_free)

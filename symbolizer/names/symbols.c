@@ -41,36 +41,14 @@ struct TachoSymbols
   GHashTable *mentions; /* from a prefix to whether it occurs */
 };
 
-static GElf_Sym
-read_entry (TachoCursor *cursor, guint word_size)
-{
-  Elf32_Sym narrow;
-  GElf_Sym wide;
-
-  if (word_size == 8)
-    {
-      tacho_cursor_read (cursor, &wide, sizeof wide);
-      return wide;
-    }
-  tacho_cursor_read (cursor, &narrow, sizeof narrow);
-  return (GElf_Sym){ narrow.st_name,  narrow.st_info,  narrow.st_other,
-                     narrow.st_shndx, narrow.st_value, narrow.st_size };
-}
-
-static guint64
-get_entry_size (const TachoSymbols *self)
-{
-  return self->word_size == 8 ? sizeof (Elf64_Sym) : sizeof (Elf32_Sym);
-}
-
 static Symbol
 get_symbol (const TachoSymbols *self, guint32 value)
 {
   const Table *table = value & DYNAMIC_BIT ? &self->dynamic : &self->full;
   guint64 index = value & ~DYNAMIC_BIT;
-  TachoCursor entry = tacho_cursor_from (table->entries, index * get_entry_size (self));
+  TachoCursor entry = tacho_cursor_from (table->entries, index * tacho_elf_get_symbol_size (self->word_size));
   TachoCursor version = tacho_cursor_from (table->versions, index * 2);
-  Symbol symbol = { .entry = read_entry (&entry, self->word_size), .value = value };
+  Symbol symbol = { .entry = tacho_elf_read_symbol (&entry, self->word_size), .value = value };
   TachoCursor string = tacho_cursor_from (table->strings, symbol.entry.st_name);
   const char *name = tacho_cursor_string (&string);
   const char *at = strchr (name, '@');
@@ -105,7 +83,7 @@ index_table (TachoSymbols *self, TachoCursor entries, guint32 table_bit)
 {
   for (guint32 i = 0; i < MAX_SYMBOLS; i++)
     {
-      GElf_Sym entry = read_entry (&entries, self->word_size);
+      GElf_Sym entry = tacho_elf_read_symbol (&entries, self->word_size);
       guint type = GELF_ST_TYPE (entry.st_info);
 
       if (entries.failed)
@@ -178,7 +156,7 @@ find_dynamic_table_by_segment (TachoSymbols *self)
         count = tacho_cursor_u32 (&target);
     }
   self->dynamic.entries =
-      tacho_cursor (self->dynamic.entries.at, MIN (count * get_entry_size (self),
+      tacho_cursor (self->dynamic.entries.at, MIN (count * tacho_elf_get_symbol_size (self->word_size),
                                                    tacho_cursor_left (&self->dynamic.entries)));
 }
 
@@ -475,7 +453,7 @@ tacho_symbols_may_have (TachoSymbols *self, const char *name)
 static gboolean
 table_mentions (const TachoSymbols *self, const Table *table, guint32 table_bit, const char *prefix)
 {
-  guint64 count = MIN (tacho_cursor_left (&table->entries) / get_entry_size (self), MAX_SYMBOLS);
+  guint64 count = MIN (tacho_cursor_left (&table->entries) / tacho_elf_get_symbol_size (self->word_size), MAX_SYMBOLS);
 
   /* Nearly always the strings alone say no. */
   if (count == 0 || tacho_cursor_left (&table->strings) == 0 ||

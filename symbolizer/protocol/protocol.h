@@ -8,7 +8,7 @@
 #include "symbolizer/protocol/terms.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
-#define TACHO_PROTOCOL "--protocol=4"
+#define TACHO_PROTOCOL "--protocol=5"
 
 /* The other arguments. Debug folders follow. */
 enum
@@ -74,12 +74,15 @@ typedef struct
 typedef enum
 {
   TACHO_REPLY_DONE,      /* u64 count of requests handled so far */
-  TACHO_REPLY_FILE_READ, /* u32 file, u8 is_elf, string build_id */
+  TACHO_REPLY_FILE_READ, /* u32 file, u8 TachoContent, string build_id */
   TACHO_REPLY_UNWOUND, /* u64 cookie, u16 end, u16 frames kept, then a TachoFrame for each other */
   TACHO_REPLY_NAMED,   /* u64 cookie, u16 unknown, u8 dwarf_fault, u8 callees, u64 start, then for
                         * each level and callee: string function, string source, u32 line, and the
                         * strings stamp, signature, declared and shared; "" stands for none */
   TACHO_REPLY_GAP,     /* a TachoStackGap, of the stack that follows */
+  TACHO_REPLY_INTERPRETER, /* a TachoInterpreterNews, likewise */
+  TACHO_REPLY_FUNCTION, /* u32 number, u32 first line, u8 code, string name, string source. The
+                         * number is the next, or 1 to say that all before are void. */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

@@ -2,8 +2,11 @@
 /* The terms in which a worker and its parent talk: mappings, frames and options. */
 #pragma once
 
+#include "symbolizer/protocol/languages.h"
 #include "symbolizer/protocol/name.h"
 #include "symbolizer/protocol/user-state.h"
+
+#include <string.h>
 
 #define TACHO_MAX_MAPPINGS 65536 /* executable ones, in one address space */
 
@@ -42,6 +45,7 @@ typedef enum
   TACHO_FRAME_OFFSET,   /* @file was not added or is no ELF file: @addr is a file offset */
   TACHO_FRAME_JIT,      /* in anonymous code: @addr is a runtime address */
   TACHO_FRAME_UNMAPPED, /* only ever the leaf: @addr is a runtime address */
+  TACHO_FRAME_LANGUAGE, /* in a language's @function: @addr is the line, or 0 */
 } TachoFrameKind;
 
 typedef struct
@@ -51,9 +55,47 @@ typedef struct
   {
     guint32 file;
     guint32 jit_entry; /* what the JIT files said at the sample's time; 0 for nothing yet */
+    guint32 function;
   };
   guint32 kind; /* TachoFrameKind */
 } TachoFrame;
+
+typedef enum
+{
+  TACHO_CONTENT_OTHER,
+  TACHO_CONTENT_ELF,
+  TACHO_CONTENT_INTERPRETER, /* an ELF file too */
+} TachoContent;
+
+typedef struct
+{
+  const char *name;   /* "" if it could not be read */
+  const char *source; /* "" for a built-in function */
+  guint32 first_line;
+  guint32 code; /* TachoCode */
+} TachoLanguageFunction;
+
+/* A worker numbers its functions from 1 again once they have this size. One stack can add some. */
+#define TACHO_KEPT_FUNCTIONS_SIZE (2 * 1024 * 1024)
+#define TACHO_MAX_FUNCTIONS_SIZE                                                                   \
+  (TACHO_KEPT_FUNCTIONS_SIZE + TACHO_MAX_LANGUAGE_FRAMES * 8 * TACHO_MAX_LANGUAGE_TEXT)
+
+static inline gsize
+tacho_language_function_get_size (const TachoLanguageFunction *function)
+{
+  return sizeof *function + strlen (function->name) + strlen (function->source);
+}
+
+#define TACHO_MAX_VERSION_LENGTH 40
+
+/* An interpreter that a sample's process has, and of which the sampler did not know. */
+typedef struct
+{
+  TachoLoadedInterpreter interpreter; /* without an id if its build is not known */
+  guint32 file;                       /* 0 for no news */
+  guint32 language;
+  char version[TACHO_MAX_VERSION_LENGTH];
+} TachoInterpreterNews;
 
 /* Whether the runtime had not yet written out its jitdump as far as the sample's time. Such an
  * entry is named from what is known so far, so ask again when the process has ended. */

@@ -24,7 +24,7 @@ get_chain_size (const TachoUserState *state)
 gsize
 tacho_user_state_get_packed_size (const TachoUserState *state)
 {
-  gsize size = sizeof *state + get_chain_size (state);
+  gsize size = sizeof *state + get_chain_size (state) + state->language_stack_size;
 
   for (guint i = 0; i < state->n_copies; i++)
     size += state->copies[i].size;
@@ -49,12 +49,14 @@ tacho_user_state_pack (TachoUserState *state, guint8 *packed)
 
   /* The worker has no business knowing this process's addresses. */
   head.chain = NULL;
+  head.language_stack = NULL;
   for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
     head.copies[i].bytes = NULL;
   memcpy (packed, &head, sizeof head);
 
   state->chain = append (&at, state->chain, get_chain_size (state));
   state->n_chain = (guint) (get_chain_size (state) / sizeof (guint64));
+  state->language_stack = append (&at, state->language_stack, state->language_stack_size);
   for (TachoStackCopy *copy = state->copies; copy < state->copies + state->n_copies; copy++)
     copy->bytes = append (&at, copy->bytes, copy->size);
 }
@@ -65,7 +67,8 @@ tacho_user_state_unpack (TachoUserState *state, const guint8 *packed)
   memcpy (state, packed, sizeof *state);
   state->chain = (const guint64 *) (const void *) (packed + sizeof *state);
   state->n_chain = (guint) (get_chain_size (state) / sizeof (guint64));
-  packed += sizeof *state + get_chain_size (state);
+  state->language_stack = packed + sizeof *state + get_chain_size (state);
+  packed = state->language_stack + state->language_stack_size;
   for (TachoStackCopy *copy = state->copies; copy < state->copies + state->n_copies; copy++)
     {
       copy->bytes = packed;

@@ -60,6 +60,11 @@ typedef struct
    * the other registers and the stack are from after that. */
   gboolean is_past_ip;
   gboolean has_tops; /* a copy that did not hit the limit ends at its stack's top */
+
+  /* See languages.h. It is empty if the sampler knew of no interpreter in the process. */
+  const guint8 *language_stack;
+  guint32 language_stack_size;
+  gboolean reads_languages; /* the sampler could, if it knew of one */
 } TachoUserState;
 
 /* Whether it is of a thread that the kernel runs for a process, as for io_uring or vhost. */

@@ -3,6 +3,7 @@
 
 #include "base/io.h"
 #include "capture/source-stamp.h"
+#include "symbolizer/unwind/runtime.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -23,6 +24,10 @@ struct TachoModules
   GHashTable *by_id;
   GPtrArray *roots;
   guint64 generation;
+
+  /* The last name that a runtime gave. */
+  TachoName name;
+  GArray *levels;
 };
 
 static gboolean
@@ -63,6 +68,8 @@ free_module (gpointer data)
   TachoModule *self = data;
 
   tacho_module_blame (self);
+  for (guint i = 0; i < self->n_runtimes; i++)
+    self->runtimes[i].ops->free (self->runtimes[i].runtime);
   g_clear_pointer (&self->eh_frame, dwarf_cfi_end);
   dwarf_end (self->dwarf);
   g_clear_pointer (&self->namer, tacho_namer_free);
@@ -86,6 +93,7 @@ tacho_modules_new (const TachoModulesOptions *options)
   self->by_id = g_hash_table_new_full (NULL, NULL, NULL, free_module);
   self->roots = g_ptr_array_new_with_free_func (g_free);
   self->generation = 1;
+  self->levels = g_array_new (FALSE, FALSE, sizeof (TachoNameLevel));
   return self;
 }
 
@@ -94,6 +102,7 @@ tacho_modules_free (TachoModules *self)
 {
   g_hash_table_unref (self->by_id);
   g_ptr_array_unref (self->roots);
+  g_array_unref (self->levels);
   g_free (self);
 }
 
@@ -127,6 +136,19 @@ tacho_modules_drop (TachoModules *self, guint32 id)
   self->generation++;
 }
 
+static void
+recognise_runtimes (TachoModule *self)
+{
+  for (guint i = 0; i < TACHO_N_RUNTIMES && self->elf != NULL; i++)
+    {
+      const TachoRuntimeOps *ops = self->owner->options.runtimes[i];
+      gpointer runtime = ops->recognise (self);
+
+      if (runtime != NULL)
+        self->runtimes[self->n_runtimes++] = (TachoFileRuntime){ ops, runtime };
+    }
+}
+
 TachoModule *
 tacho_modules_use (TachoModules *self, guint32 id)
 {
@@ -136,6 +158,7 @@ tacho_modules_use (TachoModules *self, guint32 id)
     {
       module->used = TRUE;
       tacho_module_blame (module);
+      recognise_runtimes (module);
       self->options.first_use (module, self->options.data);
     }
   return module;
@@ -159,8 +182,26 @@ tacho_modules_blame_none (TachoModules *self)
   *self->options.reading = 0;
 }
 
-TachoNamer *
-tacho_module_get_namer (TachoModule *self)
+gpointer
+tacho_module_find_runtime (const TachoModule *self, const TachoRuntimeOps *ops)
+{
+  for (guint i = 0; i < self->n_runtimes; i++)
+    if (self->runtimes[i].ops == ops)
+      return self->runtimes[i].runtime;
+  return NULL;
+}
+
+gboolean
+tacho_module_has_interpreter (const TachoModule *self)
+{
+  for (guint i = 0; i < self->n_runtimes; i++)
+    if (self->runtimes[i].ops->add_frames != NULL)
+      return TRUE;
+  return FALSE;
+}
+
+static TachoNamer *
+get_namer (TachoModule *self)
 {
   const TachoModulesOptions *options = &self->owner->options;
 
@@ -168,6 +209,26 @@ tacho_module_get_namer (TachoModule *self)
     self->namer = tacho_namer_new (self->file, self->path, self->root != NULL ? self->root->fd : -1,
                                    options->debug_dirs, options->name_flags);
   return self->namer;
+}
+
+const TachoName *
+tacho_module_name (TachoModule *self, guint64 elf_addr)
+{
+  TachoModules *owner = self->owner;
+  GArray *levels = g_array_set_size (owner->levels, 0);
+
+  tacho_module_blame (self);
+  for (const TachoFileRuntime *held = self->runtimes; held < self->runtimes + self->n_runtimes;
+       held++)
+    if (held->ops->name != NULL &&
+        held->ops->name (held->runtime, elf_addr, owner->options.name_flags, levels))
+      {
+        owner->name = (TachoName){ .levels = (const TachoNameLevel *) levels->data,
+                                   .n_levels = levels->len,
+                                   .start_elf_addr = elf_addr };
+        return &owner->name;
+      }
+  return tacho_namer_lookup (get_namer (self), elf_addr);
 }
 
 Dwarf_CFI *
@@ -190,7 +251,7 @@ tacho_module_find_debug_frame (TachoModule *self, guint64 elf_addr, TachoFde *fd
   TachoElfFile *file = self->file;
 
   if (tacho_elf_file_find_section (file, ".debug_frame") == NULL)
-    file = tacho_namer_get_debug_file (tacho_module_get_namer (self));
+    file = tacho_namer_get_debug_file (get_namer (self));
   if (file == NULL || !tacho_elf_file_find_debug_frame (file, elf_addr, fde))
     return NULL;
 

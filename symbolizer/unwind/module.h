@@ -6,6 +6,15 @@
 
 typedef struct TachoModules TachoModules;
 typedef struct TachoRoot TachoRoot;
+typedef struct TachoRuntimeOps TachoRuntimeOps;
+
+#define TACHO_N_RUNTIMES 3
+
+typedef struct
+{
+  const TachoRuntimeOps *ops;
+  gpointer runtime;
+} TachoFileRuntime;
 
 typedef struct
 {
@@ -14,6 +23,8 @@ typedef struct
   Elf *elf;                      /* NULL if it is no ELF file */
   char *stamp;                   /* with the file's time, or NULL; see capture/source-stamp.h */
   guint64 fibre_return_elf_addr; /* once a walk has come by there */
+  TachoFileRuntime runtimes[TACHO_N_RUNTIMES]; /* that it holds, as a rule none */
+  guint n_runtimes;
 
   /* Private. */
   TachoModules *owner;
@@ -33,6 +44,7 @@ typedef struct
   volatile guint32 *reading; /* where the parent finds the culprit after a crash */
   void (*first_use) (TachoModule *module, gpointer data);
   gpointer data;
+  const TachoRuntimeOps *runtimes[TACHO_N_RUNTIMES];
 } TachoModulesOptions;
 
 TachoModules *tacho_modules_new (const TachoModulesOptions *options);
@@ -52,7 +64,13 @@ guint64 tacho_modules_get_generation (const TachoModules *self);
 void tacho_module_blame (TachoModule *self);
 void tacho_modules_blame_none (TachoModules *self);
 
-TachoNamer *tacho_module_get_namer (TachoModule *self);
+/* What @ops recognised in it, or NULL. */
+gpointer tacho_module_find_runtime (const TachoModule *self, const TachoRuntimeOps *ops);
+
+gboolean tacho_module_has_interpreter (const TachoModule *self);
+
+/* Asks its runtimes, then its symbols and DWARF. The result is borrowed until the next call. */
+const TachoName *tacho_module_name (TachoModule *self, guint64 elf_addr);
 
 /* Each returns the tables that cover @elf_addr, good until the next call, and sets @fde; or NULL.
  * The second looks in the file and then in its separate debug file. */

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "symbolizer/unwind/cfi-rule.h"
-#include "symbolizer/unwind/go-rule.h"
+#include "symbolizer/unwind/runtime.h"
 
 #include <gelf.h>
 #include <string.h>
@@ -157,8 +157,11 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
     {
       if (!in_call && tacho_arch_follows_clone (arch, TACHO_CODE_OF (module->file), elf_addr))
         rule->flags |= TACHO_RULE_AFTER_CLONE;
-      if (tacho_go_find_rule (arch, module, elf_addr, in_call, rule))
-        return;
+      for (const TachoFileRuntime *held = module->runtimes;
+           held < module->runtimes + module->n_runtimes; held++)
+        if (held->ops->find_rule != NULL &&
+            held->ops->find_rule (held->runtime, arch, elf_addr, in_call, rule))
+          return;
       cfi = tacho_module_find_debug_frame (module, elf_addr, &fde);
     }
 
@@ -231,46 +234,49 @@ fill (TachoRuleCache *self, TachoModule *module, guint64 file_offset, gboolean i
   return intern (self, &rule);
 }
 
+static guint32
+fill_by_code (TachoRuleCache *self, TachoModule *module, guint64 elf_addr, gboolean in_call)
+{
+  TachoMachineCode code = { tacho_file_code_get_bytes, .source = module->file };
+  TachoRule rule = { .kind = TACHO_RULE_NONE };
+  const TachoArch *arch;
+
+  tacho_module_blame (module);
+  arch = tacho_arch_for_elf (module->elf);
+  if (arch != NULL && elf_addr <= G_MAXINT32)
+    tacho_arch_scan_past_jumps (arch, &code, elf_addr + in_call, in_call, &rule);
+  return intern (self, &rule);
+}
+
+static inline const TachoRule *
+look_up (TachoRuleCache *self, TachoMap *map, __typeof__ (fill) *make, TachoModule *module,
+         guint64 place, gboolean in_call)
+{
+  guint64 key = tacho_map_key (module->id, (guint32) (place << 1) | (in_call != FALSE));
+  gboolean fits_key = place <= G_MAXINT32;
+  guint32 number = fits_key ? tacho_map_get (map, key) : 0;
+
+  if (G_UNLIKELY (number == 0))
+    {
+      number = make (self, module, place, in_call);
+      if (fits_key)
+        tacho_map_set (map, key, number);
+    }
+  return &g_array_index (self->rules, TachoRule, number - 1);
+}
+
 const TachoRule *
 tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module, guint64 file_offset,
                       gboolean in_call)
 {
-  guint64 key = tacho_map_key (module->id, (guint32) (file_offset << 1) | (in_call != FALSE));
-  gboolean fits_key = file_offset <= G_MAXINT32;
-  guint32 number = fits_key ? tacho_map_get (&self->by_address, key) : 0;
-
-  if (G_UNLIKELY (number == 0))
-    {
-      number = fill (self, module, file_offset, in_call);
-      if (fits_key)
-        tacho_map_set (&self->by_address, key, number);
-    }
-  return &g_array_index (self->rules, TachoRule, number - 1);
+  return look_up (self, &self->by_address, fill, module, file_offset, in_call);
 }
 
 const TachoRule *
 tacho_rule_cache_get_by_code (TachoRuleCache *self, TachoModule *module, guint64 elf_addr,
                               gboolean in_call)
 {
-  guint64 key = tacho_map_key (module->id, (guint32) (elf_addr << 1) | (in_call != FALSE));
-  gboolean fits_key = elf_addr <= G_MAXINT32;
-  guint32 number = fits_key ? tacho_map_get (&self->by_code, key) : 0;
-
-  if (number == 0)
-    {
-      TachoMachineCode code = { tacho_file_code_get_bytes, .source = module->file };
-      TachoRule rule = { .kind = TACHO_RULE_NONE };
-      const TachoArch *arch;
-
-      tacho_module_blame (module);
-      arch = tacho_arch_for_elf (module->elf);
-      if (arch != NULL && fits_key)
-        tacho_arch_scan_past_jumps (arch, &code, elf_addr + in_call, in_call, &rule);
-      number = intern (self, &rule);
-      if (fits_key)
-        tacho_map_set (&self->by_code, key, number);
-    }
-  return &g_array_index (self->rules, TachoRule, number - 1);
+  return look_up (self, &self->by_code, fill_by_code, module, elf_addr, in_call);
 }
 
 static TachoCall

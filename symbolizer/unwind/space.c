@@ -2,11 +2,15 @@
 #include "symbolizer/unwind/space.h"
 
 #include "symbolizer/unwind/code-watch.h"
+#include "symbolizer/unwind/runtime.h"
 
 #include <stdlib.h>
 
 /* A pending entry that holds the version of code which had no name yet. */
 #define VERSION_BITS (3u << 29)
+
+/* No smaller file is read unless a frame lies in it. */
+#define MIN_INTERPRETER_SIZE (512 * 1024)
 
 TachoSpace *
 tacho_space_new (TachoModules *modules)
@@ -41,6 +45,7 @@ tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, guint 
     memmove (self->regions + n_regions - n_highest, self->regions + self->n_regions - n_highest,
              n_highest * sizeof *self->regions);
   self->n_regions = n_regions;
+  self->runtimes_generation = 0;
   for (guint i = 0; i < n_mappings; i++)
     self->regions[n_lowest + i] = (TachoLoadedMapping){ .mapping = mappings[i] };
 }
@@ -71,6 +76,42 @@ tacho_space_find (TachoSpace *self, guint64 runtime_addr)
       region->generation = generation;
     }
   return region;
+}
+
+static void
+add_runtimes (TachoSpace *self, const TachoLoadedMapping *region)
+{
+  const TachoMapping *mapping = &region->mapping;
+  TachoModule *module = region->module;
+  guint64 middle = mapping->size / 2, elf_addr;
+
+  for (guint i = 0; module != NULL && i < module->n_runtimes; i++)
+    if (module->runtimes[i].ops->add_frames != NULL &&
+        self->n_runtimes < TACHO_MAX_SPACE_RUNTIMES &&
+        tacho_elf_file_offset_to_addr (module->file, mapping->file_offset + middle, &elf_addr))
+      {
+        guint slot = 0;
+
+        while (slot < self->n_runtimes && self->runtimes[slot].runtime != module->runtimes[i].runtime)
+          slot++;
+        self->runtimes[slot] =
+            (TachoSpaceRuntime){ module->runtimes[i].ops, module->runtimes[i].runtime,
+                                 mapping->runtime_addr + middle - elf_addr };
+        self->n_runtimes += slot == self->n_runtimes;
+      }
+}
+
+void
+tacho_space_find_runtimes (TachoSpace *self)
+{
+  if (self->runtimes_generation == tacho_modules_get_generation (self->modules))
+    return;
+  self->runtimes_generation = tacho_modules_get_generation (self->modules);
+  self->n_runtimes = 0;
+  for (const TachoLoadedMapping *region = self->regions; region < self->regions + self->n_regions;
+       region++)
+    if (region->mapping.file != 0 && region->mapping.size >= MIN_INTERPRETER_SIZE)
+      add_runtimes (self, tacho_space_find (self, region->mapping.runtime_addr));
 }
 
 gboolean

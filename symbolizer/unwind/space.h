@@ -12,6 +12,16 @@ typedef struct
   guint64 generation;  /* of the modules, when @module was looked up */
 } TachoLoadedMapping;
 
+/* An interpreter that the process maps. */
+typedef struct
+{
+  const TachoRuntimeOps *ops;
+  gpointer runtime;
+  guint64 bias; /* its runtime addresses less its ELF addresses */
+} TachoSpaceRuntime;
+
+#define TACHO_MAX_SPACE_RUNTIMES 4
+
 typedef struct
 {
   TachoModules *modules;
@@ -24,6 +34,11 @@ typedef struct
   /* Generated callers whose code was followed, by whether it had set the frame pointer. */
   guint64 n_framed;
   guint64 n_frameless;
+
+  TachoSpaceRuntime runtimes[TACHO_MAX_SPACE_RUNTIMES];
+  guint n_runtimes;
+  guint64 runtimes_generation; /* of the modules, when they were found; 0 after a new mapping */
+  gint64 next_news_ns[TACHO_N_LANGUAGES]; /* an earlier sample could not know of the last */
 } TachoSpace;
 
 TachoSpace *tacho_space_new (TachoModules *modules);
@@ -34,6 +49,9 @@ void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, g
 
 /* The result is good until the mappings or the modules change. NULL if there is none. */
 const TachoLoadedMapping *tacho_space_find (TachoSpace *self, guint64 runtime_addr);
+
+/* Brings `runtimes` up to date. */
+void tacho_space_find_runtimes (TachoSpace *self);
 
 /* Whether the code at @runtime_addr, in a @region that may be a copy, is its file's. Then corrects
  * *@file_offset. */

@@ -3,10 +3,10 @@
 
 #include "symbolizer/unwind/cfi-step.h"
 #include "symbolizer/unwind/generated-step.h"
-#include "symbolizer/unwind/go-step.h"
 #include "symbolizer/unwind/libunwind-step.h"
 #include "symbolizer/unwind/no-tables.h"
 #include "symbolizer/unwind/precise.h"
+#include "symbolizer/unwind/runtime.h"
 
 #define MIN_GAP_SIZE (64 * 1024)
 #define MIN_CODE_ADDR 4096
@@ -20,11 +20,14 @@ struct TachoUnwinder
   TachoRuleCache *rules;
   TachoLibunwind *libunwind;
   TachoFrame *frames;
+  TachoFrameState *states;
+  TachoFunctions *functions;
   TachoStackGap gap;
+  TachoInterpreterNews news[TACHO_N_LANGUAGES];
 };
 
 TachoUnwinder *
-tacho_unwinder_new (TachoUnwindMode mode)
+tacho_unwinder_new (TachoUnwindMode mode, TachoFunctions *functions)
 {
   TachoUnwinder *self = g_new0 (TachoUnwinder, 1);
 
@@ -32,6 +35,8 @@ tacho_unwinder_new (TachoUnwindMode mode)
   self->rules = tacho_rule_cache_new ();
   self->libunwind = tacho_libunwind_new ();
   self->frames = g_new (TachoFrame, TACHO_MAX_USER_FRAMES);
+  self->states = g_new (TachoFrameState, TACHO_MAX_USER_FRAMES);
+  self->functions = functions;
   return self;
 }
 
@@ -41,6 +46,7 @@ tacho_unwinder_free (TachoUnwinder *self)
   tacho_rule_cache_free (self->rules);
   tacho_libunwind_free (self->libunwind);
   g_free (self->frames);
+  g_free (self->states);
   g_free (self);
 }
 
@@ -119,6 +125,29 @@ step_by_popped_address (TachoWalk *walk, TachoRule rule, TachoRegs *regs)
 }
 
 static TachoEnd
+step_by_runtime (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  const TachoFileRuntime *held = place->region->module->runtimes;
+
+  while (held->ops->step == NULL)
+    held++;
+  return held->ops->step (held->runtime, walk, place, regs);
+}
+
+static TachoEnd
+step_out_of_generated (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  const TachoSpace *space = walk->space;
+  TachoEnd end = tacho_generated_step (walk, place, regs);
+
+  for (guint i = 0; i < space->n_runtimes && end != TACHO_STEPPED && end != TACHO_END_ENTRY; i++)
+    if (space->runtimes[i].ops->step_generated != NULL &&
+        space->runtimes[i].ops->step_generated (&space->runtimes[i], walk, regs))
+      return TACHO_STEPPED;
+  return end;
+}
+
+static TachoEnd
 step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
   TachoFde fde;
@@ -146,15 +175,15 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
       return end;
     case TACHO_RULE_SIGNAL:
       return step_over_signal (walk, &place->rule, regs);
-    case TACHO_RULE_GO:
-    case TACHO_RULE_GO_SWITCH:
-      return tacho_go_step (walk, place, regs);
+    case TACHO_RULE_RUNTIME:
+    case TACHO_RULE_RUNTIME_SWITCH:
+      return step_by_runtime (walk, place, regs);
     default:
       if ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
           step_by_popped_address (walk, place->rule, regs))
         return TACHO_STEPPED;
       return place->frame.kind == TACHO_FRAME_ELF ? tacho_step_without_tables (walk, place, regs)
-                                                  : tacho_generated_step (walk, place, regs);
+                                                  : step_out_of_generated (walk, place, regs);
     }
 }
 
@@ -238,6 +267,20 @@ add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const Tacho
   return add_frame (walk, regs->values[arch->ip], regs->in_call, place);
 }
 
+/* For the frame that was added last. */
+static inline void
+note_state (TachoWalk *walk, const TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+
+  if (walk->states != NULL)
+    walk->states[walk->n_frames - 1] = (TachoFrameState){
+      regs->values[arch->ip] - regs->in_call,
+      regs->values[arch->sp],
+      tacho_regs_has (regs, arch->interpreter_ip) ? regs->values[arch->interpreter_ip] : 0,
+    };
+}
+
 /* Goes on from the frame at @place, which was added, for at most @max_frames more. */
 static TachoEnd
 walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs, guint max_frames)
@@ -245,9 +288,10 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
   for (guint i = 0; !tacho_walk_is_entry (walk, place, regs); i++)
     {
       TachoRegs callee = *regs;
-      TachoEnd end =
-          i < max_frames ? add_caller (self, walk, place, &callee, regs) : TACHO_END_TOO_DEEP;
+      TachoEnd end;
 
+      note_state (walk, regs);
+      end = i < max_frames ? add_caller (self, walk, place, &callee, regs) : TACHO_END_TOO_DEEP;
       if (end == TACHO_STEPPED)
         continue;
       *regs = callee;
@@ -257,6 +301,7 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
       if (end != TACHO_STEPPED)
         return end;
     }
+  note_state (walk, regs);
   return TACHO_END_ENTRY;
 }
 
@@ -316,6 +361,7 @@ walk_by_fp (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *
     {
       TachoRegs caller = *regs;
 
+      note_state (walk, regs);
       if (tacho_walk_is_entry (walk, place, regs))
         return TACHO_END_ENTRY;
       if (!regs->in_call || place->rule.kind == TACHO_RULE_SIGNAL)
@@ -395,9 +441,24 @@ tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
                      .space = space,
                      .rules = self->rules,
                      .time_ns = time_ns,
-                     .frames = self->frames };
-  TachoEnd end = walk_stack (self, &walk);
+                     .frames = self->frames,
+                     .functions = self->functions,
+                     .news = self->news };
+  TachoEnd end;
 
+  for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
+    self->news[i].file = 0;
+  tacho_space_find_runtimes (space);
+  if (user->reads_languages && space->n_runtimes > 0)
+    {
+      walk.states = self->states;
+      walk.states[0] = (TachoFrameState){ 0 };
+    }
+  end = walk_stack (self, &walk);
+
+  /* Only one interpreter's frames come with a sample, and they move the native ones. */
+  for (guint i = 0; walk.states != NULL && i < space->n_runtimes; i++)
+    end = space->runtimes[i].ops->add_frames (&space->runtimes[i], &walk, end);
   self->gap = walk.gap;
   *frames = walk.frames;
   *n_frames = walk.n_frames;
@@ -408,4 +469,10 @@ TachoStackGap
 tacho_unwinder_get_gap (const TachoUnwinder *self)
 {
   return self->gap;
+}
+
+const TachoInterpreterNews *
+tacho_unwinder_get_news (const TachoUnwinder *self)
+{
+  return self->news;
 }

@@ -78,6 +78,8 @@ tacho_walk_push (TachoWalk *self, const TachoPlace *place)
 
   if (self->n_frames == TACHO_MAX_USER_FRAMES)
     return FALSE;
+  if (self->states != NULL)
+    self->states[self->n_frames] = (TachoFrameState){ 0 };
   frame = &self->frames[self->n_frames++];
   *frame = place->frame;
   if (frame->kind == TACHO_FRAME_JIT)

@@ -2,6 +2,7 @@
 /* One walk up a copied stack, and the parts that every kind of step is made of. Worker only. */
 #pragma once
 
+#include "symbolizer/unwind/functions.h"
 #include "symbolizer/unwind/rule-cache.h"
 #include "symbolizer/unwind/space.h"
 
@@ -26,6 +27,14 @@ typedef struct
   TachoRule rule;
 } TachoPlace;
 
+/* What an interpreter needs to know of a frame's registers. Zeroes where they are not known. */
+typedef struct
+{
+  guint64 runtime_addr; /* inside the instruction */
+  guint64 sp;
+  guint64 interpreter_ip;
+} TachoFrameState;
+
 typedef struct
 {
   const TachoArch *arch;
@@ -38,8 +47,12 @@ typedef struct
 
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;
-  guint64 go_resume_sp; /* past a callback from C, where the goroutine left for that C code */
+  guint64 resume_sp; /* past a callback from C, where the goroutine left for that C code */
   TachoStackGap gap;    /* of the largest frame so far, if that is huge */
+
+  TachoFrameState *states; /* one for each frame; NULL unless the space has an interpreter */
+  TachoFunctions *functions;
+  TachoInterpreterNews *news; /* one for each language */
 } TachoWalk;
 
 static inline gboolean

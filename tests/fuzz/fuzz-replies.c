@@ -35,7 +35,7 @@ check_cookie (Owner *owner, guint64 cookie, gboolean for_unwind)
 }
 
 static void
-file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
+file_read (gpointer data, guint32 file, const char *build_id, TachoContent content)
 {
   g_assert_cmpuint (file, ==, ADDED_FILE);
   g_assert_cmpuint (strlen (build_id), <=, TACHO_MAX_BUILD_ID_LENGTH);

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Names the ELF addresses on stdin as the worker would, for comparison with other tools.
  * Prints a JSON object a line. */
-#include "base/io.h"
 #include "base/text.h"
-#include "symbolizer/names/namer.h"
+#include "symbolizer/runtimes/runtimes.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,6 +23,11 @@ print_name (const TachoName *name)
   printf ("%s],\"start\":%" G_GUINT64_FORMAT "}\n", out->str, name->start_elf_addr);
 }
 
+static void
+ignore_use (TachoModule *module, gpointer data)
+{
+}
+
 int
 main (int argc, char **argv)
 {
@@ -38,27 +42,25 @@ main (int argc, char **argv)
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = g_option_context_new ("FILE");
-  g_autoptr (TachoElfFile) file = NULL;
-  g_autoptr (TachoNamer) namer = NULL;
+  guint32 reading;
+  g_autoptr (TachoModules) modules = NULL;
   g_autofree char *path = NULL;
-  tacho_autofd int root_fd = -1;
-  tacho_autofd int fd = -1;
+  TachoModule *module;
   char line[64];
 
   g_option_context_add_main_entries (context, entries, NULL);
   if (!g_option_context_parse (context, &argc, &argv, NULL) || argc != 2)
     return 2;
   path = g_strconcat (root != NULL ? root : "", argv[1], NULL);
-  fd = open (path, O_RDONLY | O_CLOEXEC);
-  if (root != NULL)
-    root_fd = open (root, O_PATH | O_CLOEXEC);
-  if ((file = tacho_elf_file_new (fd)) == NULL)
+  modules = tacho_modules_new (&(TachoModulesOptions){
+      (const char *const *) debug_dirs,
+      (no_inline ? 0 : TACHO_NAME_INLINES) | (signatures ? TACHO_NAME_SIGNATURES : 0), &reading,
+      ignore_use, NULL, TACHO_ALL_RUNTIMES });
+  tacho_modules_add (modules, 1, open (path, O_RDONLY | O_CLOEXEC),
+                     root != NULL ? open (root, O_PATH | O_CLOEXEC) : -1, argv[1]);
+  if ((module = tacho_modules_use (modules, 1)) == NULL)
     return 1;
-
-  namer = tacho_namer_new (file, argv[1], root_fd, (const char *const *) debug_dirs,
-                           (no_inline ? 0 : TACHO_NAME_INLINES) |
-                               (signatures ? TACHO_NAME_SIGNATURES : 0));
   while (fgets (line, sizeof line, stdin) != NULL)
-    print_name (tacho_namer_lookup (namer, g_ascii_strtoull (line, NULL, 16)));
+    print_name (tacho_module_name (module, g_ascii_strtoull (line, NULL, 16)));
   return 0;
 }

@@ -28,7 +28,7 @@ typedef enum
 } Fault;
 
 static void
-on_file_read (gpointer log, guint32 file, const char *build_id, gboolean is_elf)
+on_file_read (gpointer log, guint32 file, const char *build_id, TachoContent content)
 {
   g_string_append_printf (log, "file %u %s;", file, build_id);
 }

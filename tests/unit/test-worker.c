@@ -41,9 +41,9 @@ typedef struct
 } Fixture;
 
 static void
-on_file_read (gpointer data, guint32 file, const char *build_id, gboolean is_elf)
+on_file_read (gpointer data, guint32 file, const char *build_id, TachoContent content)
 {
-  g_assert_cmpint (is_elf, ==, build_id[0] != '\0');
+  g_assert_cmpint (content != TACHO_CONTENT_OTHER, ==, build_id[0] != '\0');
 }
 
 static void

@@ -47,8 +47,22 @@ typedef struct
   __u32 is_foreign; /* neither the thread's own, nor its alternate one, nor Go's */
 } Stack;
 
+/* As in TachoBpfSample. */
 typedef struct
 {
+  __u64 program_key;
+  __u64 image_key;
+  __u64 n_code_pages;
+  __u32 uid;
+  __u32 euid;
+  __u32 is_undumpable;
+  __u32 is_new_program;
+  __u32 language_stack_size;
+} Process;
+
+typedef struct
+{
+  Process process;
   __u64 start_stack;
   __u64 thread_pointer; /* 0 for a 32-bit task */
   __u64 altstack_start;

@@ -20,6 +20,7 @@ static const TachoArch x86_64 = {
   .sp = 7,
   .fp = 6,
   .result = 0,
+  .interpreter_ip = 15,
   .n_saved_regs = 6,
   .saved_regs = { 3, 6, 12, 13, 14, 15 },
   .saved_mask = 1 << 3 | 1 << 6 | 0xf << 12,

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "symbolizer/unwind/go-step.h"
-
-#include "symbolizer/unwind/go-rule.h"
+/* Steps through Go's frames, and across its switches of stack. */
+#include "symbolizer/runtimes/go/runtime.h"
 
 #define MAX_PADDING 64
 #define MAX_SWITCHER_FRAME_SIZE 4096 /* of a function that calls systemstack or asmcgocall */
@@ -121,7 +120,7 @@ splice_chain (TachoWalk *walk, const TachoPlace *last, const TachoRegs *regs, Ta
     {
       if ((is_frameless (walk, &place.rule) && !push_skipped_caller (walk, &place, index)) ||
           !tacho_walk_locate (walk, walk->user->chain[index], TRUE, &place) ||
-          (place.rule.kind != TACHO_RULE_GO && place.rule.kind != TACHO_RULE_GO_SWITCH &&
+          (place.rule.kind != TACHO_RULE_RUNTIME && place.rule.kind != TACHO_RULE_RUNTIME_SWITCH &&
            place.rule.kind != TACHO_RULE_ENTRY))
         break;
       if (!tacho_walk_push (walk, &place))
@@ -192,7 +191,7 @@ note_callback (TachoWalk *walk, const TachoPlace *place, TachoRegs regs)
       left.region == place->region &&
       tacho_go_find_function (place->region->module, left.elf_addr, &function) &&
       g_str_equal (function.function, "runtime.systemstack_switch"))
-    walk->go_resume_sp = regs.values[walk->arch->sp];
+    walk->resume_sp = regs.values[walk->arch->sp];
 }
 
 /* A callback can move the goroutine's stack, and the frame pointer that the C code has kept then
@@ -202,9 +201,9 @@ static gboolean
 step_back_from_c (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr, TachoRegs *regs)
 {
   const TachoUserState *user = walk->user;
-  guint64 sp = walk->go_resume_sp;
+  guint64 sp = walk->resume_sp;
 
-  walk->go_resume_sp = 0;
+  walk->resume_sp = 0;
   if (sp == 0 && user->n_copies > 1 &&
       !tacho_walk_read (walk, regs->values[walk->arch->fp], &(guint64){ 0 }))
     sp = user->copies[user->n_copies - 1].runtime_addr;
@@ -222,7 +221,7 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
   if (!regs->in_call &&
       step_from (walk, place, function.start_elf_addr, regs->values[arch->sp], regs))
     return TACHO_STEPPED;
-  if (place->rule.flags & TACHO_RULE_LEAVES_GO)
+  if (place->rule.flags & TACHO_RULE_LEAVES_TASK)
     return TACHO_END_ENTRY;
   if (g_str_equal (function.function, "runtime.cgocallback"))
     note_callback (walk, place, *regs);
@@ -242,14 +241,14 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 }
 
 TachoEnd
-tacho_go_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+tacho_go_step (gpointer table, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
   guint64 own_fp = regs->values[arch->sp] + (guint64) place->rule.cfa_offset - 2 * arch->word_size;
   gboolean has_frame = !is_frameless (walk, &place->rule) && regs->values[arch->fp] == own_fp;
   TachoEnd end;
 
-  if (place->rule.kind == TACHO_RULE_GO_SWITCH)
+  if (place->rule.kind == TACHO_RULE_RUNTIME_SWITCH)
     return step_over_switch (walk, place, regs);
 
   end = tacho_walk_apply (walk, &place->rule, regs);
