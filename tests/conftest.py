@@ -7,6 +7,7 @@ from pathlib import Path
 
 import chromium
 import pytest
+from advice import folder_for_all
 from bench.rig import find_cgroup_root
 from harness import build, need_sampler
 
@@ -52,6 +53,12 @@ def busy():
     with tempfile.TemporaryDirectory(prefix="tacho-program-") as folder:
         os.chmod(folder, 0o755)
         yield build(Path(folder) / "busy", "busy.c")
+
+
+@pytest.fixture
+def open_folder():
+    with folder_for_all() as folder:
+        yield folder
 
 
 @pytest.fixture

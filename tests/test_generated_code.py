@@ -3,16 +3,14 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
-import tempfile
 from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+from advice import AS_NOBODY
 from bench.rig import wait_until
 from harness import (
-    BUILD,
     CANNOT_SAMPLE,
     JAVA_FLAGS,
     PROGRAMS,
@@ -22,7 +20,6 @@ from harness import (
     calls,
     is_whole,
     need,
-    need_root,
     record,
     record_runtime,
     run,
@@ -31,19 +28,7 @@ from harness import (
     warnings_of,
 )
 
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 CHAIN = ("run", "convolve", "outer_[j]", "inner_[j]")
-
-
-@pytest.fixture
-def open_folder():
-    """One that every user may use, with a copy of tacho."""
-    need_root("to act as another user")
-    with tempfile.TemporaryDirectory(prefix="tacho-open-") as folder:
-        os.chmod(folder, 0o777)
-        for name in ("tacho", "tacho-worker"):
-            shutil.copy(BUILD / name, folder)
-        yield Path(folder)
 
 
 def only(counts, leaf):

@@ -5,6 +5,7 @@ The command stops whoever reads the rings while it works, so that they overflow 
 import re
 
 import pytest
+from advice import while_stopped
 from harness import build, need, record, run, warnings_of
 from service import Site
 
@@ -14,11 +15,6 @@ FORKS = "for i in $(seq {}); do /bin/true; done"
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     return build(tmp_path_factory.mktemp("losses") / "named", "named.c")
-
-
-def while_stopped(work, reader="$PPID"):
-    """Process records of a loss come only with the next record."""
-    return "sh", "-c", f"kill -STOP {reader}; {work}; kill -CONT {reader}; sleep 0.2; /bin/true"
 
 
 def losses(found):
