@@ -9,7 +9,8 @@
 #define MAX_HISTORY_FREQUENCY 1000
 
 #define USE_TACHO "record with 'sudo tacho record'"
-#define NEEDS_FILES "give --symfs, or unpack that machine's 'perf archive' in ~/.debug"
+#define NEEDS_FILES                                                                                \
+  "give --symfs, or if it has a build ID, unpack that machine's 'perf archive' in ~/.debug"
 
 typedef struct
 {
@@ -162,7 +163,8 @@ find_file (const TachoOrigin *origin)
   if (origin->source == TACHO_SOURCE_PERF_DATA)
     return NEEDS_FILES;
   return origin->bpf == TACHO_BPF_FORBIDDEN
-             ? "record with sudo, which also opens files that are deleted or closed to you"
+             ? "record with sudo, which also opens files that are closed to you, and deleted ones "
+               "while their process runs"
              : NULL;
 }
 
@@ -220,7 +222,8 @@ find_symbols (const Case *flaw)
   const char *server = find_debuginfod (flaw);
   const char *next = flaw->origin.source == TACHO_SOURCE_HISTORY ? "ask the history again"
                      : flaw->origin.source == TACHO_SOURCE_PERF_DATA
-                         ? "run 'tacho import' and 'tacho symbolize'"
+                         ? "run 'tacho symbolize' on the capture that 'tacho import perf.data -o "
+                           "capture.tacho' makes"
                          : "run 'tacho symbolize'";
 
   if (!flaw->blame->has_build_id)
@@ -245,8 +248,13 @@ advise_on_unknown (const Case *flaw)
   switch (flaw->reason)
     {
     case TACHO_UNKNOWN_PENDING:
-      return g_strdup (source == TACHO_SOURCE_HISTORY ? "ask the history again in a few seconds"
-                                                      : "run 'tacho symbolize'");
+      if (source == TACHO_SOURCE_HISTORY)
+        return g_strdup ("ask the history again in a few seconds");
+
+      /* Such a capture is usually cut short, and then it is not rewritten in place. */
+      return g_strdup (flaw->blame->has_build_id
+                           ? "run 'tacho symbolize -o named.tacho', and read that"
+                           : "record again, and let the recording end");
     case TACHO_UNKNOWN_NO_SYMBOL:
       return find_symbols (flaw);
     case TACHO_UNKNOWN_NO_JIT_NAME:
@@ -286,8 +294,7 @@ advise_on_loss (const Case *flaw)
     case TACHO_LOST_BACKLOG:
       return g_strdup (lower_rate (&flaw->origin));
     case TACHO_LOST_PROCESS_RECORDS:
-      return g_strdup (is_perf_data ? "use larger rings, with 'perf record -m'"
-                       : flaw->origin.source == TACHO_SOURCE_HISTORY
+      return g_strdup (flaw->origin.source == TACHO_SOURCE_HISTORY
                            ? "record fewer processes, with Cgroup= in tachod.conf"
                            : "profile fewer processes at once");
     default:
