@@ -9,14 +9,14 @@
 /* A script that barely ran is not worth a note. */
 #define SAMPLES_FOR_NOTE 20
 
+#define READING_TAKES                                                                              \
+  "that takes a dumpable process that still runs, and sudo where kernel.yama.ptrace_scope is set"
 #define UNREAD_NOTE                                                                                \
   "the generated code of a process could not be read, so its stacks may lack the caller of a "     \
-  "function that keeps no frame pointer; that takes a dumpable process that still runs, and sudo " \
-  "where "                                                                                         \
-  "kernel.yama.ptrace_scope is set"
+  "function that keeps no frame pointer; " READING_TAKES
 #define UNCHECKED_NOTE                                                                             \
   "a perf map that was written after its samples could not be checked against the running "        \
-  "process, so the time of a discarded method may stand under the one that took its place"
+  "process, so the time of a discarded method may stand under the one that took its place; "
 
 TachoSpaceSync *
 tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor, TachoProcess *process)
@@ -159,8 +159,11 @@ finish_concluding (TachoSpaceSync *self)
   if (self->loan != TACHO_LOAN_MADE && self->context->options.past == NULL &&
       self->has_generated_frames && self->n_samples >= SAMPLES_FOR_NOTE)
     self->context->note (self->context->data, "code-unread", UNREAD_NOTE);
-  if (has_snapshot && self->loan != TACHO_LOAN_MADE && self->unnamed->len > 0)
-    self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE);
+  if (has_snapshot && self->context->options.past != NULL && self->has_generated_frames)
+    self->context->note (self->context->data, "map-unchecked",
+                         UNCHECKED_NOTE "use 'tacho record', which checks it");
+  else if (has_snapshot && self->loan != TACHO_LOAN_MADE && self->unnamed->len > 0)
+    self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE READING_TAKES);
   if (self->has_jitdump || self->has_perf_map)
     {
       for (guint i = 0; i < self->unnamed->len; i++)

@@ -4,7 +4,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The thread Early runs methods that are then discarded, and Late's are compiled to their place. */
+/**
+ * The thread Early runs methods that are then discarded, and Late's are compiled to their place.
+ * With an argument, it prints each thread's name when that has ended, and waits for input.
+ */
 public class Discards {
   static volatile long result;
 
@@ -45,6 +48,10 @@ public class Discards {
       Thread thread = new Thread(() -> runCopies(name), name);
       thread.start();
       thread.join();
+      if (arguments.length > 0) {
+        System.out.println(name);
+        System.in.read();
+      }
       for (int i = 0; i < 4; i++) {
         System.gc();
         Thread.sleep(100);

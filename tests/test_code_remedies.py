@@ -1,0 +1,125 @@
+"""Assembly and generated code: each test follows the remedy, and sees the warning go."""
+
+import os
+import re
+from pathlib import Path
+from subprocess import PIPE
+
+import pytest
+from advice import AS_NOBODY, QUICK, perf_record, said_of, while_stopped
+from harness import (
+    JAVA_FLAGS,
+    PROGRAMS,
+    TACHO,
+    build,
+    events,
+    need,
+    record_runtime,
+    run,
+    share,
+    stacks,
+    tacho,
+)
+
+pytestmark = pytest.mark.long
+
+
+def remove_maps(data):
+    for pid in {event["pid"] for event in events(data) if event["type"] == "sample"}:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+
+
+def compile_java(folder, name):
+    need("javac", "jcmd")
+    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, PROGRAMS / f"{name}.java")
+
+
+@pytest.mark.parametrize(
+    "arguments, remedy, change",
+    [
+        ([], "if it is assembly, give it .cfi directives", "-DCFI"),
+        (
+            ["generated"],
+            "have the runtime that generated it keep frame pointers",
+            "-DFRAME_POINTER",
+        ),
+    ],
+)
+def test_a_frame_that_nothing_describes(tmp_path, arguments, remedy, change):
+    def attempt(*flags):
+        program = build(tmp_path / "hidden-frame", "hidden-frame.c", *flags)
+        return said_of(record_runtime(tmp_path, program, *arguments, flags=QUICK))
+
+    assert remedy in attempt()
+    assert "neither unwind tables" not in attempt(change)
+    assert share(stacks(tmp_path / "capture.tacho"), lambda stack: "main" in stack) > 0.9
+
+
+def test_a_perf_map_with_two_names_for_one_address(tmp_path):
+    """The recorder is stopped, so the map has both names when it is first read."""
+    program = build(tmp_path / "tiny-jit", "tiny-jit.c")
+
+    def attempt(way):
+        capture = record_runtime(tmp_path, *while_stopped(f"{program} {way}"), flags=["-F", 99])
+        return " ".join(tacho("info", capture).stdout.split())
+
+    assert "use the runtime's jitdump" in attempt("map")
+    assert "jit-ambiguous" not in attempt("dump")
+    assert {"first_[j]", "second_[j]"} <= set().union(*stacks(tmp_path / "capture.tacho"))
+
+
+def test_generated_code_in_a_perf_data(tmp_path):
+    program = build(tmp_path / "generated", "generated.c")
+    data = perf_record(tmp_path / "data", "-N", "-F", 199, "--call-graph", "dwarf", program)
+    said = said_of(data)
+    remove_maps(data)
+    assert "use 'tacho record', which reads the code" in said
+    assert "could not be read" not in said_of(record_runtime(tmp_path, program, flags=QUICK))
+
+
+def test_generated_code_whose_process_has_ended(tmp_path):
+    program = build(tmp_path / "generated", "generated.c")
+    flags = [*QUICK, "-F", 199]
+    said = said_of(record_runtime(tmp_path, *while_stopped(program), flags=flags))
+    assert re.search("truncated.*process.* (still runs|running)", said)
+    assert "could not be read" not in said_of(record_runtime(tmp_path, program, flags=flags))
+
+
+def test_javas_map_of_a_process_that_is_not_dumpable(open_folder):
+    compile_java(open_folder, "Busy")
+    shim = build(open_folder / "undumpable.so", "undumpable.c", "-shared", "-fPIC")
+
+    def attempt(*variables):
+        command = [*AS_NOBODY, "env", *variables, "java", *JAVA_FLAGS, "Busy"]
+        return said_of(record_runtime(open_folder, *command, flags=QUICK))
+
+    assert re.search("could not be checked.*a dumpable process", attempt(f"LD_PRELOAD={shim}"))
+    assert "could not be checked" not in attempt()
+
+
+def test_javas_map_beside_a_perf_data(tmp_path):
+    compile_java(tmp_path, "Busy")
+    command = ["java", *JAVA_FLAGS, "Busy"]
+    data = perf_record(tmp_path / "data", "-N", "-F", 199, "-g", *command, cwd=tmp_path)
+    said = said_of(data)
+    remove_maps(data)
+    assert re.search("could not be checked.*use 'tacho record'", said)
+    assert "could not be checked" not in said_of(record_runtime(tmp_path, *command, flags=QUICK))
+
+
+def test_a_recording_that_ends_with_javas_map(tmp_path, spawn):
+    compile_java(tmp_path, "Discards")
+    command = ["java", *JAVA_FLAGS, "-Xbatch", "-XX:ReservedCodeCacheSize=3m", "Discards"]
+    capture = record_runtime(tmp_path, *command, flags=QUICK)
+    assert "record a shorter time that ends with the map" in said_of(capture, "--comm", "Early")
+
+    script = ["sh", "-c", 'echo $$; exec "$@" waits', "sh", *command]
+    recorder = spawn(TACHO, "record", *QUICK, *script, cwd=tmp_path, stdin=PIPE, stdout=PIPE)
+    pid = int(recorder.stdout.readline())
+    assert b"Early\n" in iter(recorder.stdout.readline, b"")
+    run("jcmd", pid, "Compiler.perfmap")
+    os.kill(pid, 9)
+    recorder.communicate()
+    remove_maps(capture)
+    assert "record a shorter time" not in said_of(capture, "--comm", "Early")
+    assert share(stacks(capture, "--comm", "Early"), lambda stack: "$Early" in stack[-1]) > 0.1
