@@ -7,6 +7,7 @@ import re
 import struct
 
 import pytest
+from advice import perf_record, said_of
 from harness import build, events, run, tacho
 from naming import build_id
 from perf_data import REGS_USER, STACK_USER, USUAL, Event, PerfData
@@ -82,3 +83,13 @@ def test_state_from_much_later(program, steps, truth, tmp_path):
     calls = {tuple(stack[:2]) for _, stack in truth}
     false = [stack for _, stack in samples if len(stack) > 1 and tuple(stack[:2]) not in calls]
     assert len(false) < 0.03 * len(samples)
+
+
+@pytest.mark.long
+def test_the_event_that_the_warning_names(program, steps, busy, tmp_path):
+    """Without counters, perf samples its timer in the place of that event."""
+    said = said_of(write_samples(tmp_path / "precise", program, steps, 40))
+    event = re.search("an event that is not precise, such as '(.*)'", said)[1].split()
+    data = perf_record(tmp_path / "data", "-N", "-F", 499, *event, "--call-graph=dwarf", busy, 300)
+    assert "precise" not in said_of(data)
+    assert "skid" not in {end for end, _ in unwound(data)}
