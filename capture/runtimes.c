@@ -10,6 +10,12 @@
 #define NEVER_SHOWN(functions, profiler)                                                           \
   .note = functions " are not shown, only the C functions that run them; " profiler " has them",   \
   .interprets = TRUE
+#define READ_BY_BPF(functions, other_way)                                                          \
+  .note = functions " are not shown, since only the BPF sampler reads them: use 'sudo tacho "      \
+                    "record', without --sampler perf" other_way,                                   \
+  .unread_note = functions " are not shown, since the capture is of an earlier tacho, or the "     \
+                           "interpreter exports no symbols to be recognised by",                   \
+  .interprets = TRUE
 
 static const TachoRuntime node = {
   .note_key = "jit-node",
@@ -26,9 +32,7 @@ static const TachoRuntime java = {
 };
 static const TachoRuntime python = {
   .note_key = "jit-python",
-  NAMED_BY ("Python functions do not show in the stacks",
-            "start python 3.12 or later with -X perf"),
-  .interprets = TRUE,
+  READ_BY_BPF ("Python functions", "; or start python 3.12 or later with -X perf"),
 };
 static const TachoRuntime dotnet = {
   .note_key = "jit-dotnet",
@@ -66,7 +70,7 @@ static const TachoRuntime perl = {
 };
 static const TachoRuntime php = {
   .note_key = "jit-php",
-  NEVER_SHOWN ("interpreted PHP functions", "Xdebug's profiler"),
+  READ_BY_BPF ("PHP functions", ""),
   .jit_naming = "start php with -d opcache.jit_debug=16, which writes a perf map",
   UNWOUND_BY ("php", "-d opcache.jit=off"),
 };
@@ -134,7 +138,7 @@ tacho_runtime_find_nameable (const char *path)
 {
   const TachoRuntime *runtime = tacho_runtime_find (path);
 
-  return runtime != NULL && runtime->naming != NULL ? runtime : NULL;
+  return runtime != NULL && (runtime->naming != NULL || runtime->unread_note != NULL) ? runtime : NULL;
 }
 
 const TachoRuntime *

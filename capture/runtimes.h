@@ -12,6 +12,9 @@ typedef struct
   gboolean has_nameless_jit; /* although it interprets, and no switch names that code */
   gboolean writes_snapshot;  /* its perf map lists only the code that is there when it is written */
 
+  /* For one whose frames the BPF sampler reads: the note in the place of the other if it did not. */
+  const char *unread_note;
+
   /* Each is NULL if the runtime has no such switch. */
   const char *naming;           /* how to get its functions named */
   const char *jit_naming;       /* how to get only those named that an interpreter's JIT compiled */
@@ -24,7 +27,7 @@ typedef struct
 /* The runtime that a file of this path, or a process of this name, belongs to. Or NULL. */
 const TachoRuntime *tacho_runtime_find (const char *path);
 
-/* The same, but only if a switch would name its functions. */
+/* The same, but only if a switch or the BPF sampler would name its functions. */
 const TachoRuntime *tacho_runtime_find_nameable (const char *path);
 
 /* The runtime that a note with this key is about, or NULL. */

@@ -9,6 +9,7 @@ collector_sources = files(
   'recording.c',
   'stack-store.c',
   'survivors.c',
+  'warm-up.c',
   'files/blocking-io.c',
   'files/held-file.c',
   'files/mapped-image.c',
@@ -71,6 +72,7 @@ if have_bpf
   collector_sources += files(
     'loader/btf-offsets.c',
     'loader/filter-loader.c',
+    'loader/interpreter-loader.c',
     'loader/kernel-layout.c',
     'loader/namer-loader.c',
     'loader/object.c',

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "collector/labels.h"
 #include "collector/outbox.h"
-#include "collector/workers/pool.h"
+#include "collector/warm-up.h"
 
 #include <sys/epoll.h>
 
@@ -630,6 +630,12 @@ tacho_pipeline_preview (TachoRecord *record, gpointer data)
     tacho_labels_preview_cgroup (self->labels, record->tid, record->sample.cgroup_id);
   if (record->type == TACHO_RECORD_MMAP)
     tacho_pins_preview (self->context.pins, record);
+}
+
+void
+tacho_pipeline_warm_up (TachoPipeline *self, const gint32 *pids, guint n_pids, gboolean with_maps)
+{
+  tacho_warm_up (&self->context, self->pool, pids, n_pids, with_maps);
 }
 
 void

@@ -432,11 +432,15 @@ gboolean
 tacho_recording_start (TachoRecording *self, int fd, GError **error)
 {
   const TachoTarget *target = &self->options.sampler.target;
-  gint64 start_ns = tacho_monotonic_ns ();
+  gint64 start_ns;
 
   self->wall_offset_ns = tacho_wall_offset_ns ();
-  if (!tacho_worker_process_check_program (error) || !begin_capture (self, fd, error) ||
-      !tacho_sampler_start (self->sampler, error))
+  if (!tacho_worker_process_check_program (error) || !begin_capture (self, fd, error))
+    return FALSE;
+  if (g_str_equal (tacho_sampler_get_info (self->sampler)->sampler, "bpf"))
+    tacho_pipeline_warm_up (self->pipeline, target->pids, target->n_pids, target->kind == TACHO_TARGET_PIDS);
+  start_ns = tacho_monotonic_ns ();
+  if (!tacho_sampler_start (self->sampler, error))
     return FALSE;
   tacho_writer_mark (tacho_pipeline_get_writer (self->pipeline), start_ns);
   for (guint i = 0; i < target->n_pids; i++)

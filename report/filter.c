@@ -26,6 +26,7 @@ struct TachoFilter
   GRegex *focus;
   GRegex *ignore;
   TachoFrames *frames;
+  TachoShownStacks *shown;
 
   /* Verdicts by id. */
   GArray *tasks;
@@ -75,6 +76,7 @@ tacho_filter_new (const TachoFilterSpec *spec, TachoDict *dict, GError **error)
   self->by_task = spec->pids != NULL || spec->tids != NULL || spec->comms != NULL ||
                   spec->units != NULL || spec->containers != NULL || spec->hosts != NULL;
   self->frames = tacho_frames_new (dict, spec->hide_inlined);
+  self->shown = tacho_shown_stacks_new (dict, spec->frames);
   self->tasks = g_array_new (FALSE, TRUE, 1);
   self->kinds = g_array_new (FALSE, TRUE, 1);
   self->functions = g_array_new (FALSE, TRUE, 1);
@@ -96,6 +98,7 @@ tacho_filter_free (TachoFilter *self)
   g_array_unref (self->functions);
   g_array_unref (self->stacks);
   tacho_frames_free (self->frames);
+  tacho_shown_stacks_free (self->shown);
   tacho_dict_unref (self->dict);
   g_free (self);
 }
@@ -111,6 +114,12 @@ tacho_filter_is_selective (const TachoFilter *self)
 {
   return self->by_task || self->spec->cpus != NULL || self->spec->event != NULL ||
          self->focus != NULL || self->ignore != NULL;
+}
+
+TachoId
+tacho_filter_show_stack (TachoFilter *self, TachoId stack)
+{
+  return tacho_shown_stacks_get (self->shown, stack);
 }
 
 static guint8 *
@@ -253,7 +262,7 @@ static gboolean
 stack_passes (TachoFilter *self, const TachoEvent *event)
 {
   const TachoTask *task = tacho_dict_task (self->dict, event->task);
-  TachoId stack = event->sample.stack;
+  TachoId stack = tacho_filter_show_stack (self, event->sample.stack);
   guint8 verdict;
 
   while (self->stacks->len <= stack)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/event.h"
+#include "report/shown-stacks.h"
 
 /* What was asked for. NULL asks for nothing. */
 typedef struct
@@ -19,6 +20,7 @@ typedef struct
   char *focus;      /* regular expression: keeps only samples with such a function in the stack */
   char *ignore;     /* regular expression: drops those samples */
   gboolean hide_inlined; /* stacks read as if they had no inlined frames */
+  TachoFrameChoice frames;
 } TachoFilterSpec;
 
 #define TACHO_FILTER_SPEC_INIT ((TachoFilterSpec){ .range = TACHO_ALL_TIME })
@@ -37,6 +39,9 @@ const TachoFilterSpec *tacho_filter_get_spec (const TachoFilter *self);
 
 /* A TachoEventFilter. A loss belongs to no task, so only its time and CPU are looked at. */
 gboolean tacho_filter_accepts (const TachoEvent *event, gpointer filter);
+
+/* The stack of a sample as it is shown, and as --focus and --ignore see it. */
+TachoId tacho_filter_show_stack (TachoFilter *self, TachoId stack);
 
 /* Whether anything but time can make it refuse a sample. */
 gboolean tacho_filter_is_selective (const TachoFilter *self);

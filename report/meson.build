@@ -18,6 +18,7 @@ report_sources = files(
   'rows.c',
   'runtime-warnings.c',
   'scarcity.c',
+  'shown-stacks.c',
   'timeline.c',
   'tree.c',
   'walk.c',

@@ -139,6 +139,7 @@ reduce_stack (Pass *pass, TachoId id)
 {
   TachoId leaf, known;
 
+  id = tacho_filter_show_stack (pass->profile->filter, id);
   if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0)
     return id;
   leaf = tacho_dict_stack (pass->profile->dict, id)->location;
@@ -353,8 +354,12 @@ tacho_profile_next_sample (TachoProfile *self)
   while ((event = tacho_merge_next (self->merge)) != NULL)
     if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, self->filter) &&
         is_same_kind (self, self->kind, tacho_dict_string (self->dict, event->sample.kind)))
-      break;
-  return event;
+      {
+        self->sample = *event;
+        self->sample.sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
+        return &self->sample;
+      }
+  return NULL;
 }
 
 gint64

@@ -49,6 +49,8 @@ typedef struct
   GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
   gint64 bin_ns;    /* bin N starts at extent.first_ns + N * bin_ns */
   guint32 n_bins;
+
+  TachoEvent sample; /* the last that was read again */
 } TachoProfile;
 
 #define TACHO_READ_LESS "read fewer files, or a shorter time with --since and --until"

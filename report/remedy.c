@@ -113,6 +113,14 @@ is_dll (const Case *flaw)
   return g_str_has_suffix (flaw->blame->path, ".dll");
 }
 
+/* Where the BPF sampler has read PHP's frames, the generated code that is left is not its JIT's but
+ * such as PCRE's. */
+static gboolean
+is_read (const Case *flaw, const TachoRuntime *runtime)
+{
+  return runtime->unread_note != NULL && flaw->origin.bpf == TACHO_BPF_USED;
+}
+
 static const char *
 recompile (const Case *flaw)
 {
@@ -133,7 +141,7 @@ find_next_frame (const Case *flaw)
 
   /* A runtime's switch gives frame pointers, which serve every way of recording. */
   if (flaw->blame->is_generated && runtime != NULL && runtime->unwinding != NULL)
-    return is_switched_on (flaw, runtime) ? NULL : runtime->unwinding;
+    return is_switched_on (flaw, runtime) || is_read (flaw, runtime) ? NULL : runtime->unwinding;
   if (origin->source == TACHO_SOURCE_PERF_DATA && origin->stack_limit == 0)
     return "'perf record -g' needs frame pointers: use '--call-graph dwarf', or 'tacho record'";
   if (origin->follows_frame_pointers)
@@ -262,6 +270,8 @@ advise_on_unknown (const Case *flaw)
           tacho_census_find_generator (flaw->profile->census, flaw->blame->amount.count, FALSE);
       if (runtime == NULL)
         return g_strdup ("start the runtime with its perf map or jitdump switched on");
+      if (is_read (flaw, runtime))
+        return NULL;
       return g_strdup (runtime->naming != NULL ? runtime->naming : runtime->jit_naming);
     case TACHO_UNKNOWN_FILE_MISSING:
       return g_strdup (find_file (&flaw->origin));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/runtime-warnings.h"
 
+#include "report/origin.h"
 #include "report/quality.h"
 
 /* The runtimes that have a frame in the profile. */
@@ -12,9 +13,9 @@ list_runtimes (const TachoProfile *profile)
 
   for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
     {
-      const char *path = tacho_frames_get_function (profile->frames, id)->path;
+      const TachoFunction *function = tacho_frames_get_function (profile->frames, id);
       const TachoRuntime *runtime =
-          g_hash_table_add (paths, (gpointer) path) ? tacho_runtime_find (path) : NULL;
+          tacho_marks_get_language (function->marks) == NULL && g_hash_table_add (paths, (gpointer) function->path) ? tacho_runtime_find (function->path) : NULL;
 
       if (runtime != NULL && !g_ptr_array_find (runtimes, runtime, NULL))
         g_ptr_array_add (runtimes, (gpointer) runtime);
@@ -22,9 +23,21 @@ list_runtimes (const TachoProfile *profile)
   return runtimes;
 }
 
-/* The share of the stacks that pass through @runtime and show nothing of its language. */
+static gboolean
+is_all_of_bpf (const TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    if (tacho_origin_of (readers->pdata[i]).bpf != TACHO_BPF_USED)
+      return FALSE;
+  return TRUE;
+}
+
+/* The share of the stacks that pass through @runtime and show nothing of its language. With
+ * @is_of_bpf, an interpreter that was recognised does not count: its own note says what it lacks. */
 static double
-measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime)
+measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime, gboolean is_of_bpf)
 {
   enum
   {
@@ -39,17 +52,21 @@ measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime)
   TachoAmount hidden = { 0 };
 
   for (TachoId id = 0; id < n_files; id++)
-    files[id] =
-        tacho_runtime_find (tacho_dict_string (dict, tacho_dict_file (dict, id)->path)) == runtime
-            ? ENTERS
-            : 0;
+    {
+      const TachoFile *file = tacho_dict_file (dict, id);
+
+      files[id] = tacho_runtime_find (tacho_dict_string (dict, file->path)) == runtime ? ENTERS : 0;
+      if (is_of_bpf && (file->flags & TACHO_FILE_INTERPRETER))
+        files[id] |= NAMES;
+    }
   for (TachoId id = 1; id < n_stacks; id++)
     {
       const TachoStack *stack = tacho_dict_stack (dict, id);
       const TachoLocation *location = tacho_dict_location (dict, stack->location);
 
       stacks[id] = stacks[stack->caller] | files[location->file];
-      if (location->code == TACHO_CODE_JIT && location->unknown == TACHO_UNKNOWN_NONE)
+      if (tacho_code_get_language (location->code) != NULL ||
+ (location->code == TACHO_CODE_JIT && location->unknown == TACHO_UNKNOWN_NONE))
         stacks[id] |= NAMES;
     }
   for (gsize i = 0; i < profile->n_rows; i++)
@@ -57,7 +74,7 @@ measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime)
       guint8 marks = stacks[profile->rows[i].stack];
 
       /* The switch is on already, and the rest is the interpreter's start and end. */
-      if (marks == (ENTERS | NAMES) && runtime->naming != NULL)
+      if (marks == (ENTERS | NAMES) && runtime->unread_note != NULL)
         return 0;
       if (marks == ENTERS)
         tacho_amount_add (&hidden, profile->rows[i].amount);
@@ -69,6 +86,7 @@ void
 tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, GPtrArray *notes)
 {
   g_autoptr (GPtrArray) runtimes = list_runtimes (profile);
+  gboolean is_of_bpf = is_all_of_bpf (profile);
 
   for (guint i = notes->len; tacho_filter_is_selective (profile->filter) && i-- > 0;)
     {
@@ -84,7 +102,7 @@ tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, 
       const TachoRuntime *runtime = runtimes->pdata[i];
 
       if (runtime->interprets && tacho_notes_find (notes, runtime->note_key) == NULL &&
-          measure_hidden (profile, runtime) >= least_share)
-        tacho_notes_add (notes, runtime->note_key, "%s", runtime->note);
+          measure_hidden (profile, runtime, is_of_bpf) >= least_share)
+        tacho_notes_add (notes, runtime->note_key, "%s", is_of_bpf && runtime->unread_note != NULL ? runtime->unread_note : runtime->note);
     }
 }

@@ -15,6 +15,8 @@ const KIND_COLOURS = [
   ["no name", 30, 14, 80, 60],
   ["truncated", 350, 85, 76, 68],
   ["process", 220, 14, 86, 68],
+  ["Python", 172, 54, 71, 58],
+  ["PHP", 244, 65, 83, 74],
 ];
 
 const TRACK_COLOURS = [
@@ -131,7 +133,10 @@ export class Palette {
         ["within sampling noise", this.unchanged],
       ];
     }
-    const kinds = KIND_COLOURS.slice(0, Kind.process);
+    const kinds = KIND_COLOURS.filter(
+      (_, kind) =>
+        kind < Kind.process || (kind > Kind.process && this.profile.functions.kinds.includes(kind)),
+    );
     return kinds.map(([name, ...colour]) => [name, this.shade(...colour)]);
   }
 }

@@ -50,6 +50,8 @@ export const Kind = {
   unknown: 4,
   truncated: 5,
   process: 6,
+  python: 7,
+  php: 8,
 };
 
 /** @param {string} base64 */

@@ -19,6 +19,7 @@ typedef struct
   char *event;
   char *focus;
   char *ignore;
+  char *frames;
   gboolean no_inline;
 } TachoFilterOptions;
 

@@ -21,7 +21,7 @@ static const char *const general_notes[] = {
   "not-sampled",    "other-architecture", "other-kernel",
   "out-of-order",   "own-processes",      "short-tasks",
   "size-limit",     "small-rings",        "stack-limit",
-  "two-counts",     "unproved-owner",     NULL,
+  "two-counts",     "unproved-owner", "no-reader",     NULL,
 };
 
 /* What passes the filter, of one input. */

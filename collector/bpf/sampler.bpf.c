@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
- * ring. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
+ * ring. On the way, the sample passes through the program of its process's language.
+ * It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
 #include "collector/bpf/arch/x86-links.h"
-#include "collector/bpf/runtimes/interpreters.h"
+#include "collector/bpf/runtimes/images.h"
 #include "collector/bpf/tasks.h"
 
 #include <asm/ptrace.h>
@@ -242,49 +243,51 @@ get_euid (void)
                      settings.offsets.cred_euid);
 }
 
-/* Fills in who the task is and, if it has user state, reads the frames of its interpreter. The
- * addresses of a process's code and stack are new with each exec, and a fork keeps them. */
+/* Fills in whose the task is, and which interpreters it has. Returns whether it may have any. */
 __noinline int
-identify_process (Thread *thread, __u32 word_size, __u32 tid)
+identify_task (Thread *thread)
 {
   void *task = bpf_get_current_task_btf ();
   const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
   void *mm = FIELD (void *, task, settings.offsets.task_mm);
-  LanguageStack *stack =
-      bpf_map_lookup_elem (&language_stacks, &(__u32){ bpf_get_smp_processor_id () });
-  __u64 start_code, user_key;
-  Process *process;
+  LanguageStack *stack = find_language_stack ();
+  Sighting *sighting;
+  __u64 start_code;
 
   if (thread == NULL)
-    return 0;
-  process = &thread->process;
-  *process = (Process){ .uid = (__u32) bpf_get_current_uid_gid (), .euid = get_euid () };
-  if (word_size == 0 || mm == NULL)
-    return 0;
-  process->is_undumpable = is_undumpable ();
+    return false;
+  if (stack != NULL)
+    stack->head = (TachoLanguageHead){ .heap_size = 0 };
+  sighting = &thread->sighting;
+  sighting->uid = (__u32) bpf_get_current_uid_gid ();
+  sighting->euid = get_euid ();
+  if (sighting->word_size == 0 || mm == NULL)
+    return false;
+  sighting->is_undumpable = is_undumpable ();
+  if (regs->rip == 0)
+    return false;
   start_code = FIELD (__u64, mm, settings.offsets.mm_start_code);
-  user_key = tacho_bpf_mix ((__u64) process->uid << 32 | process->euid, process->is_undumpable);
-  process->program_key =
-      tacho_bpf_mix (user_key, FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
-  process->image_key =
-      tacho_bpf_mix (tacho_bpf_mix (process->program_key, start_code), thread->start_stack) | 1;
-  process->n_code_pages = FIELD (__u64, mm, settings.offsets.mm_exec_vm);
-  if (stack == NULL || word_size != 8)
-    return 0;
-  process->is_new_program =
-      find_image (stack, process->program_key, process->image_key, process->n_code_pages,
+  sighting->program_key = tacho_bpf_get_program_key (sighting->uid, sighting->euid, sighting->is_undumpable, FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
+  sighting->image_key = tacho_bpf_get_image_key (sighting->program_key, start_code, thread->start_stack);
+  sighting->n_code_pages = FIELD (__u64, mm, settings.offsets.mm_exec_vm);
+  if (stack == NULL || sighting->word_size != 8)
+    return false;
+  stack->thread_pointer = thread->thread_pointer;
+  stack->interpreter_ip = regs->r15;
+  sighting->is_new_program =
+      find_image (stack, sighting->program_key, sighting->image_key, sighting->n_code_pages,
                   as_number (mm) + settings.offsets.mm_saved_auxv);
-  process->language_stack_size = read_language_stack (stack, tid, thread->thread_pointer, regs->r15);
-  return 0;
+  return true;
 }
 
 /* Whether the process is new, or has another cgroup or more code than at its last sample. */
 static __always_inline bool
-is_news (const Process *process, __u32 pid)
+is_news (const Sighting *sighting)
 {
+  __u32 pid = sighting->ids >> 32;
   __u64 *last = bpf_map_lookup_elem (&seen, &(__u32){ pid % N_SEEN });
-  __u64 key = tacho_bpf_mix (tacho_bpf_mix (process->image_key, bpf_get_current_cgroup_id ()),
-                             process->n_code_pages << 32 | pid);
+  __u64 key = tacho_bpf_mix (tacho_bpf_mix (sighting->image_key, bpf_get_current_cgroup_id ()),
+                             sighting->n_code_pages << 32 | pid);
 
   if (last == NULL || *last == key)
     return false;
@@ -292,11 +295,11 @@ is_news (const Process *process, __u32 pid)
   return true;
 }
 
-__noinline int
-should_wake (const Thread *thread, __u32 pid, __u64 ring_fill)
+static __always_inline bool
+should_wake (const Sighting *sighting, void *ring)
 {
-  return thread != NULL && ((settings.wakes_for_news && is_news (&thread->process, pid)) ||
-                            thread->process.is_new_program || ring_fill >= settings.wakeup_size);
+  return (settings.wakes_for_news && is_news (sighting)) || sighting->is_new_program ||
+         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size;
 }
 
 /* The kernel puts the path that exec was given right after the environment. It is wanted only where
@@ -335,36 +338,70 @@ write_kernel_frames (struct bpf_perf_event_data *context, struct bpf_dynptr *rec
   return size > 0 ? (__u64) size / sizeof (__u64) : 0;
 }
 
-/* Returns 0, which tells perf not to write a sample of its own. */
+/* Every stage returns 0, which tells perf not to write a sample of its own. */
 SEC ("perf_event")
 int
 tacho_sample (struct bpf_perf_event_data *context)
 {
   __u64 ids = get_task_ids ();
-  __u32 cpu = bpf_get_smp_processor_id ();
-  void *ring = bpf_map_lookup_elem (&rings, &cpu);
-  __u32 kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
-  __u32 word_size, has_gap, size;
-  __s64 room;
   Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
-  const LanguageStack *stack;
-  TachoBpfSample *sample;
-  Copier copier;
-  __u64 time_ns;
 
   if (settings.has_filter ? !is_member (ids >> 32)
                           : ids >> 32 == 0 && !is_idle_task_at_work (context->regs.rsp))
     return 0;
+  if (thread == NULL)
+    return 0;
+  thread->sighting = (Sighting){ bpf_ktime_get_ns (), ids };
+  thread->sighting.word_size = plan_stacks (thread, context->regs.rsp);
+  thread->sighting.has_gap = leave_out_gap (thread, (__u32) ids);
+  return go_on (context, identify_task (thread) ? find_language_stack () : NULL, 0);
+}
+
+static __always_inline void
+write_sighting (TachoBpfSample *sample, const Thread *thread)
+{
+  const Sighting *sighting = &thread->sighting;
+
+  sample->time_ns = sighting->time_ns;
+  sample->cgroup_id = bpf_get_current_cgroup_id ();
+  sample->pid = sighting->ids >> 32;
+  sample->tid = (__u32) sighting->ids;
+  sample->uid = sighting->uid;
+  sample->euid = sighting->euid;
+  sample->program_key = sighting->program_key;
+  sample->image_key = sighting->image_key;
+  sample->is_new_program = sighting->is_new_program;
+  sample->word_size = sighting->word_size;
+  sample->has_gap = sighting->has_gap && thread->copies[1].size != 0;
+  sample->is_undumpable = sighting->is_undumpable;
+  if (sighting->word_size == 0 || !read_exec_path (sample->exec_path))
+    sample->exec_path[0] = '\0';
+  bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
+                         (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
+  __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
+}
+
+SEC ("perf_event")
+int
+tacho_write (struct bpf_perf_event_data *context)
+{
+  __u32 cpu = bpf_get_smp_processor_id ();
+  void *ring = bpf_map_lookup_elem (&rings, &cpu);
+  Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
+  __u32 kernel_room, language_size, size;
+  const LanguageStack *language_stack;
+  TachoBpfSample *sample;
+  Copier copier;
+  __s64 room;
+
   if (ring == NULL || thread == NULL)
     return 0;
-  time_ns = bpf_ktime_get_ns ();
-  word_size = plan_stacks (thread, context->regs.rsp);
-  has_gap = leave_out_gap (thread, (__u32) ids);
-  identify_process (thread, word_size, (__u32) ids);
+  kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
+  language_size = get_language_stack_size (find_language_stack ());
   thread->n_copied = 0;
-  thread->offset = sizeof *sample + kernel_room + thread->process.language_stack_size;
+  thread->offset = sizeof *sample + kernel_room + language_size;
   room = bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) * 7 / 8 -
-         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - thread->process.language_stack_size;
+         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - language_size;
   size = fit_copies (thread, room > 0 ? room : 0);
 
   if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0, &copier.record) !=
@@ -375,34 +412,19 @@ tacho_sample (struct bpf_perf_event_data *context)
       count_drop (cpu);
       return 0;
     }
+  write_sighting (sample, thread);
   sample->event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
-  sample->time_ns = time_ns;
   sample->weight = context->sample_period;
-  sample->cgroup_id = bpf_get_current_cgroup_id ();
-  sample->pid = ids >> 32;
-  sample->tid = (__u32) ids;
-  sample->uid = thread->process.uid;
-  sample->euid = thread->process.euid;
-  sample->program_key = thread->process.program_key;
-  sample->image_key = thread->process.image_key;
-  sample->is_new_program = thread->process.is_new_program;
-  sample->language_stack_size = thread->process.language_stack_size;
-  sample->word_size = word_size;
-  sample->has_gap = has_gap && thread->copies[1].size != 0;
-  sample->is_undumpable = thread->process.is_undumpable;
-  if (word_size == 0 || !read_exec_path (sample->exec_path))
-    sample->exec_path[0] = '\0';
   sample->kernel_room = kernel_room;
+  sample->language_stack_size = language_size;
   sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
-  bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
-                         (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
-  __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
-  if (thread->process.language_stack_size != 0 &&
-      (stack = bpf_map_lookup_elem (&language_stacks, &cpu)) != NULL)
-    write_language_stack (stack, &copier.record, sizeof *sample + kernel_room);
+  if ((language_stack = find_language_stack ()) != NULL)
+    write_language_stack (language_stack, &copier.record, sizeof *sample + kernel_room);
   copier.thread = thread;
   bpf_loop (size / PAGE_SIZE + 3 * TACHO_BPF_N_COPIES, copy_page, &copier, 0);
 
-  bpf_ringbuf_submit_dynptr (&copier.record, should_wake (thread, ids >> 32, bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA)) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+  bpf_ringbuf_submit_dynptr (&copier.record, should_wake (&thread->sighting, ring)
+                                                 ? BPF_RB_FORCE_WAKEUP
+                                                 : BPF_RB_NO_WAKEUP);
   return 0;
 }

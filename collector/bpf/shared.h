@@ -10,6 +10,7 @@
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
 #define TACHO_BPF_MAX_PATH 256
+#define TACHO_BPF_STAGE_WRITE TACHO_N_LANGUAGES
 
 #define TACHO_BPF_MAX_PIDS (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
 
@@ -97,6 +98,19 @@ tacho_bpf_mix (__u64 key, __u64 more)
 {
   key = (key ^ key >> 29) * 0x9e3779b97f4a7c15ULL + more;
   return key ^ key >> 32;
+}
+
+static inline __u64
+tacho_bpf_get_program_key (__u64 uid, __u64 euid, __u64 is_undumpable, __u64 code_size)
+{
+  return tacho_bpf_mix (tacho_bpf_mix (uid << 32 | euid, is_undumpable), code_size);
+}
+
+/* The addresses of a process's code and stack are new with each exec, and a fork keeps them. */
+static inline __u64
+tacho_bpf_get_image_key (__u64 program_key, __u64 start_code, __u64 start_stack)
+{
+  return tacho_bpf_mix (tacho_bpf_mix (program_key, start_code), start_stack) | 1;
 }
 
 static inline __u64

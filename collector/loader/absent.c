@@ -47,11 +47,11 @@ tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGa
   g_return_if_reached ();
 }
 
-void
+gboolean
 tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
-                                   const TachoInterpreterNews *news)
+                                   const TachoInterpreterNews *news, GError **error)
 {
-  g_return_if_reached ();
+  g_return_val_if_reached (FALSE);
 }
 
 gboolean

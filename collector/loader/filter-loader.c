@@ -43,7 +43,7 @@ tacho_bpf_filter_new (GError **error)
 {
   TachoBpfFilter *self = g_new0 (TachoBpfFilter, 1);
 
-  self->object = tacho_bpf_object_open (bpf_object, sizeof bpf_object, error);
+  self->object = tacho_bpf_object_open (filter_object, sizeof filter_object, error);
   if (self->object == NULL || !load (self, error))
     g_clear_pointer (&self, tacho_bpf_filter_free);
   return self;

@@ -21,7 +21,7 @@ tacho_bpf_namer_new (void)
 {
   TachoBpfNamer *self = g_new0 (TachoBpfNamer, 1);
 
-  self->object = tacho_bpf_object_open (bpf_object, sizeof bpf_object, NULL);
+  self->object = tacho_bpf_object_open (namer_object, sizeof namer_object, NULL);
   if (self->object != NULL && (self->program_fd = tacho_bpf_object_load (self->object, NULL)) >= 0)
     self->answer = tacho_bpf_object_view (self->object, ".bss", sizeof self->text, NULL);
   if (self->answer == NULL)

@@ -15,3 +15,7 @@ int tacho_bpf_object_load (struct bpf_object *object, GError **error);
 /* A view of the first @size bytes of an array map, for munmap; or NULL. */
 void *tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size,
                              GError **error);
+
+/* Makes a program one of the stages that the sampler in @object hands its samples to. */
+gboolean tacho_bpf_object_set_stage (struct bpf_object *object, guint32 stage, int program_fd,
+                                     GError **error);

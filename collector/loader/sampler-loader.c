@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "collector/bpf/sampler-object.h"
 #include "collector/bpf/shared.h"
+#include "collector/loader/interpreter-loader.h"
 #include "collector/loader/kernel-layout.h"
 #include "collector/loader/object.h"
 #include "collector/system/cpus.h"
@@ -18,8 +19,6 @@
 #include <sys/utsname.h>
 
 #define GAPS_SIZE (TACHO_BPF_N_GAPS * sizeof (TachoBpfGap))
-#define N_IMAGES 1024
-#define LRU_ENTRIES_PER_CPU 128 /* that the kernel sets aside for each */
 
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
 G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
@@ -46,7 +45,7 @@ struct TachoBpfSampler
   guint n_cpus; /* one more than the highest possible */
   guint64 *drops;
   TachoBpfGap *gaps;
-  guint32 file_version;
+  TachoBpfInterpreters *interpreters;
   GQueue insertions;
 };
 
@@ -99,24 +98,6 @@ create_ring (gsize size, GError **error)
   return -1;
 }
 
-static void
-set_size (TachoBpfSampler *self, const char *map, guint n_entries)
-{
-  bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, map), n_entries);
-}
-
-/* A virtual machine may have hundreds of possible CPUs, and these maps are too large for that. */
-static void
-size_language_maps (TachoBpfSampler *self)
-{
-  g_autoptr (GArray) present = tacho_cpus_get ("present");
-  guint n_present = g_array_index (present, guint, present->len - 1) + 1;
-
-  set_size (self, "language_stacks", MIN (self->n_cpus, 4 * n_present));
-  set_size (self, "images", N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
-  set_size (self, "programs", N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
-}
-
 static gboolean
 load (TachoBpfSampler *self, GError **error)
 {
@@ -140,13 +121,16 @@ load (TachoBpfSampler *self, GError **error)
   self->tells_dumpable = settings.offsets.mm_flags + settings.offsets.task_exec_state != 0;
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
-  set_size (self, "drops", self->n_cpus);
-  size_language_maps (self);
+  bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);
+  self->interpreters = tacho_bpf_interpreters_new (self->object, self->n_cpus);
   bpf_map__set_initial_value (bpf_object__find_map_by_name (self->object, ".rodata"), &settings,
                               sizeof settings);
   self->program_fd = tacho_bpf_object_load (self->object, error);
   tacho_close (&model_fd);
-  if (self->program_fd < 0)
+  if (self->program_fd < 0 ||
+      !tacho_bpf_object_set_stage (
+          self->object, TACHO_BPF_STAGE_WRITE,
+          bpf_program__fd (bpf_object__find_program_by_name (self->object, "tacho_write")), error))
     return FALSE;
   self->drops =
       tacho_bpf_object_view (self->object, "drops", self->n_cpus * sizeof (guint64), error);
@@ -163,7 +147,7 @@ tacho_bpf_sampler_new (const TachoBpfOptions *options, GError **error)
 
   self->options = *options;
   self->n_cpus = g_array_index (possible, guint, possible->len - 1) + 1;
-  self->object = tacho_bpf_object_open (bpf_object, sizeof bpf_object, error);
+  self->object = tacho_bpf_object_open (sampler_object, sizeof sampler_object, error);
   if (self->object == NULL || !load (self, error))
     g_clear_pointer (&self, tacho_bpf_sampler_free);
   return self;
@@ -179,6 +163,7 @@ tacho_bpf_sampler_free (TachoBpfSampler *self)
     munmap (self->drops, self->n_cpus * sizeof (guint64));
   if (self->gaps != NULL)
     munmap (self->gaps, GAPS_SIZE);
+  g_clear_pointer (&self->interpreters, tacho_bpf_interpreters_free);
   bpf_object__close (self->object);
   g_free (self);
 }
@@ -251,28 +236,11 @@ tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGa
       (TachoBpfGap){ gap->below_runtime_addr, gap->below, gap->above_runtime_addr, gap->above };
 }
 
-void
+gboolean
 tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
-                                   const TachoInterpreterNews *news)
+                                   const TachoInterpreterNews *news, GError **error)
 {
-  TachoBpfFile file = { news->interpreter.descriptor, news->language }, known;
-  __u64 file_key = tacho_bpf_get_file_key (keys.program, file.descriptor.dynamic_elf_addr);
-  int files_fd = bpf_object__find_map_fd_by_name (self->object, "interpreter_files");
-  int images_fd = bpf_object__find_map_fd_by_name (self->object, "images");
-  TachoBpfImage image = { .n_code_pages = 0 };
-
-  if (bpf_map_lookup_elem (files_fd, &file_key, &known) != 0 ||
-      known.descriptor.id != file.descriptor.id)
-    {
-      self->file_version++;
-      bpf_map_update_elem (files_fd, &file_key, &file, BPF_ANY);
-      bpf_map_update_elem (bpf_object__find_map_fd_by_name (self->object, "file_version"),
-                           &(guint32){ 0 }, &self->file_version, BPF_ANY);
-    }
-  bpf_map_lookup_elem (images_fd, &keys.image, &image);
-  image.interpreters[news->language] = news->interpreter;
-  image.file_version = self->file_version;
-  bpf_map_update_elem (images_fd, &keys.image, &image, BPF_ANY);
+  return tacho_bpf_interpreters_set (self->interpreters, keys, news, error);
 }
 
 static void

@@ -47,8 +47,8 @@ guint64 tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu);
 void tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap);
 
 /* Has the samples of the image, and of later runs of the program, bring this interpreter's frames. */
-void tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
-                                        const TachoInterpreterNews *news);
+gboolean tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
+                                        const TachoInterpreterNews *news, GError **error);
 
 /* @out borrows from @raw. Returns FALSE if the sizes in it make no sense. */
 gboolean tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw,

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/order.h"
-#include "capture/event.h"
+#include "capture/notes.h"
 #include "collector/sampling/coverage.h"
 #include "collector/sampling/duplicates.h"
 #include "collector/sampling/sampler-setup.h"
@@ -421,7 +421,12 @@ void
 tacho_sampler_set_interpreter (TachoSampler *self, TachoImageKeys keys,
                                const TachoInterpreterNews *news)
 {
-  tacho_bpf_sampler_set_interpreter (tacho_sampler_setup_get_bpf (self->setup), keys, news);
+  g_autoptr (GError) error = NULL;
+
+  if (!tacho_bpf_sampler_set_interpreter (tacho_sampler_setup_get_bpf (self->setup), keys, news,
+                                          &error))
+    tacho_notes_add_once ((GPtrArray *) tacho_sampler_get_info (self)->notes, "no-reader",
+                          "The functions of %s are not shown: %s.", news->version, error->message);
 }
 
 void

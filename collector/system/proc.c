@@ -22,6 +22,9 @@
 #define FIRST_CPU_FIELD 14
 #define LAST_CPU_FIELD 17
 #define START_TIME_FIELD 22
+#define START_CODE_FIELD 26
+#define END_CODE_FIELD 27
+#define START_STACK_FIELD 28
 
 /* Stops once it has @enough bytes. @status may be NULL. */
 static GString *
@@ -240,7 +243,7 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
   gint64 tick_ns = TACHO_NS_PER_SECOND / sysconf (_SC_CLK_TCK);
 
   *stat = (TachoProcStat){ 0 };
-  for (guint field = 3; at != NULL && field <= START_TIME_FIELD; field++)
+  for (guint field = 3; at != NULL && field <= START_STACK_FIELD; field++)
     {
       gint64 value = (at = strchr (at + 1, ' ')) != NULL ? g_ascii_strtoll (at, NULL, 10) : 0;
 
@@ -250,6 +253,12 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
         stat->cpu_ns += value * tick_ns;
       else if (field == START_TIME_FIELD)
         stat->start_ns = value * tick_ns;
+      else if (field == START_CODE_FIELD)
+        stat->start_code = (guint64) value;
+      else if (field == END_CODE_FIELD)
+        stat->end_code = (guint64) value;
+      else if (field == START_STACK_FIELD)
+        stat->start_stack = (guint64) value;
     }
   return at != NULL;
 }

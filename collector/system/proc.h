@@ -49,6 +49,11 @@ typedef struct
   gint32 parent_pid;
   gint64 start_ns; /* since the boot */
   gint64 cpu_ns;   /* its own, and that of the children it has waited for */
+
+  /* Runtime addresses, which only someone who may trace it is told. */
+  guint64 start_code;
+  guint64 end_code;
+  guint64 start_stack;
 } TachoProcStat;
 
 gboolean tacho_proc_read_stat (gint32 pid, TachoProcStat *stat);

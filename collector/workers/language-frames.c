@@ -20,7 +20,10 @@ add_location (TachoDict *dict, const TachoLanguageFunction *function, guint32 li
         g_strdup_printf ("%s:%u", slash != NULL ? slash + 1 : function->source, function->first_line);
   else
     file.path = tacho_dict_add_string (dict, nowhere = g_strdup_printf ("[%s]", language));
-  symbol.declared = tacho_dict_add_string (dict, declared);
+
+  /* A file has only one, and a name in braces would always be shown with its place. */
+  if (!g_str_equal (function->name, "{main}"))
+    symbol.declared = tacho_dict_add_string (dict, declared);
 
   location.file = tacho_dict_add_file (dict, &file);
   if (symbol.function != 0)

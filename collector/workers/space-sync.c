@@ -176,7 +176,7 @@ finish_concluding (TachoSpaceSync *self)
       g_array_set_size (self->unnamed, 0);
     }
   else if (self->runtime != NULL && self->n_samples >= SAMPLES_FOR_NOTE &&
-           (self->runtime->interprets || self->unnamed->len > 0))
+           (self->runtime->interprets ? !self->reads_languages : self->unnamed->len > 0))
     self->context->note (self->context->data, self->runtime->note_key, self->runtime->note);
 }
 

@@ -19,6 +19,7 @@ typedef struct
 
   const TachoRuntime *runtime;
   guint64 n_samples;
+  gboolean reads_languages; /* its sampler does */
   gboolean has_jitdump;
   gboolean has_perf_map;
   TachoLoanState loan; /* of its memory */

@@ -229,6 +229,7 @@ submit (TachoUnwindingWorker *self, TachoProcess *process, TachoUnwindRequest re
       g_hash_table_insert (self->spaces, GUINT_TO_POINTER (space->id), space);
     }
   tacho_space_sync_update (space, process, request.tid, request.time_ns);
+  space->reads_languages |= request.keys.image != 0;
   request.space = space->id;
   tacho_supervisor_unwind (self->supervisor, &request);
   space->n_in_flight++;

@@ -21,13 +21,17 @@ enum
   CATEGORY_USER,
   CATEGORY_KERNEL,
   CATEGORY_JIT,
+  CATEGORY_PYTHON,
+  CATEGORY_PHP,
 };
 
 static const char categories[] =
     "[{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]}]";
+    "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"Python\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"PHP\",\"color\":\"purple\",\"subcategories\":[\"Other\"]}]";
 
 typedef struct
 {
@@ -169,6 +173,8 @@ category_of (guint32 marks)
     return CATEGORY_OTHER;
   if (marks & TACHO_MARK_KERNEL)
     return CATEGORY_KERNEL;
+  if (marks & (TACHO_MARK_PYTHON | TACHO_MARK_PHP))
+    return marks & TACHO_MARK_PYTHON ? CATEGORY_PYTHON : CATEGORY_PHP;
   return marks & TACHO_MARK_JIT ? CATEGORY_JIT : CATEGORY_USER;
 }
 

@@ -18,7 +18,11 @@ kind_of (guint32 marks)
     return TACHO_FLAME_KERNEL;
   if (marks & TACHO_MARK_JIT)
     return TACHO_FLAME_JIT;
-  return marks & TACHO_MARK_UNKNOWN ? TACHO_FLAME_UNKNOWN : TACHO_FLAME_INLINED;
+  if (marks & TACHO_MARK_UNKNOWN)
+    return TACHO_FLAME_UNKNOWN;
+  if (marks & TACHO_MARK_PYTHON)
+    return TACHO_FLAME_PYTHON;
+  return marks & TACHO_MARK_PHP ? TACHO_FLAME_PHP : TACHO_FLAME_INLINED;
 }
 
 static TachoFlame *

@@ -15,6 +15,8 @@ typedef enum
   TACHO_FLAME_UNKNOWN,
   TACHO_FLAME_TRUNCATED,
   TACHO_FLAME_PROCESS,
+  TACHO_FLAME_PYTHON,
+  TACHO_FLAME_PHP,
 } TachoFlameKind;
 
 typedef struct

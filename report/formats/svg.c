@@ -30,7 +30,8 @@ static const Colour kind_colours[] = {
   { "native", { 249, 181, 118 } },  { "inlined", { 249, 228, 154 } },
   { "kernel", { 148, 198, 240 } },  { "JIT", { 149, 218, 166 } },
   { "no name", { 211, 204, 197 } }, { "truncated", { 246, 142, 159 } },
-  { "process", { 214, 218, 224 } },
+  { "process", { 214, 218, 224 } }, { "Python", { 141, 221, 210 } },
+  { "PHP", { 188, 184, 240 } },
 };
 
 static const Colour change_colours[] = {
@@ -252,6 +253,21 @@ append_legend (GString *svg, guint y, const Colour *colours, guint count)
     }
 }
 
+/* A language is in the legend only if it is in the graph. */
+static void
+append_kinds (GString *svg, guint y, const TachoFlame *flame)
+{
+  Colour shown[G_N_ELEMENTS (kind_colours)];
+  guint present = (1U << TACHO_FLAME_PROCESS) - 1, count = 0;
+
+  for (guint i = 0; i < flame->functions->len; i++)
+    present |= 1U << g_array_index (flame->functions, TachoFlameFunction, i).kind;
+  for (guint kind = 0; kind < G_N_ELEMENTS (kind_colours); kind++)
+    if (kind != TACHO_FLAME_PROCESS && (present & 1U << kind))
+      shown[count++] = kind_colours[kind];
+  append_legend (svg, y, shown, count);
+}
+
 /* Returns its height. */
 static guint
 append_heading (GString *svg, const TachoFlame *flame)
@@ -270,7 +286,7 @@ append_heading (GString *svg, const TachoFlame *flame)
   if (flame->diff != NULL)
     append_legend (svg, y, change_colours, G_N_ELEMENTS (change_colours));
   else
-    append_legend (svg, y, kind_colours, TACHO_FLAME_PROCESS);
+    append_kinds (svg, y, flame);
   return y + MARGIN;
 }
 

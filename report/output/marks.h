@@ -2,7 +2,7 @@
 /* What is shown beside the name of a function. */
 #pragma once
 
-#include <glib.h>
+#include "capture/dict.h"
 
 typedef enum
 {
@@ -11,7 +11,16 @@ typedef enum
   TACHO_MARK_INLINED = 1 << 2,   /* on frames only: a function can be both inlined and called */
   TACHO_MARK_TRUNCATED = 1 << 3, /* the stand-in for the callers that a stack lacks */
   TACHO_MARK_UNKNOWN = 1 << 4,   /* it has no real name */
+  TACHO_MARK_PYTHON = 1 << 5,
+  TACHO_MARK_PHP = 1 << 6,
 } TachoMarks;
+
+/* As tacho_code_get_language. */
+static inline const char *
+tacho_marks_get_language (guint32 marks)
+{
+  return tacho_code_get_language (marks & TACHO_MARK_PYTHON ? TACHO_CODE_PYTHON : marks & TACHO_MARK_PHP ? TACHO_CODE_PHP : TACHO_CODE_NATIVE);
+}
 
 /* "_[k]", "_[i]", "_[j]" or "", as in folded stacks. */
 static inline const char *

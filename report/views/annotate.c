@@ -2,6 +2,7 @@
 #include "report/views/annotate.h"
 
 #include "report/lines.h"
+#include "report/namesakes.h"
 #include "report/quality.h"
 #include "report/views/report.h"
 #include "report/views/source-file.h"
@@ -46,16 +47,28 @@ next_run (const GArray *lines, guint32 function, Run *run)
   return run->first < run->end;
 }
 
-static TachoSource *
-load_source (const Page *page, Run run)
+static TachoSourceClues
+gather_clues (const Page *page, Run run)
 {
   const TachoProfile *profile = page->profile;
-  const TachoSourceClues clues = {
+  const TachoFunction *function = tacho_frames_get_function (profile->frames, run.first->function);
+  const char *line = tacho_place_parse (function->declared).line;
+  gboolean is_interpreted = tacho_marks_get_language (function->marks) != NULL && *line != '\0';
+
+  return (TachoSourceClues){
     .path = run.end[-1].line != 0 ? run.first->source : "",
     .stamp = run.first->stamp,
     .recorded_ns = tacho_quality_has_clock (profile->merge) ? profile->extent.last_ns : G_MAXINT64,
     .last_line = run.end[-1].line,
+    .function = function->plain_name,
+    .definition_line = is_interpreted ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
   };
+}
+
+static TachoSource *
+load_source (const Page *page, Run run)
+{
+  TachoSourceClues clues = gather_clues (page, run);
 
   return tacho_source_load (&clues, page->annotation->source_dirs);
 }
@@ -104,11 +117,10 @@ append_source (const Page *page, Run run, const TachoSource *source)
 {
   const TachoLine *line = run.first + (run.first->line == 0);
   guint32 first = line->line, last = run.end[-1].line, quiet_since;
+  TachoSourceClues clues = gather_clues (page, run);
 
   append_places (page, (Run){ run.first, line });
-  tacho_source_widen (source,
-                      tacho_frames_get_function (page->profile->frames, line->function)->name,
-                      &first, &last);
+  tacho_source_widen (source, &clues, &first, &last);
   quiet_since = first;
   for (guint32 number = first; number <= last; number++)
     {
@@ -147,8 +159,8 @@ check_source (const Page *page, Run run, const TachoSource *source)
     [TACHO_SOURCE_DIFFERENT] = { "source-changed",
                                  " is not the revision that was compiled, so its text is left out; "
                                  "say where that revision is with --source-dir" },
-    [TACHO_SOURCE_NEWER] = { "source-changed", " has changed or was copied since the program was "
-                                               "built, so its text is left out; name a folder with "
+    [TACHO_SOURCE_NEWER] = { "source-changed", " has changed or was copied since it was "
+                                               "compiled, so its text is left out; name a folder with "
                                                "the revision that was compiled with --source-dir" },
     [TACHO_SOURCE_UNCHECKED] = { "source-unchecked",
                                  " is taken on trust, since the capture has no sum of it; the "
@@ -158,7 +170,9 @@ check_source (const Page *page, Run run, const TachoSource *source)
   guint32 marks = tacho_frames_get_function (page->profile->frames, run.first->function)->marks;
   g_autofree char *text = NULL;
 
-  if (*run.first->source == '\0' && (marks & (TACHO_MARK_KERNEL | TACHO_MARK_JIT)))
+  if (*run.first->source == '\0' && tacho_marks_get_language (marks) != NULL)
+    warn_once (page, "no-lines", "there are no source lines for a built-in function");
+  else if (*run.first->source == '\0' && (marks & (TACHO_MARK_KERNEL | TACHO_MARK_JIT)))
     warn_once (
         page, "no-lines",
         "there are no source lines for kernel code, nor for generated code without a jitdump");

@@ -12,6 +12,7 @@
 typedef struct
 {
   TachoDict *dict;
+  TachoFilter *filter;
   TachoFrames *frames;
   GString *out;
   gboolean json;
@@ -70,6 +71,7 @@ describe_frame_json (const Dump *dump, guint32 id, GString *out)
   tacho_json_bool (&json, "inlined", frame->marks & TACHO_MARK_INLINED);
   tacho_json_bool (&json, "kernel", frame->marks & TACHO_MARK_KERNEL);
   tacho_json_bool (&json, "jit", frame->marks & TACHO_MARK_JIT);
+  tacho_json_string (&json, "language", tacho_code_get_language (location->code));
   tacho_json_string (&json, "unknown",
                      location->unknown ? tacho_unknown_describe (location->unknown)->key : NULL);
   tacho_json_close (&json, '}');
@@ -89,7 +91,7 @@ describe_frame_text (const Dump *dump, guint32 id, GString *out)
   if (location->elf_addr != 0)
     g_string_append_printf (raw, " (%s+0x%" G_GINT64_MODIFIER "x)", function->path,
                             location->elf_addr);
-  else if (*function->path != '\0')
+  else if (*function->path != '\0' && !g_str_equal (function->path, frame->source))
     g_string_append_printf (raw, " (%s)", function->path);
   if (location->unknown != TACHO_UNKNOWN_NONE)
     g_string_append_printf (raw, " [%s]", tacho_unknown_describe (location->unknown)->key);
@@ -131,7 +133,7 @@ add_stack (Dump *dump, const TachoEvent *event)
 {
   guint depth;
   const guint32 *frames =
-      tacho_frames_of_stack (dump->frames, event->sample.stack, TACHO_END_ENTRY, &depth);
+      tacho_frames_of_stack (dump->frames, tacho_filter_show_stack (dump->filter, event->sample.stack), TACHO_END_ENTRY, &depth);
 
   while (depth-- > 0)
     {
@@ -266,6 +268,7 @@ tacho_write_dump (TachoMerge *merge, TachoFilter *filter, gboolean json, TachoOu
   g_autoptr (GPtrArray) task_texts = g_ptr_array_new_with_free_func (g_free);
   Dump dump = {
     .dict = tacho_merge_get_dict (merge),
+    .filter = filter,
     .frames = frames,
     .out = tacho_output_get_buffer (out),
     .json = json,

@@ -50,6 +50,37 @@ judge (const TachoSourceFile *file, const TachoSourceClues *clues, gboolean is_n
   return file->changed_ns <= built_ns ? TACHO_SOURCE_SAME : TACHO_SOURCE_NEWER;
 }
 
+/* The last part of a qualified name; "" for such as <lambda>. */
+static const char *
+find_own_name (const char *function)
+{
+  const char *name = function + strlen (function);
+
+  while (name > function && (g_ascii_isalnum (name[-1]) || name[-1] == '_' || (name[-1] & 0x80)))
+    name--;
+  return name;
+}
+
+/* Python's definitions start at their decorators. */
+static gboolean
+has_definition (const GPtrArray *lines, const TachoSourceClues *clues)
+{
+  const char *name = clues->definition_line != 0 ? find_own_name (clues->function) : "";
+  gboolean is_decorated = FALSE;
+
+  for (guint32 i = clues->definition_line - 1; *name != '\0' && i < lines->len; i++)
+    {
+      const char *line = (const char *) lines->pdata[i] + strspn (lines->pdata[i], " ");
+
+      is_decorated |= *line == '@';
+      if (*line != '@' && strstr (line, name) != NULL)
+        return TRUE;
+      if (!is_decorated || g_str_has_prefix (line, "def ") || g_str_has_prefix (line, "async def "))
+        break;
+    }
+  return *name == '\0';
+}
+
 /* Takes the file at @path if it is a better match than the one at hand. */
 static void
 try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gboolean is_named)
@@ -62,7 +93,7 @@ try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gb
   if (file == NULL)
     return;
   lines = split_lines (file->text, file->size);
-  match = clues->last_line <= lines->len ? judge (file, clues, is_named) : TACHO_SOURCE_DIFFERENT;
+  match = clues->last_line <= lines->len && has_definition (lines, clues) ? judge (file, clues, is_named) : TACHO_SOURCE_DIFFERENT;
   if (match <= self->match)
     return;
   g_free (self->path);
@@ -106,12 +137,10 @@ static guint32
 find_start (const TachoSource *self, const char *function, guint32 first)
 {
   g_autofree char *bare = tacho_strip_function_name (function);
-  const char *name = bare + strlen (bare);
+  const char *name = find_own_name (bare);
   g_autofree char *pattern = NULL;
   g_autoptr (GRegex) regex = NULL;
 
-  while (name > bare && (g_ascii_isalnum (name[-1]) || name[-1] == '_'))
-    name--;
   pattern = g_strdup_printf ("\\b%.200s *[(<\\[][^;]*$", name);
   regex = g_regex_new (pattern, G_REGEX_RAW, 0, NULL);
   for (guint32 number = first; *name != '\0' && number > 0 && first - number < SEARCHED_LINES;
@@ -138,12 +167,37 @@ find_end (const TachoSource *self, guint32 start, guint32 last)
   return 0;
 }
 
-void
-tacho_source_widen (const TachoSource *self, const char *function, guint32 *first, guint32 *last)
+/* The last line that is indented further than the line @start, or the brace that closes those. */
+static guint32
+find_block_end (const TachoSource *self, guint32 start, guint32 last)
 {
-  guint32 start = find_start (self, function, *first);
-  guint32 end = start != 0 ? find_end (self, start, *last) : 0;
+  gsize indent = strspn (line_at (self, start), " ");
+  guint32 end = last;
 
+  for (guint32 number = last + 1; number <= self->lines->len && number - last < SEARCHED_LINES;
+       number++)
+    {
+      const char *line = line_at (self, number);
+      gsize own_indent = strspn (line, " ");
+
+      if (line[own_indent] != '\0' && own_indent <= indent)
+        return own_indent == indent && line[own_indent] == '}' ? number : end;
+      if (line[own_indent] != '\0')
+        end = number;
+    }
+  return end;
+}
+
+void
+tacho_source_widen (const TachoSource *self, const TachoSourceClues *clues, guint32 *first,
+                    guint32 *last)
+{
+  guint32 start = clues->definition_line, end = 0;
+
+  if (start != 0 && start <= *first && *find_own_name (clues->function) != '\0')
+    end = find_block_end (self, start, *last);
+  else if ((start = find_start (self, clues->function, *first)) != 0)
+    end = find_end (self, start, *last);
   *first = start != 0 ? start : MAX (*first, CONTEXT_LINES + 1) - CONTEXT_LINES;
   *last = end != 0 ? end : MIN (*last + CONTEXT_LINES, self->lines->len);
 }

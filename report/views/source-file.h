@@ -21,6 +21,10 @@ typedef struct
   const char *stamp;  /* or "" */
   gint64 recorded_ns; /* when the code had been compiled at the latest, or G_MAXINT64 */
   guint32 last_line;
+
+  /* For an interpreter's function, whose file may have changed before the recording too. */
+  const char *function;
+  guint32 definition_line; /* or 0 */
 } TachoSourceClues;
 
 typedef struct
@@ -35,9 +39,9 @@ typedef struct
 TachoSource *tacho_source_load (const TachoSourceClues *clues, const char *const *dirs);
 void tacho_source_free (TachoSource *self);
 
-/* Widens the lines from @first to @last to the definition of @function around them, as far as
+/* Widens the lines from @first to @last to the definition of the function around them, as far as
  * the layout of the text shows it, and else by a few lines. */
-void tacho_source_widen (const TachoSource *self, const char *function, guint32 *first,
+void tacho_source_widen (const TachoSource *self, const TachoSourceClues *clues, guint32 *first,
                          guint32 *last);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSource, tacho_source_free)

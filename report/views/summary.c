@@ -148,6 +148,7 @@ tacho_summary_add_function (TachoJson *json, const char *name, const char *libra
   tacho_json_bool (json, "kernel", (marks & TACHO_MARK_KERNEL) != 0);
   tacho_json_bool (json, "jit", (marks & TACHO_MARK_JIT) != 0);
   tacho_json_bool (json, "inlined", (marks & TACHO_MARK_INLINED) != 0);
+  tacho_json_string (json, "language", tacho_marks_get_language (marks));
 }
 
 void

@@ -1,6 +1,7 @@
 """Fetches the programs that Debian lacks into the cache, for the tests that are marked `long`."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,7 @@ CACHE = Path(os.environ.get("TACHO_CACHE") or USER_CACHE / "tacho") / "conda-for
 
 def install(*packages):
     """The prefix that holds these packages, such as `julia` or `ruby>=3.3`."""
-    prefix, wanted = CACHE / packages[0].split("=")[0].rstrip("<>"), " ".join(packages)
+    prefix, wanted = CACHE / re.sub(r"[^\w.]+", "-", packages[0]), " ".join(packages)
     stamp = prefix / "complete"
     if stamp.exists() and stamp.read_text() == wanted:
         return prefix

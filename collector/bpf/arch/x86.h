@@ -47,9 +47,11 @@ typedef struct
   __u32 is_foreign; /* neither the thread's own, nor its alternate one, nor Go's */
 } Stack;
 
-/* As in TachoBpfSample. */
+/* What the sampler's first program leaves for the one that writes the sample. */
 typedef struct
 {
+  __u64 time_ns;
+  __u64 ids;
   __u64 program_key;
   __u64 image_key;
   __u64 n_code_pages;
@@ -57,12 +59,13 @@ typedef struct
   __u32 euid;
   __u32 is_undumpable;
   __u32 is_new_program;
-  __u32 language_stack_size;
-} Process;
+  __u32 word_size;
+  __u32 has_gap;
+} Sighting;
 
 typedef struct
 {
-  Process process;
+  Sighting sighting;
   __u64 start_stack;
   __u64 thread_pointer; /* 0 for a 32-bit task */
   __u64 altstack_start;

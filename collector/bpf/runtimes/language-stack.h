@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Gathers an interpreter's frames for one sample. Each sample has the bytes of its own names, since
- * an address proves nothing: interpreters free functions and make others in the same place. */
+/* The frames of an interpreter for one sample, as they pass from the sampler's first program
+ * through that of the language to the one that writes the sample. */
 #pragma once
 
 #include "collector/bpf/memory.h"
@@ -9,7 +9,6 @@
 #define BLOCK_SIZE 256 /* so any offset of a layout lies in a block */
 #define N_KNOWN_TEXTS 64
 #define MAX_PYTHON_STATES 4
-#define MAX_STEPS (3 * TACHO_MAX_LANGUAGE_FRAMES)
 
 /* A member of the struct that was last read as a block. */
 #define MEMBER(type, self, offset) FIELD (type, (self)->block, offset)
@@ -25,6 +24,8 @@ typedef struct
 typedef struct
 {
   TachoBpfImage image;
+  __u64 thread_pointer;
+  __u64 interpreter_ip; /* the register in which PHP keeps its instruction */
   __u8 block[BLOCK_SIZE + sizeof (__u64)];
   KnownText known[N_KNOWN_TEXTS]; /* those of this sample have its @serial */
   __u32 serial;
@@ -34,7 +35,6 @@ typedef struct
   {
     struct
     {
-      __u64 thread_pointer;
       __u64 interpreter;
       __u64 state;
       __u64 states[MAX_PYTHON_STATES];
@@ -46,11 +46,7 @@ typedef struct
       __u32 n_states;
       __u32 cframe_start;
     } python;
-    struct
-    {
-      __u64 register_instruction;
-      __u64 generator;
-    } php;
+    __u64 generator; /* PHP's */
   };
 
   /* These two go into the sample as one piece. */
@@ -72,97 +68,78 @@ struct
   __uint (value_size, sizeof (LanguageStack));
 } language_stacks SEC (".maps");
 
+/* The program that reads each language's frames, if it is loaded; then TACHO_BPF_STAGE_WRITE. */
+struct
+{
+  __uint (type, BPF_MAP_TYPE_PROG_ARRAY);
+  __uint (max_entries, TACHO_BPF_STAGE_WRITE + 1);
+  __uint (key_size, sizeof (__u32));
+  __uint (value_size, sizeof (__u32));
+} stages SEC (".maps");
+
+static __always_inline LanguageStack *
+find_language_stack (void)
+{
+  return bpf_map_lookup_elem (&language_stacks, &(__u32){ bpf_get_smp_processor_id () });
+}
+
+/* Hands the sample to the reader of the process's next language from @first on, or else to the
+ * program that writes it. @self may be NULL. Returns only once the recording is over. */
+static __always_inline int
+go_on (void *event, const LanguageStack *self, __u32 first)
+{
+  for (__u32 language = first; language < TACHO_N_LANGUAGES; language++)
+    if (self != NULL && self->image.interpreters[language].descriptor.id != 0)
+      bpf_tail_call (event, &stages, language);
+  bpf_tail_call (event, &stages, TACHO_BPF_STAGE_WRITE);
+  return 0;
+}
+
+/* Returns FALSE if the thread has frames of another language already. */
+static __always_inline bool
+begin_language (LanguageStack *self, __u32 language)
+{
+  self->head.interpreter_stamps[language] =
+      tacho_interpreter_get_stamp (&self->image.interpreters[language]);
+  if (self->head.n_frames > 0)
+    return false;
+  self->serial++;
+  self->head.language = language;
+  self->head.heap_size = sizeof (TachoLanguageText);
+  return true;
+}
+
+static __always_inline __u32
+get_frames_size (const LanguageStack *self)
+{
+  return sizeof self->head + self->head.n_frames * sizeof self->frames[0];
+}
+
+/* 0 if no reader has run. @self may be NULL. */
+static __always_inline __u32
+get_language_stack_size (const LanguageStack *self)
+{
+  return self != NULL && self->head.heap_size != 0 ? get_frames_size (self) + self->head.heap_size
+                                                   : 0;
+}
+
+static __always_inline void
+write_language_stack (const LanguageStack *self, struct bpf_dynptr *record, __u32 offset)
+{
+  __u64 frames_size = get_frames_size (self), heap_size = self->head.heap_size;
+
+  BOUND (frames_size);
+  BOUND (heap_size);
+  if (heap_size == 0 || heap_size > TACHO_MAX_LANGUAGE_HEAP ||
+      frames_size > sizeof self->head + sizeof self->frames)
+    return;
+  bpf_dynptr_write (record, offset, (void *) &self->head, frames_size, 0);
+  bpf_dynptr_write (record, offset + frames_size, (void *) self->heap, heap_size, 0);
+}
+
 static __always_inline bool
 read_block (LanguageStack *self, __u64 address, __u8 size)
 {
   return may_be_pointer (address) &&
          bpf_probe_read_user (self->block, size, (const void *) address) == 0;
-}
-
-static __always_inline KnownText *
-find_known_text (LanguageStack *self, __u64 object)
-{
-  return &self->known[(object >> 4 ^ object >> 10) % N_KNOWN_TEXTS];
-}
-
-/* Where the text of @object is in the heap already, or 0. */
-static __always_inline __u32
-recall_text (LanguageStack *self, __u64 object)
-{
-  const KnownText *known = find_known_text (self, object);
-
-  return known->object == object && known->serial == self->serial ? known->offset : 0;
-}
-
-/* Copies the bytes of @object, which start at @address, to the heap. @header is a
- * TachoLanguageText. Returns their offset, or 0 if they are not resident or find no room. */
-__noinline __u32
-add_text (LanguageStack *self, __u64 object, __u64 address, __u64 header)
-{
-  __u64 offset, size = (__u32) header;
-
-  if (self == NULL)
-    return 0;
-  offset = self->head.heap_size;
-  BOUND (offset);
-  BOUND (size);
-  if (offset >= TACHO_MAX_LANGUAGE_HEAP || size > TACHO_MAX_LINE_TABLE ||
-      offset + sizeof header + size > TACHO_MAX_LANGUAGE_HEAP)
-    return 0;
-
-  /* The padding would hold what another user's sample has left there. */
-  FIELD (__u64, self->heap, offset + sizeof header + size) = 0;
-  FIELD (__u64, self->heap, offset) = header;
-  if (bpf_probe_read_user (self->heap + offset + sizeof header, size, (const void *) address) != 0)
-    return 0;
-  self->head.heap_size = offset + sizeof header + ((size + 7) & ~7ULL);
-  *find_known_text (self, object) = (KnownText){ object, offset, self->serial };
-  return offset;
-}
-
-static __always_inline __u32
-add_name (LanguageStack *self, __u64 object, __u64 address, __u64 size, __u64 character_size)
-{
-  return add_text (self, object, address,
-                   MIN (size, TACHO_MAX_LANGUAGE_TEXT) | character_size << 32 |
-                       (__u64) (size > TACHO_MAX_LANGUAGE_TEXT) << 48);
-}
-
-/* Adds @self->frame. Returns whether there is no room for it and the names of another. */
-static __always_inline bool
-push_frame (LanguageStack *self)
-{
-  __u64 count = self->head.n_frames;
-
-  BOUND (count);
-  if (count >= TACHO_MAX_LANGUAGE_FRAMES ||
-      self->head.heap_size > TACHO_MAX_LANGUAGE_HEAP - 4 * TACHO_MAX_LANGUAGE_TEXT)
-    {
-      self->head.end = TACHO_LANGUAGE_TOO_DEEP;
-      return true;
-    }
-  self->frames[count] = self->frame;
-  self->head.n_frames = count + 1;
-  return false;
-}
-
-/* Says that C code called the last frame, unless that is known. */
-static __always_inline void
-mark_entered (LanguageStack *self, __u64 stack_runtime_addr)
-{
-  __u64 last = (__u64) self->head.n_frames - 1;
-
-  BOUND (last);
-  if (last >= TACHO_MAX_LANGUAGE_FRAMES || (self->frames[last].flags & TACHO_LANGUAGE_FRAME_ENTERED))
-    return;
-  self->frames[last].flags |= TACHO_LANGUAGE_FRAME_ENTERED;
-  self->frames[last].stack_runtime_addr = stack_runtime_addr;
-}
-
-/* Returns 1, which ends a bpf_loop. */
-static __always_inline int
-end_stack (LanguageStack *self, __u8 end)
-{
-  self->head.end = end;
-  return 1;
 }

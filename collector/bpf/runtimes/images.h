@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Finds out which interpreters the sampled process has, and reads their frames.
+/* Finds out which interpreters the sampled process has.
  *
  * Only a worker can recognise an interpreter. What it says is kept for the process's image, which
  * forks share, and for its program, so that the next run is known from its first sample. Both are
  * only hints: a worker checks each sample against what its process really maps. */
 #pragma once
 
-#include "collector/bpf/runtimes/php.h"
-#include "collector/bpf/runtimes/python.h"
+#include "collector/bpf/runtimes/language-stack.h"
 
 #include <linux/auxvec.h>
 #include <linux/elf.h>
@@ -176,41 +175,4 @@ find_image (LanguageStack *self, __u64 program_key, __u64 image_key, __u64 n_cod
     return is_new;
   bpf_map_update_elem (&programs, &key, &(__u32){ 0 }, BPF_ANY);
   return true;
-}
-
-static __always_inline __u32
-get_frames_size (const LanguageStack *self)
-{
-  return sizeof self->head + self->head.n_frames * sizeof self->frames[0];
-}
-
-/* To be called after find_image. Returns the size of the language stack, or 0 for none. */
-__noinline __u32
-read_language_stack (LanguageStack *self, __u32 tid, __u64 thread_pointer,
-                     __u64 register_instruction)
-{
-  if (self == NULL || (PYTHON (self)->descriptor.id == 0 && PHP (self)->descriptor.id == 0))
-    return 0;
-  self->serial++;
-  self->head = (TachoLanguageHead){ .heap_size = sizeof (TachoLanguageText) };
-  for (int i = 0; i < TACHO_N_LANGUAGES; i++)
-    self->head.interpreter_stamps[i] = tacho_interpreter_get_stamp (&self->image.interpreters[i]);
-  if (PYTHON (self)->descriptor.id != 0)
-    read_python (self, tid, thread_pointer);
-  if (PHP (self)->descriptor.id != 0 && self->head.n_frames == 0)
-    read_php (self, register_instruction);
-  return get_frames_size (self) + self->head.heap_size;
-}
-
-static __always_inline void
-write_language_stack (const LanguageStack *self, struct bpf_dynptr *record, __u32 offset)
-{
-  __u64 frames_size = get_frames_size (self), heap_size = self->head.heap_size;
-
-  BOUND (frames_size);
-  BOUND (heap_size);
-  if (frames_size > sizeof self->head + sizeof self->frames || heap_size > TACHO_MAX_LANGUAGE_HEAP)
-    return;
-  bpf_dynptr_write (record, offset, (void *) &self->head, frames_size, 0);
-  bpf_dynptr_write (record, offset + frames_size, (void *) self->heap, heap_size, 0);
 }

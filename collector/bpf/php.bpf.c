@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Copies the frames of a request out of PHP. */
-#pragma once
+#include "collector/bpf/runtimes/language-frames.h"
 
-#include "collector/bpf/runtimes/language-stack.h"
+char licence[] SEC ("license") = "GPL";
 
 #define PHP(self) (&(self)->image.interpreters[TACHO_LANGUAGE_PHP])
 #define PHP_LAYOUT(self) (&PHP (self)->descriptor.php)
@@ -81,8 +81,8 @@ read_php_function (LanguageStack *self, __u64 function, __u64 instruction)
         {
           self->head.leaf_instructions[0] = instruction;
           self->head.leaf_lines[0] = self->frame.position;
-          self->head.leaf_instructions[1] = self->php.register_instruction;
-          self->head.leaf_lines[1] = read_php_line (self, self->php.register_instruction);
+          self->head.leaf_instructions[1] = self->interpreter_ip;
+          self->head.leaf_lines[1] = read_php_line (self, self->interpreter_ip);
         }
       if ((self->frame.source = add_php_text (self, source)) == 0)
         return true;
@@ -102,10 +102,10 @@ static __always_inline int
 read_php_generator (LanguageStack *self)
 {
   const TachoPhpLayout *layout = PHP_LAYOUT (self);
-  __u64 frame = user_word (self->php.generator + layout->generator_frame);
+  __u64 frame = user_word (self->generator + layout->generator_frame);
 
-  self->php.generator = user_word (self->php.generator + layout->generator_parent);
-  if (self->php.generator == 0 || !read_block (self, frame, layout->frame_size) ||
+  self->generator = user_word (self->generator + layout->generator_parent);
+  if (self->generator == 0 || !read_block (self, frame, layout->frame_size) ||
       !read_php_function (self, MEMBER (__u64, self, layout->frame_function),
                           MEMBER (__u64, self, layout->frame_instruction) -
                               layout->instruction_size))
@@ -125,7 +125,7 @@ read_php_frame (LanguageStack *self)
   if (self == NULL)
     return 1;
   layout = PHP_LAYOUT (self);
-  if (self->php.generator != 0)
+  if (self->generator != 0)
     return read_php_generator (self);
   if (self->next_frame == 0)
     return end_stack (self, TACHO_LANGUAGE_WHOLE);
@@ -135,7 +135,7 @@ read_php_frame (LanguageStack *self)
   function = MEMBER (__u64, self, layout->frame_function);
   flags = MEMBER (__u32, self, layout->frame_flags);
   if (function == 0 && (__u8) flags == PHP_OBJECT)
-    self->php.generator = MEMBER (__u64, self, layout->frame_this);
+    self->generator = MEMBER (__u64, self, layout->frame_this);
   if (!read_php_function (self, function, MEMBER (__u64, self, layout->frame_instruction)))
     return 0;
   if ((flags & layout->frame_top_mask) && !(self->frame.flags & TACHO_LANGUAGE_FRAME_BUILT_IN))
@@ -150,19 +150,20 @@ step_in_php (__u64 index, void *data)
 }
 
 /* The globals are the whole process's. A worker takes them only for a thread that is inside PHP. */
-__noinline int
-read_php (LanguageStack *self, __u64 register_instruction)
+SEC ("perf_event")
+int
+tacho_php (void *event)
 {
-  LanguageContext context = { self };
+  LanguageContext context = { find_language_stack () };
+  LanguageStack *self = context.stack;
 
-  if (self == NULL)
-    return 0;
-  self->php.register_instruction = register_instruction;
-  self->php.generator = 0;
-  self->next_frame = user_word (PHP (self)->bias + PHP (self)->descriptor.state_elf_addr +
-                                PHP_LAYOUT (self)->globals_frame);
-  self->head.language = TACHO_LANGUAGE_PHP;
-  self->head.end = TACHO_LANGUAGE_TOO_DEEP;
-  bpf_loop (MAX_STEPS, step_in_php, &context, 0);
-  return 0;
+  if (self != NULL && begin_language (self, TACHO_LANGUAGE_PHP))
+    {
+      self->generator = 0;
+      self->next_frame = user_word (PHP (self)->bias + PHP (self)->descriptor.state_elf_addr +
+                                    PHP_LAYOUT (self)->globals_frame);
+      self->head.end = TACHO_LANGUAGE_TOO_DEEP;
+      bpf_loop (MAX_STEPS, step_in_php, &context, 0);
+    }
+  return go_on (event, self, TACHO_LANGUAGE_PHP + 1);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Copies the frames of the sampled thread out of CPython. */
-#pragma once
+#include "collector/bpf/runtimes/language-frames.h"
 
-#include "collector/bpf/runtimes/language-stack.h"
+char licence[] SEC ("license") = "GPL";
 
 #define PYTHON(self) (&(self)->image.interpreters[TACHO_LANGUAGE_PYTHON])
 #define PYTHON_LAYOUT(self) (&PYTHON (self)->descriptor.python)
@@ -41,7 +41,7 @@ try_python_state (__u64 index, void *data)
     }
   self->python.state = MEMBER (__u64, self, layout->thread_next);
   BOUND (count);
-  if (MEMBER (__u64, self, layout->thread_id) == self->python.thread_pointer &&
+  if (MEMBER (__u64, self, layout->thread_id) == self->thread_pointer &&
       count < MAX_PYTHON_STATES)
     {
       self->python.states[count] = state;
@@ -58,7 +58,7 @@ is_own_python_state (LanguageStack *self, __u64 interpreter, __u64 state)
   __u64 previous;
 
   if (!read_block (self, state, layout->thread_size) ||
-      MEMBER (__u64, self, layout->thread_id) != self->python.thread_pointer)
+      MEMBER (__u64, self, layout->thread_id) != self->thread_pointer)
     return false;
   previous = MEMBER (__u64, self, layout->thread_previous);
   return user_word (previous != 0 ? previous + layout->thread_next
@@ -66,9 +66,10 @@ is_own_python_state (LanguageStack *self, __u64 interpreter, __u64 state)
 }
 
 __noinline int
-find_python_states (LanguageStack *self, __u32 tid)
+find_python_states (LanguageStack *self)
 {
-  __u64 *hint = bpf_map_lookup_elem (&python_states, &(__u32){ tid % N_STATE_HINTS });
+  __u32 slot = (__u32) bpf_get_current_pid_tgid () % N_STATE_HINTS;
+  __u64 *hint = bpf_map_lookup_elem (&python_states, &slot);
   LanguageContext context = { self };
   __u64 interpreter, hinted;
 
@@ -285,18 +286,20 @@ read_python_state (__u64 index, void *data)
   return 0;
 }
 
-__noinline int
-read_python (LanguageStack *self, __u32 tid, __u64 thread_pointer)
+SEC ("perf_event")
+int
+tacho_python (void *event)
 {
-  LanguageContext context = { self };
+  LanguageContext context = { find_language_stack () };
+  LanguageStack *self = context.stack;
 
-  if (self == NULL)
-    return 0;
-  __builtin_memset (&self->python, 0, sizeof self->python);
-  self->python.thread_pointer = thread_pointer;
-  self->python.code_type = self->python.text_type = 1; /* no type is there, nor at 0 */
-  self->head.language = TACHO_LANGUAGE_PYTHON;
-  find_python_states (self, tid);
-  bpf_loop (MAX_PYTHON_STATES, read_python_state, &context, 0);
-  return 0;
+  if (self != NULL)
+    {
+      begin_language (self, TACHO_LANGUAGE_PYTHON);
+      __builtin_memset (&self->python, 0, sizeof self->python);
+      self->python.code_type = self->python.text_type = 1; /* no type is there, nor at 0 */
+      find_python_states (self);
+      bpf_loop (MAX_PYTHON_STATES, read_python_state, &context, 0);
+    }
+  return go_on (event, self, TACHO_LANGUAGE_PYTHON + 1);
 }

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "collector/loader/interpreter-loader.h"
+
+#include "collector/bpf/php-object.h"
+#include "collector/bpf/python-object.h"
+#include "collector/bpf/shared.h"
+#include "collector/system/cpus.h"
+
+#include <bpf/bpf.h>
+
+#define N_IMAGES 1024
+#define LRU_ENTRIES_PER_CPU 128 /* that the kernel sets aside for each */
+
+typedef struct
+{
+  struct bpf_object *object;
+  GError *failure;
+} Reader;
+
+struct TachoBpfInterpreters
+{
+  struct bpf_object *sampler;
+  Reader readers[TACHO_N_LANGUAGES];
+  guint32 file_version;
+};
+
+static struct bpf_map *
+find_map (const TachoBpfInterpreters *self, const char *name)
+{
+  return bpf_object__find_map_by_name (self->sampler, name);
+}
+
+/* A virtual machine may have hundreds of possible CPUs, and these maps are too large for that. */
+TachoBpfInterpreters *
+tacho_bpf_interpreters_new (struct bpf_object *sampler, guint n_cpus)
+{
+  g_autoptr (GArray) present = tacho_cpus_get ("present");
+  guint n_present = g_array_index (present, guint, present->len - 1) + 1;
+  TachoBpfInterpreters *self = g_new0 (TachoBpfInterpreters, 1);
+
+  self->sampler = sampler;
+  bpf_map__set_max_entries (find_map (self, "language_stacks"), MIN (n_cpus, 4 * n_present));
+  bpf_map__set_max_entries (find_map (self, "images"), N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
+  bpf_map__set_max_entries (find_map (self, "programs"),
+                            N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
+  return self;
+}
+
+void
+tacho_bpf_interpreters_free (TachoBpfInterpreters *self)
+{
+  for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
+    {
+      bpf_object__close (self->readers[i].object);
+      g_clear_error (&self->readers[i].failure);
+    }
+  g_free (self);
+}
+
+static void
+load_reader (TachoBpfInterpreters *self, guint32 language)
+{
+  static const char *const shared_maps[] = { "language_stacks", "stages" };
+  Reader *reader = &self->readers[language];
+  int program_fd;
+
+  reader->object =
+      language == TACHO_LANGUAGE_PYTHON
+          ? tacho_bpf_object_open (python_object, sizeof python_object, &reader->failure)
+          : tacho_bpf_object_open (php_object, sizeof php_object, &reader->failure);
+  if (reader->object == NULL)
+    return;
+  for (gsize i = 0; i < G_N_ELEMENTS (shared_maps); i++)
+    bpf_map__reuse_fd (bpf_object__find_map_by_name (reader->object, shared_maps[i]),
+                       bpf_map__fd (find_map (self, shared_maps[i])));
+  program_fd = tacho_bpf_object_load (reader->object, &reader->failure);
+  if (program_fd >= 0)
+    tacho_bpf_object_set_stage (self->sampler, language, program_fd, &reader->failure);
+}
+
+gboolean
+tacho_bpf_interpreters_set (TachoBpfInterpreters *self, TachoImageKeys keys,
+                            const TachoInterpreterNews *news, GError **error)
+{
+  const Reader *reader = &self->readers[news->language];
+  TachoBpfFile file = { news->interpreter.descriptor, news->language }, known;
+  __u64 file_key = tacho_bpf_get_file_key (keys.program, file.descriptor.dynamic_elf_addr);
+  int files_fd = bpf_map__fd (find_map (self, "interpreter_files"));
+  int images_fd = bpf_map__fd (find_map (self, "images"));
+  TachoBpfImage image = { .n_code_pages = 0 };
+
+  if (reader->object == NULL && reader->failure == NULL)
+    load_reader (self, news->language);
+  if (reader->failure != NULL)
+    {
+      g_propagate_error (error, g_error_copy (reader->failure));
+      return FALSE;
+    }
+  if (bpf_map_lookup_elem (files_fd, &file_key, &known) != 0 ||
+      known.descriptor.id != file.descriptor.id)
+    {
+      self->file_version++;
+      bpf_map_update_elem (files_fd, &file_key, &file, BPF_ANY);
+      bpf_map_update_elem (bpf_map__fd (find_map (self, "file_version")), &(guint32){ 0 },
+                           &self->file_version, BPF_ANY);
+    }
+  bpf_map_lookup_elem (images_fd, &keys.image, &image);
+  image.interpreters[news->language] = news->interpreter;
+  image.file_version = self->file_version;
+  bpf_map_update_elem (images_fd, &keys.image, &image, BPF_ANY);
+  return TRUE;
+}

@@ -1,0 +1,122 @@
+<?php
+// Usage: scenes.php SCENE SECONDS. Keeps a CPU busy in one way, in any PHP from 7.4.
+
+define('END', microtime(true) + $argv[2]);
+
+function running() {
+    return microtime(true) < END;
+}
+
+function spin($rounds) {
+    $total = 0;
+    for ($i = 0; $i < $rounds; $i++) {
+        $total += $i * $i % 7;
+        $total ^= $i % 11 * $i;
+        $total -= $i % 13 * $i;
+    }
+    return $total;
+}
+
+function spin_to_end() {
+    while (running()) {
+        spin(20000);
+    }
+}
+
+function sixty() { return spin(30000) + 1; }
+function thirty() { return spin(15000) + 1; }
+function ten() { return spin(5000) + 1; }
+
+function split() {
+    echo "running\n";
+    while (running()) {
+        sixty();
+        thirty();
+        ten();
+    }
+}
+
+function tell_and_spin() {
+    echo json_encode(debug_backtrace(DEBUG_BACKTRACE_IGNORE_ARGS));
+    spin_to_end();
+}
+
+class Größe {
+    function __call($name, $arguments) {
+        return array_map(
+            function ($n) {
+                tell_and_spin();
+            },
+            [1]
+        );
+    }
+
+    static function produce() {
+        yield (new Größe())->secret_name();
+    }
+}
+
+function delegate() {
+    yield from Größe::produce();
+}
+
+function delegate_twice() {
+    yield from delegate();
+}
+
+function lines() {
+    foreach (delegate_twice() as $value) {
+    }
+}
+
+function compare($a, $b) {
+    return spin(2000) * 0;
+}
+
+function through_c() {
+    while (running()) {
+        $numbers = range(1, 50);
+        usort($numbers, 'compare');
+    }
+}
+
+function recurse($depth) {
+    if ($depth > 1) {
+        recurse($depth - 1);
+    } else {
+        spin_to_end();
+    }
+    return $depth;
+}
+
+function deep() { recurse(900); }
+function too_deep() { recurse(3000); }
+
+function digest() {
+    $text = str_repeat('x', 100000);
+    while (running()) {
+        md5($text);
+    }
+}
+
+function pattern() {
+    $text = str_repeat('ab', 20000);
+    while (running()) {
+        preg_match('/[ab]{3}\w[cd]/', $text);
+    }
+}
+
+function in_fibre() { spin_to_end(); }
+function fibre() { (new Fiber('in_fibre'))->start(); }
+
+// Functions that differ only in name come and go. Each calls the witness of its own number.
+function churn() {
+    for ($n = 0; $n < 100; $n++) {
+        eval("function witness$n() { return spin(100); }");
+    }
+    for ($n = 0; running(); $n++) {
+        eval(str_repeat("\n", $n % 100) . 'witness' . $n % 100 . '();');
+    }
+}
+
+$argv[1]();

@@ -1,0 +1,112 @@
+"""The builds of Python and PHP that the tests run, and the frames that a capture has of them."""
+
+import functools
+import json
+import shutil
+import subprocess
+from collections import namedtuple
+
+import conda_forge
+import pytest
+from harness import PROGRAMS, need, need_sampler, record, run, tacho
+
+CONDA_PYTHONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
+CONDA_PHPS = ["7.4", "8.0", "8.1", "8.5"]
+PHP_JIT = ["-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=16M", "-d"]
+
+Frame = namedtuple("Frame", "function source line language")
+Sample = namedtuple("Sample", "comm frames is_whole")
+
+
+def versions(*others):
+    """The parameters for Debian's build, and for those that only `--long` runs."""
+    return ["debian", *(pytest.param(version, marks=pytest.mark.long) for version in others)]
+
+
+def find_python(version, *packages):
+    """A version that ends in `-stripped` is a copy without symbols."""
+    need_sampler("bpf")
+    if version == "debian":
+        need("/usr/bin/python3")
+        return "/usr/bin/python3"
+    number = version.removesuffix("-stripped")
+    minor = number.rstrip("t")
+    build = f"*cp{number.replace('.', '')}" if number.endswith("t") else "*cp*[0-9n]"
+    python = conda_forge.install(f"python={minor}.*={build}", *packages) / "bin" / "python3"
+    if number == version:
+        return python
+    stripped = python.with_name("stripped")
+    if not stripped.exists():
+        run("strip", "-o", stripped, python)
+    return stripped
+
+
+def find_php(version):
+    """The command, with opcache loaded but not switched on."""
+    need_sampler("bpf")
+    if version == "debian":
+        need("php")
+        return [shutil.which("php")]
+    php = conda_forge.install(f"php={version}") / "bin" / "php"
+    return [php] if version == "8.5" else [php, "-d", "zend_extension=opcache"]
+
+
+def ask_minor(python):
+    return int(run(python, "-c", "import sys; print(sys.version_info[1])").stdout)
+
+
+@functools.lru_cache(maxsize=65536)
+def parse_frame(text):
+    frame = json.loads(f'{{"function"{text.rstrip(",]}")}}}')
+    fields = frame["function"], frame["source"], frame["line"], frame["language"]
+    return None if frame["kernel"] else Frame(*fields)
+
+
+def samples(capture, *options):
+    """Every sample, with its user frames from the outermost. Most frames repeat, and parsing each
+    of them would take longer than the recording."""
+    found = []
+    for line in tacho("dump", capture, "--json", "--no-inline", *options).stdout.splitlines():
+        head, *frames = line.split('{"function"')
+        event = json.loads(head + "]}" if frames else head)
+        if event["type"] == "sample":
+            parsed = [frame for frame in map(parse_frame, reversed(frames)) if frame]
+            found.append(Sample(event["comm"], parsed, not event["truncated"]))
+    return found
+
+
+def names(sample):
+    """The functions of the language, without what tells them from their namesakes."""
+    return [frame.function.split(" (")[0] for frame in sample.frames if frame.language]
+
+
+def under(found, function, at_least=50):
+    chosen = [sample for sample in found if function in names(sample)]
+    assert len(chosen) >= at_least, [names(sample) for sample in found[::50]]
+    return chosen
+
+
+def fraction(found, wanted):
+    assert found
+    return sum(bool(wanted(item)) for item in found) / len(found)
+
+
+def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
+    """Records a scene of programs/scenes.py, or with a list for a command, of scenes.php."""
+    is_php = isinstance(interpreter, list)
+    command = [*interpreter, PROGRAMS / "scenes.php"] if is_php else [interpreter, PROGRAMS / "scenes.py"]
+    with open(folder / "output", "w") as output:
+        return record(
+            folder, *command, scene, seconds, flags=flags, sampler="bpf",
+            capture_output=False, stdout=output, stderr=subprocess.PIPE, **options,
+        )
+
+
+def assert_split(capture):
+    """Checks the scene `split`. In 5,000 samples, 3 points are four standard deviations."""
+    found = samples(capture)
+    assert fraction(found, lambda sample: sample.is_whole) >= 0.99
+    work = under(found, "spin", at_least=2000)
+    for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
+        measured = fraction(work, lambda sample: names(sample)[1:] == ["split", function, "spin"])
+        assert measured == pytest.approx(share, abs=0.03)
