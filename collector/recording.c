@@ -134,6 +134,8 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
   self->options.pipeline.found_interpreter = on_interpreter_found;
   self->options.pipeline.sampler_data = self;
   self->pipeline = tacho_pipeline_new (&self->options.pipeline);
+  if (options->sampler.target.kind == TACHO_TARGET_COMMAND)
+    self->options.sampler.command = options->description;
   self->options.sampler.early = tacho_pipeline_preview;
   self->options.sampler.early_data = self->pipeline;
   self->sampler = tacho_sampler_new (&self->options.sampler, error);

@@ -49,7 +49,10 @@ tacho_quality_list_ends (const TachoProfile *profile)
     {
       const TachoStack *stack = tacho_dict_stack (profile->dict, id);
 
-      outermost[id] = stack->caller != 0 ? outermost[stack->caller] : stack->location;
+      /* A language's frames are kept beyond the native one at which the walk ended. */
+      outermost[id] = outermost[stack->caller];
+      if (stack->caller == 0 || tacho_code_get_language (tacho_dict_location (profile->dict, outermost[id])->code) != NULL)
+        outermost[id] = stack->location;
     }
   for (gsize i = 0; i < profile->n_rows; i++)
     {

@@ -47,6 +47,7 @@ worker_sources = files(
   'runtimes/jit-files/jit.c',
   'runtimes/language-stack.c',
   'runtimes/php/runtime.c',
+  'runtimes/php/step.c',
   'runtimes/python/lines.c',
   'runtimes/python/runtime.c',
   'runtimes/weave.c',

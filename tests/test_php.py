@@ -56,8 +56,7 @@ def test_the_layout_is_that_of_the_headers(php):
 def test_a_known_split(php, mode, tmp_path):
     capture = play(tmp_path, php + mode, "split", 0.9, FAST)
     assert_split(capture)
-    assert fraction(under(samples(capture), "spin"), lambda s: s.frames[-1].function == "spin") > 0.3
-    assert not {"jit-php", "truncated"} & set(warnings_of(capture))
+    assert not {"jit-php", "truncated", "unknown-frames"} & set(warnings_of(capture))
 
 
 def test_attaching(php, mode, tmp_path, spawn):

@@ -11,6 +11,7 @@ from interpreters import (
     CONDA_PYTHONS,
     ask_minor,
     assert_split,
+    count_churned,
     find_python,
     fraction,
     names,
@@ -88,7 +89,7 @@ def test_calls_to_c_and_back_are_in_order(python, tmp_path):
 
 
 def test_recursion_is_whole(python, tmp_path):
-    found = under(samples(play(tmp_path, python, "deep", 0.2), "--frames", "language"), "spin")
+    found = under(samples(play(tmp_path, python, "deep", 0.3, ["-F", "149"])), "spin", at_least=10)
     expected = ["<module>", "deep", *["recurse"] * 900, "spin_to_end", "spin"]
     assert_always(found, lambda sample: sample.is_whole and names(sample) == expected)
 
@@ -118,21 +119,6 @@ def test_a_fork_that_python_did_not_make(python, tmp_path, prefix):
     tacho("record", "-o", capture, "--", *prefix, python, SCENES, "raw_fork", 0.2)
     expected = ["<module>", "raw_fork", "in_child", "spin_to_end", "spin"]
     assert_always(under(samples(capture), "spin"), lambda sample: names(sample) == expected)
-
-
-def count_churned(found):
-    """Checks the samples of the scene `churn`, and counts those that show a witness."""
-    count = 0
-    for sample in found:
-        own = [frame for frame in sample.frames if frame.language]
-        for frame, callee in zip(own, [*own[1:], None]):
-            if made := re.fullmatch(r"made(\d+)", frame.function):
-                number = int(made[1])
-                assert frame.source == f"file{number}.py"
-                if callee is not None and callee.function != "[unknown]":
-                    assert (callee.function, frame.line) == (f"witness{number % 100}", number % 7 + 2)
-                    count += 1
-    return count
 
 
 def test_no_name_is_wrong_while_functions_come_and_go(python, tmp_path):

@@ -24,11 +24,11 @@ from harness import (
 C_FLAGS = re.compile("-fasynchronous|-fno-omit")
 
 
-def attempt(folder, *command, **variables):
+def attempt(folder, *command, sampler=None, **variables):
     """The warnings and the stacks."""
     need(command[0])
     environment = os.environ | variables
-    capture = record_runtime(folder, *command, flags=["--no-inline"], env=environment)
+    capture = record_runtime(folder, *command, flags=["--no-inline"], sampler=sampler, env=environment)
     found = warnings_of(capture)
     assert all(str(found).count(flag) <= 1 for flag in ("--perf-basic-prof", "DumpPerfMapAtExit"))
     assert not C_FLAGS.search(str(found))
@@ -40,10 +40,6 @@ def attempt(folder, *command, **variables):
     [
         ("jit-ruby", "ruby --disable-gems -e 'def f(n) = n < 2 ? n : f(n - 1) + f(n - 2); f(28)'"),
         ("jit-perl", "perl -e 'sub f { $_[0] < 2 ? 1 : f($_[0] - 1) + f($_[0] - 2) } f(24)'"),
-        (
-            "jit-php",
-            "php -n -r 'function f($n) { return $n < 2 ? 1 : f($n - 1) + f($n - 2); } f(29);'",
-        ),
         (
             "jit-lua",
             "lua5.4 -e 'function f(n) return n < 2 and 1 or f(n - 1) + f(n - 2) end f(28)'",
@@ -63,15 +59,22 @@ def test_a_short_script_beside_a_program_is_not_worth_a_word(tmp_path, busy):
     assert "jit-perl" not in found
 
 
-def test_the_jit_of_php(tmp_path):
+def test_the_jit_of_php_with_the_perf_sampler(tmp_path):
     script = tmp_path / "f.php"
     script.write_text("<?php function f($n) { return $n < 2 ? 1 : f($n - 1) + f($n - 2); } f(33);")
     settings = "enable_cli=1 jit=tracing jit_buffer_size=16M file_update_protection=0".split()
     command = ["php", *(f"-dopcache.{setting}" for setting in settings)]
-    found, _ = attempt(tmp_path, *command, script)
+    found, _ = attempt(tmp_path, *command, script, sampler="perf")
     switch = re.search(r"start php with (-d \S+),", found["unknown-frames"])[1]
-    found, counts = attempt(tmp_path, *command, *switch.split(), script)
+    found, counts = attempt(tmp_path, *command, *switch.split(), script, sampler="perf")
     assert switch not in str(found) and share(counts, lambda stack: "$f$" in stack[-1]) > 0.3
+
+    command += ["-dopcache.jit=function"]
+    found, _ = attempt(tmp_path, *command, script, sampler="perf")
+    if "truncated" in found:  # up to PHP 8.3, this code cannot be followed
+        switch = re.search(r"start php with (-d \S+)", found["truncated"])[1]
+        found, _ = attempt(tmp_path, *command, *switch.split(), script, sampler="perf")
+    assert "truncated" not in found
 
 
 @pytest.mark.long

@@ -223,6 +223,7 @@ read_python_frame (LanguageStack *self)
   const TachoPythonLayout *layout;
   __u64 frame, instruction, copy_index = 0;
   __u8 owner = 0;
+  bool is_waiting;
   int result;
 
   if (self == NULL)
@@ -241,6 +242,7 @@ read_python_frame (LanguageStack *self)
     return give_up_python_frames (self);
   self->next_frame = MEMBER (__u64, self, layout->frame_previous);
   instruction = MEMBER (__u64, self, layout->frame_instruction);
+  is_waiting = MEMBER (__u8, self, layout->frame_state) != layout->state_running;
   if (layout->frame_owner != 0)
     owner = MEMBER (__u8, self, layout->frame_owner);
   if (layout->frame_copy_index != 0)
@@ -257,9 +259,12 @@ read_python_frame (LanguageStack *self)
   if (result != CODE_READ)
     return result == CODE_IS_NONE ? give_up_python_frames (self) : 0;
 
-  /* Up to 3.10, each frame has a call of the loop to itself. */
-  if (layout->frame_owner == 0)
+  /* Up to 3.10, each frame has a call of the loop to itself. But a generator that passes an
+   * exception on to another does not run, and in 3.9 it has no link to its caller. */
+  if (layout->frame_state != 0 && (!is_waiting || self->head.n_frames == 0))
     self->frame.flags |= TACHO_LANGUAGE_FRAME_ENTERED;
+  else if (layout->frame_state != 0 && self->next_frame == 0)
+    return push_frame (self) || end_stack (self, TACHO_LANGUAGE_BROKEN);
   return push_frame (self);
 }
 

@@ -78,6 +78,15 @@ load_reader (TachoBpfInterpreters *self, guint32 language)
     tacho_bpf_object_set_stage (self->sampler, language, program_fd, &reader->failure);
 }
 
+void
+tacho_bpf_interpreters_expect (TachoBpfInterpreters *self, const char *command)
+{
+  if (strstr (command, "python") != NULL || strstr (command, ".py") != NULL)
+    load_reader (self, TACHO_LANGUAGE_PYTHON);
+  if (strstr (command, "php") != NULL)
+    load_reader (self, TACHO_LANGUAGE_PHP);
+}
+
 gboolean
 tacho_bpf_interpreters_set (TachoBpfInterpreters *self, TachoImageKeys keys,
                             const TachoInterpreterNews *news, GError **error)

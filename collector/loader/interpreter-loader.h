@@ -13,6 +13,9 @@ typedef struct TachoBpfInterpreters TachoBpfInterpreters;
 TachoBpfInterpreters *tacho_bpf_interpreters_new (struct bpf_object *sampler, guint n_cpus);
 void tacho_bpf_interpreters_free (TachoBpfInterpreters *self);
 
+/* Loads now the programs that @command will likely need, so that its start is not missed. */
+void tacho_bpf_interpreters_expect (TachoBpfInterpreters *self, const char *command);
+
 /* As tacho_bpf_sampler_set_interpreter. */
 gboolean tacho_bpf_interpreters_set (TachoBpfInterpreters *self, TachoImageKeys keys,
                                      const TachoInterpreterNews *news, GError **error);

@@ -132,6 +132,8 @@ load (TachoBpfSampler *self, GError **error)
           self->object, TACHO_BPF_STAGE_WRITE,
           bpf_program__fd (bpf_object__find_program_by_name (self->object, "tacho_write")), error))
     return FALSE;
+  if (self->options.command != NULL)
+    tacho_bpf_interpreters_expect (self->interpreters, g_steal_pointer (&self->options.command));
   self->drops =
       tacho_bpf_object_view (self->object, "drops", self->n_cpus * sizeof (guint64), error);
   if (self->drops != NULL)

@@ -44,7 +44,7 @@ add_collectors (TachoSamplerSetup *self, const guint *cpus, guint n_cpus, GError
 }
 
 static gboolean
-load_bpf (TachoSamplerSetup *self, const TachoRingSizes *sizes, GError **error)
+load_bpf (TachoSamplerSetup *self, const char *command, const TachoRingSizes *sizes, GError **error)
 {
   const TachoBpfOptions options = {
     .kind = self->shared.plan.event->name,
@@ -53,6 +53,7 @@ load_bpf (TachoSamplerSetup *self, const TachoRingSizes *sizes, GError **error)
     .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
     .has_kernel = self->shared.plan.has_kernel,
     .wakes_for_news = self->shared.always_on,
+    .command = command,
     .filter = self->filter,
   };
 
@@ -74,7 +75,7 @@ open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gb
   for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
     {
       g_clear_error (&failure);
-      if (bpf && i == 0 && !load_bpf (self, &sizes, error))
+      if (bpf && i == 0 && !load_bpf (self, options->command, &sizes, error))
         return FALSE;
       memcpy (self->shared.streams, sizes.streams, sizeof sizes.streams);
       self->info.ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;

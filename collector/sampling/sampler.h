@@ -52,6 +52,7 @@ typedef struct
   gboolean user_only; /* leave out the kernel even where it is allowed */
   gboolean always_on; /* always on: small rings, rare wake-ups, records up to a second late */
   guint max_events;   /* descriptors, for the target's threads on all CPUs; 0 for no limit */
+  const char *command; /* the line of one that is about to run, as a hint; or NULL */
   TachoEarlyFunc early;
   gpointer early_data;
 } TachoSamplerOptions;

@@ -155,9 +155,12 @@ finish_concluding (TachoSpaceSync *self)
   gboolean has_snapshot =
       self->has_perf_map && self->runtime != NULL && self->runtime->writes_snapshot;
 
+  /* PHP's frames tell how to step out of the code that its process generates. */
+  gboolean is_read_by_frames = self->reads_languages && self->runtime != NULL && self->runtime->unread_note != NULL && self->runtime->jit_naming != NULL;
+
   self->is_concluding = FALSE;
   if (self->loan != TACHO_LOAN_MADE && self->context->options.past == NULL &&
-      self->has_generated_frames && self->n_samples >= SAMPLES_FOR_NOTE)
+      self->has_generated_frames && self->n_samples >= SAMPLES_FOR_NOTE && !is_read_by_frames)
     self->context->note (self->context->data, "code-unread", UNREAD_NOTE);
   if (has_snapshot && self->context->options.past != NULL && self->has_generated_frames)
     self->context->note (self->context->data, "map-unchecked",

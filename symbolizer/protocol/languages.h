@@ -45,6 +45,8 @@ typedef struct
   __u8 frame_instruction;
   __u8 frame_owner;
   __u8 frame_copy_index;
+  __u8 frame_state;
+  __u8 state_running;
   __u8 owner_generator;
   __u8 owner_entry;
   __u8 code_size;
@@ -61,7 +63,6 @@ typedef struct
   __u8 type_flags;
   __u8 bytes_size;
   __u8 bytes_data;
-  __u8 unused[2];
 } TachoPythonLayout;
 
 /* Likewise for tools/layouts/php.c. */

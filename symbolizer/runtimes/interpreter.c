@@ -128,6 +128,12 @@ tacho_interpreter_is_in_loop (TachoInterpreter *self, TachoWalk *walk, const Tac
   return is_in_parts (self, frame->addr);
 }
 
+TachoFrame
+tacho_interpreter_get_loop_frame (const TachoInterpreter *self)
+{
+  return (TachoFrame){ g_array_index (self->loop_parts, TachoFde, 0).start_elf_addr, { self->module->id }, TACHO_FRAME_ELF };
+}
+
 gboolean
 tacho_interpreter_open_stack (const TachoSpaceRuntime *loaded, const TachoWalk *walk,
                               TachoLanguageStack *stack)

@@ -37,6 +37,9 @@ void tacho_interpreter_free (gpointer self);
 gboolean tacho_interpreter_is_in_loop (TachoInterpreter *self, TachoWalk *walk,
                                        const TachoFrame *frame);
 
+/* At its first address. */
+TachoFrame tacho_interpreter_get_loop_frame (const TachoInterpreter *self);
+
 /* The rule of the loop's frame once that is set up. */
 const TachoRule *tacho_interpreter_get_loop_rule (TachoInterpreter *self, TachoWalk *walk);
 

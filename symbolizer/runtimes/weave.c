@@ -130,17 +130,27 @@ has_foreign_code (const Weave *self, guint inner, guint outer)
   return FALSE;
 }
 
-/* The innermost loop has no run yet in its prologue, and none any more while it frees the last
- * frame. A greenlet's stack also has more loops than runs, but there the outer ones are idle. */
+/* The innermost loop has no run yet in its prologue, and PHP's has none any more while it frees the
+ * last frame. A greenlet's stack also has more loops than runs, but there the outer ones are idle.
+ */
+static gboolean
+is_first_loop_idle (const Weave *self, TachoEnd end)
+{
+  guint last = self->n_runs;
+
+  if (self->n_loops != last + 1 || tacho_end_is_truncated (end) ||
+      self->stack.head->end != TACHO_LANGUAGE_WHOLE)
+    return FALSE;
+  return self->interpreter->has_jit_as_loop ||
+         (self->loops[0] == 0 &&
+          (last == 0 || !has_foreign_code (self, self->loops[last - 1], self->loops[last])));
+}
+
+/* Runs that are left over go outside all native frames, as those that resumed a fibre of PHP's. */
 static void
 place_by_count (Weave *self, TachoEnd end)
 {
-  guint skipped = self->n_loops == self->n_runs + 1 && !tacho_end_is_truncated (end) &&
-                  self->stack.head->end == TACHO_LANGUAGE_WHOLE &&
-                  (self->interpreter->has_jit_as_loop || self->loops[0] == 0) &&
-                  (self->n_runs == 0 || !has_foreign_code (self, self->loops[self->n_runs - 1],
-                                                           self->loops[self->n_runs]) ||
-                   self->interpreter->has_jit_as_loop);
+  guint skipped = is_first_loop_idle (self, end);
 
   for (guint i = 0; i < self->n_runs && i + skipped < self->n_loops; i++)
     self->runs[i].loop = self->loops[i + skipped];
@@ -220,8 +230,18 @@ write_run (const Weave *self, const Run *run, TachoFrame *out, GString *name, GS
   return out;
 }
 
-/* Keeps the first @n_kept native frames. Left out are the generated ones that would show a function
- * twice: those that stand for a run, and the trampolines that `python -X perf` puts before a loop.
+/* The generated frames that would show a function twice are those that stand for a run, which end
+ * at @covered_end, and the trampolines that `python -X perf` puts before a loop. One at which the
+ * walk has ended stays, to take the blame. */
+static gboolean
+is_repeat (const Weave *self, guint i, guint covered_end)
+{
+  return is_generated (self, i) && i + 1 < self->n_native &&
+         (i < covered_end || (i > 0 && is_loop (self, i - 1)));
+}
+
+/* Keeps the first @n_kept native frames. A loop that has a run is given as its first address: where
+ * it stands is the doing of the run's innermost frame, and would part the stacks at the outermost.
  */
 static void
 write_frames (const Weave *self, guint n_kept)
@@ -239,8 +259,12 @@ write_frames (const Weave *self, guint n_kept)
           out = write_run (self, run, out, name, source);
           covered_end = run->loop + 1;
         }
-      if (i < n_kept &&
-          !(is_generated (self, i) && (i < covered_end || (i > 0 && is_loop (self, i - 1)))))
+      if (i == n_kept)
+        break;
+      if (i + 1 == covered_end && i + 1 < self->n_native &&
+          (is_loop (self, i) || is_jit_as_loop (self, i)))
+        *out++ = tacho_interpreter_get_loop_frame (self->interpreter);
+      else if (!is_repeat (self, i, covered_end))
         *out++ = self->walk->frames[i];
     }
   self->walk->states = NULL;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs tacho, perf or samply from start to named stacks, and measures what the profiler used."""
+"""Runs tacho or a peer from start to named stacks, and measures what the profiler used."""
 
 import json
 import os
@@ -111,6 +111,17 @@ def run_samply(folder: Path, command: list[str]) -> Cost:
     threads = json.loads(profile.read_text())["threads"]
     cost.samples = sum(thread["samples"]["length"] for thread in threads)
     cost.size = sum(file.stat().st_size for file in folder.glob("samply*.json"))
+    return cost
+
+
+def run_py_spy(folder: Path, command: list[str], rate: int) -> Cost:
+    """It attaches, since it would not find Python behind the program that measures the command."""
+    cost, profile = Cost(), folder / "py-spy.folded"
+    with open(folder / "output", "wb") as out, subprocess.Popen(command, stdout=out) as process:
+        time.sleep(0.1)
+        flags = ["--native", "-f", "raw", "-r", str(rate), "-o", str(profile)]
+        run_step(cost, ["py-spy", "record", *flags, "-p", str(process.pid)], folder / "said")
+    cost.samples = sum(int(line.rsplit(" ", 1)[1]) for line in profile.read_text().splitlines())
     return cost
 
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The two tables of an ELF file that tacho reads itself: the unwind entries and the PLT. */
+/* The tables of an ELF file that tacho reads itself: unwind entries, the PLT and exports. */
 #include "symbolizer/arch/plt.h"
+#include "symbolizer/elf/exports.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <unistd.h>
@@ -15,6 +16,7 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   close (fd);
   if (file == NULL || tacho_elf_file_get_elf (file) == NULL)
     return 0;
+  tacho_exports_find (file, "near", NULL);
   plt = tacho_plt_new (file);
   for (guint64 elf_addr = 0; elf_addr < 0x400; elf_addr += 7)
     {

@@ -48,11 +48,15 @@ unwound (gpointer data, guint64 cookie, const TachoUnwound *stack)
 
   check_cookie (data, cookie, TRUE);
   g_assert_cmpuint (stack->end, <, TACHO_N_ENDS);
+  for (guint i = 0; stack->news != NULL && i < TACHO_N_LANGUAGES; i++)
+    fuzz_touch_string (stack->news[i].version);
   for (guint i = 0; i < stack->n_frames; i++)
     if (frames[i].kind == TACHO_FRAME_ELF)
       g_assert_cmpuint (frames[i].file, ==, ADDED_FILE);
     else if (frames[i].kind == TACHO_FRAME_OFFSET)
       g_assert_true (frames[i].file == ADDED_FILE || frames[i].file == UNOPENED_FILE);
+    else if (frames[i].kind == TACHO_FRAME_LANGUAGE)
+      fuzz_touch_string (stack->functions[frames[i].function - 1].source);
     else
       g_assert_true (frames[i].kind == TACHO_FRAME_JIT || i == 0);
 }

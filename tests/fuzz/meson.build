@@ -26,6 +26,7 @@ fuzz_targets = {
   'folded': [fuzz_importer],
   'go-table': [worker_dep],
   'jitdump': [fuzz_jit],
+  'language-stack': [worker_dep, declare_dependency(link_args: '-rdynamic')],
   'perf-data': [fuzz_importer],
   'perf-map': [fuzz_jit],
   'proc-maps': [collector_dep],

@@ -172,6 +172,17 @@ def go_tables() -> Seeds:
         yield from (go_table(magic, word) for word in "IQ")
 
 
+def language_stacks() -> Seeds:
+    """Three frames of each language in two runs, placed by count and by address."""
+    texts = [(b"name", 0), ("größe.py".encode("utf-32-le"), 4), (b"\x80\0\xe9\2\xf0\x42\1", 0)]
+    heap = bytes(8) + b"".join(struct.pack("<IHH32s", len(b), width, 0, b) for b, width in texts)
+    for choice in range(16):
+        head = struct.pack("<4Q3IHBB", 1, 1, 0, 8, 3, 4, len(heap), 3, choice & 1, 0)
+        places = [(0, 8), (70 * (choice & 4 > 0), 1), (200 * (choice & 4 > 0), 1)]
+        frames = b"".join(struct.pack("<Q6I", at, 8, 48, 88, 5, 1, flags) for at, flags in places)
+        yield struct.pack("<Q", 0xF2130103 << 8 | choice) + head + frames + heap
+
+
 def proc_maps() -> Seeds:
     yield Path("/proc/self/maps").read_bytes()[:1500]
     yield b"1000-2000 rwxp 00000000 00:00 0 \n3000-4000 r-xs 00001000 00:01 7  /a\\012b (deleted)\n"
@@ -186,7 +197,9 @@ def replies() -> Seeds:
         (2, struct.pack("<QI", 3, 0) + frames),
         (3, struct.pack("<QIQ", 4, 0, 0) + b"in\0a.c\0\7\0\0\0time:1\0()\0\0\0out" + bytes(10)),
         (3, struct.pack("<QIQ", 5, 4, 0x100)),
-        (2, struct.pack("<QI", 7, 3) + frames[32:]),
+        (5, bytes(88) + struct.pack("<II40s", 1, 0, b"Python 3.7")),
+        (6, struct.pack("<IIB", 1, 7, 3) + b"main\0a.py\0"),
+        (2, struct.pack("<QI", 7, 3) + frames[32:] + struct.pack("<QII", 8, 1, 4)),
         (2, struct.pack("<QI", 9, 8) + frames[:16]),
         (0, struct.pack("<Q", 10)),
     ]
@@ -217,7 +230,7 @@ def libraries() -> Seeds:
     source = b"int far (void); int near (void) { return far () + 1; }"
     for flags in (
         "",
-        "-m32",
+        "-m32 -Wl,--hash-style=sysv",
         "-Wl,--no-eh-frame-hdr,-z,ibtplt",
         "-g1 -fno-asynchronous-unwind-tables",
     ):
@@ -265,6 +278,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "folded": folded,
     "go-table": go_tables,
     "jitdump": jitdumps,
+    "language-stack": language_stacks,
     "perf-data": perf_files_with_real,
     "perf-map": perf_maps,
     "proc-maps": proc_maps,

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import shutil
 import subprocess
 from collections import namedtuple
@@ -110,3 +111,18 @@ def assert_split(capture):
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         measured = fraction(work, lambda sample: names(sample)[1:] == ["split", function, "spin"])
         assert measured == pytest.approx(share, abs=0.03)
+
+
+def count_churned(found):
+    """Checks the samples of the scene `churn`, and counts those that show a witness."""
+    count = 0
+    for sample in found:
+        own = [frame for frame in sample.frames if frame.language]
+        for frame, callee in zip(own, [*own[1:], None]):
+            if made := re.fullmatch(r"made(\d+)", frame.function):
+                number = int(made[1])
+                assert frame.source == f"file{number}.py"
+                if callee is not None and callee.function != "[unknown]":
+                    assert (callee.function, frame.line) == (f"witness{number % 100}", number % 7 + 2)
+                    count += 1
+    return count

@@ -44,8 +44,11 @@ def unpack(packages: list[str], prefix: Path) -> None:
     prefix.mkdir(parents=True)
     lacking = re.findall(r"^Inst (\S+)", plan, re.MULTILINE)
     output_of("apt-get", "download", *{*packages, *lacking}, cwd=prefix)
-    for archive in prefix.glob("*.deb"):
-        output_of("dpkg-deb", "--extract", str(archive), str(prefix))
+
+    # DokuWiki has a link where a package that it needs has a folder, and dpkg keeps the folder.
+    extract = 'dpkg-deb --fsys-tarfile "$0" | tar -x --skip-old-files'
+    for archive in sorted(prefix.glob("*.deb"), reverse=True):
+        output_of("bash", "-o", "pipefail", "-c", extract, str(archive), cwd=prefix)
         archive.unlink()
 
 

@@ -75,8 +75,15 @@ print_threads (void)
 static void
 print_frames (void)
 {
+#if MINOR <= 9
+  OFFSET (frame_state, PyFrameObject, f_executing);
+  NUMBER (state_running, 1);
+#elif MINOR == 10
+  OFFSET (frame_state, PyFrameObject, f_stackdepth);
+  NUMBER (state_running, 0xff); /* the loop sets it to -1 */
+#endif
 #if MINOR <= 10
-  NUMBER (frame_size, END_OF (PyFrameObject, f_lineno));
+  OFFSET (frame_size, PyFrameObject, f_blockstack);
   OFFSET (frame_previous, PyFrameObject, f_back);
   OFFSET (frame_code, PyFrameObject, f_code);
   OFFSET (frame_instruction, PyFrameObject, f_lasti);

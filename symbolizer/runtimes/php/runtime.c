@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Recognises PHP and its version, reads the frames that were copied from it, and steps out of the
- * code of its JIT. */
+/* Recognises PHP and its version, and reads the frames that were copied from it. */
 #include "symbolizer/elf/exports.h"
-#include "symbolizer/runtimes/interpreter.h"
-#include "symbolizer/unwind/no-tables.h"
+#include "symbolizer/runtimes/php/step.h"
 
 #define VERSION_HEADER "X-Powered-By: PHP/"
-#define JIT_SCRATCH_SIZE 16 /* that generated code may add to the loop's frame */
 
 typedef struct
 {
@@ -87,37 +84,9 @@ recognise (TachoModule *module)
   return tacho_interpreter_new (&facts, &loop);
 }
 
-/* The loop jumps into generated code, which goes on in the loop's frame. */
-static gboolean
-step_generated (const TachoSpaceRuntime *loaded, TachoWalk *walk, TachoRegs *regs)
-{
-  TachoInterpreter *self = loaded->runtime;
-  TachoRule rule = *tacho_interpreter_get_loop_rule (self, walk);
-  TachoLanguageStack stack;
-
-  if (rule.kind != TACHO_RULE_CFI || !tacho_interpreter_open_stack (loaded, walk, &stack) ||
-      stack.head->language != self->language || stack.head->n_frames == 0 ||
-      (!regs->in_call && (stack.frames[0].flags & TACHO_LANGUAGE_FRAME_BUILT_IN)))
-    return FALSE;
-  for (guint i = 0; i < 2; i++, rule.cfa_offset += JIT_SCRATCH_SIZE)
-    {
-      TachoAttempt attempt = tacho_attempt_by_rule (walk, &rule, regs);
-      TachoPlace caller;
-
-      if (attempt.kind == TACHO_CALLER_NATIVE &&
-          tacho_walk_locate (walk, attempt.regs.values[walk->arch->ip], TRUE, &caller) &&
-          caller.region->module == self->module && tacho_survives_trial (walk, attempt.regs, 0))
-        {
-          *regs = attempt.regs;
-          return TRUE;
-        }
-    }
-  return FALSE;
-}
-
 const TachoRuntimeOps tacho_php_runtime = {
   .recognise = recognise,
   .free = tacho_interpreter_free,
-  .step_generated = step_generated,
+  .step_generated = tacho_php_step_generated,
   .add_frames = tacho_interpreter_add_frames,
 };

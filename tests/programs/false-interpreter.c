@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Usage: false-interpreter SEED MILLISECONDS. Exports what CPython or, with -DPHP, PHP is recognised
+ * by, and keeps changing the memory where their frames would be. Most words of it point into it, so
+ * a reader gets far. Link with -rdynamic. */
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define N_WORDS 256
+#define CODE_SIZE 184 /* of Python 3.11 */
+
+#ifdef PHP
+#define STATE executor_globals
+#define LOOP execute_ex
+const char header[] = "X-Powered-By: PHP/" PHP;
+void
+zend_execute (void)
+{
+}
+#ifdef ZTS
+static
+#endif
+#else
+#define STATE _PyRuntime
+#define LOOP _PyEval_EvalFrameDefault
+const unsigned long Py_Version = VERSION;
+long PyCode_Type[8] = { [4] = CODE_SIZE };
+#endif
+    volatile uintptr_t STATE[2 * N_WORDS];
+
+/* No smaller file is looked at. */
+__asm__(".pushsection .text\n.fill 600000, 1, 0xcc\n.popsection");
+
+static uintptr_t
+choose_word (void)
+{
+  const uintptr_t numbers[] = { 0, 1, 2, 6, 8, CODE_SIZE, 0xe4, 0x20000, 1 << 28, -1UL, pthread_self () };
+
+  return rand () % 3 != 0 ? (uintptr_t) &STATE[rand () % N_WORDS]
+         : rand () % 4 != 0 ? numbers[(size_t) rand () % (sizeof numbers / sizeof *numbers)]
+                            : (uintptr_t) rand () * (uintptr_t) rand () >> rand () % 60;
+}
+
+__attribute__ ((noinline)) void
+LOOP (long milliseconds)
+{
+  for (long i = 0; i < milliseconds * 10; i++)
+    {
+      for (int word = 0; word < 2 * N_WORDS; word++)
+        STATE[word] = choose_word ();
+      for (volatile int wait = 0; wait < 40000; wait++)
+        continue;
+    }
+}
+
+int
+main (int argc, char **argv)
+{
+  srand ((unsigned) strtoul (argv[1], NULL, 10));
+  LOOP (strtol (argv[2], NULL, 10));
+  return 0;
+}

@@ -1,0 +1,166 @@
+"""Debian's servers for Python and PHP, with a load. They are unpacked and not installed.
+
+Each runs with namespaces of its own, where its packages lie over the machine's files and there is
+no network but a loopback. It starts as root and serves as www-data, as it would when installed.
+"""
+
+import ctypes
+import os
+import shutil
+import signal
+import socket
+import struct
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bench.rig import ROOT, wait_until
+from sweep.catalog import Program, fetch
+
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+PREFIX = Path(os.environ.get("TACHO_CACHE") or USER_CACHE / "tacho") / "servers"
+PACKAGES = "gunicorn python3-django uwsgi-core uwsgi-plugin-python3 php-fpm libapache2-mod-php dokuwiki php-xml"
+ENTER = """
+ip link set lo up
+for top in usr etc var; do
+  mkdir "$1/$top" "$1/$top.work"
+  mount -t overlay overlay -o "lowerdir=$0/$top:/$top,upperdir=$1/$top,workdir=$1/$top.work" /$top
+done
+cd "$1"; shift; exec sh -ec "$1"
+"""
+LIBC = ctypes.CDLL(None)
+USER = "--user www-data --group www-data"
+SCRIPTS = {
+    "gunicorn": f"exec /usr/bin/python3 -m gunicorn --bind unix:socket {USER} --log-level error shop",
+    "uwsgi": "exec uwsgi-core --plugin /usr/lib/uwsgi/plugins/python3??_plugin.so --http-socket ./socket --master --processes 2 --uid www-data --gid www-data --module shop --disable-logging --logto log",
+    "php-fpm": """
+        chown -R www-data /var/lib/dokuwiki
+        echo '<?php $conf["updatecheck"] = 0; $conf["cachetime"] = 0;' >/etc/dokuwiki/local.php
+        printf '[global]\\nerror_log = %s/log\\n[www]\\nlisten = %s/socket\\nuser = www-data\\n' "$PWD" "$PWD" >fpm.conf
+        printf 'pm = static\\npm.max_children = 2\\npm.max_requests = 100\\n' >>fpm.conf
+        exec /usr/sbin/php-fpm[0-9]* -F -y fpm.conf -n -d zend_extension=opcache -d session.save_path="$PWD" \
+          -d extension=ctype -d extension=xml -d extension=tokenizer""",
+    "apache": """
+        modules=/usr/lib/apache2/modules
+        exec /usr/sbin/apache2 -DFOREGROUND -d "$PWD" -f /dev/null -C "LoadModule mpm_prefork_module $modules/mod_mpm_prefork.so" \
+          -C "LoadModule authz_core_module $modules/mod_authz_core.so" -C "LoadModule php_module $(echo $modules/libphp*.so)" \
+          -C 'Listen 127.0.0.1:8080' -C 'ServerName localhost' -C 'User www-data' -C 'Group www-data' -C 'ErrorLog log' \
+          -C 'PidFile pid' -C 'StartServers 1' -C 'MaxRequestWorkers 1' -C "DocumentRoot $PWD" -C 'SetHandler application/x-httpd-php'""",
+}
+
+
+def read_all(connection):
+    return b"".join(iter(lambda: connection.recv(65536), b""))
+
+
+def ask_http(connection, path):
+    connection.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n".encode())
+    reply = read_all(connection)
+    assert reply.split()[1] == b"200", reply[:2000]
+
+
+def ask_wiki(connection, page):
+    """Speaks FastCGI: the start of a request, its parameters, and an empty input."""
+    values = {
+        "SCRIPT_FILENAME": "/usr/share/dokuwiki/doku.php",
+        "SCRIPT_NAME": "/doku.php",
+        "REQUEST_METHOD": "GET",
+        "QUERY_STRING": f"id=wiki:{page}",
+        "HTTP_HOST": "localhost",
+        "REMOTE_ADDR": "127.0.0.1",
+    }
+    pairs = b"".join(bytes([len(key), len(text)]) + (key + text).encode() for key, text in values.items())
+    for kind, body in ((1, struct.pack(">HB5x", 1, 0)), (4, pairs), (4, b""), (5, b"")):
+        connection.sendall(struct.pack(">BBHHxx", 1, kind, 1, len(body)) + body)
+    reply = read_all(connection)
+    assert b"</html>" in reply, reply[:2000]
+
+
+class Server:
+    def __init__(self, name, folder, process):
+        self.name, self.folder, self.process = name, folder, process
+        self.n_served = 0
+
+    def connect(self):
+        """Apache has no Unix sockets, so a thread enters its network for a moment."""
+        if self.name != "apache":
+            connection = socket.socket(socket.AF_UNIX)
+            connection.connect(str(self.folder / "socket"))
+            return connection
+        return self.process_network(lambda: socket.create_connection(("127.0.0.1", 8080)))
+
+    def process_network(self, action):
+        with open(f"/proc/{self.process.pid}/ns/net") as theirs, open("/proc/thread-self/ns/net") as ours:
+            assert LIBC.setns(theirs.fileno(), 0) == 0
+            try:
+                assert os.stat(theirs.fileno()).st_ino != os.stat(ours.fileno()).st_ino
+                return action()
+            finally:
+                LIBC.setns(ours.fileno(), 0)
+
+    def ask(self):
+        with self.connect() as connection:
+            if self.name == "php-fpm":
+                ask_wiki(connection, ("syntax", "dokuwiki", "welcome")[self.n_served % 3])
+            else:
+                ask_http(connection, f"/{'ab'[self.n_served % 2]}.php" if self.name == "apache" else "/")
+        self.n_served += 1
+
+    def is_up(self):
+        assert self.process.poll() is None
+        with suppress(OSError):
+            if os.readlink(f"/proc/{self.process.pid}/ns/net") != os.readlink("/proc/self/ns/net"):
+                self.connect().close()
+                return True
+
+    def pids(self):
+        """The master's, then its workers'."""
+        children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
+        return [self.process.pid, *map(int, children.split())]
+
+    @contextmanager
+    def load(self):
+        """One client that asks again as soon as it has its answer."""
+        is_over, failures = threading.Event(), []
+
+        def ask_on():
+            try:
+                while not is_over.is_set():
+                    self.ask()
+            except Exception as failure:
+                failures.append(failure)
+
+        thread = threading.Thread(target=ask_on)
+        thread.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            thread.join()
+        assert not failures
+
+
+def fetch_packages():
+    fetch(Program("servers", "", "", "", unpack=PACKAGES.split()), PREFIX)
+
+
+@contextmanager
+def serve(name, folder, start=subprocess.Popen):
+    """FOLDER must be open to all users. START is called with the words of the command."""
+    fetch_packages()
+    folder.chmod(0o777)
+    shutil.copy(ROOT / "tests" / "programs" / "shop.py", folder)
+    for letter in "ab":
+        work = "for ($i = 0; $i < 100000; $i++);"
+        (folder / f"{letter}.php").write_text(f"<?php function in_{letter}() {{ {work} }} in_{letter}();")
+    command = ["setsid", "unshare", "--mount", "--net", "sh", "-ec", ENTER, PREFIX, folder, SCRIPTS[name]]
+    server = Server(name, folder, start([str(word) for word in command]))
+    try:
+        wait_until(server.is_up)
+        for _ in range(6):
+            server.ask()
+        yield server
+    finally:
+        os.killpg(server.process.pid, signal.SIGKILL)
+        server.process.wait()
