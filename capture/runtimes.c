@@ -138,7 +138,8 @@ tacho_runtime_find_nameable (const char *path)
 {
   const TachoRuntime *runtime = tacho_runtime_find (path);
 
-  return runtime != NULL && (runtime->naming != NULL || runtime->unread_note != NULL) ? runtime : NULL;
+  return runtime != NULL && (runtime->naming != NULL || runtime->unread_note != NULL) ? runtime
+                                                                                      : NULL;
 }
 
 const TachoRuntime *

@@ -12,7 +12,8 @@ typedef struct
   gboolean has_nameless_jit; /* although it interprets, and no switch names that code */
   gboolean writes_snapshot;  /* its perf map lists only the code that is there when it is written */
 
-  /* For one whose frames the BPF sampler reads: the note in the place of the other if it did not. */
+  /* For one whose frames the BPF sampler reads: the note in the place of the other if it did not.
+   */
   const char *unread_note;
 
   /* Each is NULL if the runtime has no such switch. */

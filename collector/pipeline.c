@@ -608,7 +608,8 @@ tacho_pipeline_get_fd (const TachoPipeline *self)
 gboolean
 tacho_pipeline_can_wait (const TachoPipeline *self)
 {
-  return !self->context.options.always_on && self->now_ns - self->new_program_ns > NEWS_NS && tacho_pool_can_wait (self->pool);
+  return !self->context.options.always_on && self->now_ns - self->new_program_ns > NEWS_NS &&
+         tacho_pool_can_wait (self->pool);
 }
 
 void

@@ -46,7 +46,8 @@ gboolean tacho_pipeline_can_wait (const TachoPipeline *self);
 void tacho_pipeline_receive (TachoPipeline *self);
 
 /* As tacho_warm_up. */
-void tacho_pipeline_warm_up (TachoPipeline *self, const gint32 *pids, guint n_pids, gboolean with_maps);
+void tacho_pipeline_warm_up (TachoPipeline *self, const gint32 *pids, guint n_pids,
+                             gboolean with_maps);
 
 /* Learns now, while it lives, whose a process is and, @with_maps, what it has mapped. */
 void tacho_pipeline_adopt (TachoPipeline *self, gint32 pid, gint64 time_ns, gboolean with_maps);

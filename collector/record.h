@@ -46,7 +46,7 @@ typedef struct
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
   TachoImageKeys keys;
-  gboolean is_new_program; /* it may have an interpreter, of which the sampler should hear soon */
+  gboolean is_new_program;  /* it may have an interpreter, of which the sampler should hear soon */
   TachoUserState user;      /* a sample with only an address has that as its whole chain */
   TachoStoredStack *stored; /* what @user points into, or NULL */
 } TachoSampleRecord;

@@ -440,7 +440,8 @@ tacho_recording_start (TachoRecording *self, int fd, GError **error)
   if (!tacho_worker_process_check_program (error) || !begin_capture (self, fd, error))
     return FALSE;
   if (g_str_equal (tacho_sampler_get_info (self->sampler)->sampler, "bpf"))
-    tacho_pipeline_warm_up (self->pipeline, target->pids, target->n_pids, target->kind == TACHO_TARGET_PIDS);
+    tacho_pipeline_warm_up (self->pipeline, target->pids, target->n_pids,
+                            target->kind == TACHO_TARGET_PIDS);
   start_ns = tacho_monotonic_ns ();
   if (!tacho_sampler_start (self->sampler, error))
     return FALSE;

@@ -19,8 +19,8 @@ struct TachoFrames
   TachoNamesakes *namesakes;
   GArray *frames;
   GArray *functions;
-  GArray *chains;                                 /* by location */
-  GArray *stack;                                  /* the last one expanded */
+  GArray *chains;                            /* by location */
+  GArray *stack;                             /* the last one expanded */
   TachoMap functions_by_code[TACHO_N_CODES]; /* from label and path */
 };
 
@@ -69,8 +69,8 @@ marks_of_location (const TachoLocation *location)
 {
   return (location->code == TACHO_CODE_KERNEL ? TACHO_MARK_KERNEL : 0) |
          (location->code == TACHO_CODE_JIT ? TACHO_MARK_JIT : 0) |
- (location->code == TACHO_CODE_PYTHON ? TACHO_MARK_PYTHON : 0) |
- (location->code == TACHO_CODE_PHP ? TACHO_MARK_PHP : 0) |
+         (location->code == TACHO_CODE_PYTHON ? TACHO_MARK_PYTHON : 0) |
+         (location->code == TACHO_CODE_PHP ? TACHO_MARK_PHP : 0) |
          (location->unknown != TACHO_UNKNOWN_NONE ? TACHO_MARK_UNKNOWN : 0);
 }
 

@@ -51,7 +51,9 @@ tacho_quality_list_ends (const TachoProfile *profile)
 
       /* A language's frames are kept beyond the native one at which the walk ended. */
       outermost[id] = outermost[stack->caller];
-      if (stack->caller == 0 || tacho_code_get_language (tacho_dict_location (profile->dict, outermost[id])->code) != NULL)
+      if (stack->caller == 0 ||
+          tacho_code_get_language (tacho_dict_location (profile->dict, outermost[id])->code) !=
+              NULL)
         outermost[id] = stack->location;
     }
   for (gsize i = 0; i < profile->n_rows; i++)

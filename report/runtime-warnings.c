@@ -14,8 +14,10 @@ list_runtimes (const TachoProfile *profile)
   for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
     {
       const TachoFunction *function = tacho_frames_get_function (profile->frames, id);
-      const TachoRuntime *runtime =
-          tacho_marks_get_language (function->marks) == NULL && g_hash_table_add (paths, (gpointer) function->path) ? tacho_runtime_find (function->path) : NULL;
+      const TachoRuntime *runtime = tacho_marks_get_language (function->marks) == NULL &&
+                                            g_hash_table_add (paths, (gpointer) function->path)
+                                        ? tacho_runtime_find (function->path)
+                                        : NULL;
 
       if (runtime != NULL && !g_ptr_array_find (runtimes, runtime, NULL))
         g_ptr_array_add (runtimes, (gpointer) runtime);
@@ -35,7 +37,8 @@ is_all_of_bpf (const TachoProfile *profile)
 }
 
 /* The share of the stacks that pass through @runtime and show nothing of its language. With
- * @is_of_bpf, an interpreter that was recognised does not count: its own note says what it lacks. */
+ * @is_of_bpf, an interpreter that was recognised does not count: its own note says what it lacks.
+ */
 static double
 measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime, gboolean is_of_bpf)
 {
@@ -66,7 +69,7 @@ measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime, gboole
 
       stacks[id] = stacks[stack->caller] | files[location->file];
       if (tacho_code_get_language (location->code) != NULL ||
- (location->code == TACHO_CODE_JIT && location->unknown == TACHO_UNKNOWN_NONE))
+          (location->code == TACHO_CODE_JIT && location->unknown == TACHO_UNKNOWN_NONE))
         stacks[id] |= NAMES;
     }
   for (gsize i = 0; i < profile->n_rows; i++)
@@ -103,6 +106,8 @@ tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, 
 
       if (runtime->interprets && tacho_notes_find (notes, runtime->note_key) == NULL &&
           measure_hidden (profile, runtime, is_of_bpf) >= least_share)
-        tacho_notes_add (notes, runtime->note_key, "%s", is_of_bpf && runtime->unread_note != NULL ? runtime->unread_note : runtime->note);
+        tacho_notes_add (notes, runtime->note_key, "%s",
+                         is_of_bpf && runtime->unread_note != NULL ? runtime->unread_note
+                                                                   : runtime->note);
     }
 }

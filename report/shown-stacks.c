@@ -43,7 +43,8 @@ get_leaf (const TachoShownStacks *self, guint step)
   return tacho_dict_stack (self->dict, g_array_index (self->path, TachoId, step))->location;
 }
 
-/* A distribution strips its interpreters, and most of a script's time would stand under addresses. */
+/* A distribution strips its interpreters, and most of a script's time would stand under addresses.
+ */
 static gboolean
 is_hidden (const TachoShownStacks *self, TachoId id, gboolean is_between)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Leaves out of a stack the native frames that --frames hides. A stack without a language's function
- * always stays as it is. */
+/* Leaves out of a stack the native frames that --frames hides. A stack without a language's
+ * function always stays as it is. */
 #pragma once
 
 #include "capture/dict.h"

@@ -435,8 +435,9 @@ tacho_serve (const TachoWorkerOptions *options, TachoRing *ring, const guint8 *s
 {
   Server self = { .options = options, .stacks = stacks, .out = g_string_new (NULL) };
 
-  self.modules = tacho_modules_new (&(TachoModulesOptions){
-      options->debug_dirs, options->name_flags, reading, reply_file_read, &self, TACHO_ALL_RUNTIMES });
+  self.modules =
+      tacho_modules_new (&(TachoModulesOptions){ options->debug_dirs, options->name_flags, reading,
+                                                 reply_file_read, &self, TACHO_ALL_RUNTIMES });
   self.spaces = g_hash_table_new_full (NULL, NULL, NULL, (GDestroyNotify) tacho_space_free);
   self.functions = tacho_functions_new ();
   self.unwinder = tacho_unwinder_new (options->unwind, self.functions);

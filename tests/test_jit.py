@@ -145,7 +145,9 @@ def python312():
 
 
 def test_python_with_the_perf_sampler(tmp_path, python312):
-    counts = stacks(record_runtime(tmp_path, python312, "-X", "perf", PROGRAMS / "busy.py", sampler="perf"))
+    counts = stacks(
+        record_runtime(tmp_path, python312, "-X", "perf", PROGRAMS / "busy.py", sampler="perf")
+    )
     hot = {stack: n for stack, n in counts.items() if has_frame(stack, "^py::crunch:")}
     assert sum(hot.values()) > 150
     assert share(hot, lambda s: is_whole(s) and has_frame(s, "^py::drive:")) > 0.98
@@ -156,4 +158,6 @@ def test_python_with_the_perf_sampler_and_without_its_flag(tmp_path, python312):
     script = PROGRAMS / "busy.py"
     said = warnings_of(record(tmp_path, python312, script, sampler="perf"))["jit-python"]
     switch = re.search(r"with (-X \w+)", said)[1].split()
-    assert "jit-python" not in warnings_of(record_runtime(tmp_path, python312, *switch, script, sampler="perf"))
+    assert "jit-python" not in warnings_of(
+        record_runtime(tmp_path, python312, *switch, script, sampler="perf")
+    )

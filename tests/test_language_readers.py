@@ -41,7 +41,9 @@ def shop(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
     (folder / "shop.py").write_text(SHOP)
     (folder / "cart.py").write_text(CART)
-    return record(folder, find_python("debian"), "-B", folder / "shop.py", 200, flags=["-F", "3001"])
+    return record(
+        folder, find_python("debian"), "-B", folder / "shop.py", 200, flags=["-F", "3001"]
+    )
 
 
 def report(*arguments):
@@ -50,13 +52,20 @@ def report(*arguments):
 
 def test_a_function_is_its_name_and_its_file(shop):
     rows = {(row["name"], row["library"]): row for row in report(shop)}
-    assert rows["<module>", "shop.py"]["total"]["share"] > rows["<module>", "cart.py"]["total"]["share"] > 0
+    assert (
+        rows["<module>", "shop.py"]["total"]["share"]
+        > rows["<module>", "cart.py"]["total"]["share"]
+        > 0
+    )
     assert rows["price", "cart.py"]["language"] == "python"
     assert [row["language"] for row in rows.values() if row["name"] == "deflate"] == [None]
 
 
 def test_frames_chooses_among_the_native_frames_and_keeps_the_totals(shop):
-    shown = {which: stacks(shop, "--frames", which, "--focus", "^price$") for which in ("auto", "all", "language")}
+    shown = {
+        which: stacks(shop, "--frames", which, "--focus", "^price$")
+        for which in ("auto", "all", "language")
+    }
     assert shown["auto"] == stacks(shop, "--focus", "^price$")
     assert len({sum(counts.values()) for counts in shown.values()}) == 1
     assert {stack[1:] for stack in shown["language"]} <= {
@@ -70,7 +79,9 @@ def test_frames_chooses_among_the_native_frames_and_keeps_the_totals(shop):
     assert all(len(between(stack)) <= 1 for stack in shown["auto"])
     assert all("_PyEval_EvalFrameDefault" in between(stack) for stack in shown["all"])
     assert any("deflate" in stack for stack in shown["auto"])
-    assert not [frame for stack in shown["auto"] for frame in stack if re.match(r"python[\d.]+\+0x", frame)]
+    assert not [
+        frame for stack in shown["auto"] for frame in stack if re.match(r"python[\d.]+\+0x", frame)
+    ]
     refusal = tacho("report", shop, "--frames", "python", status=2).stderr
     assert "--frames takes auto, all or language, not 'python'" in refusal
 
@@ -83,7 +94,18 @@ def test_a_capture_that_is_exported_keeps_every_frame(shop, tmp_path):
 
 @pytest.mark.parametrize("name", ["pprof", "speedscope", "firefox", "svg"])
 def test_exports_have_the_functions(shop, tmp_path, name):
-    tacho("export", shop, "--format", name, "--frames", "language", "--focus", "price", "-o", tmp_path / "out")
+    tacho(
+        "export",
+        shop,
+        "--format",
+        name,
+        "--frames",
+        "language",
+        "--focus",
+        "price",
+        "-o",
+        tmp_path / "out",
+    )
     data = (tmp_path / "out").read_bytes()
     data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
     assert b"price" in data and b"_PyEval_EvalFrameDefault" not in data
@@ -92,28 +114,40 @@ def test_exports_have_the_functions(shop, tmp_path, name):
 
 def test_annotate_shows_the_definition_with_its_shares(shop):
     text = tacho("annotate", "price", shop).stdout
-    assert re.search(r"\n +4  @functools.*\n.* 5  def price.*\n.*% +6 +rounded =.*\n +7\n.*% +8 +return", text)
+    assert re.search(
+        r"\n +4  @functools.*\n.* 5  def price.*\n.*% +6 +rounded =.*\n +7\n.*% +8 +return", text
+    )
     assert "unrelated" not in text and "source-" not in text
 
 
 def test_annotate_shows_no_text_of_another_revision(shop, tmp_path):
     (tmp_path / "cart.py").write_text("import os\n\ndef added(): pass\n" + CART)
     found = json.loads(tacho("annotate", "price", shop, "--json", "--source-dir", tmp_path).stdout)
-    assert [line["text"].split()[0] for line in found["functions"][0]["lines"] if line["line"] == 6] == ["rounded"]
+    assert [
+        line["text"].split()[0] for line in found["functions"][0]["lines"] if line["line"] == 6
+    ] == ["rounded"]
 
 
 def test_diff_follows_a_function_into_the_next_release(shop, tmp_path):
     (tmp_path / "shop.py").write_text(SHOP)
     (tmp_path / "cart.py").write_text("\n\n" + CART.replace("n * n % 97", "sum(range(150))"))
-    after = record(tmp_path, find_python("debian"), "-B", tmp_path / "shop.py", 200, flags=["-F", "3001"])
-    found = json.loads(tacho("diff", "--json", "--frames", "language", shop, after).stdout)["functions"]
+    after = record(
+        tmp_path, find_python("debian"), "-B", tmp_path / "shop.py", 200, flags=["-F", "3001"]
+    )
+    found = json.loads(tacho("diff", "--json", "--frames", "language", shop, after).stdout)[
+        "functions"
+    ]
     assert found[0]["name"] == "price" and [row["name"] for row in found].count("price") == 1
 
 
 @pytest.mark.parametrize("language", ["python", "php"])
 def test_the_perf_sampler_says_what_would_show_the_functions(tmp_path, language):
     need_sampler("perf")
-    command = [find_python("debian"), PROGRAMS / "scenes.py"] if language == "python" else [*find_php("debian"), PROGRAMS / "scenes.php"]
+    command = (
+        [find_python("debian"), PROGRAMS / "scenes.py"]
+        if language == "python"
+        else [*find_php("debian"), PROGRAMS / "scenes.php"]
+    )
     said = warnings_of(record(tmp_path, *command, "split", 0.1, sampler="perf"))
     assert "without --sampler perf" in said[f"jit-{language}"] and "truncated" not in said
     assert f"jit-{language}" not in warnings_of(record(tmp_path, *command, "split", 0.1))
@@ -154,4 +188,8 @@ def test_a_stored_capture_with_both_languages_reads_the_same():
     fixtures = ROOT / "tests" / "fixtures"
     stored = parse_folded((fixtures / "languages.folded").read_text())
     assert stacks(fixtures / "languages.tacho", "--frames", "all") == stored
-    assert {row["language"] for row in report(fixtures / "languages.tacho")} == {None, "python", "php"}
+    assert {row["language"] for row in report(fixtures / "languages.tacho")} == {
+        None,
+        "python",
+        "php",
+    }

@@ -8,7 +8,19 @@ from pathlib import Path
 
 import conda_forge
 import pytest
-from harness import PROGRAMS, events, need, need_root, need_sampler, parse_folded, record, run, share, stacks, tacho
+from harness import (
+    PROGRAMS,
+    events,
+    need,
+    need_root,
+    need_sampler,
+    parse_folded,
+    record,
+    run,
+    share,
+    stacks,
+    tacho,
+)
 from interpreters import count_churned, find_php, find_python, fraction, names, samples, under
 from servers import serve
 from service import ALICE, BOB, Site, refused
@@ -27,7 +39,9 @@ def short_script(language):
 
 def named_share(found):
     """Of the samples in an interpreter's code, those that have its frames."""
-    is_unread = [not sample.is_whole for sample in found if "work" in names(sample) or not sample.is_whole]
+    is_unread = [
+        not sample.is_whole for sample in found if "work" in names(sample) or not sample.is_whole
+    ]
     assert len(is_unread) >= 20
     return 1 - sum(is_unread) / len(is_unread)
 
@@ -47,7 +61,9 @@ def save_history(site):
 @pytest.mark.long
 @pytest.mark.parametrize("language", SHORT)
 def test_short_scripts_each_recorded_alone(tmp_path, language):
-    found = [sample for _ in range(50) for sample in samples(record(tmp_path, *short_script(language)))]
+    found = [
+        sample for _ in range(50) for sample in samples(record(tmp_path, *short_script(language)))
+    ]
     assert named_share(found) >= 0.9
 
 
@@ -80,7 +96,9 @@ def test_no_name_is_wrong_in_100000_samples_at_the_delay_of_the_history(site, ve
     site.stop()
     count = 0
     while count < 100_000:
-        found = samples(record(site.folder, *churn, 4, flags=["-F", "15000"]), "--frames", "language")
+        found = samples(
+            record(site.folder, *churn, 4, flags=["-F", "15000"]), "--frames", "language"
+        )
         assert count_churned(found) > 100
         count += len(found)
 
@@ -123,7 +141,9 @@ def test_a_service_under_load_is_whole_and_named(folder, name, function):
         assert os.stat(f"/proc/{server.pids()[-1]}/mem").st_uid == 0, "a worker is not dumpable"
         found = samples(attach(server, 3))
     under(found, function, at_least=200)
-    assert fraction(found, lambda sample: sample.is_whole and "[unknown]" not in names(sample)) >= 0.99
+    assert (
+        fraction(found, lambda sample: sample.is_whole and "[unknown]" not in names(sample)) >= 0.99
+    )
 
 
 @pytest.mark.long
@@ -132,7 +152,9 @@ def test_apache_runs_two_scripts_in_turn_at_one_address(folder):
         found = samples(attach(server, 1))
     for letter in "ab":
         for sample in under(found, f"in_{letter}"):
-            assert {frame.source for frame in sample.frames if frame.language} == {f"{folder}/{letter}.php"}
+            assert {frame.source for frame in sample.frames if frame.language} == {
+                f"{folder}/{letter}.php"
+            }
 
 
 @pytest.mark.long
@@ -151,6 +173,8 @@ def test_the_shares_of_django_are_those_of_py_spy(folder):
     for function in ("find_items", "describe", "render", "execute_sql", "floatformat", "as_sql"):
         expected = share(theirs, lambda stack: function in stack)
         measured = share(ours, lambda stack: function in [frame.split(".")[-1] for frame in stack])
-        noise = (expected * (1 - expected) * sum(1 / sum(c.values()) for c in (ours, theirs))) ** 0.5
+        noise = (
+            expected * (1 - expected) * sum(1 / sum(c.values()) for c in (ours, theirs))
+        ) ** 0.5
         print(f"{function}: {measured:.3f} beside {expected:.3f}, give or take {noise:.3f}")
         assert measured == pytest.approx(expected, abs=4 * noise)

@@ -72,7 +72,9 @@ def test_lines_are_those_of_the_backtrace(php, mode, tmp_path):
     told = json.loads((tmp_path / "output").read_text())[::-1]
 
     # An entry has the function that was called, and the line of its caller.
-    functions = ["::".join(filter(None, [e.get("class"), re.sub(":.*}", "}", e["function"])])) for e in told]
+    functions = [
+        "::".join(filter(None, [e.get("class"), re.sub(":.*}", "}", e["function"])])) for e in told
+    ]
     for sample in found:
         own = [frame for frame in sample.frames if frame.language == "php"]
         assert names(sample) == ["{main}", *functions, "spin_to_end", "spin"]
@@ -101,7 +103,9 @@ def test_calls_to_c_and_back_are_in_order(php, mode, tmp_path):
         functions = [frame.function for frame in sample.frames]
         assert functions[functions.index("{main}") :][:5] == expected and sample.is_whole
     for sample in under(samples(capture, "--frames", "all"), "spin"):
-        kept = [f.function for f in sample.frames if f.language or f.function == "zend_call_function"]
+        kept = [
+            f.function for f in sample.frames if f.language or f.function == "zend_call_function"
+        ]
         assert kept == [*expected[:3], "zend_call_function", *expected[3:]]
 
 

@@ -349,3 +349,15 @@ def test_a_program_on_the_fuse_mount_of_a_user(built, tmp_path, may_change_user)
         assert_reached_by(stacks(tmp_path / "capture.tacho"), "main", "enter", "alpha")
     else:
         assert "as the mount's user" in run(TACHO, "report", cwd=tmp_path).stdout
+
+
+def test_a_container_runs_its_program_after_a_short_run_of_it(tmp_path, busy):
+    """tacho hears of both runs at once, and the first one's path leads to the host's file."""
+    need_root("to mount")
+    (tmp_path / "host").mkdir()
+    shutil.copy("/bin/true", tmp_path / "host" / "busy")
+    script = f"""mount -t tmpfs none host; cp {busy} host; kill -STOP $PPID
+        host/busy 1; host/busy 200 | (read -r ready; kill -CONT $PPID; cat)"""
+    capture = record(tmp_path, "unshare", "-m", "sh", "-c", script, flags=NO_INLINE, cwd=tmp_path)
+    counts = stacks(capture, "--comm", "busy")
+    assert share(counts, lambda stack: is_whole(stack) and "handle" in stack) > 0.9

@@ -75,13 +75,27 @@ def test_calls_to_c_and_back_are_in_order(python, tmp_path):
     loop = "_PyEval_EvalFrameDefault"
 
     def outline(sample):
-        kept = (f.function for f in sample.frames if f.language or re.match(f"{loop}$|ffi_call$|qsort", f.function))
+        kept = (
+            f.function
+            for f in sample.frames
+            if f.language or re.match(f"{loop}$|ffi_call$|qsort", f.function)
+        )
         return re.sub("(qsort\\w* )+", "qsort ", " ".join(kept))
 
     found = under(samples(capture), "spin")
-    assert_always(found, lambda s: outline(s) == f"{loop} <module> through_c key ffi_call qsort compare spin" or "ffi_call" not in outline(s) and outline(s) == f"{loop} <module> through_c key qsort compare spin")
+    assert_always(
+        found,
+        lambda s: outline(s) == f"{loop} <module> through_c key ffi_call qsort compare spin"
+        or "ffi_call" not in outline(s)
+        and outline(s) == f"{loop} <module> through_c key qsort compare spin",
+    )
     every = under(samples(capture, "--frames", "all"), "spin")
-    assert_always(every, lambda s: re.search(f"through_c ({loop} )+key .*qsort {loop} compare", outline(s)) is not None, 0.1)
+    assert_always(
+        every,
+        lambda s: re.search(f"through_c ({loop} )+key .*qsort {loop} compare", outline(s))
+        is not None,
+        0.1,
+    )
     only = under(samples(capture, "--frames", "language"), "spin")
     assert {tuple(frame.function for frame in sample.frames) for sample in only} == {
         ("<module>", "through_c", "key", "compare", "spin")
@@ -164,7 +178,9 @@ def test_a_greenlet_is_a_root_of_its_own(version, tmp_path):
     if run(python, "-c", "import greenlet", status=None).returncode != 0:
         pytest.skip("python3-greenlet is not installed")
     found = under(samples(play(tmp_path, python, "greenlets")), "spin")
-    assert_always(found, lambda s: s.is_whole and names(s) == ["in_greenlet", "spin_to_end", "spin"])
+    assert_always(
+        found, lambda s: s.is_whole and names(s) == ["in_greenlet", "spin_to_end", "spin"]
+    )
 
 
 @pytest.mark.long
@@ -174,7 +190,10 @@ def test_with_the_jit(version, tmp_path):
     capture = play(tmp_path, find_python(version), "split", 2, ["-F", "3001"], env=environment)
     assert_split(capture)
     found = under(samples(capture), "spin")
-    assert fraction(found, lambda sample: sample.frames[-1] == ("spin", str(SCENES), 0, "python")) > 0.05
+    assert (
+        fraction(found, lambda sample: sample.frames[-1] == ("spin", str(SCENES), 0, "python"))
+        > 0.05
+    )
     assert "unknown-frames" not in warnings_of(capture)
 
 
@@ -183,7 +202,9 @@ def test_with_the_jit(version, tmp_path):
 def test_x_perf_shows_no_frame_twice(version, tmp_path):
     environment = {**os.environ, "PYTHONPERFSUPPORT": "1"}
     capture = play(tmp_path, find_python(version), "split", 1, FAST, env=environment)
-    for pid in {event for event in re.findall(r'"pid": ?(\d+)', tacho("dump", "--json", capture).stdout)}:
+    for pid in {
+        event for event in re.findall(r'"pid": ?(\d+)', tacho("dump", "--json", capture).stdout)
+    }:
         if os.path.exists(f"/tmp/perf-{pid}.map"):
             os.unlink(f"/tmp/perf-{pid}.map")
     assert_split(capture)

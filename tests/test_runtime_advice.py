@@ -28,7 +28,9 @@ def attempt(folder, *command, sampler=None, **variables):
     """The warnings and the stacks."""
     need(command[0])
     environment = os.environ | variables
-    capture = record_runtime(folder, *command, flags=["--no-inline"], sampler=sampler, env=environment)
+    capture = record_runtime(
+        folder, *command, flags=["--no-inline"], sampler=sampler, env=environment
+    )
     found = warnings_of(capture)
     assert all(str(found).count(flag) <= 1 for flag in ("--perf-basic-prof", "DumpPerfMapAtExit"))
     assert not C_FLAGS.search(str(found))

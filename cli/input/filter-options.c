@@ -22,7 +22,8 @@ tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *contex
     { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
     { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
     { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
-    { "frames", 0, 0, one, &self->frames, "Beside Python's and PHP's: auto, all, language", "WHICH" },
+    { "frames", 0, 0, one, &self->frames, "Beside Python's and PHP's: auto, all, language",
+      "WHICH" },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -55,7 +56,9 @@ tacho_filter_options_clear (TachoFilterOptions *self)
 {
   GStrv lists[] = { self->pids,  self->tids,       self->cpus, self->comms,
                     self->units, self->containers, self->hosts };
-  char *texts[] = { self->since, self->until, self->event, self->focus, self->ignore, self->frames };
+  char *texts[] = {
+    self->since, self->until, self->event, self->focus, self->ignore, self->frames
+  };
 
   for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
     g_strfreev (lists[i]);
@@ -167,7 +170,8 @@ read_frames (const char *text, TachoFrameChoice *choice, GError **error)
   for (*choice = 0; *choice < G_N_ELEMENTS (names); ++*choice)
     if (text == NULL || g_str_equal (text, names[*choice]))
       return TRUE;
-  return tacho_fail (error, TACHO_ERROR_USAGE, "--frames takes auto, all or language, not '%s'", text);
+  return tacho_fail (error, TACHO_ERROR_USAGE, "--frames takes auto, all or language, not '%s'",
+                     text);
 }
 
 gboolean
@@ -181,7 +185,8 @@ tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec
   spec->focus = g_strdup (self->focus);
   spec->ignore = g_strdup (self->ignore);
   spec->hide_inlined = self->no_inline;
-  return read_frames (self->frames, &spec->frames, error) && read_numbers ("--pid", self->pids, FALSE, &spec->pids, error) &&
+  return read_frames (self->frames, &spec->frames, error) &&
+         read_numbers ("--pid", self->pids, FALSE, &spec->pids, error) &&
          read_numbers ("--tid", self->tids, FALSE, &spec->tids, error) &&
          read_numbers ("--cpu", self->cpus, TRUE, &spec->cpus, error);
 }

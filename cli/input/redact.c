@@ -13,15 +13,13 @@
 
 /* The notes that are known to name no program. */
 static const char *const general_notes[] = {
-  "bad-lines",      "code-unread",        "cpu-missed",
-  "doubted-files",  "ended-early",        "filtered",
-  "high-frequency", "interrupted",        "kernel-unverified",
-  "late-dwarf",     "low-frequency",      "machine-losses",
-  "map-unchecked",  "no-kernel",          "no-stacks",
-  "not-sampled",    "other-architecture", "other-kernel",
-  "out-of-order",   "own-processes",      "short-tasks",
-  "size-limit",     "small-rings",        "stack-limit",
-  "two-counts",     "unproved-owner", "no-reader",     NULL,
+  "bad-lines",          "code-unread",    "cpu-missed",     "doubted-files",
+  "ended-early",        "filtered",       "high-frequency", "interrupted",
+  "kernel-unverified",  "late-dwarf",     "low-frequency",  "machine-losses",
+  "map-unchecked",      "no-kernel",      "no-stacks",      "not-sampled",
+  "other-architecture", "other-kernel",   "out-of-order",   "own-processes",
+  "short-tasks",        "size-limit",     "small-rings",    "stack-limit",
+  "two-counts",         "unproved-owner", "no-reader",      NULL,
 };
 
 /* What passes the filter, of one input. */

@@ -39,8 +39,8 @@ read_php_line (LanguageStack *self, __u64 instruction)
   const TachoPhpLayout *layout = PHP_LAYOUT (self);
   __u64 offset = instruction - MEMBER (__u64, self, layout->function_instructions);
 
-  if (offset >= (__u64) MEMBER (__u32, self, layout->function_n_instructions) *
-                    layout->instruction_size)
+  if (offset >=
+      (__u64) MEMBER (__u32, self, layout->function_n_instructions) * layout->instruction_size)
     return 0;
   return user_word (instruction + layout->instruction_line);
 }

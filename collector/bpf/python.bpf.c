@@ -41,8 +41,7 @@ try_python_state (__u64 index, void *data)
     }
   self->python.state = MEMBER (__u64, self, layout->thread_next);
   BOUND (count);
-  if (MEMBER (__u64, self, layout->thread_id) == self->thread_pointer &&
-      count < MAX_PYTHON_STATES)
+  if (MEMBER (__u64, self, layout->thread_id) == self->thread_pointer && count < MAX_PYTHON_STATES)
     {
       self->python.states[count] = state;
       self->python.n_states++;
@@ -172,7 +171,8 @@ read_python_code (LanguageStack *self, __u64 code, __u64 instruction, __u64 copy
                               : user_word (MEMBER (__u64, self, layout->code_copies) +
                                            layout->copies_entries + copy_index * sizeof start);
       self->frame.position = (__s64) (instruction - start) >> 1;
-      if (self->frame.position < MEMBER (__s32, self, layout->code_first_traceable) && !is_generator)
+      if (self->frame.position < MEMBER (__s32, self, layout->code_first_traceable) &&
+          !is_generator)
         return CODE_NOT_BEGUN;
     }
   self->frame.first_line = MEMBER (__u32, self, layout->code_first_line);
@@ -283,7 +283,8 @@ read_python_state (__u64 index, void *data)
 
   if (index >= self->python.n_states || self->head.end != TACHO_LANGUAGE_WHOLE)
     return 1;
-  self->next_frame = user_word (self->python.states[index % MAX_PYTHON_STATES] + layout->thread_frame);
+  self->next_frame =
+      user_word (self->python.states[index % MAX_PYTHON_STATES] + layout->thread_frame);
   if (layout->cframe_previous != 0)
     enter_cframe (self, self->next_frame);
   self->head.end = TACHO_LANGUAGE_TOO_DEEP;

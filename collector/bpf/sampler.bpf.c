@@ -267,8 +267,11 @@ identify_task (Thread *thread)
   if (regs->rip == 0)
     return false;
   start_code = FIELD (__u64, mm, settings.offsets.mm_start_code);
-  sighting->program_key = tacho_bpf_get_program_key (sighting->uid, sighting->euid, sighting->is_undumpable, FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
-  sighting->image_key = tacho_bpf_get_image_key (sighting->program_key, start_code, thread->start_stack);
+  sighting->program_key =
+      tacho_bpf_get_program_key (sighting->uid, sighting->euid, sighting->is_undumpable,
+                                 FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
+  sighting->image_key =
+      tacho_bpf_get_image_key (sighting->program_key, start_code, thread->start_stack);
   sighting->n_code_pages = FIELD (__u64, mm, settings.offsets.mm_exec_vm);
   if (stack == NULL || sighting->word_size != 8)
     return false;

@@ -39,6 +39,8 @@ struct TachoPin
   GList open_link;
 
   TachoHeldFile *file; /* NULL while it is closed to save descriptors */
+  gint32 opener_tid;   /* through which it was sought */
+  gboolean has_tried_again;
   TachoFileStamp stamp;
 };
 
@@ -160,6 +162,7 @@ start_opening (TachoPins *self, TachoPin *pin)
                        : tacho_pin_is_jitdump (pin) ? TACHO_HOLD_GROWING
                                                     : TACHO_HOLD_CODE;
 
+  pin->opener_tid = pin->sighting.tid;
   if (self->past != NULL)
     pin->file = tacho_held_file_open_past (self->past, &pin->mmap);
   else
@@ -277,6 +280,20 @@ close_surplus (TachoPins *self)
     close_file (self, self->open.head->data);
 }
 
+/* The process through which a file was sought may have been gone, while a later one lives. */
+static gboolean
+try_later_process (TachoPins *self, TachoPin *pin)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+
+  if (self->past != NULL || pin->has_tried_again || pin->opener_tid == pin->sighting.tid)
+    return FALSE;
+  pin->has_tried_again = TRUE;
+  close_file (self, pin);
+  start_opening (self, pin);
+  return TRUE;
+}
+
 gboolean
 tacho_pins_open (TachoPins *self, TachoPin *pin, TachoOpenFile *opened)
 {
@@ -292,7 +309,9 @@ tacho_pins_open (TachoPins *self, TachoPin *pin, TachoOpenFile *opened)
   file = pin->file;
   g_mutex_unlock (&self->lock);
 
-  if (!tacho_held_file_get (file, self->io, opened))
+  if (!tacho_held_file_get (file, self->io, opened) ||
+      (opened->fd < 0 && opened->failure == TACHO_UNKNOWN_FILE_CHANGED &&
+       try_later_process (self, pin)))
     return FALSE;
   if (opened->fd >= 0 && tacho_pins_is_spoiled (self, pin))
     *opened = (TachoOpenFile){ .fd = -1, .root_fd = -1, .failure = TACHO_UNKNOWN_FILE_CHANGED };

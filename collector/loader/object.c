@@ -77,7 +77,8 @@ tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize size, G
 }
 
 gboolean
-tacho_bpf_object_set_stage (struct bpf_object *object, guint32 stage, int program_fd, GError **error)
+tacho_bpf_object_set_stage (struct bpf_object *object, guint32 stage, int program_fd,
+                            GError **error)
 {
   return bpf_map_update_elem (bpf_object__find_map_fd_by_name (object, "stages"), &stage,
                               &program_fd, BPF_ANY) == 0 ||

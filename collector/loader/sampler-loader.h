@@ -19,10 +19,10 @@ typedef struct
   const char *kind; /* for TachoSampleRecord */
   gsize stack_limit;
   gsize ring_size;
-  gsize wakeup_size; /* a ring wakes its reader when it holds this much */
+  gsize wakeup_size;       /* a ring wakes its reader when it holds this much */
   gboolean wakes_for_news; /* and for a sample of a process that it has not seen like this */
   gboolean has_kernel;
-  const char *command; /* that is about to run, or NULL */
+  const char *command;          /* that is about to run, or NULL */
   const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
 } TachoBpfOptions;
 
@@ -47,9 +47,10 @@ guint64 tacho_bpf_sampler_get_drops (const TachoBpfSampler *self, guint cpu);
 /* Has the samples of @tid leave out @gap from now on. */
 void tacho_bpf_sampler_set_gap (TachoBpfSampler *self, gint32 tid, const TachoStackGap *gap);
 
-/* Has the samples of the image, and of later runs of the program, bring this interpreter's frames. */
+/* Has the samples of the image, and of later runs of the program, bring this interpreter's frames.
+ */
 gboolean tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
-                                        const TachoInterpreterNews *news, GError **error);
+                                            const TachoInterpreterNews *news, GError **error);
 
 /* @out borrows from @raw. Returns FALSE if the sizes in it make no sense. */
 gboolean tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw,

@@ -57,7 +57,8 @@ load_bpf (TachoSamplerSetup *self, const char *command, const TachoRingSizes *si
     .filter = self->filter,
   };
 
-  self->shared.max_sample_size = sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD + TACHO_MAX_LANGUAGE_STACK_SIZE;
+  self->shared.max_sample_size =
+      sizes->stack_limit + TACHO_BPF_SAMPLE_OVERHEAD + TACHO_MAX_LANGUAGE_STACK_SIZE;
   self->shared.bpf = tacho_bpf_sampler_new (&options, error);
   return self->shared.bpf != NULL;
 }

@@ -46,12 +46,12 @@ typedef struct
 {
   TachoTarget target;
   TachoSamplerKind kind;
-  const char *event;  /* NULL for cpu-clock */
-  guint frequency;    /* in Hz */
-  gsize stack_limit;  /* in bytes; 0 for the sampler's default */
-  gboolean user_only; /* leave out the kernel even where it is allowed */
-  gboolean always_on; /* always on: small rings, rare wake-ups, records up to a second late */
-  guint max_events;   /* descriptors, for the target's threads on all CPUs; 0 for no limit */
+  const char *event;   /* NULL for cpu-clock */
+  guint frequency;     /* in Hz */
+  gsize stack_limit;   /* in bytes; 0 for the sampler's default */
+  gboolean user_only;  /* leave out the kernel even where it is allowed */
+  gboolean always_on;  /* always on: small rings, rare wake-ups, records up to a second late */
+  guint max_events;    /* descriptors, for the target's threads on all CPUs; 0 for no limit */
   const char *command; /* the line of one that is about to run, as a hint; or NULL */
   TachoEarlyFunc early;
   gpointer early_data;

@@ -16,8 +16,8 @@ add_location (TachoDict *dict, const TachoLanguageFunction *function, guint32 li
   symbol.function = tacho_dict_add_string (dict, function->name);
   file.path = symbol.source = tacho_dict_add_string (dict, function->source);
   if (symbol.source != 0)
-    declared =
-        g_strdup_printf ("%s:%u", slash != NULL ? slash + 1 : function->source, function->first_line);
+    declared = g_strdup_printf ("%s:%u", slash != NULL ? slash + 1 : function->source,
+                                function->first_line);
   else
     file.path = tacho_dict_add_string (dict, nowhere = g_strdup_printf ("[%s]", language));
 
@@ -47,7 +47,8 @@ tacho_language_frames_add (TachoLanguageFrames *self, TachoDict *dict, const Tac
   location = tacho_map_get (&self->locations, key);
   if (location == 0)
     {
-      location = add_location (dict, &unwound->functions[frame->function - 1], (guint32) frame->addr);
+      location =
+          add_location (dict, &unwound->functions[frame->function - 1], (guint32) frame->addr);
       tacho_map_set (&self->locations, key, location);
     }
   return location;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Turns the frames of a language, as one worker numbers them, into locations of the dictionary. Such
- * a location is only a name and a line, so all processes that run the function share it. */
+/* Turns the frames of a language, as one worker numbers them, into locations of the dictionary.
+ * Such a location is only a name and a line, so all processes that run the function share it. */
 #pragma once
 
 #include "base/map.h"

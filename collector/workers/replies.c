@@ -228,8 +228,8 @@ parse_file_read (TachoReplies *self, TachoCursor *in)
   Pending asker;
 
   if (!is_finished (in) || !find_asker (self, &asker) ||
-      get_file_state (self, file) != FILE_UNREAD || content > TACHO_CONTENT_INTERPRETER || build_id[length] != '\0' ||
-      length % 2 != 0 || length > TACHO_MAX_BUILD_ID_LENGTH)
+      get_file_state (self, file) != FILE_UNREAD || content > TACHO_CONTENT_INTERPRETER ||
+      build_id[length] != '\0' || length % 2 != 0 || length > TACHO_MAX_BUILD_ID_LENGTH)
     return FALSE;
   set_file_state (self, file, content != TACHO_CONTENT_OTHER ? FILE_ELF : FILE_NOT_ELF);
   self->callbacks.file_read (self->data, file, build_id, content);

@@ -156,7 +156,9 @@ finish_concluding (TachoSpaceSync *self)
       self->has_perf_map && self->runtime != NULL && self->runtime->writes_snapshot;
 
   /* PHP's frames tell how to step out of the code that its process generates. */
-  gboolean is_read_by_frames = self->reads_languages && self->runtime != NULL && self->runtime->unread_note != NULL && self->runtime->jit_naming != NULL;
+  gboolean is_read_by_frames = self->reads_languages && self->runtime != NULL &&
+                               self->runtime->unread_note != NULL &&
+                               self->runtime->jit_naming != NULL;
 
   self->is_concluding = FALSE;
   if (self->loan != TACHO_LOAN_MADE && self->context->options.past == NULL &&

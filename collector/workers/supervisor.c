@@ -356,9 +356,11 @@ send_space (TachoSupervisor *self, Job *job)
       guint32 id = tracked[i].pin != NULL ? tacho_pin_get_id (tracked[i].pin) : 0;
       const TachoWorkerFile *file = tacho_worker_files_find (self->files, id);
 
+      /* Once a container's process is gone, its path leads to the host's file, which differs. */
       lacks_file |= file != NULL && !tracked[i].may_be_copy &&
                     (file->failure == TACHO_UNKNOWN_FILE_MISSING ||
-                     file->failure == TACHO_UNKNOWN_FILE_CLOSED);
+                     file->failure == TACHO_UNKNOWN_FILE_CLOSED ||
+                     (file->failure == TACHO_UNKNOWN_FILE_CHANGED && !file->is_barred));
       mappings[i] = (TachoMapping){
         tracked[i].runtime_addr,       tracked[i].size,
         tracked[i].file_offset,        file != NULL && !file->is_anonymous ? id : 0,

@@ -100,7 +100,7 @@ add_file (TachoUnwindingWorker *self, const TachoFrame *frame)
         {
           file.build_id = tacho_dict_add_string (dict, known->build_id);
           file.flags = (known->unverified ? TACHO_FILE_UNVERIFIED : 0) |
- (known->is_interpreter ? TACHO_FILE_INTERPRETER : 0);
+                       (known->is_interpreter ? TACHO_FILE_INTERPRETER : 0);
         }
     }
   found = tacho_dict_add_file (dict, &file);
@@ -150,7 +150,7 @@ ask_name (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoFrame *f
 /* Locations are never shared between users: no user's worker gets to name another's frames. */
 static TachoId
 add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoUnwound *unwound,
- const TachoFrame *frame)
+              const TachoFrame *frame)
 {
   TachoDict *dict = self->context->dict;
   guint32 n_known = tacho_dict_count (dict, TACHO_TABLE_LOCATIONS);
@@ -265,9 +265,10 @@ take_news (TachoUnwindingWorker *self, TachoImageKeys keys, const TachoInterpret
       context->options.found_interpreter (context->options.sampler_data, keys, news);
       return;
     }
-  text = g_strdup_printf ("%s is a build of %s that this tacho cannot read, so only its C functions "
-                          "are shown",
-                          tacho_pin_get_path (file->pin), news->version);
+  text =
+      g_strdup_printf ("%s is a build of %s that this tacho cannot read, so only its C functions "
+                       "are shown",
+                       tacho_pin_get_path (file->pin), news->version);
   context->note (context->data, "unknown-runtime", text);
 }
 

@@ -19,7 +19,9 @@ typedef enum
 static inline const char *
 tacho_marks_get_language (guint32 marks)
 {
-  return tacho_code_get_language (marks & TACHO_MARK_PYTHON ? TACHO_CODE_PYTHON : marks & TACHO_MARK_PHP ? TACHO_CODE_PHP : TACHO_CODE_NATIVE);
+  return tacho_code_get_language (marks & TACHO_MARK_PYTHON ? TACHO_CODE_PYTHON
+                                  : marks & TACHO_MARK_PHP  ? TACHO_CODE_PHP
+                                                            : TACHO_CODE_NATIVE);
 }
 
 /* "_[k]", "_[i]", "_[j]" or "", as in folded stacks. */

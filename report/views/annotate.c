@@ -159,9 +159,10 @@ check_source (const Page *page, Run run, const TachoSource *source)
     [TACHO_SOURCE_DIFFERENT] = { "source-changed",
                                  " is not the revision that was compiled, so its text is left out; "
                                  "say where that revision is with --source-dir" },
-    [TACHO_SOURCE_NEWER] = { "source-changed", " has changed or was copied since it was "
-                                               "compiled, so its text is left out; name a folder with "
-                                               "the revision that was compiled with --source-dir" },
+    [TACHO_SOURCE_NEWER] = { "source-changed",
+                             " has changed or was copied since it was "
+                             "compiled, so its text is left out; name a folder with "
+                             "the revision that was compiled with --source-dir" },
     [TACHO_SOURCE_UNCHECKED] = { "source-unchecked",
                                  " is taken on trust, since the capture has no sum of it; the "
                                  "shares stand beside the right lines only if it is the revision "

@@ -132,8 +132,9 @@ static void
 add_stack (Dump *dump, const TachoEvent *event)
 {
   guint depth;
-  const guint32 *frames =
-      tacho_frames_of_stack (dump->frames, tacho_filter_show_stack (dump->filter, event->sample.stack), TACHO_END_ENTRY, &depth);
+  const guint32 *frames = tacho_frames_of_stack (
+      dump->frames, tacho_filter_show_stack (dump->filter, event->sample.stack), TACHO_END_ENTRY,
+      &depth);
 
   while (depth-- > 0)
     {

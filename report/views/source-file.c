@@ -93,7 +93,9 @@ try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gb
   if (file == NULL)
     return;
   lines = split_lines (file->text, file->size);
-  match = clues->last_line <= lines->len && has_definition (lines, clues) ? judge (file, clues, is_named) : TACHO_SOURCE_DIFFERENT;
+  match = clues->last_line <= lines->len && has_definition (lines, clues)
+              ? judge (file, clues, is_named)
+              : TACHO_SOURCE_DIFFERENT;
   if (match <= self->match)
     return;
   g_free (self->path);

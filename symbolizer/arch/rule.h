@@ -13,11 +13,11 @@ typedef enum
 {
   TACHO_RULE_OUTSIDE, /* the offset is in no segment of the file */
   TACHO_RULE_NONE,
-  TACHO_RULE_ENTRY,     /* there is no caller */
-  TACHO_RULE_CFI,       /* from unwind tables */
-  TACHO_RULE_COMPLEX,   /* the tables say more than a rule can hold */
-  TACHO_RULE_SCANNED,   /* from reading the code, so the result needs checking */
-  TACHO_RULE_SIGNAL,    /* @cfa_offset leads from the stack pointer to the saved registers */
+  TACHO_RULE_ENTRY,          /* there is no caller */
+  TACHO_RULE_CFI,            /* from unwind tables */
+  TACHO_RULE_COMPLEX,        /* the tables say more than a rule can hold */
+  TACHO_RULE_SCANNED,        /* from reading the code, so the result needs checking */
+  TACHO_RULE_SIGNAL,         /* @cfa_offset leads from the stack pointer to the saved registers */
   TACHO_RULE_RUNTIME,        /* from a runtime's own table, such as Go's; it takes the step too */
   TACHO_RULE_RUNTIME_SWITCH, /* the same, but it holds only while the stack is not switched */
 } TachoRuleKind;
@@ -30,7 +30,7 @@ typedef enum
   TACHO_RULE_INTERRUPTS = 1 << 3,      /* the caller was interrupted, and made no call */
   TACHO_RULE_AFTER_CLONE = 1 << 4,     /* a new thread starts here, with 0 for the call's result */
   TACHO_RULE_HALTS = 1 << 5,           /* no return follows, but a last system call */
-  TACHO_RULE_LEAVES_TASK = 1 << 6,       /* it gives up a goroutine for the scheduler */
+  TACHO_RULE_LEAVES_TASK = 1 << 6,     /* it gives up a goroutine for the scheduler */
   TACHO_RULE_FP_AT_FP = 1 << 7,        /* the frame pointer points at the caller's */
   TACHO_RULE_IS_NO_CALL = 1 << 8,      /* looked up as a return address, but no call ends there */
   TACHO_RULE_RELOADS_SP = 1 << 9,      /* @cfa_offset counts from the word at @reload_offset */

@@ -46,7 +46,8 @@ get_symbol (const TachoSymbols *self, guint32 value)
 {
   const Table *table = value & DYNAMIC_BIT ? &self->dynamic : &self->full;
   guint64 index = value & ~DYNAMIC_BIT;
-  TachoCursor entry = tacho_cursor_from (table->entries, index * tacho_elf_get_symbol_size (self->word_size));
+  TachoCursor entry =
+      tacho_cursor_from (table->entries, index * tacho_elf_get_symbol_size (self->word_size));
   TachoCursor version = tacho_cursor_from (table->versions, index * 2);
   Symbol symbol = { .entry = tacho_elf_read_symbol (&entry, self->word_size), .value = value };
   TachoCursor string = tacho_cursor_from (table->strings, symbol.entry.st_name);
@@ -155,9 +156,9 @@ find_dynamic_table_by_segment (TachoSymbols *self)
       else if (tag == DT_HASH && tacho_cursor_take (&target, 4) != NULL)
         count = tacho_cursor_u32 (&target);
     }
-  self->dynamic.entries =
-      tacho_cursor (self->dynamic.entries.at, MIN (count * tacho_elf_get_symbol_size (self->word_size),
-                                                   tacho_cursor_left (&self->dynamic.entries)));
+  self->dynamic.entries = tacho_cursor (self->dynamic.entries.at,
+                                        MIN (count * tacho_elf_get_symbol_size (self->word_size),
+                                             tacho_cursor_left (&self->dynamic.entries)));
 }
 
 TachoSymbols *
@@ -453,7 +454,9 @@ tacho_symbols_may_have (TachoSymbols *self, const char *name)
 static gboolean
 table_mentions (const TachoSymbols *self, const Table *table, guint32 table_bit, const char *prefix)
 {
-  guint64 count = MIN (tacho_cursor_left (&table->entries) / tacho_elf_get_symbol_size (self->word_size), MAX_SYMBOLS);
+  guint64 count =
+      MIN (tacho_cursor_left (&table->entries) / tacho_elf_get_symbol_size (self->word_size),
+           MAX_SYMBOLS);
 
   /* Nearly always the strings alone say no. */
   if (count == 0 || tacho_cursor_left (&table->strings) == 0 ||

@@ -131,7 +131,9 @@ tacho_interpreter_is_in_loop (TachoInterpreter *self, TachoWalk *walk, const Tac
 TachoFrame
 tacho_interpreter_get_loop_frame (const TachoInterpreter *self)
 {
-  return (TachoFrame){ g_array_index (self->loop_parts, TachoFde, 0).start_elf_addr, { self->module->id }, TACHO_FRAME_ELF };
+  return (TachoFrame){ g_array_index (self->loop_parts, TachoFde, 0).start_elf_addr,
+                       { self->module->id },
+                       TACHO_FRAME_ELF };
 }
 
 gboolean
@@ -141,8 +143,7 @@ tacho_interpreter_open_stack (const TachoSpaceRuntime *loaded, const TachoWalk *
   const TachoInterpreter *self = loaded->runtime;
 
   *stack = tacho_language_stack_open (walk->user->language_stack, walk->user->language_stack_size);
-  return self->descriptor.id != 0 &&
-         stack->head->interpreter_stamps[self->language] ==
-             tacho_interpreter_get_stamp (
-                 &(TachoLoadedInterpreter){ self->descriptor, loaded->bias });
+  return self->descriptor.id != 0 && stack->head->interpreter_stamps[self->language] ==
+                                         tacho_interpreter_get_stamp (&(TachoLoadedInterpreter){
+                                             self->descriptor, loaded->bias });
 }

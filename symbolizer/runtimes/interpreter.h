@@ -43,7 +43,8 @@ TachoFrame tacho_interpreter_get_loop_frame (const TachoInterpreter *self);
 /* The rule of the loop's frame once that is set up. */
 const TachoRule *tacho_interpreter_get_loop_rule (TachoInterpreter *self, TachoWalk *walk);
 
-/* The frames of this interpreter that came with the sample. FALSE if the sampler did not know it. */
+/* The frames of this interpreter that came with the sample. FALSE if the sampler did not know it.
+ */
 gboolean tacho_interpreter_open_stack (const TachoSpaceRuntime *loaded, const TachoWalk *walk,
                                        TachoLanguageStack *stack);
 

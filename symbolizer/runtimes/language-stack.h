@@ -20,4 +20,5 @@ TachoLanguageStack tacho_language_stack_open (const guint8 *bytes, gsize size);
 TachoCursor tacho_language_stack_get_bytes (const TachoLanguageStack *self, guint32 offset);
 
 /* Appends them as text, up to their first zero. Code points become UTF-8. */
-void tacho_language_stack_append_text (const TachoLanguageStack *self, guint32 offset, GString *out);
+void tacho_language_stack_append_text (const TachoLanguageStack *self, guint32 offset,
+                                       GString *out);

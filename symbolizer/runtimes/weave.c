@@ -335,8 +335,7 @@ tell_parent (const Weave *self, const TachoSpaceRuntime *loaded)
 
   if (walk->time_ns < walk->space->next_news_ns[self->interpreter->language])
     return;
-  walk->space->next_news_ns[self->interpreter->language] =
-      tacho_monotonic_ns () + NEWS_INTERVAL_NS;
+  walk->space->next_news_ns[self->interpreter->language] = tacho_monotonic_ns () + NEWS_INTERVAL_NS;
   *news = (TachoInterpreterNews){ { self->interpreter->descriptor, loaded->bias },
                                   self->interpreter->module->id,
                                   self->interpreter->language,

@@ -92,7 +92,8 @@ add_runtimes (TachoSpace *self, const TachoLoadedMapping *region)
       {
         guint slot = 0;
 
-        while (slot < self->n_runtimes && self->runtimes[slot].runtime != module->runtimes[i].runtime)
+        while (slot < self->n_runtimes &&
+               self->runtimes[slot].runtime != module->runtimes[i].runtime)
           slot++;
         self->runtimes[slot] =
             (TachoSpaceRuntime){ module->runtimes[i].ops, module->runtimes[i].runtime,

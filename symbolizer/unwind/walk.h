@@ -48,7 +48,7 @@ typedef struct
   TachoFrame *frames; /* room for TACHO_MAX_USER_FRAMES */
   guint n_frames;
   guint64 resume_sp; /* past a callback from C, where the goroutine left for that C code */
-  TachoStackGap gap;    /* of the largest frame so far, if that is huge */
+  TachoStackGap gap; /* of the largest frame so far, if that is huge */
 
   TachoFrameState *states; /* one for each frame; NULL unless the space has an interpreter */
   TachoFunctions *functions;

@@ -7,9 +7,11 @@ py-spy must be on PATH.
 
 import argparse
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from meter import Cost, run_py_spy, run_tacho
@@ -20,54 +22,58 @@ import servers  # noqa: E402
 
 ROUNDS = 3
 PYTHON = "/usr/bin/python3"
-
-TIMED = """import time
-{prepare}
-start, rounds = time.monotonic(), 0
-while time.monotonic() < start + {seconds}:
-    {step}
-    rounds += 1
-print("rounds a second:", rounds / (time.monotonic() - start))
-"""
+PY_SPY_RATE = 100  # its default; at tacho's it would hardly let Django run
+DJANGO = f"{servers.PREFIX}/usr/lib/python3/dist-packages"
+REPEAT = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: step()"
 WORKLOADS = {
-    "a loop, 3 frames deep": (
-        "def inner(): return sum(i * i % 7 for i in range(2000))\ndef outer(): inner()",
-        "outer()",
-    ),
-    "Django's requests": (
-        f"import sys; sys.path += ['{ROOT}/tests/programs', '{servers.PREFIX}/usr/lib/python3/dist-packages']\n"
-        "import shop, django.test\nclient = django.test.Client()",
-        "client.get('/')",
-    ),
+    "A loop, 4 frames deep": "def inner(): sum(i % 7 for i in range(2000))\ndef step(): inner()",
+    "Django's requests": f"import sys; sys.path += ['{ROOT}/tests/programs', '{DJANGO}']\n"
+    "import shop, django.test\nclient = django.test.Client()\ndef step(): client.get('/')",
 }
 
+# Watches the clock below 50 different functions, and adds up its pauses of 3 us to 10 ms.
+WATCH = """import time
+def f0():
+    paused, last = 0, time.monotonic_ns()
+    end = last + {} * 10**9
+    while (now := time.monotonic_ns()) < end:
+        paused += now - last if 3000 < now - last < 10**7 else 0
+        last = now
+    print(paused // 1000)
+for n in range(50): exec(f"def f{{n + 1}}(): f{{n}}()")
+f50()
+"""
 
-def read_speed(folder: Path) -> float:
-    lines = (folder / "output").read_text().splitlines()
-    return next(float(line.split(":")[1]) for line in lines if line.startswith("rounds a second"))
+
+def list_profilers(folder: Path, text: str) -> dict[str, Callable[[], Cost]]:
+    command = [PYTHON, "-B", "-c", text]
+    return {
+        "py-spy --native": lambda: run_py_spy(folder, command, PY_SPY_RATE),
+        "tacho": lambda: run_tacho(folder, command, "--no-inline"),
+    }
 
 
 def compare(folder: Path, seconds: float) -> None:
-    """Rounds take turns. py-spy's own default is 100 Hz, so it is also run at that rate."""
+    """Rounds take turns, and each row is their median."""
     servers.fetch_packages()
-    for name, (prepare, step) in WORKLOADS.items():
-        command = [PYTHON, "-B", "-c", TIMED.format(prepare=prepare, step=step, seconds=seconds)]
-        profilers = {
-            "tacho at 1 Hz": lambda: run_tacho(folder, command, "--no-inline", "-F", "1"),
-            "py-spy --native": lambda: run_py_spy(folder, command, 999),
-            "py-spy --native, 100 Hz": lambda: run_py_spy(folder, command, 100),
-            "tacho": lambda: run_tacho(folder, command, "--no-inline"),
-        }
-        runs: dict[str, list[tuple[Cost, float]]] = {label: [] for label in profilers}
-        for _ in range(ROUNDS):
-            for label, profile in profilers.items():
-                runs[label].append((profile(), read_speed(folder)))
-        unhindered = statistics.median(speed for _, speed in runs.pop("tacho at 1 Hz"))
-        print(f"\n{name:<26}  samples  us/sample  slower by")
-        for label, results in runs.items():
-            cost = statistics.median(cost.us_per_sample for cost, _ in results)
-            slowed = unhindered / statistics.median(speed for _, speed in results) - 1
-            print(f"{label:<26}{results[0][0].samples:>9}{cost:>11.1f}{slowed:>11.1%}", flush=True)
+    for name, text in WORKLOADS.items():
+        profilers = list_profilers(folder, f"{text}\n{REPEAT.format(seconds)}")
+        rounds = [[run().us_per_sample for run in profilers.values()] for _ in range(ROUNDS)]
+        theirs, ours = (statistics.median(costs) for costs in zip(*rounds))
+        print(f"{name}: {ours:.0f} us a sample, 1/{theirs / ours:.0f} of py-spy's {theirs:.0f}")
+
+
+def pauses(folder: Path, seconds: float) -> None:
+    text = WATCH.format(seconds / 3)
+    profilers = list_profilers(folder, text)
+    taken: dict[str, list[float]] = {label: [] for label in profilers}
+    for _ in range(2 * ROUNDS + 1):
+        anyway_us = int(subprocess.check_output([PYTHON, "-c", text]))
+        for label, run in profilers.items():
+            samples = run().samples
+            taken[label].append((int((folder / "output").read_text()) - anyway_us) / samples)
+    for label, values in taken.items():
+        print(f"{label} takes {statistics.median(values):.0f} us a sample from the program")
 
 
 def history(folder: Path, seconds: float) -> None:
@@ -79,11 +85,13 @@ def history(folder: Path, seconds: float) -> None:
             (rig.folder / name).mkdir()
             serving = servers.serve(name, rig.folder / name, lambda words: rig.work(*words))
             rig.enter_context(rig.enter_context(serving).load())
-        time.sleep(5)
+        time.sleep(2 * seconds)
         before = rig.query_json("status")
         time.sleep(10 * seconds)
         after = rig.query_json("status")
-        used = {key: after[key] - before[key] for key in ("cpu_ns", "uptime_ns", "samples", "truncated")}
+        used = {
+            key: after[key] - before[key] for key in ("cpu_ns", "uptime_ns", "samples", "truncated")
+        }
         busy = used["samples"] / after["frequency"] / (used["uptime_ns"] / 1e9)
         print(
             f"\nThe history, with {busy:.1f} of {after['cpus']} CPUs busy:"
@@ -93,7 +101,7 @@ def history(folder: Path, seconds: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, history)}
+    parts = {part.__name__: part for part in (compare, pauses, history)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--seconds", type=float, default=6, help="the length of a run")

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The frames that the BPF sampler copied from an interpreter, and their weaving into a native stack.
- * This program is the interpreter's file. The first 8 bytes choose the version and the native frames.
+/* The frames that the BPF sampler copied from an interpreter, and their weaving into a native
+ * stack. This program is the interpreter's file. The first 8 bytes choose the version and the
+ * native frames.
  */
 #include "symbolizer/runtimes/interpreter.h"
 #include "tests/fuzz/fuzz.h"
@@ -70,8 +71,13 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   TachoInterpreterNews news[TACHO_N_LANGUAGES];
   TachoFrameState states[N_NATIVE];
   TachoSpace space = { .modules = NULL };
-  TachoWalk walk = { tacho_arch_for_abi (TACHO_ABI_64), &user, &space, .frames = frames,
-                     .states = states, .functions = functions, .news = news };
+  TachoWalk walk = { tacho_arch_for_abi (TACHO_ABI_64),
+                     &user,
+                     &space,
+                     .frames = frames,
+                     .states = states,
+                     .functions = functions,
+                     .news = news };
   TachoLanguageFunction function;
   TachoInterpreter *interpreter;
   TachoFileRuntime held;

@@ -12,7 +12,9 @@ SCRIPTS = {
 
 
 def assert_functions(counts):
-    assert share(counts, lambda stack: stack[-2:] == ("outer", "inner") and is_whole(stack)) > 0.4, counts
+    assert (
+        share(counts, lambda stack: stack[-2:] == ("outer", "inner") and is_whole(stack)) > 0.4
+    ), counts
 
 
 @pytest.mark.parametrize("program", SCRIPTS)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Usage: false-interpreter SEED MILLISECONDS. Exports what CPython or, with -DPHP, PHP is recognised
- * by, and keeps changing the memory where their frames would be. Most words of it point into it, so
- * a reader gets far. Link with -rdynamic. */
+/* Usage: false-interpreter SEED MILLISECONDS. Exports what CPython or, with -DPHP, PHP is
+ * recognised by, and keeps changing the memory where their frames would be. Most words of it point
+ * into it, so a reader gets far. Link with -rdynamic. */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -34,9 +34,11 @@ __asm__(".pushsection .text\n.fill 600000, 1, 0xcc\n.popsection");
 static uintptr_t
 choose_word (void)
 {
-  const uintptr_t numbers[] = { 0, 1, 2, 6, 8, CODE_SIZE, 0xe4, 0x20000, 1 << 28, -1UL, pthread_self () };
+  const uintptr_t numbers[] = {
+    0, 1, 2, 6, 8, CODE_SIZE, 0xe4, 0x20000, 1 << 28, -1UL, pthread_self ()
+  };
 
-  return rand () % 3 != 0 ? (uintptr_t) &STATE[rand () % N_WORDS]
+  return rand () % 3 != 0   ? (uintptr_t) &STATE[rand () % N_WORDS]
          : rand () % 4 != 0 ? numbers[(size_t) rand () % (sizeof numbers / sizeof *numbers)]
                             : (uintptr_t) rand () * (uintptr_t) rand () >> rand () % 60;
 }

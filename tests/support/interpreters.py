@@ -95,11 +95,21 @@ def fraction(found, wanted):
 def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
     """Records a scene of programs/scenes.py, or with a list for a command, of scenes.php."""
     is_php = isinstance(interpreter, list)
-    command = [*interpreter, PROGRAMS / "scenes.php"] if is_php else [interpreter, PROGRAMS / "scenes.py"]
+    command = (
+        [*interpreter, PROGRAMS / "scenes.php"] if is_php else [interpreter, PROGRAMS / "scenes.py"]
+    )
     with open(folder / "output", "w") as output:
         return record(
-            folder, *command, scene, seconds, flags=flags, sampler="bpf",
-            capture_output=False, stdout=output, stderr=subprocess.PIPE, **options,
+            folder,
+            *command,
+            scene,
+            seconds,
+            flags=flags,
+            sampler="bpf",
+            capture_output=False,
+            stdout=output,
+            stderr=subprocess.PIPE,
+            **options,
         )
 
 
@@ -123,6 +133,9 @@ def count_churned(found):
                 number = int(made[1])
                 assert frame.source == f"file{number}.py"
                 if callee is not None and callee.function != "[unknown]":
-                    assert (callee.function, frame.line) == (f"witness{number % 100}", number % 7 + 2)
+                    assert (callee.function, frame.line) == (
+                        f"witness{number % 100}",
+                        number % 7 + 2,
+                    )
                     count += 1
     return count

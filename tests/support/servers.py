@@ -38,7 +38,7 @@ SCRIPTS = {
         chown -R www-data /var/lib/dokuwiki
         echo '<?php $conf["updatecheck"] = 0; $conf["cachetime"] = 0;' >/etc/dokuwiki/local.php
         printf '[global]\\nerror_log = %s/log\\n[www]\\nlisten = %s/socket\\nuser = www-data\\n' "$PWD" "$PWD" >fpm.conf
-        printf 'pm = static\\npm.max_children = 2\\npm.max_requests = 100\\n' >>fpm.conf
+        printf 'pm = static\\npm.max_children = 2\\npm.max_requests = 500\\n' >>fpm.conf
         exec /usr/sbin/php-fpm[0-9]* -F -y fpm.conf -n -d zend_extension=opcache -d session.save_path="$PWD" \
           -d extension=ctype -d extension=xml -d extension=tokenizer""",
     "apache": """
@@ -55,7 +55,9 @@ def read_all(connection):
 
 
 def ask_http(connection, path):
-    connection.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n".encode())
+    connection.sendall(
+        f"GET {path} HTTP/1.0\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n".encode()
+    )
     reply = read_all(connection)
     assert reply.split()[1] == b"200", reply[:2000]
 
@@ -70,7 +72,9 @@ def ask_wiki(connection, page):
         "HTTP_HOST": "localhost",
         "REMOTE_ADDR": "127.0.0.1",
     }
-    pairs = b"".join(bytes([len(key), len(text)]) + (key + text).encode() for key, text in values.items())
+    pairs = b"".join(
+        bytes([len(key), len(text)]) + (key + text).encode() for key, text in values.items()
+    )
     for kind, body in ((1, struct.pack(">HB5x", 1, 0)), (4, pairs), (4, b""), (5, b"")):
         connection.sendall(struct.pack(">BBHHxx", 1, kind, 1, len(body)) + body)
     reply = read_all(connection)
@@ -91,7 +95,9 @@ class Server:
         return self.process_network(lambda: socket.create_connection(("127.0.0.1", 8080)))
 
     def process_network(self, action):
-        with open(f"/proc/{self.process.pid}/ns/net") as theirs, open("/proc/thread-self/ns/net") as ours:
+        with open(f"/proc/{self.process.pid}/ns/net") as theirs, open(
+            "/proc/thread-self/ns/net"
+        ) as ours:
             assert LIBC.setns(theirs.fileno(), 0) == 0
             try:
                 assert os.stat(theirs.fileno()).st_ino != os.stat(ours.fileno()).st_ino
@@ -104,7 +110,9 @@ class Server:
             if self.name == "php-fpm":
                 ask_wiki(connection, ("syntax", "dokuwiki", "welcome")[self.n_served % 3])
             else:
-                ask_http(connection, f"/{'ab'[self.n_served % 2]}.php" if self.name == "apache" else "/")
+                ask_http(
+                    connection, f"/{'ab'[self.n_served % 2]}.php" if self.name == "apache" else "/"
+                )
         self.n_served += 1
 
     def is_up(self):
@@ -153,8 +161,21 @@ def serve(name, folder, start=subprocess.Popen):
     shutil.copy(ROOT / "tests" / "programs" / "shop.py", folder)
     for letter in "ab":
         work = "for ($i = 0; $i < 100000; $i++);"
-        (folder / f"{letter}.php").write_text(f"<?php function in_{letter}() {{ {work} }} in_{letter}();")
-    command = ["setsid", "unshare", "--mount", "--net", "sh", "-ec", ENTER, PREFIX, folder, SCRIPTS[name]]
+        (folder / f"{letter}.php").write_text(
+            f"<?php function in_{letter}() {{ {work} }} in_{letter}();"
+        )
+    command = [
+        "setsid",
+        "unshare",
+        "--mount",
+        "--net",
+        "sh",
+        "-ec",
+        ENTER,
+        PREFIX,
+        folder,
+        SCRIPTS[name],
+    ]
     server = Server(name, folder, start([str(word) for word in command]))
     try:
         wait_until(server.is_up)

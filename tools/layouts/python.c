@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Prints the row of symbolizer/runtimes/python/layouts.inc for the headers that it is built with. */
+/* Prints the row of symbolizer/runtimes/python/layouts.inc for the headers that it is built with.
+ */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Adds frames and their names to a language stack. Each sample has the bytes of its own names, since
- * an address proves nothing: interpreters free functions and make others in the same place. */
+/* Adds frames and their names to a language stack. Each sample has the bytes of its own names,
+ * since an address proves nothing: interpreters free functions and make others in the same place.
+ */
 #pragma once
 
 #include "collector/bpf/runtimes/language-stack.h"
@@ -81,7 +82,8 @@ mark_entered (LanguageStack *self, __u64 stack_runtime_addr)
   __u64 last = (__u64) self->head.n_frames - 1;
 
   BOUND (last);
-  if (last >= TACHO_MAX_LANGUAGE_FRAMES || (self->frames[last].flags & TACHO_LANGUAGE_FRAME_ENTERED))
+  if (last >= TACHO_MAX_LANGUAGE_FRAMES ||
+      (self->frames[last].flags & TACHO_LANGUAGE_FRAME_ENTERED))
     return;
   self->frames[last].flags |= TACHO_LANGUAGE_FRAME_ENTERED;
   self->frames[last].stack_runtime_addr = stack_runtime_addr;

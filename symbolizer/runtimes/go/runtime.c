@@ -21,7 +21,7 @@ recognise (TachoModule *module)
 
 static gboolean
 find_rule (gpointer table, const TachoArch *arch, guint64 elf_addr, gboolean in_call,
-                    TachoRule *rule)
+           TachoRule *rule)
 {
   TachoGoFrame frame;
 

@@ -29,8 +29,8 @@ read_version (TachoElfFile *file, guint *major, guint *minor)
                     strlen (VERSION_HEADER));
   if (found == NULL)
     return;
-  tacho_cursor_take (&constants.bytes,
-                     (gsize) ((const guint8 *) found - constants.bytes.at) + strlen (VERSION_HEADER));
+  tacho_cursor_take (&constants.bytes, (gsize) ((const guint8 *) found - constants.bytes.at) +
+                                           strlen (VERSION_HEADER));
   tacho_cursor_read (&constants.bytes, text, sizeof text - 1);
   *major = (guint) g_ascii_strtoull (text, &dot, 10);
   *minor = *dot == '.' ? (guint) g_ascii_strtoull (dot + 1, NULL, 10) : 0;
