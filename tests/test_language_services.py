@@ -26,8 +26,12 @@ from servers import serve
 from service import ALICE, BOB, Site, refused
 
 SHORT = {
-    "python": "import time\ndef work():\n while time.process_time() < end: sum(range(99))\nend = time.process_time() + 0.05\nwork()",
-    "php": "function work($end) { while (microtime(true) < $end) for ($i = 0; $i < 999; $i++); } work(microtime(true) + 0.05);",
+    "python": """import time
+def work(end):
+    while time.process_time() < end: sum(range(99))
+work(time.process_time() + 0.05)""",
+    "php": """function work($end) { while (microtime(true) < $end) for ($i = 0; $i < 999; $i++); }
+work(microtime(true) + 0.05);""",
 }
 
 

@@ -111,8 +111,8 @@ the order, *Space* pauses, *s* saves a capture and *q* quits.
 *-n*, *--iterations* _N_
 	Quit after _N_ refreshes.
 
-*--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_
-	Show only these samples, as in *report*.
+*--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_, *--frames* _WHICH_
+	Show only these samples and frames, as in *report*.
 
 *--plain*
 	Print a table at each interval, as it does without a terminal.
@@ -359,6 +359,11 @@ exit status is 1 if you can record nothing.
 
 *--no-inline*
 	Leave out inlined frames.
+
+*--frames* _auto_|_all_|_language_
+	Which native frames to show beside those of Python and PHP. _auto_ hides the
+	interpreter's own between two of the language's, and those without a name.
+	_language_ gives all native time to the nearest function of the language.
 
 # ENVIRONMENT
 

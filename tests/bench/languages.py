@@ -96,7 +96,8 @@ def history(folder: Path, seconds: float) -> None:
         print(
             f"\nThe history, with {busy:.1f} of {after['cpus']} CPUs busy:"
             f" {used['cpu_ns'] / used['uptime_ns'] / after['cpus']:.3%} of the machine,"
-            f" {after['memory_bytes'] / 1e6:.0f} MB, {used['truncated'] / used['samples']:.1%} truncated"
+            f" {after['memory_bytes'] / 1e6:.0f} MB,"
+            f" {used['truncated'] / used['samples']:.1%} truncated"
         )
 
 

@@ -20,7 +20,8 @@ from sweep.catalog import Program, fetch
 
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PREFIX = Path(os.environ.get("TACHO_CACHE") or USER_CACHE / "tacho") / "servers"
-PACKAGES = "gunicorn python3-django uwsgi-core uwsgi-plugin-python3 php-fpm libapache2-mod-php dokuwiki php-xml"
+PACKAGES = ["gunicorn", "python3-django", "uwsgi-core", "uwsgi-plugin-python3"]
+PACKAGES += ["php-fpm", "libapache2-mod-php", "dokuwiki", "php-xml"]
 ENTER = """
 ip link set lo up
 for top in usr etc var; do
@@ -30,23 +31,29 @@ done
 cd "$1"; shift; exec sh -ec "$1"
 """
 LIBC = ctypes.CDLL(None)
-USER = "--user www-data --group www-data"
 SCRIPTS = {
-    "gunicorn": f"exec /usr/bin/python3 -m gunicorn --bind unix:socket {USER} --log-level error shop",
-    "uwsgi": "exec uwsgi-core --plugin /usr/lib/uwsgi/plugins/python3??_plugin.so --http-socket ./socket --master --processes 2 --uid www-data --gid www-data --module shop --disable-logging --logto log",
-    "php-fpm": """
+    "gunicorn": r"""
+        exec /usr/bin/python3 -m gunicorn --bind unix:socket --user www-data --group www-data \
+          --log-level error shop""",
+    "uwsgi": r"""
+        exec uwsgi-core --plugin /usr/lib/uwsgi/plugins/python3??_plugin.so --http-socket ./socket \
+          --master --processes 2 --uid www-data --gid www-data --module shop --logto log""",
+    "php-fpm": r"""
         chown -R www-data /var/lib/dokuwiki
         echo '<?php $conf["updatecheck"] = 0; $conf["cachetime"] = 0;' >/etc/dokuwiki/local.php
-        printf '[global]\\nerror_log = %s/log\\n[www]\\nlisten = %s/socket\\nuser = www-data\\n' "$PWD" "$PWD" >fpm.conf
-        printf 'pm = static\\npm.max_children = 2\\npm.max_requests = 500\\n' >>fpm.conf
-        exec /usr/sbin/php-fpm[0-9]* -F -y fpm.conf -n -d zend_extension=opcache -d session.save_path="$PWD" \
-          -d extension=ctype -d extension=xml -d extension=tokenizer""",
-    "apache": """
+        printf '%s\n' '[global]' "error_log = $PWD/log" '[www]' "listen = $PWD/socket" \
+          'user = www-data' 'pm = static' 'pm.max_children = 2' 'pm.max_requests = 500' >fpm.conf
+        exec /usr/sbin/php-fpm[0-9]* -F -y fpm.conf -n -d session.save_path="$PWD" \
+          -d zend_extension=opcache -d extension=ctype -d extension=xml -d extension=tokenizer""",
+    "apache": r"""
         modules=/usr/lib/apache2/modules
-        exec /usr/sbin/apache2 -DFOREGROUND -d "$PWD" -f /dev/null -C "LoadModule mpm_prefork_module $modules/mod_mpm_prefork.so" \
-          -C "LoadModule authz_core_module $modules/mod_authz_core.so" -C "LoadModule php_module $(echo $modules/libphp*.so)" \
-          -C 'Listen 127.0.0.1:8080' -C 'ServerName localhost' -C 'User www-data' -C 'Group www-data' -C 'ErrorLog log' \
-          -C 'PidFile pid' -C 'StartServers 1' -C 'MaxRequestWorkers 1' -C "DocumentRoot $PWD" -C 'SetHandler application/x-httpd-php'""",
+        printf '%s\n' "LoadModule mpm_prefork_module $modules/mod_mpm_prefork.so" \
+          "LoadModule authz_core_module $modules/mod_authz_core.so" \
+          "LoadModule php_module $(echo $modules/libphp*.so)" 'Listen 127.0.0.1:8080' \
+          'ServerName localhost' 'User www-data' 'Group www-data' 'ErrorLog log' 'PidFile pid' \
+          'StartServers 1' 'MaxRequestWorkers 1' "DocumentRoot $PWD" \
+          'SetHandler application/x-httpd-php' >apache.conf
+        exec /usr/sbin/apache2 -DFOREGROUND -d "$PWD" -f apache.conf""",
 }
 
 
@@ -150,7 +157,7 @@ class Server:
 
 
 def fetch_packages():
-    fetch(Program("servers", "", "", "", unpack=PACKAGES.split()), PREFIX)
+    fetch(Program("servers", "", "", "", unpack=PACKAGES), PREFIX)
 
 
 @contextmanager
