@@ -23,7 +23,7 @@ tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *contex
     { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
     { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
     { "frames", 0, 0, one, &self->frames, "Beside Python's and PHP's: auto, all, language",
-      "WHICH" },
+      "auto|all|language" },
     G_OPTION_ENTRY_NULL,
   };
 

@@ -278,7 +278,7 @@ identify_task (Thread *thread)
   stack->thread_pointer = thread->thread_pointer;
   stack->interpreter_ip = regs->r15;
   sighting->is_new_program =
-      find_image (stack, sighting->program_key, sighting->image_key, sighting->n_code_pages,
+      find_image (sighting->program_key, sighting->image_key, sighting->n_code_pages,
                   as_number (mm) + settings.offsets.mm_saved_auxv);
   return true;
 }

@@ -58,8 +58,7 @@ tacho_bpf_object_load (struct bpf_object *object, GError **error)
     tacho_fail (error, TACHO_ERROR_PERMISSION, "a container or security policy forbids BPF");
   else
     tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
-                "the kernel refuses the BPF program (%s); it needs Linux 5.19 or later, and "
-                "TACHO_BPF_LOG=1 shows why",
+                "the kernel refuses the BPF program (%s); TACHO_BPF_LOG=1 shows why",
                 g_strerror (errnum));
   return -1;
 }

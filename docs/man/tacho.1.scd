@@ -111,7 +111,7 @@ the order, *Space* pauses, *s* saves a capture and *q* quits.
 *-n*, *--iterations* _N_
 	Quit after _N_ refreshes.
 
-*--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_, *--frames* _WHICH_
+*--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_, *--frames* auto|all|language
 	Show only these samples and frames, as in *report*.
 
 *--plain*

@@ -6,8 +6,15 @@ from harness import is_whole, share
 from steps import history_of, record, stacks
 
 SCRIPTS = {
-    "python3": "-S -c 'import time\ndef inner():\n sum(range(9999))\ndef outer():\n while time.process_time() < 4: inner()\nouter()'",
-    "php": "-n -r 'function inner() { for ($i = 0; $i < 9999; $i++); } function outer($end) { while (time() < $end) inner(); } outer(time() + 4);'",
+    "python3": """-S -c 'import time
+def inner(): sum(range(9999))
+def outer():
+    while time.process_time() < 4: inner()
+outer()'""",
+    "php": """-n -r '
+function inner() { for ($i = 0; $i < 9999; $i++); }
+function outer($end) { while (time() < $end) inner(); }
+outer(time() + 4);'""",
 }
 
 

@@ -146,12 +146,13 @@ search_libraries (LanguageStack *self, __u64 program_key, __u64 auxiliary_vector
   return true;
 }
 
-/* Fills @self->image. Returns whether a worker should see this sample at once, because the process
- * may have an interpreter that none has described. An interpreter has over a MiB of code. */
+/* Fills the language stack's `image`. Returns whether a worker should see this sample at once,
+ * because the process may have an interpreter that none has described. An interpreter has over a
+ * MiB of code. */
 __noinline int
-find_image (LanguageStack *self, __u64 program_key, __u64 image_key, __u64 n_code_pages,
-            __u64 auxiliary_vector)
+find_image (__u64 program_key, __u64 image_key, __u64 n_code_pages, __u64 auxiliary_vector)
 {
+  LanguageStack *self = find_language_stack (); /* Linux 6.1 stores no argument in a map. */
   const TachoBpfImage *known = bpf_map_lookup_elem (&images, &image_key);
   const __u32 *version = bpf_map_lookup_elem (&file_version, &(__u32){ 0 });
   __u64 key = tacho_bpf_mix (program_key, n_code_pages / PAGES_PER_MIB);
