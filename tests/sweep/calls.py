@@ -29,7 +29,7 @@ class Verdict(enum.IntEnum):
 
     NO_CALL = enum.auto()
     OTHER_CALLEE = enum.auto()
-    UNCHECKED = enum.auto()  # generated code, a signal or a root
+    UNCHECKED = enum.auto()  # generated code, an interpreter's loop, a signal or a root
     POSSIBLE = enum.auto()  # a call, whose way on depends on a pointer
     PROVED = enum.auto()
 
@@ -168,7 +168,7 @@ class StepChecker:
         binary = binary_at(caller.file)
         if binary is None or is_signal_return(caller) or is_signal_return(callee):
             return Verdict.UNCHECKED
-        if caller.name in PLANTED or callee.name in INJECTED | LONG_JUMPS:
+        if caller.is_loop or caller.name in PLANTED or callee.name in INJECTED | LONG_JUMPS:
             return Verdict.UNCHECKED
         calls = list(calls_before(binary, caller.address + 1))
         if not calls:

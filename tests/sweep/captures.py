@@ -18,6 +18,7 @@ class Frame(NamedTuple):
     address: int
     name: str = ""
     unknown: str | None = None
+    is_loop: bool = False  # of an interpreter, which tacho gives as its first address
 
     def __str__(self) -> str:
         return f"{self.file or '[generated]'}+{self.address:#x} {self.name}".strip()
@@ -43,10 +44,18 @@ class Capture:
     files: list[str]  # all that were mapped
 
 
-def parse_frame(frame: dict[str, Any]) -> Frame:
+def parse_frame(frame: dict[str, Any], is_loop: bool = False) -> Frame:
     file = "" if frame["jit"] else frame["file"] or ""
     name = "" if frame["unknown"] else frame["function"]
-    return Frame(file, int(frame["address"] or "0", 16), name, frame["unknown"])
+    return Frame(file, int(frame["address"] or "0", 16), name, frame["unknown"], is_loop)
+
+
+def parse_native_frames(stack: list[dict[str, Any]]) -> Stack:
+    return tuple(
+        parse_frame(frame, is_loop=depth > 0 and bool(stack[depth - 1]["language"]))
+        for depth, frame in enumerate(stack)
+        if not frame["kernel"] and not frame["language"]
+    )
 
 
 def parse_sample(event: dict[str, Any]) -> Sample:
@@ -58,12 +67,12 @@ def parse_sample(event: dict[str, Any]) -> Sample:
         event["end"],
         not event["truncated"],
         tuple(parse_frame(frame) for frame in event["stack"] if frame["kernel"]),
-        tuple(parse_frame(frame) for frame in event["stack"] if not frame["kernel"]),
+        parse_native_frames(event["stack"]),
     )
 
 
 def read_capture(path: Path) -> Capture:
-    command = [str(TACHO), "dump", "--json", "--no-inline", str(path)]
+    command = [str(TACHO), "dump", "--json", "--no-inline", "--frames=all", str(path)]
     samples, files = [], set()
     for line in subprocess.run(command, capture_output=True, check=True).stdout.splitlines():
         event = json.loads(line)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from binary import binary_at
-from calls import StepChecker
+from calls import StepChecker, piece_at
 from captures import Capture, Frame, Sample, Stack
 
 UNMAPPED = "[unmapped]"
@@ -52,6 +52,9 @@ def pair_stops(path: Path, capture: Capture) -> Iterator[tuple[Sample, Stack]]:
 
 def is_same(ours: Frame, theirs: Frame) -> bool:
     """Around a signal frame an address is no return address, and so not one less."""
+    if ours.is_loop and ours.file == theirs.file and (binary := binary_at(ours.file)):
+        parts = {ours.address} | piece_at(binary, ours.address).targets
+        return any(theirs.address in (binary.function_at(part) or ()) for part in parts)
     return ours.file == theirs.file and ours.address - theirs.address in (0, 1)
 
 
