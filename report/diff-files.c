@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/diff-files.h"
 
+#include "report/file-labels.h"
+
 #include <string.h>
 
 /* Every file that is left is tried against every other, so only the busiest take part. */
@@ -19,7 +21,8 @@ typedef struct
 {
   File *before;
   File *after;
-  double likeness; /* up to 1 by their functions, and 1 more for their names */
+  double likeness;  /* up to 1 by their functions, and 1 more for their names */
+  gsize common_end; /* the parts in which their paths end alike; it decides among two views.py */
 } Candidate;
 
 static void
@@ -46,7 +49,7 @@ list_files (const TachoTree *tree)
       if (file == NULL)
         {
           file = g_new (File, 1);
-          *file = (File){ function->path, function->library,
+          *file = (File){ function->path, tacho_path_find_last_part (function->path),
                           .names = g_hash_table_new (g_str_hash, g_str_equal) };
           g_hash_table_insert (files, (gpointer) file->path, file);
         }
@@ -108,12 +111,25 @@ measure_overlap (const File *a, const File *b)
   return (double) common / g_hash_table_size (a->names);
 }
 
+static gsize
+count_common_parts (const char *a, const char *b)
+{
+  const char *x = a + strlen (a), *y = b + strlen (b);
+  gsize count = 0;
+
+  while (x > a && y > b && *--x == *--y)
+    count += *x == '/';
+  return count;
+}
+
 static int
 compare_candidates (gconstpointer a, gconstpointer b)
 {
-  double x = ((const Candidate *) a)->likeness, y = ((const Candidate *) b)->likeness;
+  const Candidate *x = a, *y = b;
 
-  return (x < y) - (x > y);
+  if (x->common_end != y->common_end)
+    return x->common_end < y->common_end ? 1 : -1;
+  return (x->likeness < y->likeness) - (x->likeness > y->likeness);
 }
 
 GHashTable *
@@ -129,11 +145,12 @@ tacho_pair_files (const TachoTree *before, const TachoTree *after, TachoPairing 
   for (guint i = 0; i < gone->len; i++)
     for (guint j = 0; j < come->len; j++)
       {
-        Candidate candidate = { gone->pdata[i], come->pdata[j], 0 };
+        Candidate candidate = { gone->pdata[i], come->pdata[j], 0, 0 };
 
         candidate.likeness = have_same_name (candidate.before, candidate.after);
         if (candidate.likeness > 0 || pairing == TACHO_PAIR_BY_FUNCTIONS)
           candidate.likeness += measure_overlap (candidate.before, candidate.after);
+        candidate.common_end = count_common_parts (candidate.before->path, candidate.after->path);
         if (candidate.likeness >= 0.5)
           g_array_append_val (candidates, candidate);
       }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "report/diff-functions.h"
+#include "report/file-labels.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,7 +26,8 @@ relabel (Builder *builder, TachoDiffEntry *entry, const TachoFunction *function)
 {
   g_autofree char *both = NULL;
 
-  if (*function->path == '\0' || g_str_equal (entry->library, function->library))
+  if (*function->path == '\0' || g_str_equal (tacho_path_find_last_part (entry->library),
+                                              tacho_path_find_last_part (function->library)))
     return;
   if (builder->moves == NULL)
     entry->path = entry->library = "";

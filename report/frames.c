@@ -2,9 +2,8 @@
 #include "report/frames.h"
 
 #include "base/map.h"
+#include "report/file-labels.h"
 #include "report/namesakes.h"
-
-#include <string.h>
 
 typedef struct
 {
@@ -17,6 +16,7 @@ struct TachoFrames
   TachoDict *dict;
   gboolean hide_inlined;
   TachoNamesakes *namesakes;
+  TachoFileLabels *file_labels;
   GArray *frames;
   GArray *functions;
   GArray *chains;                            /* by location */
@@ -41,6 +41,7 @@ tacho_frames_new (TachoDict *dict, gboolean hide_inlined)
   self->dict = tacho_dict_ref (dict);
   self->hide_inlined = hide_inlined;
   self->namesakes = tacho_namesakes_new (dict);
+  self->file_labels = tacho_file_labels_new (dict);
   self->frames = g_array_new (FALSE, FALSE, sizeof (TachoStackFrame));
   self->functions = g_array_new (FALSE, FALSE, sizeof (TachoFunction));
   self->chains = g_array_new (FALSE, TRUE, sizeof (Chain));
@@ -56,6 +57,7 @@ tacho_frames_free (TachoFrames *self)
   for (gsize i = 0; i < G_N_ELEMENTS (self->functions_by_code); i++)
     tacho_map_clear (&self->functions_by_code[i]);
   tacho_namesakes_free (self->namesakes);
+  tacho_file_labels_free (self->file_labels);
   g_array_unref (self->frames);
   g_array_unref (self->functions);
   g_array_unref (self->chains);
@@ -89,15 +91,14 @@ intern_function (TachoFrames *self, const TachoLocation *location, const TachoSy
       TachoFunction fresh = {
         .name = label ? tacho_dict_string (self->dict, label) : "[unknown]",
         .path = tacho_dict_string (self->dict, file->path),
+        .library = tacho_file_labels_get (self->file_labels, location),
         .source = "",
         .marks = marks_of_location (location) | (symbol->function ? 0 : TACHO_MARK_UNKNOWN),
         .signature = "",
         .declared = "",
         .build_id = tacho_dict_string (self->dict, file->build_id),
       };
-      const char *slash = strrchr (fresh.path, '/');
 
-      fresh.library = slash != NULL && slash[1] != '\0' ? slash + 1 : fresh.path;
       fresh.plain_name =
           label != symbol->function ? tacho_dict_string (self->dict, symbol->function) : fresh.name;
       id = self->functions->len;

@@ -14,7 +14,7 @@ typedef struct
 {
   const char *name;
   const char *path;    /* of the program or library, or "" */
-  const char *library; /* the last part of the path */
+  const char *library; /* its short form; see file-labels.h */
   const char *source;  /* of its first frame that has one, or "" */
   guint32 marks;
 

@@ -4,6 +4,7 @@ report_sources = files(
   'diff-functions.c',
   'diff-measure.c',
   'diff.c',
+  'file-labels.c',
   'filter.c',
   'find-function.c',
   'frames.c',

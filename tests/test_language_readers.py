@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import subprocess
 
 import pytest
 from harness import (
@@ -126,6 +127,44 @@ def test_annotate_shows_no_text_of_another_revision(shop, tmp_path):
     assert [
         line["text"].split()[0] for line in found["functions"][0]["lines"] if line["line"] == 6
     ] == ["rounded"]
+
+
+def test_annotate_doubts_a_file_that_the_program_may_have_read_earlier(tmp_path, spawn):
+    script = tmp_path / "work.py"
+    script.write_text("def work():\n print(flush=True)\n while True: pass\nwork()\n")
+    process = spawn(find_python("debian"), script, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    script.write_text("def work():\n print(flush=True)\n return\nwork()\n")
+    tacho("record", "-p", process.pid, "-d", "200ms", cwd=tmp_path)
+    found = json.loads(tacho("annotate", "work", "--json", cwd=tmp_path).stdout)
+    assert "source-unchecked" in [warning["key"] for warning in found["warnings"]]
+
+
+def test_annotate_finds_a_method_by_its_alias(tmp_path):
+    (tmp_path / "alias.php").write_text(
+        "<?php\ntrait T {\n function work() {\n  for ($i = 0; $i < 3e7; $i++);\n }\n}\n"
+        "class U { use T { work as renamed; } }\n(new U)->renamed();\n"
+    )
+    capture = record(tmp_path, *find_php("debian"), tmp_path / "alias.php")
+    text = tacho("annotate", "renamed", capture).stdout
+    assert "function work()" in text and "source-" not in text
+
+
+def test_files_of_one_name_stay_apart_also_in_another_release(tmp_path):
+    def release(name, **rounds):
+        for app, count in rounds.items():
+            (tmp_path / name / app).mkdir(parents=True)
+            text = f"def handle():\n for i in range({count}00000): pass\nhandle()"
+            (tmp_path / name / app / "views.py").write_text(text)
+        command = [find_python("debian"), "-B", "-c", "import orders.views, users.views"]
+        return record(tmp_path / name, *command, cwd=tmp_path / name)
+
+    before, after = release("1", orders=30, users=90), release("2", orders=200, users=30)
+    shown = [row["library"] for row in report(before) if row["name"] == "handle"]
+    assert sorted(shown) == ["orders/views.py", "users/views.py"]
+    rows = json.loads(tacho("diff", "--json", "--frames", "language", before, after).stdout)
+    shown = [row["library"] for row in rows["functions"] if row["name"] == "handle"]
+    assert sorted(shown) == ["orders/views.py", "users/views.py"]
 
 
 def test_diff_follows_a_function_into_the_next_release(shop, tmp_path):

@@ -119,6 +119,13 @@ def test_a_built_in_function_has_a_frame(php, mode, tmp_path, scene, function):
     assert fraction(found, lambda sample: sample.is_whole) > 0.95
 
 
+def test_no_value_comes_as_a_name_or_a_path(php, tmp_path):
+    capture = play(tmp_path, [*php, "-d", "allow_url_include=1"], "values")
+    for sample in under(samples(capture), "spin"):
+        assert names(sample)[:4] == ["{main}", "values", "{main}", "Proxy::__call"]
+        assert "secret" not in str(sample.frames)
+
+
 def test_recursion_is_whole_up_to_the_limit(php, tmp_path):
     expected = ["{main}", "deep", *["recurse"] * 900, "spin_to_end", "spin"]
     for sample in under(samples(play(tmp_path, php, "deep", 0.15)), "spin"):

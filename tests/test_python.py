@@ -147,6 +147,21 @@ def test_short_calls_make_no_impossible_stack(python, tmp_path):
     assert {"a_inner", "b_inner"} < {name for sample in found for name in names(sample)}
 
 
+def test_a_trace_function_stands_inside_the_function_that_it_traces(python, tmp_path):
+    found = under(samples(play(tmp_path, python, "traced"), "--frames", "all"), "traced_key")
+    assert_always(found, lambda sample: sample.is_whole)
+    for sample in found:
+        functions = [frame.function for frame in sample.frames]
+        assert "PyList_Sort" not in functions[functions.index("traced_key") :]
+        assert "builtin_sorted" not in functions[functions.index("traced_key") :]
+
+
+def test_a_loop_that_is_being_entered_keeps_its_callers(python, tmp_path):
+    found = samples(play(tmp_path, python, "mapped", 0.4, ["-F", "9001"]))
+    first = found.index(under(found, "mapped")[0])
+    assert fraction(found[first:], lambda sample: sample.is_whole) > 0.995
+
+
 def test_a_task_has_no_invented_caller(python, tmp_path):
     for sample in under(samples(play(tmp_path, python, "gather", 0.4)), "spin"):
         assert names(sample)[-3].endswith("_run") and "gatherer" not in names(sample)

@@ -52,6 +52,7 @@ read_php_function (LanguageStack *self, __u64 function, __u64 instruction)
 {
   const TachoPhpLayout *layout;
   __u64 name, class, source;
+  __u32 flags;
   __u8 type;
 
   if (self == NULL || function == 0)
@@ -66,10 +67,13 @@ read_php_function (LanguageStack *self, __u64 function, __u64 instruction)
   name = MEMBER (__u64, self, layout->function_name);
   class = MEMBER (__u64, self, layout->function_class);
   source = MEMBER (__u64, self, layout->function_source);
+  flags = MEMBER (__u32, self, layout->function_flags);
 
-  /* A trampoline to __call has the name that was called, which is the program's data. */
+  /* A trampoline to __call has the name that was called, which is the program's data. A closure of
+   * one has it too, and passes for a built-in method. */
   if ((type == PHP_BUILT_IN ? name == 0 : type != PHP_USER && type != PHP_EVAL) ||
-      (MEMBER (__u32, self, layout->function_flags) & layout->function_trampoline_mask))
+      (flags & layout->function_trampoline_mask) ||
+      (type == PHP_BUILT_IN && class != 0 && (flags & layout->function_closure_mask)))
     return false;
   if (type == PHP_BUILT_IN)
     self->frame.flags |= TACHO_LANGUAGE_FRAME_BUILT_IN;
@@ -162,7 +166,7 @@ tacho_php (void *event)
       self->generator = 0;
       self->next_frame = user_word (PHP (self)->bias + PHP (self)->descriptor.state_elf_addr +
                                     PHP_LAYOUT (self)->globals_frame);
-      self->head.end = TACHO_LANGUAGE_TOO_DEEP;
+      self->head.end = TACHO_LANGUAGE_BROKEN; /* if its links lead in a circle */
       bpf_loop (MAX_STEPS, step_in_php, &context, 0);
     }
   return go_on (event, self, TACHO_LANGUAGE_PHP + 1);

@@ -11,6 +11,9 @@ char licence[] SEC ("license") = "GPL";
 #define N_STATE_HINTS 1024
 #define TYPE_IS_TEXT (1 << 28) /* Py_TPFLAGS_UNICODE_SUBCLASS */
 #define REFERENCE_TAGS 3
+#define MAX_FIRST_STEPS 8 /* before a frame that has begun; left-over ones can form a circle */
+#define MAX_STATE_SIZE 512
+#define MAX_CFRAME_DISTANCE (8 * 1024 * 1024)
 
 /* The state that a thread last had, at its id modulo the size. */
 struct
@@ -188,13 +191,54 @@ read_python_code (LanguageStack *self, __u64 code, __u64 instruction, __u64 copy
   return CODE_READ;
 }
 
+/* Whether @outer can be the cframe before @cframe: the thread's root, or one further up the stack.
+ */
+__noinline int
+is_outer_cframe (LanguageStack *self, __u64 cframe, __u64 outer)
+{
+  const TachoPythonLayout *layout;
+  __u64 frame, code, next;
+
+  if (self == NULL)
+    return false;
+  layout = PYTHON_LAYOUT (self);
+  if (outer - self->python.state < MAX_STATE_SIZE)
+    return user_word (outer + layout->cframe_previous) == 0;
+  if (outer - cframe - 1 >= MAX_CFRAME_DISTANCE)
+    return false;
+  next = user_word (outer + layout->cframe_previous);
+  frame = user_word (outer + layout->cframe_frame);
+  code = user_word (frame + layout->frame_code);
+  return (next - self->python.state < MAX_STATE_SIZE || next - outer - 1 < MAX_CFRAME_DISTANCE) &&
+         user_word (user_word (code + layout->object_type) + layout->type_basic_size) ==
+             layout->code_size;
+}
+
+/* Some builds publish a cframe before they link it. The link is then still in a register. */
+static __always_inline __u64
+find_first_outer_cframe (LanguageStack *self, __u64 cframe)
+{
+  __u64 linked = user_word (cframe + PYTHON_LAYOUT (self)->cframe_previous);
+  __u64 regs = as_number ((const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
+
+  if (cframe - self->python.state < MAX_STATE_SIZE || is_outer_cframe (self, cframe, linked))
+    return linked;
+  for (int i = TACHO_BPF_N_PRESERVED_REGS; i < TACHO_BPF_N_GENERAL_REGS; i++)
+    {
+      __u64 value = kernel_word (regs + i * sizeof value);
+
+      if (value != self->python.state && is_outer_cframe (self, cframe, value))
+        return value;
+    }
+  return linked;
+}
+
 /* In 3.11 and 3.12, each call of the loop has a `cframe` on the native stack, with its innermost
  * frame. */
 static __always_inline void
-enter_cframe (LanguageStack *self, __u64 cframe)
+enter_cframe (LanguageStack *self, __u64 cframe, __u64 outer)
 {
   const TachoPythonLayout *layout = PYTHON_LAYOUT (self);
-  __u64 outer = user_word (cframe + layout->cframe_previous);
 
   self->python.cframe = cframe;
   self->python.cframe_start = self->head.n_frames;
@@ -223,7 +267,7 @@ read_python_frame (LanguageStack *self)
   const TachoPythonLayout *layout;
   __u64 frame, instruction, copy_index = 0;
   __u8 owner = 0;
-  bool is_waiting;
+  bool is_waiting, calls_generator;
   int result;
 
   if (self == NULL)
@@ -235,14 +279,19 @@ read_python_frame (LanguageStack *self)
       mark_entered (self, self->python.cframe);
       if (self->python.outer_cframe == 0)
         return end_stack (self, TACHO_LANGUAGE_WHOLE);
-      enter_cframe (self, self->python.outer_cframe);
+      enter_cframe (self, self->python.outer_cframe,
+                    user_word (self->python.outer_cframe + layout->cframe_previous));
       return 0;
     }
-  if (!read_block (self, frame, layout->frame_size))
+  if (!read_block (self, frame, layout->frame_size) ||
+      (self->head.n_frames == 0 && ++self->python.n_first_steps > MAX_FIRST_STEPS))
     return give_up_python_frames (self);
   self->next_frame = MEMBER (__u64, self, layout->frame_previous);
   instruction = MEMBER (__u64, self, layout->frame_instruction);
-  is_waiting = MEMBER (__u8, self, layout->frame_state) != layout->state_running;
+  calls_generator = self->python.is_generator;
+  self->python.is_generator = MEMBER (__u64, self, layout->frame_generator) != 0;
+  is_waiting = MEMBER (__u8, self, layout->frame_state) != layout->state_running &&
+               self->python.is_generator && calls_generator;
   if (layout->frame_owner != 0)
     owner = MEMBER (__u8, self, layout->frame_owner);
   if (layout->frame_copy_index != 0)
@@ -260,8 +309,9 @@ read_python_frame (LanguageStack *self)
     return result == CODE_IS_NONE ? give_up_python_frames (self) : 0;
 
   /* Up to 3.10, each frame has a call of the loop to itself. But a generator that passes an
-   * exception on to another does not run, and in 3.9 it has no link to its caller. */
-  if (layout->frame_state != 0 && (!is_waiting || self->head.n_frames == 0))
+   * exception on to another does not run, and in 3.9 it has no link to its caller. A frame that
+   * calls a trace function says that it does not run either. */
+  if (layout->frame_state != 0 && !is_waiting)
     self->frame.flags |= TACHO_LANGUAGE_FRAME_ENTERED;
   else if (layout->frame_state != 0 && self->next_frame == 0)
     return push_frame (self) || end_stack (self, TACHO_LANGUAGE_BROKEN);
@@ -283,11 +333,11 @@ read_python_state (__u64 index, void *data)
 
   if (index >= self->python.n_states || self->head.end != TACHO_LANGUAGE_WHOLE)
     return 1;
-  self->next_frame =
-      user_word (self->python.states[index % MAX_PYTHON_STATES] + layout->thread_frame);
+  self->python.state = self->python.states[index % MAX_PYTHON_STATES];
+  self->next_frame = user_word (self->python.state + layout->thread_frame);
   if (layout->cframe_previous != 0)
-    enter_cframe (self, self->next_frame);
-  self->head.end = TACHO_LANGUAGE_TOO_DEEP;
+    enter_cframe (self, self->next_frame, find_first_outer_cframe (self, self->next_frame));
+  self->head.end = TACHO_LANGUAGE_BROKEN; /* if its links lead in a circle */
   bpf_loop (MAX_STEPS, step_in_python, &context, 0);
   return 0;
 }

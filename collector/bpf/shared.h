@@ -6,7 +6,9 @@
 
 #define TACHO_BPF_N_COPIES 8
 #define TACHO_BPF_N_GAPS 1024
-#define TACHO_BPF_N_REGS 21 /* the words of x86-64's struct pt_regs */
+#define TACHO_BPF_N_REGS 21          /* the words of x86-64's struct pt_regs */
+#define TACHO_BPF_N_PRESERVED_REGS 6 /* its first words */
+#define TACHO_BPF_N_GENERAL_REGS 15
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
 #define TACHO_BPF_MAX_PATH 256
@@ -113,11 +115,12 @@ tacho_bpf_get_image_key (__u64 program_key, __u64 start_code, __u64 start_stack)
   return tacho_bpf_mix (tacho_bpf_mix (program_key, start_code), start_stack) | 1;
 }
 
-static inline __u64
-tacho_bpf_get_file_key (__u64 program_key, __u64 dynamic_elf_addr)
+/* Not a hash, since a worker chooses the address. */
+typedef struct
 {
-  return tacho_bpf_mix (program_key, dynamic_elf_addr);
-}
+  __u64 program_key;
+  __u64 dynamic_elf_addr;
+} TachoBpfFileKey;
 
 /* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, then
  * by each copy, padded to 8 bytes. What is left of the record after that is stale. */

@@ -93,7 +93,7 @@ tacho_bpf_interpreters_set (TachoBpfInterpreters *self, TachoImageKeys keys,
 {
   const Reader *reader = &self->readers[news->language];
   TachoBpfFile file = { news->interpreter.descriptor, news->language }, known;
-  __u64 file_key = tacho_bpf_get_file_key (keys.program, file.descriptor.dynamic_elf_addr);
+  TachoBpfFileKey file_key = { keys.program, file.descriptor.dynamic_elf_addr };
   int files_fd = bpf_map__fd (find_map (self, "interpreter_files"));
   int images_fd = bpf_map__fd (find_map (self, "images"));
   TachoBpfImage image = { .n_code_pages = 0 };

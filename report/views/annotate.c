@@ -47,13 +47,26 @@ next_run (const GArray *lines, guint32 function, Run *run)
   return run->first < run->end;
 }
 
+/* An interpreter reads a file at any time from its start on, which a capture has only for a
+ * command. A relative path is from a folder that the capture does not name. */
+static gint64
+find_earliest_reading (const TachoProfile *profile, const char *source)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  if (readers->len != 1 || *source != '/' ||
+      g_strcmp0 (tacho_reader_get_meta (readers->pdata[0], "target_kind"), "command") != 0)
+    return G_MININT64;
+  return tacho_reader_get_extent (readers->pdata[0]).first_ns;
+}
+
 static TachoSourceClues
 gather_clues (const Page *page, Run run)
 {
   const TachoProfile *profile = page->profile;
   const TachoFunction *function = tacho_frames_get_function (profile->frames, run.first->function);
   const char *line = tacho_place_parse (function->declared).line;
-  gboolean is_interpreted = tacho_marks_get_language (function->marks) != NULL && *line != '\0';
+  gboolean is_interpreted = tacho_marks_get_language (function->marks) != NULL;
 
   return (TachoSourceClues){
     .path = run.end[-1].line != 0 ? run.first->source : "",
@@ -61,7 +74,9 @@ gather_clues (const Page *page, Run run)
     .recorded_ns = tacho_quality_has_clock (profile->merge) ? profile->extent.last_ns : G_MAXINT64,
     .last_line = run.end[-1].line,
     .function = function->plain_name,
-    .definition_line = is_interpreted ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
+    .definition_line =
+        is_interpreted && *line != '\0' ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
+    .started_ns = is_interpreted ? find_earliest_reading (profile, run.first->source) : G_MAXINT64,
   };
 }
 

@@ -47,7 +47,9 @@ judge (const TachoSourceFile *file, const TachoSourceClues *clues, gboolean is_n
   built_ns = MIN (built_ns, clues->recorded_ns);
   if (is_named || built_ns == G_MAXINT64)
     return TACHO_SOURCE_UNCHECKED;
-  return file->changed_ns <= built_ns ? TACHO_SOURCE_SAME : TACHO_SOURCE_NEWER;
+  if (file->changed_ns > built_ns)
+    return TACHO_SOURCE_NEWER;
+  return file->changed_ns <= clues->started_ns ? TACHO_SOURCE_SAME : TACHO_SOURCE_UNCHECKED;
 }
 
 /* The last part of a qualified name; "" for such as <lambda>. */
@@ -59,6 +61,19 @@ find_own_name (const char *function)
   while (name > function && (g_ascii_isalnum (name[-1]) || name[-1] == '_' || (name[-1] & 0x80)))
     name--;
   return name;
+}
+
+/* A class of PHP's can give a trait's method a name that no definition has. */
+static gboolean
+may_be_alias (const GPtrArray *lines, const TachoSourceClues *clues)
+{
+  g_autofree char *definition = g_strconcat ("function ", find_own_name (clues->function), NULL);
+
+  for (guint i = 0; i < lines->len; i++)
+    if (strstr (lines->pdata[i], definition) != NULL)
+      return FALSE;
+  return strstr (clues->function, "::") != NULL && clues->definition_line <= lines->len &&
+         strstr (lines->pdata[clues->definition_line - 1], "function ") != NULL;
 }
 
 /* Python's definitions start at their decorators. */
@@ -78,7 +93,7 @@ has_definition (const GPtrArray *lines, const TachoSourceClues *clues)
       if (!is_decorated || g_str_has_prefix (line, "def ") || g_str_has_prefix (line, "async def "))
         break;
     }
-  return *name == '\0';
+  return *name == '\0' || may_be_alias (lines, clues);
 }
 
 /* Takes the file at @path if it is a better match than the one at hand. */

@@ -25,6 +25,7 @@ typedef struct
   /* For an interpreter's function, whose file may have changed before the recording too. */
   const char *function;
   guint32 definition_line; /* or 0 */
+  gint64 started_ns;       /* before which it cannot have been read; for other code G_MAXINT64 */
 } TachoSourceClues;
 
 typedef struct

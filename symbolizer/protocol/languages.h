@@ -47,6 +47,7 @@ typedef struct
   __u8 frame_copy_index;
   __u8 frame_state;
   __u8 state_running;
+  __u8 frame_generator;
   __u8 owner_generator;
   __u8 owner_entry;
   __u8 code_size;
@@ -63,6 +64,7 @@ typedef struct
   __u8 type_flags;
   __u8 bytes_size;
   __u8 bytes_data;
+  __u8 unused[7];
 } TachoPythonLayout;
 
 /* Likewise for tools/layouts/php.c. */
@@ -71,6 +73,7 @@ typedef struct
   __u32 globals_frame;
   __u32 frame_top_mask;
   __u32 function_trampoline_mask;
+  __u32 function_closure_mask;
   __u16 generator_frame;
   __u16 generator_parent;
   __u8 frame_size;

@@ -21,9 +21,9 @@ struct TachoInterpreter
   guint minor;
   gboolean has_jit_as_loop; /* its generated code runs in the loop's own native frame */
 
-  /* Appends the name of a frame's function, and returns the frame's line, or 0. */
+  /* Appends the name and the source of a frame's function, and returns the frame's line, or 0. */
   guint32 (*read_frame) (const TachoInterpreter *self, const TachoLanguageStack *stack,
-                         const TachoLanguageFrame *frame, GString *name);
+                         const TachoLanguageFrame *frame, GString *name, GString *source);
 
   /* Private. */
   GArray *loop_parts; /* of TachoFde: the loop itself, then what the compiler split off it */

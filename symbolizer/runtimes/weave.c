@@ -199,10 +199,10 @@ make_frame (const Weave *self, const Run *run, guint i, GString *name, GString *
   if (!(frame->flags & TACHO_LANGUAGE_FRAME_UNREAD))
     {
       line = self->interpreter->read_frame (self->interpreter, &self->stack, frame,
-                                            g_string_truncate (name, 0));
+                                            g_string_truncate (name, 0),
+                                            g_string_truncate (source, 0));
       if (run == self->runs && i == run->first && !(frame->flags & TACHO_LANGUAGE_FRAME_BUILT_IN))
         line = correct_leaf_line (self, run, line);
-      tacho_language_stack_append_text (&self->stack, frame->source, g_string_truncate (source, 0));
       function = (TachoLanguageFunction){ name->str, source->str, frame->first_line,
                                           self->interpreter->code };
     }

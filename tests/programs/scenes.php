@@ -106,6 +106,16 @@ function pattern() {
     }
 }
 
+class Proxy {
+    function __call($name, $arguments) { spin_to_end(); }
+}
+
+function values() {
+    $secret = strrev('terces');
+    $closure = Closure::fromCallable([new Proxy(), $secret]);
+    include "data://text/plain,<?php /* $secret */ \$closure();";
+}
+
 function in_fibre() { spin_to_end(); }
 function fibre() { (new Fiber('in_fibre'))->start(); }
 

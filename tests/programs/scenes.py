@@ -192,6 +192,26 @@ def alternate():
             b_outer()
 
 
+def tracer(frame, event, argument):
+    spin(100)
+    return tracer
+
+
+def traced_key(n):
+    return n
+
+
+def traced():
+    sys.settrace(tracer)
+    while running():
+        sorted(range(50), key=traced_key)
+
+
+def mapped():
+    while running():
+        sum(map(traced_key, range(1000, 100000)))
+
+
 async def task():
     while running():
         spin(5000)

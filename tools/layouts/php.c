@@ -6,7 +6,7 @@
 
 #include "print.h"
 
-/* collector/bpf/runtimes/php.h takes these for granted. */
+/* collector/bpf/php.bpf.c takes these for granted. */
 _Static_assert(offsetof (zend_function, type) == 0, "a function starts with its type");
 _Static_assert(ZEND_INTERNAL_FUNCTION == 1 && ZEND_USER_FUNCTION == 2 && ZEND_EVAL_CODE == 4,
                "the types of functions");
@@ -27,6 +27,7 @@ main (void)
   OFFSET (frame_flags, zend_execute_data, This.u1.type_info);
   OFFSET (frame_previous, zend_execute_data, prev_execute_data);
   NUMBER (function_trampoline_mask, ZEND_ACC_CALL_VIA_TRAMPOLINE);
+  NUMBER (function_closure_mask, ZEND_ACC_CLOSURE);
   NUMBER (function_common_size, END_OF (zend_function, common.scope));
   NUMBER (function_size, END_OF (zend_op_array, line_start));
   OFFSET (function_flags, zend_function, common.fn_flags);

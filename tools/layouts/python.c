@@ -84,6 +84,7 @@ print_frames (void)
   NUMBER (state_running, 0xff); /* the loop sets it to -1 */
 #endif
 #if MINOR <= 10
+  OFFSET (frame_generator, PyFrameObject, f_gen);
   OFFSET (frame_size, PyFrameObject, f_blockstack);
   OFFSET (frame_previous, PyFrameObject, f_back);
   OFFSET (frame_code, PyFrameObject, f_code);

@@ -10,9 +10,8 @@
 #define LINK_WINDOW (16 * 1024) /* searched from the stack pointer up, besides the top page */
 #define LINK_READS 48           /* of what the words point at, for each range that is searched */
 #define LINK_OWN_FAULTS 4
-#define LINK_FAULT_COST 8  /* in reads */
-#define N_PRESERVED_REGS 6 /* the first words of struct pt_regs */
-#define SAVED_REGS_SIZE (N_PRESERVED_REGS * 8)
+#define LINK_FAULT_COST 8 /* in reads */
+#define SAVED_REGS_SIZE (TACHO_BPF_N_PRESERVED_REGS * 8)
 #define CHUNK_SIZE (LINK_CHUNK_WORDS * 8ULL)
 #define N_SWITCHERS 1024
 

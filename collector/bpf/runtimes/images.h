@@ -24,12 +24,11 @@ struct
   __uint (value_size, sizeof (TachoBpfImage));
 } images SEC (".maps");
 
-/* By tacho_bpf_get_file_key. */
 struct
 {
   __uint (type, BPF_MAP_TYPE_LRU_HASH);
   __uint (max_entries, 1024);
-  __uint (key_size, sizeof (__u64));
+  __uint (key_size, sizeof (TachoBpfFileKey));
   __uint (value_size, sizeof (TachoBpfFile));
 } interpreter_files SEC (".maps");
 
@@ -95,8 +94,8 @@ try_library (__u64 index, void *data)
     return 1;
   self->next_frame = library.next;
   file = bpf_map_lookup_elem (
-      &interpreter_files, &(__u64){ tacho_bpf_get_file_key (
-                              search->program_key, library.dynamic_runtime_addr - library.bias) });
+      &interpreter_files,
+      &(TachoBpfFileKey){ search->program_key, library.dynamic_runtime_addr - library.bias });
   if (file == NULL)
     return 0;
   loaded = &self->image.interpreters[file->language % TACHO_N_LANGUAGES];

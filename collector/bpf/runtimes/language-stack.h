@@ -45,6 +45,8 @@ typedef struct
       __u64 text_type;
       __u32 n_states;
       __u32 cframe_start;
+      __u32 n_first_steps;
+      __u32 is_generator; /* the frame that was read last, up to 3.10 */
     } python;
     __u64 generator; /* PHP's */
   };
@@ -103,6 +105,8 @@ begin_language (LanguageStack *self, __u32 language)
       tacho_interpreter_get_stamp (&self->image.interpreters[language]);
   if (self->head.n_frames > 0)
     return false;
+  /* A worker's layout may name members beyond what it has read, where another user's would be. */
+  __builtin_memset (self->block, 0, sizeof self->block);
   self->serial++;
   self->head.language = language;
   self->head.heap_size = sizeof (TachoLanguageText);

@@ -36,14 +36,27 @@ read_version (TachoElfFile *file, guint *major, guint *minor)
   *minor = *dot == '.' ? (guint) g_ascii_strtoull (dot + 1, NULL, 10) : 0;
 }
 
+/* PHP can include a URL, which may hold a password or the very code. */
+static void
+cut_url (GString *source)
+{
+  static const char *const schemes[] = { "data:", "php:", "http:", "https:", "ftp:", "ftps:" };
+
+  for (gsize i = 0; i < G_N_ELEMENTS (schemes) && source->str[0] != '/'; i++)
+    if (g_ascii_strncasecmp (source->str, schemes[i], strlen (schemes[i])) == 0)
+      g_string_truncate (source, strlen (schemes[i]));
+}
+
 /* The code of a file outside any function has no name. From 8.4 a closure's holds its file and
  * line, which a function has anyway. */
 static guint32
 read_frame (const TachoInterpreter *self, const TachoLanguageStack *stack,
-            const TachoLanguageFrame *frame, GString *name)
+            const TachoLanguageFrame *frame, GString *name, GString *source)
 {
   gsize class_length;
 
+  tacho_language_stack_append_text (stack, frame->source, source);
+  cut_url (source);
   if (frame->name == 0)
     g_string_append (name, "{main}");
   else

@@ -82,9 +82,10 @@ fits (const Version *version, TachoElfFile *file, guint64 runtime_elf_addr)
 
 static guint32
 read_frame (const TachoInterpreter *self, const TachoLanguageStack *stack,
-            const TachoLanguageFrame *frame, GString *name)
+            const TachoLanguageFrame *frame, GString *name, GString *source)
 {
   tacho_language_stack_append_text (stack, frame->name, name);
+  tacho_language_stack_append_text (stack, frame->source, source);
   if (frame->detail == 0)
     return 0;
   return tacho_python_find_line (self->minor, tacho_language_stack_get_bytes (stack, frame->detail),
