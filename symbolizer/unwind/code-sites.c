@@ -98,22 +98,32 @@ ensure_site (TachoCodePage *page, guint64 key)
   return &g_array_index (page->sites, Site, page->sites->len - 1);
 }
 
-/* For a function that never returns, if the runtime has said where it starts. */
+/* For a function that never returns, if the runtime has said where it starts. That is better than
+ * the scan's guess at a start. */
 static void
 follow_from_start (TachoWalk *walk, const TachoMachineCode *code, guint64 runtime_addr,
                    TachoRule *rule)
 {
   guint32 entry = tacho_walk_find_jit_entry (walk, runtime_addr - 1);
   const TachoJitEntry *function = entry != 0 ? tacho_jit_get_entry (walk->space->jit, entry) : NULL;
+  TachoRule found = { .kind = TACHO_RULE_NONE };
 
   if (function != NULL)
-    tacho_arch_scan_to_call (walk->arch, code, function->runtime_addr, runtime_addr, rule);
+    tacho_arch_scan_to_call (walk->arch, code, function->runtime_addr, runtime_addr, &found);
+  if (found.kind == TACHO_RULE_SCANNED)
+    *rule = found;
+}
+
+static gboolean
+wants_start (const TachoRule *rule)
+{
+  return !(rule->flags & (TACHO_RULE_RETURNS | TACHO_RULE_IS_NO_CALL));
 }
 
 static gboolean
 has_gained_name (TachoWalk *walk, const Site *site, guint64 runtime_addr)
 {
-  return site->rule.kind == TACHO_RULE_NONE && !site->had_name &&
+  return wants_start (&site->rule) && !site->had_name &&
          tacho_walk_find_jit_entry (walk, runtime_addr) != 0;
 }
 
@@ -150,7 +160,7 @@ tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call
     rule->flags = TACHO_RULE_IS_NO_CALL;
   else
     tacho_arch_scan (walk->arch, &code, runtime_addr, in_call, rule);
-  if (in_call && rule->kind == TACHO_RULE_NONE && !(rule->flags & TACHO_RULE_IS_NO_CALL))
+  if (in_call && wants_start (rule))
     follow_from_start (walk, &code, runtime_addr, rule);
   *ensure_site (get_fresh_page (walk, inside), key) =
       (Site){ *rule, version, tacho_walk_find_jit_entry (walk, inside) != 0 };

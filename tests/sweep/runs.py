@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -89,6 +90,11 @@ class Runner:
                 time.sleep(0.05)
                 used |= cpu_seconds(tacho.pid, name)
             tacho.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                tacho.wait(10)
+            # Julia now and then hangs on the signal that tacho passes on.
+            for pid in cpu_seconds(tacho.pid, name) if tacho.poll() is None else ():
+                os.kill(pid, signal.SIGKILL)
             tacho.wait(TIMEOUT_SECONDS)
         return self.read(path)
 
