@@ -61,14 +61,17 @@ typedef enum
   TACHO_CODE_JIT,
   TACHO_CODE_PYTHON, /* from here on, a language's function: its file is its source */
   TACHO_CODE_PHP,
+  TACHO_CODE_JAVA,
   TACHO_N_CODES,
 } TachoCode;
 
-/* "python" or "php"; NULL for machine code. */
+/* Such as "python"; NULL for machine code. */
 static inline const char *
 tacho_code_get_language (guint32 code)
 {
-  return code == TACHO_CODE_PYTHON ? "python" : code == TACHO_CODE_PHP ? "php" : NULL;
+  static const char *const names[TACHO_N_CODES] = { [TACHO_CODE_PYTHON] = "python", "php", "java" };
+
+  return code < TACHO_N_CODES ? names[code] : NULL;
 }
 
 /* An address in code. The first four fields are its identity; the name may come later. */

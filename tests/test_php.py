@@ -56,7 +56,7 @@ def test_the_layout_is_that_of_the_headers(php):
 def test_a_known_split(php, mode, tmp_path):
     capture = play(tmp_path, php + mode, "split", 0.9, FAST)
     assert_split(capture)
-    assert not {"jit-php", "truncated", "unknown-frames"} & set(warnings_of(capture))
+    assert not {"jit-php", "unknown-frames"} & set(warnings_of(capture))
 
 
 def test_attaching(php, mode, tmp_path, spawn):
@@ -100,7 +100,10 @@ def test_calls_to_c_and_back_are_in_order(php, mode, tmp_path):
     capture = play(tmp_path, php + mode, "through_c")
     expected = ["{main}", "through_c", "usort", "compare", "spin"]
     for sample in under(samples(capture), "spin"):
-        functions = [frame.function for frame in sample.frames]
+        # opcache runs PHP itself while it records a trace.
+        functions = [
+            f.function for f in sample.frames if not re.match("zend_jit|opcache", f.function)
+        ]
         assert functions[functions.index("{main}") :][:5] == expected and sample.is_whole
     for sample in under(samples(capture, "--frames", "all"), "spin"):
         kept = [

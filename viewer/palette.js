@@ -17,6 +17,7 @@ const KIND_COLOURS = [
   ["process", 220, 14, 86, 68],
   ["Python", 172, 54, 71, 58],
   ["PHP", 244, 65, 83, 74],
+  ["Java", 78, 58, 69, 56],
 ];
 
 const TRACK_COLOURS = [

@@ -52,6 +52,7 @@ export const Kind = {
   process: 6,
   python: 7,
   php: 8,
+  java: 9,
 };
 
 /** @param {string} base64 */

@@ -19,7 +19,8 @@ add_location (TachoDict *dict, const TachoLanguageFunction *function, guint32 li
     declared = g_strdup_printf ("%s:%u", slash != NULL ? slash + 1 : function->source,
                                 function->first_line);
   else
-    file.path = tacho_dict_add_string (dict, nowhere = g_strdup_printf ("[%s]", language));
+    file.path = tacho_dict_add_string (
+        dict, nowhere = g_strdup_printf ("[%s]", language != NULL ? language : "jit"));
 
   /* A file has only one, and a name in braces would always be shown with its place. */
   if (!g_str_equal (function->name, "{main}"))

@@ -335,7 +335,7 @@ parse_function (TachoReplies *self, TachoCursor *in)
     forget_functions (self);
   self->functions_size += tacho_language_function_get_size (&function);
   if (!is_finished (in) || number != self->functions->len + 1 ||
-      tacho_code_get_language (function.code) == NULL ||
+      (tacho_code_get_language (function.code) == NULL && function.code != TACHO_CODE_JIT) ||
       self->functions_size > TACHO_MAX_FUNCTIONS_SIZE)
     return FALSE;
   function.name = g_string_chunk_insert (self->function_texts, function.name);

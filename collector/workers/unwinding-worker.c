@@ -158,7 +158,11 @@ add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoUnwo
   TachoId id;
 
   if (frame->kind == TACHO_FRAME_LANGUAGE)
-    return tacho_language_frames_add (&self->language_frames, dict, unwound, frame);
+    {
+      space->has_generated_frames |=
+          unwound->functions[frame->function - 1].code == TACHO_CODE_JAVA;
+      return tacho_language_frames_add (&self->language_frames, dict, unwound, frame);
+    }
   if (frame->kind == TACHO_FRAME_UNMAPPED)
     return tacho_dict_add_location (
         dict, &(TachoLocation){ .elf_addr = frame->addr, .unknown = TACHO_UNKNOWN_UNMAPPED });

@@ -23,6 +23,7 @@ enum
   CATEGORY_JIT,
   CATEGORY_PYTHON,
   CATEGORY_PHP,
+  CATEGORY_JAVA,
 };
 
 static const char categories[] =
@@ -31,7 +32,8 @@ static const char categories[] =
     "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"Python\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"PHP\",\"color\":\"purple\",\"subcategories\":[\"Other\"]}]";
+    "{\"name\":\"PHP\",\"color\":\"purple\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"Java\",\"color\":\"lightblue\",\"subcategories\":[\"Other\"]}]";
 
 typedef struct
 {
@@ -173,6 +175,8 @@ category_of (guint32 marks)
     return CATEGORY_OTHER;
   if (marks & TACHO_MARK_KERNEL)
     return CATEGORY_KERNEL;
+  if (marks & TACHO_MARK_JAVA)
+    return CATEGORY_JAVA;
   if (marks & (TACHO_MARK_PYTHON | TACHO_MARK_PHP))
     return marks & TACHO_MARK_PYTHON ? CATEGORY_PYTHON : CATEGORY_PHP;
   return marks & TACHO_MARK_JIT ? CATEGORY_JIT : CATEGORY_USER;

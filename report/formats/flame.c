@@ -22,6 +22,8 @@ kind_of (guint32 marks)
     return TACHO_FLAME_UNKNOWN;
   if (marks & TACHO_MARK_PYTHON)
     return TACHO_FLAME_PYTHON;
+  if (marks & TACHO_MARK_JAVA)
+    return TACHO_FLAME_JAVA;
   return marks & TACHO_MARK_PHP ? TACHO_FLAME_PHP : TACHO_FLAME_INLINED;
 }
 

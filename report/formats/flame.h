@@ -17,6 +17,7 @@ typedef enum
   TACHO_FLAME_PROCESS,
   TACHO_FLAME_PYTHON,
   TACHO_FLAME_PHP,
+  TACHO_FLAME_JAVA,
 } TachoFlameKind;
 
 typedef struct

@@ -31,7 +31,7 @@ static const Colour kind_colours[] = {
   { "kernel", { 148, 198, 240 } },  { "JIT", { 149, 218, 166 } },
   { "no name", { 211, 204, 197 } }, { "truncated", { 246, 142, 159 } },
   { "process", { 214, 218, 224 } }, { "Python", { 141, 221, 210 } },
-  { "PHP", { 188, 184, 240 } },
+  { "PHP", { 188, 184, 240 } },     { "Java", { 196, 222, 130 } },
 };
 
 static const Colour change_colours[] = {

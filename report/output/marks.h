@@ -13,6 +13,7 @@ typedef enum
   TACHO_MARK_UNKNOWN = 1 << 4,   /* it has no real name */
   TACHO_MARK_PYTHON = 1 << 5,
   TACHO_MARK_PHP = 1 << 6,
+  TACHO_MARK_JAVA = 1 << 7,
 } TachoMarks;
 
 /* As tacho_code_get_language. */
@@ -21,6 +22,7 @@ tacho_marks_get_language (guint32 marks)
 {
   return tacho_code_get_language (marks & TACHO_MARK_PYTHON ? TACHO_CODE_PYTHON
                                   : marks & TACHO_MARK_PHP  ? TACHO_CODE_PHP
+                                  : marks & TACHO_MARK_JAVA ? TACHO_CODE_JAVA
                                                             : TACHO_CODE_NATIVE);
 }
 

@@ -66,7 +66,7 @@ gather_clues (const Page *page, Run run)
   const TachoProfile *profile = page->profile;
   const TachoFunction *function = tacho_frames_get_function (profile->frames, run.first->function);
   const char *line = tacho_place_parse (function->declared).line;
-  gboolean is_interpreted = tacho_marks_get_language (function->marks) != NULL;
+  gboolean is_interpreted = function->marks & (TACHO_MARK_PYTHON | TACHO_MARK_PHP);
 
   return (TachoSourceClues){
     .path = run.end[-1].line != 0 ? run.first->source : "",
@@ -76,7 +76,9 @@ gather_clues (const Page *page, Run run)
     .function = function->plain_name,
     .definition_line =
         is_interpreted && *line != '\0' ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
-    .started_ns = is_interpreted ? find_earliest_reading (profile, run.first->source) : G_MAXINT64,
+    .started_ns = tacho_marks_get_language (function->marks) != NULL
+                      ? find_earliest_reading (profile, run.first->source)
+                      : G_MAXINT64,
   };
 }
 

@@ -72,7 +72,7 @@ typedef struct
   const char *name;   /* "" if it could not be read */
   const char *source; /* "" for a built-in function */
   guint32 first_line;
-  guint32 code; /* TachoCode */
+  guint32 code; /* TachoCode: a language's, or TACHO_CODE_JIT for a runtime's stub */
 } TachoLanguageFunction;
 
 /* A worker numbers its functions from 1 again once they have this size. One stack can add some. */

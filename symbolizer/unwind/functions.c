@@ -9,6 +9,7 @@ struct TachoFunctions
   TachoDict *dict;
   guint32 n_taken;
   gsize size;
+  guint32 serial;
 };
 
 TachoFunctions *
@@ -58,5 +59,11 @@ tacho_functions_make_room (TachoFunctions *self)
   if (self->size < TACHO_KEPT_FUNCTIONS_SIZE)
     return;
   tacho_dict_unref (self->dict);
-  *self = (TachoFunctions){ .dict = tacho_dict_new () };
+  *self = (TachoFunctions){ .dict = tacho_dict_new (), .serial = self->serial + 1 };
+}
+
+guint32
+tacho_functions_get_serial (const TachoFunctions *self)
+{
+  return self->serial;
 }

@@ -19,4 +19,7 @@ guint32 tacho_functions_take_new (TachoFunctions *self, TachoLanguageFunction *f
 /* To be called before each stack. At a limit, the numbers start from 1 again. */
 void tacho_functions_make_room (TachoFunctions *self);
 
+/* Changes when they do. */
+guint32 tacho_functions_get_serial (const TachoFunctions *self);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFunctions, tacho_functions_free)

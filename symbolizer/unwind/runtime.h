@@ -28,4 +28,13 @@ struct TachoRuntimeOps
   /* For an interpreter, after each walk in its process: puts the language's frames between the
    * native ones, and returns why the stack ends now. */
   TachoEnd (*add_frames) (TachoSpaceRuntime *loaded, TachoWalk *walk, TachoEnd end);
+
+  /* The rest are for a runtime that keeps records of the code that it generates. @process is what
+   * the first returns: NULL if it has not started yet, or is a build that is not known. */
+  gpointer (*open_process) (const TachoSpaceRuntime *loaded, TachoMemory *memory);
+  GDestroyNotify close_process;
+  gboolean (*owns) (gpointer process, guint64 runtime_addr);
+
+  /* Adds the functions that run in the frame at @regs, which it owns, and steps out of that. */
+  TachoEnd (*step_own) (gpointer process, TachoWalk *walk, TachoRegs *regs);
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/space.h"
 
+#include "base/clock.h"
 #include "symbolizer/unwind/code-watch.h"
 #include "symbolizer/unwind/runtime.h"
 
@@ -11,6 +12,10 @@
 
 /* No smaller file is read unless a frame lies in it. */
 #define MIN_INTERPRETER_SIZE (512 * 1024)
+
+/* A runtime may still be starting. After so many tries it is more likely one that is not known. */
+#define QUICK_OPENINGS 64
+#define SLOW_OPENING_INTERVAL_NS (10 * TACHO_NS_PER_SECOND)
 
 TachoSpace *
 tacho_space_new (TachoModules *modules)
@@ -24,6 +29,8 @@ tacho_space_new (TachoModules *modules)
 void
 tacho_space_free (TachoSpace *self)
 {
+  if (self->generator != NULL)
+    self->generator_ops->close_process (self->generator);
   g_clear_pointer (&self->jit, tacho_jit_free);
   g_clear_pointer (&self->copies, tacho_copied_text_free);
   g_clear_pointer (&self->memory, tacho_memory_free);
@@ -86,7 +93,8 @@ add_runtimes (TachoSpace *self, const TachoLoadedMapping *region)
   guint64 middle = mapping->size / 2, elf_addr;
 
   for (guint i = 0; module != NULL && i < module->n_runtimes; i++)
-    if (module->runtimes[i].ops->add_frames != NULL &&
+    if ((module->runtimes[i].ops->add_frames != NULL ||
+         module->runtimes[i].ops->open_process != NULL) &&
         self->n_runtimes < TACHO_MAX_SPACE_RUNTIMES &&
         tacho_elf_file_offset_to_addr (module->file, mapping->file_offset + middle, &elf_addr))
       {
@@ -102,17 +110,34 @@ add_runtimes (TachoSpace *self, const TachoLoadedMapping *region)
       }
 }
 
-void
-tacho_space_find_runtimes (TachoSpace *self)
+static void
+list_runtimes (TachoSpace *self)
 {
-  if (self->runtimes_generation == tacho_modules_get_generation (self->modules))
-    return;
   self->runtimes_generation = tacho_modules_get_generation (self->modules);
   self->n_runtimes = 0;
   for (const TachoLoadedMapping *region = self->regions; region < self->regions + self->n_regions;
        region++)
     if (region->mapping.file != 0 && region->mapping.size >= MIN_INTERPRETER_SIZE)
       add_runtimes (self, tacho_space_find (self, region->mapping.runtime_addr));
+}
+
+static void
+open_generator (TachoSpace *self, const TachoSpaceRuntime *loaded)
+{
+  self->next_opening_ns =
+      tacho_monotonic_ns () + (++self->n_openings > QUICK_OPENINGS ? SLOW_OPENING_INTERVAL_NS : 0);
+  self->generator_ops = loaded->ops;
+  self->generator = loaded->ops->open_process (loaded, self->memory);
+}
+
+void
+tacho_space_find_runtimes (TachoSpace *self, gint64 time_ns)
+{
+  if (self->runtimes_generation != tacho_modules_get_generation (self->modules))
+    list_runtimes (self);
+  for (guint i = 0; i < self->n_runtimes && self->generator == NULL && self->memory != NULL; i++)
+    if (self->runtimes[i].ops->open_process != NULL && time_ns >= self->next_opening_ns)
+      open_generator (self, &self->runtimes[i]);
 }
 
 gboolean

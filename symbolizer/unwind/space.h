@@ -12,7 +12,7 @@ typedef struct
   guint64 generation;  /* of the modules, when @module was looked up */
 } TachoLoadedMapping;
 
-/* An interpreter that the process maps. */
+/* A runtime that the process maps, and that has frames of its own. */
 typedef struct
 {
   const TachoRuntimeOps *ops;
@@ -39,6 +39,12 @@ typedef struct
   guint n_runtimes;
   guint64 runtimes_generation; /* of the modules, when they were found; 0 after a new mapping */
   gint64 next_news_ns[TACHO_N_LANGUAGES]; /* an earlier sample could not know of the last */
+
+  /* The runtime whose records of its generated code are read. */
+  const TachoRuntimeOps *generator_ops;
+  gpointer generator; /* what its `open_process` returned, or NULL */
+  gint64 next_opening_ns;
+  guint n_openings;
 } TachoSpace;
 
 TachoSpace *tacho_space_new (TachoModules *modules);
@@ -50,8 +56,8 @@ void tacho_space_set_mappings (TachoSpace *self, const TachoMapping *mappings, g
 /* The result is good until the mappings or the modules change. NULL if there is none. */
 const TachoLoadedMapping *tacho_space_find (TachoSpace *self, guint64 runtime_addr);
 
-/* Brings `runtimes` up to date. */
-void tacho_space_find_runtimes (TachoSpace *self);
+/* Brings `runtimes` and `generator` up to date, for a sample at @time_ns. */
+void tacho_space_find_runtimes (TachoSpace *self, gint64 time_ns);
 
 /* Whether the code at @runtime_addr, in a @region that may be a copy, is its file's. Then corrects
  * *@file_offset. */

@@ -153,6 +153,11 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
   TachoFde fde;
   TachoEnd end;
 
+  if (tacho_walk_is_generators (walk, &place->frame))
+    {
+      walk->n_frames--;
+      return walk->space->generator_ops->step_own (walk->space->generator, walk, regs);
+    }
   if (place->frame.kind == TACHO_FRAME_OFFSET && walk->space->memory == NULL)
     return TACHO_END_NO_FILE;
   if (place->frame.kind == TACHO_FRAME_ELF &&
@@ -422,6 +427,7 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
       return user->chain_is_cut ? TACHO_END_IMPORTED : TACHO_END_UNSTATED;
     }
 
+  walk->asks_generator = walk->space->generator != NULL && self->mode != TACHO_UNWIND_FP;
   end = add_frame (walk, regs.values[arch->ip], FALSE, &place);
   if (end != TACHO_STEPPED)
     return end;
@@ -448,7 +454,7 @@ tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
 
   for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
     self->news[i].file = 0;
-  tacho_space_find_runtimes (space);
+  tacho_space_find_runtimes (space, time_ns);
   if (user->reads_languages && space->n_runtimes > 0)
     {
       walk.states = self->states;
@@ -458,7 +464,8 @@ tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
 
   /* Only one interpreter's frames come with a sample, and they move the native ones. */
   for (guint i = 0; walk.states != NULL && i < space->n_runtimes; i++)
-    end = space->runtimes[i].ops->add_frames (&space->runtimes[i], &walk, end);
+    if (space->runtimes[i].ops->add_frames != NULL)
+      end = space->runtimes[i].ops->add_frames (&space->runtimes[i], &walk, end);
   self->gap = walk.gap;
   *frames = walk.frames;
   *n_frames = walk.n_frames;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/walk.h"
 
+#include "symbolizer/unwind/runtime.h"
+
 static const TachoStackCopy *
 find_copy (const TachoWalk *self, guint64 sp)
 {
@@ -72,6 +74,13 @@ tacho_walk_find_jit_entry (TachoWalk *self, guint64 runtime_addr)
 }
 
 gboolean
+tacho_walk_is_generators (const TachoWalk *self, const TachoFrame *frame)
+{
+  return self->asks_generator && frame->kind == TACHO_FRAME_JIT &&
+         self->space->generator_ops->owns (self->space->generator, frame->addr);
+}
+
+gboolean
 tacho_walk_push (TachoWalk *self, const TachoPlace *place)
 {
   TachoFrame *frame;
@@ -82,7 +91,7 @@ tacho_walk_push (TachoWalk *self, const TachoPlace *place)
     self->states[self->n_frames] = (TachoFrameState){ 0 };
   frame = &self->frames[self->n_frames++];
   *frame = place->frame;
-  if (frame->kind == TACHO_FRAME_JIT)
+  if (frame->kind == TACHO_FRAME_JIT && !tacho_walk_is_generators (self, frame))
     frame->jit_entry = tacho_space_find_generated (self->space, frame->addr, self->time_ns);
   return TRUE;
 }

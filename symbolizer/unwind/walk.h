@@ -50,6 +50,7 @@ typedef struct
   guint64 resume_sp; /* past a callback from C, where the goroutine left for that C code */
   TachoStackGap gap; /* of the largest frame so far, if that is huge */
 
+  gboolean asks_generator; /* the space's generator names its own frames, as it steps out of them */
   TachoFrameState *states; /* one for each frame; NULL unless the space has an interpreter */
   TachoFunctions *functions;
   TachoInterpreterNews *news; /* one for each language */
@@ -101,6 +102,8 @@ gboolean tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_c
 
 /* The entry in the JIT files for @runtime_addr, or 0. */
 guint32 tacho_walk_find_jit_entry (TachoWalk *self, guint64 runtime_addr);
+
+gboolean tacho_walk_is_generators (const TachoWalk *self, const TachoFrame *frame);
 
 /* Adds a frame to the result. FALSE if there are too many. */
 gboolean tacho_walk_push (TachoWalk *self, const TachoPlace *place);

@@ -1,6 +1,7 @@
 """The builds of Python and PHP that the tests run, and the frames that a capture has of them."""
 
 import functools
+import itertools
 import json
 import re
 import shutil
@@ -114,8 +115,9 @@ def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
 
 
 def assert_split(capture):
-    """Checks the scene `split`. In 5,000 samples, 3 points are four standard deviations."""
-    found = samples(capture)
+    """Checks the scene `split`. In 5,000 samples, 3 points are four standard deviations.
+    How soon an interpreter is recognised depends on the machine's load, so that is left out."""
+    found = list(itertools.dropwhile(lambda sample: not names(sample), samples(capture)))
     assert fraction(found, lambda sample: sample.is_whole) >= 0.99
     work = under(found, "spin", at_least=2000)
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):

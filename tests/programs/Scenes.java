@@ -1,0 +1,210 @@
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import java.lang.reflect.Method;
+import java.math.BigInteger;
+import java.security.MessageDigest;
+import java.util.function.IntUnaryOperator;
+import java.util.stream.IntStream;
+
+/** Usage: Scenes SCENE SECONDS. Keeps a CPU busy in one way, in any Java from 8. */
+public class Scenes {
+  static long end;
+  public static volatile long result;
+
+  static boolean running() {
+    return System.nanoTime() < end;
+  }
+
+  static void spin(int rounds) {
+    long total = result;
+    for (int i = 0; i < rounds; i++) total += total >> 5 ^ i;
+    result = total;
+  }
+
+  static void spinToEnd() {
+    while (running()) spin(5000);
+  }
+
+  static void sixty() {
+    spin(60000);
+  }
+
+  static void thirty() {
+    spin(30000);
+  }
+
+  static void ten() {
+    spin(10000);
+  }
+
+  static void split() {
+    System.out.println("running");
+    while (running()) {
+      sixty();
+      thirty();
+      ten();
+    }
+  }
+
+  static void tellAndSpin(boolean isLast) {
+    if (!isLast) return;
+    for (StackTraceElement frame : new Throwable().getStackTrace())
+      System.out.printf(
+          "%s.%s %d%n", frame.getClassName(), frame.getMethodName(), frame.getLineNumber());
+    spinToEnd();
+  }
+
+  static class Inner {
+    void größe(boolean isLast) {
+      Runnable task = () -> tellAndSpin(isLast);
+      task.run();
+    }
+  }
+
+  static void middle(boolean isLast) {
+    new Inner().größe(isLast);
+  }
+
+  // Its callees are compiled, and then deoptimised as they take a path that they never took.
+  static void lines() {
+    for (int i = 0; i <= 200000; i++) middle(i == 200000);
+  }
+
+  static void inner() {
+    spin(2000);
+  }
+
+  static void outer() {
+    inner();
+  }
+
+  static void inlined() {
+    while (running()) outer();
+  }
+
+  static int even(int n) {
+    return n == 0 ? 1 : odd(n - 1);
+  }
+
+  static int odd(int n) {
+    return n == 0 ? 0 : even(n - 1);
+  }
+
+  static void tiny() {
+    while (running()) for (int i = 0; i < 200; i++) result += even(8);
+  }
+
+  static void recurse(int depth) {
+    if (depth > 1) recurse(depth - 1);
+    else spinToEnd();
+  }
+
+  static void deep() {
+    recurse(900);
+  }
+
+  static void stubs() throws Exception {
+    MessageDigest digest = MessageDigest.getInstance("SHA-256");
+    BigInteger odd = BigInteger.ONE.shiftLeft(1023).add(BigInteger.ONE);
+    IntUnaryOperator[] operators = {n -> n + 1, n -> n * 3, n -> n ^ 5, n -> n >> 1};
+    byte[] from = new byte[20000], to = new byte[20000];
+    while (running()) {
+      result += BigInteger.valueOf(result | 3).modPow(BigInteger.valueOf(65537), odd).intValue();
+      for (int i = 0; i < 50; i++) System.arraycopy(from, i, to, 0, 19000);
+      result += digest.digest(from)[0];
+      for (int i = 0; i < 4000; i++)
+        result += operators[i & 3].applyAsInt(i) + (long) Math.exp(i & 7);
+    }
+  }
+
+  static void fail(int depth) {
+    if (depth == 0) throw new IllegalStateException();
+    fail(depth - 1);
+  }
+
+  static void exceptions() {
+    while (running()) {
+      try {
+        fail(5);
+      } catch (IllegalStateException expected) {
+        result++;
+      }
+    }
+  }
+
+  static void streams() {
+    while (running())
+      result += IntStream.range(0, 3000).mapToObj(n -> "n" + n * 7919).sorted().toArray().length;
+  }
+
+  static native void inC();
+
+  static void jni() {
+    System.load(System.getProperty("library"));
+    inC();
+  }
+
+  static void pauseDeepDown(int depth) {
+    if (depth > 0) {
+      pauseDeepDown(depth - 1);
+    } else {
+      Thread.yield();
+      spinToEnd();
+    }
+  }
+
+  static void virtual() throws Exception {
+    Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+    ((Thread) start.invoke(null, (Runnable) () -> pauseDeepDown(200))).join();
+  }
+
+  public static class Early implements Runnable {
+    public void run() {
+      long total = 7;
+      for (int i = 0; i < 3000; i++) total += total >> 5 ^ i;
+      result = total;
+    }
+  }
+
+  public static class Later implements Runnable {
+    public void run() {
+      long total = 7;
+      for (int i = 0; i < 3000; i++) total += total >> 5 ^ i;
+      result = total;
+    }
+  }
+
+  static class Loader extends ClassLoader {
+    Runnable copy(String name) throws Exception {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      try (InputStream in = Scenes.class.getResourceAsStream(name + ".class")) {
+        for (int next; (next = in.read()) >= 0; ) bytes.write(next);
+      }
+      Class<?> copy = defineClass(name, bytes.toByteArray(), 0, bytes.size());
+      return (Runnable) copy.getConstructor().newInstance();
+    }
+  }
+
+  static void runEarly(Runnable work) {
+    for (int i = 0; i < 5000; i++) work.run();
+  }
+
+  static void runLater(Runnable work) {
+    for (int i = 0; i < 5000; i++) work.run();
+  }
+
+  // Two classes that differ only in name come and go. Each has a caller of its own.
+  static void churn() throws Exception {
+    for (java.util.Random random = new java.util.Random(1); running(); System.gc()) {
+      String name = random.nextBoolean() ? "Early" : "Later";
+      Runnable work = new Loader().copy("Scenes$" + name);
+      if (name.equals("Early")) runEarly(work);
+      else runLater(work);
+    }
+  }
+
+  public static void main(String[] arguments) throws Exception {
+    end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+    Scenes.class.getDeclaredMethod(arguments[0]).invoke(null);
+  }
+}

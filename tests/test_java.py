@@ -1,0 +1,201 @@
+"""The methods of a JVM that was given no flag. `--long` adds the JDKs that Debian lacks."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import conda_forge
+import pytest
+from harness import PROGRAMS, build, need, record, run, tacho, warnings_of
+from interpreters import fraction, names, samples, under, versions
+
+JDKS = ["8", "11", "21", "25"]
+TIERS = {
+    "interpreted": ["-Xint"],
+    "c1": ["-XX:TieredStopAtLevel=3"],
+    "c2": ["-XX:-TieredCompilation"],
+}
+LEAVES_APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Scenes::spin"]
+FAST = ["-F", "5003"]
+
+
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    need("javac")
+    folder = tmp_path_factory.mktemp("classes")
+    options = ["-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "--release", "8"]
+    run("javac", *options, "-d", folder, PROGRAMS / "Scenes.java")
+    return folder
+
+
+def find_jdk(version):
+    if version == "debian":
+        need("java")
+        return os.path.dirname(os.path.dirname(os.path.realpath(shutil.which("java"))))
+    prefix = conda_forge.install(f"openjdk={version}")
+    return prefix if version == "8" else prefix / "lib" / "jvm"
+
+
+@pytest.fixture(params=versions(*JDKS))
+def java(request, classes):
+    return [f"{find_jdk(request.param)}/bin/java", "-cp", classes]
+
+
+def play(folder, java, scene, seconds=0.5, **options):
+    with open(folder / "output", "w") as output:
+        streams = {"capture_output": False, "stdout": output, "stderr": subprocess.PIPE}
+        return record(folder, *java, "Scenes", scene, seconds, **streams, **options)
+
+
+def own_names(sample):
+    """Those of the scene and its callees, without their class."""
+    found = [name.removeprefix("Scenes.") for name in names(sample) if name.startswith("Scenes")]
+    return found[1:]
+
+
+def assert_whole(found, at_least=0.99):
+    assert fraction(found, lambda sample: sample.is_whole) >= at_least
+
+
+def in_java(capture):
+    """The samples of the scene's thread that have a method."""
+    return [sample for sample in samples(capture) if sample.comm == "java" and names(sample)]
+
+
+def assert_split(capture):
+    """In 3,000 samples, 3 points are over three standard deviations."""
+    work = under(samples(capture), "Scenes.spin", at_least=1500)
+    assert_whole(work)
+    for method, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
+        measured = fraction(work, lambda sample: own_names(sample) == ["split", method, "spin"])
+        assert measured == pytest.approx(share, abs=0.03)
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_a_known_split(java, tier, tmp_path):
+    capture = play(tmp_path, java + TIERS[tier] + LEAVES_APART, "split", 1.2, flags=FAST)
+    assert_split(capture)
+    assert "jit-java" not in warnings_of(capture)
+
+
+def test_attaching(java, sampler, tmp_path, spawn):
+    process = spawn(*java, *LEAVES_APART, "Scenes", "split", 60, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    tacho("record", "--sampler", sampler, *FAST, "-p", process.pid, "-d", "1.2s", cwd=tmp_path)
+    assert_split(tmp_path / "capture.tacho")
+
+
+@pytest.mark.parametrize("flags", [["-Xint"], ["-Xbatch"]], ids=["interpreted", "deoptimised"])
+def test_lines_are_those_of_the_stack_trace(java, flags, tmp_path):
+    capture = play(
+        tmp_path, java + flags + ["-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8"], "lines", 1
+    )
+    told = (tmp_path / "output").read_text().splitlines()[1:]
+    expected = [line for line in reversed(told) if line.startswith("Scenes")]
+    for sample in under(samples(capture), "Scenes.spinToEnd"):
+        own = [f for f in sample.frames if f.source == "Scenes.java"]
+        assert [f"{frame.function} {frame.line}" for frame in own[: len(expected)]] == expected
+        assert "Scenes$Inner$$Lambda.run" in names(sample)
+
+
+def test_an_inlined_method_is_shown_only_where_the_jvm_proves_it(java, tmp_path):
+    def leaves(*flags):
+        found = under(samples(play(tmp_path, [*java, *flags], "inlined", 0.6)), "Scenes.inlined")
+        return [own_names(sample) for sample in found if "running" not in own_names(sample)]
+
+    chain = ["inlined", "outer", "inner", "spin"]
+    assert all(leaf == chain[: len(leaf)] for leaf in leaves("-Xbatch"))
+    told = leaves("-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+    assert fraction(told, lambda leaf: leaf == chain) > 0.9
+
+
+@pytest.mark.parametrize(
+    "flags", ["-Xint", "-XX:-Inline", "-XX:CompileCommand=exclude,Scenes::odd"]
+)
+def test_tiny_methods_make_no_impossible_stack(java, flags, tmp_path):
+    found = in_java(play(tmp_path, [*java, flags], "tiny", 0.4, flags=FAST))
+    assert_whole(found)
+    chain = ["tiny", *["even", "odd"] * 4, "even"]
+    for sample in under(found, "Scenes.even"):
+        assert not sample.is_whole or own_names(sample) == chain[: len(own_names(sample))]
+
+
+@pytest.mark.parametrize("scene", ["stubs", "exceptions", "streams"])
+def test_stubs_keep_their_callers(java, scene, tmp_path):
+    found = in_java(play(tmp_path, java, scene, 0.7, flags=FAST))
+    assert_whole(found, 0.98)
+    last = [sample for sample in found[len(found) // 2 : -100] if sample.is_whole]
+    assert fraction(last, lambda sample: f"Scenes.{scene}" in names(sample)) > 0.97
+    assert not [
+        name for sample in found for name in names(sample) if re.search(r"Lambda\W+\d", name)
+    ]
+
+
+def test_recursion_is_whole(java, tmp_path):
+    for sample in under(samples(play(tmp_path, java, "deep", 0.3)), "Scenes.spin"):
+        assert own_names(sample) == ["deep", *["recurse"] * 900, "spinToEnd", "spin"]
+        assert sample.is_whole
+
+
+def test_calls_to_c_and_back_are_in_order(java, tmp_path):
+    include = f"{find_jdk('debian')}/include"
+    flags = ["-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
+    library = build(tmp_path / "jni.so", "jni.c", *flags)
+    capture = play(tmp_path, [*java, f"-Dlibrary={library}"], "jni")
+    found = under(samples(capture), "Scenes.spin")
+    expected = ["Scenes.main", "Scenes.jni", "Scenes.inC", "Java_Scenes_inC", "Scenes.spin"]
+    assert_whole(found)
+    for sample in filter(lambda sample: sample.is_whole, found):
+        assert [f.function for f in sample.frames if "Scenes" in f.function] == expected
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("version", ["21", "25"])
+def test_a_virtual_thread_that_has_waited_is_whole_or_marked(version, classes, tmp_path):
+    capture = play(tmp_path, [f"{find_jdk(version)}/bin/java", "-cp", classes], "virtual")
+    for sample in under(samples(capture), "Scenes.spinToEnd"):
+        assert not sample.is_whole or names(sample).count("Scenes.pauseDeepDown") == 201
+
+
+def count_churned(found):
+    """Checks the samples of the scene `churn`, and counts those that have a copy's name."""
+    count = 0
+    for sample in found:
+        text = " ".join(names(sample))
+        if pair := re.search(r"Scenes\.run(\w+) Scenes\$(\w+)\.run", text):
+            assert pair[1] == pair[2]
+            count += 1
+    return count
+
+
+def test_no_name_is_wrong_while_classes_come_and_go(java, tmp_path):
+    flags = ["-XX:ReservedCodeCacheSize=3m", "-XX:+UseSerialGC", "-Xmx16m", "-Xbatch"]
+    found = samples(play(tmp_path, java + flags, "churn", 1, flags=FAST))
+    count_churned(found)
+    assert len([sample for sample in found if len(names(sample)) > 3]) > 300
+
+
+def test_a_stripped_jvm(classes, tmp_path):
+    jdk = find_jdk("debian")
+    run("cp", "-rs", jdk, tmp_path / "jdk")
+    for file in ("bin/java", "lib/libjli.so", "lib/server/libjvm.so"):
+        (tmp_path / "jdk" / file).unlink()
+        run("strip", "-o", tmp_path / "jdk" / file, f"{jdk}/{file}")
+    command = [tmp_path / "jdk/bin/java", "-cp", classes, *LEAVES_APART]
+    found = in_java(play(tmp_path, command, "split", 1))
+    assert_whole(found, 0.95)
+    assert fraction(found, lambda sample: own_names(sample) == ["split", "sixty", "spin"]) > 0.3
+
+
+def test_the_readers_know_a_method(classes, tmp_path):
+    capture = play(tmp_path, [f"{find_jdk('debian')}/bin/java", "-Xint", "-cp", classes], "split")
+    rows = json.loads(tacho("report", "--json", capture).stdout)["functions"]
+    assert [rows[0][key] for key in ("name", "library", "language")] == [
+        "Scenes.spin",
+        "Scenes.java",
+        "java",
+    ]
+    text = tacho("annotate", "Scenes.spin", capture, "--source-dir", PROGRAMS).stdout
+    assert re.search(r"static void spin\(.*\n.*\n +[89]\d\.\d%.* for \(int i", text)
