@@ -32,8 +32,8 @@ static const TachoReason ends[TACHO_N_ENDS] = {
   [TACHO_END_SKID] = { "skid", "the stack was copied after the instruction that was sampled",
                        NULL },
   [TACHO_END_NO_LANGUAGE] = { "no-language",
-                              "the interpreter's frames could not be read, or it had not been "
-                              "recognised yet",
+                              "the language's frames could not be read, as before its interpreter "
+                              "is recognised, or where a virtual thread has left them in the heap",
                               NULL },
 };
 
@@ -53,16 +53,14 @@ static const TachoReason unknowns[TACHO_N_UNKNOWNS] = {
   [TACHO_UNKNOWN_KERNEL_HIDDEN] = { "kernel-hidden", "the kernel's symbols are not available",
                                     NULL },
   [TACHO_UNKNOWN_DAMAGED] = { "damaged", "in a damaged part of the capture", NULL },
-  [TACHO_UNKNOWN_JIT_REPLACED] = { "jit-replaced",
-                                   "other code, or none, was there when the perf map was written",
-                                   "record a shorter time that ends with the map, or have java "
-                                   "keep its code with -XX:-MethodFlushing -Xnoclassgc" },
+  [TACHO_UNKNOWN_JIT_REPLACED] = { "jit-replaced", "the code was gone when Java wrote its perf map",
+                                   "use 'tacho record', which needs no map for Java" },
   [TACHO_UNKNOWN_FILE_CLOSED] = { "file-closed",
                                   "the file was closed to the recorder, as a user's FUSE mount is",
                                   "record with sudo, or as the mount's user with --sampler perf" },
   [TACHO_UNKNOWN_UNREAD] = { "unread",
-                             "the interpreter's record of the function was not in memory, or was "
-                             "half written",
+                             "the runtime's record of the function was not in memory, was half "
+                             "written, or may have been replaced since the sample",
                              NULL },
 };
 

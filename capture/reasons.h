@@ -44,7 +44,7 @@ typedef enum
   TACHO_UNKNOWN_WORKER_FAILED, /* the file crashed or hung the worker */
   TACHO_UNKNOWN_KERNEL_HIDDEN, /* the kernel's symbols are not available */
   TACHO_UNKNOWN_DAMAGED,       /* its definition was in a damaged part of the capture */
-  TACHO_UNKNOWN_JIT_REPLACED,  /* the code changed between the sample and the perf map */
+  TACHO_UNKNOWN_JIT_REPLACED,  /* the code was gone when the perf map was written */
   TACHO_UNKNOWN_FILE_CLOSED,   /* the recorder was not permitted to open the file */
   TACHO_UNKNOWN_UNREAD,        /* an interpreter's record of the function could not be read */
   TACHO_N_UNKNOWNS,

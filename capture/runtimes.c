@@ -25,9 +25,8 @@ static const TachoRuntime node = {
 static const TachoRuntime java = {
   .note_key = "jit-java",
   NAMED_BY ("Java methods have no names",
-            "start java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
-            "-XX:+DumpPerfMapAtExit, or run 'jcmd PID Compiler.perfmap'"),
-  UNWOUND_BY ("java", "-XX:+PreserveFramePointer"),
+            "use 'tacho record' on a dumpable JVM of Java 8 to 25, or else start java with "
+            "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),
   .writes_snapshot = TRUE,
 };
 static const TachoRuntime python = {

@@ -61,7 +61,6 @@ worker_sources = files(
   'unwind/cfi-rule.c',
   'unwind/cfi-step.c',
   'unwind/code-sites.c',
-  'unwind/code-watch.c',
   'unwind/copied-text.c',
   'unwind/functions.c',
   'unwind/generated-step.c',

@@ -299,8 +299,6 @@ unwind (Server *self, const TachoRequest *request)
   guint n_frames, n_kept;
   TachoEnd end;
 
-  if (space != NULL && space->memory != NULL)
-    tacho_memory_keep_watch (space->memory, request->time_ns);
   tacho_user_state_unpack (&state, self->stacks + request->offset);
   tacho_functions_make_room (self->functions);
   end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
@@ -339,7 +337,7 @@ name_in_jit (Server *self, const TachoRequest *request)
   const TachoName *name = &unknown;
 
   if (space != NULL && space->jit != NULL)
-    name = tacho_space_name_generated (space, request->jit_entry, request->addr);
+    name = tacho_jit_name (space->jit, request->jit_entry, request->addr);
   reply_named (self, request->cookie, name, NULL);
 }
 

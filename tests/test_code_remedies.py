@@ -1,16 +1,13 @@
 """Assembly and generated code: each test follows the remedy, and sees the warning go."""
 
-import os
 import re
 from pathlib import Path
-from subprocess import PIPE
 
 import pytest
 from advice import AS_NOBODY, QUICK, perf_record, said_of, while_stopped
 from harness import (
     JAVA_FLAGS,
     PROGRAMS,
-    TACHO,
     build,
     events,
     need,
@@ -30,7 +27,7 @@ def remove_maps(data):
 
 
 def compile_java(folder, name):
-    need("javac", "jcmd")
+    need("javac")
     run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, PROGRAMS / f"{name}.java")
 
 
@@ -85,16 +82,20 @@ def test_generated_code_whose_process_has_ended(tmp_path):
     assert "could not be read" not in said_of(record_runtime(tmp_path, program, flags=flags))
 
 
-def test_javas_map_of_a_process_that_is_not_dumpable(open_folder):
+def test_a_jvm_that_is_not_dumpable(open_folder):
     compile_java(open_folder, "Busy")
     shim = build(open_folder / "undumpable.so", "undumpable.c", "-shared", "-fPIC")
 
-    def attempt(*variables):
-        command = [*AS_NOBODY, "env", *variables, "java", *JAVA_FLAGS, "Busy"]
-        return said_of(record_runtime(open_folder, *command, flags=QUICK))
+    def attempt(*words):
+        capture = record_runtime(open_folder, *AS_NOBODY, "env", *words, "Busy", flags=QUICK)
+        return said_of(capture), share(stacks(capture), lambda stack: "Busy." in stack[-1])
 
-    assert re.search("could not be checked.*a dumpable process", attempt(f"LD_PRELOAD={shim}"))
-    assert "could not be checked" not in attempt()
+    said, _ = attempt(f"LD_PRELOAD={shim}", "java")
+    assert "Java methods have no names" in said and " ".join(JAVA_FLAGS) in said
+    said, named = attempt(f"LD_PRELOAD={shim}", "java", *JAVA_FLAGS)
+    assert re.search("written after its samples.*a dumpable JVM", said) and named > 0.2
+    said, named = attempt("java", *JAVA_FLAGS)
+    assert "Java" not in said and named > 0.2
 
 
 def test_javas_map_beside_a_perf_data(tmp_path):
@@ -103,23 +104,5 @@ def test_javas_map_beside_a_perf_data(tmp_path):
     data = perf_record(tmp_path / "data", "-N", "-F", 199, "-g", *command, cwd=tmp_path)
     said = said_of(data)
     remove_maps(data)
-    assert re.search("could not be checked.*use 'tacho record'", said)
-    assert "could not be checked" not in said_of(record_runtime(tmp_path, *command, flags=QUICK))
-
-
-def test_a_recording_that_ends_with_javas_map(tmp_path, spawn):
-    compile_java(tmp_path, "Discards")
-    command = ["java", *JAVA_FLAGS, "-Xbatch", "-XX:ReservedCodeCacheSize=3m", "Discards"]
-    capture = record_runtime(tmp_path, *command, flags=QUICK)
-    assert "record a shorter time that ends with the map" in said_of(capture, "--comm", "Early")
-
-    script = ["sh", "-c", 'echo $$; exec "$@" waits', "sh", *command]
-    recorder = spawn(TACHO, "record", *QUICK, *script, cwd=tmp_path, stdin=PIPE, stdout=PIPE)
-    pid = int(recorder.stdout.readline())
-    assert b"Early\n" in iter(recorder.stdout.readline, b"")
-    run("jcmd", pid, "Compiler.perfmap")
-    os.kill(pid, 9)
-    recorder.communicate()
-    remove_maps(capture)
-    assert "record a shorter time" not in said_of(capture, "--comm", "Early")
-    assert share(stacks(capture, "--comm", "Early"), lambda stack: "$Early" in stack[-1]) > 0.1
+    assert re.search("written after its samples.*'tacho record' needs no map", said)
+    assert "Java" not in said_of(record_runtime(tmp_path, *command, flags=QUICK))

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import signal
 from pathlib import Path
 from subprocess import PIPE
@@ -12,7 +11,6 @@ from advice import AS_NOBODY
 from bench.rig import wait_until
 from harness import (
     CANNOT_SAMPLE,
-    JAVA_FLAGS,
     PROGRAMS,
     TACHO,
     assert_reached_by,
@@ -92,22 +90,6 @@ def test_a_worker_loses_the_memory_of_a_process_that_closes_it(open_folder, spaw
         os.kill(pid, signal.SIGKILL)
         Path(f"/tmp/perf-{pid}.map").unlink()
     recorder.communicate()
-
-
-def test_a_discarded_method_does_not_get_the_name_of_the_next(tmp_path):
-    need("javac")
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Discards.java")
-
-    def attempt(*flags):
-        capture = record_runtime(tmp_path, "java", *JAVA_FLAGS, "-Xbatch", *flags, "Discards")
-        counts = stacks(capture, "--comm", "Early")
-        assert not [stack for stack in counts if "Discards$Late" in stack[-1]]
-        return counts, str(warnings_of(capture, "--comm", "Early"))
-
-    _, said = attempt("-XX:ReservedCodeCacheSize=3m")
-    counts, said = attempt(*re.search(r"keep its code with (-\S+ -[\w:]+)", said)[1].split())
-    assert "keep its code" not in said
-    assert share(counts, lambda stack: "Discards$Early" in stack[-1]) > 0.1
 
 
 def test_text_that_was_copied_to_anonymous_pages(tmp_path, sampler):

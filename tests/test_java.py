@@ -7,9 +7,11 @@ import shutil
 import subprocess
 
 import conda_forge
+import interpreters
 import pytest
 from harness import PROGRAMS, build, need, record, run, tacho, warnings_of
-from interpreters import fraction, names, samples, under, versions
+from interpreters import fraction, names, under, versions
+from service import Site
 
 JDKS = ["8", "11", "21", "25"]
 TIERS = {
@@ -47,6 +49,11 @@ def play(folder, java, scene, seconds=0.5, **options):
     with open(folder / "output", "w") as output:
         streams = {"capture_output": False, "stdout": output, "stderr": subprocess.PIPE}
         return record(folder, *java, "Scenes", scene, seconds, **streams, **options)
+
+
+def samples(capture):
+    """How many samples the JVM's end leaves unread depends on the machine's load."""
+    return [sample for sample in interpreters.samples(capture) if sample.end != "no-code"]
 
 
 def own_names(sample):
@@ -175,6 +182,23 @@ def test_no_name_is_wrong_while_classes_come_and_go(java, tmp_path):
     found = samples(play(tmp_path, java + flags, "churn", 1, flags=FAST))
     count_churned(found)
     assert len([sample for sample in found if len(names(sample)) > 3]) > 300
+
+
+@pytest.mark.long
+def test_no_name_is_wrong_in_100000_samples_or_in_the_history(java, tmp_path):
+    flags = ["-XX:ReservedCodeCacheSize=3m", "-Xmx16m"]
+    with Site() as site:
+        site.make_cgroup()
+        site.start("Frequency=1000\n")
+        assert site.work(*java, *flags, "Scenes", "churn", 4).wait() == 0
+        found = samples(site.connect().query(site.folder / "history.tacho"))
+    count_churned(found)
+    assert len(found) > 1000
+    count = 0
+    while count < 100_000:
+        found = samples(play(tmp_path, java + flags, "churn", 5, flags=["-F", "15000"]))
+        count_churned(found)
+        count += len(found)
 
 
 def test_a_stripped_jvm(classes, tmp_path):

@@ -6,7 +6,6 @@ import shutil
 
 import pytest
 from harness import (
-    JAVA_FLAGS,
     PROGRAMS,
     build,
     calls,
@@ -119,21 +118,6 @@ def test_node_reuses_addresses_before_it_writes_its_jitdump(tmp_path):
     assert len(phases) > 20 and phases == sorted(phases)
     frames = [frame for event in events(capture) for frame in event.get("stack", [])]
     assert any(frame["jit"] and frame["line"] for frame in frames)
-
-
-@pytest.fixture(scope="module")
-def java_classes(tmp_path_factory):
-    need("java", "javac")
-    folder = tmp_path_factory.mktemp("java")
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, PROGRAMS / "Busy.java")
-    return folder
-
-
-def test_java(tmp_path, java_classes):
-    counts = stacks(record_runtime(tmp_path, "java", *JAVA_FLAGS, "-cp", java_classes, "Busy"))
-    hot = {stack: n for stack, n in counts.items() if has_frame(stack, r"Busy\..*_\[j\]$")}
-    assert sum(hot.values()) > 100
-    assert share(hot, lambda s: is_whole(s) and has_frame(s, "^JavaCalls::call_helper$")) > 0.95
 
 
 @pytest.fixture

@@ -3,18 +3,14 @@
 import os
 import re
 import shlex
-from subprocess import PIPE
 
 import conda_forge
 import pytest
 from harness import (
-    PROGRAMS,
-    TACHO,
     build,
     is_whole,
     need,
     record_runtime,
-    run,
     share,
     stacks,
     tacho,
@@ -151,34 +147,6 @@ def test_erlang(tmp_path):
     assert share(counts, lambda stack: "lists:" in stack[-1]) > 0.02
     merging = {stack: n for stack, n in counts.items() if "merge" in stack[-1]}
     assert share(merging, lambda stack: stack[1].endswith(":normal_exit/0_[j]")) > 0.9
-
-
-def test_java(tmp_path):
-    need("javac")
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Busy.java")
-    found, _ = attempt(tmp_path, "java", "Busy")
-    assert found["truncated"].endswith("start java with -XX:+PreserveFramePointer")
-    switches = re.findall(r"-XX:\+\w+", found["jit-java"])
-    found, counts = attempt(tmp_path, "java", *switches, "Busy")
-    assert "jit-java" not in found and "-XX" not in str(found)
-    assert share(counts, lambda stack: is_whole(stack) and "Busy.crunch" in stack[-1]) > 0.3
-
-
-def test_a_map_that_jcmd_asks_for(tmp_path, spawn):
-    need("javac", "jcmd")
-    run("javac", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, PROGRAMS / "Waits.java")
-    command = ["sh", "-c", "echo $$; exec java -XX:+PreserveFramePointer Waits"]
-    recorder = spawn(
-        TACHO, "record", "--no-inline", *command, cwd=tmp_path, stdin=PIPE, stdout=PIPE
-    )
-    pid = int(recorder.stdout.readline())
-    recorder.stdout.readline()
-    run("jcmd", pid, "Compiler.perfmap")
-    recorder.communicate()
-    os.unlink(f"/tmp/perf-{pid}.map")
-    capture = tmp_path / "capture.tacho"
-    assert "jit-java" not in warnings_of(capture)
-    assert share(stacks(capture), lambda stack: "Waits.main" in stack[-1]) > 0.1
 
 
 def test_node(tmp_path):

@@ -22,7 +22,7 @@ tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *contex
     { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
     { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
     { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
-    { "frames", 0, 0, one, &self->frames, "Beside Python's and PHP's: auto, all, language",
+    { "frames", 0, 0, one, &self->frames, "Which native frames to show beside a language's",
       "auto|all|language" },
     G_OPTION_ENTRY_NULL,
   };

@@ -9,14 +9,14 @@
 /* A script that barely ran is not worth a note. */
 #define SAMPLES_FOR_NOTE 20
 
-#define READING_TAKES                                                                              \
-  "that takes a dumpable process that still runs, and sudo where kernel.yama.ptrace_scope is set"
 #define UNREAD_NOTE                                                                                \
   "the generated code of a process could not be read, so its stacks may lack the caller of a "     \
-  "function that keeps no frame pointer; " READING_TAKES
+  "function that keeps no frame pointer; that takes a dumpable process that still runs, and sudo " \
+  "where kernel.yama.ptrace_scope is set"
 #define UNCHECKED_NOTE                                                                             \
-  "a perf map that was written after its samples could not be checked against the running "        \
-  "process, so the time of a discarded method may stand under the one that took its place; "
+  "Java's perf map was written after its samples, so the time of a discarded method may stand "    \
+  "under the one that took its place; 'tacho record' needs no map for a dumpable JVM of Java 8 "   \
+  "to 25"
 
 TachoSpaceSync *
 tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor, TachoProcess *process)
@@ -164,11 +164,8 @@ finish_concluding (TachoSpaceSync *self)
   if (self->loan != TACHO_LOAN_MADE && self->context->options.past == NULL &&
       self->has_generated_frames && self->n_samples >= SAMPLES_FOR_NOTE && !is_read_by_frames)
     self->context->note (self->context->data, "code-unread", UNREAD_NOTE);
-  if (has_snapshot && self->context->options.past != NULL && self->has_generated_frames)
-    self->context->note (self->context->data, "map-unchecked",
-                         UNCHECKED_NOTE "use 'tacho record', which checks it");
-  else if (has_snapshot && self->loan != TACHO_LOAN_MADE && self->unnamed->len > 0)
-    self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE READING_TAKES);
+  if (has_snapshot && self->has_generated_frames && !self->has_methods)
+    self->context->note (self->context->data, "map-unchecked", UNCHECKED_NOTE);
   if (self->has_jitdump || self->has_perf_map)
     {
       for (guint i = 0; i < self->unnamed->len; i++)
@@ -180,7 +177,7 @@ finish_concluding (TachoSpaceSync *self)
         }
       g_array_set_size (self->unnamed, 0);
     }
-  else if (self->runtime != NULL && self->n_samples >= SAMPLES_FOR_NOTE &&
+  else if (self->runtime != NULL && !self->has_methods && self->n_samples >= SAMPLES_FOR_NOTE &&
            (self->runtime->interprets ? !self->reads_languages : self->unnamed->len > 0))
     self->context->note (self->context->data, self->runtime->note_key, self->runtime->note);
 }

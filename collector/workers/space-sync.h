@@ -25,6 +25,7 @@ typedef struct
   TachoLoanState loan; /* of its memory */
   gboolean has_anonymous_code;
   gboolean has_generated_frames;
+  gboolean has_methods; /* that the worker has read from a JVM */
   TachoPerfMap *finder; /* NULL unless it has anonymous code */
   gboolean is_looking;
   gint64 next_look_ns;

@@ -159,8 +159,8 @@ add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoUnwo
 
   if (frame->kind == TACHO_FRAME_LANGUAGE)
     {
-      space->has_generated_frames |=
-          unwound->functions[frame->function - 1].code == TACHO_CODE_JAVA;
+      if (unwound->functions[frame->function - 1].code == TACHO_CODE_JAVA)
+        space->has_methods = space->has_generated_frames = TRUE;
       return tacho_language_frames_add (&self->language_frames, dict, unwound, frame);
     }
   if (frame->kind == TACHO_FRAME_UNMAPPED)

@@ -166,10 +166,3 @@ tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call
       (Site){ *rule, version, tacho_walk_find_jit_entry (walk, inside) != 0 };
   return TRUE;
 }
-
-gboolean
-tacho_code_sites_has (const TachoCodePage *page, guint64 runtime_addr)
-{
-  return find_site (page, get_key (runtime_addr, FALSE)) != NULL ||
-         find_site (page, get_key (runtime_addr, TRUE)) != NULL;
-}

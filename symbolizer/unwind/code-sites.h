@@ -9,6 +9,3 @@
  * that of earlier code. FALSE if the code could never be read. */
 gboolean tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call,
                                   gboolean afresh, TachoRule *rule);
-
-/* Whether a frame in the instruction at @runtime_addr, which lies in @page, was followed before. */
-gboolean tacho_code_sites_has (const TachoCodePage *page, guint64 runtime_addr);

@@ -2,13 +2,9 @@
 #include "symbolizer/unwind/space.h"
 
 #include "base/clock.h"
-#include "symbolizer/unwind/code-watch.h"
 #include "symbolizer/unwind/runtime.h"
 
 #include <stdlib.h>
-
-/* A pending entry that holds the version of code which had no name yet. */
-#define VERSION_BITS (3u << 29)
 
 /* No smaller file is read unless a frame lies in it. */
 #define MIN_INTERPRETER_SIZE (512 * 1024)
@@ -150,35 +146,4 @@ tacho_space_find_original (TachoSpace *self, const TachoLoadedMapping *region, g
     self->copies = tacho_copied_text_new (self->modules, self->memory);
   return tacho_copied_text_find (self->copies, &region->mapping, region->module, runtime_addr,
                                  file_offset);
-}
-
-guint32
-tacho_space_find_generated (TachoSpace *self, guint64 runtime_addr, gint64 time_ns)
-{
-  guint32 entry = 0, version = 0;
-
-  tacho_modules_blame_none (self->modules);
-  if (self->jit != NULL)
-    entry = tacho_jit_find_for_frame (self->jit, runtime_addr, time_ns);
-  if (entry == 0 && self->memory != NULL)
-    version = tacho_code_watch_begin (self->memory, runtime_addr, time_ns);
-  return version != 0 ? VERSION_BITS | version : entry;
-}
-
-/* A name that came after its sample counts only if the code has stayed in place since. */
-const TachoName *
-tacho_space_name_generated (TachoSpace *self, guint32 jit_entry, guint64 runtime_addr)
-{
-  static TachoName replaced = { .unknown = TACHO_UNKNOWN_JIT_REPLACED };
-  const TachoJitEntry *late;
-
-  if ((jit_entry & ~TACHO_MAX_CODE_VERSION) != VERSION_BITS)
-    return tacho_jit_name (self->jit, jit_entry, runtime_addr);
-  late = tacho_jit_get_entry (self->jit, tacho_jit_find (self->jit, runtime_addr, G_MAXINT64));
-  if (late == NULL || self->memory == NULL ||
-      tacho_code_watch_vouches (self->memory, runtime_addr, jit_entry & TACHO_MAX_CODE_VERSION,
-                                late))
-    return tacho_jit_name (self->jit, 0, runtime_addr);
-  replaced.start_elf_addr = runtime_addr;
-  return &replaced;
 }

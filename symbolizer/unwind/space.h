@@ -64,11 +64,4 @@ void tacho_space_find_runtimes (TachoSpace *self, gint64 time_ns);
 gboolean tacho_space_find_original (TachoSpace *self, const TachoLoadedMapping *region,
                                     guint64 runtime_addr, guint64 *file_offset);
 
-/* The `jit_entry` of a frame in generated code. */
-guint32 tacho_space_find_generated (TachoSpace *self, guint64 runtime_addr, gint64 time_ns);
-
-/* Names such a frame, in a space with JIT files. The result is borrowed until the next call. */
-const TachoName *tacho_space_name_generated (TachoSpace *self, guint32 jit_entry,
-                                             guint64 runtime_addr);
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSpace, tacho_space_free)

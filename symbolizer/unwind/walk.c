@@ -91,8 +91,12 @@ tacho_walk_push (TachoWalk *self, const TachoPlace *place)
     self->states[self->n_frames] = (TachoFrameState){ 0 };
   frame = &self->frames[self->n_frames++];
   *frame = place->frame;
-  if (frame->kind == TACHO_FRAME_JIT && !tacho_walk_is_generators (self, frame))
-    frame->jit_entry = tacho_space_find_generated (self->space, frame->addr, self->time_ns);
+  if (frame->kind == TACHO_FRAME_JIT && self->space->jit != NULL &&
+      !tacho_walk_is_generators (self, frame))
+    {
+      tacho_modules_blame_none (self->space->modules);
+      frame->jit_entry = tacho_jit_find_for_frame (self->space->jit, frame->addr, self->time_ns);
+    }
   return TRUE;
 }
 

@@ -25,6 +25,7 @@ fuzz_targets = {
   'elf-tables': [worker_dep],
   'folded': [fuzz_importer],
   'go-table': [worker_dep],
+  'hotspot': [worker_dep],
   'jitdump': [fuzz_jit],
   'language-stack': [worker_dep, declare_dependency(link_args: '-rdynamic')],
   'perf-data': [fuzz_importer],

@@ -183,6 +183,40 @@ def language_stacks() -> Seeds:
         yield struct.pack("<Q", 0xF2130103 << 8 | choice) + head + frames + heap
 
 
+def jvms() -> Seeds:
+    """An interpreted method that a compiled one has called, in the space of fuzz-hotspot.c."""
+    header = (ROOT / "symbolizer/runtimes/hotspot/layout.h").read_text()
+    members = re.findall(r"\w+", " ".join(re.findall(r"^  TachoJvmField (.*);", header, re.M)))
+    given = """vm_version 0 1  block_is_used 0 1  blob_name 0 2  blob_size 2 2  blob_code_offset 4 1
+        blob_frame_size 5 1  method 6 2  compile_id 8 1  stubs_offset 10 2  metadata_offset 12 1
+        scopes_offset 13 1  calls_offset 14 1  dependencies_offset 15 1  call_offset 0 1
+        call_scope 1 1  const_method 0 2  pool 0 2  method_flags 2 1  n_method_words 3 1
+        code_size 4 1  name_index 5 1  pool_tags 0 2  pool_class 2 2  pool_length 4 1
+        pool_source_index 5 1  class_name 0 2  symbol_length 0 1  symbol_bytes 1 1  block_type 0 7
+        nmethod_type 0 31  call_type 0 1  const_method_type 0 7  pool_type 0 7"""
+    fields = {name: (int(a), int(b)) for name, a, b in re.findall(r"(\w+) (\d+) (\d+)", given)}
+    layout = b"".join(bytes(fields.get(name, (0, 0))) for name in members)
+    for ip, sp, in_call in ((1030, 512, 0), (1030, 512, 1), (1234, 608, 1), (1230, 608, 0)):
+        regs = [0] * 6 + [592, sp] + [0] * 5 + [361, 0, 0, ip]
+        start = b"\x09" + layout + struct.pack("<7xHBHB17HB", 300, 100, 1400, 1, *regs, in_call)
+        space = bytearray(start.ljust(1600, b"\0"))
+        for at, part in {
+            300: b"\0\0\1\2\3",
+            320: b"nmethod",
+            336: struct.pack("<H14xH4B10x4B", 352, 400, 1, 4, 8, 1, 9, 0xFF, 2, 2),
+            400: struct.pack("<2H2B10x2Q", 440, 448, 3, 2, 456, 472),
+            440: struct.pack("<3B5xH6x16s16s", 0, 1, 1, 488, b"\3run", b"\6A.java"),
+            488: b"\x0fp/A$$Lambda$1+0x",
+            528: struct.pack("<Q32x5Q24xQ", 361, 336, 0, 608, 0, 1234, 1400),
+            1152: struct.pack(
+                "<B7x2H2BH2BH4B", 1, 320, 380, 64, 4, 336, 7, 0, 370, 200, 208, 220, 228
+            ),
+            1360: struct.pack("<Q4B8x2B", 336, 0, 0, 1, 2, 10, 1),
+        }.items():
+            space[at : at + len(part)] = part
+        yield bytes(space)
+
+
 def proc_maps() -> Seeds:
     yield Path("/proc/self/maps").read_bytes()[:1500]
     yield b"1000-2000 rwxp 00000000 00:00 0 \n3000-4000 r-xs 00001000 00:01 7  /a\\012b (deleted)\n"
@@ -277,6 +311,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "elf-tables": libraries,
     "folded": folded,
     "go-table": go_tables,
+    "hotspot": jvms,
     "jitdump": jitdumps,
     "language-stack": language_stacks,
     "perf-data": perf_files_with_real,

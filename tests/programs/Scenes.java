@@ -206,5 +206,6 @@ public class Scenes {
   public static void main(String[] arguments) throws Exception {
     end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
     Scenes.class.getDeclaredMethod(arguments[0]).invoke(null);
+    Thread.sleep(100);
   }
 }

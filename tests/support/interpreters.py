@@ -17,7 +17,7 @@ CONDA_PHPS = ["7.4", "8.0", "8.1", "8.5"]
 PHP_JIT = ["-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=16M", "-d"]
 
 Frame = namedtuple("Frame", "function source line language")
-Sample = namedtuple("Sample", "comm frames is_whole")
+Sample = namedtuple("Sample", "comm frames is_whole end")
 
 
 def versions(*others):
@@ -73,7 +73,7 @@ def samples(capture, *options):
         event = json.loads(head + "]}" if frames else head)
         if event["type"] == "sample":
             parsed = [frame for frame in map(parse_frame, reversed(frames)) if frame]
-            found.append(Sample(event["comm"], parsed, not event["truncated"]))
+            found.append(Sample(event["comm"], parsed, not event["truncated"], event["end"]))
     return found
 
 

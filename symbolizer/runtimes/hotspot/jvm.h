@@ -48,6 +48,7 @@ typedef struct
   guint64 interpreter_start;
   guint64 interpreter_size;
   guint64 call_stub_return; /* in the code by which C++ calls Java */
+  guint64 return_barrier;   /* 0 until it is needed */
   gboolean has_all_scopes;  /* it runs with -XX:+DebugNonSafepoints */
 
   /* Of tally.c. */

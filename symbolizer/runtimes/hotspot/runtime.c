@@ -2,6 +2,7 @@
 /* Recognises HotSpot, and keeps what is known of each process that runs it. */
 #include "symbolizer/elf/exports.h"
 #include "symbolizer/runtimes/hotspot/blobs.h"
+#include "symbolizer/runtimes/hotspot/tally.h"
 #include "symbolizer/runtimes/runtimes.h"
 
 #define MAX_CACHE_SIZE (8 * 1024 * 1024) /* of one process */
@@ -145,11 +146,16 @@ static TachoEnd
 step_own (gpointer data, TachoWalk *walk, TachoRegs *regs)
 {
   TachoJvm *self = data;
+  TachoEnd end;
 
   tacho_modules_blame_none (walk->space->modules);
   if (self->size > MAX_CACHE_SIZE)
     clear_caches (self);
-  return tacho_jvm_step (self, walk, regs);
+  end = tacho_jvm_step (self, walk, regs);
+  if (end != TACHO_END_BAD_FRAME && end != TACHO_END_NO_LANGUAGE)
+    return end;
+  tacho_jvm_tally_now (self);
+  return self->is_gone ? TACHO_END_NO_CODE : end;
 }
 
 const TachoRuntimeOps tacho_hotspot_runtime = {

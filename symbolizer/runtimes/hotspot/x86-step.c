@@ -105,9 +105,12 @@ is_deoptimised (const TachoJvmBlob *blob, guint64 runtime_addr)
 static gboolean
 is_return_barrier (const Step *self, guint64 runtime_addr)
 {
-  guint64 variable = self->jvm->variables[TACHO_JVM_RETURN_BARRIER];
+  TachoJvm *jvm = self->jvm;
 
-  return variable != 0 && runtime_addr == tacho_jvm_read_word (self->jvm->memory, variable);
+  if (jvm->return_barrier == 0 && jvm->variables[TACHO_JVM_RETURN_BARRIER] != 0)
+    jvm->return_barrier =
+        tacho_jvm_read_word (jvm->memory, jvm->variables[TACHO_JVM_RETURN_BARRIER]);
+  return runtime_addr == jvm->return_barrier;
 }
 
 /* Compiled code calls stubs without keeping a record, and so does the JVM's own. */
@@ -415,10 +418,9 @@ tacho_jvm_step (TachoJvm *jvm, TachoWalk *walk, TachoRegs *regs)
   if (blob == NULL)
     {
       tacho_jvm_push (walk, NULL, 0);
-      return jvm->is_gone ? TACHO_END_NO_CODE : TACHO_END_NO_LANGUAGE;
+      return TACHO_END_NO_LANGUAGE;
     }
-  if (!blob->is_method && regs->in_call && self.ip != jvm->call_stub_return &&
-      is_return_barrier (&self, self.ip))
+  if (!blob->is_method && regs->in_call && is_return_barrier (&self, self.ip))
     return TACHO_END_NO_LANGUAGE;
   if (regs->in_call && is_deoptimised (blob, self.ip))
     self.ip = read_stack (&self, self.sp + blob->original_ip_offset);
@@ -447,5 +449,5 @@ tacho_jvm_step (TachoJvm *jvm, TachoWalk *walk, TachoRegs *regs)
     return try_frame (&self, self.fp + 2 * WORD, self.fp + 2 * WORD) ? TACHO_STEPPED : self.end;
   if (is_adapter ? step_adapter (&self) : step_compiled (&self, blob->frame_size, site.is_recorded))
     return TACHO_STEPPED;
-  return jvm->is_gone && self.end == TACHO_END_BAD_FRAME ? TACHO_END_NO_CODE : self.end;
+  return self.end;
 }
