@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What Python's and PHP's frames cost: beside py-spy, and in the history. Run it as root.
+"""What a language's frames cost: beside py-spy or g++'s, and in the history. Run it as root.
 
 py-spy must be on PATH.
 """
@@ -19,6 +19,7 @@ from rig import ROOT, Rig
 
 sys.path[:0] = [str(ROOT / "tests"), str(ROOT / "tests" / "support")]
 import servers  # noqa: E402
+import workloads  # noqa: E402
 
 ROUNDS = 3
 PYTHON = "/usr/bin/python3"
@@ -76,6 +77,23 @@ def pauses(folder: Path, seconds: float) -> None:
         print(f"{label} takes {statistics.median(values):.0f} us a sample from the program")
 
 
+def java(folder: Path, seconds: float) -> None:
+    """javac has just started, and so shows new code all the time."""
+    source = str(ROOT / "tests" / "programs" / "Scenes.java")
+    commands = {
+        "g++": workloads.gxx(folder, 1),
+        "javac": ["javac", "-encoding", "UTF-8", "-d", str(folder), source],
+        "Java's streams": ["java", "-cp", str(folder), "Scenes", "streams", str(seconds / 2)],
+    }
+    rounds = [
+        [run_tacho(folder, command, "--no-inline").us_per_sample for command in commands.values()]
+        for _ in range(ROUNDS)
+    ]
+    costs = [statistics.median(column) for column in zip(*rounds)]
+    for name, cost in zip(commands, costs):
+        print(f"{name}: {cost:.0f} us a sample, {cost / costs[0]:.1f} times g++'s")
+
+
 def history(folder: Path, seconds: float) -> None:
     """Django under gunicorn and DokuWiki under php-fpm, each with a client that never pauses."""
     with Rig() as rig:
@@ -102,7 +120,7 @@ def history(folder: Path, seconds: float) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, pauses, history)}
+    parts = {part.__name__: part for part in (compare, pauses, java, history)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--seconds", type=float, default=6, help="the length of a run")
