@@ -81,7 +81,7 @@ def java(folder: Path, seconds: float) -> None:
     """javac has just started, and so shows new code all the time."""
     source = str(ROOT / "tests" / "programs" / "Scenes.java")
     commands = {
-        "g++": workloads.gxx(folder, 1),
+        "g++": workloads.gxx(folder, seconds),
         "javac": ["javac", "-encoding", "UTF-8", "-d", str(folder), source],
         "Java's streams": ["java", "-cp", str(folder), "Scenes", "streams", str(seconds / 2)],
     }
