@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import zipfile
 
 import conda_forge
 import interpreters
@@ -21,6 +22,29 @@ TIERS = {
 }
 LEAVES_APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Scenes::spin"]
 FAST = ["-F", "5003"]
+
+# No class is unloaded, but the old methods of one make room for those of another.
+AGENT = """import java.lang.instrument.*;
+class Early { %s }
+class Later { %s }
+public class Agent {
+  static Instrumentation jvm;
+  public static void premain(String arguments, Instrumentation given) { jvm = given; }
+  static void runLater() { Later.all(); }
+  public static void main(String[] arguments) throws Exception {
+    for (int round = 0; round < 2; round++) {
+      Early.all();
+      Thread.sleep(round * 600);
+      jvm.redefineClasses(new ClassDefinition(Early.class, Scenes.read("Early")));
+    }
+    System.gc();
+    System.gc();
+    Thread.sleep(100);
+    runLater();
+    runLater();
+    Thread.sleep(100);
+  }
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -182,6 +206,27 @@ def test_no_name_is_wrong_while_classes_come_and_go(java, tmp_path):
     found = samples(play(tmp_path, java + flags, "churn", 1, flags=FAST))
     count_churned(found)
     assert len([sample for sample in found if len(names(sample)) > 3]) > 300
+
+
+def test_a_method_does_not_get_the_name_of_the_one_whose_place_it_took(java, tmp_path):
+    found = samples(play(tmp_path, [*java, "-Xint"], "replace"))
+    assert count_churned(under(found, "Scenes.runLater")) > 20
+
+
+def test_nor_does_it_where_a_class_was_redefined(java, tmp_path):
+    methods = "".join(f"static void m{n}() {{ Scenes.spin(200000); }}" for n in range(30))
+    body = f"{methods} static void all() {{ {''.join(f'm{n}();' for n in range(30))} }}"
+    (tmp_path / "Agent.java").write_text(AGENT % (body, body))
+    options = ["-J-XX:TieredStopAtLevel=1", "--release", "8", "-cp", java[-1]]
+    run("javac", *options, "-d", tmp_path, tmp_path / "Agent.java")
+    with zipfile.ZipFile(tmp_path / "agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: Agent\nCan-Redefine-Classes: true\n")
+    flags = ["-Xint", f"-javaagent:{tmp_path}/agent.jar", "-cp", f"{java[-1]}:{tmp_path}"]
+    found = under(samples(record(tmp_path, java[0], *flags, "Agent")), "Agent.runLater")
+    assert {name.split(".")[0] for sample in found for name in names(sample)} & {
+        "Early",
+        "Later",
+    } == {"Later"}
 
 
 @pytest.mark.long

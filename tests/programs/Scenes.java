@@ -174,13 +174,18 @@ public class Scenes {
     }
   }
 
+  static byte[] read(String name) throws Exception {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (InputStream in = Scenes.class.getResourceAsStream(name + ".class")) {
+      for (int next; (next = in.read()) >= 0; ) bytes.write(next);
+    }
+    return bytes.toByteArray();
+  }
+
   static class Loader extends ClassLoader {
     Runnable copy(String name) throws Exception {
-      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-      try (InputStream in = Scenes.class.getResourceAsStream(name + ".class")) {
-        for (int next; (next = in.read()) >= 0; ) bytes.write(next);
-      }
-      Class<?> copy = defineClass(name, bytes.toByteArray(), 0, bytes.size());
+      byte[] bytes = read(name);
+      Class<?> copy = defineClass(name, bytes, 0, bytes.length);
       return (Runnable) copy.getConstructor().newInstance();
     }
   }
@@ -201,6 +206,17 @@ public class Scenes {
       if (name.equals("Early")) runEarly(work);
       else runLater(work);
     }
+  }
+
+  // The same once, with a pause in which the profiler finds only what is left of the first.
+  static void replace() throws Exception {
+    new Loader().copy("Scenes$Early");
+    System.gc();
+    runEarly(new Loader().copy("Scenes$Early"));
+    System.gc();
+    System.gc();
+    Thread.sleep(600);
+    runLater(new Loader().copy("Scenes$Later"));
   }
 
   public static void main(String[] arguments) throws Exception {

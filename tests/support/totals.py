@@ -16,6 +16,8 @@ def pytest_collectreport(report):
         outcomes[report.nodeid] = report.outcome
 
 
-def pytest_unconfigure():
+def pytest_unconfigure(config):
+    if hasattr(config, "workerinput"):  # one of xdist's workers
+        return
     counts = Counter(outcomes.values())
     print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")

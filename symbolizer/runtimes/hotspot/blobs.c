@@ -153,7 +153,9 @@ static TachoJvmBlob *
 read_blob (TachoJvm *self, guint64 runtime_addr, TachoJvmTally tally)
 {
   const TachoJvmLayout *layout = &self->layout;
-  TachoJvmBlob blob = { find_start (self, runtime_addr), .tally = tally }, *kept;
+  TachoJvmBlob blob = { find_start (self, runtime_addr), .tally = tally,
+                        .checked_ns = self->tallied_ns },
+               *kept;
   guint8 header[TACHO_JVM_MAX_STRUCT_SIZE];
   char buffer[MAX_STUB_NAME_SIZE];
   guint64 n_words;
@@ -202,11 +204,14 @@ tacho_jvm_find_blob (TachoJvm *self, guint64 runtime_addr, gint64 time_ns)
   blob = g_tree_lookup (self->blobs, &key);
   if (blob == NULL)
     return read_blob (self, runtime_addr, tally);
-  if (self->is_gone || tacho_jvm_tallies_are_equal (blob->tally, tally))
+  if (self->is_gone ||
+      (tacho_jvm_tallies_are_equal (blob->tally, tally) &&
+       (blob->checked_ns >= time_ns || tacho_jvm_had_settled_code (self, blob->checked_ns))))
     return blob;
   if (is_in_place (self, blob, FALSE))
     {
       blob->tally = tally;
+      blob->checked_ns = self->tallied_ns;
       return blob;
     }
   g_tree_remove (self->blobs, blob);
@@ -216,10 +221,10 @@ tacho_jvm_find_blob (TachoJvm *self, guint64 runtime_addr, gint64 time_ns)
 gboolean
 tacho_jvm_blob_is_proved (TachoJvm *self, const TachoJvmBlob *blob, gint64 time_ns)
 {
-  if (!blob->is_method)
-    return TRUE;
   if (time_ns < blob->first_tally.time_ns)
     return tacho_jvm_kept_code (self, time_ns, blob->first_tally);
+  if (!blob->is_method)
+    return TRUE;
   return tacho_jvm_tallies_are_equal (blob->tally, tacho_jvm_tally_after (self, time_ns)) &&
          tacho_jvm_can_vouch (self, time_ns);
 }

@@ -23,6 +23,7 @@ typedef struct
   guint64 code, calls, calls_end, scopes, metadata;
   TachoJvmTally first_tally; /* after it was first read */
   TachoJvmTally tally;       /* before it was last seen in place */
+  gint64 checked_ns;
   TachoMap site_numbers;
   GArray *sites;
   GArray *scopes_of_sites;

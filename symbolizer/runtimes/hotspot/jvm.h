@@ -7,12 +7,14 @@
 
 #define TACHO_JVM_MAX_HEAPS 4
 #define TACHO_JVM_N_TALLIES 32
+#define TACHO_JVM_MAX_CACHE_SIZE (8 * 1024 * 1024)
 
 /* Variables that the tables leave out. They have their addresses from libjvm.so's symbols, and 0 if
  * it is stripped or this version has none such. */
 typedef enum
 {
   TACHO_JVM_UNLOADED_CLASSES,
+  TACHO_JVM_REDEFINITIONS,
   TACHO_JVM_SWEEPS,
   TACHO_JVM_SWEPT_METHODS,
   TACHO_JVM_MARKING_EPOCH,
@@ -26,8 +28,8 @@ typedef enum
 typedef struct
 {
   gint64 time_ns;
-  guint64 n_classes;
-  guint64 n_cycles; /* of looking for dead code */
+  guint64 n_classes; /* unloaded or redefined */
+  guint64 n_cycles;  /* of looking for dead code */
   guint64 n_methods;
 } TachoJvmTally;
 
@@ -55,6 +57,7 @@ typedef struct
   TachoJvmTally tallies[TACHO_JVM_N_TALLIES]; /* a ring of those that differed */
   guint n_tallies;
   gint64 tallied_ns;
+  gint64 classes_changed_ns;
   guint64 unloaded_classes_addr;
   gboolean is_gone;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/runtimes/hotspot/methods.h"
 
+#include "base/clock.h"
 #include "symbolizer/runtimes/hotspot/tally.h"
 
 #include <string.h>
@@ -115,7 +116,7 @@ static void
 drop_numbers (char *class)
 {
   static const char *const before_numbers[] = { "$$Lambda$",
-                                                "$Proxy",
+                                                "/$Proxy",
                                                 "jdk/proxy",
                                                 "reflect/GeneratedMethodAccessor",
                                                 "reflect/GeneratedConstructorAccessor",
@@ -137,8 +138,9 @@ drop_numbers (char *class)
 
 /* A class names its source without the folders, which are those of its package. */
 static gboolean
-read_names (TachoJvm *self, const guint8 *constants, TachoLanguageFunction *function)
+read_names (TachoJvm *self, const guint8 *constants, TachoJvmMethod *method)
 {
+  TachoLanguageFunction *function = &method->function;
   const TachoJvmLayout *layout = &self->layout;
   guint64 pool_addr = tacho_jvm_field_get (layout->pool, constants), class_addr, source_index;
   g_autofree char *class = NULL, *name = NULL, *source = NULL;
@@ -147,7 +149,8 @@ read_names (TachoJvm *self, const guint8 *constants, TachoLanguageFunction *func
 
   if (!tacho_memory_read (self->memory, pool_addr, pool, layout->pool_type.size))
     return FALSE;
-  class_addr = tacho_jvm_field_get (layout->pool_class, pool);
+  method->pool_addr = pool_addr;
+  method->class_addr = class_addr = tacho_jvm_field_get (layout->pool_class, pool);
   name = read_constant (self, pool_addr, pool, tacho_jvm_field_get (layout->name_index, constants));
   class = read_symbol (self, tacho_jvm_field_read (layout->class_name, self->memory, class_addr));
   if (name == NULL || class == NULL)
@@ -175,18 +178,42 @@ keep (TachoJvm *self, const TachoJvmMethod *method)
   return self->methods->pdata[self->methods->len - 1];
 }
 
-static TachoJvmMethod *
-read_method (TachoJvm *self, guint64 runtime_addr)
+static gboolean
+are_alike (const TachoJvmMethod *a, const TachoJvmMethod *b)
 {
+  if (a->constants_addr != b->constants_addr || a->bytecode_size != b->bytecode_size ||
+      !g_str_equal (a->function.name, b->function.name) ||
+      !g_str_equal (a->function.source, b->function.source))
+    return FALSE;
+  if (a->lines == NULL || b->lines == NULL || a->lines->len == 0 || a->lines->len != b->lines->len)
+    return a->lines == b->lines;
+  return memcmp (a->lines->data, b->lines->data, a->lines->len * sizeof (Line)) == 0;
+}
+
+static void
+clear_method (TachoJvmMethod *self)
+{
+  g_free ((char *) self->function.name);
+  g_free ((char *) self->function.source);
+  g_clear_pointer (&self->lines, g_array_unref);
+}
+
+/* Blobs may point at @known, which may be NULL, so it changes only if the method has not. */
+static TachoJvmMethod *
+read_method (TachoJvm *self, guint64 runtime_addr, TachoJvmMethod *known)
+{
+  gint64 started_ns = tacho_monotonic_ns ();
   const TachoJvmLayout *layout = &self->layout;
   guint64 constants_addr = tacho_jvm_field_read (layout->const_method, self->memory, runtime_addr);
-  TachoJvmMethod method = { .function.code = TACHO_CODE_JAVA };
+  TachoJvmMethod method = { .function.code = TACHO_CODE_JAVA,
+                            .checked_ns = started_ns,
+                            .constants_addr = constants_addr };
   guint8 constants[TACHO_JVM_MAX_STRUCT_SIZE] = { 0 };
   guint64 table_addr, end_addr;
 
   if (!tacho_memory_read (self->memory, constants_addr, constants,
                           layout->const_method_type.size) ||
-      !read_names (self, constants, &method.function))
+      !read_names (self, constants, &method))
     return NULL;
   method.bytecode_runtime_addr = constants_addr + layout->const_method_type.size;
   method.bytecode_size = (guint32) tacho_jvm_field_get (layout->code_size, constants);
@@ -197,22 +224,49 @@ read_method (TachoJvm *self, guint64 runtime_addr)
     method.lines = read_lines (self, table_addr, MIN (end_addr - table_addr, MAX_LINE_TABLE_SIZE));
   method.function.first_line = tacho_jvm_method_find_line (&method, 0);
   method.tally = tacho_jvm_tally_now (self);
+  if (known != NULL && are_alike (known, &method))
+    {
+      clear_method (known);
+      *known = method;
+      return known;
+    }
+  tacho_map_set (&self->method_numbers, runtime_addr, self->methods->len + 1);
   return keep (self, &method);
+}
+
+/* The old methods of a redefined class are freed at some later time, which no count tells. */
+static gboolean
+is_in_place (TachoJvm *self, TachoJvmMethod *method, guint64 runtime_addr)
+{
+  const TachoJvmLayout *layout = &self->layout;
+
+  method->checked_ns = tacho_monotonic_ns ();
+  return tacho_jvm_field_read (layout->const_method, self->memory, runtime_addr) ==
+             method->constants_addr &&
+         tacho_jvm_field_read (layout->pool, self->memory, method->constants_addr) ==
+             method->pool_addr &&
+         tacho_jvm_field_read (layout->pool_class, self->memory, method->pool_addr) ==
+             method->class_addr;
 }
 
 TachoJvmMethod *
 tacho_jvm_read_method (TachoJvm *self, guint64 runtime_addr, gint64 time_ns)
 {
   guint32 number = tacho_map_get (&self->method_numbers, runtime_addr);
-  TachoJvmMethod *method = number != 0 ? self->methods->pdata[number - 1] : NULL;
+  TachoJvmMethod *known = number != 0 ? self->methods->pdata[number - 1] : NULL;
 
-  if (method != NULL && method->tally.n_classes == tacho_jvm_tally_after (self, time_ns).n_classes)
-    return method;
-  if (runtime_addr % sizeof runtime_addr != 0 ||
-      (method = read_method (self, runtime_addr)) == NULL)
+  if (known != NULL && known->tally.n_classes == tacho_jvm_tally_after (self, time_ns).n_classes)
+    {
+      if (known->checked_ns >= time_ns)
+        return known;
+      if (tacho_jvm_had_settled_methods (self, known->tally.time_ns) &&
+          (self->is_gone || is_in_place (self, known, runtime_addr)))
+        return known;
+      known->checked_ns = 0;
+    }
+  if (runtime_addr % sizeof runtime_addr != 0 || self->size > 2 * TACHO_JVM_MAX_CACHE_SIZE)
     return NULL;
-  tacho_map_set (&self->method_numbers, runtime_addr, self->methods->len);
-  return method;
+  return read_method (self, runtime_addr, known);
 }
 
 gboolean
@@ -230,13 +284,9 @@ tacho_jvm_add_stub (TachoJvm *self, const char *name)
 }
 
 void
-tacho_jvm_method_free (gpointer data)
+tacho_jvm_method_free (gpointer self)
 {
-  TachoJvmMethod *self = data;
-
-  g_free ((char *) self->function.name);
-  g_free ((char *) self->function.source);
-  g_clear_pointer (&self->lines, g_array_unref);
+  clear_method (self);
   g_free (self);
 }
 

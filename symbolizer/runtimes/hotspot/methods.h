@@ -15,7 +15,9 @@ typedef struct
 
   /* Private. */
   TachoJvmTally tally; /* after it was read */
-  guint32 number;      /* among the worker's functions, as long as those have this serial */
+  gint64 checked_ns;   /* before it was last seen in place */
+  guint64 constants_addr, pool_addr, class_addr;
+  guint32 number; /* among the worker's functions, as long as those have this serial */
   guint32 functions_serial;
 } TachoJvmMethod;
 

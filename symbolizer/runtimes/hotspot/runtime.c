@@ -5,7 +5,6 @@
 #include "symbolizer/runtimes/hotspot/tally.h"
 #include "symbolizer/runtimes/runtimes.h"
 
-#define MAX_CACHE_SIZE (8 * 1024 * 1024) /* of one process */
 #define MAX_SEGMENT_SHIFT 16
 
 typedef struct
@@ -17,6 +16,7 @@ typedef struct
 
 static const char *const variable_names[TACHO_JVM_N_VARIABLES] = {
   [TACHO_JVM_UNLOADED_CLASSES] = "_ZN19ClassLoadingService23_classes_unloaded_countE",
+  [TACHO_JVM_REDEFINITIONS] = "_ZN11JvmtiExport19_redefinition_countE",
   [TACHO_JVM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
   [TACHO_JVM_SWEPT_METHODS] = "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE",
   [TACHO_JVM_MARKING_EPOCH] = "_ZN9CodeCache9_gc_epochE",
@@ -149,7 +149,7 @@ step_own (gpointer data, TachoWalk *walk, TachoRegs *regs)
   TachoEnd end;
 
   tacho_modules_blame_none (walk->space->modules);
-  if (self->size > MAX_CACHE_SIZE)
+  if (self->size > TACHO_JVM_MAX_CACHE_SIZE)
     clear_caches (self);
   end = tacho_jvm_step (self, walk, regs);
   if (end != TACHO_END_BAD_FRAME && end != TACHO_END_NO_LANGUAGE)

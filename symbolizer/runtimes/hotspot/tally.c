@@ -6,6 +6,8 @@
 #include <string.h>
 
 #define CALM_NS (500 * TACHO_NS_PER_MS)
+#define FREEING_NS                                                                                 \
+  (2 * TACHO_NS_PER_SECOND) /* from counting to freeing, in a concurrent collector */
 #define COUNTER_NAME "java.cls.unloadedClasses"
 #define COUNTER_VALUE_OFFSET 32 /* from its name, in a PerfData */
 
@@ -52,6 +54,8 @@ read_tally (TachoJvm *self)
     tally.n_classes =
         tacho_jvm_field_read (layout->n_collections, self->memory,
                               tacho_jvm_field_read (layout->java_heap, self->memory, 0));
+  if (self->variables[TACHO_JVM_REDEFINITIONS] != 0)
+    tally.n_classes += read_variable (self, TACHO_JVM_REDEFINITIONS, sizeof (guint64));
 
   /* The epoch starts at 2, and is odd while the collector marks. */
   if (self->variables[TACHO_JVM_SWEEPS] != 0)
@@ -81,6 +85,8 @@ tacho_jvm_tally_now (TachoJvm *self)
     return get_last (self);
   self->tallied_ns = started_ns;
   tally.time_ns = tacho_monotonic_ns ();
+  if (tally.n_classes != get_last (self).n_classes)
+    self->classes_changed_ns = tally.time_ns;
   if (!tacho_jvm_tallies_are_equal (tally, get_last (self)))
     self->tallies[self->n_tallies++ % TACHO_JVM_N_TALLIES] = tally;
   return tally;
@@ -124,6 +130,18 @@ tacho_jvm_kept_code (const TachoJvm *self, gint64 time_ns, TachoJvmTally later)
   if (before.n_classes == later.n_classes)
     return later.n_cycles - before.n_cycles < 2;
   return before.n_cycles == later.n_cycles && before.n_methods == later.n_methods;
+}
+
+gboolean
+tacho_jvm_had_settled_methods (const TachoJvm *self, gint64 time_ns)
+{
+  return time_ns - self->classes_changed_ns >= FREEING_NS;
+}
+
+gboolean
+tacho_jvm_had_settled_code (const TachoJvm *self, gint64 time_ns)
+{
+  return time_ns - get_last (self).time_ns >= FREEING_NS;
 }
 
 gboolean
