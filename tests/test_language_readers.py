@@ -18,7 +18,7 @@ from harness import (
     tacho,
     warnings_of,
 )
-from interpreters import find_php, find_python, names, samples, under
+from interpreters import find_php, find_python, names, samples
 
 SHOP = """import sys, cart
 def total(n):

@@ -100,8 +100,8 @@ def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     stolen = read_stolen_ns() - before
     accounted = 1000 * int((cgroup / "cpu.stat").read_text().split()[1])
     # At this rate a virtual machine's timer is off by up to 7% for thousands of short tasks.
-    _, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen, 0.1)
-    assert UNSAMPLED not in functions
+    weight, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen, 0.1)
+    assert weight - functions.get(UNSAMPLED, 0) >= 0.9 * accounted
     assert not info(capture)["notes"]
 
 

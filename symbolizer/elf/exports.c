@@ -72,7 +72,7 @@ search_gnu_hash (const Tables *tables, const char *name, GElf_Sym *symbol)
   guint32 n_buckets = get_word (tables->gnu_hash, 0), first = get_word (tables->gnu_hash, 1);
   guint64 buckets = 4 + (guint64) get_word (tables->gnu_hash, 2) * tables->word_size / 4;
   guint32 hash = (guint32) elf_gnu_hash (name);
-  guint64 index = get_word (tables->gnu_hash, buckets + hash % n_buckets);
+  guint64 index = get_word (tables->gnu_hash, buckets + hash % MAX (n_buckets, 1));
 
   for (guint i = 0; i < MAX_COMPARED && index != 0 && index >= first; i++, index++)
     {
@@ -90,7 +90,7 @@ static gboolean
 search_old_hash (const Tables *tables, const char *name, GElf_Sym *symbol)
 {
   guint64 n_buckets = get_word (tables->old_hash, 0);
-  guint64 index = get_word (tables->old_hash, 2 + elf_hash (name) % n_buckets);
+  guint64 index = get_word (tables->old_hash, 2 + elf_hash (name) % MAX (n_buckets, 1));
 
   for (guint i = 0; i < MAX_COMPARED && index != 0; i++)
     {

@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#ifndef VERSION
+#define VERSION 0
+#endif
+
 #define N_WORDS 256
 #define CODE_SIZE 184 /* of Python 3.11 */
 
@@ -38,9 +42,9 @@ choose_word (void)
     0, 1, 2, 6, 8, CODE_SIZE, 0xe4, 0x20000, 1 << 28, -1UL, pthread_self ()
   };
 
-  return rand () % 3 != 0   ? (uintptr_t) &STATE[rand () % N_WORDS]
-         : rand () % 4 != 0 ? numbers[(size_t) rand () % (sizeof numbers / sizeof *numbers)]
-                            : (uintptr_t) rand () * (uintptr_t) rand () >> rand () % 60;
+  return random () % 3 != 0   ? (uintptr_t) &STATE[random () % N_WORDS]
+         : random () % 4 != 0 ? numbers[(size_t) random () % (sizeof numbers / sizeof *numbers)]
+                              : (uintptr_t) random () * (uintptr_t) random () >> random () % 60;
 }
 
 __attribute__ ((noinline)) void
@@ -58,7 +62,7 @@ LOOP (long milliseconds)
 int
 main (int argc, char **argv)
 {
-  srand ((unsigned) strtoul (argv[1], NULL, 10));
+  srandom ((unsigned) strtoul (argv[1], NULL, 10));
   LOOP (strtol (argv[2], NULL, 10));
   return 0;
 }

@@ -12,11 +12,12 @@ import socket
 import struct
 import subprocess
 import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bench.rig import ROOT, wait_until
-from sweep.catalog import Program, fetch
+from bench.rig import ROOT, wait_until  # type: ignore[import]  # mypy knows it as rig
+from sweep.catalog import Program, fetch  # type: ignore[import]
 
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 PREFIX = Path(os.environ.get("TACHO_CACHE") or USER_CACHE / "tacho") / "servers"
@@ -57,11 +58,11 @@ SCRIPTS = {
 }
 
 
-def read_all(connection):
+def read_all(connection: socket.socket) -> bytes:
     return b"".join(iter(lambda: connection.recv(65536), b""))
 
 
-def ask_http(connection, path):
+def ask_http(connection: socket.socket, path: str) -> None:
     connection.sendall(
         f"GET {path} HTTP/1.0\r\nHost: localhost\r\nAccept-Encoding: gzip\r\n\r\n".encode()
     )
@@ -69,7 +70,7 @@ def ask_http(connection, path):
     assert reply.split()[1] == b"200", reply[:2000]
 
 
-def ask_wiki(connection, page):
+def ask_wiki(connection: socket.socket, page: str) -> None:
     """Speaks FastCGI: the start of a request, its parameters, and an empty input."""
     values = {
         "SCRIPT_FILENAME": "/usr/share/dokuwiki/doku.php",
@@ -89,11 +90,11 @@ def ask_wiki(connection, page):
 
 
 class Server:
-    def __init__(self, name, folder, process):
+    def __init__(self, name: str, folder: Path, process: subprocess.Popen[bytes]) -> None:
         self.name, self.folder, self.process = name, folder, process
         self.n_served = 0
 
-    def connect(self):
+    def connect(self) -> socket.socket:
         """Apache has no Unix sockets, so a thread enters its network for a moment."""
         if self.name != "apache":
             connection = socket.socket(socket.AF_UNIX)
@@ -101,7 +102,7 @@ class Server:
             return connection
         return self.process_network(lambda: socket.create_connection(("127.0.0.1", 8080)))
 
-    def process_network(self, action):
+    def process_network(self, action: Callable[[], socket.socket]) -> socket.socket:
         with open(f"/proc/{self.process.pid}/ns/net") as theirs, open(
             "/proc/thread-self/ns/net"
         ) as ours:
@@ -112,7 +113,7 @@ class Server:
             finally:
                 LIBC.setns(ours.fileno(), 0)
 
-    def ask(self):
+    def ask(self) -> None:
         with self.connect() as connection:
             if self.name == "php-fpm":
                 ask_wiki(connection, ("syntax", "dokuwiki", "welcome")[self.n_served % 3])
@@ -122,24 +123,25 @@ class Server:
                 )
         self.n_served += 1
 
-    def is_up(self):
+    def is_up(self) -> bool:
         assert self.process.poll() is None
         with suppress(OSError):
             if os.readlink(f"/proc/{self.process.pid}/ns/net") != os.readlink("/proc/self/ns/net"):
                 self.connect().close()
                 return True
+        return False
 
-    def pids(self):
+    def pids(self) -> list[int]:
         """The master's, then its workers'."""
         children = Path(f"/proc/{self.process.pid}/task/{self.process.pid}/children").read_text()
         return [self.process.pid, *map(int, children.split())]
 
     @contextmanager
-    def load(self):
+    def load(self) -> Iterator[None]:
         """One client that asks again as soon as it has its answer."""
         is_over, failures = threading.Event(), []
 
-        def ask_on():
+        def ask_on() -> None:
             try:
                 while not is_over.is_set():
                     self.ask()
@@ -156,12 +158,16 @@ class Server:
         assert not failures
 
 
-def fetch_packages():
+def fetch_packages() -> None:
     fetch(Program("servers", "", "", "", unpack=PACKAGES), PREFIX)
 
 
 @contextmanager
-def serve(name, folder, start=subprocess.Popen):
+def serve(
+    name: str,
+    folder: Path,
+    start: Callable[[list[str]], subprocess.Popen[bytes]] = subprocess.Popen,
+) -> Iterator[Server]:
     """FOLDER must be open to all users. START is called with the words of the command."""
     fetch_packages()
     folder.chmod(0o777)

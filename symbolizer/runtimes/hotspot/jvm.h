@@ -85,4 +85,4 @@ tacho_jvm_find_heap (const TachoJvm *self, guint64 runtime_addr)
 }
 
 /* The `step_own` of its runtime, for x86-64; in x86-step.c. */
-TachoEnd tacho_jvm_step (TachoJvm *self, TachoWalk *walk, TachoRegs *regs);
+TachoEnd tacho_jvm_step (TachoJvm *jvm, TachoWalk *walk, TachoRegs *regs);
