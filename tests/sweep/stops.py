@@ -71,6 +71,10 @@ def compare(ours: Stack, theirs: Stack, checker: StepChecker) -> Outcome:
     if shared == len(theirs):
         return Outcome.SAME if shared == len(ours) else Outcome.GDB_LOST
 
+    # A JVM's frames have no addresses to compare.
+    if ours[shared:] and ours[shared][:2] == ("", 0) and theirs[shared].file == "":
+        return Outcome.GDB_LOST
+
     # Unwind tables can be wrong, so even a step by them must be possible. Without them gdb takes
     # words of the stack for return addresses, and all the rest must be.
     is_guess = not has_tables(theirs[shared - 1])
