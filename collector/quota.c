@@ -27,8 +27,7 @@ struct TachoQuota
   GMutex lock;
   TachoQuotaLimits limits; /* under the lock */
 
-  GHashTable *accounts; /* by uid */
-  double max_debt_bytes;
+  GHashTable *accounts;  /* by uid */
   guint64 total_cost;    /* since the last charge */
   GArray *stored_stacks; /* of guint8, by id; likewise the next */
   GArray *stored_locations;
@@ -41,7 +40,6 @@ tacho_quota_new (void)
 
   g_mutex_init (&self->lock);
   self->accounts = g_hash_table_new_full (NULL, NULL, NULL, g_free);
-  self->max_debt_bytes = G_MAXDOUBLE;
   self->stored_stacks = g_array_new (FALSE, TRUE, 1);
   self->stored_locations = g_array_new (FALSE, TRUE, 1);
   return self;
@@ -65,14 +63,25 @@ tacho_quota_set_limits (TachoQuota *self, TachoQuotaLimits limits)
   self->limits = limits;
 }
 
+static double
+get_max_debt_bytes (TachoQuota *self)
+{
+  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
+  double share_bytes = self->limits.percent / 100.0 * (double) self->limits.max_bytes;
+
+  return self->limits.percent < 100 && (double) self->limits.used_bytes > share_bytes
+             ? share_bytes * BURST_PART
+             : G_MAXDOUBLE;
+}
+
 TachoDepth
-tacho_quota_get_depth (const TachoQuota *self, guint32 uid)
+tacho_quota_get_depth (TachoQuota *self, guint32 uid)
 {
   const Account *account = g_hash_table_lookup (self->accounts, GUINT_TO_POINTER (uid));
   TachoDepth depth = TACHO_DEPTH_WHOLE;
 
-  while (account != NULL && depth < TACHO_DEPTH_NONE &&
-         account->debt_bytes[depth] > self->max_debt_bytes)
+  while (account != NULL && depth < TACHO_DEPTH_NONE && account->debt_bytes[depth] > 0 &&
+         account->debt_bytes[depth] > get_max_debt_bytes (self))
     depth++;
   return depth;
 }
@@ -121,15 +130,10 @@ void
 tacho_quota_charge (TachoQuota *self, guint64 bytes)
 {
   TachoQuotaLimits limits = add_used_bytes (self, bytes);
-  double share = limits.percent / 100.0;
-  double share_bytes = share * (double) limits.max_bytes;
-  double allowed_part = share * (1 - BURST_PART);
+  double allowed_part = limits.percent / 100.0 * (1 - BURST_PART);
   GHashTableIter iter;
   gpointer value;
 
-  self->max_debt_bytes = limits.percent < 100 && (double) limits.used_bytes > share_bytes
-                             ? share_bytes * BURST_PART
-                             : G_MAXDOUBLE;
   for (g_hash_table_iter_init (&iter, self->accounts);
        g_hash_table_iter_next (&iter, NULL, &value);)
     {

@@ -33,7 +33,7 @@ void tacho_quota_free (TachoQuota *self);
 /* Any thread may call it. It counts from the next bytes that are written. */
 void tacho_quota_set_limits (TachoQuota *self, TachoQuotaLimits limits);
 
-TachoDepth tacho_quota_get_depth (const TachoQuota *self, guint32 uid);
+TachoDepth tacho_quota_get_depth (TachoQuota *self, guint32 uid);
 
 /* Takes note of a sample that goes to the writer. */
 void tacho_quota_count (TachoQuota *self, guint32 uid, TachoDepth depth, const TachoDict *dict,

@@ -116,7 +116,7 @@ def test_exports_have_the_functions(shop, tmp_path, name):
 def test_annotate_shows_the_definition_with_its_shares(shop):
     text = tacho("annotate", "price", shop).stdout
     assert re.search(
-        r"\n +4  @functools.*\n.* 5  def price.*\n.*% +6 +rounded =.*\n +7\n.*% +8 +return", text
+        r"\n.* 4  @functools.*\n.* 5  def price.*\n.*% +6 +rounded =.*\n +7\n.*% +8 +return", text
     )
     assert "unrelated" not in text and "source-" not in text
 

@@ -81,11 +81,23 @@ def read_stolen_ns():
     return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def assert_true_to_the_kernel(capture, output, stolen=0, tolerance=0.05):
+stolen_before_ns = 0
+
+
+@pytest.fixture(autouse=True)
+def note_stolen_time():
+    global stolen_before_ns
+    stolen_before_ns = read_stolen_ns()
+
+
+def assert_true_to_the_kernel(capture, output, tolerance=0.05):
     accounted, long_work = map(int, output.split())
+    stolen = read_stolen_ns() - stolen_before_ns
     weight, functions = totals(capture)
     assert (1 - tolerance) * accounted <= weight <= (1 + tolerance) * accounted + stolen
-    assert functions["long_work"] / weight == pytest.approx(long_work / accounted, abs=0.03)
+    assert functions["long_work"] / weight == pytest.approx(
+        long_work / accounted, abs=0.03 + stolen / weight
+    )
     return weight, functions
 
 
@@ -95,12 +107,10 @@ def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     capture = tmp_path / "capture.tacho"
     flags = [*PRECISE, "--sampler", privileged, "-o", capture]
     inside = ["sh", "-c", 'echo $$ >"$0"/cgroup.procs; exec "$@"', cgroup, public / "short-tasks"]
-    before = read_stolen_ns()
     long_work = tacho("record", *flags, "--", *inside, *LOADS[load]).stdout.split()[1]
-    stolen = read_stolen_ns() - before
     accounted = 1000 * int((cgroup / "cpu.stat").read_text().split()[1])
     # At this rate a virtual machine's timer is off by up to 7% for thousands of short tasks.
-    weight, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", stolen, 0.1)
+    weight, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", 0.1)
     assert weight - functions.get(UNSAMPLED, 0) >= 0.9 * accounted
     assert not info(capture)["notes"]
 

@@ -66,7 +66,9 @@ export class Labels {
     const short = this.abbreviations.get(fn) ?? abbreviate(name);
     this.abbreviations.set(fn, short);
     if (this.clip(context, short, room) === short) return short;
-    const last = short.replace(/^.*::(?=.)/, "");
+    const unpackaged = short.replace(/^([a-z_]\w*\.)+(?=[A-Z][^. ]*\.)/, "");
+    if (this.clip(context, unpackaged, room) === unpackaged) return unpackaged;
+    const last = unpackaged.replace(unpackaged === short ? /^.*::(?=.)/ : /^[^.]*\./, "");
     if (this.clip(context, last, room) === last) return last;
     const start = this.clip(context, last, room - 10);
     return start.length > 1 ? `${start}…` : "";

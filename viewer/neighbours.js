@@ -58,7 +58,7 @@ export function drawNeighbours(view, fn) {
     return `${measure} ${sides.map((side) => figure(profile, side.share(side[measure][fn]))).join(" → ")}`;
   });
   const paths = [files[fn], sources[fn]].map((path) => profile.paths[path]).filter(Boolean);
-  byId("chosen-place").textContent = [...figures, ...paths.map(baseName)].join(" · ");
+  byId("chosen-place").textContent = [...figures, ...new Set(paths.map(baseName))].join(" · ");
   byId("chosen-place").title = paths.join("\n");
   const [found, foundBefore] = [now.neighbours(fn), before?.neighbours(fn)];
   for (const side of /** @type {const} */ (["callers", "callees"])) {

@@ -139,12 +139,12 @@ fold_brackets (const char *text, int levels)
 
 /* Drops as few outer namespaces as will do, and else the middle. */
 static char *
-drop_scopes (const char *text, int width)
+drop_scopes (const char *text, const char *separator, int width)
 {
   gsize length = strlen (text);
   const char *scope = text + length - MIN (length, (gsize) MAX (width - ELLIPSIS_WIDTH, 0));
 
-  scope = tacho_text_width (text) > width ? strstr (scope, "::") : NULL;
+  scope = tacho_text_width (text) > width ? strstr (scope, separator) : NULL;
   if (scope != NULL)
     return g_strconcat (ELLIPSIS, scope, NULL);
   return cut (text, width, (int) ((gint64) width * 2 / 3));
@@ -165,7 +165,8 @@ tacho_fit_function (const char *name, guint32 marks, int width)
       g_free (text);
       text = folded;
     }
-  fitted = drop_scopes (text, width);
+  fitted =
+      drop_scopes (text, marks & TACHO_MARK_JAVA && strchr (text, ' ') == NULL ? "." : "::", width);
   return g_strconcat (fitted, *suffix != '\0' ? " " : NULL, suffix + 1, NULL);
 }
 

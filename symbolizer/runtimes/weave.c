@@ -289,7 +289,7 @@ static TachoEnd
 weave (Weave *self, TachoEnd end)
 {
   const TachoLanguageHead *head = self->stack.head;
-  g_autofree Run *runs = self->runs = g_new (Run, head->n_frames + 1);
+  g_autofree Run *runs = self->runs = g_new0 (Run, head->n_frames + 1);
   guint n_kept = MIN (self->n_native, (guint) TACHO_MAX_USER_FRAMES - head->n_frames);
 
   find_runs (self);
