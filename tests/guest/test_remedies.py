@@ -40,7 +40,8 @@ def test_a_rate_that_the_kernel_throttles(guest, sysctl, name):
         return said(guest)
 
     assert re.search("paused sampling.*lower the rate with -F", attempt(4000))
-    assert "paused sampling" not in attempt(49)
+    # That limit allows two samples a tick, and a starved guest's ticks can be tens of ms apart.
+    assert "paused sampling" not in attempt(5)
 
 
 def test_a_process_whose_memory_yama_closes(guest, sysctl, background):
