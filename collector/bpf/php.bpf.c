@@ -150,7 +150,7 @@ read_php_frame (LanguageStack *self)
 static long
 step_in_php (__u64 index, void *data)
 {
-  return read_php_frame (((LanguageContext *) data)->stack) != 0;
+  return as_loop_result (read_php_frame (((LanguageContext *) data)->stack));
 }
 
 /* The globals are the whole process's. A worker takes them only for a thread that is inside PHP. */

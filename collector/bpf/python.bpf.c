@@ -321,7 +321,7 @@ read_python_frame (LanguageStack *self)
 static long
 step_in_python (__u64 index, void *data)
 {
-  return read_python_frame (((LanguageContext *) data)->stack) != 0;
+  return as_loop_result (read_python_frame (((LanguageContext *) data)->stack));
 }
 
 static long

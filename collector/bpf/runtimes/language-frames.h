@@ -89,6 +89,15 @@ mark_entered (LanguageStack *self, __u64 stack_runtime_addr)
   self->frames[last].stack_runtime_addr = stack_runtime_addr;
 }
 
+/* The verifier must see that it is 0 or 1. A newer clang knows so, and would drop the comparison.
+ */
+static __always_inline long
+as_loop_result (int result)
+{
+  BOUND (result);
+  return result != 0;
+}
+
 /* Returns 1, which ends a bpf_loop. */
 static __always_inline int
 end_stack (LanguageStack *self, __u8 end)
