@@ -18,7 +18,7 @@ find_unloaded_classes (TachoJvm *self)
   guint64 counter = tacho_jvm_read_word (self->memory, self->variables[TACHO_JVM_UNLOADED_CLASSES]);
   char name[sizeof COUNTER_NAME];
 
-  for (guint64 at = counter; counter != 0 && at <= counter + sizeof at; at += sizeof at)
+  for (guint64 at = counter; counter != 0 && at - counter <= sizeof at; at += sizeof at)
     if (tacho_memory_read (self->memory, tacho_jvm_read_word (self->memory, at), name,
                            sizeof name) &&
         memcmp (name, COUNTER_NAME, sizeof name) == 0)
