@@ -22,8 +22,15 @@ open_work (void)
 static KEEP void
 hidden_work (void)
 {
+  spin_ms (WORK_MS + 1); /* so that the compiler does not merge the two */
+}
+
+/* Until the call has taken effect, a sample is still the user's. */
+static void
+hide_and_work (void)
+{
   prctl (PR_SET_DUMPABLE, 0);
-  spin_ms (WORK_MS);
+  hidden_work ();
 }
 
 int
@@ -34,10 +41,10 @@ main (void)
       if (letter == 'w')
         open_work ();
       else if (letter == 'h')
-        hidden_work ();
+        hide_and_work ();
       else if (fork () == 0)
         {
-          hidden_work ();
+          hide_and_work ();
           _exit (0);
         }
       wait (NULL);
