@@ -43,7 +43,9 @@ CHAIN = (
 
 
 def is_fully_named(capture):
-    return share(stacks(capture), lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0.7
+    """Setting up a container can take longer in the kernel than its program runs."""
+    in_user_mode = {s: n for s, n in stacks(capture).items() if not s[-1].endswith("_[k]")}
+    return share(in_user_mode, lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0.7
 
 
 def is_unnamed(capture):
