@@ -43,7 +43,7 @@ CHAIN = (
 
 
 def is_fully_named(capture):
-    """Setting up a container can take longer in the kernel than its program runs."""
+    """On a busy machine, interrupts put kernel frames into many of the samples."""
     in_user_mode = {s: n for s, n in stacks(capture).items() if not s[-1].endswith("_[k]")}
     return share(in_user_mode, lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0.7
 
