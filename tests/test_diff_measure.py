@@ -43,6 +43,14 @@ def test_commands_are_compared_in_cpu_time(runs):
     assert changes(first, all_slower, "--shares") == {}
 
 
+def test_a_command_that_takes_long_to_exit_has_run_to_its_end(tmp_path):
+    """The kernel frees a gigabyte long after the process's events have ended."""
+    need("/usr/bin/python3")
+    script = "from mmap import *; import os; kept = mmap(-1, 1 << 30, MAP_PRIVATE | MAP_POPULATE)"
+    capture = record(tmp_path, "/usr/bin/python3", "-c", f"{script}; os._exit(0)")
+    assert diff(capture, capture)["measure"] == "time"
+
+
 def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
     sides = runs[:2]
     svg = tacho("diff", *sides, "--format", "svg").stdout

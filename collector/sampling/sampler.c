@@ -31,11 +31,17 @@ typedef struct
   TachoQueued *first; /* on offer to the order, or NULL */
 } Queue;
 
+typedef struct
+{
+  int fd; /* a pidfd */
+  gint32 pid;
+} WatchedPid;
+
 struct TachoSampler
 {
   TachoSamplerSetup *setup;
   TachoBatchClock *clock;
-  GArray *pid_fds;
+  GArray *pids;           /* of WatchedPid */
   gint64 clock_offset_ns; /* from the kernel's clock to that of our time namespace */
 
   GArray *queues; /* TACHO_N_STREAMS for each collector */
@@ -83,10 +89,10 @@ wake_on_exits (TachoSampler *self, const TachoTarget *target)
 {
   for (guint i = 0; i < target->n_pids; i++)
     {
-      int fd = (int) syscall (SYS_pidfd_open, target->pids[i], 0);
+      WatchedPid watched = { (int) syscall (SYS_pidfd_open, target->pids[i], 0), target->pids[i] };
 
-      tacho_batch_clock_watch (self->clock, fd);
-      g_array_append_val (self->pid_fds, fd);
+      tacho_batch_clock_watch (self->clock, watched.fd);
+      g_array_append_val (self->pids, watched);
     }
 }
 
@@ -120,8 +126,8 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
   copy.target.pids = (void *) pids->data;
   copy.target.n_pids = pids->len;
   tacho_raise_fd_limit ();
-  self->pid_fds = g_array_new (FALSE, FALSE, sizeof (int));
-  g_array_set_clear_func (self->pid_fds, (GDestroyNotify) tacho_close);
+  self->pids = g_array_new (FALSE, FALSE, sizeof (WatchedPid));
+  g_array_set_clear_func (self->pids, (GDestroyNotify) tacho_close);
   self->clock = tacho_batch_clock_new (options->always_on ? ALWAYS_ON_BATCH_NS : BATCH_NS, error);
   self->queues = g_array_new (FALSE, FALSE, sizeof (Queue));
   self->order = tacho_order_new ();
@@ -162,7 +168,7 @@ tacho_sampler_free (TachoSampler *self)
       tacho_queued_clear (g_array_index (self->queues, Queue, i).first);
   tacho_sampler_setup_free (self->setup);
   g_clear_pointer (&self->clock, tacho_batch_clock_free);
-  g_array_unref (self->pid_fds);
+  g_array_unref (self->pids);
   g_array_unref (self->queues);
   tacho_order_free (self->order);
   tacho_duplicates_free (self->duplicates);
@@ -455,11 +461,21 @@ tacho_sampler_is_target_gone (TachoSampler *self)
   return self->target_gone;
 }
 
+/* A process loses its events early in its exit, and may then take long to free its memory. */
+static gboolean
+has_exited (const TachoSampler *self, const WatchedPid *watched)
+{
+  TachoProcStat stat;
+
+  return (self->target_gone && tacho_proc_read_stat (watched->pid, &stat) && stat.is_exiting) ||
+         poll (&(struct pollfd){ watched->fd, POLLIN, 0 }, 1, 0) == 1;
+}
+
 gboolean
 tacho_sampler_have_pids_exited (TachoSampler *self)
 {
-  for (guint i = 0; i < self->pid_fds->len; i++)
-    if (poll (&(struct pollfd){ g_array_index (self->pid_fds, int, i), POLLIN, 0 }, 1, 0) != 1)
+  for (guint i = 0; i < self->pids->len; i++)
+    if (!has_exited (self, &g_array_index (self->pids, WatchedPid, i)))
       return FALSE;
-  return self->pid_fds->len > 0;
+  return self->pids->len > 0;
 }

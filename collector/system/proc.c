@@ -19,6 +19,8 @@
 
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 #define PARENT_FIELD 4
+#define FLAGS_FIELD 9
+#define PF_EXITING 4 /* one of those flags */
 #define FIRST_CPU_FIELD 14
 #define LAST_CPU_FIELD 17
 #define START_TIME_FIELD 22
@@ -249,6 +251,8 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
 
       if (field == PARENT_FIELD)
         stat->parent_pid = (gint32) value;
+      else if (field == FLAGS_FIELD)
+        stat->is_exiting = (value & PF_EXITING) != 0;
       else if (field >= FIRST_CPU_FIELD && field <= LAST_CPU_FIELD)
         stat->cpu_ns += value * tick_ns;
       else if (field == START_TIME_FIELD)

@@ -47,8 +47,9 @@ char *tacho_proc_dup_cgroup (gint32 tid);
 typedef struct
 {
   gint32 parent_pid;
-  gint64 start_ns; /* since the boot */
-  gint64 cpu_ns;   /* its own, and that of the children it has waited for */
+  gint64 start_ns;     /* since the boot */
+  gint64 cpu_ns;       /* its own, and that of the children it has waited for */
+  gboolean is_exiting; /* its first thread is */
 
   /* Runtime addresses, which only someone who may trace it is told. */
   guint64 start_code;
