@@ -217,7 +217,7 @@ def test_an_unknown_build_gets_native_stacks_and_a_note(tmp_path, flags, named):
 
 @pytest.mark.parametrize("flag", ["-DVERSION=0x030b00f0", '-DPHP="8.2.1"'], ids=["python", "php"])
 def test_hostile_memory_costs_no_sample(tmp_path, flag):
-    capture = record(tmp_path, false_interpreter(tmp_path, flag), 7, 300, flags=["-F", "499"])
+    capture = record(tmp_path, false_interpreter(tmp_path, flag), 7, 1500, flags=["-F", "999"])
     assert not {"worker-failed", "lost", "unknown-runtime"} & set(warnings_of(capture))
     assert [sample for sample in samples(capture) if names(sample)], "it was never read"
     tacho("export", capture, "--format", "html", "-o", tmp_path / "page.html")

@@ -39,10 +39,15 @@ def has_kernel_frame(stack, part=""):
     return any(part in frame and frame.endswith("_[k]") for frame in stack)
 
 
+def in_main(counts):
+    """Where the guest is short of CPU, a program's start can take more than its work."""
+    return Counter({stack: count for stack, count in counts.items() if "main" in stack})
+
+
 def assert_whole_shares(counts):
     """These are whole, named stacks of the program `shares`."""
     assert share(counts, is_whole) >= 0.9, counts
-    assert share(counts, lambda stack: calls(stack, "main", "sixty")) >= 0.2, counts
+    assert share(in_main(counts), lambda stack: calls(stack, "main", "sixty")) >= 0.2, counts
 
 
 def eventually(probe, seconds=60):

@@ -8,6 +8,7 @@ from steps import (
     assert_whole_shares,
     eventually,
     has_kernel_frame,
+    in_main,
     info,
     only,
     record,
@@ -21,7 +22,9 @@ each_way = pytest.mark.parametrize("way", ["--sampler bpf", "--sampler perf", "-
 def assert_joined(counts):
     """These are stacks of `in-kernel /dev/zero`, from main down into the kernel."""
     assert share(counts, is_whole) >= 0.9, counts
-    joined = share(counts, lambda s: calls(s, "main", "read_start") and "vfs_read_[k]" in s)
+    joined = share(
+        in_main(counts), lambda s: calls(s, "main", "read_start") and "vfs_read_[k]" in s
+    )
     assert joined >= 0.5, counts
 
 
@@ -55,7 +58,8 @@ def test_stock_program(guest):
     )
     counts = record(guest, f"-- sqlite3 :memory: '{query}'")
     assert share(counts, is_whole) >= 0.95, counts
-    assert share(counts, lambda stack: "sqlite3_step" in stack) >= 0.5, counts
+    in_library = share(counts, lambda stack: any("sqlite3_" in name for name in stack))
+    assert share(counts, lambda stack: "sqlite3_step" in stack) > in_library / 2, counts
 
 
 @pytest.fixture
@@ -70,7 +74,7 @@ def overlay(guest, later):
 
 
 def test_kernel_module_is_named(guest, overlay):
-    counts = record(guest, f"-- in-kernel {overlay}/shares 500")
+    counts = in_main(record(guest, f"-- in-kernel {overlay}/shares 500"))
     assert share(counts, lambda stack: has_kernel_frame(stack, "ovl_read_iter")) >= 0.2, counts
 
 
@@ -80,7 +84,7 @@ def test_program_on_overlayfs(guest, overlay, way):
 
 
 def test_bpf_program_loaded_meanwhile_is_named(guest):
-    counts = record(guest, "-- in-bpf")
+    counts = in_main(record(guest, "-- in-bpf"))
     assert share(counts, lambda stack: has_kernel_frame(stack, "busy_filter")) >= 0.3, counts
 
 

@@ -47,8 +47,15 @@ class Tab:
         # With the same query, a new fragment would not load the page again.
         self("goto", f"{path.resolve().as_uri()}?{time.time_ns()}#{fragment}")
         self("waitForSelector", "body.ready")
+        self.settle()
+
+    def settle(self) -> None:
+        """A table fills itself in the frame after the one in which its size has changed."""
+        frame = "await new Promise(requestAnimationFrame);"
+        self("evaluate", f"(async () => {{ {frame * 3} }})()")
 
     def text(self, selector: str) -> str:
+        self.settle()
         return str(self("innerText", selector))
 
     def press(self, *keys: str) -> None:

@@ -38,7 +38,7 @@ main (void)
 
   run.test.prog_fd = load_program ();
   run.test.data_in = (uintptr_t) packet;
-  while (thread_cpu_us () < 1000000)
+  for (long long start = thread_cpu_us (); thread_cpu_us () - start < 1000000;)
     if (syscall (SYS_bpf, BPF_PROG_TEST_RUN, &run, sizeof run) != 0)
       {
         perror ("cannot run the BPF program");

@@ -18,12 +18,13 @@ read_start (int fd)
 int
 main (int argc, char **argv)
 {
+  long long start = thread_cpu_us ();
   int fd;
 
   if (argc != 3)
     return 2;
   fd = open (argv[1], O_RDONLY);
-  while (thread_cpu_us () < strtol (argv[2], NULL, 10) * 1000)
+  while (thread_cpu_us () - start < strtol (argv[2], NULL, 10) * 1000)
     read_start (fd);
   return 0;
 }
