@@ -48,7 +48,7 @@ def test_a_command_that_takes_long_to_exit_has_run_to_its_end(tmp_path):
     need("/usr/bin/python3")
     script = "from mmap import *; import os; kept = mmap(-1, 1 << 30, MAP_PRIVATE | MAP_POPULATE)"
     capture = record(tmp_path, "/usr/bin/python3", "-c", f"{script}; os._exit(0)")
-    assert diff(capture, capture)["measure"] == "time"
+    assert diff(capture, capture)["measure"] == "amount"
 
 
 def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
