@@ -61,7 +61,9 @@ typedef enum
   TACHO_CODE_JIT,
   TACHO_CODE_PYTHON, /* from here on, a language's function: its file is its source */
   TACHO_CODE_PHP,
-  TACHO_CODE_JAVA,
+  TACHO_CODE_JAVA, /* from here on, its runtime generates code */
+  TACHO_CODE_JAVASCRIPT,
+  TACHO_CODE_WEBASSEMBLY,
   TACHO_N_CODES,
 } TachoCode;
 
@@ -69,7 +71,9 @@ typedef enum
 static inline const char *
 tacho_code_get_language (guint32 code)
 {
-  static const char *const names[TACHO_N_CODES] = { [TACHO_CODE_PYTHON] = "python", "php", "java" };
+  static const char *const names[TACHO_N_CODES] = {
+    [TACHO_CODE_PYTHON] = "python", "php", "java", "javascript", "webassembly"
+  };
 
   return code < TACHO_N_CODES ? names[code] : NULL;
 }

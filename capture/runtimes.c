@@ -19,8 +19,8 @@
 
 static const TachoRuntime node = {
   .note_key = "jit-node",
-  NAMED_BY ("JavaScript functions have no names",
-            "start node with --perf-basic-prof --interpreted-frames-native-stack"),
+  READ_BY_BPF ("JavaScript functions",
+               "; or start node with --perf-basic-prof --interpreted-frames-native-stack"),
 };
 static const TachoRuntime java = {
   .note_key = "jit-java",

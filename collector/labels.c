@@ -161,6 +161,18 @@ tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id
 }
 
 TachoId
+tacho_labels_rename_task (TachoLabels *self, TachoId id, const char *name)
+{
+  TachoDict *dict = self->context->dict;
+  TachoTask task = *tacho_dict_task (dict, id);
+
+  if (task.comm != task.process && !g_str_has_prefix (name, tacho_dict_string (dict, task.comm)))
+    return id;
+  task.comm = tacho_dict_add_string (dict, name);
+  return tacho_dict_add_task (dict, &task);
+}
+
+TachoId
 tacho_labels_add_kind (TachoLabels *self, const char *kind)
 {
   TachoDict *dict = current_dict (self);

@@ -14,6 +14,10 @@ void tacho_labels_free (TachoLabels *self);
 /* With a @cgroup_id of 0, the task has the cgroup that its process was last seen in. */
 TachoId tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id);
 
+/* The same task with a runtime's @name for its thread, if the kernel has the start of that, or only
+ * the name of the process. */
+TachoId tacho_labels_rename_task (TachoLabels *self, TachoId task, const char *name);
+
 TachoId tacho_labels_add_kind (TachoLabels *self, const char *kind);
 
 /* Returns the kernel frames as a stack that is upside down, for tacho_labels_join. */

@@ -143,12 +143,16 @@ post (TachoPipeline *self, const TachoEvent *event)
 }
 
 static void
-on_unwound (gpointer data, guint64 cookie, TachoId stack, TachoEnd end)
+on_unwound (gpointer data, guint64 cookie, TachoId stack, TachoEnd end, const char *thread_name)
 {
-  TachoOutgoing *outgoing = tacho_outbox_find (((TachoPipeline *) data)->outbox, cookie);
+  TachoPipeline *self = data;
+  TachoOutgoing *outgoing = tacho_outbox_find (self->outbox, cookie);
 
   if (outgoing == NULL)
     return;
+  if (thread_name != NULL)
+    outgoing->event.task =
+        tacho_labels_rename_task (self->labels, outgoing->event.task, thread_name);
   outgoing->event.sample.stack = stack;
   outgoing->event.sample.end =
       outgoing->depth != TACHO_DEPTH_WHOLE && end != TACHO_END_ENTRY ? TACHO_END_OVER_SHARE : end;

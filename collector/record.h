@@ -32,6 +32,7 @@ typedef struct
 {
   guint64 program; /* the same for all runs of a program */
   guint64 image;   /* the same for all forks of one run; 0 from any other sampler */
+  gboolean has_v8; /* whose names a worker must read from the process's memory */
 } TachoImageKeys;
 
 typedef struct

@@ -71,9 +71,7 @@ marks_of_location (const TachoLocation *location)
 {
   return (location->code == TACHO_CODE_KERNEL ? TACHO_MARK_KERNEL : 0) |
          (location->code == TACHO_CODE_JIT ? TACHO_MARK_JIT : 0) |
-         (location->code == TACHO_CODE_PYTHON ? TACHO_MARK_PYTHON : 0) |
-         (location->code == TACHO_CODE_PHP ? TACHO_MARK_PHP : 0) |
-         (location->code == TACHO_CODE_JAVA ? TACHO_MARK_JAVA : 0) |
+         (location->code >= TACHO_CODE_PYTHON ? location->code * TACHO_MARK_LANGUAGE : 0) |
          (location->unknown != TACHO_UNKNOWN_NONE ? TACHO_MARK_UNKNOWN : 0);
 }
 

@@ -18,6 +18,7 @@ report_sources = files(
   'remedy.c',
   'rows.c',
   'runtime-warnings.c',
+  'runtime-work.c',
   'scarcity.c',
   'shown-stacks.c',
   'timeline.c',

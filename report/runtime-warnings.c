@@ -4,6 +4,8 @@
 #include "report/origin.h"
 #include "report/quality.h"
 
+#define LEAST_LINELESS_SHARE 0.1
+
 /* The runtimes that have a frame in the profile. */
 static GPtrArray *
 list_runtimes (const TachoProfile *profile)
@@ -85,6 +87,25 @@ measure_hidden (const TachoProfile *profile, const TachoRuntime *runtime, gboole
   return tacho_profile_share (profile, hidden);
 }
 
+/* The share of the samples that end in a method of Java without a line. */
+static double
+measure_lineless (const TachoProfile *profile)
+{
+  const TachoDict *dict = profile->dict;
+  TachoAmount lineless = { 0 };
+
+  for (gsize i = 0; i < profile->n_rows; i++)
+    {
+      const TachoLocation *leaf =
+          tacho_dict_location (dict, tacho_dict_stack (dict, profile->rows[i].stack)->location);
+
+      if (leaf->code == TACHO_CODE_JAVA && leaf->symbol != 0 &&
+          tacho_dict_symbol (dict, leaf->symbol)->line == 0)
+        tacho_amount_add (&lineless, profile->rows[i].amount);
+    }
+  return tacho_profile_share (profile, lineless);
+}
+
 void
 tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, GPtrArray *notes)
 {
@@ -110,4 +131,9 @@ tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, 
                          is_of_bpf && runtime->unread_note != NULL ? runtime->unread_note
                                                                    : runtime->note);
     }
+  if (measure_lineless (profile) >= LEAST_LINELESS_SHARE)
+    tacho_notes_add (notes, "java-inlined",
+                     "the innermost compiled method of Java has no line, and has the time of those "
+                     "that are inlined into it; to tell them apart, start java with "
+                     "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints");
 }

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/put.h"
+#include "symbolizer/protocol/regs-x86.h"
 #include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/unwind/unwinder.h"
 
@@ -278,6 +279,7 @@ reply_languages (Server *self)
       begin_reply (self, TACHO_REPLY_FUNCTION);
       tacho_put_fixed (self->out, number, 4);
       tacho_put_fixed (self->out, function.first_line, 4);
+      tacho_put_fixed (self->out, function.first_column, 4);
       tacho_put_fixed (self->out, function.code, 1);
       tacho_put_string (self->out, function.name);
       tacho_put_string (self->out, function.source);
@@ -287,6 +289,24 @@ reply_languages (Server *self)
       for (guint i = 0; number == 1 && i < TACHO_N_SLOTS; i++)
         self->last_stacks[i].n_frames = 0;
     }
+}
+
+static void
+reply_thread (Server *self, const TachoSpace *space, const TachoUserState *state, gint64 time_ns)
+{
+  const TachoThreadName *name;
+
+  if (space == NULL || space->generator == NULL || space->generator_ops->name_thread == NULL)
+    return;
+  tacho_modules_blame_none (self->modules);
+  name =
+      space->generator_ops->name_thread (space->generator, state->regs[TACHO_ARCH_REG_SP], time_ns);
+  if (name == NULL)
+    return;
+  begin_reply (self, TACHO_REPLY_THREAD);
+  tacho_put_fixed (self->out, (guint32) name->inner_tid, 4);
+  tacho_put_string (self->out, name->text);
+  end_reply (self);
 }
 
 static void
@@ -307,6 +327,7 @@ unwind (Server *self, const TachoRequest *request)
   n_kept = replace_last_stack (&self->last_stacks[request->slot], request->id, frames, n_frames);
 
   reply_gap (self, request, &state, end);
+  reply_thread (self, space, &state, request->time_ns);
   begin_reply (self, TACHO_REPLY_UNWOUND);
   tacho_put_fixed (self->out, request->cookie, 8);
   tacho_put_fixed (self->out, end, 2);

@@ -10,7 +10,7 @@ import zipfile
 import conda_forge
 import interpreters
 import pytest
-from harness import PROGRAMS, build, need, record, run, tacho, warnings_of
+from harness import PROGRAMS, build, in_container, need, record, run, tacho, warnings_of
 from interpreters import fraction, names, under, versions
 from service import Site
 
@@ -92,7 +92,9 @@ def assert_whole(found, at_least=0.99):
 
 def in_java(capture):
     """The samples of the scene's thread that have a method."""
-    return [sample for sample in samples(capture) if sample.comm == "java" and names(sample)]
+    return [
+        sample for sample in samples(capture) if sample.comm in ("java", "main") and names(sample)
+    ]
 
 
 def assert_split(capture):
@@ -138,7 +140,9 @@ def test_an_inlined_method_is_shown_only_where_the_jvm_proves_it(java, tmp_path)
 
     chain = ["inlined", "outer", "inner", "spin"]
     assert all(leaf == chain[: len(leaf)] for leaf in leaves("-Xbatch"))
-    told = leaves("-Xbatch", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+    advice = warnings_of(tmp_path / "capture.tacho")["java-inlined"]
+    told = leaves("-Xbatch", *re.findall(r"-XX:\S+", advice))
+    assert "java-inlined" not in warnings_of(tmp_path / "capture.tacho")
     assert fraction(told, lambda leaf: leaf == chain) > 0.9
 
 
@@ -162,6 +166,22 @@ def test_stubs_keep_their_callers(java, scene, tmp_path):
     assert not [
         name for sample in found for name in names(sample) if re.search(r"Lambda\W+\d", name)
     ]
+
+
+@pytest.mark.parametrize("place", ["plain", "container", "wide references"])
+def test_threads_have_their_whole_names(java, place, tmp_path):
+    command = [*java, "-XX:-UseCompressedOops"] if place == "wide references" else java
+    command = in_container(*command) if place == "container" else command
+    found = samples(play(tmp_path, command, "threads", 1.6))
+    for number, method in enumerate(["Scenes.spinToEnd", "Scenes.streams"]):
+        seen = {sample.comm for sample in under(found, method)} - {"a long name of ", "java"}
+        assert seen == {f"a long name of a thread, größe € {number}"}
+
+
+def test_the_collector_and_the_compiler_stand_apart(java, tmp_path):
+    capture = play(tmp_path, [*java, "-Xmx8m"], "streams", 0.7)
+    rows = json.loads(tacho("report", "--json", "--limit", 0, capture).stdout)["functions"]
+    assert {"[compiler]", "[garbage collector]"} <= {row["name"] for row in rows}
 
 
 def test_recursion_is_whole(java, tmp_path):

@@ -10,6 +10,7 @@ from harness import (
     build,
     calls,
     events,
+    in_container,
     info,
     is_whole,
     need,
@@ -83,27 +84,20 @@ def test_a_perf_map_of_roots_counts_if_the_user_may_read_it(tmp_path, tiny_jit, 
     assert names and ("planted" in names) == is_read
 
 
-def in_container(*command):
-    """With pids and a /tmp of its own, which goes when the command ends."""
-    need_root("to make namespaces")
-    if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode != 0:
-        pytest.skip("namespaces cannot be made here")
-    script = 'mount -t tmpfs tmpfs /tmp && exec "$@"'
-    return ["unshare", "--mount", "--pid", "--fork", "sh", "-c", script, "sh", *command]
-
-
 def test_a_jitdump_in_a_container(tmp_path, tiny_jit):
     shutil.copy(tiny_jit, tmp_path)
     assert_first_then_second(record_runtime(tmp_path, *in_container("./tiny-jit", "dump")))
 
 
 @pytest.mark.parametrize("way", ["--perf-prof", "container"])
-def test_node(tmp_path, way):
+def test_node_with_the_perf_sampler(tmp_path, way):
     need("node")
     script = (PROGRAMS / "busy.js").read_text()
     command = ["node", "--perf-basic-prof" if way == "container" else way, "-e", script]
     counts = stacks(
-        record_runtime(tmp_path, *(in_container(*command) if way == "container" else command))
+        record_runtime(
+            tmp_path, *(in_container(*command) if way == "container" else command), sampler="perf"
+        )
     )
     hot = {stack: n for stack, n in counts.items() if has_frame(stack, r"(crunch|drive).*_\[j\]$")}
     assert sum(hot.values()) > 200
@@ -112,7 +106,9 @@ def test_node(tmp_path, way):
 
 def test_node_reuses_addresses_before_it_writes_its_jitdump(tmp_path):
     need("node")
-    capture = record_runtime(tmp_path, "node", "--perf-prof", "--expose-gc", PROGRAMS / "churn.js")
+    capture = record_runtime(
+        tmp_path, "node", "--perf-prof", "--expose-gc", PROGRAMS / "churn.js", sampler="perf"
+    )
     found = [re.search(r"phase_(\d+)", name) for name in generated_callers(capture)]
     phases = [int(match[1]) for match in found if match]
     assert len(phases) > 20 and phases == sorted(phases)

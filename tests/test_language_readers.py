@@ -205,8 +205,9 @@ def false_interpreter(folder, *flags):
         (["-DVERSION=0x030c00f0"], "Python 3.12"),
         (['-DPHP="9.0.1"'], "PHP 9.0"),
         (['-DPHP="8.2.1"', "-DZTS"], "PHP 8.2 with thread safety"),
+        (['-DV8="19.6.1.2"'], "V8 19.6"),
     ],
-    ids=["newer", "alpha", "other layout", "newer PHP", "thread-safe PHP"],
+    ids=["newer", "alpha", "other layout", "newer PHP", "thread-safe PHP", "newer V8"],
 )
 def test_an_unknown_build_gets_native_stacks_and_a_note(tmp_path, flags, named):
     capture = record(tmp_path, false_interpreter(tmp_path, *flags), 1, 100)

@@ -10,6 +10,7 @@ from harness import (
     build,
     is_whole,
     need,
+    need_sampler,
     record_runtime,
     share,
     stacks,
@@ -151,6 +152,8 @@ def test_erlang(tmp_path):
 
 def test_node(tmp_path):
     script = ["-e", "let sum = 0; for (let i = 0; i < 3e7; i++) sum = (sum * 31 + i) % 1000003"]
-    found, _ = attempt(tmp_path, "node", *script)
-    switches = re.findall(r"--[\w-]+", found["jit-node"])
-    assert "jit-node" not in attempt(tmp_path, "node", *switches, *script)[0]
+    found, _ = attempt(tmp_path, "node", *script, sampler="perf")
+    switches = re.findall(r"--[\w-]+", found["jit-node"].partition("start node")[2])
+    assert "jit-node" not in attempt(tmp_path, "node", *switches, *script, sampler="perf")[0]
+    need_sampler("bpf")
+    assert "jit-node" not in attempt(tmp_path, "node", *script)[0]

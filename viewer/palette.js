@@ -18,6 +18,8 @@ const KIND_COLOURS = [
   ["Python", 172, 54, 71, 58],
   ["PHP", 244, 65, 83, 74],
   ["Java", 78, 58, 69, 56],
+  ["JavaScript", 310, 61, 81, 72],
+  ["WebAssembly", 28, 42, 68, 58],
 ];
 
 const TRACK_COLOURS = [

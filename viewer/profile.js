@@ -53,6 +53,8 @@ export const Kind = {
   python: 7,
   php: 8,
   java: 9,
+  javascript: 10,
+  webassembly: 11,
 };
 
 /** @param {string} base64 */

@@ -277,6 +277,11 @@ identify_task (Thread *thread)
     return false;
   stack->thread_pointer = thread->thread_pointer;
   stack->interpreter_ip = regs->r15;
+  stack->callee = regs->rdi;
+  stack->ip = regs->rip;
+  stack->sp = regs->rsp;
+  stack->fp = regs->rbp;
+  stack->stack_end = thread->copies[0].runtime_addr + thread->copies[0].size;
   sighting->is_new_program =
       find_image (sighting->program_key, sighting->image_key, sighting->n_code_pages,
                   as_number (mm) + settings.offsets.mm_saved_auxv);

@@ -4,6 +4,7 @@
 #include "collector/bpf/php-object.h"
 #include "collector/bpf/python-object.h"
 #include "collector/bpf/shared.h"
+#include "collector/bpf/v8-object.h"
 #include "collector/system/cpus.h"
 
 #include <bpf/bpf.h>
@@ -16,6 +17,17 @@ typedef struct
   struct bpf_object *object;
   GError *failure;
 } Reader;
+
+static const struct
+{
+  const void *object;
+  gsize size;
+  const char *signs; /* of a command line that runs it */
+} programs[TACHO_N_LANGUAGES] = {
+  [TACHO_LANGUAGE_PYTHON] = { python_object, sizeof python_object, "python|\\.py" },
+  [TACHO_LANGUAGE_PHP] = { php_object, sizeof php_object, "php" },
+  [TACHO_LANGUAGE_V8] = { v8_object, sizeof v8_object, "node|\\bnp[mx]\\b|\\.[cm]?js\\b" },
+};
 
 struct TachoBpfInterpreters
 {
@@ -65,9 +77,7 @@ load_reader (TachoBpfInterpreters *self, guint32 language)
   int program_fd;
 
   reader->object =
-      language == TACHO_LANGUAGE_PYTHON
-          ? tacho_bpf_object_open (python_object, sizeof python_object, &reader->failure)
-          : tacho_bpf_object_open (php_object, sizeof php_object, &reader->failure);
+      tacho_bpf_object_open (programs[language].object, programs[language].size, &reader->failure);
   if (reader->object == NULL)
     return;
   for (gsize i = 0; i < G_N_ELEMENTS (shared_maps); i++)
@@ -81,10 +91,9 @@ load_reader (TachoBpfInterpreters *self, guint32 language)
 void
 tacho_bpf_interpreters_expect (TachoBpfInterpreters *self, const char *command)
 {
-  if (strstr (command, "python") != NULL || strstr (command, ".py") != NULL)
-    load_reader (self, TACHO_LANGUAGE_PYTHON);
-  if (strstr (command, "php") != NULL)
-    load_reader (self, TACHO_LANGUAGE_PHP);
+  for (guint32 language = 0; language < TACHO_N_LANGUAGES; language++)
+    if (g_regex_match_simple (programs[language].signs, command, G_REGEX_RAW, 0))
+      load_reader (self, language);
 }
 
 gboolean

@@ -299,7 +299,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .uid = sample->uid,
       .euid = sample->euid,
       .dumpable = decode_dumpable (self, sample),
-      .keys = { sample->program_key, sample->image_key },
+      .keys = { .program = sample->program_key, .image = sample->image_key },
       .is_new_program = sample->is_new_program,
       .exec_path = sample->exec_path[0] != '\0' ? sample->exec_path : NULL,
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
@@ -308,5 +308,9 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
   };
   if (sample->word_size != 0)
     decode_user (sample, &in, &out->sample.user);
+  if (!in.failed && out->sample.user.language_stack_size >= sizeof (TachoLanguageHead))
+    out->sample.keys.has_v8 =
+        ((const TachoLanguageHead *) (gconstpointer) out->sample.user.language_stack)->language ==
+        TACHO_LANGUAGE_V8;
   return !in.failed;
 }

@@ -195,6 +195,8 @@ tacho_proc_read_status (gint32 tid, TachoProcStatus *status)
   status->pid = (gint32) pids[0];
   depth = read_field (text, "\nNStgid:", pids, G_N_ELEMENTS (pids));
   status->inner_pid = depth > 0 ? (gint32) pids[depth - 1] : status->pid;
+  depth = read_field (text, "\nNSpid:", pids, G_N_ELEMENTS (pids));
+  status->inner_tid = depth > 0 ? (gint32) pids[depth - 1] : tid;
   status->uid = (guint32) uids[0];
   status->euid = (guint32) uids[1];
 

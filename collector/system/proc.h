@@ -24,6 +24,7 @@ typedef struct
 {
   gint32 pid;
   gint32 inner_pid; /* in its own pid namespace */
+  gint32 inner_tid; /* likewise */
   guint32 uid;
   guint32 euid;
   guint32 owner; /* as in TachoTask */

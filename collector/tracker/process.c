@@ -27,7 +27,7 @@ tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent)
   self->name = g_ref_string_new (parent != NULL ? parent->name : "");
   self->maps = tacho_maps_new ();
   self->maps_version = self->identity_version = 1;
-  self->status = (TachoProcStatus){ pid, pid, TACHO_NO_UID, TACHO_NO_UID, TACHO_NO_UID };
+  self->status = (TachoProcStatus){ pid, pid, pid, TACHO_NO_UID, TACHO_NO_UID, TACHO_NO_UID };
   if (parent != NULL)
     {
       self->status = parent->status;

@@ -25,6 +25,8 @@ typedef struct
    * serial changes. */
   const TachoLanguageFunction *functions;
   guint32 functions_serial;
+
+  const TachoThreadName *thread; /* or NULL */
 } TachoUnwound;
 
 /* Called from tacho_worker_dispatch. Arguments are borrowed. They may queue new requests. */

@@ -22,7 +22,8 @@ typedef struct
   guint32 dict_serial;
   gint64 generated_ns; /* of the latest sample of a process whose generated code is followed */
 
-  void (*unwound) (gpointer data, guint64 cookie, TachoId stack, TachoEnd end);
+  void (*unwound) (gpointer data, guint64 cookie, TachoId stack, TachoEnd end,
+                   const char *thread_name);
   void (*doubt) (gpointer data, gint32 pid); /* as tacho_tracker_doubt */
   void (*note) (gpointer data, const char *key, const char *text);
   gpointer data;

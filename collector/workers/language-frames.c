@@ -16,8 +16,9 @@ add_location (TachoDict *dict, const TachoLanguageFunction *function, guint32 li
   symbol.function = tacho_dict_add_string (dict, function->name);
   file.path = symbol.source = tacho_dict_add_string (dict, function->source);
   if (symbol.source != 0)
-    declared = g_strdup_printf ("%s:%u", slash != NULL ? slash + 1 : function->source,
-                                function->first_line);
+    declared = g_strdup_printf (function->first_column != 0 ? "%s:%u:%u" : "%s:%u",
+                                slash != NULL ? slash + 1 : function->source, function->first_line,
+                                function->first_column);
   else
     file.path = tacho_dict_add_string (
         dict, nowhere = g_strdup_printf ("[%s]", language != NULL ? language : "jit"));

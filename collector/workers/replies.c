@@ -44,7 +44,8 @@ struct TachoReplies
   TachoStackGap gap;
   gboolean has_gap; /* for the next stack */
   TachoInterpreterNews news[TACHO_N_LANGUAGES];
-  gboolean has_news; /* likewise */
+  gboolean has_news;      /* likewise */
+  TachoThreadName thread; /* likewise, unless it is empty */
 
   GArray *functions;
   GStringChunk *function_texts;
@@ -290,8 +291,9 @@ parse_unwound (TachoReplies *self, TachoCursor *in)
       self->data, cookie,
       &(TachoUnwound){ frames, n_frames, n_kept, end, self->has_gap ? &self->gap : NULL, FALSE,
                        self->has_news ? self->news : NULL, (const void *) self->functions->data,
-                       self->functions_serial });
+                       self->functions_serial, *self->thread.text != '\0' ? &self->thread : NULL });
   self->has_gap = self->has_news = FALSE;
+  *self->thread.text = '\0';
   return TRUE;
 }
 
@@ -328,6 +330,7 @@ parse_function (TachoReplies *self, TachoCursor *in)
   guint32 number = tacho_cursor_u32 (in);
   TachoLanguageFunction function = { .first_line = tacho_cursor_u32 (in) };
 
+  function.first_column = tacho_cursor_u32 (in);
   function.code = tacho_cursor_u8 (in);
   function.name = tacho_cursor_string (in);
   function.source = tacho_cursor_string (in);
@@ -415,6 +418,10 @@ parse_reply (TachoReplies *self, guint32 type, TachoCursor body)
       return parse_interpreter (self, &body);
     case TACHO_REPLY_FUNCTION:
       return parse_function (self, &body);
+    case TACHO_REPLY_THREAD:
+      self->thread.inner_tid = (gint32) tacho_cursor_u32 (&body);
+      g_strlcpy (self->thread.text, tacho_cursor_string (&body), sizeof self->thread.text);
+      return is_finished (&body);
     case TACHO_REPLY_NAMED:
       return parse_named (self, &body);
     default:

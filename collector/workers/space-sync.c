@@ -60,7 +60,7 @@ survey (TachoSpaceSync *self, const TachoProcess *process, gint32 tid, TachoKept
 
       if (pin != NULL && self->runtime == NULL)
         self->runtime = tacho_runtime_find_nameable (tacho_pin_get_path (pin));
-      self->has_anonymous_code |= pin == NULL || mapping->may_be_copy || is_shared_memory (pin);
+      self->needs_memory |= pin == NULL || mapping->may_be_copy || is_shared_memory (pin);
       if (self->finder == NULL &&
           (pin == NULL || mapping->may_be_copy || tacho_pin_is_unlinked (pin)))
         self->finder = tacho_perf_map_new (process, tid, self->context->options.past);
@@ -128,7 +128,7 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
   self->n_samples++;
   if (self->maps_version != process->maps_version || should_retry (self, process))
     send_maps (self, process, tid);
-  if (self->has_anonymous_code && options->past == NULL &&
+  if (self->needs_memory && options->past == NULL &&
       (self->loan == TACHO_LOAN_UNSOUGHT ||
        (self->loan == TACHO_LOAN_MISSED && time_ns >= self->next_look_ns)))
     lend_memory (self, &process->status, time_ns);

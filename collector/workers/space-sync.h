@@ -22,8 +22,8 @@ typedef struct
   gboolean reads_languages; /* its sampler does */
   gboolean has_jitdump;
   gboolean has_perf_map;
-  TachoLoanState loan; /* of its memory */
-  gboolean has_anonymous_code;
+  TachoLoanState loan;   /* of its memory */
+  gboolean needs_memory; /* it has anonymous code, or V8 */
   gboolean has_generated_frames;
   gboolean has_methods; /* that the worker has read from a JVM */
   TachoPerfMap *finder; /* NULL unless it has anonymous code */

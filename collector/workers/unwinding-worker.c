@@ -24,6 +24,8 @@ typedef struct
 {
   GArray *steps;
   guint32 dict_serial;
+  gint32 tid; /* of the last that had a runtime's name for its thread */
+  gint32 inner_tid;
 } LastStack;
 
 typedef struct
@@ -159,7 +161,7 @@ add_location (TachoUnwindingWorker *self, TachoSpaceSync *space, const TachoUnwo
 
   if (frame->kind == TACHO_FRAME_LANGUAGE)
     {
-      if (unwound->functions[frame->function - 1].code == TACHO_CODE_JAVA)
+      if (unwound->functions[frame->function - 1].code >= TACHO_CODE_JAVA)
         space->has_methods = space->has_generated_frames = TRUE;
       return tacho_language_frames_add (&self->language_frames, dict, unwound, frame);
     }
@@ -232,6 +234,7 @@ submit (TachoUnwindingWorker *self, TachoProcess *process, TachoUnwindRequest re
       g_hash_table_insert (self->by_process, GUINT_TO_POINTER (process->id), space);
       g_hash_table_insert (self->spaces, GUINT_TO_POINTER (space->id), space);
     }
+  space->needs_memory |= request.keys.has_v8;
   tacho_space_sync_update (space, process, request.tid, request.time_ns);
   space->reads_languages |= request.keys.image != 0;
   request.space = space->id;
@@ -276,12 +279,29 @@ take_news (TachoUnwindingWorker *self, TachoImageKeys keys, const TachoInterpret
   context->note (context->data, "unknown-runtime", text);
 }
 
+/* Another thread may have had that stack since the sample. */
+static const char *
+take_thread_name (LastStack *last, gint32 tid, const TachoThreadName *name)
+{
+  TachoProcStatus status;
+
+  if (name == NULL)
+    return NULL;
+  if (name->inner_tid != tid && last->tid != tid)
+    {
+      last->tid = tid;
+      last->inner_tid = tacho_proc_read_status (tid, &status) ? status.inner_tid : 0;
+    }
+  return name->inner_tid == tid || name->inner_tid == last->inner_tid ? name->text : NULL;
+}
+
 static void
 on_unwound (gpointer data, const TachoUnwindRequest *request, const TachoUnwound *unwound)
 {
   TachoUnwindingWorker *self = data;
   TachoContext *context = self->context;
   TachoSpaceSync *space = find_space (self, request->space);
+  LastStack *last = &self->last_stacks[tacho_slot_of_thread (request->tid)];
 
   if (unwound->is_refused && keep_for_retry (self, space->process, request))
     return;
@@ -292,10 +312,8 @@ on_unwound (gpointer data, const TachoUnwindRequest *request, const TachoUnwound
     take_news (self, request->keys, &unwound->news[i]);
   if (unwound->end == TACHO_END_UNMAPPED)
     context->doubt (context->data, space->pid);
-  context->unwound (
-      context->data, request->cookie,
-      add_stack (self, space, &self->last_stacks[tacho_slot_of_thread (request->tid)], unwound),
-      unwound->end);
+  context->unwound (context->data, request->cookie, add_stack (self, space, last, unwound),
+                    unwound->end, take_thread_name (last, request->tid, unwound->thread));
   space->n_in_flight--;
   drop_if_over (self, space, FALSE);
 }

@@ -21,9 +21,7 @@ enum
   CATEGORY_USER,
   CATEGORY_KERNEL,
   CATEGORY_JIT,
-  CATEGORY_PYTHON,
-  CATEGORY_PHP,
-  CATEGORY_JAVA,
+  CATEGORY_LANGUAGE, /* and one more for each other, in the order of TachoCode */
 };
 
 static const char categories[] =
@@ -33,7 +31,9 @@ static const char categories[] =
     "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"Python\",\"color\":\"blue\",\"subcategories\":[\"Other\"]},"
     "{\"name\":\"PHP\",\"color\":\"purple\",\"subcategories\":[\"Other\"]},"
-    "{\"name\":\"Java\",\"color\":\"lightblue\",\"subcategories\":[\"Other\"]}]";
+    "{\"name\":\"Java\",\"color\":\"lightblue\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"JavaScript\",\"color\":\"magenta\",\"subcategories\":[\"Other\"]},"
+    "{\"name\":\"WebAssembly\",\"color\":\"brown\",\"subcategories\":[\"Other\"]}]";
 
 typedef struct
 {
@@ -175,10 +175,8 @@ category_of (guint32 marks)
     return CATEGORY_OTHER;
   if (marks & TACHO_MARK_KERNEL)
     return CATEGORY_KERNEL;
-  if (marks & TACHO_MARK_JAVA)
-    return CATEGORY_JAVA;
-  if (marks & (TACHO_MARK_PYTHON | TACHO_MARK_PHP))
-    return marks & TACHO_MARK_PYTHON ? CATEGORY_PYTHON : CATEGORY_PHP;
+  if (tacho_marks_get_language (marks) != NULL)
+    return CATEGORY_LANGUAGE + tacho_marks_get_code (marks) - TACHO_CODE_PYTHON;
   return marks & TACHO_MARK_JIT ? CATEGORY_JIT : CATEGORY_USER;
 }
 

@@ -20,11 +20,9 @@ kind_of (guint32 marks)
     return TACHO_FLAME_JIT;
   if (marks & TACHO_MARK_UNKNOWN)
     return TACHO_FLAME_UNKNOWN;
-  if (marks & TACHO_MARK_PYTHON)
-    return TACHO_FLAME_PYTHON;
-  if (marks & TACHO_MARK_JAVA)
-    return TACHO_FLAME_JAVA;
-  return marks & TACHO_MARK_PHP ? TACHO_FLAME_PHP : TACHO_FLAME_INLINED;
+  if (tacho_marks_get_language (marks) != NULL)
+    return TACHO_FLAME_LANGUAGE + tacho_marks_get_code (marks) - TACHO_CODE_PYTHON;
+  return TACHO_FLAME_INLINED;
 }
 
 static TachoFlame *

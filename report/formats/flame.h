@@ -15,9 +15,7 @@ typedef enum
   TACHO_FLAME_UNKNOWN,
   TACHO_FLAME_TRUNCATED,
   TACHO_FLAME_PROCESS,
-  TACHO_FLAME_PYTHON,
-  TACHO_FLAME_PHP,
-  TACHO_FLAME_JAVA,
+  TACHO_FLAME_LANGUAGE, /* and one more for each other, in the order of TachoCode */
 } TachoFlameKind;
 
 typedef struct

@@ -27,11 +27,12 @@ typedef struct
 
 /* By TachoFlameKind. */
 static const Colour kind_colours[] = {
-  { "native", { 249, 181, 118 } },  { "inlined", { 249, 228, 154 } },
-  { "kernel", { 148, 198, 240 } },  { "JIT", { 149, 218, 166 } },
-  { "no name", { 211, 204, 197 } }, { "truncated", { 246, 142, 159 } },
-  { "process", { 214, 218, 224 } }, { "Python", { 141, 221, 210 } },
-  { "PHP", { 188, 184, 240 } },     { "Java", { 196, 222, 130 } },
+  { "native", { 249, 181, 118 } },     { "inlined", { 249, 228, 154 } },
+  { "kernel", { 148, 198, 240 } },     { "JIT", { 149, 218, 166 } },
+  { "no name", { 211, 204, 197 } },    { "truncated", { 246, 142, 159 } },
+  { "process", { 214, 218, 224 } },    { "Python", { 141, 221, 210 } },
+  { "PHP", { 188, 184, 240 } },        { "Java", { 196, 222, 130 } },
+  { "JavaScript", { 236, 176, 226 } }, { "WebAssembly", { 208, 172, 140 } },
 };
 
 static const Colour change_colours[] = {

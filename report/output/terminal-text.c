@@ -165,8 +165,10 @@ tacho_fit_function (const char *name, guint32 marks, int width)
       g_free (text);
       text = folded;
     }
-  fitted =
-      drop_scopes (text, marks & TACHO_MARK_JAVA && strchr (text, ' ') == NULL ? "." : "::", width);
+  fitted = drop_scopes (
+      text,
+      tacho_marks_get_code (marks) == TACHO_CODE_JAVA && strchr (text, ' ') == NULL ? "." : "::",
+      width);
   return g_strconcat (fitted, *suffix != '\0' ? " " : NULL, suffix + 1, NULL);
 }
 

@@ -66,7 +66,8 @@ gather_clues (const Page *page, Run run)
   const TachoProfile *profile = page->profile;
   const TachoFunction *function = tacho_frames_get_function (profile->frames, run.first->function);
   const char *line = tacho_place_parse (function->declared).line;
-  gboolean is_interpreted = function->marks & (TACHO_MARK_PYTHON | TACHO_MARK_PHP);
+  TachoCode code = tacho_marks_get_code (function->marks);
+  gboolean is_interpreted = code == TACHO_CODE_PYTHON || code == TACHO_CODE_PHP;
 
   return (TachoSourceClues){
     .path = run.end[-1].line != 0 ? run.first->source : "",

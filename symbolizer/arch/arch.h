@@ -19,6 +19,8 @@ typedef struct
   guint8 fp;
   guint8 result;
   guint8 interpreter_ip; /* where PHP's loop keeps its instruction */
+  guint8 bytecode;       /* where V8's interpreter keeps its array of them */
+  guint8 bytecode_offset;
   guint n_saved_regs;
   guint8 saved_regs[TACHO_MAX_SAVED_REGS];
   guint32 saved_mask;

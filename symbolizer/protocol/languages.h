@@ -15,6 +15,7 @@ enum
 {
   TACHO_LANGUAGE_PYTHON,
   TACHO_LANGUAGE_PHP,
+  TACHO_LANGUAGE_V8,
   TACHO_N_LANGUAGES,
 };
 
@@ -100,15 +101,36 @@ typedef struct
   __u8 unused[3];
 } TachoPhpLayout;
 
+/* Likewise for tools/layouts/v8.py. */
+typedef struct
+{
+  __u16 script_type;
+  __u16 debug_info_type; /* if one can stand between a function and its script */
+  __u8 function_shared;
+  __u8 shared_script;
+  __u8 shared_number;
+  __u8 wasm_marker;
+} TachoV8Layout;
+
+/* These are the same in every version. A pointer to an object is one more than its address. */
+#define TACHO_V8_MAP_TYPE 12
+#define TACHO_V8_SCRIPT_KIND 48
+#define TACHO_V8_SCRIPT_OF_WASM 3
+#define TACHO_V8_SCRIPT_ID 64
+#define TACHO_V8_DEBUG_INFO_SCRIPT 24
+#define TACHO_V8_FRAME_CONTEXT (-8) /* from the frame pointer; or the marker of a frame's type */
+#define TACHO_V8_FRAME_FUNCTION (-16)
+
 typedef struct
 {
   __u64 id;               /* a hash of the rest; 0 for no interpreter */
   __u64 dynamic_elf_addr; /* by which the file is found in the dynamic linker's list */
-  __u64 state_elf_addr;   /* of _PyRuntime or executor_globals */
+  __u64 state_elf_addr;   /* of _PyRuntime or executor_globals; V8 needs none */
   union
   {
     TachoPythonLayout python;
     TachoPhpLayout php;
+    TachoV8Layout v8;
   };
 } TachoDescriptor;
 
@@ -162,6 +184,39 @@ typedef struct
   __u32 flags;
 } TachoLanguageFrame;
 
+/* V8's frames are on the native stack. This comes in the place of a TachoLanguageFrame, for each
+ * that the sampler has found there, stale ones included. The first few are guesses at the leaf,
+ * which may have no frame yet or none any more. */
+typedef struct
+{
+  __u64 fp;
+  __u64 object;    /* its SharedFunctionInfo, or the instance of WebAssembly; 0 for neither */
+  __u32 script_id; /* 0 for a built-in function, or TACHO_V8_WASM */
+  __u32 number;    /* of the function in its script */
+  __u32 pc;        /* the low half of an address inside its instruction */
+  __u32 code_hash; /* of the aligned block of code around that */
+} TachoV8Frame;
+
+enum
+{
+  TACHO_V8_GUESS_CALLED, /* the function in the register for that */
+  TACHO_V8_GUESS_LEFT,   /* that of the frame just below the stack pointer */
+  TACHO_V8_GUESS_OWN,    /* that of the frame pointer */
+  TACHO_V8_GUESS_CALLER, /* the same, at the address on top of the stack */
+  TACHO_V8_N_GUESSES,
+};
+
+#define TACHO_V8_WASM 0xffffffffU
+#define TACHO_V8_BLOCK_SIZE 16
+
+static inline __u32
+tacho_v8_hash_block (const __u64 block[2])
+{
+  return (__u32) (((block[0] ^ block[0] >> 32) * 0x9e3779b97f4a7c15ULL +
+                   (block[1] ^ block[1] >> 32) * 0xbf58476d1ce4e5b9ULL) >>
+                  32);
+}
+
 /* In the heap. Its bytes follow, padded to 8. */
 typedef struct
 {
@@ -177,5 +232,6 @@ typedef struct
 static inline __u64
 tacho_interpreter_get_stamp (const TachoLoadedInterpreter *interpreter)
 {
-  return interpreter->descriptor.id + interpreter->bias;
+  return interpreter->descriptor.id +
+         (interpreter->descriptor.state_elf_addr != 0 ? interpreter->bias : 0);
 }

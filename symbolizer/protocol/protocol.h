@@ -81,8 +81,9 @@ typedef enum
                         * strings stamp, signature, declared and shared; "" stands for none */
   TACHO_REPLY_GAP,     /* a TachoStackGap, of the stack that follows */
   TACHO_REPLY_INTERPRETER, /* a TachoInterpreterNews, likewise */
-  TACHO_REPLY_FUNCTION,    /* u32 number, u32 first line, u8 code, string name, string source. The
-                            * number is the next, or 1 to say that all before are void. */
+  TACHO_REPLY_FUNCTION,    /* u32 number, u32 first line, u32 column, u8 code, string name, string
+                            * source. The number is the next, or 1 to say that all before are void. */
+  TACHO_REPLY_THREAD,      /* u32 inner tid, string name, of the stack that follows */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

@@ -72,7 +72,8 @@ typedef struct
   const char *name;   /* "" if it could not be read */
   const char *source; /* "" for a built-in function */
   guint32 first_line;
-  guint32 code; /* TachoCode: a language's, or TACHO_CODE_JIT for a runtime's stub */
+  guint32 code;         /* TachoCode: a language's, or TACHO_CODE_JIT for a runtime's stub */
+  guint32 first_column; /* or 0, in a language whose functions have lines of their own */
 } TachoLanguageFunction;
 
 /* A worker numbers its functions from 1 again once they have this size. One stack can add some. */
@@ -96,6 +97,15 @@ typedef struct
   guint32 language;
   char version[TACHO_MAX_VERSION_LENGTH];
 } TachoInterpreterNews;
+
+#define TACHO_MAX_THREAD_NAME 384
+
+/* What a runtime calls a thread. It is a sample's only if that thread has this id. */
+typedef struct
+{
+  gint32 inner_tid; /* in its own pid namespace */
+  char text[TACHO_MAX_THREAD_NAME];
+} TachoThreadName;
 
 /* Whether the runtime had not yet written out its jitdump as far as the sample's time. Such an
  * entry is named from what is known so far, so ask again when the process has ended. */

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/runtimes/interpreter.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "symbolizer/elf/exports.h"
 
 #define MAX_LOOP_SIZE (1024 * 1024)
 #define MAX_LOOP_PARTS 8
 #define N_RULE_PROBES 4
+#define NEWS_INTERVAL_NS (20 * TACHO_NS_PER_MS) /* for the sampler to have heard the last */
 
 TachoInterpreter *
 tacho_interpreter_new (const TachoInterpreter *facts, const GElf_Sym *loop)
@@ -19,7 +21,7 @@ tacho_interpreter_new (const TachoInterpreter *facts, const GElf_Sym *loop)
 
   self->loop_parts = g_array_new (FALSE, FALSE, sizeof (TachoFde));
   g_array_append_val (self->loop_parts, whole);
-  if (descriptor->state_elf_addr == 0)
+  if (descriptor->state_elf_addr == 0 && self->build == NULL)
     return self;
   descriptor->dynamic_elf_addr = tacho_exports_get_dynamic_addr (self->module->file);
   memcpy (words, descriptor, sizeof words);
@@ -146,4 +148,19 @@ tacho_interpreter_open_stack (const TachoSpaceRuntime *loaded, const TachoWalk *
   return self->descriptor.id != 0 && stack->head->interpreter_stamps[self->language] ==
                                          tacho_interpreter_get_stamp (&(TachoLoadedInterpreter){
                                              self->descriptor, loaded->bias });
+}
+
+void
+tacho_interpreter_announce (const TachoSpaceRuntime *loaded, TachoWalk *walk)
+{
+  const TachoInterpreter *self = loaded->runtime;
+  TachoInterpreterNews *news = &walk->news[self->language];
+
+  if (walk->time_ns < walk->space->next_news_ns[self->language])
+    return;
+  walk->space->next_news_ns[self->language] = tacho_monotonic_ns () + NEWS_INTERVAL_NS;
+  *news = (TachoInterpreterNews){
+    { self->descriptor, loaded->bias }, self->module->id, self->language, ""
+  };
+  memcpy (news->version, self->version, sizeof news->version);
 }

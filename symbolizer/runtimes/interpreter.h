@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What CPython and PHP have in common. Each runs its language's frames in one C function, here
- * called its loop, and C code that calls back into the language enters the loop anew. Worker only.
+/* A runtime whose frames the BPF sampler reads. CPython and PHP run theirs in one C function, here
+ * called the loop, and C code that calls back into the language enters the loop anew. Worker only.
  */
 #pragma once
 
@@ -19,6 +19,7 @@ struct TachoInterpreter
   char version[TACHO_MAX_VERSION_LENGTH]; /* for people, such as "Python 3.7" */
   TachoDescriptor descriptor;             /* without an id if this build is not known */
   guint minor;
+  gconstpointer build;      /* V8's row of layouts.inc */
   gboolean has_jit_as_loop; /* its generated code runs in the loop's own native frame */
 
   /* Appends the name and the source of a frame's function, and returns the frame's line, or 0. */
@@ -30,7 +31,8 @@ struct TachoInterpreter
   TachoRule loop_rule;
 };
 
-/* Returns a copy of @facts, whose descriptor it completes if that has a `state_elf_addr`. */
+/* Returns a copy of @facts, whose descriptor it completes if that has a `state_elf_addr`, or if
+ * they have a `build`. */
 TachoInterpreter *tacho_interpreter_new (const TachoInterpreter *facts, const GElf_Sym *loop);
 void tacho_interpreter_free (gpointer self);
 
@@ -48,5 +50,8 @@ const TachoRule *tacho_interpreter_get_loop_rule (TachoInterpreter *self, TachoW
 gboolean tacho_interpreter_open_stack (const TachoSpaceRuntime *loaded, const TachoWalk *walk,
                                        TachoLanguageStack *stack);
 
-/* The `add_frames` of its runtime; in weave.c. */
+/* Tells the parent of it, for the sampler or for a note. */
+void tacho_interpreter_announce (const TachoSpaceRuntime *loaded, TachoWalk *walk);
+
+/* The `add_frames` of one with a loop; in weave.c. */
 TachoEnd tacho_interpreter_add_frames (TachoSpaceRuntime *loaded, TachoWalk *walk, TachoEnd end);

@@ -3,10 +3,7 @@
  * them, here called a run, and they go just inside that frame. */
 #include "symbolizer/runtimes/interpreter.h"
 
-#include "base/clock.h"
-
 #define MAX_LOOP_FRAME_SIZE (16 * 1024)
-#define NEWS_INTERVAL_NS (20 * TACHO_NS_PER_MS) /* for the sampler to have heard the last */
 
 typedef struct
 {
@@ -193,7 +190,7 @@ static TachoFrame
 make_frame (const Weave *self, const Run *run, guint i, GString *name, GString *source)
 {
   const TachoLanguageFrame *frame = &self->stack.frames[i];
-  TachoLanguageFunction function = { "", "", 0, self->interpreter->code };
+  TachoLanguageFunction function = { "", "", .code = self->interpreter->code };
   guint32 line = 0;
 
   if (!(frame->flags & TACHO_LANGUAGE_FRAME_UNREAD))
@@ -204,7 +201,7 @@ make_frame (const Weave *self, const Run *run, guint i, GString *name, GString *
       if (run == self->runs && i == run->first && !(frame->flags & TACHO_LANGUAGE_FRAME_BUILT_IN))
         line = correct_leaf_line (self, run, line);
       function = (TachoLanguageFunction){ name->str, source->str, frame->first_line,
-                                          self->interpreter->code };
+                                          .code = self->interpreter->code };
     }
   return (TachoFrame){ line,
                        { tacho_functions_add (self->walk->functions, &function) },
@@ -327,22 +324,6 @@ correct_bias (const Weave *self, TachoSpaceRuntime *loaded)
   return FALSE;
 }
 
-static void
-tell_parent (const Weave *self, const TachoSpaceRuntime *loaded)
-{
-  TachoWalk *walk = self->walk;
-  TachoInterpreterNews *news = &walk->news[self->interpreter->language];
-
-  if (walk->time_ns < walk->space->next_news_ns[self->interpreter->language])
-    return;
-  walk->space->next_news_ns[self->interpreter->language] = tacho_monotonic_ns () + NEWS_INTERVAL_NS;
-  *news = (TachoInterpreterNews){ { self->interpreter->descriptor, loaded->bias },
-                                  self->interpreter->module->id,
-                                  self->interpreter->language,
-                                  "" };
-  memcpy (news->version, self->interpreter->version, sizeof news->version);
-}
-
 TachoEnd
 tacho_interpreter_add_frames (TachoSpaceRuntime *loaded, TachoWalk *walk, TachoEnd end)
 {
@@ -363,7 +344,7 @@ tacho_interpreter_add_frames (TachoSpaceRuntime *loaded, TachoWalk *walk, TachoE
     return weave (&self, end);
 
   if (self.interpreter->descriptor.id != 0 ? is_in_stack || !is_stamped : self.n_loops > 0)
-    tell_parent (&self, loaded);
+    tacho_interpreter_announce (loaded, walk);
   return self.interpreter->descriptor.id != 0 && self.n_loops > 0 && !tacho_end_is_truncated (end)
              ? TACHO_END_NO_LANGUAGE
              : end;

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* A function is a symbol of the dictionary, with its kind of code in the place of a callee. */
+/* A function is a symbol of the dictionary, with its kind of code in the place of a callee and its
+ * column in that of a stamp. */
 struct TachoFunctions
 {
   TachoDict *dict;
@@ -31,7 +32,9 @@ tacho_functions_free (TachoFunctions *self)
 guint32
 tacho_functions_add (TachoFunctions *self, const TachoLanguageFunction *function)
 {
-  TachoSymbol symbol = { .line = function->first_line, .callee = function->code };
+  TachoSymbol symbol = { .line = function->first_line,
+                         .callee = function->code,
+                         .stamp = function->first_column };
 
   symbol.function = tacho_dict_add_string (self->dict, function->name);
   symbol.source = tacho_dict_add_string (self->dict, function->source);
@@ -48,7 +51,7 @@ tacho_functions_take_new (TachoFunctions *self, TachoLanguageFunction *function)
   symbol = tacho_dict_symbol (self->dict, ++self->n_taken);
   *function = (TachoLanguageFunction){ tacho_dict_string (self->dict, symbol->function),
                                        tacho_dict_string (self->dict, symbol->source), symbol->line,
-                                       symbol->callee };
+                                       symbol->callee, symbol->stamp };
   self->size += tacho_language_function_get_size (function);
   return self->n_taken;
 }

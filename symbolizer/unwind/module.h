@@ -8,7 +8,7 @@ typedef struct TachoModules TachoModules;
 typedef struct TachoRoot TachoRoot;
 typedef struct TachoRuntimeOps TachoRuntimeOps;
 
-#define TACHO_N_RUNTIMES 4
+#define TACHO_N_RUNTIMES 5
 
 typedef struct
 {

@@ -19,6 +19,11 @@ struct TachoRuntimeOps
   /* Steps by such a rule. */
   TachoEnd (*step) (gpointer runtime, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs);
 
+  /* Steps out of code without tables if the sample proves its frame. It is asked before the general
+   * ways are tried, and again if they fail. */
+  gboolean (*step_proved) (const TachoSpaceRuntime *loaded, TachoWalk *walk,
+                           gboolean is_last_resort, TachoRegs *regs);
+
   /* Steps out of generated code where no general way could, if the code is this runtime's. */
   gboolean (*step_generated) (const TachoSpaceRuntime *loaded, TachoWalk *walk, TachoRegs *regs);
 
@@ -33,8 +38,12 @@ struct TachoRuntimeOps
    * the first returns: NULL if it has not started yet, or is a build that is not known. */
   gpointer (*open_process) (const TachoSpaceRuntime *loaded, TachoMemory *memory);
   GDestroyNotify close_process;
-  gboolean (*owns) (gpointer process, guint64 runtime_addr);
 
-  /* Adds the functions that run in the frame at @regs, which it owns, and steps out of that. */
+  /* If it owns the code of the frame at @regs, the second adds the functions that run there, and
+   * steps out of that. */
+  gboolean (*owns) (gpointer process, guint64 runtime_addr);
   TachoEnd (*step_own) (gpointer process, TachoWalk *walk, TachoRegs *regs);
+
+  /* The runtime's own name for the thread whose stack holds @sp, or NULL. */
+  const TachoThreadName *(*name_thread) (gpointer process, guint64 sp, gint64 time_ns);
 };

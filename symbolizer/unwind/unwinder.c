@@ -147,6 +147,31 @@ step_out_of_generated (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs
   return end;
 }
 
+static gboolean
+step_if_proved (TachoWalk *walk, gboolean is_last_resort, TachoRegs *regs)
+{
+  const TachoSpace *space = walk->space;
+
+  for (guint i = 0; i < space->n_runtimes; i++)
+    if (space->runtimes[i].ops->step_proved != NULL &&
+        space->runtimes[i].ops->step_proved (&space->runtimes[i], walk, is_last_resort, regs))
+      return TRUE;
+  return FALSE;
+}
+
+static TachoEnd
+step_without_rule (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
+{
+  TachoEnd end;
+
+  if (step_if_proved (walk, FALSE, regs) || ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
+                                             step_by_popped_address (walk, place->rule, regs)))
+    return TACHO_STEPPED;
+  end = place->frame.kind == TACHO_FRAME_ELF ? tacho_step_without_tables (walk, place, regs)
+                                             : step_out_of_generated (walk, place, regs);
+  return end == TACHO_END_NO_RULE && step_if_proved (walk, TRUE, regs) ? TACHO_STEPPED : end;
+}
+
 static TachoEnd
 step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
@@ -184,11 +209,7 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
     case TACHO_RULE_RUNTIME_SWITCH:
       return step_by_runtime (walk, place, regs);
     default:
-      if ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
-          step_by_popped_address (walk, place->rule, regs))
-        return TACHO_STEPPED;
-      return place->frame.kind == TACHO_FRAME_ELF ? tacho_step_without_tables (walk, place, regs)
-                                                  : step_out_of_generated (walk, place, regs);
+      return step_without_rule (walk, place, regs);
     }
 }
 
@@ -274,7 +295,7 @@ add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const Tacho
 
 /* For the frame that was added last. */
 static inline void
-note_state (TachoWalk *walk, const TachoRegs *regs)
+note_state (TachoWalk *walk, const TachoPlace *place, const TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
 
@@ -282,7 +303,9 @@ note_state (TachoWalk *walk, const TachoRegs *regs)
     walk->states[walk->n_frames - 1] = (TachoFrameState){
       regs->values[arch->ip] - regs->in_call,
       regs->values[arch->sp],
+      tacho_regs_has (regs, arch->fp) ? regs->values[arch->fp] : 0,
       tacho_regs_has (regs, arch->interpreter_ip) ? regs->values[arch->interpreter_ip] : 0,
+      place->rule.kind == TACHO_RULE_CFI || place->rule.kind == TACHO_RULE_COMPLEX,
     };
 }
 
@@ -295,7 +318,7 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
       TachoRegs callee = *regs;
       TachoEnd end;
 
-      note_state (walk, regs);
+      note_state (walk, place, regs);
       end = i < max_frames ? add_caller (self, walk, place, &callee, regs) : TACHO_END_TOO_DEEP;
       if (end == TACHO_STEPPED)
         continue;
@@ -306,7 +329,7 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
       if (end != TACHO_STEPPED)
         return end;
     }
-  note_state (walk, regs);
+  note_state (walk, place, regs);
   return TACHO_END_ENTRY;
 }
 
@@ -366,7 +389,7 @@ walk_by_fp (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *
     {
       TachoRegs caller = *regs;
 
-      note_state (walk, regs);
+      note_state (walk, place, regs);
       if (tacho_walk_is_entry (walk, place, regs))
         return TACHO_END_ENTRY;
       if (!regs->in_call || place->rule.kind == TACHO_RULE_SIGNAL)
@@ -427,7 +450,8 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
       return user->chain_is_cut ? TACHO_END_IMPORTED : TACHO_END_UNSTATED;
     }
 
-  walk->asks_generator = walk->space->generator != NULL && self->mode != TACHO_UNWIND_FP;
+  walk->asks_generator = walk->space->generator != NULL &&
+                         walk->space->generator_ops->owns != NULL && self->mode != TACHO_UNWIND_FP;
   end = add_frame (walk, regs.values[arch->ip], FALSE, &place);
   if (end != TACHO_STEPPED)
     return end;

@@ -32,7 +32,9 @@ typedef struct
 {
   guint64 runtime_addr; /* inside the instruction */
   guint64 sp;
+  guint64 fp;
   guint64 interpreter_ip;
+  gboolean has_tables;
 } TachoFrameState;
 
 typedef struct
@@ -52,6 +54,7 @@ typedef struct
 
   gboolean asks_generator; /* the space's generator names its own frames, as it steps out of them */
   TachoFrameState *states; /* one for each frame; NULL unless the space has an interpreter */
+  guint next_language_frame; /* of the sample's, where the next search may start */
   TachoFunctions *functions;
   TachoInterpreterNews *news; /* one for each language */
 } TachoWalk;

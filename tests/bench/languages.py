@@ -23,6 +23,8 @@ import workloads  # noqa: E402
 
 ROUNDS = 3
 PYTHON = "/usr/bin/python3"
+PROGRAMS = ROOT / "tests" / "programs"
+TSC = "tests/node_modules/typescript/lib/tsc.js"
 PY_SPY_RATE = 100  # its default; at tacho's it would hardly let Django run
 DJANGO = f"{servers.PREFIX}/usr/lib/python3/dist-packages"
 REPEAT = "import time\nend = time.monotonic() + {}\nwhile time.monotonic() < end: step()"
@@ -77,14 +79,19 @@ def pauses(folder: Path, seconds: float) -> None:
         print(f"{label} takes {statistics.median(values):.0f} us a sample from the program")
 
 
-def java(folder: Path, seconds: float) -> None:
-    """javac has just started, and so shows new code all the time."""
-    source = str(ROOT / "tests" / "programs" / "Scenes.java")
-    commands = {
-        "g++": workloads.gxx(folder, seconds),
+def list_runtimes(folder: Path, seconds: float) -> dict[str, list[str]]:
+    """The two compilers have just started, and so show new code all the time."""
+    source = str(PROGRAMS / "Scenes.java")
+    return {
         "javac": ["javac", "-encoding", "UTF-8", "-d", str(folder), source],
         "Java's streams": ["java", "-cp", str(folder), "Scenes", "streams", str(seconds / 2)],
+        "tsc": ["node", str(ROOT / TSC), "-p", str(ROOT / "viewer")],
+        "Node's server": ["node", str(PROGRAMS / "scenes.js"), "server", str(seconds / 2)],
     }
+
+
+def runtimes(folder: Path, seconds: float) -> None:
+    commands = {"g++": workloads.gxx(folder, seconds), **list_runtimes(folder, seconds)}
     rounds = [
         [run_tacho(folder, command, "--no-inline").us_per_sample for command in commands.values()]
         for _ in range(ROUNDS)
@@ -92,6 +99,49 @@ def java(folder: Path, seconds: float) -> None:
     costs = [statistics.median(column) for column in zip(*rounds)]
     for name, cost in zip(commands, costs):
         print(f"{name}: {cost:.0f} us a sample, {cost / costs[0]:.1f} times g++'s")
+
+
+def throughput(folder: Path, seconds: float) -> None:
+    """Each program prints how much it has done. Runs with and without tacho take turns."""
+    commands = list_runtimes(folder, seconds)
+    subprocess.run(commands["javac"], check=True, capture_output=True)
+    for name in ("Java's streams", "Node's server"):
+        ratios = []
+        for _ in range(3 * ROUNDS):
+            alone = subprocess.check_output(commands[name]).split()[-1]
+            run_tacho(folder, commands[name], "--no-inline", "-F", "99")
+            ratios.append(int((folder / "output").read_text().split()[-1]) / int(alone))
+        error = statistics.stdev(ratios) / len(ratios) ** 0.5
+        print(f"{name} at 99 Hz: {statistics.mean(ratios):.1%} of its throughput, ± {error:.1%}")
+
+
+def measure_history(rig: Rig, seconds: float) -> None:
+    time.sleep(2 * seconds)
+    before = rig.query_json("status")
+    time.sleep(10 * seconds)
+    after = rig.query_json("status")
+    used = {
+        key: after[key] - before[key] for key in ("cpu_ns", "uptime_ns", "samples", "truncated")
+    }
+    busy = used["samples"] / after["frequency"] / (used["uptime_ns"] / 1e9)
+    print(
+        f"\nThe history, with {busy:.1f} of {after['cpus']} CPUs busy:"
+        f" {used['cpu_ns'] / used['uptime_ns'] / after['cpus']:.3%} of the machine,"
+        f" {after['memory_bytes'] / 1e6:.0f} MB,"
+        f" {used['truncated'] / used['samples']:.1%} truncated"
+    )
+
+
+def history_of_runtimes(folder: Path, seconds: float) -> None:
+    """Java's streams and Node's server, which never pause."""
+    commands = list_runtimes(folder, 40 * seconds)
+    subprocess.run(commands["javac"], check=True, capture_output=True)
+    with Rig() as rig:
+        rig.make_cgroup()
+        rig.start()
+        for name in ("Java's streams", "Node's server"):
+            rig.work(*commands[name])
+        measure_history(rig, seconds)
 
 
 def history(folder: Path, seconds: float) -> None:
@@ -103,24 +153,12 @@ def history(folder: Path, seconds: float) -> None:
             (rig.folder / name).mkdir()
             serving = servers.serve(name, rig.folder / name, lambda words: rig.work(*words))
             rig.enter_context(rig.enter_context(serving).load())
-        time.sleep(2 * seconds)
-        before = rig.query_json("status")
-        time.sleep(10 * seconds)
-        after = rig.query_json("status")
-        used = {
-            key: after[key] - before[key] for key in ("cpu_ns", "uptime_ns", "samples", "truncated")
-        }
-        busy = used["samples"] / after["frequency"] / (used["uptime_ns"] / 1e9)
-        print(
-            f"\nThe history, with {busy:.1f} of {after['cpus']} CPUs busy:"
-            f" {used['cpu_ns'] / used['uptime_ns'] / after['cpus']:.3%} of the machine,"
-            f" {after['memory_bytes'] / 1e6:.0f} MB,"
-            f" {used['truncated'] / used['samples']:.1%} truncated"
-        )
+        measure_history(rig, seconds)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (compare, pauses, java, history)}
+    every = compare, pauses, history, runtimes, throughput, history_of_runtimes
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--seconds", type=float, default=6, help="the length of a run")

@@ -3,6 +3,7 @@
  * and the registers at its start, then the stack, and a code cache from there on. */
 #include "base/io.h"
 #include "symbolizer/runtimes/hotspot/blobs.h"
+#include "symbolizer/runtimes/hotspot/threads.h"
 #include "symbolizer/runtimes/runtimes.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -48,6 +49,7 @@ make_jvm (TachoMemory *memory, TachoCursor *in)
   jvm.has_all_scopes = tacho_cursor_u8 (in) & 1;
   jvm.methods = g_ptr_array_new_with_free_func (tacho_jvm_method_free);
   jvm.blobs = tacho_jvm_blobs_new ();
+  jvm.threads = tacho_jvm_threads_new ();
   return g_memdup2 (&jvm, sizeof jvm);
 }
 
@@ -82,6 +84,7 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
     tacho_regs_set (&regs, reg, tacho_cursor_u16 (&in));
   regs.in_call = tacho_cursor_u8 (&in) & 1;
 
+  tacho_jvm_name_thread (space->generator, regs.values[walk.arch->sp], 1);
   for (guint i = 0; i < MAX_STEPS && end == TACHO_STEPPED; i++)
     end = tacho_hotspot_runtime.step_own (space->generator, &walk, &regs);
   while (tacho_functions_take_new (functions, &function) != 0)

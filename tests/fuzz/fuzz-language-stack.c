@@ -36,7 +36,7 @@ open_self (void)
       &(TachoModulesOptions){ NULL, 0, &reading, ignore_use, NULL, TACHO_ALL_RUNTIMES });
 
   tacho_modules_add (modules, 1, open ("/proc/self/exe", O_RDONLY | O_CLOEXEC), -1, "self");
-  g_assert_cmpuint (tacho_modules_use (modules, 1)->n_runtimes, ==, TACHO_N_LANGUAGES);
+  g_assert_cmpuint (tacho_modules_use (modules, 1)->n_runtimes, ==, 2);
   return modules;
 }
 
@@ -52,7 +52,8 @@ make_native_frames (TachoWalk *walk, const TachoInterpreter *interpreter, guint6
   for (guint i = 0; i < N_NATIVE && (bits & 0xf) != 0xf; i++, bits >>= 4)
     {
       walk->frames[walk->n_frames++] = kinds[bits % G_N_ELEMENTS (kinds)];
-      walk->states[i] = (TachoFrameState){ walk->frames[i].addr, FRAME_SIZE * (i + 1), bits & 8 };
+      walk->states[i] = (TachoFrameState){ walk->frames[i].addr, FRAME_SIZE * (i + 1),
+                                           .interpreter_ip = bits & 8 };
     }
 }
 

@@ -38,6 +38,7 @@ fuzz_targets = {
   'symbol': [worker_dep],
   'task-names': [collector_dep],
   'timestamp': [base_dep],
+  'v8': [worker_dep],
 }
 
 foreach name, deps : fuzz_targets

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import perf_data
+import v8_heap
 from perf_data import EVERY_FIELD, ZSTD_FRAME_HEADER, Event, PerfData, zstd_block
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -198,7 +199,7 @@ def jvms() -> Seeds:
     layout = b"".join(bytes(fields.get(name, (0, 0))) for name in members)
     for ip, sp, in_call in ((1030, 512, 0), (1030, 512, 1), (1234, 608, 1), (1230, 608, 0)):
         regs = [0] * 6 + [592, sp] + [0] * 5 + [361, 0, 0, ip]
-        start = b"\x09" + layout + struct.pack("<7xHBHB17HB", 300, 100, 1400, 1, *regs, in_call)
+        start = b"\x09" + layout + struct.pack("<14xHBHB17HB", 300, 100, 1400, 1, *regs, in_call)
         space = bytearray(start.ljust(1600, b"\0"))
         for at, part in {
             300: b"\0\0\1\2\3",
@@ -324,6 +325,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "symbol": symbols,
     "task-names": task_names,
     "timestamp": timestamps,
+    "v8": lambda: iter([v8_heap.make()]),
 }
 
 

@@ -49,6 +49,7 @@ def prepare_job(job: Path) -> None:
     for source in [*shared, *(HERE / "programs").glob("*.c")]:
         flags = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
         host("gcc", *flags, "-o", job / "bin" / source.stem, source)
+    host("javac", "--release", "17", "-d", job / "bin", HERE / "programs" / "Outer.java")
 
 
 class Guest:

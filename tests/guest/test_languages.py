@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Python and PHP on older kernels, whose verifiers must take the programs that read them."""
+"""The languages on older kernels, whose verifiers must take the programs that read their frames."""
 
 import pytest
 from harness import is_whole
@@ -15,13 +15,18 @@ outer(time.process_time() + 4)'""",
 function inner() { for ($i = 0; $i < 9999; $i++); }
 function outer($end) { while (time() < $end) inner(); }
 outer(time() + 4);'""",
+    "node": """--no-opt -e '
+function inner() { for (let i = 0; i < 9999; i++); }
+function outer(end) { while (Date.now() < end) inner(); }
+outer(Date.now() + 4000);'""",
+    "java": "-Xint -XX:+UseSerialGC -Xmx16m -cp /job/bin Outer",
 }
 
 
 def has_functions(counts):
     """Under emulation an interpreter's start takes much of its time, so no share is asked for."""
-    inner = {stack: n for stack, n in counts.items() if stack[-1] == "inner"}
-    assert all(stack[-2] == "outer" and is_whole(stack) for stack in inner), inner
+    inner = {stack: n for stack, n in counts.items() if stack[-1].endswith("inner")}
+    assert all(stack[-2].endswith("outer") and is_whole(stack) for stack in inner), inner
     return sum(inner.values()) >= 8
 
 

@@ -133,8 +133,22 @@ public class Scenes {
   }
 
   static void streams() {
-    while (running())
+    int count = 0;
+    for (; running(); count++)
       result += IntStream.range(0, 3000).mapToObj(n -> "n" + n * 7919).sorted().toArray().length;
+    System.out.println(count);
+  }
+
+  // Each takes the stack of the last, and the kernel has the same name for both.
+  static void threads() throws Exception {
+    long length = end - System.nanoTime();
+    for (Runnable task : new Runnable[] {Scenes::spinToEnd, Scenes::streams}) {
+      Thread thread = new Thread(task, "a long name of a thread, größe € " + result++ % 2);
+      end = System.nanoTime() + length / 2;
+      thread.start();
+      thread.join();
+      result = 1;
+    }
   }
 
   static native void inC();

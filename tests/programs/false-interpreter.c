@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Usage: false-interpreter SEED MILLISECONDS. Exports what CPython or, with -DPHP, PHP is
+/* Usage: false-interpreter SEED MILLISECONDS. Exports what CPython or, with -DPHP or -DV8, that is
  * recognised by, and keeps changing the memory where their frames would be. Most words of it point
  * into it, so a reader gets far. Link with -rdynamic. */
 #include <pthread.h>
@@ -24,6 +24,9 @@ zend_execute (void)
 #ifdef ZTS
 static
 #endif
+#elif defined(V8)
+#define STATE heap
+#define LOOP run
 #else
 #define STATE _PyRuntime
 #define LOOP _PyEval_EvalFrameDefault
@@ -31,6 +34,15 @@ const unsigned long Py_Version = VERSION;
 long PyCode_Type[8] = { [4] = CODE_SIZE };
 #endif
     volatile uintptr_t STATE[2 * N_WORDS];
+
+#ifdef V8
+const char version[] = "\0" V8 "-node.1";
+void get_version (void) __asm__("_ZN2v82V810GetVersionEv");
+void
+get_version (void)
+{
+}
+#endif
 
 /* No smaller file is looked at. */
 __asm__(".pushsection .text\n.fill 600000, 1, 0xcc\n.popsection");

@@ -132,6 +132,15 @@ def real_frames(stack):
     return tuple(frame for frame in stack[1:] if not frame.endswith(("_[k]", "_[i]")))
 
 
+def in_container(*command):
+    """With pids and a /tmp of its own, which goes when the command ends."""
+    need_root("to make namespaces")
+    if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode != 0:
+        pytest.skip("namespaces cannot be made here")
+    script = 'mount -t tmpfs tmpfs /tmp && exec "$@"'
+    return ["unshare", "--mount", "--pid", "--fork", "sh", "-c", script, "sh", *command]
+
+
 def share(counts, wanted):
     """The fraction of the samples whose stack satisfies WANTED."""
     assert counts, "there are no samples"

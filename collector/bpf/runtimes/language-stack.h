@@ -9,6 +9,7 @@
 #define BLOCK_SIZE 256 /* so any offset of a layout lies in a block */
 #define N_KNOWN_TEXTS 64
 #define MAX_PYTHON_STATES 4
+#define V8_CHUNK_WORDS 32
 
 /* A member of the struct that was last read as a block. */
 #define MEMBER(type, self, offset) FIELD (type, (self)->block, offset)
@@ -26,10 +27,19 @@ typedef struct
   TachoBpfImage image;
   __u64 thread_pointer;
   __u64 interpreter_ip; /* the register in which PHP keeps its instruction */
+  __u64 callee;         /* and the one in which V8 passes a function to its code */
+  __u64 ip;
+  __u64 sp;
+  __u64 fp;
+  __u64 stack_end; /* of the copy */
   __u8 block[BLOCK_SIZE + sizeof (__u64)];
   KnownText known[N_KNOWN_TEXTS]; /* those of this sample have its @serial */
   __u32 serial;
-  TachoLanguageFrame frame; /* the one being read */
+  union /* the one being read */
+  {
+    TachoLanguageFrame frame;
+    TachoV8Frame v8_frame;
+  };
   __u64 next_frame;
   union
   {
@@ -49,6 +59,15 @@ typedef struct
       __u32 is_generator; /* the frame that was read last, up to 3.10 */
     } python;
     __u64 generator; /* PHP's */
+    struct
+    {
+      __u64 words[V8_CHUNK_WORDS]; /* of the stack, from `next_frame` on */
+      __u8 links[V8_CHUNK_WORDS];  /* those of them that point further out on it */
+      __u32 n_links;
+      __u32 n_followed;
+      __u64 script; /* the last that was read */
+      __u32 script_id;
+    } v8;
   };
 
   /* These two go into the sample as one piece. */

@@ -21,6 +21,13 @@ typedef enum
   TACHO_JVM_STUBS,
   TACHO_JVM_RETURN_BARRIER,
   TACHO_JVM_HAS_ALL_SCOPES,
+  TACHO_JVM_HAS_NARROW_REFERENCES,
+  TACHO_JVM_HAS_NARROW_CLASSES,
+  TACHO_JVM_HAS_SHORT_HEADERS,
+  TACHO_JVM_HAS_ZGC,
+  TACHO_JVM_THREAD_NAME, /* these three are offsets in Java's objects */
+  TACHO_JVM_STRING_VALUE,
+  TACHO_JVM_STRING_CODER,
   TACHO_JVM_N_VARIABLES,
 } TachoJvmVariable;
 
@@ -52,6 +59,12 @@ typedef struct
   guint64 call_stub_return; /* in the code by which C++ calls Java */
   guint64 return_barrier;   /* 0 until it is needed */
   gboolean has_all_scopes;  /* it runs with -XX:+DebugNonSafepoints */
+  gboolean has_coloured_references;
+
+  /* Of threads.c. */
+  GArray *threads;
+  gint64 next_listing_ns;
+  guint n_listings;
 
   /* Of tally.c. */
   TachoJvmTally tallies[TACHO_JVM_N_TALLIES]; /* a ring of those that differed */

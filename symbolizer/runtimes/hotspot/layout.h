@@ -36,6 +36,9 @@ typedef struct
   TachoJvmField pool_tags, pool_class, pool_length, pool_source_index, bytes_data;
   TachoJvmField class_name, class_source_index, symbol_length, symbol_bytes;
 
+  TachoJvmField thread_list, list_length, list_data, first_thread, next_thread, thread_object;
+  TachoJvmField thread_native, native_tid, stack_end, stack_size, narrow_base, narrow_shift;
+
   /* Only their sizes. */
   TachoJvmField block_type, nmethod_type, call_type, const_method_type, pool_type;
 } TachoJvmLayout;

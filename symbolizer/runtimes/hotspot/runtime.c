@@ -3,6 +3,7 @@
 #include "symbolizer/elf/exports.h"
 #include "symbolizer/runtimes/hotspot/blobs.h"
 #include "symbolizer/runtimes/hotspot/tally.h"
+#include "symbolizer/runtimes/hotspot/threads.h"
 #include "symbolizer/runtimes/runtimes.h"
 
 #define MAX_SEGMENT_SHIFT 16
@@ -14,15 +15,28 @@ typedef struct
   guint64 variables[TACHO_JVM_N_VARIABLES]; /* ELF addresses */
 } HotSpot;
 
-static const char *const variable_names[TACHO_JVM_N_VARIABLES] = {
-  [TACHO_JVM_UNLOADED_CLASSES] = "_ZN19ClassLoadingService23_classes_unloaded_countE",
-  [TACHO_JVM_REDEFINITIONS] = "_ZN11JvmtiExport19_redefinition_countE",
-  [TACHO_JVM_SWEEPS] = "_ZN14NMethodSweeper11_traversalsE",
-  [TACHO_JVM_SWEPT_METHODS] = "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE",
-  [TACHO_JVM_MARKING_EPOCH] = "_ZN9CodeCache9_gc_epochE",
-  [TACHO_JVM_STUBS] = "_ZN12StubCodeDesc5_listE",
-  [TACHO_JVM_RETURN_BARRIER] = "_ZN12StubRoutines19_cont_returnBarrierE",
-  [TACHO_JVM_HAS_ALL_SCOPES] = "DebugNonSafepoints",
+static const struct
+{
+  TachoJvmVariable variable;
+  const char *name;
+} variable_names[] = {
+  { TACHO_JVM_UNLOADED_CLASSES, "_ZN19ClassLoadingService23_classes_unloaded_countE" },
+  { TACHO_JVM_REDEFINITIONS, "_ZN11JvmtiExport19_redefinition_countE" },
+  { TACHO_JVM_SWEEPS, "_ZN14NMethodSweeper11_traversalsE" },
+  { TACHO_JVM_SWEPT_METHODS, "_ZN14NMethodSweeper28_total_nof_methods_reclaimedE" },
+  { TACHO_JVM_MARKING_EPOCH, "_ZN9CodeCache9_gc_epochE" },
+  { TACHO_JVM_STUBS, "_ZN12StubCodeDesc5_listE" },
+  { TACHO_JVM_RETURN_BARRIER, "_ZN12StubRoutines19_cont_returnBarrierE" },
+  { TACHO_JVM_HAS_ALL_SCOPES, "DebugNonSafepoints" },
+  { TACHO_JVM_HAS_NARROW_REFERENCES, "UseCompressedOops" },
+  { TACHO_JVM_HAS_NARROW_CLASSES, "UseCompressedClassPointers" },
+  { TACHO_JVM_HAS_SHORT_HEADERS, "UseCompactObjectHeaders" },
+  { TACHO_JVM_HAS_ZGC, "UseZGC" },
+  { TACHO_JVM_THREAD_NAME, "_ZN16java_lang_Thread12_name_offsetE" },
+  { TACHO_JVM_STRING_VALUE, "_ZN16java_lang_String12value_offsetE" },
+  { TACHO_JVM_STRING_VALUE, "_ZN16java_lang_String13_value_offsetE" },
+  { TACHO_JVM_STRING_CODER, "_ZN16java_lang_String12coder_offsetE" },
+  { TACHO_JVM_STRING_CODER, "_ZN16java_lang_String13_coder_offsetE" },
 };
 
 static gpointer
@@ -51,9 +65,9 @@ read_symbols (HotSpot *self)
                              ? tacho_cursor_string (&in)
                              : NULL;
 
-      for (guint i = 0; name != NULL && i < TACHO_JVM_N_VARIABLES; i++)
-        if (g_str_equal (name, variable_names[i]))
-          self->variables[i] = symbol.st_value;
+      for (guint i = 0; name != NULL && i < G_N_ELEMENTS (variable_names); i++)
+        if (g_str_equal (name, variable_names[i].name))
+          self->variables[variable_names[i].variable] = symbol.st_value;
     }
 }
 
@@ -89,6 +103,9 @@ find_code (TachoJvm *self)
   self->has_all_scopes =
       tacho_jvm_field_read ((TachoJvmField){ self->variables[TACHO_JVM_HAS_ALL_SCOPES], 1 }, memory,
                             0) != 0;
+  self->has_coloured_references =
+      tacho_jvm_field_read ((TachoJvmField){ self->variables[TACHO_JVM_HAS_ZGC], 1 }, memory, 0) !=
+      0;
   if (layout->only_heap.size != 0)
     self->heaps[0] = read_heap (self, tacho_jvm_field_read (layout->only_heap, memory, 0));
   for (guint i = 0; i < MIN (n_heaps, TACHO_JVM_MAX_HEAPS); i++)
@@ -113,6 +130,7 @@ open_process (const TachoSpaceRuntime *loaded, TachoMemory *memory)
     return NULL;
   self.methods = g_ptr_array_new_with_free_func (tacho_jvm_method_free);
   self.blobs = tacho_jvm_blobs_new ();
+  self.threads = tacho_jvm_threads_new ();
   return g_memdup2 (&self, sizeof self);
 }
 
@@ -132,6 +150,7 @@ close_process (gpointer data)
 
   clear_caches (self);
   g_tree_unref (self->blobs);
+  g_array_unref (self->threads);
   g_ptr_array_unref (self->methods);
   g_free (self);
 }
@@ -158,6 +177,12 @@ step_own (gpointer data, TachoWalk *walk, TachoRegs *regs)
   return self->is_gone ? TACHO_END_NO_CODE : end;
 }
 
+static const TachoThreadName *
+name_thread (gpointer self, guint64 sp, gint64 time_ns)
+{
+  return tacho_jvm_name_thread (self, sp, time_ns);
+}
+
 const TachoRuntimeOps tacho_hotspot_runtime = {
   .recognise = recognise,
   .free = g_free,
@@ -165,4 +190,5 @@ const TachoRuntimeOps tacho_hotspot_runtime = {
   .close_process = close_process,
   .owns = owns,
   .step_own = step_own,
+  .name_thread = name_thread,
 };

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tells what a runtime does for itself by the names of its native functions. */
+#pragma once
+
+#include <glib.h>
+
+typedef enum
+{
+  TACHO_WORK_OTHER,
+  TACHO_WORK_COLLECTING,
+  TACHO_WORK_COMPILING,
+  TACHO_WORK_INTERPRETING, /* the routine of one bytecode */
+  TACHO_N_WORKS,
+} TachoWork;
+
+/* The work that begins with a call of @function. */
+TachoWork tacho_work_find (const char *function, gboolean is_in_jvm);
+
+/* The frame that stands before that call, or NULL. */
+const char *tacho_work_get_label (TachoWork work);

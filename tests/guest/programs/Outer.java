@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+
+/** Spends four seconds in inner. */
+public class Outer {
+  static void inner() {
+    for (int i = 0; i < 9999; i++) continue;
+  }
+
+  static void outer(long end) {
+    while (System.nanoTime() < end) inner();
+  }
+
+  public static void main(String[] arguments) {
+    outer(System.nanoTime() + 4_000_000_000L);
+  }
+}
