@@ -674,7 +674,8 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
 gboolean
 tacho_pipeline_follows_generated_code (const TachoPipeline *self)
 {
-  return self->now_ns - self->context.generated_ns < TACHO_NS_PER_SECOND;
+  return self->now_ns - self->context.generated_ns <
+         TACHO_NS_PER_SECOND / (self->context.options.always_on ? 4 : 1);
 }
 
 void

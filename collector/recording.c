@@ -370,7 +370,7 @@ record (TachoRecording *self)
         return;
       wake_ns = self->n_unflushed > 0 ? self->flushed_ns + options->flush_ms * TACHO_NS_PER_MS
                                       : self->flushed_ns + HEARTBEAT_NS;
-      if (!options->sampler.always_on && tacho_pipeline_follows_generated_code (self->pipeline))
+      if (tacho_pipeline_follows_generated_code (self->pipeline))
         tacho_sampler_hurry (self->sampler);
     }
 }

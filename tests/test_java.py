@@ -171,7 +171,7 @@ def test_stubs_keep_their_callers(java, scene, tmp_path):
 @pytest.mark.parametrize("place", ["plain", "container", "wide references"])
 def test_threads_have_their_whole_names(java, place, tmp_path):
     command = [*java, "-XX:-UseCompressedOops"] if place == "wide references" else java
-    command = in_container(*command) if place == "container" else command
+    command = in_container(*command, has_own_tmp=False) if place == "container" else command
     found = samples(play(tmp_path, command, "threads", 1.6))
     for number, method in enumerate(["Scenes.spinToEnd", "Scenes.streams"]):
         seen = {sample.comm for sample in under(found, method)} - {"a long name of ", "java"}

@@ -285,6 +285,18 @@ def test_no_name_is_wrong_in_100000_samples_or_in_the_history(node, tmp_path):
         count += len(found)
 
 
+@pytest.mark.long
+def test_the_history_names_a_short_job(tmp_path):
+    node = find_node("debian")
+    with Site() as site:
+        site.make_cgroup()
+        site.start()
+        for _ in range(10):
+            assert site.work(node, SCENES, "loop", 0.5).wait() == 0
+        found = samples(site.connect().query(site.folder / "history.tacho"))
+    assert fraction([s for s in found if names(s)], lambda s: "threeLines" in names(s)) > 0.6
+
+
 def test_two_equal_runs_have_the_same_functions(node, tmp_path_factory):
     runs = [play(tmp_path_factory.mktemp("run"), [node], "split") for _ in range(2)]
     rows = json.loads(tacho("diff", "--json", "--shares", *runs).stdout)["functions"]

@@ -8,6 +8,7 @@
 
 /* A script that barely ran is not worth a note. */
 #define SAMPLES_FOR_NOTE 20
+#define YOUNG_SAMPLES 40 /* for so many, the history reckons with the end of a short job */
 
 #define UNREAD_NOTE                                                                                \
   "the generated code of a process could not be read, so its stacks may lack the caller of a "     \
@@ -145,7 +146,9 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
               : time_ns + (options->always_on ? ALWAYS_ON_LOOK_INTERVAL_NS : LOOK_INTERVAL_NS);
       look_for_perf_map (self);
     }
-  if (self->has_perf_map || (self->loan == TACHO_LOAN_MADE && self->has_generated_frames))
+  if (options->always_on
+          ? self->has_methods && self->n_samples <= YOUNG_SAMPLES
+          : self->has_perf_map || (self->loan == TACHO_LOAN_MADE && self->has_generated_frames))
     self->context->generated_ns = time_ns;
 }
 
@@ -187,7 +190,7 @@ tacho_space_sync_take_look (TachoSpaceSync *self, gboolean found)
 {
   self->is_looking = FALSE;
   self->has_perf_map = found;
-  if (found)
+  if (found && !self->context->options.always_on)
     self->context->generated_ns = tacho_monotonic_ns ();
   if (self->is_concluding)
     finish_concluding (self);

@@ -25,7 +25,7 @@ typedef struct
   TachoLoanState loan;   /* of its memory */
   gboolean needs_memory; /* it has anonymous code, or V8 */
   gboolean has_generated_frames;
-  gboolean has_methods; /* that the worker has read from a JVM */
+  gboolean has_methods; /* that the worker has read from a JVM or V8 */
   TachoPerfMap *finder; /* NULL unless it has anonymous code */
   gboolean is_looking;
   gint64 next_look_ns;

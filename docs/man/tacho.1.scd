@@ -361,8 +361,8 @@ exit status is 1 if you can record nothing.
 	Leave out inlined frames.
 
 *--frames* _auto_|_all_|_language_
-	Which native frames to show beside those of Python, PHP and Java. _auto_ hides
-	an interpreter's own between two of the language's, and those without a name.
+	Which native frames to show beside those of Python, PHP, Java and Node. _auto_
+	hides an interpreter's own between two of the language's, and those without a name.
 	_language_ gives all native time to the nearest function of the language.
 
 # ENVIRONMENT

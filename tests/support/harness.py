@@ -132,12 +132,12 @@ def real_frames(stack):
     return tuple(frame for frame in stack[1:] if not frame.endswith(("_[k]", "_[i]")))
 
 
-def in_container(*command):
+def in_container(*command, has_own_tmp=True):
     """With pids and a /tmp of its own, which goes when the command ends."""
     need_root("to make namespaces")
     if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode != 0:
         pytest.skip("namespaces cannot be made here")
-    script = 'mount -t tmpfs tmpfs /tmp && exec "$@"'
+    script = "mount -t tmpfs tmpfs /tmp && " * has_own_tmp + 'exec "$@"'
     return ["unshare", "--mount", "--pid", "--fork", "sh", "-c", script, "sh", *command]
 
 
