@@ -13,6 +13,7 @@ typedef struct
   TachoId kernel_frames;
   guint32 uid; /* whose it is */
   TachoDepth depth;
+  gboolean keeps_name; /* its thread's changes, so one that is read later proves nothing */
   gboolean is_ready;
   gboolean is_delivered; /* for the outbox itself */
 } TachoOutgoing;

@@ -150,7 +150,7 @@ on_unwound (gpointer data, guint64 cookie, TachoId stack, TachoEnd end, const ch
 
   if (outgoing == NULL)
     return;
-  if (thread_name != NULL)
+  if (thread_name != NULL && !outgoing->keeps_name)
     outgoing->event.task =
         tacho_labels_rename_task (self->labels, outgoing->event.task, thread_name);
   outgoing->event.sample.stack = stack;
@@ -424,6 +424,7 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
   const TachoSampleRecord *sample = &record->sample;
   TachoOutgoing outgoing = {
     .event = { .type = TACHO_EVENT_SAMPLE, .cpu = record->cpu, .time_ns = record->time_ns },
+    .keeps_name = thread->was_renamed,
     .is_ready = TRUE,
   };
   TachoRecord shallow;

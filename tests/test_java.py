@@ -175,7 +175,12 @@ def test_threads_have_their_whole_names(java, place, tmp_path):
     found = samples(play(tmp_path, command, "threads", 1.6))
     for number, method in enumerate(["Scenes.spinToEnd", "Scenes.streams"]):
         seen = {sample.comm for sample in under(found, method)} - {"a long name of ", "java"}
-        assert seen == {f"a long name of a thread, größe € {number}"}
+        assert seen == {f"a long name of a thread, größe € {number} token=***"}
+
+
+def test_a_thread_that_renames_itself_keeps_the_kernels_name(classes, tmp_path):
+    capture = play(tmp_path, [f"{find_jdk('debian')}/bin/java", "-cp", classes], "renames")
+    assert {sample.comm for sample in under(samples(capture), "Scenes.spin")} == {"a name that cha"}
 
 
 def test_the_collector_and_the_compiler_stand_apart(java, tmp_path):

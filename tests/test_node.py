@@ -39,7 +39,7 @@ def node(request):
 
 
 def at_tier(node, tier):
-    has_maglev = not run(node, "--version").stdout.startswith("v18.")
+    has_maglev = run(node, "--version").stdout >= "v20."
     return [node, *TIERS[tier], *["--no-maglev"] * has_maglev]
 
 
@@ -174,15 +174,27 @@ def test_a_deoptimised_frame_keeps_its_callers(node, tmp_path):
 
 
 def test_each_worker_thread_has_its_own_functions(node, tmp_path):
-    dump = tacho(
-        "dump", play(tmp_path, at_tier(node, "optimised"), "workers", 0.8), "--json"
-    ).stdout
-    seen = {"first": set(), "second": set()}
-    for event in map(json.loads, dump.splitlines()):
-        for frame in event.get("stack", []):
-            if frame["function"] in seen and frame["line"] == 2:
-                seen[frame["function"]].add(event["tid"])
-    assert len(seen["first"]) == len(seen["second"]) == 1 and seen["first"] != seen["second"]
+    found = samples(play(tmp_path, at_tier(node, "optimised"), "workers", 0.2))
+    jobs = [(s.comm, f) for s in found for f in s.frames if re.match(r"job\d", f.function)]
+    assert all(frame.function == comm for comm, frame in jobs)
+    assert len({comm for comm, frame in jobs if frame.line == 3}) > 1
+
+
+def test_large_scripts_cost_only_lines(node, tmp_path):
+    found = under(samples(play(tmp_path, [node], "large", 1)), "spin")
+    assert fraction(found, lambda sample: names(sample).count("throughLarge") == 20) > 0.9
+
+
+def test_a_class_at_the_start_of_a_script(node, tmp_path):
+    found = under(samples(play(tmp_path, at_tier(node, "interpreted"), "classes", 0.3)), "spin")
+    stacks = {
+        tuple(
+            f.function.split(" (a.js")[0] for f in s.frames if f.source == "webpack:///@scope/a.js"
+        )
+        for s in found
+        if s.is_whole
+    }
+    assert stacks == {("(top level)", "First", "(class initializer)")}
 
 
 @pytest.mark.parametrize("flag", ["--no-wasm-tier-up", "--no-liftoff", "--liftoff"])
@@ -305,8 +317,8 @@ def test_two_equal_runs_have_the_same_functions(node, tmp_path_factory):
 
 
 def copy_hiding_version(folder):
-    """A command for a stripped copy of Node 24 under other names. As in 24.11.1, the version is
-    exported no more."""
+    """A command for a stripped copy of Node 24 under other names, which does not export its
+    version."""
     prefix, copy = find_node("24").parents[1], folder / "libserver.so"
     run("strip", "-o", copy, next(prefix.glob("lib/libnode.so.*")))
     listing = run("readelf", "-W", "--sections", "--dyn-syms", copy).stdout

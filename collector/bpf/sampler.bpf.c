@@ -277,6 +277,11 @@ identify_task (Thread *thread)
     return false;
   stack->thread_pointer = thread->thread_pointer;
   stack->interpreter_ip = regs->r15;
+  stack->thread_key =
+      tacho_bpf_mix (FIELD (__u64, task, settings.offsets.task_start_time), sighting->ids);
+  stack->tid_addr = thread->is_leader
+                        ? 0
+                        : kernel_word (bpf_get_current_task () + settings.offsets.task_tid_addr);
   stack->callee = regs->rdi;
   stack->ip = regs->rip;
   stack->sp = regs->rsp;

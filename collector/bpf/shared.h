@@ -36,6 +36,8 @@ typedef struct
   __u32 task_altstack_size;
   __u32 task_stack;
   __u32 task_cred;
+  __u32 task_start_time;
+  __u32 task_tid_addr;
   __u32 cred_euid;
   __u32 thread_fsbase;
   __u32 mm_start_stack;

@@ -11,6 +11,7 @@ char licence[] SEC ("license") = "GPL";
 #define V8_LAYOUT(self) (&(self)->image.interpreters[TACHO_LANGUAGE_V8].descriptor.v8)
 
 #define CHUNK_SIZE (V8_CHUNK_WORDS * sizeof (__u64))
+#define MUSL_TID 48 /* from the thread pointer */
 #define MAX_V8_STEPS (8 * TACHO_MAX_LANGUAGE_FRAMES)
 
 static __always_inline bool
@@ -25,14 +26,14 @@ read_member (__u64 object, __u64 offset)
   return is_object (object) ? user_word (object - 1 + offset) : 0;
 }
 
-/* Sets `script_id`, which is 0 unless it is of JavaScript. An object that the collector has just
+/* Sets `script_key`, which is 0 unless it is of JavaScript. An object that the collector has just
  * copied has no map, but all its members. */
 static __always_inline bool
 read_script (LanguageStack *self, __u64 script)
 {
   const TachoV8Layout *layout = V8_LAYOUT (self);
   __u16 type;
-  __u32 id = 0;
+  __u32 key = 0;
 
   if (script == self->v8.script)
     return true;
@@ -46,10 +47,12 @@ read_script (LanguageStack *self, __u64 script)
       if (!read_block (self, real - 1, TACHO_V8_SCRIPT_ID + sizeof real))
         return false;
       if (MEMBER (__u64, self, TACHO_V8_SCRIPT_KIND) >> 32 != TACHO_V8_SCRIPT_OF_WASM)
-        id = MEMBER (__u64, self, TACHO_V8_SCRIPT_ID) >> 32;
+        key = tacho_v8_get_script_key (
+            MEMBER (__u64, self, TACHO_V8_SCRIPT_ID),
+            read_member (MEMBER (__u64, self, TACHO_V8_SCRIPT_SOURCE), TACHO_V8_STRING_LENGTH));
     }
   self->v8.script = script;
-  self->v8.script_id = id;
+  self->v8.script_key = key;
   return true;
 }
 
@@ -70,7 +73,7 @@ read_v8_function (LanguageStack *self, __u64 function)
   if (!read_script (self, MEMBER (__u64, self, layout->shared_script)))
     return false;
   self->v8_frame.object = shared;
-  self->v8_frame.script_id = self->v8.script_id;
+  self->v8_frame.script_key = self->v8.script_key;
   return true;
 }
 
@@ -91,7 +94,7 @@ read_v8_frame (LanguageStack *self, __u64 fp)
   if (context != V8_LAYOUT (self)->wasm_marker)
     return is_object (context) && read_v8_function (self, function);
   self->v8_frame.object = function;
-  self->v8_frame.script_id = TACHO_V8_WASM;
+  self->v8_frame.script_key = TACHO_V8_WASM;
   return true;
 }
 
@@ -122,6 +125,21 @@ guess_at_leaf (LanguageStack *self)
   read_v8_frame (self, self->fp);
   push_v8_frame (self, self->ip);
   push_v8_frame (self, user_word (self->sp) - 1);
+}
+
+/* glibc has the kernel clear the thread's id. musl has it clear a lock, and the id itself. */
+static __always_inline void
+identify_thread (LanguageStack *self)
+{
+  TachoV8Thread *thread = &self->head.thread;
+
+  thread->key = self->thread_key;
+  if (self->tid_addr == 0)
+    return;
+  thread->tid_addr = self->tid_addr - self->thread_pointer < PAGE_SIZE
+                         ? self->tid_addr
+                         : self->thread_pointer + MUSL_TID;
+  thread->tid = user_word (thread->tid_addr);
 }
 
 /* It has no branch, so that the verifier goes through it once. */
@@ -186,7 +204,8 @@ tacho_v8 (void *event)
   if (self != NULL && begin_language (self, TACHO_LANGUAGE_V8))
     {
       self->v8.script = 1;
-      self->v8.script_id = self->v8.n_links = self->v8.n_followed = 0;
+      self->v8.script_key = self->v8.n_links = self->v8.n_followed = 0;
+      identify_thread (self);
       guess_at_leaf (self);
       self->next_frame = (self->sp & -CHUNK_SIZE) - CHUNK_SIZE;
       self->head.end = TACHO_LANGUAGE_TOO_DEEP;

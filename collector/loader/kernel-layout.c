@@ -22,6 +22,8 @@ find (TachoBpfTaskLayout *tasks, TachoBpfOffsets *offsets, GError **error)
     { "task_struct", "sas_ss_sp", &offsets->task_altstack_start, FALSE },
     { "task_struct", "sas_ss_size", &offsets->task_altstack_size, FALSE },
     { "task_struct", "stack", &offsets->task_stack, FALSE },
+    { "task_struct", "start_time", &offsets->task_start_time, FALSE },
+    { "task_struct", "clear_child_tid", &offsets->task_tid_addr, FALSE },
     { "task_struct", "cred", &offsets->task_cred, FALSE },
     { "cred", "euid", &offsets->cred_euid, FALSE },
     { "thread_struct", "fsbase", &offsets->thread_fsbase, FALSE },

@@ -246,6 +246,7 @@ on_fork (TachoTracker *self, const TachoRecord *record)
       ensure_thread (self, record->fork.parent_pid, record->fork.parent_tid, record->time_ns);
   TachoProcess *parent = creator->process;
   TachoProcess *process = parent;
+  TachoThread *thread;
 
   if (record->pid != parent->pid)
     {
@@ -266,7 +267,10 @@ on_fork (TachoTracker *self, const TachoRecord *record)
     }
   parent->seen_ns = record->time_ns;
   touch (self, creator, record->time_ns, creator->has_exited);
-  return add_thread (self, process, record->tid, process == parent ? creator->name : process->name);
+  thread =
+      add_thread (self, process, record->tid, process == parent ? creator->name : process->name);
+  thread->has_inherited_name = TRUE;
+  return thread;
 }
 
 /* Whichever thread calls exec becomes the main thread, and the only one. */
@@ -346,7 +350,11 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
       else if (record->type == TACHO_RECORD_MMAP)
         on_mmap (self, thread, record);
       else if (record->type == TACHO_RECORD_COMM)
-        rename_thread (thread, record->comm.name);
+        {
+          thread->was_renamed = !thread->has_inherited_name;
+          thread->has_inherited_name = FALSE;
+          rename_thread (thread, record->comm.name);
+        }
       else if (thread->process->has_exec && thread->process->maps->len == 0)
         {
           /* The exec of a setuid program is reported as an exit, and then the process lives on. */

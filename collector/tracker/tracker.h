@@ -12,6 +12,8 @@ typedef struct
   TachoProcess *process;
   gint64 seen_ns;
   gboolean has_exited;
+  gboolean has_inherited_name; /* it was seen to start, and has not named itself yet */
+  gboolean was_renamed;        /* after that */
   GList link;
 
   /* The pipeline's memo of its dictionary entry. A rename clears it. */

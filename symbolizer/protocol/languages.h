@@ -114,6 +114,8 @@ typedef struct
 
 /* These are the same in every version. A pointer to an object is one more than its address. */
 #define TACHO_V8_MAP_TYPE 12
+#define TACHO_V8_STRING_LENGTH 12
+#define TACHO_V8_SCRIPT_SOURCE 8
 #define TACHO_V8_SCRIPT_KIND 48
 #define TACHO_V8_SCRIPT_OF_WASM 3
 #define TACHO_V8_SCRIPT_ID 64
@@ -148,16 +150,32 @@ enum
   TACHO_LANGUAGE_BROKEN, /* an outer frame could not be read */
 };
 
+/* Each thread of Node's has a heap of its own, and the next may take over its memory. */
+typedef struct
+{
+  __u64 key;      /* never the same for two threads */
+  __u64 tid_addr; /* 0, or a place that holds the next for as long as the thread lives */
+  __u32 tid;
+  __u32 unused;
+} TachoV8Thread;
+
 /* A language stack is this head, its frames from the innermost on, and then a heap. */
 typedef struct
 {
   /* What the sampler went by. The worker believes the rest only if it is what the process maps. */
   __u64 interpreter_stamps[TACHO_N_LANGUAGES];
 
-  /* PHP keeps its instruction in a register, and stores it only now and then. These are the stored
-   * one and that of the sample's register, with their lines, if they are the leaf function's. */
-  __u64 leaf_instructions[2];
-  __u32 leaf_lines[2];
+  union
+  {
+    /* PHP keeps its instruction in a register, and stores it only now and then. These are the
+     * stored one and that of the sample's register, with their lines, if they are the leaf's. */
+    struct
+    {
+      __u64 leaf_instructions[2];
+      __u32 leaf_lines[2];
+    };
+    TachoV8Thread thread;
+  };
 
   __u32 heap_size;
   __u16 n_frames;
@@ -190,11 +208,11 @@ typedef struct
 typedef struct
 {
   __u64 fp;
-  __u64 object;    /* its SharedFunctionInfo, or the instance of WebAssembly; 0 for neither */
-  __u32 script_id; /* 0 for a built-in function, or TACHO_V8_WASM */
-  __u32 number;    /* of the function in its script */
-  __u32 pc;        /* the low half of an address inside its instruction */
-  __u32 code_hash; /* of the aligned block of code around that */
+  __u64 object;     /* its SharedFunctionInfo, or the instance of WebAssembly; 0 for neither */
+  __u32 script_key; /* 0 for a built-in function, or TACHO_V8_WASM */
+  __u32 number;     /* of the function in its script */
+  __u32 pc;         /* the low half of an address inside its instruction */
+  __u32 code_hash;  /* of the aligned block of code around that */
 } TachoV8Frame;
 
 enum
@@ -208,6 +226,14 @@ enum
 
 #define TACHO_V8_WASM 0xffffffffU
 #define TACHO_V8_BLOCK_SIZE 16
+
+/* A heap never uses a script's id again. The length of the source tells apart most scripts of two
+ * heaps that an addon runs in one thread. */
+static inline __u32
+tacho_v8_get_script_key (__u64 id_member, __u32 length)
+{
+  return ((__u32) (id_member >> 32) + length * 0x9e3779b1U) % 0x80000000U + 1;
+}
 
 static inline __u32
 tacho_v8_hash_block (const __u64 block[2])

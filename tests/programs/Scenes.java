@@ -143,12 +143,27 @@ public class Scenes {
   static void threads() throws Exception {
     long length = end - System.nanoTime();
     for (Runnable task : new Runnable[] {Scenes::spinToEnd, Scenes::streams}) {
-      Thread thread = new Thread(task, "a long name of a thread, größe € " + result++ % 2);
+      Thread thread = new Thread(task, "a long name of a thread, größe € " + result++ % 2 + " token=x");
       end = System.nanoTime() + length / 2;
       thread.start();
       thread.join();
       result = 1;
     }
+  }
+
+  static void spinAs(String name) {
+    Thread.currentThread().setName("a name that changes " + name);
+    spin(5000000);
+  }
+
+  static void renames() throws Exception {
+    Thread thread =
+        new Thread(
+            () -> {
+              while (running()) spinAs(Math.random() < 0.5 ? "often" : "again");
+            });
+    thread.start();
+    thread.join();
   }
 
   static native void inC();

@@ -130,15 +130,30 @@ function deoptimised() {
   outer(deoptimise, spinToEnd);
 }
 
-// Each isolate gives its scripts and functions the same numbers.
-function workers() {
-  for (const name of ["first", "second"]) {
-    const code = `function ${name}() {
+// Each worker gives its script and functions the same numbers, often at the same addresses.
+async function workers() {
+  for (let n = 10; n < 18; n++) {
+    const code = `require("fs").writeFileSync("/proc/thread-self/comm", "job${n}");
+    function job${n}() {
       for (let i = 0, sum = 0; i < 1e5; i++) sum = (Math.imul(sum, 31) + i) & 0xffff;
     }
-    while (process.cpuUsage().user < ${end * 1e6}) ${name}();`;
-    new Worker(code, { eval: true });
+    for (const end = Date.now() + ${process.argv[3] * 1000}; Date.now() < end; ) job${n}();`;
+    await new Promise((resolve) => new Worker(code, { eval: true, execArgv: [] }).on("exit", resolve));
   }
+}
+
+// One stack passes through so many scripts of a million lines.
+function large() {
+  const code = `${"\n".repeat(1000000)}(function throughLarge(callee) { callee(); })`;
+  let callee = spinToEnd;
+  for (let n = 0; n < 20; n++)
+    callee = vm.runInThisContext(code, { filename: `large${n}.js` }).bind(null, callee);
+  callee();
+}
+
+function classes() {
+  const code = "class First { field = callee(); }; new First()";
+  vm.runInNewContext(code, { callee: spinToEnd }, { filename: "webpack:///@scope/a.js?hunter2" });
 }
 
 // The module imports function 0. Function 1 is exported, counts down in 2, and then calls 0.
@@ -225,4 +240,4 @@ async function churn() {
 
 writeSync(1, "started\n");
 const scenes = { split, lines, loop, tiny, deep, workers, wasm, addon };
-await { ...scenes, deoptimised, server, garbage, patterns, secrets, churn }[process.argv[2]]();
+await { ...scenes, deoptimised, large, classes, server, garbage, patterns, secrets, churn }[process.argv[2]]();

@@ -3,7 +3,7 @@
 import struct
 
 BASE = 0x10000
-ROW = 3  # of layouts.inc
+ROW = 6  # of layouts.inc
 SHARED, WRAPPER, SCOPE, BYTECODE, CODE, STREAM, BYTES, SCRIPT = (
     282,
     195,
@@ -97,18 +97,19 @@ def make() -> bytes:
     _, pattern = heap.code(3, 0, b"")
     instance, wasm = heap.wasm()
 
+    key = (9 + 8 * 0x9E3779B1) % 2**31 + 1
     native, taken = b"", b""
-    for pc, shared, script_id, number in (
+    for pc, shared, script_key, number in (
         (pattern, 0, 0, 0),
-        (optimised, outer, 9, 1),
-        (baseline, outer, 9, 1),
+        (optimised, outer, key, 1),
+        (baseline, outer, key, 1),
         (wasm, instance, 2**32 - 1, 0),
-        (BASE, inner, 9, 2),
+        (BASE, inner, key, 2),
     ):
         context = 8 if shared == instance else script if shared else 2
         fp = heap.put(integer(66), bytecode, 0, script, context, 0, 0) + 40
         block = hash_block(heap.space[(pc - BASE) & -16 :][:16])
         native += struct.pack("<2H", pc - BASE, fp - BASE)
-        taken += struct.pack("<2Q4I", fp, shared, script_id, number, pc, block)
+        taken += struct.pack("<2Q4I", fp, shared, script_key, number, pc, block)
     start = bytes([ROW]) + native.ljust(24, b"\0") + taken
     return start + heap.space[len(start) :]

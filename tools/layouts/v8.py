@@ -14,8 +14,11 @@ import textwrap
 # wire_bytes_ and of the root of owned_code_, and those in a WasmCode of its size and its index.
 WASM = {
     (10, 2): ([208, 24, 8, 24], 312, 432, 32, 48),
+    (10, 8): ([216, 24, 8, 24], 312, 432, 32, 48),
     (11, 3): ([208, 24, 8, 24], 200, 320, 24, 44),
+    (11, 8): ([216, 24, 8, 24], 200, 320, 24, 44),
     (12, 4): ([160, 32, 24, 8, 24], 200, 408, 24, 44),
+    (12, 9): ([264, 8, 24], 240, 448, 24, 48),
     (13, 6): ([264, 8, 24], 240, 328, 32, 56),
     (14, 1): ([264, 8, 24], 240, 328, 32, 56),
     (14, 6): ([216, 8, 24], 232, 320, 32, 56),
@@ -66,7 +69,7 @@ class Binary:
 def describe_for_sampler(v8: Binary, version: tuple[int, int]) -> dict[str, int]:
     return {
         "script_type": v8.type("Script"),
-        "debug_info_type": v8.type("DebugInfo") if version < (12, 0) else 0,
+        "debug_info_type": v8.type("DebugInfo") if version < (11, 8) else 0,
         "function_shared": v8.member("JSFunction__shared"),
         "shared_script": v8.member("SharedFunctionInfo__script(_or_debug_info)?"),
         "shared_number": v8.member("SharedFunctionInfo__flags") + 4,
@@ -75,7 +78,7 @@ def describe_for_sampler(v8: Binary, version: tuple[int, int]) -> dict[str, int]
 
 
 def describe_for_worker(v8: Binary, version: tuple[int, int]) -> dict[str, int]:
-    is_trusted = version >= (12, 4)
+    is_11_3 = version == (11, 3)
     _, module_bytes, module_codes, wasm_size, wasm_index = WASM[version]
     return {
         "shared_type": v8.type("SharedFunctionInfo"),
@@ -89,16 +92,17 @@ def describe_for_worker(v8: Binary, version: tuple[int, int]) -> dict[str, int]:
         "trusted_bytes_type": v8.type("TrustedByteArray", v8.type("ByteArray")),
         "shared_scope": v8.member("SharedFunctionInfo__name_or_scope_info"),
         "scope_variables": v8.number("scopeinfo_idx_first_vars") + 1,
-        "bytecode_positions": 24 if is_trusted else 32,
+        "bytecode_positions": 24 if version >= (12, 4) else 32,
         "bytecode_data": v8.member("BytecodeArray__data"),
         "stream_data": v8.member("(InstructionStream|Code)__instruction_start(?=__uintptr_t)"),
-        "code_data": 8 if is_trusted else 16,
-        "code_flags": v8.member("Code__flags", 48),
-        "code_size": v8.member("Code__instruction_size", 56),
+        "code_data": 8 if version >= (11, 8) else 16,
+        "code_stream": v8.member("Code__instruction_stream", 32 if is_11_3 else 24),
+        "code_flags": v8.member("Code__flags", 48 if is_11_3 else 40),
+        "code_size": v8.member("Code__instruction_size", 56 if is_11_3 else 44),
         "regexp_kind": 4 if version >= (14, 6) else 3,
         "baseline_kind": v8.number("CodeKindBaseline"),
         "data_literals": v8.number("DeoptimizationDataLiteralArrayIndex", 2),
-        "data_shared": v8.number(r"DeoptimizationData\w*SharedFunctionInfoIndex", 6),
+        "data_shared": v8.number(r"DeoptimizationData\w*SharedFunctionInfo\w*Index", 6),
         "data_inlinings": v8.number("DeoptimizationDataInliningPositionsIndex", 7),
         "position_flag_bits": 2 if version >= (14, 1) else 0,
         "module_bytes": module_bytes,

@@ -88,6 +88,7 @@ try_library (__u64 index, void *data)
   TachoLoadedInterpreter *loaded;
   const TachoBpfFile *file;
   Library library;
+  __u64 language;
 
   if (self->next_frame == 0 ||
       bpf_probe_read_user (&library, sizeof library, (const void *) self->next_frame) != 0)
@@ -96,9 +97,11 @@ try_library (__u64 index, void *data)
   file = bpf_map_lookup_elem (
       &interpreter_files,
       &(TachoBpfFileKey){ search->program_key, library.dynamic_runtime_addr - library.bias });
-  if (file == NULL)
+  language = file != NULL ? file->language : TACHO_N_LANGUAGES;
+  BOUND (language);
+  if (file == NULL || language >= TACHO_N_LANGUAGES)
     return 0;
-  loaded = &self->image.interpreters[file->language % TACHO_N_LANGUAGES];
+  loaded = &self->image.interpreters[language];
   if (loaded->descriptor.id == 0)
     {
       loaded->descriptor = file->descriptor;

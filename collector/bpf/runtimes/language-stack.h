@@ -32,6 +32,8 @@ typedef struct
   __u64 sp;
   __u64 fp;
   __u64 stack_end; /* of the copy */
+  __u64 thread_key;
+  __u64 tid_addr; /* which the kernel clears at the end of the thread; 0 for the first thread */
   __u8 block[BLOCK_SIZE + sizeof (__u64)];
   KnownText known[N_KNOWN_TEXTS]; /* those of this sample have its @serial */
   __u32 serial;
@@ -66,7 +68,7 @@ typedef struct
       __u32 n_links;
       __u32 n_followed;
       __u64 script; /* the last that was read */
-      __u32 script_id;
+      __u32 script_key;
     } v8;
   };
 

@@ -2,6 +2,7 @@
 #include "symbolizer/runtimes/hotspot/threads.h"
 
 #include "base/clock.h"
+#include "base/secrets.h"
 
 #define MAX_THREADS 32768
 #define MAX_CHARACTERS ((TACHO_MAX_THREAD_NAME - 1) / 3)
@@ -15,7 +16,7 @@ typedef struct
   guint64 stack_size;
   guint64 runtime_addr; /* of the JavaThread */
   gint64 read_ns;
-  gint64 changed_ns; /* when the name was seen to be another */
+  gint64 since_ns; /* from when it is known to have had that name; never if it had another */
   TachoThreadName *name;
 } Thread;
 
@@ -90,13 +91,14 @@ read_string (const TachoJvm *self, guint64 string)
   return g_utf16_to_utf8 (units, (glong) count, NULL, &(glong){ 0 }, NULL);
 }
 
-/* The collector may move the string while it is read. */
+/* The collector may move the string while it is read. A server may put a request into it. */
 static void
 read_name (const TachoJvm *self, Thread *thread)
 {
   const TachoJvmLayout *layout = &self->layout;
   guint64 string = find_string (self, thread->runtime_addr);
   g_autofree char *text = string != 0 ? read_string (self, string) : NULL;
+  g_autofree char *masked = NULL;
   guint64 native = tacho_jvm_field_read (layout->thread_native, self->memory, thread->runtime_addr);
   TachoThreadName name = { .inner_tid = (gint32) tacho_jvm_field_read (layout->native_tid,
                                                                        self->memory, native) };
@@ -104,10 +106,12 @@ read_name (const TachoJvm *self, Thread *thread)
   thread->read_ns = tacho_monotonic_ns ();
   if (text == NULL || name.inner_tid == 0 || find_string (self, thread->runtime_addr) != string)
     return;
-  g_strlcpy (name.text, text, sizeof name.text);
-  if (thread->name != NULL && thread->name->inner_tid == name.inner_tid &&
-      !g_str_equal (thread->name->text, name.text))
-    thread->changed_ns = thread->read_ns;
+  masked = tacho_mask_line (text);
+  g_strlcpy (name.text, masked, sizeof name.text);
+  if (thread->name == NULL || thread->name->inner_tid != name.inner_tid)
+    thread->since_ns = thread->read_ns;
+  else if (!g_str_equal (thread->name->text, name.text))
+    thread->since_ns = G_MAXINT64;
   g_free (thread->name);
   thread->name = g_memdup2 (&name, sizeof name);
 }
@@ -177,7 +181,7 @@ list_threads (TachoJvm *self)
       if ((known = find_thread (self->threads, thread.stack_start)) != NULL)
         {
           thread.name = g_steal_pointer (&known->name);
-          thread.changed_ns = known->changed_ns;
+          thread.since_ns = known->since_ns;
         }
       g_array_append_val (threads, thread);
     }
@@ -205,5 +209,5 @@ tacho_jvm_name_thread (TachoJvm *self, guint64 sp, gint64 time_ns)
   thread = find_thread (self->threads, sp);
   if (thread != NULL && thread->read_ns < time_ns)
     read_name (self, thread);
-  return thread != NULL && thread->changed_ns <= time_ns ? thread->name : NULL;
+  return thread != NULL && thread->since_ns <= time_ns ? thread->name : NULL;
 }

@@ -7,6 +7,6 @@
 /* For TachoJvm's `threads`. */
 GArray *tacho_jvm_threads_new (void);
 
-/* The thread that has @sp in its stack now, unless its name has changed since before @time_ns; or
- * NULL. It stays until the next call. */
+/* The thread that has @sp in its stack now, if it had the same name before @time_ns and ever since;
+ * or NULL. It stays until the next call. */
 const TachoThreadName *tacho_jvm_name_thread (TachoJvm *self, guint64 sp, gint64 time_ns);

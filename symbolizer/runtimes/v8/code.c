@@ -9,9 +9,8 @@
 #define MAX_INLININGS 4096
 #define MAX_MISSES 4096
 #define KIND_MASK 15
-#define STREAM_CODE 1 /* the words by which the two point at each other */
-#define CODE_STREAM 4
-#define WEAK 2 /* a bit of a pointer */
+#define STREAM_CODE 1 /* the word of the instructions' object that points at their Code */
+#define WEAK 2        /* a bit of a pointer */
 
 /* Of an array of bytes in the data for deoptimisation. */
 typedef struct
@@ -163,7 +162,8 @@ read_from_heap (TachoV8 *self, TachoV8Code *code, guint64 runtime_addr, const Ta
 
   code->start = stream - 1 + build->stream_data;
   code->size = object.halves[build->code_size / sizeof (guint32)];
-  if (object.type != build->code_type || (is_apart && object.words[CODE_STREAM] != stream) ||
+  if (object.type != build->code_type ||
+      (is_apart && tacho_v8_get_member (&object, build->code_stream) != stream) ||
       runtime_addr - code->start >= code->size)
     return FALSE;
   if (kind < build->baseline_kind)
@@ -212,14 +212,14 @@ static TachoV8Code *
 read_code (TachoV8 *self, guint64 runtime_addr, const TachoV8Frame *frame)
 {
   g_autoptr (TachoV8Code) code = g_new0 (TachoV8Code, 1);
-  gboolean is_wasm = frame->script_id == TACHO_V8_WASM;
+  gboolean is_wasm = frame->script_key == TACHO_V8_WASM;
 
   code->read_ns = tacho_monotonic_ns ();
-  if (is_wasm || frame->script_id == 0)
+  if (is_wasm || frame->script_key == 0)
     code->function = tacho_v8_find_wasm (self, is_wasm ? frame->object : 0, runtime_addr,
                                          &code->start, &code->size);
   if ((code->function == NULL && !read_from_heap (self, code, runtime_addr, frame)) ||
-      !hash_blocks (self, code))
+      !hash_blocks (self, code) || !tacho_v8_can_keep (self))
     return NULL;
   while (g_tree_remove (self->codes, code))
     continue;
@@ -228,13 +228,14 @@ read_code (TachoV8 *self, guint64 runtime_addr, const TachoV8Frame *frame)
 }
 
 static gboolean
-is_proved (const TachoV8Code *code, guint64 runtime_addr, const TachoV8Frame *frame)
+is_proved (const TachoV8 *self, const TachoV8Code *code, guint64 runtime_addr,
+           const TachoV8Frame *frame)
 {
   const TachoV8Function *function = code != NULL ? code->function : NULL;
 
   return code != NULL && code->hashes[count_blocks (code, runtime_addr)] == frame->code_hash &&
          (function == NULL || function->script == NULL ||
-          (function->script_id == frame->script_id && function->script_number == frame->number));
+          tacho_v8_function_is_of (self, function, frame));
 }
 
 const TachoV8Code *
@@ -245,12 +246,12 @@ tacho_v8_find_code (TachoV8 *self, guint64 runtime_addr, const TachoV8Frame *fra
   guint64 key = tacho_hash (runtime_addr / TACHO_V8_BLOCK_SIZE) ^ frame->object;
   guint32 second = (guint32) (time_ns / TACHO_NS_PER_SECOND) + 1;
 
-  if (is_proved (code, runtime_addr, frame))
+  if (is_proved (self, code, runtime_addr, frame))
     return code;
   if ((code != NULL && code->read_ns >= time_ns) || tacho_map_get (&self->misses, key) == second)
     return NULL;
   code = read_code (self, runtime_addr, frame);
-  if (is_proved (code, runtime_addr, frame))
+  if (is_proved (self, code, runtime_addr, frame))
     return code;
   if (self->misses.count >= MAX_MISSES)
     tacho_map_clear (&self->misses);

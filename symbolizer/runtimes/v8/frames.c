@@ -4,6 +4,7 @@
 #include "symbolizer/runtimes/v8/code.h"
 #include "symbolizer/runtimes/v8/sample.h"
 
+#define FRAME_N_ARGUMENTS (-24)
 #define FRAME_BYTECODE (-32) /* from the frame pointer, in a frame of the interpreter */
 #define FRAME_BYTECODE_OFFSET (-40)
 
@@ -141,7 +142,7 @@ static void
 add_taken (Weave *self, guint i, const TachoV8Frame *taken)
 {
   const TachoV8Code *code = find_code (self, i, taken);
-  gboolean is_wasm = taken->script_id == TACHO_V8_WASM;
+  gboolean is_wasm = taken->script_key == TACHO_V8_WASM;
   TachoV8Function *function;
 
   if (code != NULL && code->function != NULL && (is_wasm || code->function->script != NULL))
@@ -167,12 +168,20 @@ is_generated (const Weave *self, guint i)
           !self->walk->states[i].has_tables);
 }
 
+/* A built-in routine may also keep a function that it is about to call. But only the interpreter's
+ * frame goes on with a count and its bytecode, as far as the leaf has made it. */
 static gboolean
 has_function (const Weave *self, guint i)
 {
+  const TachoFrameState *state = &self->walk->states[i];
+
   return is_generated (self, i) &&
          tacho_v8_is_object (read_slot (self, i, TACHO_V8_FRAME_CONTEXT)) &&
-         tacho_v8_is_object (read_slot (self, i, TACHO_V8_FRAME_FUNCTION));
+         tacho_v8_is_object (read_slot (self, i, TACHO_V8_FRAME_FUNCTION)) &&
+         (self->walk->frames[i].kind == TACHO_FRAME_JIT ||
+          (read_slot (self, i, FRAME_N_ARGUMENTS) <= G_MAXINT32 &&
+           (tacho_v8_is_object (read_slot (self, i, FRAME_BYTECODE)) ||
+            (i == 0 && state->fp + FRAME_BYTECODE < state->sp))));
 }
 
 /* Returns FALSE if the native frame is to stay. A perf map has better names for stubs, and for code
@@ -192,7 +201,7 @@ replace (Weave *self, guint i)
 
   if (is_mapped && (self->sample.v8 == NULL || (taken == NULL && is_typed)))
     return FALSE;
-  if (taken != NULL && taken->script_id != 0)
+  if (taken != NULL && taken->script_key != 0)
     add_taken (self, i, taken);
   else if (is_jit && add_guessed (self, i))
     return TRUE;

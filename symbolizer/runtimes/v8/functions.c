@@ -4,6 +4,10 @@
 #include "base/clock.h"
 
 #define MAX_SOURCE_LENGTH (64 * 1024 * 1024)
+#define SMALL_SOURCE_LENGTH (16 * 1024)
+#define CHARACTERS_PER_BYTE 32
+#define KIND_MASK 31         /* of a function's flags; 0 is a plain one */
+#define FIRST_INITIALIZER 24 /* these kinds set the fields of a class or of its instance */
 #define MAX_LINES (1024 * 1024)
 #define TOP_LEVEL "(top level)"
 
@@ -31,8 +35,9 @@ enum
 
 struct TachoV8Script
 {
+  guint64 thread_key;
   guint64 pointer;
-  guint32 id;
+  guint32 key;
   char *source;
   guint32 first_line; /* from 0, in the file that it was taken from */
   guint32 first_column;
@@ -98,57 +103,75 @@ static char *
 make_path (const char *name)
 {
   const char *scheme = g_uri_peek_scheme (name);
-  g_autofree char *plain = g_strndup (name, strcspn (name, "?#"));
+  g_autofree char *plain = g_strndup (name, strcspn (name, scheme != NULL ? "?#" : "?"));
+  const char *host = scheme != NULL ? plain + strlen (scheme) + 1 : "";
   char *path;
 
-  if (scheme == NULL || g_str_equal (scheme, "node"))
-    return g_strdup (*name != '\0' ? name : "[eval]");
+  if (*plain == '\0')
+    return g_strdup ("[eval]");
   if ((path = g_filename_from_uri (plain, NULL, NULL)) != NULL)
     return path;
-  if (g_str_equal (scheme, "data") || strchr (plain, '@') != NULL)
+  if (g_strcmp0 (scheme, "data") == 0 ||
+      (g_str_has_prefix (host, "//") && host[2 + strcspn (host + 2, "/@")] == '@'))
     return g_strconcat (scheme, ":", NULL);
   return g_steal_pointer (&plain);
 }
 
+static guint32
+get_source_length (const TachoV8Object *source)
+{
+  return source->halves[TACHO_V8_STRING_LENGTH / sizeof (guint32)];
+}
+
+/* A large script's lines take room, and reading it takes time, which counts as room too. Past the
+ * limit of those it has no lines. */
 static TachoV8Script *
-read_script (TachoV8 *self, const TachoV8Object *object, guint32 id)
+read_script (TachoV8 *self, const TachoV8Object *object, guint32 key)
 {
   guint64 members = object->pointer - 1;
   g_autofree char *name =
       tacho_v8_read_text (self, members + SCRIPT_NAME * sizeof members, object->words[SCRIPT_NAME]);
   TachoV8Object source = tacho_v8_read (self, object->words[SCRIPT_SOURCE]);
+  gboolean is_large = get_source_length (&source) > SMALL_SOURCE_LENGTH, is_read;
   TachoV8Script *script;
 
   if (name == NULL)
     return NULL;
   script = g_new0 (TachoV8Script, 1);
-  *script = (TachoV8Script){ object->pointer,
-                             id,
+  *script = (TachoV8Script){ self->thread.key,
+                             object->pointer,
+                             key,
                              make_path (name),
                              tacho_v8_get_integer (object->words[SCRIPT_FIRST_LINE]),
                              tacho_v8_get_integer (object->words[SCRIPT_FIRST_COLUMN]),
                              .starts = g_array_new (FALSE, FALSE, sizeof (guint32)) };
-  if (tacho_v8_visit_string (self, members + SCRIPT_SOURCE * sizeof members, &source,
-                             MAX_SOURCE_LENGTH, count_lines, script))
+  is_read = tacho_v8_visit_string (
+      self, members + SCRIPT_SOURCE * sizeof members, &source,
+      is_large && self->large_size >= TACHO_V8_MAX_LARGE_SIZE ? 0 : MAX_SOURCE_LENGTH, count_lines,
+      script);
+  *(is_large ? &self->large_size : &self->size) +=
+      script->starts->len * sizeof (guint32) + script->n_counted / CHARACTERS_PER_BYTE;
+  if (is_read && tacho_v8_can_keep (self))
     return script;
   tacho_v8_script_free (script);
   return NULL;
 }
 
 static const TachoV8Script *
-find_script (TachoV8 *self, const TachoV8Object *object, guint32 id)
+find_script (TachoV8 *self, const TachoV8Object *object, guint32 key)
 {
-  guint64 key = tacho_hash (object->pointer) ^ id;
-  guint32 number = tacho_map_get (&self->script_numbers, key);
+  guint64 place = tacho_hash (object->pointer) ^ key ^ self->thread.key;
+  guint32 number = tacho_map_get (&self->script_numbers, place);
   TachoV8Script *script = number != 0 ? self->scripts->pdata[number - 1] : NULL;
 
-  if (script != NULL && script->pointer == object->pointer && script->id == id)
+  if (script != NULL && script->thread_key == self->thread.key &&
+      script->pointer == object->pointer && script->key == key)
     return script;
-  if ((script = read_script (self, object, id)) == NULL)
+  if ((script = read_script (self, object, key)) == NULL)
     return NULL;
   g_ptr_array_add (self->scripts, script);
-  tacho_map_set (&self->script_numbers, key, self->scripts->len);
-  self->size += sizeof *script + strlen (script->source) + script->starts->len * sizeof (guint32);
+  tacho_map_set (&self->script_numbers, place, self->scripts->len);
+  self->size += sizeof *script + strlen (script->source);
   return script;
 }
 
@@ -176,7 +199,7 @@ locate (const TachoV8Script *self, guint32 position, guint32 *column)
 
 /* Returns the name, or else the one that V8 has inferred from an assignment; or NULL. */
 static char *
-read_scope (TachoV8 *self, guint64 pointer, guint32 *start)
+read_scope (TachoV8 *self, guint64 pointer, guint kind, guint32 *start)
 {
   const TachoV8Build *build = self->build;
   TachoV8Object scope = tacho_v8_read (self, pointer);
@@ -193,15 +216,19 @@ read_scope (TachoV8 *self, guint64 pointer, guint32 *start)
       !tacho_memory_read (self->memory, slots, words, (end + !starts_early) * sizeof *words))
     return NULL;
   *start = tacho_v8_get_integer (starts_early ? scope.words[SCOPE_START] : words[end]);
-  if (*start == 0) /* the function that Node wraps a file in */
-    return g_strdup (TOP_LEVEL);
+  if (kind >= FIRST_INITIALIZER)
+    return g_strdup ("(class initializer)");
   name = flags & HAS_NAME ? tacho_v8_read_text (self, slots, words[0]) : g_strdup ("");
   if (name != NULL && *name == '\0' && end > inferred)
     {
       g_free (name);
       name = tacho_v8_read_text (self, slots + inferred * sizeof slots, words[inferred]);
     }
-  return name == NULL || *name != '\0' ? g_steal_pointer (&name) : g_strdup ("(anonymous)");
+  if (name == NULL || *name != '\0')
+    return g_steal_pointer (&name);
+
+  /* Node wraps each file of CommonJS in a function. */
+  return g_strdup (*start == 0 && kind == 0 ? TOP_LEVEL : "(anonymous)");
 }
 
 TachoV8Function *
@@ -216,19 +243,28 @@ tacho_v8_add_function (TachoV8 *self, char *name, char *source, TachoCode code)
 }
 
 static guint64
-make_key (const TachoV8Frame *frame)
+make_key (const TachoV8 *self, const TachoV8Frame *frame)
 {
-  return tacho_hash (frame->object) ^ tacho_map_key (frame->script_id, frame->number);
+  return tacho_hash (frame->object) ^ tacho_map_key (frame->script_key, frame->number) ^
+         self->thread.key;
+}
+
+gboolean
+tacho_v8_function_is_of (const TachoV8 *self, const TachoV8Function *function,
+                         const TachoV8Frame *frame)
+{
+  return function->thread_key == self->thread.key && function->script_key == frame->script_key &&
+         function->script_number == frame->number;
 }
 
 static TachoV8Function *
 recall (TachoV8 *self, const TachoV8Frame *frame)
 {
-  guint32 number = tacho_map_get (&self->function_numbers, make_key (frame));
+  guint32 number = tacho_map_get (&self->function_numbers, make_key (self, frame));
   TachoV8Function *function = number != 0 ? self->functions->pdata[number - 1] : NULL;
 
   return function != NULL && function->shared == frame->object &&
-                 function->script_id == frame->script_id && function->script_number == frame->number
+                 tacho_v8_function_is_of (self, function, frame)
              ? function
              : NULL;
 }
@@ -238,6 +274,7 @@ static TachoV8Frame
 identify (TachoV8 *self, guint64 pointer, TachoV8Object *shared, TachoV8Object *script)
 {
   const TachoV8Layout *layout = &self->build->layout;
+  TachoV8Frame frame = { .object = pointer };
 
   *shared = tacho_v8_read (self, pointer);
   if (shared->type != self->build->shared_type)
@@ -247,15 +284,15 @@ identify (TachoV8 *self, guint64 pointer, TachoV8Object *shared, TachoV8Object *
     *script = tacho_v8_read (self, tacho_v8_get_member (script, TACHO_V8_DEBUG_INFO_SCRIPT));
   if (script->type == TACHO_V8_NO_TYPE)
     return (TachoV8Frame){ 0 };
-  return (TachoV8Frame){
-    .object = pointer,
-    .script_id = script->type == layout->script_type &&
-                         tacho_v8_get_integer (tacho_v8_get_member (
-                             script, TACHO_V8_SCRIPT_KIND)) != TACHO_V8_SCRIPT_OF_WASM
-                     ? tacho_v8_get_integer (tacho_v8_get_member (script, TACHO_V8_SCRIPT_ID))
-                     : 0,
-    .number = shared->halves[layout->shared_number / sizeof (guint32)],
-  };
+  frame.number = shared->halves[layout->shared_number / sizeof (guint32)];
+  if (script->type == layout->script_type &&
+      tacho_v8_get_integer (tacho_v8_get_member (script, TACHO_V8_SCRIPT_KIND)) !=
+          TACHO_V8_SCRIPT_OF_WASM)
+    frame.script_key = tacho_v8_get_script_key (
+        tacho_v8_get_member (script, TACHO_V8_SCRIPT_ID),
+        (guint32) tacho_v8_read_word (self,
+                                      script->words[SCRIPT_SOURCE] - 1 + TACHO_V8_STRING_LENGTH));
+  return frame;
 }
 
 static TachoV8Function *
@@ -264,34 +301,31 @@ add (TachoV8 *self, const TachoV8Frame *frame, const TachoV8Object *shared,
 {
   const TachoV8Build *build = self->build;
   guint64 scope = tacho_v8_get_member (shared, build->shared_scope);
-  const TachoV8Script *script = find_script (self, script_object, frame->script_id);
+  const TachoV8Script *script = find_script (self, script_object, frame->script_key);
+  guint kind = shared->halves[build->layout.shared_number / sizeof (guint32) - 1] & KIND_MASK;
   guint32 start = 0;
   g_autofree char *name = script == NULL       ? NULL
                           : frame->number == 0 ? g_strdup (TOP_LEVEL)
-                                               : read_scope (self, scope, &start);
+                                               : read_scope (self, scope, kind, &start);
   TachoV8Object again = tacho_v8_read (self, name != NULL ? shared->pointer : 0);
   TachoV8Function *function;
 
   if (again.type != build->shared_type ||
       tacho_v8_get_member (&again, build->shared_scope) != scope ||
       tacho_v8_get_member (&again, build->layout.shared_script) !=
-          tacho_v8_get_member (shared, build->layout.shared_script))
+          tacho_v8_get_member (shared, build->layout.shared_script) ||
+      !tacho_v8_can_keep (self))
     return NULL;
   function = tacho_v8_add_function (self, g_steal_pointer (&name), g_strdup (script->source),
                                     TACHO_CODE_JAVASCRIPT);
   function->function.first_line = locate (script, start, &function->function.first_column);
+  function->thread_key = self->thread.key;
   function->shared = frame->object;
-  function->script_id = frame->script_id;
+  function->script_key = frame->script_key;
   function->script_number = frame->number;
   function->script = script;
-  tacho_map_set (&self->function_numbers, make_key (frame), self->functions->len);
+  tacho_map_set (&self->function_numbers, make_key (self, frame), self->functions->len);
   return function;
-}
-
-static gboolean
-is_same (const TachoV8Frame *a, guint32 script_id, guint32 number)
-{
-  return a->script_id == script_id && a->number == number;
 }
 
 TachoV8Function *
@@ -304,7 +338,7 @@ tacho_v8_find_function (TachoV8 *self, const TachoV8Frame *frame)
   if (function != NULL)
     return function;
   now = identify (self, frame->object, &shared, &script);
-  return now.script_id != 0 && is_same (&now, frame->script_id, frame->number)
+  return now.script_key != 0 && now.script_key == frame->script_key && now.number == frame->number
              ? add (self, &now, &shared, &script)
              : NULL;
 }
@@ -316,7 +350,7 @@ tacho_v8_read_function (TachoV8 *self, guint64 pointer, TachoV8Function **functi
   TachoV8Frame now = identify (self, pointer, &shared, &script);
 
   *function = NULL;
-  if (now.script_id == 0)
+  if (now.script_key == 0)
     return now.object != 0;
   if ((*function = recall (self, &now)) == NULL)
     *function = add (self, &now, &shared, &script);
@@ -343,9 +377,11 @@ read_positions (TachoV8 *self, TachoV8Function *function)
   TachoV8Frame now = identify (self, function->shared, &shared, &script);
 
   function->tried_ns = tacho_monotonic_ns ();
-  if (is_same (&now, function->script_id, function->script_number))
+  if (tacho_v8_function_is_of (self, function, &now))
     function->positions =
         tacho_v8_read_bytecode_positions (self, shared.words[1], &function->bytecode_size);
+  if (!tacho_v8_can_keep (self))
+    g_clear_pointer (&function->positions, g_array_unref);
   if (function->positions != NULL)
     self->size += function->positions->len * sizeof (TachoV8Position);
 }

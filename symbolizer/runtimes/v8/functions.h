@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The names, scripts and lines of V8's functions. V8 numbers its scripts, and the functions in
- * each, and never uses a number again. So those two prove whose an address is. Worker only. */
+/* The names, scripts and lines of V8's functions. Each thread's heap numbers its scripts, and the
+ * functions in each. Those numbers prove whose an address is. Worker only. */
 #pragma once
 
 #include "symbolizer/runtimes/v8/positions.h"
@@ -14,14 +14,19 @@ typedef struct
   guint32 functions_serial;
 
   /* The rest is zero for a stub or for WebAssembly. */
+  guint64 thread_key;
   guint64 shared;
-  guint32 script_id;
+  guint32 script_key;
   guint32 script_number;
   const TachoV8Script *script;
   GArray *positions; /* of its bytecode; NULL until they were needed and could be read */
   guint32 bytecode_size;
   gint64 tried_ns;
 } TachoV8Function;
+
+/* Whether it has the numbers of @frame, in the heap of the sample's thread. */
+gboolean tacho_v8_function_is_of (const TachoV8 *self, const TachoV8Function *function,
+                                  const TachoV8Frame *frame);
 
 /* NULL if it is no longer there. */
 TachoV8Function *tacho_v8_find_function (TachoV8 *self, const TachoV8Frame *frame);

@@ -28,6 +28,14 @@ tacho_v8_read_word (TachoV8 *self, guint64 runtime_addr)
   return tacho_memory_read (self->memory, runtime_addr, &word, sizeof word) ? word : 0;
 }
 
+gboolean
+tacho_v8_can_keep (TachoV8 *self)
+{
+  return self->size <= 2 * TACHO_V8_MAX_CACHE_SIZE &&
+         (self->thread.tid_addr == 0 ||
+          (guint32) tacho_v8_read_word (self, self->thread.tid_addr) == self->thread.tid);
+}
+
 guint
 tacho_v8_get_type (TachoV8 *self, guint64 map)
 {

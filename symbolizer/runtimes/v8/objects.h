@@ -49,6 +49,10 @@ tacho_v8_is_string (guint type)
 /* 0 if it cannot be read. */
 guint64 tacho_v8_read_word (TachoV8 *self, guint64 runtime_addr);
 
+/* Whether the sample's thread still lives, so that all that was read so far is of its heap. And
+ * whether there is room to keep that. */
+gboolean tacho_v8_can_keep (TachoV8 *self);
+
 /* Of an object whose first word is @map. */
 guint tacho_v8_get_type (TachoV8 *self, guint64 map);
 

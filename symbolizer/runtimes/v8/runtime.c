@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Recognises V8 and its version, and keeps what is known of each process that runs it. */
+#include "base/clock.h"
 #include "symbolizer/elf/exports.h"
 #include "symbolizer/runtimes/v8/code.h"
 #include "symbolizer/runtimes/v8/wasm.h"
 
 #define VERSION_SUFFIX "-node."
 #define MAX_VERSION_LENGTH 24
+#define LARGE_SCRIPTS_LIFE_NS (60 * TACHO_NS_PER_SECOND)
 
 static const TachoV8Build builds[] = {
 #include "symbolizer/runtimes/v8/layouts.inc"
@@ -24,7 +26,7 @@ read_constant (TachoElfFile *file, const char *name)
   return tacho_cursor_u32 (&in);
 }
 
-/* Some releases of Node hide V8's constants, but each has a text such as "13.6.233.10-node.28". */
+/* A build of Node may hide V8's constants, but each has a text such as "13.6.233.10-node.28". */
 static void
 find_version (TachoElfFile *file, guint *major, guint *minor)
 {
@@ -95,7 +97,8 @@ tacho_v8_new (const TachoV8Build *build, TachoMemory *memory)
                    .functions = g_ptr_array_new_with_free_func (tacho_v8_function_free),
                    .scripts = g_ptr_array_new_with_free_func (tacho_v8_script_free),
                    .codes = tacho_v8_codes_new (),
-                   .modules = g_ptr_array_new_with_free_func (tacho_v8_module_free) };
+                   .modules = g_ptr_array_new_with_free_func (tacho_v8_module_free),
+                   .created_ns = tacho_monotonic_ns () };
 
   return g_memdup2 (&self, sizeof self);
 }
@@ -118,10 +121,13 @@ tacho_v8_make_room (TachoV8 *self)
 {
   g_autofree TachoV8 *fresh = NULL;
 
-  if (self->size <= TACHO_V8_MAX_CACHE_SIZE)
+  if (self->size <= TACHO_V8_MAX_CACHE_SIZE &&
+      (self->large_size < TACHO_V8_MAX_LARGE_SIZE ||
+       tacho_monotonic_ns () - self->created_ns < LARGE_SCRIPTS_LIFE_NS))
     return;
   fresh = tacho_v8_new (self->build, self->memory);
   clear (self);
+  fresh->thread = self->thread;
   *self = *fresh;
 }
 

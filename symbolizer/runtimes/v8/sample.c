@@ -17,6 +17,8 @@ tacho_v8_sample_open (TachoV8Sample *self, const TachoSpaceRuntime *loaded, Tach
   self->taken = (gconstpointer) stack.frames;
   if (stack.head->language == TACHO_LANGUAGE_V8 && stack.head->n_frames >= TACHO_V8_N_GUESSES)
     self->n_taken = stack.head->n_frames;
+  if (self->v8 != NULL && self->n_taken > 0)
+    self->v8->thread = stack.head->thread;
   self->has_all = stack.head->end == TACHO_LANGUAGE_WHOLE;
   return TRUE;
 }

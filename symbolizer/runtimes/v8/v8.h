@@ -4,7 +4,8 @@
 
 #include "symbolizer/runtimes/interpreter.h"
 
-#define TACHO_V8_MAX_CACHE_SIZE (16 * 1024 * 1024)
+#define TACHO_V8_MAX_CACHE_SIZE (8 * 1024 * 1024) /* one sample may add as much again */
+#define TACHO_V8_MAX_LARGE_SIZE (12 * 1024 * 1024)
 #define TACHO_V8_MAX_TEXT 960 /* bytes of a name or a path */
 
 /* One version. tools/layouts/v8.py says what each number stands for. */
@@ -30,6 +31,7 @@ typedef struct
   guint8 bytecode_data;
   guint8 stream_data;
   guint8 code_data; /* and its table of positions is the next member */
+  guint8 code_stream;
   guint8 code_flags;
   guint8 code_size;
   guint8 regexp_kind;
@@ -53,7 +55,8 @@ typedef struct
 {
   const TachoV8Build *build;
   TachoMemory *memory;
-  TachoMap types; /* of objects.c, by map: one more than the type */
+  TachoV8Thread thread; /* of the sample at hand */
+  TachoMap types;       /* of objects.c, by map: one more than the type */
 
   /* Of functions.c. Each map leads to one more than an index. */
   GPtrArray *functions;
@@ -65,6 +68,8 @@ typedef struct
   TachoMap misses;    /* by block of code: the second in which it was sought in vain */
   GPtrArray *modules; /* of wasm.c */
   gsize size;         /* of all that, in bytes */
+  gsize large_size;   /* of the lines of large scripts, which is counted apart */
+  gint64 created_ns;
 } TachoV8;
 
 /* The `open_process` of its runtime; in runtime.c. @memory must outlive it. */

@@ -144,16 +144,14 @@ follow_path (TachoV8 *self, guint64 instance)
 }
 
 static guint32
-hash_module (TachoCursor in, guint64 size)
+hash_module (TachoCursor in, guint64 hash)
 {
-  guint64 hash = size;
-
   while (tacho_cursor_left (&in) > 0)
-    hash = tacho_hash (hash ^ tacho_cursor_u8 (&in));
-  return (guint32) hash;
+    hash = hash * 1000003 + tacho_cursor_u8 (&in);
+  return (guint32) tacho_hash (hash);
 }
 
-/* Another module may have come to the same address, so its start is read each time. */
+/* Another module may have come to the same address, so its start and its end are read each time. */
 static Module *
 open_module (TachoV8 *v8, guint64 runtime_addr)
 {
@@ -169,6 +167,9 @@ open_module (TachoV8 *v8, guint64 runtime_addr)
   if (tacho_cursor_left (&in) < HEADER_SIZE || memcmp (start, "\0asm", 4) != 0)
     return NULL;
   fresh.hash = hash_module (in, fresh.bytes[1]);
+  fresh.hash = hash_module (
+      read_part (v8, &fresh, fresh.bytes[1] - tacho_cursor_left (&in), start, sizeof start),
+      fresh.hash);
   for (guint i = 0; i < v8->modules->len; i++)
     if (memcmp (v8->modules->pdata[i], &fresh, offsetof (Module, hash) + sizeof fresh.hash) == 0)
       return v8->modules->pdata[i];
