@@ -36,9 +36,13 @@ struct TachoSymbols
   Table dynamic;
   TachoRangeIndex index;
   gboolean has_locals;
-  GArray *units;    /* the indices in .symtab of the entries for source files */
-  TachoMap by_name; /* from a name's hash to one more than its place in @index; made on demand */
+  GArray *units;        /* the indices in .symtab of the entries for source files */
   GHashTable *mentions; /* from a prefix to whether it occurs */
+
+  /* From a name's hash to one more than its place in @index, for plain names and for C++'s. Each is
+   * made on demand. */
+  TachoMap by_name[2];
+  gboolean has_names[2];
 };
 
 static Symbol
@@ -198,7 +202,8 @@ void
 tacho_symbols_free (TachoSymbols *self)
 {
   tacho_range_index_clear (&self->index);
-  tacho_map_clear (&self->by_name);
+  tacho_map_clear (&self->by_name[FALSE]);
+  tacho_map_clear (&self->by_name[TRUE]);
   g_array_unref (self->units);
   g_hash_table_unref (self->mentions);
   g_free (self);
@@ -404,23 +409,39 @@ hash_name (const char *name)
   return hash;
 }
 
+/* Without reading the whole name, which in C++ is most of the file's table. */
+static gboolean
+starts_mangled (const TachoSymbols *self, guint32 value)
+{
+  const Table *table = value & DYNAMIC_BIT ? &self->dynamic : &self->full;
+  TachoCursor entry = tacho_cursor_from (
+      table->entries, (value & ~DYNAMIC_BIT) * tacho_elf_get_symbol_size (self->word_size));
+  TachoCursor name = tacho_cursor_from (table->strings, tacho_cursor_u32 (&entry));
+
+  return tacho_cursor_u8 (&name) == '_' && tacho_cursor_u8 (&name) == 'Z';
+}
+
 /* One more than the place of the function in the index, 0, or SEVERAL. */
 static guint32
 find_name (TachoSymbols *self, const char *name)
 {
-  if (self->by_name.count == 0)
-    for (guint32 i = 0; i < self->index.count; i++)
+  gboolean is_mangled = g_str_has_prefix (name, "_Z");
+  TachoMap *by_name = &self->by_name[is_mangled];
+
+  for (guint32 i = 0; i < self->index.count && !self->has_names[is_mangled]; i++)
+    if (starts_mangled (self, self->index.ranges[i].value) == is_mangled)
       {
         Symbol symbol = get_symbol (self, self->index.ranges[i].value);
         guint64 key = hash_name (symbol.name != NULL ? symbol.name : "");
-        guint32 known = tacho_map_get (&self->by_name, key);
+        guint32 known = tacho_map_get (by_name, key);
 
         if (known == 0)
-          tacho_map_set (&self->by_name, key, i + 1);
+          tacho_map_set (by_name, key, i + 1);
         else if (known != SEVERAL && self->index.ranges[known - 1].start != symbol.entry.st_value)
-          tacho_map_set (&self->by_name, key, SEVERAL);
+          tacho_map_set (by_name, key, SEVERAL);
       }
-  return tacho_map_get (&self->by_name, hash_name (name));
+  self->has_names[is_mangled] = TRUE;
+  return tacho_map_get (by_name, hash_name (name));
 }
 
 guint64

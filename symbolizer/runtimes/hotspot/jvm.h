@@ -63,6 +63,7 @@ typedef struct
 
   /* Of threads.c. */
   GArray *threads;
+  guint32 constants[TACHO_JVM_N_VARIABLES];
   gint64 next_listing_ns;
   guint n_listings;
 

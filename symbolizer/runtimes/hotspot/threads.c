@@ -35,15 +35,19 @@ tacho_jvm_threads_new (void)
   return threads;
 }
 
+/* Each is 0 until the JVM has set it, and then stays. */
 static guint64
-read_variable (const TachoJvm *self, TachoJvmVariable variable, guint size)
+read_variable (TachoJvm *self, TachoJvmVariable variable, guint size)
 {
-  return tacho_jvm_field_read ((TachoJvmField){ self->variables[variable], size }, self->memory, 0);
+  if (self->constants[variable] == 0 && self->variables[variable] != 0)
+    self->constants[variable] = (guint32) tacho_jvm_field_read (
+        (TachoJvmField){ self->variables[variable], size }, self->memory, 0);
+  return self->constants[variable];
 }
 
 /* The object in the member whose offset is in @variable, or 0. */
 static guint64
-read_reference (const TachoJvm *self, guint64 object, TachoJvmVariable variable)
+read_reference (TachoJvm *self, guint64 object, TachoJvmVariable variable)
 {
   const TachoJvmLayout *layout = &self->layout;
   gboolean is_narrow = read_variable (self, TACHO_JVM_HAS_NARROW_REFERENCES, 1) != 0;
@@ -57,7 +61,7 @@ read_reference (const TachoJvm *self, guint64 object, TachoJvmVariable variable)
 }
 
 static guint64
-find_string (const TachoJvm *self, guint64 thread)
+find_string (TachoJvm *self, guint64 thread)
 {
   guint64 object = tacho_jvm_read_word (self->memory, thread + self->layout.thread_object.offset);
 
@@ -68,7 +72,7 @@ find_string (const TachoJvm *self, guint64 thread)
 
 /* Java 8 has an array of chars. Later it is one of bytes, and a coder says how many make a char. */
 static char *
-read_string (const TachoJvm *self, guint64 string)
+read_string (TachoJvm *self, guint64 string)
 {
   guint64 array = read_reference (self, string, TACHO_JVM_STRING_VALUE);
   TachoJvmField coder = { read_variable (self, TACHO_JVM_STRING_CODER, 4), 1 };
@@ -93,7 +97,7 @@ read_string (const TachoJvm *self, guint64 string)
 
 /* The collector may move the string while it is read. A server may put a request into it. */
 static void
-read_name (const TachoJvm *self, Thread *thread)
+read_name (TachoJvm *self, Thread *thread)
 {
   const TachoJvmLayout *layout = &self->layout;
   guint64 string = find_string (self, thread->runtime_addr);

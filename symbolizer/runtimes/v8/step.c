@@ -4,6 +4,8 @@
 #include "symbolizer/runtimes/v8/sample.h"
 #include "symbolizer/unwind/callers.h"
 
+#define MAX_PROLOGUE_SIZE 32
+
 /* Baseline code begins by calling a routine that makes its frame. Until then its own return address
  * is next to that routine's, where its frame would have a value. */
 static gboolean
@@ -45,6 +47,32 @@ was_saved (const TachoV8Sample *self, const TachoRegs *regs)
          taken->pc == (guint32) runtime_addr;
 }
 
+/* Whether the frame pointer's frame is that of this generated code. Following the code would be
+ * slower, and may take a return address that an earlier call has left in that frame. */
+static gboolean
+is_in_body (const TachoV8Sample *self, const TachoRegs *regs)
+{
+  TachoWalk *walk = self->walk;
+  guint64 sp = regs->values[walk->arch->sp], fp = regs->values[walk->arch->fp], below;
+  guint64 runtime_addr = regs->values[walk->arch->ip] - regs->in_call;
+  const TachoV8Frame *taken = tacho_v8_sample_find (self, fp, runtime_addr);
+  const TachoV8Code *code;
+
+  if (taken == NULL || taken->script_key == 0 || fp + TACHO_V8_FRAME_FUNCTION < sp)
+    return FALSE;
+  if (taken->pc != (guint32) runtime_addr)
+    return regs->in_call && taken->script_key != TACHO_V8_WASM;
+
+  /* A function that calls itself has its caller's frame at its start, and after it has popped that.
+   */
+  tacho_modules_blame_none (walk->space->modules);
+  code =
+      self->v8 != NULL ? tacho_v8_find_code (self->v8, runtime_addr, taken, walk->time_ns) : NULL;
+  return code != NULL && code->function != NULL && code->function->script != NULL &&
+         runtime_addr - code->start >= MAX_PROLOGUE_SIZE &&
+         (regs->in_call || (tacho_walk_read (walk, sp - sizeof sp, &below) && below != fp));
+}
+
 static gboolean
 has_frame (const TachoV8Sample *self, const TachoRegs *regs)
 {
@@ -65,14 +93,16 @@ tacho_v8_step (const TachoSpaceRuntime *loaded, TachoWalk *walk, gboolean is_las
   TachoRegs caller = *regs;
   TachoV8Sample self;
 
-  if (walk->n_frames == 1 || !tacho_v8_sample_open (&self, loaded, walk) || self.n_taken == 0 ||
+  if (!tacho_v8_sample_open (&self, loaded, walk) || self.n_taken == 0 ||
       (frame->kind != TACHO_FRAME_JIT && frame->file != self.file))
     return FALSE;
   if (!is_last_resort && frame->kind == TACHO_FRAME_JIT && step_out_of_prologue (&self, regs))
     return TRUE;
-  if (tacho_walk_follow_fp (walk, &caller) != TACHO_STEPPED ||
-      !(is_last_resort ? has_frame (&self, regs) && was_saved (&self, &caller)
-                       : was_saved (&self, regs)))
+  if (tacho_walk_follow_fp (walk, &caller) != TACHO_STEPPED)
+    return FALSE;
+  if (is_last_resort ? !has_frame (&self, regs) || !was_saved (&self, &caller)
+                     : !(walk->n_frames > 1 && was_saved (&self, regs)) &&
+                           !(frame->kind == TACHO_FRAME_JIT && is_in_body (&self, regs)))
     return FALSE;
   caller.in_call = tacho_is_return_address (walk, caller.values[walk->arch->ip]);
   if (!caller.in_call && !was_saved (&self, &caller))
