@@ -283,6 +283,23 @@ def test_a_stripped_jvm(classes, tmp_path):
     assert fraction(found, lambda sample: own_names(sample) == ["split", "sixty", "spin"]) > 0.3
 
 
+def test_an_unknown_version_gets_native_stacks_and_a_note(classes, tmp_path, spawn):
+    jdk = find_jdk("debian")
+    command = [f"{jdk}/bin/java", "-cp", classes, "Scenes", "split", 60]
+    process = spawn(*command, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    symbols = run("nm", f"{jdk}/lib/server/libjvm.so").stdout
+    version = re.search(r"^(\w+) . _ZN19Abstract_VM_Version17_vm_major_versionE$", symbols, re.M)
+    with open(f"/proc/{process.pid}/maps") as maps, open(
+        f"/proc/{process.pid}/mem", "r+b"
+    ) as memory:
+        start = next(line for line in maps if line.endswith("libjvm.so\n")).split("-")[0]
+        os.pwrite(memory.fileno(), bytes([99]), int(start, 16) + int(version[1], 16))
+    tacho("record", "-p", process.pid, "-d", "0.5s", cwd=tmp_path)
+    assert "Java 8 to 25" in warnings_of(tmp_path / "capture.tacho")["jit-java"]
+    assert not [sample for sample in samples(tmp_path / "capture.tacho") if names(sample)]
+
+
 def test_the_readers_know_a_method(classes, tmp_path):
     capture = play(tmp_path, [f"{find_jdk('debian')}/bin/java", "-Xint", "-cp", classes], "split")
     rows = json.loads(tacho("report", "--json", capture).stdout)["functions"]

@@ -68,7 +68,9 @@ class Order {
 function tell() {
   Error.stackTraceLimit = 100;
   Error.prepareStackTrace = (error, sites) =>
-    sites.filter((site) => site.getFileName()).map((site) => [site.getFileName(), site.getLineNumber()]);
+    sites
+      .filter((site) => site.getFileName())
+      .map((site) => [site.getFileName(), site.getLineNumber()]);
   writeSync(1, JSON.stringify(new Error().stack.slice(1).reverse()));
   spinToEnd();
 }
@@ -115,7 +117,9 @@ function deep() {
 // The code of both is thrown away while they wait, and V8 makes a frame for each.
 function deoptimised() {
   const natives = (call) => new Function("f", `%${call}(f)`);
-  const [prepare, deoptimise] = ["PrepareFunctionForOptimization", "DeoptimizeFunction"].map(natives);
+  const [prepare, deoptimise] = ["PrepareFunctionForOptimization", "DeoptimizeFunction"].map(
+    natives,
+  );
   function inner(first, second) {
     first(outer);
     second();
@@ -138,7 +142,9 @@ async function workers() {
       for (let i = 0, sum = 0; i < 1e5; i++) sum = (Math.imul(sum, 31) + i) & 0xffff;
     }
     for (const end = Date.now() + ${process.argv[3] * 1000}; Date.now() < end; ) job${n}();`;
-    await new Promise((resolve) => new Worker(code, { eval: true, execArgv: [] }).on("exit", resolve));
+    await new Promise((resolve) =>
+      new Worker(code, { eval: true, execArgv: [] }).on("exit", resolve),
+    );
   }
 }
 
@@ -199,9 +205,9 @@ function patterns() {
 async function secrets() {
   const code = "export default function fromUrl(callee) { callee(); /* hunter2 */ }";
   const module = await import(`data:text/javascript,${code}`);
-  vm.runInThisContext("(callee) => { callee(); }", { filename: "https://u:hunter2@localhost/a.js" })(
-    () => module.default(spinToEnd),
-  );
+  vm.runInThisContext("(callee) => { callee(); }", {
+    filename: "https://u:hunter2@localhost/a.js",
+  })(() => module.default(spinToEnd));
 }
 
 function answer(request, response) {
@@ -240,4 +246,6 @@ async function churn() {
 
 writeSync(1, "started\n");
 const scenes = { split, lines, loop, tiny, deep, workers, wasm, addon };
-await { ...scenes, deoptimised, large, classes, server, garbage, patterns, secrets, churn }[process.argv[2]]();
+await { ...scenes, deoptimised, large, classes, server, garbage, patterns, secrets, churn }[
+  process.argv[2]
+]();
