@@ -131,7 +131,7 @@ static inline const char *
 tacho_cursor_string (TachoCursor *self)
 {
   const guint8 *start = self->at;
-  const guint8 *zero = memchr (start, 0, tacho_cursor_left (self));
+  const guint8 *zero = start != NULL ? memchr (start, 0, tacho_cursor_left (self)) : NULL;
 
   if (zero == NULL)
     {

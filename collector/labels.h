@@ -16,7 +16,7 @@ TachoId tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 c
 
 /* The same task with a runtime's @name for its thread, if the kernel has the start of that, or only
  * the name of the process. */
-TachoId tacho_labels_rename_task (TachoLabels *self, TachoId task, const char *name);
+TachoId tacho_labels_rename_task (TachoLabels *self, TachoId id, const char *name);
 
 TachoId tacho_labels_add_kind (TachoLabels *self, const char *kind);
 

@@ -418,7 +418,7 @@ starts_mangled (const TachoSymbols *self, guint32 value)
       table->entries, (value & ~DYNAMIC_BIT) * tacho_elf_get_symbol_size (self->word_size));
   TachoCursor name = tacho_cursor_from (table->strings, tacho_cursor_u32 (&entry));
 
-  return tacho_cursor_u8 (&name) == '_' && tacho_cursor_u8 (&name) == 'Z';
+  return tacho_cursor_u16 (&name) == ('_' | 'Z' << 8);
 }
 
 /* One more than the place of the function in the index, 0, or SEVERAL. */

@@ -33,7 +33,7 @@ TachoV8Function *tacho_v8_find_function (TachoV8 *self, const TachoV8Frame *fram
 
 /* For a SharedFunctionInfo that is there now. Returns FALSE if it is unreadable, and sets NULL for
  * one that has no script of JavaScript. */
-gboolean tacho_v8_read_function (TachoV8 *self, guint64 shared, TachoV8Function **function);
+gboolean tacho_v8_read_function (TachoV8 *self, guint64 pointer, TachoV8Function **function);
 
 /* Takes @name and @source. */
 TachoV8Function *tacho_v8_add_function (TachoV8 *self, char *name, char *source, TachoCode code);
@@ -43,5 +43,5 @@ guint32 tacho_v8_function_get_line (const TachoV8Function *self, TachoV8Position
 guint32 tacho_v8_find_bytecode_line (TachoV8 *self, TachoV8Function *function, guint64 offset,
                                      gint64 time_ns);
 
-void tacho_v8_function_free (gpointer self);
-void tacho_v8_script_free (gpointer self);
+void tacho_v8_function_free (gpointer data);
+void tacho_v8_script_free (gpointer data);

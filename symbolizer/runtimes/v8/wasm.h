@@ -9,4 +9,4 @@
 TachoV8Function *tacho_v8_find_wasm (TachoV8 *self, guint64 instance, guint64 runtime_addr,
                                      guint64 *start, guint32 *size);
 
-void tacho_v8_module_free (gpointer self);
+void tacho_v8_module_free (gpointer data);
