@@ -19,11 +19,13 @@
 
 static const TachoRuntime node = {
   .note_key = "jit-node",
+  .is_read_late = TRUE,
   READ_BY_BPF ("JavaScript functions",
                "; or start node with --perf-basic-prof --interpreted-frames-native-stack"),
 };
 static const TachoRuntime java = {
   .note_key = "jit-java",
+  .is_read_late = TRUE,
   NAMED_BY ("Java methods have no names",
             "use 'tacho record' on a dumpable JVM of Java 8 to 25, or else start java with "
             "-XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),

@@ -10,6 +10,7 @@ typedef struct
   const char *note;    /* what is missing, and the remedy */
   gboolean interprets; /* its functions are missing from stacks, rather than unnamed in them */
   gboolean has_nameless_jit; /* although it interprets, and no switch names that code */
+  gboolean is_read_late;     /* its names come from its memory, a moment after the sample */
   gboolean writes_snapshot;  /* its perf map lists only the code that is there when it is written */
 
   /* For one whose frames the BPF sampler reads: the note in the place of the other if it did not.

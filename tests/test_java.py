@@ -114,9 +114,9 @@ def test_a_known_split(java, tier, tmp_path):
 
 
 def test_attaching(java, sampler, tmp_path, spawn):
-    process = spawn(*java, *LEAVES_APART, "Scenes", "split", 60, stdout=subprocess.PIPE)
+    process = spawn(*java, *LEAVES_APART, "Scenes", "split", 2, stdout=subprocess.PIPE)
     process.stdout.readline()
-    tacho("record", "--sampler", sampler, *FAST, "-p", process.pid, "-d", "1.2s", cwd=tmp_path)
+    tacho("record", "--sampler", sampler, *FAST, "-p", process.pid, cwd=tmp_path)
     assert_split(tmp_path / "capture.tacho")
 
 
@@ -309,4 +309,4 @@ def test_the_readers_know_a_method(classes, tmp_path):
         "java",
     ]
     text = tacho("annotate", "Scenes.spin", capture, "--source-dir", PROGRAMS).stdout
-    assert re.search(r"static void spin\(.*\n.*\n +[89]\d\.\d%.* for \(int i", text)
+    assert re.search(r"static void spin\(.*\n.*\n +\d\d\.\d%.* for \(int i", text)

@@ -96,9 +96,9 @@ def test_a_known_split(node, tier, tmp_path):
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_attaching(node, tier, tmp_path, spawn):
-    process = spawn(*at_tier(node, tier), SCENES, "split", 1000, stdout=subprocess.PIPE)
+    process = spawn(*at_tier(node, tier), SCENES, "split", 2, stdout=subprocess.PIPE)
     process.stdout.readline()
-    tacho("record", "-F", "7001", "-p", process.pid, "-d", "1.5s", cwd=tmp_path)
+    tacho("record", *FAST, "-p", process.pid, cwd=tmp_path)
     assert_split(tmp_path / "capture.tacho")
 
 
@@ -109,16 +109,16 @@ def test_maglev(version, tmp_path, spawn):
     command = [find_node(version), *MAGLEV]
     apart = [*command, "--no-maglev-inlining"] if version == "24" else command
     assert_split(play(tmp_path, apart, "split", 1.5, flags=FAST))
-    process = spawn(*apart, SCENES, "split", 1000, stdout=subprocess.PIPE)
+    process = spawn(*apart, SCENES, "split", 2, stdout=subprocess.PIPE)
     process.stdout.readline()
-    tacho("record", *FAST, "-p", process.pid, "-d", "1.5s", cwd=tmp_path)
+    tacho("record", *FAST, "-p", process.pid, cwd=tmp_path)
     assert_split(tmp_path / "capture.tacho")
 
     found = under(samples(play(tmp_path, command, "split", 1.5, flags=FAST)), "split")
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         assert fraction(found, lambda sample: function in names(sample)) < share + 0.03
     if version != "24":
-        assert_three_lines(play(tmp_path, command, "loop", flags=FAST), 0)
+        assert_three_lines(play(tmp_path, [*command, "--no-maglev-osr"], "loop", flags=FAST), 0)
 
 
 @pytest.mark.parametrize("tier", ["interpreted", "baseline"])
@@ -127,7 +127,7 @@ def test_lines_are_those_of_the_stack_trace(node, tier, tmp_path):
     told = json.loads((tmp_path / "output").read_text().splitlines()[1])
     expected = [(name.removeprefix("file://"), line) for name, line in told if name[:5] != "node:"]
     for sample in under(samples(capture), "spinToEnd"):
-        own = [f for f in sample.frames if f.language and f.source.startswith("/")]
+        own = [f for f in sample.frames if f.language and (f.source or "").startswith("/")]
         assert [(f.source, f.line) for f in own[: len(expected)]] == expected
         assert [f.function.split(" (")[0] for f in own[1:7]] == [
             "lines",
@@ -203,8 +203,9 @@ def test_webassembly_after_an_await(node, flag, tmp_path):
     assert_whole(under(found, "wasm"))
     for sample in under(under(found, "wasm"), "exported"):
         callees = names(sample)[names(sample).index("wasm") + 1 :]
+        callees = [name for name in callees if name != "wasm-function[0]"]  # the import's wrapper
         assert callees[0] == "exported"
-        assert callees[1:] in ([], ["count_down"], ["spin"], ["wasm-function[0]"], ["[unknown]"])
+        assert callees[1:] in ([], ["count_down"], ["spin"], ["[unknown]"])
     assert under(found, "spin", at_least=10)
     assert {f.language for s in found for f in s.frames if f.function == "exported"} == {
         "webassembly"

@@ -60,10 +60,10 @@ def test_a_known_split(php, mode, tmp_path):
 
 
 def test_attaching(php, mode, tmp_path, spawn):
-    process = spawn(*php, *mode, SCENES, "split", 60, stdout=subprocess.PIPE)
+    process = spawn(*php, *mode, SCENES, "split", 1.5, stdout=subprocess.PIPE)
     process.stdout.readline()
     capture = tmp_path / "attached.tacho"
-    tacho("record", "-o", capture, "-p", process.pid, "-d", "0.8s", *FAST)
+    tacho("record", "-o", capture, "-p", process.pid, *FAST)
     assert_split(capture)
 
 

@@ -46,10 +46,10 @@ def test_a_known_split(python, tmp_path):
 
 
 def test_attaching_names_the_first_sample_too(python, tmp_path, spawn):
-    process = spawn(python, SCENES, "split", 60, stdout=subprocess.PIPE)
+    process = spawn(python, SCENES, "split", 1.5, stdout=subprocess.PIPE)
     process.stdout.readline()
     capture = tmp_path / "attached.tacho"
-    tacho("record", "-o", capture, "-p", process.pid, "-d", "0.8s", *FAST)
+    tacho("record", "-o", capture, "-p", process.pid, *FAST)
     assert_split(capture)
     assert names(samples(capture)[0])[:2] == ["<module>", "split"]
 

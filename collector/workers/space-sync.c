@@ -121,6 +121,13 @@ look_for_perf_map (TachoSpaceSync *self)
   tacho_supervisor_look_for_perf_map (self->supervisor, self->id, self->finder);
 }
 
+/* Whether its functions have their names from its memory, or will have. */
+static gboolean
+is_read_late (const TachoSpaceSync *self)
+{
+  return self->has_methods || (self->runtime != NULL && self->runtime->is_read_late);
+}
+
 void
 tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid, gint64 time_ns)
 {
@@ -147,7 +154,7 @@ tacho_space_sync_update (TachoSpaceSync *self, TachoProcess *process, gint32 tid
       look_for_perf_map (self);
     }
   if (options->always_on
-          ? self->has_methods && self->n_samples <= YOUNG_SAMPLES
+          ? is_read_late (self) && self->n_samples <= YOUNG_SAMPLES
           : self->has_perf_map || (self->loan == TACHO_LOAN_MADE && self->has_generated_frames))
     self->context->generated_ns = time_ns;
 }

@@ -1,5 +1,7 @@
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.io.InputStream;
+import java.io.RandomAccessFile;
 import java.lang.reflect.Method;
 import java.math.BigInteger;
 import java.security.MessageDigest;
@@ -8,11 +10,26 @@ import java.util.stream.IntStream;
 
 /** Usage: Scenes SCENE SECONDS. Keeps a CPU busy in one way, in any Java from 8. */
 public class Scenes {
+  static long length;
   static long end;
   public static volatile long result;
 
+  static long cpuNanoseconds() {
+    try (RandomAccessFile file = new RandomAccessFile("/proc/thread-self/stat", "r")) {
+      String line = file.readLine();
+      String[] fields = line.substring(line.lastIndexOf(')')).split(" ");
+      return (Long.parseLong(fields[12]) + Long.parseLong(fields[13])) * 10_000_000;
+    } catch (IOException failure) {
+      throw new IllegalStateException(failure);
+    }
+  }
+
+  // On a busy machine it goes on until its thread has had most of that much CPU time.
   static boolean running() {
-    return System.nanoTime() < end;
+    if (System.nanoTime() < end) return true;
+    long lacking = length * 2 / 3 - cpuNanoseconds();
+    end = System.nanoTime() + lacking;
+    return lacking > 0;
   }
 
   static void spin(int rounds) {
@@ -141,10 +158,10 @@ public class Scenes {
 
   // Each takes the stack of the last, and the kernel has the same name for both.
   static void threads() throws Exception {
-    long length = end - System.nanoTime();
+    length /= 2;
     for (Runnable task : new Runnable[] {Scenes::spinToEnd, Scenes::streams}) {
       Thread thread = new Thread(task, "a long name of a thread, größe € " + result++ % 2 + " token=x");
-      end = System.nanoTime() + length / 2;
+      end = System.nanoTime() + length;
       thread.start();
       thread.join();
       result = 1;
@@ -249,7 +266,8 @@ public class Scenes {
   }
 
   public static void main(String[] arguments) throws Exception {
-    end = System.nanoTime() + (long) (Double.parseDouble(arguments[1]) * 1e9);
+    length = (long) (Double.parseDouble(arguments[1]) * 1e9);
+    end = System.nanoTime() + length;
     Scenes.class.getDeclaredMethod(arguments[0]).invoke(null);
     Thread.sleep(100);
   }

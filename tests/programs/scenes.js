@@ -249,3 +249,4 @@ const scenes = { split, lines, loop, tiny, deep, workers, wasm, addon };
 await { ...scenes, deoptimised, large, classes, server, garbage, patterns, secrets, churn }[
   process.argv[2]
 ]();
+await sleep(150); // so that the last functions can still be read

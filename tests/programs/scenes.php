@@ -1,10 +1,24 @@
 <?php
 // Usage: scenes.php SCENE SECONDS. Keeps a CPU busy in one way, in any PHP from 7.4.
 
-define('END', microtime(true) + $argv[2]);
+define('CPU_END', cpu_seconds() + $argv[2]);
+$end = 0;
 
+function cpu_seconds() {
+    $usage = getrusage();
+    return $usage['ru_utime.tv_sec'] + $usage['ru_stime.tv_sec']
+        + ($usage['ru_utime.tv_usec'] + $usage['ru_stime.tv_usec']) / 1e6;
+}
+
+// On a busy machine it goes on until it has had that much CPU time.
 function running() {
-    return microtime(true) < END;
+    global $end;
+    if (microtime(true) < $end) {
+        return true;
+    }
+    $lacking = CPU_END - cpu_seconds();
+    $end = microtime(true) + $lacking;
+    return $lacking > 0.01;
 }
 
 function spin($rounds) {

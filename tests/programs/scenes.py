@@ -12,10 +12,12 @@ import traceback
 import zlib
 
 END = time.monotonic() + float(sys.argv[2])
+CPU_END = time.process_time() + float(sys.argv[2])
 
 
 def running():
-    return time.monotonic() < END
+    """On a busy machine it goes on until it has had that much CPU time."""
+    return time.monotonic() < END or time.process_time() < CPU_END
 
 
 def spin(rounds):
