@@ -257,16 +257,24 @@ tacho_v8_function_is_of (const TachoV8 *self, const TachoV8Function *function,
          function->script_number == frame->number;
 }
 
+/* For a @frame without its object, that at any address. */
 static TachoV8Function *
 recall (TachoV8 *self, const TachoV8Frame *frame)
 {
   guint32 number = tacho_map_get (&self->function_numbers, make_key (self, frame));
   TachoV8Function *function = number != 0 ? self->functions->pdata[number - 1] : NULL;
 
-  return function != NULL && function->shared == frame->object &&
+  return function != NULL && (function->shared == frame->object || frame->object == 0) &&
                  tacho_v8_function_is_of (self, function, frame)
              ? function
              : NULL;
+}
+
+static TachoV8Frame
+drop_object (TachoV8Frame frame)
+{
+  frame.object = 0;
+  return frame;
 }
 
 /* Reads a SharedFunctionInfo and its Script. Returns it as the sampler would have, or zeroes. */
@@ -303,6 +311,7 @@ add (TachoV8 *self, const TachoV8Frame *frame, const TachoV8Object *shared,
   guint64 scope = tacho_v8_get_member (shared, build->shared_scope);
   const TachoV8Script *script = find_script (self, script_object, frame->script_key);
   guint kind = shared->halves[build->layout.shared_number / sizeof (guint32) - 1] & KIND_MASK;
+  TachoV8Frame anywhere = drop_object (*frame);
   guint32 start = 0;
   g_autofree char *name = script == NULL       ? NULL
                           : frame->number == 0 ? g_strdup (TOP_LEVEL)
@@ -325,6 +334,7 @@ add (TachoV8 *self, const TachoV8Frame *frame, const TachoV8Object *shared,
   function->script_number = frame->number;
   function->script = script;
   tacho_map_set (&self->function_numbers, make_key (self, frame), self->functions->len);
+  tacho_map_set (&self->function_numbers, make_key (self, &anywhere), self->functions->len);
   return function;
 }
 
@@ -338,9 +348,12 @@ tacho_v8_find_function (TachoV8 *self, const TachoV8Frame *frame)
   if (function != NULL)
     return function;
   now = identify (self, frame->object, &shared, &script);
-  return now.script_key != 0 && now.script_key == frame->script_key && now.number == frame->number
-             ? add (self, &now, &shared, &script)
-             : NULL;
+  if (now.script_key != 0 && now.script_key == frame->script_key && now.number == frame->number)
+    return add (self, &now, &shared, &script);
+
+  /* It has moved since the sample, but may have been read where it was before. */
+  now = drop_object (*frame);
+  return recall (self, &now);
 }
 
 gboolean
