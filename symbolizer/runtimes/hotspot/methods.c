@@ -279,8 +279,8 @@ tacho_jvm_method_is_proved (TachoJvm *self, const TachoJvmMethod *method, gint64
 TachoJvmMethod *
 tacho_jvm_add_stub (TachoJvm *self, const char *name)
 {
-  return keep (
-      self, &(TachoJvmMethod){ .function = { g_strdup (name), g_strdup (""), 0, TACHO_CODE_JIT } });
+  return keep (self, &(TachoJvmMethod){
+                         .function = { g_strdup (name), g_strdup (""), .code = TACHO_CODE_JIT } });
 }
 
 void
@@ -293,7 +293,7 @@ tacho_jvm_method_free (gpointer self)
 gboolean
 tacho_jvm_push (TachoWalk *walk, TachoJvmMethod *method, guint32 line)
 {
-  TachoJvmMethod unknown = { .function = { "", "", 0, TACHO_CODE_JAVA } };
+  TachoJvmMethod unknown = { .function = { "", "", .code = TACHO_CODE_JAVA } };
 
   if (method == NULL)
     method = &unknown;

@@ -269,7 +269,7 @@ push_interpreted (Step *self, guint64 method_addr, guint64 bytecode_addr)
 static TachoEnd
 step_interpreted (Step *self)
 {
-  TachoJvmMethod between = { .function = { "Interpreter", "", 0, TACHO_CODE_JIT } };
+  TachoJvmMethod between = { .function = { "Interpreter", "", .code = TACHO_CODE_JIT } };
   guint64 method_addr = self->fp - self->sp >= SLOT_METHOD * WORD ? read_slot (self, SLOT_METHOD)
                                                                   : get_reg (self, RBX);
 
@@ -434,7 +434,8 @@ tacho_jvm_step (TachoJvm *jvm, TachoWalk *walk, TachoRegs *regs)
       read_stack (&self, self.sp) - blob->start < blob->size)
     {
       tacho_jvm_push (
-          walk, &(TachoJvmMethod){ .function = { "call to interpreter", "", 0, TACHO_CODE_JIT } },
+          walk,
+          &(TachoJvmMethod){ .function = { "call to interpreter", "", .code = TACHO_CODE_JIT } },
           0);
       return try_top (&self) ? TACHO_STEPPED : self.end;
     }
