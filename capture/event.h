@@ -13,8 +13,22 @@ typedef enum
   TACHO_EVENT_FORK,
   TACHO_EVENT_EXIT,
   TACHO_EVENT_LOST,
+  TACHO_EVENT_WAIT, /* time that a thread spent off the CPU; a long wait comes in pieces */
+  TACHO_EVENT_WAKE, /* who ended a wait: it repeats that wait's time, and adds none */
   TACHO_N_EVENT_TYPES,
 } TachoEventType;
+
+/* The thread that ended a wait. It has no stack if it was outside the target. With the pid 0 it is
+ * no thread, and is named TACHO_WAKER_INTERRUPT or TACHO_WAKER_HIDDEN. */
+typedef struct
+{
+  TachoId task;
+  TachoId stack;
+  TachoEnd end;
+} TachoWaker;
+
+#define TACHO_WAKER_INTERRUPT "[interrupt]"
+#define TACHO_WAKER_HIDDEN "[another process]"
 
 typedef struct
 {
@@ -24,6 +38,8 @@ typedef struct
   TachoId task;   /* for a comm event, with the new name; for a fork, the child; 0 for a loss */
   union
   {
+    /* Also for a wait or a wake, whose kind is 0. These cover the @weight nanoseconds that end
+     * @lag_ns before the event's time, and count in sampling periods. */
     struct
     {
       TachoId stack;
@@ -31,6 +47,9 @@ typedef struct
       guint64 weight; /* of all @count: nanoseconds if tacho_kind_is_time, else occurrences */
       guint64 count;  /* 1, except for imported totals */
       TachoEnd end;
+      TachoState state;
+      gint64 lag_ns;
+      TachoWaker waker;
     } sample;
     struct
     {
@@ -76,4 +95,27 @@ static inline gboolean
 tacho_kind_is_time (const char *kind)
 {
   return g_str_has_prefix (kind, "cpu-clock") || g_str_has_prefix (kind, "task-clock");
+}
+
+/* Whether it stands for a thread's time or work, running or waiting. */
+static inline gboolean
+tacho_event_is_sampled (const TachoEvent *event)
+{
+  return event->type == TACHO_EVENT_SAMPLE || event->type == TACHO_EVENT_WAIT;
+}
+
+/* Whether its member is `sample`. */
+static inline gboolean
+tacho_event_has_stack (const TachoEvent *event)
+{
+  return tacho_event_is_sampled (event) || event->type == TACHO_EVENT_WAKE;
+}
+
+/* The time that a wait or a wake covers. */
+static inline TachoSpan
+tacho_event_get_span (const TachoEvent *event)
+{
+  gint64 last_ns = event->time_ns - event->sample.lag_ns;
+
+  return (TachoSpan){ last_ns - (gint64) event->sample.weight, last_ns };
 }

@@ -17,6 +17,10 @@
 #define TACHO_MAX_COLUMNS 16
 #define TACHO_MAX_TABLE_ENTRIES (4 * 1024 * 1024) /* in one table of one epoch */
 #define TACHO_MAX_NOTES 256
+#define TACHO_MAX_WAIT_NS (G_GINT64_CONSTANT (1) << 60) /* for its weight, and for its lag */
+
+/* In the description: no wait begins more nanoseconds than this before its event. */
+#define TACHO_META_WAIT_REACH "wait_reach"
 
 /* A reader keeps definitions in memory, so a small file must not expand into a huge one. */
 #define TACHO_MAX_EXPANSION 100
@@ -66,5 +70,9 @@ enum
   TACHO_EVENTS_SAMPLE_STACKS,
   TACHO_EVENTS_SAMPLE_DETAILS,
   TACHO_EVENTS_PROCESS_DETAILS,
+  TACHO_EVENTS_WAIT_STACKS,
+  TACHO_EVENTS_WAIT_COUNTS,
+  TACHO_EVENTS_WAIT_DETAILS,
+  TACHO_EVENTS_WAKERS,
   TACHO_EVENTS_N_COLUMNS,
 };

@@ -151,11 +151,12 @@ is_same_event (const Met *first, const Met *second)
     return a->mmap.runtime_addr == b->mmap.runtime_addr;
   if (a->type == TACHO_EVENT_LOST)
     return a->lost.reason == b->lost.reason && a->lost.count == b->lost.count;
-  if (a->type != TACHO_EVENT_SAMPLE)
+  if (!tacho_event_has_stack (a))
     return TRUE;
   /* A sampler takes one sample of a thread at a time, and a copy of it may have better names.
    * Other writers of captures may have coarse times. */
   return a->sample.kind == b->sample.kind && a->sample.weight == b->sample.weight &&
+         a->sample.state == b->sample.state &&
          (a->sample.stack == b->sample.stack || (is_sampled (first) && is_sampled (second)));
 }
 
@@ -295,7 +296,7 @@ tacho_merge_save (TachoMerge *self, int fd, TachoEventFilter filter, gpointer da
         if (filter == NULL || filter (event, data))
           tacho_writer_add (writer, event);
         else
-          must_say_part |= event->type == TACHO_EVENT_SAMPLE;
+          must_say_part |= tacho_event_is_sampled (event);
       tacho_writer_mark (writer, span.last_ns);
       tacho_writer_mark_gap (writer);
     }

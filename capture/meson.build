@@ -13,6 +13,7 @@ capture_sources = files(
   'source-stamp.c',
   'system-files.c',
   'unit.c',
+  'waits.c',
   'writer.c',
 )
 capture_deps = [

@@ -7,6 +7,7 @@
 #include "capture/decoder.h"
 #include "capture/index.h"
 #include "capture/notes.h"
+#include "capture/waits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,6 +38,7 @@ struct TachoReader
   GHashTable *damaged; /* the chunks found to be */
   TachoNote *damage_note;
 
+  gint64 wait_reach_ns;
   TachoSpan range;
   gboolean omits_stacks;
   gboolean omits_addresses;
@@ -47,6 +49,7 @@ struct TachoReader
 
   const TachoChunk *chunk; /* the one being read, or NULL */
   TachoPayload payload;
+  gint64 time_ns; /* of the last event, as it is stored */
   TachoEvent event;
   TachoCursor stacks_ahead;
 };
@@ -108,7 +111,9 @@ read_meta (TachoReader *self, const TachoChunk *chunk)
         const char *key = tacho_cursor_string (&self->payload.columns[i]);
         const char *value = tacho_cursor_string (&self->payload.columns[i]);
 
-        if (i == TACHO_META_PAIRS && g_tree_nnodes (self->meta) < MAX_META_PAIRS)
+        if (i == TACHO_META_PAIRS && g_str_equal (key, TACHO_META_WAIT_REACH))
+          self->wait_reach_ns = MAX (self->wait_reach_ns, g_ascii_strtoll (value, NULL, 10));
+        else if (i == TACHO_META_PAIRS && g_tree_nnodes (self->meta) < MAX_META_PAIRS)
           g_tree_replace (self->meta, g_strdup (key), g_strdup (value));
         else if (i == TACHO_META_NOTES && self->notes->len < TACHO_MAX_NOTES)
           add_note (self, key, value);
@@ -334,7 +339,7 @@ static gboolean
 is_wanted (const TachoReader *self, const TachoChunk *chunk)
 {
   return chunk->type == TACHO_CHUNK_EVENTS && chunk->span.last_ns >= self->range.first_ns &&
-         chunk->span.first_ns < self->range.last_ns;
+         MAX (chunk->span.first_ns, 0) - self->wait_reach_ns < self->range.last_ns;
 }
 
 void
@@ -368,7 +373,7 @@ load_next_chunk (TachoReader *self)
           self->stacks_ahead = self->payload.columns[TACHO_EVENTS_SAMPLE_STACKS];
           for (guint i = 0; i < STACKS_AHEAD; i++)
             tacho_cursor_varint (&self->stacks_ahead);
-          self->event.time_ns = chunk->span.first_ns;
+          self->time_ns = chunk->span.first_ns;
           self->next_chunk++;
           return TRUE;
         }
@@ -394,6 +399,8 @@ decode_sample (TachoReader *self, gboolean wanted)
   event->sample.count = tacho_cursor_varint (details);
   end = tacho_cursor_varint (details);
   event->sample.end = (TachoEnd) MIN (end, TACHO_N_ENDS);
+  event->sample.state = TACHO_STATE_RUNNING;
+  event->sample.lag_ns = 0;
   if (wanted)
     event->sample.stack =
         tacho_decoder_stack (self->decoder, self->omits_stacks ? 0 : stack, &event->sample.end);
@@ -433,6 +440,25 @@ decode_process_event (TachoReader *self)
   return !details->failed;
 }
 
+static gboolean
+decode_wait (TachoReader *self, gboolean *wanted)
+{
+  TachoEvent *event = &self->event;
+  TachoStoredWait stored;
+
+  if (!tacho_wait_decode (self->payload.columns, event, &stored))
+    return FALSE;
+  *wanted = tacho_wait_cut (event, self->range);
+  if (!*wanted)
+    return TRUE;
+  event->sample.stack = tacho_decoder_stack (self->decoder, self->omits_stacks ? 0 : stored.stack,
+                                             &event->sample.end);
+  event->sample.waker.task = tacho_decoder_task (self->decoder, stored.waker_task);
+  event->sample.waker.stack = tacho_decoder_stack (
+      self->decoder, self->omits_stacks ? 0 : stored.waker_stack, &event->sample.waker.end);
+  return TRUE;
+}
+
 /* Returns whether the event is one to give out. */
 static gboolean
 decode_event (TachoReader *self)
@@ -440,17 +466,19 @@ decode_event (TachoReader *self)
   TachoCursor *columns = self->payload.columns;
   TachoEvent *event = &self->event;
   gint64 step_ns = tacho_cursor_zigzag (&columns[TACHO_EVENTS_TIMES]);
-  gboolean sound = !__builtin_add_overflow (event->time_ns, step_ns, &event->time_ns) &&
-                   event->time_ns >= self->chunk->span.first_ns &&
-                   event->time_ns <= self->chunk->span.last_ns;
-  gboolean wanted = event->time_ns >= self->range.first_ns && event->time_ns < self->range.last_ns;
+  gboolean sound = !__builtin_add_overflow (self->time_ns, step_ns, &self->time_ns) &&
+                   self->time_ns >= self->chunk->span.first_ns &&
+                   self->time_ns <= self->chunk->span.last_ns;
+  gboolean wanted = self->time_ns >= self->range.first_ns && self->time_ns < self->range.last_ns;
 
+  event->time_ns = self->time_ns;
   event->type = tacho_cursor_u8 (&columns[TACHO_EVENTS_TYPES]);
   event->task =
       tacho_decoder_task (self->decoder, tacho_cursor_varint (&columns[TACHO_EVENTS_TASKS]));
   event->cpu = (guint32) tacho_cursor_varint (&columns[TACHO_EVENTS_CPUS]);
   if (sound && !columns[TACHO_EVENTS_TIMES].failed && !columns[TACHO_EVENTS_TASKS].failed &&
       (event->type == TACHO_EVENT_SAMPLE ? decode_sample (self, wanted)
+       : tacho_event_has_stack (event)   ? decode_wait (self, &wanted)
                                          : decode_process_event (self)))
     return wanted && event->type < TACHO_N_EVENT_TYPES;
   mark_damaged (self, g_steal_pointer (&self->chunk));

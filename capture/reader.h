@@ -18,7 +18,7 @@ TachoReader *tacho_reader_open (const char *path, TachoDict *dict, GError **erro
 void tacho_reader_free (TachoReader *self);
 
 /* Starts over, and gives only the events from first_ns up to but not including last_ns.
- * Chunks outside that range are not decoded. */
+ * Waits and wakes are cut to that range. Chunks that are far outside it are not decoded. */
 void tacho_reader_seek (TachoReader *self, TachoSpan range);
 
 /* From now on every sample has the stack 0, which saves most of the time and memory of reading. */

@@ -74,6 +74,21 @@ static const TachoReason losses[TACHO_N_LOSSES] = {
                              "free some disk space" },
 };
 
+static const TachoReason states[TACHO_N_STATES] = {
+  [TACHO_STATE_RUNNING] = { "running", "running", NULL },
+  [TACHO_STATE_CPU] = { "cpu", "waiting for a CPU", NULL },
+  [TACHO_STATE_THROTTLED] = { "throttled", "throttled by its cgroup", NULL },
+  [TACHO_STATE_LOCK] = { "lock", "waiting for a lock or a condition", NULL },
+  [TACHO_STATE_DISK] = { "disk", "waiting for the disk", NULL },
+  [TACHO_STATE_NETWORK] = { "network", "waiting for the network", NULL },
+  [TACHO_STATE_PIPE] = { "pipe", "waiting for a pipe", NULL },
+  [TACHO_STATE_POLL] = { "poll", "waiting for any of several events", NULL },
+  [TACHO_STATE_SLEEP] = { "sleep", "sleeping", NULL },
+  [TACHO_STATE_CHILD] = { "child", "waiting for a child process", NULL },
+  [TACHO_STATE_STOPPED] = { "stopped", "stopped or frozen", NULL },
+  [TACHO_STATE_OTHER] = { "other", "waiting for something else", NULL },
+};
+
 const TachoReason *
 tacho_end_describe (TachoEnd end)
 {
@@ -90,4 +105,10 @@ const TachoReason *
 tacho_loss_describe (TachoLoss loss)
 {
   return (guint) loss < TACHO_N_LOSSES ? &losses[loss] : &other;
+}
+
+const TachoReason *
+tacho_state_describe (TachoState state)
+{
+  return &states[MIN (state, TACHO_STATE_OTHER)];
 }

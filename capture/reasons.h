@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Why a walk ended, a frame has no name, or records are missing.
+/* Why a walk ended, a frame has no name, records are missing, or a thread waited.
  * Captures store these numbers and JSON shows their keys: append, never renumber or rename. */
 #pragma once
 
@@ -61,6 +61,23 @@ typedef enum
   TACHO_N_LOSSES,
 } TachoLoss;
 
+typedef enum
+{
+  TACHO_STATE_RUNNING,
+  TACHO_STATE_CPU,       /* runnable, but without a CPU */
+  TACHO_STATE_THROTTLED, /* runnable, but its cgroup has used up its quota */
+  TACHO_STATE_LOCK,
+  TACHO_STATE_DISK,
+  TACHO_STATE_NETWORK,
+  TACHO_STATE_PIPE,
+  TACHO_STATE_POLL,
+  TACHO_STATE_SLEEP,
+  TACHO_STATE_CHILD,
+  TACHO_STATE_STOPPED,
+  TACHO_STATE_OTHER,
+  TACHO_N_STATES,
+} TachoState;
+
 typedef struct
 {
   const char *key;    /* for JSON, such as "copy-limit" */
@@ -72,6 +89,7 @@ typedef struct
 const TachoReason *tacho_end_describe (TachoEnd end);
 const TachoReason *tacho_unknown_describe (TachoUnknown unknown);
 const TachoReason *tacho_loss_describe (TachoLoss loss);
+const TachoReason *tacho_state_describe (TachoState state);
 
 static inline gboolean
 tacho_end_is_truncated (TachoEnd end)

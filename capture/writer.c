@@ -30,6 +30,7 @@ struct TachoWriter
   GString *meta_columns[TACHO_META_N_COLUMNS];
   GHashTable *notes;
 
+  guint64 wait_reach_ns;
   gint64 wall_offset_ns;
   TachoSpan span; /* in wall time: what the next events chunk covers */
   gboolean has_span;
@@ -121,6 +122,29 @@ tacho_writer_free (TachoWriter *self)
   g_free (self);
 }
 
+/* The weight is stored as a period and a rest, which hardly ever change. */
+static void
+encode_wait (TachoWriter *self, const TachoEvent *event)
+{
+  GString *details = self->event_columns[TACHO_EVENTS_WAIT_DETAILS];
+  GString *wakers = self->event_columns[TACHO_EVENTS_WAKERS];
+  guint64 count = MAX (event->sample.count, 1);
+
+  tacho_put_varint (self->event_columns[TACHO_EVENTS_WAIT_STACKS],
+                    tacho_encoder_stack (self->encoder, event->sample.stack));
+  tacho_put_varint (self->event_columns[TACHO_EVENTS_WAIT_COUNTS], count);
+  tacho_put_varint (self->event_columns[TACHO_EVENTS_WAIT_COUNTS], (guint64) event->sample.lag_ns);
+  tacho_put_varint (details, event->sample.weight / count);
+  tacho_put_varint (details, event->sample.weight % count);
+  tacho_put_varint (details, event->sample.state);
+  tacho_put_varint (details, event->sample.end);
+  if (event->type != TACHO_EVENT_WAKE)
+    return;
+  tacho_put_varint (wakers, tacho_encoder_task (self->encoder, event->sample.waker.task));
+  tacho_put_varint (wakers, tacho_encoder_stack (self->encoder, event->sample.waker.stack));
+  tacho_put_varint (wakers, event->sample.waker.end);
+}
+
 static void
 encode_details (TachoWriter *self, const TachoEvent *event)
 {
@@ -136,6 +160,10 @@ encode_details (TachoWriter *self, const TachoEvent *event)
       tacho_put_varint (sample, event->sample.weight);
       tacho_put_varint (sample, event->sample.count);
       tacho_put_varint (sample, event->sample.end);
+      break;
+    case TACHO_EVENT_WAIT:
+    case TACHO_EVENT_WAKE:
+      encode_wait (self, event);
       break;
     case TACHO_EVENT_MMAP:
       tacho_put_varint (process, event->mmap.runtime_addr);
@@ -179,7 +207,7 @@ write_events (TachoWriter *self, guint first)
       tacho_put_varint (columns[TACHO_EVENTS_CPUS], event->cpu);
       encode_details (self, event);
       last_ns = event->time_ns;
-      n_samples += event->type == TACHO_EVENT_SAMPLE;
+      n_samples += tacho_event_is_sampled (event);
     }
   tacho_encoder_flush (self->encoder);
   write_chunk (self, TACHO_CHUNK_EVENTS, columns, TACHO_EVENTS_N_COLUMNS);
@@ -313,11 +341,26 @@ cover (TachoWriter *self, gint64 time_ns)
   return wall_ns;
 }
 
+/* With room to spare, so that it seldom changes. */
+static void
+extend_wait_reach (TachoWriter *self, guint64 reach_ns)
+{
+  char text[32];
+
+  if (reach_ns <= self->wait_reach_ns)
+    return;
+  self->wait_reach_ns = 2 * reach_ns;
+  g_snprintf (text, sizeof text, "%" G_GUINT64_FORMAT, self->wait_reach_ns);
+  tacho_writer_set_meta (self, TACHO_META_WAIT_REACH, text);
+}
+
 void
 tacho_writer_add (TachoWriter *self, const TachoEvent *event)
 {
   TachoEvent stored = *event;
 
+  if (event->type == TACHO_EVENT_WAIT)
+    extend_wait_reach (self, event->sample.weight + (guint64) event->sample.lag_ns);
   stored.time_ns = cover (self, event->time_ns);
   g_array_append_val (self->events, stored);
   if (self->events->len == EVENTS_PER_CHUNK)

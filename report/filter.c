@@ -35,6 +35,8 @@ struct TachoFilter
   GArray *stacks; /* without holes, since a stack builds on its caller */
 };
 
+const char *const tacho_time_names[] = { "auto", "cpu", "wait", "wall" };
+
 void
 tacho_filter_spec_clear (TachoFilterSpec *spec)
 {
@@ -113,7 +115,7 @@ gboolean
 tacho_filter_is_selective (const TachoFilter *self)
 {
   return self->by_task || self->spec->cpus != NULL || self->spec->event != NULL ||
-         self->focus != NULL || self->ignore != NULL;
+         self->focus != NULL || self->ignore != NULL || self->spec->states != 0;
 }
 
 TachoId
@@ -298,9 +300,13 @@ tacho_filter_accepts (const TachoEvent *event, gpointer filter)
     return TRUE;
   if (self->by_task && !task_passes (self, event->task))
     return FALSE;
-  if (event->type != TACHO_EVENT_SAMPLE)
+  if (!tacho_event_has_stack (event))
     return TRUE;
-  if (spec->event != NULL && !kind_passes (self, event->sample.kind))
+  if (spec->time == (event->type == TACHO_EVENT_SAMPLE ? TACHO_TIME_WAIT : TACHO_TIME_CPU) ||
+      (spec->states != 0 && (spec->states >> event->sample.state & 1) == 0))
+    return FALSE;
+  if (spec->event != NULL && event->type == TACHO_EVENT_SAMPLE &&
+      !kind_passes (self, event->sample.kind))
     return FALSE;
   return (self->focus == NULL && self->ignore == NULL) || stack_passes (self, event);
 }

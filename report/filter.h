@@ -5,6 +5,17 @@
 #include "capture/event.h"
 #include "report/shown-stacks.h"
 
+typedef enum
+{
+  TACHO_TIME_AUTO, /* a filter lets all pass, and a profile goes by what was recorded */
+  TACHO_TIME_CPU,
+  TACHO_TIME_WAIT,
+  TACHO_TIME_WALL,
+} TachoTime;
+
+/* The words for these in options and in JSON. */
+extern const char *const tacho_time_names[4];
+
 /* What was asked for. NULL asks for nothing. */
 typedef struct
 {
@@ -21,6 +32,8 @@ typedef struct
   char *ignore;     /* regular expression: drops those samples */
   gboolean hide_inlined; /* stacks read as if they had no inlined frames */
   TachoFrameChoice frames;
+  TachoTime time;
+  guint32 states; /* a bit for each TachoState to keep; 0 for all */
 } TachoFilterSpec;
 
 #define TACHO_FILTER_SPEC_INIT ((TachoFilterSpec){ .range = TACHO_ALL_TIME })

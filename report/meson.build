@@ -23,6 +23,7 @@ report_sources = files(
   'shown-stacks.c',
   'timeline.c',
   'tree.c',
+  'wait-frames.c',
   'walk.c',
   'warnings.c',
   'formats/counts.c',
@@ -54,6 +55,7 @@ config.set('HAVE_SYSPROF', sysprof_dep.found())
 report_deps += [sysprof_dep, gio_dep]
 report_sources += page_assets
 report_sources += files(
+  'spread.c',
   'threads.c',
   'formats/firefox.c',
   'formats/flame.c',

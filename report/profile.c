@@ -8,6 +8,7 @@
 #include "base/timestamp.h"
 #include "base/units.h"
 #include "report/kind.h"
+#include "report/spread.h"
 
 #include <math.h>
 
@@ -28,7 +29,8 @@ typedef struct
   guint32 last_kind_index;
   guint32 bin;
   TachoSpan bin_span;
-  gboolean disordered; /* the clock was set back */
+  gboolean disordered; /* the clock was set back, or waits reach back */
+  TachoSpread *spread; /* takes the waits, if there are several bins */
 } Pass;
 
 static void
@@ -134,12 +136,32 @@ reduce_task (Pass *pass, TachoId id)
   return known - 1;
 }
 
+/* Returns @event as the rows have it, borrowed until the next call, or NULL if it has no part. */
+static const TachoEvent *
+as_sample (TachoProfile *self, const TachoEvent *event)
+{
+  TachoEvent *sample = &self->sample;
+
+  if (!tacho_event_is_sampled (event) ||
+      (event->type == TACHO_EVENT_WAIT && self->time == TACHO_TIME_CPU) ||
+      !tacho_filter_accepts (event, self->filter))
+    return NULL;
+  *sample = *event;
+  sample->sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
+  if (event->type == TACHO_EVENT_WAIT)
+    {
+      sample->sample.kind = tacho_dict_add_string (self->dict, "cpu-clock");
+      sample->sample.stack = tacho_wait_frames_add (&self->wait_frames, self->dict,
+                                                    sample->sample.stack, event->sample.state);
+    }
+  return sample;
+}
+
 static TachoId
 reduce_stack (Pass *pass, TachoId id)
 {
   TachoId leaf, known;
 
-  id = tacho_filter_show_stack (pass->profile->filter, id);
   if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0)
     return id;
   leaf = tacho_dict_stack (pass->profile->dict, id)->location;
@@ -153,8 +175,9 @@ reduce_stack (Pass *pass, TachoId id)
 static void
 add_sample (Pass *pass, const TachoEvent *event)
 {
-  TachoAmount amount = { event->sample.weight, event->sample.count };
-  TachoEnd end = MIN (event->sample.end, TACHO_N_ENDS);
+  TachoRow row = { reduce_task (pass, event->task), reduce_stack (pass, event->sample.stack),
+                   MIN (event->sample.end, TACHO_N_ENDS),
+                   .amount = { event->sample.weight, event->sample.count } };
   GArray *kinds = pass->profile->kinds;
 
   if (event->time_ns < pass->bin_span.first_ns || event->time_ns >= pass->bin_span.last_ns)
@@ -164,12 +187,13 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind = event->sample.kind;
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
-  tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, amount);
+  tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, row.amount);
   tacho_census_add (pass->profile->census, event);
-  tacho_rows_add (pass->rows,
-                  &(TachoRow){ reduce_task (pass, event->task),
-                               reduce_stack (pass, event->sample.stack), end, pass->bin, amount },
-                  pass->last_kind_index);
+  row.bin = pass->bin;
+  if (event->type == TACHO_EVENT_WAIT && pass->spread != NULL)
+    tacho_spread_add (pass->spread, &row, pass->last_kind_index, tacho_event_get_span (event));
+  else
+    tacho_rows_add (pass->rows, &row, pass->last_kind_index);
 }
 
 static void
@@ -230,6 +254,7 @@ keep_rows (TachoProfile *self, const guint16 *row_kinds, gsize count, gboolean a
         self->rows[self->n_rows++] = row;
         tacho_amount_add (&self->total, row.amount);
         tacho_amount_add (&self->ends[row.end], row.amount);
+        tacho_amount_add (&self->states[tacho_profile_get_state (self, row.stack)], row.amount);
         if (tacho_end_is_truncated (row.end))
           self->truncated += row.amount.count;
       }
@@ -267,6 +292,29 @@ is_all_folded (const TachoProfile *self)
   return TRUE;
 }
 
+static gboolean
+has_any_input (const TachoProfile *self, const char *key)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], key), "yes") == 0)
+      return TRUE;
+  return FALSE;
+}
+
+static TachoTime
+choose_time (const TachoProfile *self)
+{
+  const TachoFilterSpec *spec = tacho_filter_get_spec (self->filter);
+
+  if (spec->time != TACHO_TIME_AUTO)
+    return spec->time;
+  return spec->states != 0 || (self->has_waits && !has_any_input (self, "history"))
+             ? TACHO_TIME_WALL
+             : TACHO_TIME_CPU;
+}
+
 TachoProfile *
 tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
                    TachoProfileFlags flags, GError **error)
@@ -294,17 +342,30 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   choose_bins (self, max_bins);
 
   self->is_folded = is_all_folded (self);
+  self->has_waits = has_any_input (self, "waits");
+  self->time = choose_time (self);
   pass.flags = self->is_folded ? 0 : flags;
+  if (self->time != TACHO_TIME_CPU && self->n_bins > 1)
+    pass.spread = tacho_spread_new (self->extent.first_ns, self->bin_ns, self->n_bins);
   for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
     {
-      if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, filter))
-        add_sample (&pass, event);
+      const TachoEvent *sample = as_sample (self, event);
+
+      if (sample != NULL)
+        add_sample (&pass, sample);
       else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
         add_loss (self, event);
       else if (event->type == TACHO_EVENT_MMAP)
         tacho_census_add (self->census, event);
       if (i % EVENTS_BETWEEN_CHECKS == 0)
-        is_too_large = tacho_dict_size (self->dict) + tacho_rows_size (pass.rows) > max_size;
+        is_too_large = tacho_dict_size (self->dict) + tacho_rows_size (pass.rows) +
+                           (pass.spread != NULL ? tacho_spread_size (pass.spread) : 0) >
+                       max_size;
+    }
+  if (pass.spread != NULL)
+    {
+      tacho_spread_finish (pass.spread, pass.rows);
+      pass.disordered = TRUE;
     }
 
   tacho_map_clear (&pass.nameless);
@@ -352,13 +413,9 @@ tacho_profile_next_sample (TachoProfile *self)
   const TachoEvent *event;
 
   while ((event = tacho_merge_next (self->merge)) != NULL)
-    if (event->type == TACHO_EVENT_SAMPLE && tacho_filter_accepts (event, self->filter) &&
+    if ((event = as_sample (self, event)) != NULL &&
         is_same_kind (self, self->kind, tacho_dict_string (self->dict, event->sample.kind)))
-      {
-        self->sample = *event;
-        self->sample.sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
-        return &self->sample;
-      }
+      return event;
   return NULL;
 }
 

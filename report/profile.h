@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* The one aggregation behind every view: the samples of one kind that pass a filter, added up by
- * task and stack. Shares go by weight, and numbers of samples by count. */
+ * task and stack. Shares go by weight, and numbers of samples by count. A wait is taken as a sample
+ * of time whose stack ends in the frame of its state, and that counts its sampling periods. */
 #pragma once
 
 #include "capture/merge.h"
@@ -8,6 +9,7 @@
 #include "report/filter.h"
 #include "report/frames.h"
 #include "report/rows.h"
+#include "report/wait-frames.h"
 
 typedef struct
 {
@@ -45,6 +47,11 @@ typedef struct
   gboolean is_time; /* weights are nanoseconds */
   GArray *kinds;    /* of TachoKind: all that the filter passed, commonest first */
 
+  TachoTime time;                     /* of the rows; never TACHO_TIME_AUTO */
+  gboolean has_waits;                 /* an input was recorded with them */
+  TachoAmount states[TACHO_N_STATES]; /* of the rows */
+  TachoWaitFrames wait_frames;
+
   TachoSpan extent; /* of the recording within the filter's range; zeroes if there is none */
   GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
   gint64 bin_ns;    /* bin N starts at extent.first_ns + N * bin_ns */
@@ -62,7 +69,8 @@ TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32
                                  TachoProfileFlags flags, GError **error);
 void tacho_profile_free (TachoProfile *self);
 
-/* Reads the samples again, one by one in time order. The next gives NULL at the end. */
+/* Reads the samples again, one by one in time order. The next gives NULL at the end. A wait keeps
+ * its type, and comes at its end: see tacho_event_get_span. */
 void tacho_profile_rewind (TachoProfile *self);
 const TachoEvent *tacho_profile_next_sample (TachoProfile *self);
 
@@ -87,6 +95,15 @@ tacho_span_length (TachoSpan span)
   if (span.last_ns <= span.first_ns)
     return 0;
   return __builtin_sub_overflow (span.last_ns, span.first_ns, &length) ? G_MAXINT64 : length;
+}
+
+/* Of a row's stack, or of a sample's that was read again. */
+static inline TachoState
+tacho_profile_get_state (const TachoProfile *self, TachoId stack)
+{
+  return self->time == TACHO_TIME_CPU
+             ? TACHO_STATE_RUNNING
+             : tacho_wait_frames_get_state (&self->wait_frames, self->dict, stack);
 }
 
 /* The part of the whole that @amount is, from 0 to 1. */

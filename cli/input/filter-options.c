@@ -24,6 +24,8 @@ tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *contex
     { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
     { "frames", 0, 0, one, &self->frames, "Which native frames to show beside a language's",
       "auto|all|language" },
+    { "time", 0, 0, one, &self->time, "Time on the CPU, off it, or both", "cpu|wait|wall" },
+    { "state", 0, 0, many, &self->states, "Only time in these states, such as lock", "STATE,..." },
     G_OPTION_ENTRY_NULL,
   };
 
@@ -54,11 +56,10 @@ tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
 void
 tacho_filter_options_clear (TachoFilterOptions *self)
 {
-  GStrv lists[] = { self->pids,  self->tids,       self->cpus, self->comms,
-                    self->units, self->containers, self->hosts };
-  char *texts[] = {
-    self->since, self->until, self->event, self->focus, self->ignore, self->frames
-  };
+  GStrv lists[] = { self->pids,  self->tids,       self->cpus,  self->comms,
+                    self->units, self->containers, self->hosts, self->states };
+  char *texts[] = { self->since,  self->until,  self->event, self->focus,
+                    self->ignore, self->frames, self->time };
 
   for (gsize i = 0; i < G_N_ELEMENTS (lists); i++)
     g_strfreev (lists[i]);
@@ -91,6 +92,7 @@ to_text (const TachoFilterOptions *self, gboolean is_public)
     { "unit", self->units },
     { "container", self->containers },
     { "host", self->hosts },
+    { "state", self->states },
     { "event", (char *[]){ self->event, NULL } },
     { "focus", (char *[]){ self->focus, NULL } },
     { "ignore", (char *[]){ self->ignore, NULL } },
@@ -174,6 +176,49 @@ read_frames (const char *text, TachoFrameChoice *choice, GError **error)
                      text);
 }
 
+static gboolean
+read_time (const char *text, TachoTime *time, GError **error)
+{
+  for (*time = TACHO_TIME_CPU; text != NULL && *time <= TACHO_TIME_WALL; ++*time)
+    if (g_str_equal (text, tacho_time_names[*time]))
+      return TRUE;
+  *time = TACHO_TIME_AUTO;
+  return text == NULL ||
+         tacho_fail (error, TACHO_ERROR_USAGE, "--time takes cpu, wait or wall, not '%s'", text);
+}
+
+static gboolean
+add_state (const char *name, guint32 *states, GError **error)
+{
+  g_autoptr (GString) known = g_string_new (NULL);
+
+  for (TachoState state = 0; state < TACHO_N_STATES; state++)
+    {
+      const char *key = tacho_state_describe (state)->key;
+
+      if (g_ascii_strcasecmp (name, key) == 0)
+        {
+          *states |= 1U << state;
+          return TRUE;
+        }
+      g_string_append_printf (known, "%s%s", state > 0 ? ", " : "", key);
+    }
+  return tacho_fail (error, TACHO_ERROR_USAGE, "unknown state '%s'; choose from %s", name,
+                     known->str);
+}
+
+static gboolean
+read_states (GStrv texts, guint32 *states, GError **error)
+{
+  g_autofree char *all = texts != NULL ? g_strjoinv (",", texts) : g_strdup ("");
+  g_auto (GStrv) names = g_strsplit_set (all, ", ", -1);
+
+  for (GStrv name = names; *name != NULL; name++)
+    if (**name != '\0' && !add_state (*name, states, error))
+      return FALSE;
+  return texts == NULL || *states != 0 || add_state (all, states, error);
+}
+
 gboolean
 tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec, GError **error)
 {
@@ -186,6 +231,8 @@ tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec
   spec->ignore = g_strdup (self->ignore);
   spec->hide_inlined = self->no_inline;
   return read_frames (self->frames, &spec->frames, error) &&
+         read_time (self->time, &spec->time, error) &&
+         read_states (self->states, &spec->states, error) &&
          read_numbers ("--pid", self->pids, FALSE, &spec->pids, error) &&
          read_numbers ("--tid", self->tids, FALSE, &spec->tids, error) &&
          read_numbers ("--cpu", self->cpus, TRUE, &spec->cpus, error);

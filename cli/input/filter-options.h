@@ -20,13 +20,16 @@ typedef struct
   char *focus;
   char *ignore;
   char *frames;
+  char *time;
+  GStrv states;
   gboolean no_inline;
 } TachoFilterOptions;
 
 void tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context);
 void tacho_filter_options_clear (TachoFilterOptions *self);
 
-/* Adds only --comm, --focus and --ignore, for a verb whose --pid and --unit choose what to sample.
+/* Adds only the options for names and states, for a verb whose --pid and --unit choose what to
+ * sample.
  */
 void tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *context);
 

@@ -3,6 +3,8 @@
  * know every figure. Fields stand between tabs and may hold C escapes; times are in milliseconds.
  *
  *   sample TIME PID TID PROCESS THREAD CGROUP END FRAME...
+ *   wait TIME PID TID PROCESS THREAD CGROUP STATE FRAME...: it ends then, and lasts the weight
+ *   waker TIME PID TID PROCESS THREAD CGROUP END FRAME...: of the last wait
  *   lost TIME COUNT
  *   gap
  *   host NAME, event NAME, owner UID or weight TIME: for the samples that follow
@@ -22,6 +24,7 @@ static TachoId host;
 static TachoId kind;
 static guint32 owner;
 static gint64 weight_ms = 1;
+static TachoEvent last_wait;
 
 static gint64
 number (const char *text)
@@ -107,6 +110,30 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
 }
 
 static void
+fill_wait (TachoEvent *event, TachoDict *dict, char **fields)
+{
+  fill_sample (event, dict, fields);
+  event->type = TACHO_EVENT_WAIT;
+  event->sample.kind = 0;
+  event->sample.count = weight_ms;
+  event->sample.end = TACHO_END_ENTRY;
+  while (!g_str_equal (tacho_state_describe (event->sample.state)->key, fields[7]))
+    event->sample.state++;
+  last_wait = *event;
+}
+
+static void
+fill_wake (TachoEvent *event, TachoDict *dict, char **fields)
+{
+  TachoEvent waker;
+
+  fill_sample (&waker, dict, fields);
+  *event = last_wait;
+  event->type = TACHO_EVENT_WAKE;
+  event->sample.waker = (TachoWaker){ waker.task, waker.sample.stack, waker.sample.end };
+}
+
+static void
 add_line (TachoWriter *writer, TachoDict *dict, const char *line)
 {
   g_auto (GStrv) fields = g_strsplit (line, "\t", -1);
@@ -141,6 +168,14 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
   event.time_ns = START_NS + number (fields[1]) * TACHO_NS_PER_MS;
   if (g_str_equal (fields[0], "sample"))
     fill_sample (&event, dict, fields);
+  else if (g_str_equal (fields[0], "wait"))
+    {
+      fill_wait (&event, dict, fields);
+      tacho_writer_mark (writer, tacho_event_get_span (&event).first_ns);
+      tacho_writer_set_meta (writer, "waits", "yes");
+    }
+  else if (g_str_equal (fields[0], "waker"))
+    fill_wake (&event, dict, fields);
   else
     event.lost.count = number (fields[2]);
   tacho_writer_add (writer, &event);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* In a profile, the stack of a wait ends in a frame such as "[wait:lock]". */
+#pragma once
+
+#include "capture/dict.h"
+
+/* It starts as zeroes, and serves one dictionary. */
+typedef struct
+{
+  TachoId locations[TACHO_N_STATES];
+} TachoWaitFrames;
+
+/* Returns @stack with the frame of @state as its leaf. */
+TachoId tacho_wait_frames_add (TachoWaitFrames *self, TachoDict *dict, TachoId stack,
+                               TachoState state);
+
+/* TACHO_STATE_RUNNING unless @stack ends in such a frame. */
+TachoState tacho_wait_frames_get_state (const TachoWaitFrames *self, const TachoDict *dict,
+                                        TachoId stack);
