@@ -9,6 +9,7 @@ report_sources = files(
   'find-function.c',
   'frames.c',
   'groups.c',
+  'idle.c',
   'kind.c',
   'lines.c',
   'namesakes.c',

@@ -151,8 +151,9 @@ as_sample (TachoProfile *self, const TachoEvent *event)
   if (event->type == TACHO_EVENT_WAIT)
     {
       sample->sample.kind = tacho_dict_add_string (self->dict, "cpu-clock");
-      sample->sample.stack = tacho_wait_frames_add (&self->wait_frames, self->dict,
-                                                    sample->sample.stack, event->sample.state);
+      sample->sample.stack = tacho_wait_frames_add (
+          &self->wait_frames, self->dict, sample->sample.stack, event->sample.state,
+          tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
     }
   return sample;
 }
@@ -334,6 +335,7 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->dict = tacho_merge_get_dict (merge);
   self->frames = tacho_frames_new (self->dict, tacho_filter_get_spec (filter)->hide_inlined);
   self->census = tacho_census_new (self->dict);
+  self->idle = tacho_idle_new (self->dict);
   self->kind = "";
   self->kinds = g_array_new (FALSE, FALSE, sizeof (TachoKind));
   self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
@@ -395,6 +397,7 @@ tacho_profile_free (TachoProfile *self)
 {
   tacho_frames_free (self->frames);
   tacho_census_free (self->census);
+  tacho_idle_free (self->idle);
   g_array_unref (self->kinds);
   g_array_unref (self->gaps);
   g_free (self->rows);

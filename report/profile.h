@@ -8,6 +8,7 @@
 #include "report/census.h"
 #include "report/filter.h"
 #include "report/frames.h"
+#include "report/idle.h"
 #include "report/rows.h"
 #include "report/wait-frames.h"
 
@@ -51,6 +52,7 @@ typedef struct
   gboolean has_waits;                 /* an input was recorded with them */
   TachoAmount states[TACHO_N_STATES]; /* of the rows */
   TachoWaitFrames wait_frames;
+  TachoIdle *idle;
 
   TachoSpan extent; /* of the recording within the filter's range; zeroes if there is none */
   GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
@@ -104,6 +106,14 @@ tacho_profile_get_state (const TachoProfile *self, TachoId stack)
   return self->time == TACHO_TIME_CPU
              ? TACHO_STATE_RUNNING
              : tacho_wait_frames_get_state (&self->wait_frames, self->dict, stack);
+}
+
+/* Likewise: whether it is the wait of a thread that has no work; see idle.h. */
+static inline gboolean
+tacho_profile_is_idle (const TachoProfile *self, TachoId stack)
+{
+  return self->time != TACHO_TIME_CPU &&
+         tacho_wait_frames_is_idle (&self->wait_frames, self->dict, stack);
 }
 
 /* The part of the whole that @amount is, from 0 to 1. */

@@ -74,9 +74,44 @@ tacho_work_find (const char *function, gboolean is_in_jvm)
 }
 
 const char *
+tacho_work_get_function (const TachoDict *dict, const TachoLocation *location)
+{
+  const TachoSymbol *symbol = tacho_dict_symbol (dict, location->symbol);
+
+  while (symbol->inlined_into != 0)
+    symbol = tacho_dict_symbol (dict, symbol->inlined_into);
+  return tacho_dict_string (dict, symbol->function);
+}
+
+static const TachoLocation *
+get_leaf (const TachoDict *dict, TachoId stack)
+{
+  return tacho_dict_location (dict, tacho_dict_stack (dict, stack)->location);
+}
+
+/* A stripped build has no name for take_gil, but CPython waits on a condition nowhere else. */
+gboolean
+tacho_work_is_gil (const TachoDict *dict, TachoId stack)
+{
+  TachoId caller = tacho_dict_stack (dict, stack)->caller;
+  const char *function;
+
+  if (!(tacho_dict_file (dict, get_leaf (dict, caller)->file)->flags & TACHO_FILE_INTERPRETER) ||
+      get_leaf (dict, caller)->file == get_leaf (dict, stack)->file)
+    return FALSE;
+  function = tacho_work_get_function (dict, get_leaf (dict, stack));
+  if (strstr (function, "pthread_cond_") == NULL || strstr (function, "wait") == NULL)
+    return FALSE;
+  while (caller != 0 && get_leaf (dict, caller)->code == TACHO_CODE_NATIVE)
+    caller = tacho_dict_stack (dict, caller)->caller;
+  return get_leaf (dict, caller)->code == TACHO_CODE_PYTHON;
+}
+
+const char *
 tacho_work_get_label (TachoWork work)
 {
   return work == TACHO_WORK_COLLECTING  ? "[garbage collector]"
          : work == TACHO_WORK_COMPILING ? "[compiler]"
+         : work == TACHO_WORK_GIL       ? "[GIL]"
                                         : NULL;
 }

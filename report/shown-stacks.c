@@ -53,7 +53,6 @@ find_work (TachoShownStacks *self, TachoId id)
 {
   const TachoDict *dict = self->dict;
   const TachoLocation *location = tacho_dict_location (dict, id);
-  const TachoSymbol *symbol = tacho_dict_symbol (dict, location->symbol);
   const char *path = tacho_dict_string (dict, tacho_dict_file (dict, location->file)->path);
 
   if (location->symbol == 0 || location->code != TACHO_CODE_NATIVE)
@@ -61,14 +60,17 @@ find_work (TachoShownStacks *self, TachoId id)
   if (id >= self->works->len)
     g_array_set_size (self->works, id + 1);
   if (self->works->data[id] == 0)
-    {
-      while (symbol->inlined_into != 0)
-        symbol = tacho_dict_symbol (dict, symbol->inlined_into);
-      self->works->data[id] =
-          (char) (1 + tacho_work_find (tacho_dict_string (dict, symbol->function),
-                                       g_str_has_suffix (path, "/libjvm.so")));
-    }
+    self->works->data[id] = (char) (1 + tacho_work_find (tacho_work_get_function (dict, location),
+                                                         g_str_has_suffix (path, "/libjvm.so")));
   return (TachoWork) (self->works->data[id] - 1);
+}
+
+static TachoWork
+find_work_of_call (TachoShownStacks *self, TachoId stack)
+{
+  return tacho_work_is_gil (self->dict, stack)
+             ? TACHO_WORK_GIL
+             : find_work (self, tacho_dict_stack (self->dict, stack)->location);
 }
 
 /* A distribution strips its interpreters, and most of a script's time would stand under addresses.
@@ -118,7 +120,7 @@ work_out (TachoShownStacks *self, TachoId stack)
             break;
         }
       else if (innermost == G_MAXUINT && !has_label)
-        has_label = tacho_work_get_label (find_work (self, location)) != NULL;
+        has_label = tacho_work_get_label (find_work_of_call (self, id)) != NULL;
       g_array_append_val (self->path, id);
     }
   if (innermost == G_MAXUINT && !has_label)
@@ -129,7 +131,9 @@ work_out (TachoShownStacks *self, TachoId stack)
   for (guint step = self->path->len; step-- > 0;)
     {
       TachoId location = get_leaf (self, step);
-      TachoWork work = has_label && step < innermost ? find_work (self, location) : labelled;
+      TachoWork work = has_label && step < innermost
+                           ? find_work_of_call (self, g_array_index (self->path, TachoId, step))
+                           : labelled;
 
       if (work != labelled && tacho_work_get_label (work) != NULL)
         shown = add_label (self->dict, shown, labelled = work);

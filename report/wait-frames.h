@@ -7,13 +7,16 @@
 /* It starts as zeroes, and serves one dictionary. */
 typedef struct
 {
-  TachoId locations[TACHO_N_STATES];
+  TachoId locations[2][TACHO_N_STATES]; /* the second for idle waits, with the same names */
 } TachoWaitFrames;
 
 /* Returns @stack with the frame of @state as its leaf. */
 TachoId tacho_wait_frames_add (TachoWaitFrames *self, TachoDict *dict, TachoId stack,
-                               TachoState state);
+                               TachoState state, gboolean is_idle);
 
 /* TACHO_STATE_RUNNING unless @stack ends in such a frame. */
 TachoState tacho_wait_frames_get_state (const TachoWaitFrames *self, const TachoDict *dict,
                                         TachoId stack);
+
+gboolean tacho_wait_frames_is_idle (const TachoWaitFrames *self, const TachoDict *dict,
+                                    TachoId stack);
