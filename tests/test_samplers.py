@@ -72,15 +72,17 @@ def checks(result):
 
 
 @pytest.mark.parametrize(
-    "event, function", [("page-faults", "touch_pages"), ("context-switches", "take_naps")]
+    "event, function, count",
+    [("page-faults", "touch_pages", 4000), ("context-switches", "take_naps", 200)],
 )
-def test_event_finds_its_cause(tmp_path, public, sampler, event, function):
+def test_event_finds_its_cause(tmp_path, public, sampler, event, function, count):
+    """It goes by count, since a busy machine adds any number of switches to the other functions."""
     need_root("to sample the kernel")
     capture = record(tmp_path, public / "events", flags=["--event", event], sampler=sampler)
     assert_reached_by(stacks(capture), "main", function)
     report = json.loads(tacho("report", capture, "--json").stdout)
-    totals = {row["name"]: row["total"]["share"] for row in report["functions"]}
-    assert totals[function] > 0.5
+    totals = {row["name"]: row["total"]["weight"] for row in report["functions"]}
+    assert count / 2 < totals[function] < count * 2
 
 
 def test_hardware_event_works_or_says_why(tmp_path, public):
