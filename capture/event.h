@@ -30,6 +30,15 @@ typedef struct
 #define TACHO_WAKER_INTERRUPT "[interrupt]"
 #define TACHO_WAKER_HIDDEN "[another process]"
 
+static inline TachoWaker
+tacho_waker_add_nameless (TachoDict *dict, const char *label)
+{
+  TachoId name = tacho_dict_add_string (dict, label);
+  TachoTask task = { .owner = TACHO_NO_UID, .comm = name, .process = name };
+
+  return (TachoWaker){ tacho_dict_add_task (dict, &task), 0, TACHO_END_UNSTATED };
+}
+
 typedef struct
 {
   TachoEventType type;

@@ -1,6 +1,7 @@
 capture_sources = files(
   'call-sites.c',
   'chunk.c',
+  'copy.c',
   'decoder.c',
   'dict.c',
   'encoder.c',

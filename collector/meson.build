@@ -9,6 +9,8 @@ collector_sources = files(
   'recording.c',
   'stack-store.c',
   'survivors.c',
+  'wait-states.c',
+  'waits.c',
   'warm-up.c',
   'files/blocking-io.c',
   'files/held-file.c',
@@ -34,6 +36,7 @@ collector_sources = files(
   'sampling/sampler-setup.c',
   'sampling/sampler.c',
   'sampling/target-events.c',
+  'sampling/wait-sampler.c',
   'system/cgroup.c',
   'system/cpus.c',
   'system/child.c',
@@ -77,6 +80,7 @@ if have_bpf
     'loader/namer-loader.c',
     'loader/object.c',
     'loader/sampler-loader.c',
+    'loader/wait-loader.c',
   )
   collector_sources += bpf_headers
   collector_deps += libbpf_dep

@@ -5,11 +5,22 @@
 #pragma once
 
 #include "capture/event.h"
+#include "collector/bpf/wait-record.h"
 #include "collector/quota.h"
+
+/* What joins the events of one wait; see waits.h. */
+typedef struct
+{
+  TachoWaitRole role;
+  gint32 tid; /* that waits */
+  guint64 id;
+  guint64 woken_ns;
+} TachoWaitLink;
 
 typedef struct
 {
   TachoEvent event;
+  TachoWaitLink link;
   TachoId kernel_frames;
   guint32 uid; /* whose it is */
   TachoDepth depth;

@@ -19,9 +19,10 @@ typedef struct
   TachoQuota *quota;   /* or NULL */
   guint64 n_unwritten; /* samples that an earlier recording could not write, to own up to */
 
-  /* These hear which part of a thread's stack need not be copied, and how to read an interpreter.
-   * They may be NULL for the past. */
+  /* These hear which part of a thread's stack need not be copied, how to read an interpreter,
+   * and that a piece of a wait has come without its stack. They may be NULL for the past. */
   void (*found_gap) (gpointer data, gint32 tid, const TachoStackGap *gap);
   void (*found_interpreter) (gpointer data, TachoImageKeys keys, const TachoInterpreterNews *news);
+  void (*missed_wait_stack) (gpointer data);
   gpointer sampler_data;
 } TachoPipelineOptions;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "collector/labels.h"
 #include "collector/outbox.h"
+#include "collector/waits.h"
 #include "collector/warm-up.h"
 
 #include <sys/epoll.h>
@@ -38,6 +39,7 @@ struct TachoPipeline
   TachoPool *pool;
   TachoLabels *labels;
   TachoOutbox *outbox;
+  TachoWaits *waits;
   TachoWriter *writer;
   guint64 charged_bytes; /* of the writer's, to the quota */
 
@@ -89,7 +91,7 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
   static const char *const between_programs[] = { "load_elf_binary", "exit_mm", "do_exit",
                                                   "ret_from_fork", NULL };
 
-  if (event.type == TACHO_EVENT_SAMPLE)
+  if (tacho_event_has_stack (&event) && outgoing->link.role != TACHO_WAIT_PIECE)
     {
       /* During exec or exit the user stack is gone, and a thread that has never left the kernel,
        * such as a worker of io_uring, has none. So keep only the kernel's frames. */
@@ -107,6 +109,12 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
       if (event.sample.stack == 0 && event.sample.end == TACHO_END_KERNEL_THREAD &&
           self->context.options.one_owner)
         event.sample.stack = add_stand_in (self, "[kernel]");
+    }
+  if (outgoing->link.role != TACHO_WAIT_NONE &&
+      !tacho_waits_complete (self->waits, &outgoing->link, &event))
+    return;
+  if (tacho_event_is_sampled (&event))
+    {
       self->counters.samples++;
       self->counters.truncated += tacho_end_is_truncated (event.sample.end);
       self->n_given++;
@@ -115,7 +123,7 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
     self->counters.lost += event.lost.count;
   if (self->writer == NULL)
     return;
-  if (event.type == TACHO_EVENT_SAMPLE && self->context.options.quota != NULL)
+  if (tacho_event_is_sampled (&event) && self->context.options.quota != NULL)
     tacho_quota_count (self->context.options.quota, outgoing->uid, outgoing->depth,
                        self->context.dict, event.sample.stack);
   tacho_writer_add (self->writer, &event);
@@ -273,6 +281,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
   self->pool = tacho_pool_new (context);
   self->labels = tacho_labels_new (context);
   self->outbox = tacho_outbox_new (deliver, self);
+  self->waits = tacho_waits_new (context, self->outbox);
   self->n_unwritten = options->n_unwritten;
   return self;
 }
@@ -283,6 +292,7 @@ tacho_pipeline_free (TachoPipeline *self)
   g_clear_pointer (&self->writer, tacho_writer_free);
   g_clear_pointer (&self->tracker, tacho_tracker_free);
   tacho_pool_free (self->pool);
+  tacho_waits_free (self->waits);
   tacho_outbox_free (self->outbox);
   tacho_labels_free (self->labels);
   g_clear_pointer (&self->lookahead, tacho_lookahead_free);
@@ -418,6 +428,22 @@ post_withheld (TachoPipeline *self)
   self->withheld_told_ns = self->now_ns;
 }
 
+/* A wait may stand for any length of time, so it is kept without its user stack. */
+static void
+give_up (TachoPipeline *self, guint64 cookie)
+{
+  TachoOutgoing *queued = tacho_outbox_find (self->outbox, cookie);
+
+  if (queued == NULL)
+    return;
+  queued->is_ready = TRUE;
+  if (queued->link.role == TACHO_WAIT_NONE)
+    queued->event = (TachoEvent){ .type = TACHO_EVENT_LOST,
+                                  .cpu = queued->event.cpu,
+                                  .time_ns = queued->event.time_ns,
+                                  .lost = { TACHO_LOST_BACKLOG, 1 } };
+}
+
 static void
 feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record)
 {
@@ -428,18 +454,19 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
     .is_ready = TRUE,
   };
   TachoRecord shallow;
-  TachoOutgoing *queued;
   guint64 cookie;
 
   if (!identify (self, thread, sample))
     {
       self->withheld.kind = sample->kind;
       self->withheld.weight += sample->weight;
+      if (sample->wait != NULL)
+        tacho_waits_withhold (self->waits, record);
       return;
     }
   if (sample->is_new_program)
     self->new_program_ns = record->time_ns;
-  if (!self->context.options.one_owner)
+  if (!self->context.options.one_owner || sample->wait != NULL)
     outgoing.kernel_frames = tacho_labels_add_kernel_frames (self->labels, sample);
   if (record->pid == 0 && self->lookahead != NULL &&
       !serves_interrupt (self, sample, outgoing.kernel_frames))
@@ -464,18 +491,15 @@ feed_sample (TachoPipeline *self, TachoThread *thread, const TachoRecord *record
       outgoing.event.sample.end = TACHO_END_BACKLOG;
       outgoing.is_ready = FALSE;
     }
+  if (sample->wait != NULL)
+    tacho_waits_begin (self->waits, sample->wait, &outgoing);
   if (self->context.options.quota != NULL)
     record = apply_quota (self, record, &shallow, &outgoing);
   cookie = tacho_outbox_add (self->outbox, &outgoing);
-  if (outgoing.is_ready || tacho_pool_unwind (self->pool, cookie, thread->process, record))
-    return;
-  if ((queued = tacho_outbox_find (self->outbox, cookie)) != NULL)
-    *queued = (TachoOutgoing){ .event = { .type = TACHO_EVENT_LOST,
-                                          .cpu = record->cpu,
-                                          .time_ns = record->time_ns,
-                                          .lost = { TACHO_LOST_BACKLOG, 1 } },
-                               .uid = outgoing.uid,
-                               .is_ready = TRUE };
+  if (!outgoing.is_ready && !tacho_pool_unwind (self->pool, cookie, thread->process, record))
+    give_up (self, cookie);
+  if (sample->wait != NULL)
+    tacho_waits_post_rest (self->waits, sample->wait, &outgoing);
 }
 
 static void
@@ -533,6 +557,7 @@ renew_dict (TachoPipeline *self, TachoOwed owed)
   gsize limit = always_on ? ALWAYS_ON_DICT_LIMIT : DICT_LIMIT;
   gsize size = tacho_dict_size (context->dict);
   gboolean is_import = self->lookahead == NULL;
+  g_autoptr (TachoDict) old = NULL;
 
   if (size < limit || (size < 2 * limit &&
                        (owed == TACHO_OWED_INLINES || (owed == TACHO_OWED_STACKS && !is_import) ||
@@ -540,9 +565,10 @@ renew_dict (TachoPipeline *self, TachoOwed owed)
     return;
   conclude (self, TACHO_OWED_NOTHING, is_import);
   tacho_outbox_deliver (self->outbox, TRUE);
-  tacho_dict_unref (context->dict);
+  old = context->dict;
   context->dict = tacho_dict_new ();
   context->dict_serial++;
+  tacho_waits_leave_dict (self->waits, old);
   if (self->writer != NULL)
     tacho_writer_set_dict (self->writer, context->dict);
   charge_quota (self, TRUE);
@@ -572,6 +598,8 @@ tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record)
     tacho_labels_remember_cgroup (self->labels, record->cgroup.id, record->cgroup.path);
   else if (record->type == TACHO_RECORD_UNSAMPLED)
     post_unsampled (self, record->pid, &record->sample);
+  else if (record->type == TACHO_RECORD_WAIT_PIECE)
+    tacho_waits_post_piece (self->waits, record);
   else if (record->type != TACHO_RECORD_LOST)
     feed_task_record (self, record);
   else
@@ -630,7 +658,7 @@ tacho_pipeline_preview (TachoRecord *record, gpointer data)
 
   if (record->type == TACHO_RECORD_SAMPLE)
     store_stack (self, &record->sample);
-  else
+  else if (record->type != TACHO_RECORD_WAIT_PIECE)
     tacho_lookahead_add (self->lookahead, record);
   if (record->type == TACHO_RECORD_SAMPLE && self->context.options.always_on)
     tacho_labels_preview_cgroup (self->labels, record->tid, record->sample.cgroup_id);
@@ -665,6 +693,7 @@ tacho_pipeline_advance (TachoPipeline *self, gint64 horizon_ns)
   if (horizon_ns - self->withheld_told_ns >= TACHO_NS_PER_SECOND)
     post_withheld (self);
   tacho_pool_expire (self->pool, horizon_ns);
+  tacho_waits_expire (self->waits, horizon_ns);
   if (!tacho_outbox_deliver (self->outbox, FALSE))
     tacho_outbox_pass_overdue (self->outbox, self->overdue_ns);
   else if (self->writer != NULL)

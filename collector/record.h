@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/dict.h"
+#include "collector/bpf/wait-record.h"
 #include "collector/stack-store.h"
 
 #define TACHO_MAX_BUILD_ID_SIZE 20
@@ -15,9 +16,10 @@ typedef enum
   TACHO_RECORD_FORK,
   TACHO_RECORD_EXIT,
   TACHO_RECORD_LOST,
-  TACHO_RECORD_KSYMBOL,   /* kernel code came or went, as when a BPF program is loaded */
-  TACHO_RECORD_CGROUP,    /* one was made */
-  TACHO_RECORD_UNSAMPLED, /* CPU time that no sample stands for, as a sample's kind and weight */
+  TACHO_RECORD_KSYMBOL,    /* kernel code came or went, as when a BPF program is loaded */
+  TACHO_RECORD_CGROUP,     /* one was made */
+  TACHO_RECORD_UNSAMPLED,  /* CPU time that no sample stands for, as a sample's kind and weight */
+  TACHO_RECORD_WAIT_PIECE, /* more of a wait whose stack an earlier sample had */
 } TachoRecordType;
 
 typedef enum
@@ -44,6 +46,7 @@ typedef struct
   guint32 euid;                /* known along with @dumpable */
   TachoDumpable dumpable;      /* at that moment */
   const char *exec_path;       /* by which the program was started, or NULL if not told */
+  const TachoWaitRecord *wait; /* NULL unless it is of a wait or a waker; then @weight is 0 */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;
   TachoImageKeys keys;
@@ -108,5 +111,10 @@ typedef struct
       guint64 id;
       const char *path;
     } cgroup;
+    struct
+    {
+      guint32 uid;
+      TachoWaitRecord wait;
+    } piece;
   };
 } TachoRecord;

@@ -43,6 +43,8 @@ tacho_describe_recording (TachoWriter *writer, const TachoRecordingOptions *opti
   tacho_writer_set_meta (writer, "distribution", distribution);
   if (options->sampler.always_on)
     tacho_writer_set_meta (writer, "history", "yes");
+  if (info->has_waits)
+    tacho_writer_set_meta (writer, "waits", "yes");
   tacho_writer_set_meta (writer, "target", options->description);
   tacho_writer_set_meta (writer, "target_kind", target_kinds[options->sampler.target.kind]);
   tacho_writer_set_meta (writer, "event", info->event);

@@ -23,6 +23,11 @@
 /* A smaller change of the clock's offset is noise in its measurement. */
 #define CLOCK_STEP_NS (10 * TACHO_NS_PER_MS)
 
+/* Going through 100,000 waiting threads takes a second or so. Only a page that cannot be read makes
+ * it take longer. */
+#define CATCH_UP_NS (5 * TACHO_NS_PER_SECOND)
+#define CATCH_UP_STEP_MS 10
+
 typedef enum
 {
   REQUEST_NONE,
@@ -108,6 +113,12 @@ on_interpreter_found (gpointer data, TachoImageKeys keys, const TachoInterpreter
   tacho_sampler_set_interpreter (((TachoRecording *) data)->sampler, keys, news);
 }
 
+static void
+on_wait_stack_missed (gpointer data)
+{
+  tacho_sampler_renew_wait_stacks (((TachoRecording *) data)->sampler);
+}
+
 TachoRecording *
 tacho_recording_new (const TachoRecordingOptions *options, GError **error)
 {
@@ -132,6 +143,7 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
     }
   self->options.pipeline.found_gap = on_gap_found;
   self->options.pipeline.found_interpreter = on_interpreter_found;
+  self->options.pipeline.missed_wait_stack = on_wait_stack_missed;
   self->options.pipeline.sampler_data = self;
   self->pipeline = tacho_pipeline_new (&self->options.pipeline);
   if (options->sampler.target.kind == TACHO_TARGET_COMMAND)
@@ -230,7 +242,8 @@ take_batch (TachoRecording *self)
       self->n_exits += record->type == TACHO_RECORD_EXIT;
       self->n_unflushed +=
           record->type == TACHO_RECORD_SAMPLE || record->type == TACHO_RECORD_LOST ||
-          record->type == TACHO_RECORD_UNSAMPLED || !self->options.pipeline.samples_only;
+          record->type == TACHO_RECORD_UNSAMPLED || record->type == TACHO_RECORD_WAIT_PIECE ||
+          !self->options.pipeline.samples_only;
     }
 
   /* What the replies gave rise to goes out with the batch, so that the workers wake only once. */
@@ -239,6 +252,26 @@ take_batch (TachoRecording *self)
   is_owed = tacho_pipeline_advance (self->pipeline, tacho_sampler_get_horizon_ns (self->sampler));
   self->can_wait = tacho_pipeline_can_wait (self->pipeline);
   return is_owed;
+}
+
+/* Brings the waits that have not ended up to now. */
+static void
+catch_up_waits (TachoRecording *self)
+{
+  gint64 end_ns = tacho_monotonic_ns () + CATCH_UP_NS;
+  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
+
+  tacho_sampler_catch_up_waits (self->sampler);
+  while (tacho_sampler_is_catching_up (self->sampler) && tacho_monotonic_ns () < end_ns)
+    {
+      poll (&(struct pollfd){ tacho_sampler_get_fd (self->sampler), POLLIN, 0 }, 1,
+            CATCH_UP_STEP_MS);
+      take_batch (self);
+    }
+  if (tacho_sampler_is_catching_up (self->sampler) && writer != NULL)
+    tacho_writer_add_note (writer, "unfinished-waits",
+                           "some waits that had not ended are missing, because a waiting "
+                           "process's memory could not be read in time");
 }
 
 static void
@@ -352,7 +385,10 @@ record (TachoRecording *self)
 
       follow_clock (self);
       if (request != REQUEST_NONE)
-        tacho_sampler_sync (self->sampler);
+        {
+          catch_up_waits (self);
+          tacho_sampler_sync (self->sampler);
+        }
       is_owed = take_batch (self);
       if (request != REQUEST_NONE)
         serve (self, request);
@@ -406,6 +442,7 @@ run_thread (gpointer data)
   record (self);
   note_early_end (self, tacho_monotonic_ns () - start_ns);
   ran_to_end = !self->has_rotated && tacho_sampler_have_pids_exited (self->sampler);
+  catch_up_waits (self);
   tacho_sampler_stop (self->sampler);
   take_batch (self);
 

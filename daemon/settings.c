@@ -45,6 +45,7 @@ static const Key keys[] = {
   { "History", "Directory", KIND_PATH, AT (history_dir), 0, 0 },
   { "History", "Cgroup", KIND_PATH, AT (history_cgroup), 0, 0 },
   { "History", "Frequency", KIND_NUMBER, AT (history_frequency), 1, 1000 },
+  { "History", "Waits", KIND_SWITCH, AT (history_waits), 0, 0 },
   { "History", "MaxSize", KIND_SIZE, AT (max_size), 64 * KIB, G_MAXINT64 },
   { "History", "MaxAge", KIND_DURATION, AT (max_age_ns), TACHO_NS_PER_SECOND, 36500 * DAY_NS },
   { "History", "MaxUserShare", KIND_PERCENT, AT (max_user_percent), 1, 100 },

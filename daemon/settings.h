@@ -19,6 +19,7 @@ typedef struct
   char *history_dir;
   char *history_cgroup; /* NULL for the whole machine */
   guint history_frequency;
+  gboolean history_waits;
   guint64 max_size;
   gint64 max_age_ns;
   TachoRoom keep_free;

@@ -110,6 +110,8 @@ pack_options (const TachoRecordingOptions *options, gint64 window_ns, int fd)
         *g_utf8_offset_to_pointer (text, MAX_DESCRIPTION_CHARS) = '\0';
       add_text (&dict, "description", text);
     }
+  if (options->sampler.wall)
+    g_variant_dict_insert (&dict, "wall", "b", TRUE);
   if (options->sampler.user_only)
     g_variant_dict_insert (&dict, "kernel", "b", FALSE);
   if (options->max_bytes > 0)

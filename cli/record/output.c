@@ -37,7 +37,7 @@ count_samples (TachoReader *reader, guint limit)
 
   tacho_reader_omit_stacks (reader);
   for (const TachoEvent *event; count < limit && (event = tacho_reader_next (reader)) != NULL;)
-    count += event->type == TACHO_EVENT_SAMPLE;
+    count += tacho_event_is_sampled (event);
   return count;
 }
 

@@ -15,6 +15,7 @@ struct TachoSamplingOptions
   char *unit;
   char *cgroup;
   gboolean all;
+  gboolean wall;
   char *frequency;
   char *event;
   char *sampler;
@@ -43,6 +44,8 @@ tacho_sampling_options_new (GOptionContext *context)
     { "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &self->cgroup, "Sample a cgroup and those below it",
       "PATH" },
     { "all", 'a', 0, G_OPTION_ARG_NONE, &self->all, "Sample the whole machine", NULL },
+    { "wall", 0, 0, G_OPTION_ARG_NONE, &self->wall, "Also sample the time that threads wait",
+      NULL },
     { "frequency", 'F', 0, G_OPTION_ARG_STRING, &self->frequency,
       "Samples a second on each busy CPU (default 999)", "HZ" },
     { "event", 'e', 0, G_OPTION_ARG_STRING, &self->event,
@@ -227,6 +230,7 @@ tacho_sampling_options_resolve (TachoSamplingOptions *self, TachoRecordingOption
   options->description = self->description;
   options->sampler.kind = (TachoSamplerKind) sampler;
   options->sampler.event = self->event;
+  options->sampler.wall = self->wall;
   options->sampler.user_only = self->user_only;
   options->pipeline.worker.unwind = (TachoUnwindMode) mode;
   options->pipeline.worker.name_flags =

@@ -35,12 +35,25 @@ kernel_u32 (__u64 address)
   return value;
 }
 
+#ifdef VISITS_TASKS
+/* The program reads another task than its own, one at a time, through collector/bpf/fetched.h. */
+__u64 find_fetched (__u64 address, __u64 size);
+static bool is_memory_due (void);
+#define read_user(to, size, address)                                                               \
+  bpf_probe_read_kernel (to, size, (const void *) find_fetched (address, size))
+#define get_scratch_index() 0
+#else
+#define is_memory_due() false
+#define read_user(to, size, address) bpf_probe_read_user (to, size, (const void *) (address))
+#define get_scratch_index() bpf_get_smp_processor_id ()
+#endif
+
 static __always_inline __u64
 user_word (__u64 address)
 {
   __u64 value;
 
-  bpf_probe_read_user (&value, sizeof value, (const void *) address);
+  read_user (&value, sizeof value, address);
   return value;
 }
 

@@ -21,7 +21,7 @@ bpf_command = [
 ]
 
 bpf_headers = []
-foreach name : ['filter', 'namer', 'php', 'python', 'sampler', 'v8']
+foreach name : ['filter', 'namer', 'php', 'python', 'sampler', 'v8', 'visitor', 'waits']
   object = custom_target(
     input: name + '.bpf.c',
     output: name + '.bpf.o',

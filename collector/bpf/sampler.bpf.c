@@ -1,114 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Runs when a perf event overflows, and writes the registers and the stack in use to this CPU's
- * ring. On the way, the sample passes through the program of its process's language.
- * It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
-#include "collector/bpf/arch/x86-links.h"
-#include "collector/bpf/runtimes/images.h"
-#include "collector/bpf/tasks.h"
+/* Runs when a perf event overflows, and writes a sample to this CPU's ring. On the way, the sample
+ * passes through the program of its process's language. */
+#include "collector/bpf/sample.h"
 
-#include <asm/ptrace.h>
 #include <linux/bpf_perf_event.h>
 
-#define KERNEL_ROOM (TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (__u64))
 #define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
-#define FUNCTION_REACH (64 * 1024) /* how far apart two calls in one function may be */
-#define SMALL_COPY (16 * 1024)
-#define SAVED_REGISTERS_ROOM 1024
-#define MM_DUMPABLE_MASK 3
-#define DUMPABLE_BY_OWNER 1
-#define N_SEEN 1024
 
 char licence[] SEC ("license") = "GPL";
-
-struct
-{
-  __uint (type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-  __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (__u32));
-} rings SEC (".maps");
-
-struct
-{
-  __uint (type, BPF_MAP_TYPE_ARRAY);
-  __uint (map_flags, BPF_F_MMAPABLE);
-  __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (__u64));
-} drops SEC (".maps");
-
-struct
-{
-  __uint (type, BPF_MAP_TYPE_ARRAY);
-  __uint (map_flags, BPF_F_MMAPABLE);
-  __uint (max_entries, TACHO_BPF_N_GAPS);
-  __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (TachoBpfGap));
-} gaps SEC (".maps");
-
-/* Too large for the BPF stack. The kernel runs one such program at a time on a CPU. */
-struct
-{
-  __uint (type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint (max_entries, 1);
-  __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (Thread));
-} scratch SEC (".maps");
-
-/* A hash of each process that was sampled lately, at its id modulo the size. */
-struct
-{
-  __uint (type, BPF_MAP_TYPE_ARRAY);
-  __uint (max_entries, N_SEEN);
-  __uint (key_size, sizeof (__u32));
-  __uint (value_size, sizeof (__u64));
-} seen SEC (".maps");
-
-typedef struct
-{
-  struct bpf_dynptr record;
-  Thread *thread;
-} Copier;
-
-static __always_inline __u32
-padded (__u32 size)
-{
-  return (size + 7) & ~7U;
-}
-
-/* Copies up to one page of the stack. A read fails as a whole if any page of it is not resident,
- * and then gives zeroes, so reading by pages loses only the missing ones. The verifier demands room
- * for a whole page, so the record is reserved with one to spare. The progress is kept in
- * thread->copies, which is in a map: on the BPF stack it would make the verifier check each round
- * separately. */
-static long
-copy_page (__u64 index, void *data)
-{
-  Copier *copier = data;
-  Thread *thread = copier->thread;
-  __u64 number = thread->n_copied;
-  TachoBpfCopy *copy;
-  __u64 size;
-  void *to;
-
-  if (number >= TACHO_BPF_N_COPIES || number >= thread->n_planned)
-    return 1;
-  copy = &thread->copies[number];
-  if (copy->size == 0)
-    {
-      thread->n_copied++;
-      thread->offset = padded (thread->offset);
-      return 0;
-    }
-  size = MIN (PAGE_SIZE - copy->runtime_addr % PAGE_SIZE, copy->size);
-  to = bpf_dynptr_data (&copier->record, thread->offset, PAGE_SIZE);
-  BOUND (size);
-  if (to == NULL || size > PAGE_SIZE)
-    return 1;
-  bpf_probe_read_user (to, size, (const void *) copy->runtime_addr);
-  copy->runtime_addr += size;
-  copy->size -= size;
-  thread->offset += size;
-  return 0;
-}
 
 /* The event that tacho opened, not the copy that this task may have inherited. */
 static __always_inline __u64
@@ -118,16 +17,6 @@ get_opened_event (const struct bpf_perf_event_data *context)
   __u64 parent = kernel_word (event + settings.offsets.event_parent);
 
   return parent != 0 ? parent : event;
-}
-
-/* As the process records have them: the pid above the tid. */
-__noinline __u64
-get_task_ids (void)
-{
-  if (settings.tasks.namespace_inode == 0)
-    return bpf_get_current_pid_tgid ();
-  return (__u64) get_current_pid (&settings.tasks) << 32 |
-         get_tid (&settings.tasks, bpf_get_current_task ());
 }
 
 /* The idle task waits on its own stack. Interrupts and softirqs run on the CPU's interrupt stack.
@@ -141,223 +30,13 @@ is_idle_task_at_work (__u64 sampled_sp)
   return bpf_get_current_pid_tgid () == 0 && sampled_sp - bottom > top - bottom;
 }
 
-/* Returns the task's word size, or 0 if it has no user state: a kernel thread,
- * a task in the middle of exec or exit, or one whose registers are still being saved. */
-__noinline int
-plan_stacks (Thread *thread, __u64 sampled_sp)
-{
-  void *task = bpf_get_current_task_btf ();
-  const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
-  void *mm = FIELD (void *, task, settings.offsets.task_mm);
-  __u64 ids = bpf_get_current_pid_tgid ();
-  __u64 regs_address = as_number (regs);
-
-  if (thread == NULL)
-    return 0;
-  __builtin_memset (thread->copies, 0, sizeof thread->copies);
-  thread->n_planned = 0;
-  if (mm == NULL || FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 ||
-      sampled_sp - regs_address - 1 < sizeof *regs)
-    return 0;
-  if (regs->rip == 0) /* a worker of io_uring, which its registers show to have no stack */
-    return 8;
-  thread->start_stack = FIELD (__u64, mm, settings.offsets.mm_start_stack);
-  thread->altstack_start = FIELD (__u64, task, settings.offsets.task_altstack_start);
-  thread->altstack_size = FIELD (__u64, task, settings.offsets.task_altstack_size);
-  thread->thread_pointer =
-      FIELD (__u64, task, settings.offsets.task_thread + settings.offsets.thread_fsbase);
-  thread->limit = settings.stack_limit;
-  thread->is_leader = ids >> 32 == (__u32) ids;
-  thread->is_32_bit = FIELD (__u16, regs, offsetof (struct pt_regs, cs)) == USER_CS_32;
-
-  find_go (thread, regs->rsp, regs->r14);
-  plan_copy (thread, regs->rsp);
-  plan_outer_copies (thread, regs->rsp);
-  plan_linked_copies (thread, (__u32) ids, regs_address);
-  return thread->is_32_bit ? 4 : 8;
-}
-
-/* Splits the copy of the stack around the huge frame that a worker has found in it, if that frame
- * is still there. The registers that the frame has saved lie at its top. Returns whether it did. */
-__noinline int
-leave_out_gap (Thread *thread, __u32 tid)
-{
-  const TachoBpfGap *gap = bpf_map_lookup_elem (&gaps, &(__u32){ tid % TACHO_BPF_N_GAPS });
-  __u64 start, end, top, reach;
-
-  if (thread == NULL || gap == NULL || thread->n_planned != 1)
-    return false;
-  start = gap->below_runtime_addr + sizeof (__u64);
-  end = gap->above_runtime_addr - SAVED_REGISTERS_ROOM;
-  reach = thread->copies[0].runtime_addr + thread->copies[0].size;
-  top = thread->last.is_certain ? thread->last.top : reach;
-  if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= MIN (end, reach) ||
-      end >= top ||
-      user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH > 2 * FUNCTION_REACH ||
-      (gap->above != 0 && user_word (end + SAVED_REGISTERS_ROOM) != gap->above))
-    return false;
-  thread->copies[1] = (TachoBpfCopy){ end, MIN (top - end, reach - start),
-                                      !thread->last.is_certain || top - end > reach - start };
-  thread->copies[0].size = start - thread->copies[0].runtime_addr;
-  thread->n_planned = 2;
-  return true;
-}
-
-/* Returns the size of the copies. If the ring has no room for them, the innermost frames are worth
- * more than a lost sample. */
-__noinline __u32
-fit_copies (Thread *thread, __u64 room)
-{
-  __u32 size = 0;
-
-  if (thread == NULL)
-    return 0;
-  for (int i = 0; i < TACHO_BPF_N_COPIES; i++)
-    size += padded (thread->copies[i].size);
-  if (size <= room || size <= SMALL_COPY)
-    return size;
-  thread->copies[0].size = MIN (thread->copies[0].size, SMALL_COPY);
-  thread->copies[0].hit_limit = true;
-  __builtin_memset (&thread->copies[1], 0, sizeof thread->copies - sizeof thread->copies[0]);
-  return padded (thread->copies[0].size);
-}
-
-/* Only for a task that has user state. */
-static __always_inline bool
-is_undumpable (void)
-{
-  __u64 task = bpf_get_current_task ();
-
-  if (settings.offsets.task_exec_state != 0)
-    return kernel_u32 (kernel_word (task + settings.offsets.task_exec_state) +
-                       settings.offsets.exec_state_dumpable) != DUMPABLE_BY_OWNER;
-  return settings.offsets.mm_flags != 0 &&
-         (kernel_word (kernel_word (task + settings.offsets.task_mm) + settings.offsets.mm_flags) &
-          MM_DUMPABLE_MASK) != DUMPABLE_BY_OWNER;
-}
-
-static __always_inline __u32
-get_euid (void)
-{
-  return kernel_u32 (kernel_word (bpf_get_current_task () + settings.offsets.task_cred) +
-                     settings.offsets.cred_euid);
-}
-
-/* Fills in whose the task is, and which interpreters it has. Returns whether it may have any. */
-__noinline int
-identify_task (Thread *thread)
-{
-  void *task = bpf_get_current_task_btf ();
-  const struct pt_regs *regs = (const struct pt_regs *) bpf_task_pt_regs (task);
-  void *mm = FIELD (void *, task, settings.offsets.task_mm);
-  LanguageStack *stack = find_language_stack ();
-  Sighting *sighting;
-  __u64 start_code;
-
-  if (thread == NULL)
-    return false;
-  if (stack != NULL)
-    stack->head = (TachoLanguageHead){ .heap_size = 0 };
-  sighting = &thread->sighting;
-  sighting->uid = (__u32) bpf_get_current_uid_gid ();
-  sighting->euid = get_euid ();
-  if (sighting->word_size == 0 || mm == NULL)
-    return false;
-  sighting->is_undumpable = is_undumpable ();
-  if (regs->rip == 0)
-    return false;
-  start_code = FIELD (__u64, mm, settings.offsets.mm_start_code);
-  sighting->program_key =
-      tacho_bpf_get_program_key (sighting->uid, sighting->euid, sighting->is_undumpable,
-                                 FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
-  sighting->image_key =
-      tacho_bpf_get_image_key (sighting->program_key, start_code, thread->start_stack);
-  sighting->n_code_pages = FIELD (__u64, mm, settings.offsets.mm_exec_vm);
-  if (stack == NULL || sighting->word_size != 8)
-    return false;
-  stack->thread_pointer = thread->thread_pointer;
-  stack->interpreter_ip = regs->r15;
-  stack->thread_key =
-      tacho_bpf_mix (FIELD (__u64, task, settings.offsets.task_start_time), sighting->ids);
-  stack->tid_addr = thread->is_leader
-                        ? 0
-                        : kernel_word (bpf_get_current_task () + settings.offsets.task_tid_addr);
-  stack->callee = regs->rdi;
-  stack->ip = regs->rip;
-  stack->sp = regs->rsp;
-  stack->fp = regs->rbp;
-  stack->stack_end = thread->copies[0].runtime_addr + thread->copies[0].size;
-  sighting->is_new_program =
-      find_image (sighting->program_key, sighting->image_key, sighting->n_code_pages,
-                  as_number (mm) + settings.offsets.mm_saved_auxv);
-  return true;
-}
-
-/* Whether the process is new, or has another cgroup or more code than at its last sample. */
-static __always_inline bool
-is_news (const Sighting *sighting)
-{
-  __u32 pid = sighting->ids >> 32;
-  __u64 *last = bpf_map_lookup_elem (&seen, &(__u32){ pid % N_SEEN });
-  __u64 key = tacho_bpf_mix (tacho_bpf_mix (sighting->image_key, bpf_get_current_cgroup_id ()),
-                             sighting->n_code_pages << 32 | pid);
-
-  if (last == NULL || *last == key)
-    return false;
-  *last = key;
-  return true;
-}
-
-static __always_inline bool
-should_wake (const Sighting *sighting, void *ring)
-{
-  return (settings.wakes_for_news && is_news (sighting)) || sighting->is_new_program ||
-         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size;
-}
-
-/* The kernel puts the path that exec was given right after the environment. It is wanted only where
- * the task's name has all of its 15 bytes, and so may be cut. Only for a task that has user state.
- */
-static __always_inline bool
-read_exec_path (char path[TACHO_BPF_MAX_PATH])
-{
-  char comm[16] = "";
-  __u64 mm;
-  long size;
-
-  if (bpf_get_current_comm (comm, sizeof comm) != 0 || comm[sizeof comm - 2] == '\0')
-    return false;
-  mm = kernel_word (bpf_get_current_task () + settings.offsets.task_mm);
-  size = bpf_probe_read_user_str (path, TACHO_BPF_MAX_PATH,
-                                  (const void *) kernel_word (mm + settings.offsets.mm_env_end));
-  return size > 0 && size < TACHO_BPF_MAX_PATH;
-}
-
-static __always_inline void
-count_drop (__u32 cpu)
-{
-  __u64 *count = bpf_map_lookup_elem (&drops, &cpu);
-
-  if (count != NULL)
-    __sync_fetch_and_add (count, 1);
-}
-
-static __always_inline __u32
-write_kernel_frames (struct bpf_perf_event_data *context, struct bpf_dynptr *record)
-{
-  void *frames = bpf_dynptr_data (record, sizeof (TachoBpfSample), KERNEL_ROOM);
-  long size = frames != NULL ? bpf_get_stack (context, frames, KERNEL_ROOM, 0) : 0;
-
-  return size > 0 ? (__u64) size / sizeof (__u64) : 0;
-}
-
 /* Every stage returns 0, which tells perf not to write a sample of its own. */
 SEC ("perf_event")
 int
 tacho_sample (struct bpf_perf_event_data *context)
 {
   __u64 ids = get_task_ids ();
-  Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
+  Thread *thread = find_thread ();
 
   if (settings.has_filter ? !is_member (ids >> 32)
                           : ids >> 32 == 0 && !is_idle_task_at_work (context->regs.rsp))
@@ -365,79 +44,15 @@ tacho_sample (struct bpf_perf_event_data *context)
   if (thread == NULL)
     return 0;
   thread->sighting = (Sighting){ bpf_ktime_get_ns (), ids };
-  thread->sighting.word_size = plan_stacks (thread, context->regs.rsp);
-  thread->sighting.has_gap = leave_out_gap (thread, (__u32) ids);
-  return go_on (context, identify_task (thread) ? find_language_stack () : NULL, 0);
-}
-
-static __always_inline void
-write_sighting (TachoBpfSample *sample, const Thread *thread)
-{
-  const Sighting *sighting = &thread->sighting;
-
-  sample->time_ns = sighting->time_ns;
-  sample->cgroup_id = bpf_get_current_cgroup_id ();
-  sample->pid = sighting->ids >> 32;
-  sample->tid = (__u32) sighting->ids;
-  sample->uid = sighting->uid;
-  sample->euid = sighting->euid;
-  sample->program_key = sighting->program_key;
-  sample->image_key = sighting->image_key;
-  sample->is_new_program = sighting->is_new_program;
-  sample->word_size = sighting->word_size;
-  sample->has_gap = sighting->has_gap && thread->copies[1].size != 0;
-  sample->is_undumpable = sighting->is_undumpable;
-  if (sighting->word_size == 0 || !read_exec_path (sample->exec_path))
-    sample->exec_path[0] = '\0';
-  bpf_probe_read_kernel (sample->regs, sizeof sample->regs,
-                         (const void *) bpf_task_pt_regs (bpf_get_current_task_btf ()));
-  __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
+  thread->sighting.weight = context->sample_period;
+  thread->sighting.event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
+  thread->sighting.has_kernel_frames = settings.has_kernel && (context->regs.cs & 3) == 0;
+  return go_on (context, plan_sample (thread, context->regs.rsp), 0);
 }
 
 SEC ("perf_event")
 int
-tacho_write (struct bpf_perf_event_data *context)
+tacho_write (void *context)
 {
-  __u32 cpu = bpf_get_smp_processor_id ();
-  void *ring = bpf_map_lookup_elem (&rings, &cpu);
-  Thread *thread = bpf_map_lookup_elem (&scratch, &(__u32){ 0 });
-  __u32 kernel_room, language_size, size;
-  const LanguageStack *language_stack;
-  TachoBpfSample *sample;
-  Copier copier;
-  __s64 room;
-
-  if (ring == NULL || thread == NULL)
-    return 0;
-  kernel_room = settings.has_kernel && (context->regs.cs & 3) == 0 ? KERNEL_ROOM : 0;
-  language_size = get_language_stack_size (find_language_stack ());
-  thread->n_copied = 0;
-  thread->offset = sizeof *sample + kernel_room + language_size;
-  room = bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) * 7 / 8 -
-         bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - language_size;
-  size = fit_copies (thread, room > 0 ? room : 0);
-
-  if (bpf_ringbuf_reserve_dynptr (ring, thread->offset + size + PAGE_SIZE, 0, &copier.record) !=
-          0 ||
-      (sample = bpf_dynptr_data (&copier.record, 0, sizeof *sample)) == NULL)
-    {
-      bpf_ringbuf_discard_dynptr (&copier.record, BPF_RB_NO_WAKEUP);
-      count_drop (cpu);
-      return 0;
-    }
-  write_sighting (sample, thread);
-  sample->event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
-  sample->weight = context->sample_period;
-  sample->kernel_room = kernel_room;
-  sample->language_stack_size = language_size;
-  sample->n_kernel_frames = kernel_room != 0 ? write_kernel_frames (context, &copier.record) : 0;
-  if ((language_stack = find_language_stack ()) != NULL)
-    write_language_stack (language_stack, &copier.record, sizeof *sample + kernel_room);
-  copier.thread = thread;
-  bpf_loop (size / PAGE_SIZE + 3 * TACHO_BPF_N_COPIES, copy_page, &copier, 0);
-
-  bpf_ringbuf_submit_dynptr (&copier.record, should_wake (&thread->sighting, ring)
-                                                 ? BPF_RB_FORCE_WAKEUP
-                                                 : BPF_RB_NO_WAKEUP);
-  return 0;
+  return write_sample (context);
 }

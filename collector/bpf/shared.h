@@ -2,6 +2,7 @@
 /* What the BPF programs and their loader agree on. */
 #pragma once
 
+#include "collector/bpf/wait-record.h"
 #include "symbolizer/protocol/languages.h"
 
 #define TACHO_BPF_N_COPIES 8
@@ -56,16 +57,61 @@ typedef struct
   __u32 exec_state_dumpable;
 } TachoBpfOffsets;
 
+/* The same for waits. @queue_throttle_count is 0 in a kernel that cannot throttle a cgroup. */
+typedef struct
+{
+  __u32 task_state;
+  __u32 task_on_cpu;
+  __u32 task_iowait_bit;
+  __u32 task_comm;
+  __u32 task_cgroups;
+  __u32 cred_uid;
+  __u32 cgroups_default;
+  __u32 cgroup_parent;
+  __u32 cgroup_node;
+  __u32 node_id;
+  __u32 task_entity;
+  __u32 entity_queue;
+  __u32 queue_throttle_count;
+  __u32 queue_throttled_time;
+} TachoBpfWaitOffsets;
+
 typedef struct
 {
   TachoBpfTaskLayout tasks;
   TachoBpfOffsets offsets;
+  TachoBpfWaitOffsets wait_offsets;
+  __u32 period_ns;   /* the weights of waits are multiples of it */
+  __u32 record_room; /* the size of the largest record */
+  __u32 has_cgroup;
   __u32 stack_limit;
   __u32 wakeup_size;
   __u32 wakes_for_news;
   __u32 has_kernel;
   __u32 has_filter;
 } TachoBpfSettings;
+
+typedef enum
+{
+  TACHO_BPF_VISIT_LIST,   /* only learns of the tasks that wait */
+  TACHO_BPF_VISIT_STACKS, /* also copies their stacks */
+  TACHO_BPF_VISIT_PIECES, /* also takes the time that they have waited so far */
+} TachoBpfVisitMode;
+
+/* What the programs for waits and their loader change while they run. */
+typedef struct
+{
+  __u64 cgroup_id;
+  __u64 period_ns;  /* a shorter wait is sampled by chance */
+  __u64 generation; /* a stack that was copied in another is copied again */
+
+  /* For one pass over the tasks. */
+  __u64 mode;
+  __u64 since_ns; /* a task that is not known joined the target after this */
+  __u64 min_ns;   /* a wait that has lasted less is passed over */
+  __s64 budget;   /* in bytes; the pass rests when it is used up */
+  __u64 n_taken;
+} TachoBpfWaitControl;
 
 typedef struct
 {
@@ -125,7 +171,8 @@ typedef struct
 } TachoBpfFileKey;
 
 /* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, then
- * by each copy, padded to 8 bytes. What is left of the record after that is stale. */
+ * by each copy, padded to 8 bytes. What is left of the record after that is stale. A later piece of
+ * a wait ends before `regs`. */
 typedef struct
 {
   __u64 time_ns;
@@ -145,6 +192,7 @@ typedef struct
   __u64 program_key; /* as in TachoImageKeys */
   __u64 image_key;
   __u64 language_stack_size;
+  TachoWaitRecord wait;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
   char exec_path[TACHO_BPF_MAX_PATH]; /* as in TachoSampleRecord */

@@ -3,7 +3,7 @@
  * functions are never reached. */
 #include "base/error.h"
 #include "collector/loader/namer-loader.h"
-#include "collector/loader/sampler-loader.h"
+#include "collector/loader/wait-loader.h"
 
 TachoBpfSampler *
 tacho_bpf_sampler_new (const TachoBpfOptions *options, GError **error)
@@ -99,6 +99,49 @@ tacho_bpf_filter_add (TachoBpfFilter *self, gint32 pid)
 
 int
 tacho_bpf_filter_get_gate_fd (const TachoBpfFilter *self)
+{
+  g_return_val_if_reached (-1);
+}
+
+TachoBpfWaits *
+tacho_bpf_waits_new (TachoBpfSampler *sampler, guint32 period_ns, gboolean has_cgroup,
+                     GError **error)
+{
+  g_return_val_if_reached (NULL);
+}
+
+void
+tacho_bpf_waits_free (TachoBpfWaits *self)
+{
+  g_return_if_reached ();
+}
+
+TachoBpfWaitControl *
+tacho_bpf_waits_get_control (TachoBpfWaits *self)
+{
+  g_return_val_if_reached (NULL);
+}
+
+void
+tacho_bpf_waits_set_cgroup (TachoBpfWaits *self, int cgroup_fd)
+{
+  g_return_if_reached ();
+}
+
+gboolean
+tacho_bpf_waits_attach (TachoBpfWaits *self, GError **error)
+{
+  g_return_val_if_reached (FALSE);
+}
+
+void
+tacho_bpf_waits_detach (TachoBpfWaits *self)
+{
+  g_return_if_reached ();
+}
+
+int
+tacho_bpf_waits_open_pass (TachoBpfWaits *self)
 {
   g_return_val_if_reached (-1);
 }

@@ -187,7 +187,7 @@ get_type (Types *self, guint32 id)
   return id > 0 ? (const void *) (self->bytes + self->starts[id - 1]) : NULL;
 }
 
-/* Looks inside members that have no name too. */
+/* Looks inside members that have no name too. @offset is in bits. */
 static gboolean
 find_member (Types *self, const struct btf_type *type, const char *name, guint depth,
              guint32 *offset)
@@ -205,7 +205,7 @@ find_member (Types *self, const struct btf_type *type, const char *name, guint d
               ? find_member (self, get_type (self, member->type), name, depth + 1, &inner)
               : has_name (self, member->name_off, name))
         {
-          *offset = BTF_MEMBER_BIT_OFFSET (member->offset) / 8 + inner;
+          *offset = BTF_MEMBER_BIT_OFFSET (member->offset) + inner;
           return TRUE;
         }
     }
@@ -224,7 +224,7 @@ tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_f
   if (self == NULL)
     return FALSE;
   for (guint i = 0; i < n_fields; i++)
-    n_missing += !fields[i].is_optional;
+    n_missing += !(fields[i].flags & TACHO_BTF_OPTIONAL);
   for (guint32 id = 1; n_missing > 0 && (type = get_type (self, id)) != NULL; id++)
     {
       const char *initial =
@@ -234,18 +234,21 @@ tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_f
         if (*initial == fields[i].type[0] && !found[i] &&
             has_name (self, type->name_off, fields[i].type))
           {
-            if (!find_member (self, type, fields[i].name, 0, fields[i].offset) &&
-                !fields[i].is_optional)
+            guint32 bits;
+
+            if (find_member (self, type, fields[i].name, 0, &bits))
+              *fields[i].offset = fields[i].flags & TACHO_BTF_IN_BITS ? bits : bits / 8;
+            else if (!(fields[i].flags & TACHO_BTF_OPTIONAL))
               return tacho_fail (error, TACHO_ERROR_UNSUPPORTED,
                                  "this kernel's struct %s has no field %s", fields[i].type,
                                  fields[i].name);
             found[i] = TRUE;
-            n_missing -= !fields[i].is_optional;
+            n_missing -= !(fields[i].flags & TACHO_BTF_OPTIONAL);
           }
     }
 
   for (guint i = 0; i < n_fields; i++)
-    if (!found[i] && !fields[i].is_optional)
+    if (!found[i] && !(fields[i].flags & TACHO_BTF_OPTIONAL))
       return tacho_fail (error, TACHO_ERROR_UNSUPPORTED, "%s %s struct %s", path,
                          self->next_start < self->header.type_len ? "cannot be read as far as"
                                                                   : "has no",

@@ -5,12 +5,19 @@
 
 #include <glib.h>
 
+enum
+{
+  TACHO_BTF_OPTIONAL =
+      1 << 0, /* its offset stays unless the search for the others comes across it */
+  TACHO_BTF_IN_BITS = 1 << 1,
+};
+
 typedef struct
 {
   const char *type;
   const char *name;
-  guint32 *offset;      /* gets the result, in bytes */
-  gboolean is_optional; /* it stays as it is unless the search for the others comes across it */
+  guint32 *offset; /* gets the result, in bytes */
+  guint flags;
 } TachoBtfField;
 
 gboolean tacho_btf_find_offsets (const char *path, const TachoBtfField *fields, guint n_fields,

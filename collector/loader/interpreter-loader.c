@@ -12,9 +12,11 @@
 #define N_IMAGES 1024
 #define LRU_ENTRIES_PER_CPU 128 /* that the kernel sets aside for each */
 
+#define MAX_HOSTS 3
+
 typedef struct
 {
-  struct bpf_object *object;
+  struct bpf_object *objects[MAX_HOSTS];
   GError *failure;
 } Reader;
 
@@ -31,7 +33,8 @@ static const struct
 
 struct TachoBpfInterpreters
 {
-  struct bpf_object *sampler;
+  struct bpf_object *hosts[MAX_HOSTS]; /* the first is the sampler */
+  guint n_hosts;
   Reader readers[TACHO_N_LANGUAGES];
   guint32 file_version;
 };
@@ -39,7 +42,7 @@ struct TachoBpfInterpreters
 static struct bpf_map *
 find_map (const TachoBpfInterpreters *self, const char *name)
 {
-  return bpf_object__find_map_by_name (self->sampler, name);
+  return bpf_object__find_map_by_name (self->hosts[0], name);
 }
 
 /* A virtual machine may have hundreds of possible CPUs, and these maps are too large for that. */
@@ -50,7 +53,7 @@ tacho_bpf_interpreters_new (struct bpf_object *sampler, guint n_cpus)
   guint n_present = g_array_index (present, guint, present->len - 1) + 1;
   TachoBpfInterpreters *self = g_new0 (TachoBpfInterpreters, 1);
 
-  self->sampler = sampler;
+  self->hosts[self->n_hosts++] = sampler;
   bpf_map__set_max_entries (find_map (self, "language_stacks"), MIN (n_cpus, 4 * n_present));
   bpf_map__set_max_entries (find_map (self, "images"), N_IMAGES + n_present * LRU_ENTRIES_PER_CPU);
   bpf_map__set_max_entries (find_map (self, "programs"),
@@ -63,29 +66,51 @@ tacho_bpf_interpreters_free (TachoBpfInterpreters *self)
 {
   for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
     {
-      bpf_object__close (self->readers[i].object);
+      for (guint j = 0; j < MAX_HOSTS; j++)
+        bpf_object__close (self->readers[i].objects[j]);
       g_clear_error (&self->readers[i].failure);
     }
   g_free (self);
 }
 
+/* A program can hand its sample only to one of its own type. */
+static void
+load_stage (Reader *reader, guint32 language, struct bpf_object *host, struct bpf_object **object)
+{
+  static const char *const shared_maps[] = { "language_stacks", "stages", NULL };
+  int program_fd;
+
+  *object =
+      tacho_bpf_object_open (programs[language].object, programs[language].size, &reader->failure);
+  if (*object == NULL)
+    return;
+  tacho_bpf_object_share (*object, host, shared_maps);
+  bpf_program__set_type (
+      bpf_object__next_program (*object, NULL),
+      bpf_program__type (bpf_object__find_program_by_name (host, "tacho_write")));
+  program_fd = tacho_bpf_object_load (*object, &reader->failure);
+  if (program_fd >= 0)
+    tacho_bpf_object_set_stage (host, language, program_fd, &reader->failure);
+}
+
 static void
 load_reader (TachoBpfInterpreters *self, guint32 language)
 {
-  static const char *const shared_maps[] = { "language_stacks", "stages" };
   Reader *reader = &self->readers[language];
-  int program_fd;
 
-  reader->object =
-      tacho_bpf_object_open (programs[language].object, programs[language].size, &reader->failure);
-  if (reader->object == NULL)
-    return;
-  for (gsize i = 0; i < G_N_ELEMENTS (shared_maps); i++)
-    bpf_map__reuse_fd (bpf_object__find_map_by_name (reader->object, shared_maps[i]),
-                       bpf_map__fd (find_map (self, shared_maps[i])));
-  program_fd = tacho_bpf_object_load (reader->object, &reader->failure);
-  if (program_fd >= 0)
-    tacho_bpf_object_set_stage (self->sampler, language, program_fd, &reader->failure);
+  for (guint i = 0; i < self->n_hosts && reader->failure == NULL; i++)
+    if (reader->objects[i] == NULL)
+      load_stage (reader, language, self->hosts[i], &reader->objects[i]);
+}
+
+void
+tacho_bpf_interpreters_add_host (TachoBpfInterpreters *self, struct bpf_object *host)
+{
+  g_assert (self->n_hosts < MAX_HOSTS);
+  self->hosts[self->n_hosts++] = host;
+  for (guint32 language = 0; language < TACHO_N_LANGUAGES; language++)
+    if (self->readers[language].objects[0] != NULL)
+      load_reader (self, language);
 }
 
 void
@@ -107,8 +132,7 @@ tacho_bpf_interpreters_set (TachoBpfInterpreters *self, TachoImageKeys keys,
   int images_fd = bpf_map__fd (find_map (self, "images"));
   TachoBpfImage image = { .n_code_pages = 0 };
 
-  if (reader->object == NULL && reader->failure == NULL)
-    load_reader (self, news->language);
+  load_reader (self, news->language);
   if (reader->failure != NULL)
     {
       g_propagate_error (error, g_error_copy (reader->failure));

@@ -13,6 +13,10 @@ typedef struct TachoBpfInterpreters TachoBpfInterpreters;
 TachoBpfInterpreters *tacho_bpf_interpreters_new (struct bpf_object *sampler, guint n_cpus);
 void tacho_bpf_interpreters_free (TachoBpfInterpreters *self);
 
+/* The samples of @host get the frames too. It is loaded, and must last while interpreters are set.
+ */
+void tacho_bpf_interpreters_add_host (TachoBpfInterpreters *self, struct bpf_object *host);
+
 /* Loads now the programs that @command will likely need, so that its start is not missed. */
 void tacho_bpf_interpreters_expect (TachoBpfInterpreters *self, const char *command);
 

@@ -9,3 +9,5 @@
 /* The search takes milliseconds, so it is made once for the process. Any thread may call this. */
 gboolean tacho_kernel_layout_get (TachoBpfTaskLayout *tasks, TachoBpfOffsets *offsets,
                                   GError **error);
+
+gboolean tacho_kernel_layout_get_waits (TachoBpfWaitOffsets *offsets, GError **error);

@@ -51,9 +51,12 @@ int
 tacho_bpf_object_load (struct bpf_object *object, GError **error)
 {
   int errnum = -bpf_object__load (object);
+  struct bpf_program *first = bpf_object__next_program (object, NULL);
 
+  while (!bpf_program__autoload (first))
+    first = bpf_object__next_program (object, first);
   if (errnum == 0)
-    return bpf_program__fd (bpf_object__next_program (object, NULL));
+    return bpf_program__fd (first);
   if (errnum == EPERM)
     tacho_fail (error, TACHO_ERROR_PERMISSION, "a container or security policy forbids BPF");
   else
@@ -82,4 +85,17 @@ tacho_bpf_object_set_stage (struct bpf_object *object, guint32 stage, int progra
   return bpf_map_update_elem (bpf_object__find_map_fd_by_name (object, "stages"), &stage,
                               &program_fd, BPF_ANY) == 0 ||
          tacho_fail_errno (error, errno, "cannot join the BPF programs");
+}
+
+void
+tacho_bpf_object_share (struct bpf_object *object, const struct bpf_object *owner,
+                        const char *const *names)
+{
+  for (; *names != NULL; names++)
+    {
+      struct bpf_map *map = bpf_object__find_map_by_name (object, *names);
+
+      if (map != NULL)
+        bpf_map__reuse_fd (map, bpf_object__find_map_fd_by_name (owner, *names));
+    }
 }

@@ -8,7 +8,7 @@
 /* Fails at once, and says why, if this process may not use BPF. */
 struct bpf_object *tacho_bpf_object_open (const void *bytes, gsize size, GError **error);
 
-/* Returns the descriptor of the object's first program, owned by the object; or -1.
+/* Returns the descriptor of the first program that it loaded, owned by the object; or -1.
  * With TACHO_BPF_LOG set in the environment, libbpf and the verifier write to stderr. */
 int tacho_bpf_object_load (struct bpf_object *object, GError **error);
 
@@ -19,3 +19,7 @@ void *tacho_bpf_object_view (struct bpf_object *object, const char *map, gsize s
 /* Makes a program one of the stages that the sampler in @object hands its samples to. */
 gboolean tacho_bpf_object_set_stage (struct bpf_object *object, guint32 stage, int program_fd,
                                      GError **error);
+
+/* Before loading: has @object use those maps of @owner that it has too. A NULL ends the @names. */
+void tacho_bpf_object_share (struct bpf_object *object, const struct bpf_object *owner,
+                             const char *const *names);

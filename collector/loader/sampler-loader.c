@@ -39,6 +39,7 @@ typedef struct
 struct TachoBpfSampler
 {
   TachoBpfOptions options;
+  TachoBpfSettings settings;
   struct bpf_object *object;
   int program_fd;
   gboolean tells_dumpable;
@@ -118,6 +119,7 @@ load (TachoBpfSampler *self, GError **error)
   if (self->options.filter != NULL)
     bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
                        tacho_bpf_filter_get_members_fd (self->options.filter));
+  self->settings = settings;
   self->tells_dumpable = settings.offsets.mm_flags + settings.offsets.task_exec_state != 0;
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
@@ -174,6 +176,12 @@ int
 tacho_bpf_sampler_get_program_fd (const TachoBpfSampler *self)
 {
   return self->program_fd;
+}
+
+TachoBpfSamplerParts
+tacho_bpf_sampler_get_parts (const TachoBpfSampler *self)
+{
+  return (TachoBpfSamplerParts){ self->object, &self->settings, self->interpreters };
 }
 
 static void *
@@ -277,6 +285,19 @@ decode_dumpable (const TachoBpfSampler *self, const TachoBpfSample *sample)
   return sample->is_undumpable ? TACHO_DUMPABLE_NO : TACHO_DUMPABLE_YES;
 }
 
+static gboolean
+decode_piece (const TachoRingRecord *raw, TachoRecord *out)
+{
+  const TachoBpfSample *head = (gconstpointer) raw->data;
+
+  *out = (TachoRecord){ .type = TACHO_RECORD_WAIT_PIECE,
+                        .time_ns = (gint64) head->time_ns,
+                        .pid = (gint32) head->pid,
+                        .tid = (gint32) head->tid,
+                        .piece = { head->uid, head->wait } };
+  return head->wait.role == TACHO_WAIT_PIECE;
+}
+
 gboolean
 tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *raw, TachoRecord *out,
                           guint64 *event_id)
@@ -284,6 +305,9 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
   TachoCursor in = tacho_cursor (raw->data, raw->size);
   const TachoBpfSample *sample = tacho_cursor_take (&in, sizeof *sample);
 
+  *event_id = 0;
+  if (raw->size == offsetof (TachoBpfSample, regs))
+    return decode_piece (raw, out);
   if (sample == NULL || sample->n_kernel_frames * sizeof (guint64) > sample->kernel_room)
     return FALSE;
   *event_id = sample->event_id;
@@ -302,6 +326,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
       .keys = { .program = sample->program_key, .image = sample->image_key },
       .is_new_program = sample->is_new_program,
       .exec_path = sample->exec_path[0] != '\0' ? sample->exec_path : NULL,
+      .wait = sample->wait.role != TACHO_WAIT_NONE ? &sample->wait : NULL,
       .kernel_chain = tacho_cursor_take (&in, sample->kernel_room),
       .n_kernel_chain = sample->n_kernel_frames,
     },

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/ring.h"
+#include "collector/bpf/shared.h"
 #include "collector/loader/filter-loader.h"
 #include "collector/record.h"
 #include "symbolizer/protocol/terms.h"
@@ -34,6 +35,16 @@ void tacho_bpf_sampler_free (TachoBpfSampler *self);
 
 /* For PERF_EVENT_IOC_SET_BPF. */
 int tacho_bpf_sampler_get_program_fd (const TachoBpfSampler *self);
+
+/* What the programs for waits build on. All is borrowed. */
+typedef struct
+{
+  struct bpf_object *object;
+  const TachoBpfSettings *settings;
+  struct TachoBpfInterpreters *interpreters;
+} TachoBpfSamplerParts;
+
+TachoBpfSamplerParts tacho_bpf_sampler_get_parts (const TachoBpfSampler *self);
 
 /* Returns the descriptor of a new ring for @cpu, for the caller to map, poll and close; or -1. */
 int tacho_bpf_sampler_add_ring (TachoBpfSampler *self, guint cpu, GError **error);

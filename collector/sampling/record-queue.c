@@ -34,6 +34,8 @@ pack_sample (Packer *packer, TachoSampleRecord *sample)
 
   if (sample->exec_path != NULL)
     sample->exec_path = pack_string (packer, sample->exec_path);
+  if (sample->wait != NULL)
+    sample->wait = pack (packer, sample->wait, sizeof *sample->wait);
   sample->kernel_chain =
       pack (packer, sample->kernel_chain, sample->n_kernel_chain * sizeof (guint64));
   if (sample->stored != NULL)

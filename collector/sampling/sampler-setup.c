@@ -8,6 +8,8 @@
 #include "collector/system/cpus.h"
 #include "collector/system/this-kernel.h"
 
+#include <unistd.h>
+
 #define MAX_STEADY_FREQUENCY 20000
 #define HOTPLUG_CHECK_NS (900 * TACHO_NS_PER_MS)
 
@@ -21,6 +23,7 @@ struct TachoSamplerSetup
   TachoBpfFilter *filter;
   GPtrArray *collectors;
   TachoTargetEvents *events; /* NULL once stopped */
+  TachoWaitSampler *waits;   /* or NULL */
   gboolean started;
   gint64 cpus_checked_ns;
 
@@ -113,6 +116,11 @@ choose_sampler (TachoSamplerSetup *self, const TachoSamplerOptions *options, GEr
     self->fallback = g_strdup ("the perf sampler was asked for");
   else if (open_collectors (self, options, TRUE, &failure))
     return TRUE;
+  else if (options->wall && !options->always_on)
+    return tacho_fail (error, failure->code, "cannot record waits: %s%s", failure->message,
+                       failure->code == TACHO_ERROR_PERMISSION && geteuid () != 0
+                           ? "; run with sudo, or start sysprof.service"
+                           : "");
   else if (options->kind == TACHO_SAMPLER_BPF)
     return tacho_fail (error, failure->code, "cannot use the BPF sampler: %s", failure->message);
   else
@@ -130,6 +138,46 @@ is_time_or_counter (const TachoSamplerSetup *self)
          tacho_kind_is_time (self->shared.plan.event->name);
 }
 
+static gboolean
+check_wall (const TachoSamplerSetup *self, const TachoSamplerOptions *options, GError **error)
+{
+  if (options->kind == TACHO_SAMPLER_PERF)
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "only the BPF sampler records waits; leave out --sampler perf, or --wall");
+  return tacho_kind_is_time (self->shared.plan.event->name) ||
+         tacho_fail (error, TACHO_ERROR_USAGE,
+                     "waits add up with CPU time, and not with %s; leave out --event, or --wall",
+                     self->shared.plan.event->name);
+}
+
+/* The history goes on with the CPU's time alone. */
+static gboolean
+open_waits (TachoSamplerSetup *self, const TachoSamplerOptions *options, GError **error)
+{
+  TachoWaitOptions wait_options = {
+    .bpf = self->shared.bpf,
+    .clock = self->shared.clock,
+    .frequency = self->shared.plan.frequency,
+    .n_cpus = self->collectors->len,
+    .ring_size = self->info.ring_size,
+    .has_cgroup = options->target.kind == TACHO_TARGET_CGROUP,
+    .always_on = options->always_on,
+  };
+  g_autoptr (GError) failure = NULL;
+
+  if (self->shared.bpf == NULL)
+    tacho_fail (&failure, TACHO_ERROR_UNSUPPORTED, "%s", self->fallback);
+  else if (tacho_target_has_pids (&options->target) && self->filter == NULL)
+    tacho_fail (&failure, TACHO_ERROR_UNSUPPORTED, "the kernel lets BPF follow no forks");
+  else if ((self->waits = tacho_wait_sampler_new (&wait_options, &failure)) != NULL)
+    return TRUE;
+  if (!options->always_on)
+    return tacho_fail (error, failure->code, "cannot record waits: %s", failure->message);
+  tacho_notes_add (self->notes, "no-waits", "The history has no waits, despite Waits=yes: %s.",
+                   failure->message);
+  return TRUE;
+}
+
 static void
 describe (TachoSamplerSetup *self, const TachoSamplerOptions *options)
 {
@@ -142,6 +190,7 @@ describe (TachoSamplerSetup *self, const TachoSamplerOptions *options)
   self->info.event = self->shared.plan.event->name;
   self->info.n_cpus = online->len;
   self->info.has_kernel = self->shared.plan.has_kernel;
+  self->info.has_waits = self->waits != NULL;
   self->info.frequency = self->shared.plan.frequency;
   self->info.follows_tasks = tacho_target_has_pids (&options->target) && self->filter == NULL;
   self->info.notes = self->notes;
@@ -177,7 +226,8 @@ tacho_sampler_setup_new (const TachoSamplerOptions *options, TachoBatchClock *cl
   self->shared.always_on = options->always_on;
   self->shared.clock = clock;
   if (!tacho_perf_plan (&self->shared.plan, options->event, options->frequency, options->user_only,
-                        error))
+                        error) ||
+      (options->wall && !check_wall (self, options, error)))
     return NULL;
 
   /* In a pid namespace, the idle task has the same id as all the tasks outside. */
@@ -190,7 +240,7 @@ tacho_sampler_setup_new (const TachoSamplerOptions *options, TachoBatchClock *cl
     return NULL;
   self->events = tacho_target_events_new (options, &self->shared, self->info.stack_limit,
                                           self->filter, self->collectors, self->notes, error);
-  if (self->events == NULL)
+  if (self->events == NULL || (options->wall && !open_waits (self, options, error)))
     return NULL;
   if (!options->always_on)
     self->shared.booster =
@@ -205,6 +255,7 @@ tacho_sampler_setup_free (TachoSamplerSetup *self)
   if (self == NULL)
     return;
   tacho_sampler_setup_stop (self);
+  g_clear_pointer (&self->waits, tacho_wait_sampler_free);
   g_ptr_array_unref (self->collectors);
   tacho_booster_free (self->shared.booster);
   tacho_bpf_sampler_free (self->shared.bpf);
@@ -232,10 +283,23 @@ tacho_sampler_setup_get_bpf (TachoSamplerSetup *self)
   return self->shared.bpf;
 }
 
+TachoWaitSampler *
+tacho_sampler_setup_get_waits (TachoSamplerSetup *self)
+{
+  return self->waits;
+}
+
 TachoTargetEvents *
 tacho_sampler_setup_get_events (TachoSamplerSetup *self)
 {
   return self->events;
+}
+
+void
+tacho_sampler_setup_follow_cgroup (TachoSamplerSetup *self)
+{
+  if (self->waits != NULL && self->events != NULL)
+    tacho_wait_sampler_set_cgroup (self->waits, tacho_target_events_get_cgroup_fd (self->events));
 }
 
 gboolean
@@ -246,12 +310,15 @@ tacho_sampler_setup_start (TachoSamplerSetup *self, GError **error)
       return FALSE;
   tacho_target_events_enable (self->events, TRUE);
   self->started = TRUE;
-  return TRUE;
+  tacho_sampler_setup_follow_cgroup (self);
+  return self->waits == NULL || tacho_wait_sampler_start (self->waits, error);
 }
 
 void
 tacho_sampler_setup_stop (TachoSamplerSetup *self)
 {
+  if (self->waits != NULL)
+    tacho_wait_sampler_stop (self->waits);
   if (self->events != NULL)
     tacho_target_events_enable (self->events, FALSE);
   g_clear_pointer (&self->events, tacho_target_events_free);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "collector/sampling/target-events.h"
+#include "collector/sampling/wait-sampler.h"
 
 typedef struct TachoSamplerSetup TachoSamplerSetup;
 
@@ -19,6 +20,9 @@ GPtrArray *tacho_sampler_setup_get_collectors (TachoSamplerSetup *self);
 /* NULL with the perf sampler. */
 TachoBpfSampler *tacho_sampler_setup_get_bpf (TachoSamplerSetup *self);
 
+/* NULL without waits. */
+TachoWaitSampler *tacho_sampler_setup_get_waits (TachoSamplerSetup *self);
+
 /* NULL once stopped. */
 TachoTargetEvents *tacho_sampler_setup_get_events (TachoSamplerSetup *self);
 
@@ -26,6 +30,9 @@ gboolean tacho_sampler_setup_start (TachoSamplerSetup *self, GError **error);
 
 /* Closes the events. Their last records and losses are then with the collectors. */
 void tacho_sampler_setup_stop (TachoSamplerSetup *self);
+
+/* Call it after tacho_target_events_refresh. */
+void tacho_sampler_setup_follow_cgroup (TachoSamplerSetup *self);
 
 /* Samples the CPUs that have come online. */
 void tacho_sampler_setup_check_cpus (TachoSamplerSetup *self, gint64 now_ns);

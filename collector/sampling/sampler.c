@@ -40,6 +40,7 @@ typedef struct
 struct TachoSampler
 {
   TachoSamplerSetup *setup;
+  TachoWaitSampler *waits; /* the setup's, or NULL */
   TachoBatchClock *clock;
   GArray *pids;           /* of WatchedPid */
   gint64 clock_offset_ns; /* from the kernel's clock to that of our time namespace */
@@ -144,6 +145,7 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
   if (self->setup == NULL)
     return NULL;
 
+  self->waits = tacho_sampler_setup_get_waits (self->setup);
   self->clock_offset_ns = read_clock_offset_ns ();
   wake_on_exits (self, &options->target);
   if (!options->always_on)
@@ -287,6 +289,7 @@ ask_cpus (TachoSampler *self)
   /* What already runs in a new cgroup must be read from /proc before it ends. */
   if (self->unsampled_ns != unsampled_ns)
     tacho_sampler_hurry (self);
+  tacho_sampler_setup_follow_cgroup (self->setup);
   tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
   if (events != NULL)
     ask_events (self, events);
@@ -322,6 +325,9 @@ is_wanted (TachoSampler *self, const TachoQueued *queued)
   if (record->type == TACHO_RECORD_SAMPLE && !tacho_sampler_get_info (self)->follows_tasks)
     return self->pid_before_exec == 0 || record->pid != self->pid_before_exec;
 
+  if (record->type == TACHO_RECORD_WAIT_PIECE)
+    return record->pid != self->pid_before_exec;
+
   /* The events of a command enable themselves at its exec, so any of their records comes after. */
   if (record->pid == self->pid_before_exec)
     self->pid_before_exec = 0;
@@ -337,6 +343,8 @@ follow (TachoSampler *self, TachoRecord *record)
     self->only_pid = 0;
   if (self->coverage != NULL && record->type == TACHO_RECORD_SAMPLE)
     tacho_coverage_add_sample (self->coverage, record->sample.weight);
+  if (record->type == TACHO_RECORD_SAMPLE && record->sample.wait != NULL)
+    tacho_wait_sampler_count (self->waits, record->sample.wait);
   if (events == NULL || !tacho_target_events_follow (events, record))
     return;
   self->tasks_left = TRUE;
@@ -381,6 +389,8 @@ end_batch (TachoSampler *self)
   self->state = BETWEEN_BATCHES;
   tacho_batch_clock_end_batch (self->clock);
   self->target_gone |= !self->tasks_left;
+  if (self->waits != NULL)
+    tacho_wait_sampler_end_batch (self->waits);
   return NULL;
 }
 
@@ -433,6 +443,25 @@ tacho_sampler_set_interpreter (TachoSampler *self, TachoImageKeys keys,
                                           &error))
     tacho_notes_add_once ((GPtrArray *) tacho_sampler_get_info (self)->notes, "no-reader",
                           "The functions of %s are not shown: %s.", news->version, error->message);
+}
+
+void
+tacho_sampler_catch_up_waits (TachoSampler *self)
+{
+  if (self->waits != NULL)
+    tacho_wait_sampler_catch_up (self->waits);
+}
+
+gboolean
+tacho_sampler_is_catching_up (TachoSampler *self)
+{
+  return self->waits != NULL && tacho_wait_sampler_is_catching_up (self->waits);
+}
+
+void
+tacho_sampler_renew_wait_stacks (TachoSampler *self)
+{
+  tacho_wait_sampler_renew_stacks (self->waits);
 }
 
 void

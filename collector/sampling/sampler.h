@@ -50,6 +50,7 @@ typedef struct
   guint frequency;     /* in Hz */
   gsize stack_limit;   /* in bytes; 0 for the sampler's default */
   gboolean user_only;  /* leave out the kernel even where it is allowed */
+  gboolean wall;       /* sample waits too */
   gboolean always_on;  /* always on: small rings, rare wake-ups, records up to a second late */
   guint max_events;    /* descriptors, for the target's threads on all CPUs; 0 for no limit */
   const char *command; /* the line of one that is about to run, as a hint; or NULL */
@@ -68,6 +69,7 @@ typedef struct
   guint n_cpus;
   guint frequency;
   gboolean has_kernel;
+  gboolean has_waits;
   gboolean follows_tasks; /* each task has a sampling period of its own, as against each CPU */
   const GPtrArray *notes; /* of TachoNote; tacho_sampler_next may add more */
 } TachoSamplerInfo;
@@ -103,6 +105,13 @@ void tacho_sampler_set_gap (TachoSampler *self, gint32 tid, const TachoStackGap 
 /* Has the samples of such a process bring the interpreter's frames from now on. */
 void tacho_sampler_set_interpreter (TachoSampler *self, TachoImageKeys keys,
                                     const TachoInterpreterNews *news);
+
+/* Has the time taken that unfinished waits have lasted up to now. That takes some batches. */
+void tacho_sampler_catch_up_waits (TachoSampler *self);
+gboolean tacho_sampler_is_catching_up (TachoSampler *self);
+
+/* Has the stacks of unfinished waits copied again, since one is missing. */
+void tacho_sampler_renew_wait_stacks (TachoSampler *self);
 
 /* Has the next batch begin within 50 ms. */
 void tacho_sampler_hurry (TachoSampler *self);

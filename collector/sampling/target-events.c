@@ -67,11 +67,17 @@ choose_specs (TachoCollectorOptions *shared, gsize stack_limit, TachoBpfFilter *
     shared->streams[i].layout = tacho_perf_layout (&specs[i].attr, plan->event->name);
 }
 
+int
+tacho_target_events_get_cgroup_fd (const TachoTargetEvents *self)
+{
+  return self->cgroup != NULL ? tacho_cgroup_watch_get_cgroup_fd (self->cgroup) : -1;
+}
+
 static gboolean
 open_cpu (TachoTargetEvents *self, TachoCpuCollector *collector, GError **error)
 {
   guint cpu = tacho_cpu_collector_get_cpu (collector);
-  int cgroup_fd = self->cgroup != NULL ? tacho_cgroup_watch_get_cgroup_fd (self->cgroup) : -1;
+  int cgroup_fd = tacho_target_events_get_cgroup_fd (self);
   g_autoptr (GError) failure = NULL;
   guint32 incarnation;
 

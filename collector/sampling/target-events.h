@@ -28,6 +28,9 @@ void tacho_target_events_enable (TachoTargetEvents *self, gboolean enable);
 /* Readable when tacho_target_events_refresh should run at once; or -1. */
 int tacho_target_events_get_wake_fd (const TachoTargetEvents *self);
 
+/* The cgroup that is the target now, or -1. */
+int tacho_target_events_get_cgroup_fd (const TachoTargetEvents *self);
+
 /* Samples a CPU that is online, unless its events are still good. */
 gboolean tacho_target_events_check_cpu (TachoTargetEvents *self, TachoCpuCollector *collector,
                                         GError **error);

@@ -24,6 +24,7 @@ typedef struct
   char *cgroup;
   gboolean all;
   gboolean from_exec;
+  gboolean wall;
   gint64 frequency;
   gint64 duration_ms;
   gint64 window_ms;
@@ -55,6 +56,7 @@ static const TachoVardictKey keys[] = {
   { "frequency", TACHO_VARDICT_U32, AT (frequency) },
   { "duration-ms", TACHO_VARDICT_U32, AT (duration_ms) },
   { "from-exec", TACHO_VARDICT_SWITCH, AT (from_exec) },
+  { "wall", TACHO_VARDICT_SWITCH, AT (wall) },
   { "event", TACHO_VARDICT_TEXT, AT (event) },
   { "sampler", TACHO_VARDICT_TEXT, AT (sampler) },
   { "stack-limit", TACHO_VARDICT_U32, AT (stack_limit) },
@@ -150,6 +152,7 @@ fill_options (const Request *self, const TachoSettings *settings, gboolean for_p
   if (unwind < 0)
     return FALSE;
   options->sampler.kind = sampler;
+  options->sampler.wall = self->wall;
   options->sampler.event = self->event;
   options->sampler.stack_limit = (gsize) self->stack_limit;
   options->sampler.frequency = self->frequency != UNSET

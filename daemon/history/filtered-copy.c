@@ -16,8 +16,9 @@ typedef struct
 
 /* What any user can learn of the machine anyway. */
 static const char *const public_meta[] = {
-  "event",         "frequency", "sampler", "ring",        "host",      "kernel",       "cpus",
-  "tacho_version", "inlines",   "unwind",  "stack_limit", "ring_size", "distribution", NULL,
+  "event",       "frequency", "sampler",       "ring",    "host",
+  "kernel",      "cpus",      "tacho_version", "inlines", "unwind",
+  "stack_limit", "ring_size", "distribution",  "waits",   NULL,
 };
 
 /* A task inside exec or exit has no frame of its own, and its time still needs a row. */
@@ -42,6 +43,16 @@ strip_kernel_frames (const TachoDict *dict, TachoId stack)
 }
 
 static void
+restrict_waker (FilteredCopy *self, TachoWaker *waker)
+{
+  const TachoTask *task = tacho_dict_task (self->dict, waker->task);
+
+  if (task->pid != 0 && task->owner != self->owner)
+    *waker = tacho_waker_add_nameless (self->dict, TACHO_WAKER_HIDDEN);
+  waker->stack = strip_kernel_frames (self->dict, waker->stack);
+}
+
+static void
 copy_event (FilteredCopy *self, const TachoEvent *event)
 {
   TachoEvent own;
@@ -56,7 +67,7 @@ copy_event (FilteredCopy *self, const TachoEvent *event)
 
   /* A loss counts everyone's samples. */
   self->hides_losses |= event->type == TACHO_EVENT_LOST;
-  if (event->type != TACHO_EVENT_SAMPLE || event->task == 0)
+  if (!tacho_event_has_stack (event) || event->task == 0)
     return;
 
   /* This ignores the filter, or the note would tell what others ran. */
@@ -68,6 +79,8 @@ copy_event (FilteredCopy *self, const TachoEvent *event)
   own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
   if (own.sample.stack == 0 && own.sample.end == TACHO_END_KERNEL_THREAD)
     own.sample.stack = add_kernel_stand_in (self->dict);
+  if (event->type == TACHO_EVENT_WAKE)
+    restrict_waker (self, &own.sample.waker);
   tacho_writer_add (self->writer, &own);
 }
 

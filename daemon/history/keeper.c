@@ -277,6 +277,7 @@ begin_recording (TachoKeeper *self, GError **error)
   TachoRecordingOptions options = {
     .sampler = { .target.kind = TACHO_TARGET_ALL,
                  .frequency = settings->history_frequency,
+                 .wall = settings->history_waits,
                  .always_on = TRUE },
     .pipeline = { .worker.hidden_dir = settings->history_dir,
                   .samples_only = TRUE,
@@ -387,6 +388,7 @@ take_settings (TachoKeeper *self, TachoSettings *settings)
 
   if (old != NULL &&
       (old->history != settings->history || old->history_frequency != settings->history_frequency ||
+       old->history_waits != settings->history_waits ||
        g_strcmp0 (old->history_dir, settings->history_dir) != 0 ||
        g_strcmp0 (old->history_cgroup, settings->history_cgroup) != 0))
     close_folder (self);

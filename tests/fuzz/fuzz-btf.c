@@ -12,8 +12,7 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autofree char *path = g_strdup_printf ("/proc/self/fd/%d", fd);
   g_autoptr (GError) error = NULL;
   guint32 offset;
-  const TachoBtfField fields[] = { { "task", "mm", &offset, FALSE },
-                                   { "task", "pid", &offset, FALSE } };
+  const TachoBtfField fields[] = { { "task", "mm", &offset, 0 }, { "task", "pid", &offset, 0 } };
 
   g_assert_true (tacho_btf_find_offsets (path, fields, G_N_ELEMENTS (fields), &error) ==
                  (error == NULL));

@@ -37,7 +37,7 @@ static void
 test_newer_kind (void)
 {
   guint32 offset = 0;
-  const TachoBtfField field = { "task", "pid", &offset, FALSE };
+  const TachoBtfField field = { "task", "pid", &offset, 0 };
   g_autoptr (GError) error = NULL;
 
   g_assert_true (find (NEW_KIND + 1, &field, 1, NULL));
@@ -51,8 +51,8 @@ static void
 test_missing_field (void)
 {
   guint32 offset;
-  const TachoBtfField fields[] = { { "absent", "mm", &offset, FALSE },
-                                   { "task", "state", &offset, FALSE } };
+  const TachoBtfField fields[] = { { "absent", "mm", &offset, 0 },
+                                   { "task", "state", &offset, 0 } };
   g_autoptr (GError) error = NULL;
 
   g_assert_false (find (NEW_KIND + 1, fields, G_N_ELEMENTS (fields), &error));

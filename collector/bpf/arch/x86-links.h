@@ -43,7 +43,7 @@ read_for_link (LinkSearch *search, __u64 address)
   __u64 value;
 
   search->reads_left--;
-  if (bpf_probe_read_user (&value, sizeof value, (const void *) address) != 0)
+  if (read_user (&value, sizeof value, address) != 0)
     {
       search->reads_left -= LINK_FAULT_COST;
       return 0;
@@ -75,7 +75,7 @@ try_link (Thread *thread, __u64 value, __u64 slot)
     {
       if (value >= search->own_sp || search->n_own_faults >= LINK_OWN_FAULTS)
         return 0;
-      if (bpf_probe_read_user (&word, sizeof word, (const void *) value) == 0)
+      if (read_user (&word, sizeof word, value) == 0)
         search->own_sp = value;
       else
         search->n_own_faults++;
@@ -123,7 +123,7 @@ search_chunk (__u64 index, void *data)
   Thread *thread = ((LinkContext *) data)->thread;
   LinkSearch *search = &thread->links;
 
-  if (bpf_probe_read_user (search->words, CHUNK_SIZE, (const void *) search->at) != 0)
+  if (read_user (search->words, CHUNK_SIZE, search->at) != 0)
     return 1;
   try_words (thread);
   search->at += search->step;
@@ -151,7 +151,7 @@ probe_page (__u64 index, void *data)
   LinkSearch *search = &((LinkContext *) data)->thread->links;
   __u64 word;
 
-  if (bpf_probe_read_user (&word, sizeof word, (const void *) search->at) != 0)
+  if (read_user (&word, sizeof word, search->at) != 0)
     return 1;
   search->at += PAGE_SIZE;
   return 0;

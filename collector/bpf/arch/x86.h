@@ -4,7 +4,7 @@
 #pragma once
 
 #include "collector/bpf/runtimes/go.h"
-#include "collector/bpf/shared.h"
+#include "collector/bpf/sampled-task.h"
 
 #define RED_ZONE 128
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing this close below the main stack */
@@ -61,6 +61,10 @@ typedef struct
   __u32 is_new_program;
   __u32 word_size;
   __u32 has_gap;
+  __u64 weight;
+  __u64 event_id;
+  __u64 has_kernel_frames;
+  TachoWaitRecord wait;
 } Sighting;
 
 typedef struct
@@ -81,8 +85,6 @@ typedef struct
   __u32 n_copied;
   __u32 offset; /* in the record, for the next page */
 } Thread;
-
-const volatile TachoBpfSettings settings;
 
 typedef struct
 {
@@ -120,7 +122,7 @@ try_signal_frame_32 (__u64 index, void *data)
 
   if (address < search->altstack_start)
     return 1;
-  bpf_probe_read_user (&context, sizeof context, (const void *) address);
+  read_user (&context, sizeof context, address);
   if ((__u16) context.cs != USER_CS_32 || (__u16) context.ss != USER_SS)
     return 0;
   search->sp = context.sp;
@@ -142,13 +144,6 @@ find_interrupted_sp (const Thread *thread)
   return search.sp;
 }
 
-static long
-note_mapping_end (void *task, void *vma, void *data)
-{
-  *(__u64 *) data = FIELD (__u64, vma, settings.offsets.vma_end);
-  return 0;
-}
-
 static __always_inline bool
 is_on_main_stack (const Thread *thread, __u64 sp)
 {
@@ -166,7 +161,7 @@ is_near_thread_pointer (const Thread *thread, __u64 sp)
 static __always_inline __u64
 find_native_top (Thread *thread, __u64 sp)
 {
-  __u64 mapping_end = 0;
+  __u64 mapping_end;
 
   if (is_on_main_stack (thread, sp))
     return thread->start_stack + ENTRY_ROOM;
@@ -174,7 +169,7 @@ find_native_top (Thread *thread, __u64 sp)
     return thread->thread_pointer;
 
   /* Last, because giving back the lock on the mappings costs an interrupt. */
-  bpf_find_vma (bpf_get_current_task_btf (), sp, note_mapping_end, &mapping_end, 0);
+  mapping_end = find_mapping_end (sp);
   if (thread->thread_pointer - sp < mapping_end - sp && mapping_end != 0 && !thread->is_leader)
     return thread->thread_pointer;
   thread->last.is_foreign = true;

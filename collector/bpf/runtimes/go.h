@@ -34,7 +34,7 @@ typedef struct
 static __always_inline void
 go_read_stack (GoStack *stack, __u64 g)
 {
-  bpf_probe_read_user (stack, sizeof *stack, (const void *) g);
+  read_user (stack, sizeof *stack, g);
 }
 
 static __always_inline bool

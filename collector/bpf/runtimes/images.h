@@ -90,8 +90,7 @@ try_library (__u64 index, void *data)
   Library library;
   __u64 language;
 
-  if (self->next_frame == 0 ||
-      bpf_probe_read_user (&library, sizeof library, (const void *) self->next_frame) != 0)
+  if (self->next_frame == 0 || read_user (&library, sizeof library, self->next_frame) != 0)
     return 1;
   self->next_frame = library.next;
   file = bpf_map_lookup_elem (
@@ -173,6 +172,8 @@ find_image (__u64 program_key, __u64 image_key, __u64 n_code_pages, __u64 auxili
   self->image.file_version = *version;
   if (self->image.file_version != 0)
     is_new = !search_libraries (self, program_key, auxiliary_vector) && known == NULL;
+  if (is_memory_due ())
+    return false;
   bpf_map_update_elem (&images, &image_key, &self->image, BPF_ANY);
   if (bpf_map_lookup_elem (&programs, &key) != NULL)
     return is_new;

@@ -42,7 +42,7 @@ add_text (LanguageStack *self, __u64 object, __u64 address, __u64 header)
   /* The padding would hold what another user's sample has left there. */
   FIELD (__u64, self->heap, offset + sizeof header + size) = 0;
   FIELD (__u64, self->heap, offset) = header;
-  if (bpf_probe_read_user (self->heap + offset + sizeof header, size, (const void *) address) != 0)
+  if (read_user (self->heap + offset + sizeof header, size, address) != 0)
     return 0;
   self->head.heap_size = offset + sizeof header + ((size + 7) & ~7ULL);
   *find_known_text (self, object) = (KnownText){ object, offset, self->serial };

@@ -32,7 +32,9 @@ typedef struct
   __u64 sp;
   __u64 fp;
   __u64 stack_end; /* of the copy */
+  __u64 regs_addr; /* of all registers, in the kernel's memory */
   __u64 thread_key;
+  __u64 tid;
   __u64 tid_addr; /* which the kernel clears at the end of the thread; 0 for the first thread */
   __u8 block[BLOCK_SIZE + sizeof (__u64)];
   KnownText known[N_KNOWN_TEXTS]; /* those of this sample have its @serial */
@@ -103,7 +105,7 @@ struct
 static __always_inline LanguageStack *
 find_language_stack (void)
 {
-  return bpf_map_lookup_elem (&language_stacks, &(__u32){ bpf_get_smp_processor_id () });
+  return bpf_map_lookup_elem (&language_stacks, &(__u32){ get_scratch_index () });
 }
 
 /* Hands the sample to the reader of the process's next language from @first on, or else to the
@@ -165,6 +167,5 @@ write_language_stack (const LanguageStack *self, struct bpf_dynptr *record, __u3
 static __always_inline bool
 read_block (LanguageStack *self, __u64 address, __u8 size)
 {
-  return may_be_pointer (address) &&
-         bpf_probe_read_user (self->block, size, (const void *) address) == 0;
+  return may_be_pointer (address) && read_user (self->block, size, address) == 0;
 }
