@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs when a perf event overflows, and writes a sample to this CPU's ring. On the way, the sample
  * passes through the program of its process's language. */
-#include "collector/bpf/sample.h"
+#include "collector/bpf/waits.h"
 
 #include <linux/bpf_perf_event.h>
 
 #define CONTEXT_EVENT 16 /* in the kernel's view of the context, after two other pointers */
+
+#define TOLERATED_PERIODS 2
 
 char licence[] SEC ("license") = "GPL";
 
@@ -30,6 +32,29 @@ is_idle_task_at_work (__u64 sampled_sp)
   return bpf_get_current_pid_tgid () == 0 && sampled_sp - bottom > top - bottom;
 }
 
+/* A thread that often waits runs in step with the timers that wake it, and so with the sampler's.
+ * The hooks know how long it has really run. Its samples are kept near that, so that running and
+ * waiting add up. Returns the weight of this one, which may be 0. */
+static __always_inline __u64
+fit_weight (__u64 weight_ns, __u64 now_ns, bool is_in_kernel)
+{
+  Wait *wait = find_wait (get_task_addr ());
+  __s64 tolerance_ns = (__s64) TOLERATED_PERIODS * settings.period_ns, debt_ns;
+
+  if (wait == NULL)
+    return weight_ns;
+  if (wait->start_ns != 0) /* The switch to it counts as waiting. */
+    return is_in_kernel ? 0 : weight_ns;
+  note_run (wait, now_ns);
+  debt_ns = wait->run_debt_ns - (__s64) weight_ns;
+  if (debt_ns < -tolerance_ns)
+    return 0;
+  if (debt_ns > tolerance_ns)
+    weight_ns += ((__u64) debt_ns / settings.period_ns - 1) * settings.period_ns;
+  wait->run_debt_ns -= weight_ns;
+  return weight_ns;
+}
+
 /* Every stage returns 0, which tells perf not to write a sample of its own. */
 SEC ("perf_event")
 int
@@ -45,6 +70,10 @@ tacho_sample (struct bpf_perf_event_data *context)
     return 0;
   thread->sighting = (Sighting){ bpf_ktime_get_ns (), ids };
   thread->sighting.weight = context->sample_period;
+  if (settings.period_ns != 0 && settings.has_kernel &&
+      (thread->sighting.weight = fit_weight (thread->sighting.weight, thread->sighting.time_ns,
+                                             (context->regs.cs & 3) == 0)) == 0)
+    return 0;
   thread->sighting.event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
   thread->sighting.has_kernel_frames = settings.has_kernel && (context->regs.cs & 3) == 0;
   return go_on (context, plan_sample (thread, context->regs.rsp), 0);

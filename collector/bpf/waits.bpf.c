@@ -50,7 +50,8 @@ begin_wait (__u64 task, bool is_blocked)
   wait->queue = 0;
   if (!is_blocked)
     note_runnable (wait, task);
-  wait->start_ns = bpf_ktime_get_ns ();
+  note_run (wait, bpf_ktime_get_ns ());
+  wait->start_ns = wait->running_ns;
 }
 
 /* Runs in the task that leaves the CPU. Its arguments are whether that was preempted, the task, the
@@ -162,8 +163,10 @@ tacho_end (void *context)
 
   if (wait == NULL || wait->start_ns == 0 || (control = find_control ()) == NULL)
     return 0;
+  wait->running_ns = now_ns = bpf_ktime_get_ns ();
   start_ns = __sync_lock_test_and_set (&wait->start_ns, 0);
-  now_ns = bpf_ktime_get_ns ();
+  if (start_ns == 0 || start_ns > now_ns) /* The visitor has just taken it. */
+    start_ns = now_ns;
 
   /* A task can be woken before it has left the CPU, and then it was never blocked. */
   woken_ns = wait->woken_ns - start_ns <= now_ns - start_ns ? wait->woken_ns : start_ns;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The wait that each task of the target is in, and what of it is sampled. The scheduler's hooks and
- * the visitor share these maps. */
+/* The wait that each task of the target is in, and what of it is sampled. The scheduler's hooks,
+ * the visitor and the sampler share these maps. */
 #pragma once
 
 #include "collector/bpf/sample.h"
@@ -17,6 +17,9 @@ typedef struct
   __s64 debt_ns;   /* short waits that no sample stands for */
   __u32 threshold; /* at which the debt is paid, as a fraction of the period */
   __u8 is_blocked;
+
+  __u64 running_ns;  /* since when, beyond what the next has; 0 if that is not known */
+  __s64 run_debt_ns; /* time on the CPU that no sample stands for */
 
   /* The task's run queue, as it was when the task became runnable. */
   __u8 was_throttled;
@@ -110,6 +113,14 @@ weigh (Wait *wait, __u64 length_ns, __u64 period_ns)
       wait->threshold = bpf_get_prandom_u32 ();
     }
   return weight_ns;
+}
+
+static __always_inline void
+note_run (Wait *wait, __u64 now_ns)
+{
+  if (wait->running_ns != 0)
+    wait->run_debt_ns += now_ns - wait->running_ns;
+  wait->running_ns = now_ns;
 }
 
 static __always_inline void

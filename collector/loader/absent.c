@@ -104,8 +104,7 @@ tacho_bpf_filter_get_gate_fd (const TachoBpfFilter *self)
 }
 
 TachoBpfWaits *
-tacho_bpf_waits_new (TachoBpfSampler *sampler, guint32 period_ns, gboolean has_cgroup,
-                     GError **error)
+tacho_bpf_waits_new (TachoBpfSampler *sampler, gboolean has_cgroup, GError **error)
 {
   g_return_val_if_reached (NULL);
 }

@@ -108,6 +108,7 @@ load (TachoBpfSampler *self, GError **error)
     .wakeup_size = (guint32) self->options.wakeup_size,
     .wakes_for_news = self->options.wakes_for_news,
     .has_kernel = self->options.has_kernel,
+    .period_ns = self->options.wait_period_ns,
     .has_filter = self->options.filter != NULL,
   };
   int model_fd;
@@ -121,6 +122,10 @@ load (TachoBpfSampler *self, GError **error)
                        tacho_bpf_filter_get_members_fd (self->options.filter));
   self->settings = settings;
   self->tells_dumpable = settings.offsets.mm_flags + settings.offsets.task_exec_state != 0;
+  bpf_map__set_autocreate (bpf_object__find_map_by_name (self->object, "waits"),
+                           settings.period_ns != 0);
+  bpf_map__set_autocreate (bpf_object__find_map_by_name (self->object, "control"),
+                           settings.period_ns != 0);
   bpf_map__set_inner_map_fd (rings, model_fd);
   bpf_map__set_max_entries (rings, self->n_cpus);
   bpf_map__set_max_entries (bpf_object__find_map_by_name (self->object, "drops"), self->n_cpus);

@@ -23,6 +23,7 @@ typedef struct
   gsize wakeup_size;       /* a ring wakes its reader when it holds this much */
   gboolean wakes_for_news; /* and for a sample of a process that it has not seen like this */
   gboolean has_kernel;
+  guint32 wait_period_ns;       /* the sampling period if waits are to be recorded, or 0 */
   const char *command;          /* that is about to run, or NULL */
   const TachoBpfFilter *filter; /* or NULL to sample every task that the event sees */
 } TachoBpfOptions;

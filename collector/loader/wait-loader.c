@@ -19,7 +19,7 @@ struct TachoBpfWaits
 {
   TachoBpfSamplerParts sampler;
   TachoBpfSettings settings;
-  struct bpf_object *hooks; /* owns the maps of waits */
+  struct bpf_object *hooks;
   struct bpf_object *end_hook;
   struct bpf_object *visitor;
   struct bpf_link *end_link;
@@ -44,10 +44,10 @@ static struct bpf_object *
 open_object (const TachoBpfWaits *self, const void *bytes, gsize size, GError **error)
 {
   static const char *const of_sampler[] = {
-    "members",           "rings",    "drops",        "gaps", "seen", "switchers", "images",
-    "interpreter_files", "programs", "file_version", NULL,
+    "members",           "rings",    "drops",        "gaps",  "seen",    "switchers", "images",
+    "interpreter_files", "programs", "file_version", "waits", "control", NULL,
   };
-  static const char *const of_hooks[] = { "waits", "control", "target_cgroup", NULL };
+  static const char *const of_hooks[] = { "target_cgroup", NULL };
   struct bpf_object *object = tacho_bpf_object_open (bytes, size, error);
 
   if (object == NULL)
@@ -147,14 +147,12 @@ load (TachoBpfWaits *self, GError **error)
 }
 
 TachoBpfWaits *
-tacho_bpf_waits_new (TachoBpfSampler *sampler, guint32 period_ns, gboolean has_cgroup,
-                     GError **error)
+tacho_bpf_waits_new (TachoBpfSampler *sampler, gboolean has_cgroup, GError **error)
 {
   TachoBpfWaits *self = g_new0 (TachoBpfWaits, 1);
 
   self->sampler = tacho_bpf_sampler_get_parts (sampler);
   self->settings = *self->sampler.settings;
-  self->settings.period_ns = period_ns;
   self->settings.has_cgroup = has_cgroup;
   self->settings.record_room =
       self->settings.stack_limit + TACHO_BPF_SAMPLE_OVERHEAD + TACHO_MAX_LANGUAGE_STACK_SIZE;

@@ -9,8 +9,7 @@ typedef struct TachoBpfWaits TachoBpfWaits;
 
 /* The target is that of @sampler's filter, or with @has_cgroup the one that is set, or else every
  * task. Once it is freed, @sampler must hear of no more interpreters. */
-TachoBpfWaits *tacho_bpf_waits_new (TachoBpfSampler *sampler, guint32 period_ns,
-                                    gboolean has_cgroup, GError **error);
+TachoBpfWaits *tacho_bpf_waits_new (TachoBpfSampler *sampler, gboolean has_cgroup, GError **error);
 void tacho_bpf_waits_free (TachoBpfWaits *self);
 
 /* Shared with the programs. */

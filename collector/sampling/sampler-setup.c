@@ -47,7 +47,8 @@ add_collectors (TachoSamplerSetup *self, const guint *cpus, guint n_cpus, GError
 }
 
 static gboolean
-load_bpf (TachoSamplerSetup *self, const char *command, const TachoRingSizes *sizes, GError **error)
+load_bpf (TachoSamplerSetup *self, const TachoSamplerOptions *given, const TachoRingSizes *sizes,
+          GError **error)
 {
   const TachoBpfOptions options = {
     .kind = self->shared.plan.event->name,
@@ -56,7 +57,8 @@ load_bpf (TachoSamplerSetup *self, const char *command, const TachoRingSizes *si
     .wakeup_size = sizes->streams[TACHO_STREAM_SAMPLES].wakeup_size,
     .has_kernel = self->shared.plan.has_kernel,
     .wakes_for_news = self->shared.always_on,
-    .command = command,
+    .wait_period_ns = given->wall ? TACHO_NS_PER_SECOND / self->shared.plan.frequency : 0,
+    .command = given->command,
     .filter = self->filter,
   };
 
@@ -79,7 +81,7 @@ open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gb
   for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
     {
       g_clear_error (&failure);
-      if (bpf && i == 0 && !load_bpf (self, options->command, &sizes, error))
+      if (bpf && i == 0 && !load_bpf (self, options, &sizes, error))
         return FALSE;
       memcpy (self->shared.streams, sizes.streams, sizeof sizes.streams);
       self->info.ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;

@@ -52,7 +52,7 @@ struct TachoSampler
   GArray *losses;              /* of TachoRecord, to end the batch with */
   guint n_losses_given;
 
-  TachoCoverage *coverage; /* NULL unless the CPU time of a command or pids is sampled */
+  TachoCoverage *coverage; /* NULL unless the CPU time of a command or pids alone is sampled */
   gint64 coverage_due_ns;
   guint64 unsampled_ns;
   gint32 only_pid;        /* while the target is one process; else 0 */
@@ -153,7 +153,8 @@ tacho_sampler_new (const TachoSamplerOptions *given, GError **error)
                                               tacho_sampler_setup_get_events (self->setup)));
   info = tacho_sampler_setup_get_info (self->setup);
   self->only_pid = options->target.n_pids == 1 ? options->target.pids[0] : 0;
-  if (options->target.n_pids > 0 && tacho_kind_is_time (info->event) && !options->user_only)
+  if (options->target.n_pids > 0 && tacho_kind_is_time (info->event) && !options->user_only &&
+      !info->has_waits)
     self->coverage = tacho_coverage_new (&options->target, info);
   if (!info->follows_tasks && options->target.kind == TACHO_TARGET_COMMAND)
     self->pid_before_exec = options->target.pids[0];

@@ -67,8 +67,7 @@ tacho_wait_sampler_new (const TachoWaitOptions *options, GError **error)
   self->period_ns = TACHO_NS_PER_SECOND / options->frequency;
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
-  self->bpf =
-      tacho_bpf_waits_new (options->bpf, (guint32) self->period_ns, options->has_cgroup, error);
+  self->bpf = tacho_bpf_waits_new (options->bpf, options->has_cgroup, error);
   if (self->bpf != NULL)
     self->control = tacho_bpf_waits_get_control (self->bpf);
   else
