@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Draws CPU use over time as stacked columns, with its axes, gaps and losses.
-import { moment, usesClock } from "./format.js";
-import { COLOURED_TRACKS } from "./palette.js";
+// Draws CPUs or threads over time as stacked columns, with its axes, gaps and losses.
+import { moment, rateUnit, usesClock } from "./format.js";
+import { StateLayers, TrackLayers } from "./layers.js";
 /** @import { View } from "./view.js" */
 
 const AXIS_HEIGHT = 18;
 const TOP_MARGIN = 4;
-const LAYERS = COLOURED_TRACKS + 1;
 
 /** Fewer samples in a column would show the sampling's rhythm rather than the program's. */
 const SAMPLES_PER_COLUMN = 16;
@@ -25,8 +24,8 @@ export class Chart {
    * @param {number} height
    */
   constructor(view, [from, to], width, height) {
-    const { profile, grouping, only } = view;
-    const { bin, task, weight } = profile.cells;
+    const { profile, waitChoice } = view;
+    const { bin, task, activity, weight } = profile.cells;
     this.view = view;
     this.from = from;
     this.to = to;
@@ -38,14 +37,13 @@ export class Chart {
     this.binsPerColumn = Math.ceil(Math.max(1, steady, ((to - from) * 3) / Math.max(width, 3)));
     this.columns = Math.ceil((to - from) / this.binsPerColumn);
 
-    // The chosen track lies at the bottom, where its shape can be read.
-    const layerOf = grouping.ofTask.map((track) =>
-      only < 0 ? Math.min(track, LAYERS - 1) : track === only ? 0 : LAYERS - 1,
-    );
-    this.rates = new Float64Array(this.columns * LAYERS);
+    this.layers = waitChoice.byState ? new StateLayers(view) : new TrackLayers(view);
+    this.rates = new Float64Array(this.columns * this.layers.count);
     for (let cell = 0; cell < bin.length && bin[cell] < to; cell++) {
-      if (bin[cell] < from) continue;
-      this.rates[this.columnOf(bin[cell]) * LAYERS + layerOf[task[cell]]] += weight[cell];
+      if (bin[cell] < from || !waitChoice.offered[activity[cell]]) continue;
+      const layer = this.layers.find(task[cell], activity[cell]);
+      if (layer >= 0)
+        this.rates[this.columnOf(bin[cell]) * this.layers.count + layer] += weight[cell];
     }
     const recorded = this.recordedBins();
     this.peak = 0;
@@ -79,11 +77,11 @@ export class Chart {
 
   /** @param {number} column */
   layersOf(column) {
-    return this.rates.subarray(column * LAYERS, (column + 1) * LAYERS);
+    return this.rates.subarray(column * this.layers.count, (column + 1) * this.layers.count);
   }
 
   /**
-   * CPUs in use, or events a second.
+   * CPUs in use, threads, or events a second.
    * @param {number} column
    */
   rateOf(column) {
@@ -94,7 +92,7 @@ export class Chart {
   rateText(rate) {
     const rounded = Number(rate.toPrecision(2));
     if (!this.view.profile.is_time) return `${rounded.toLocaleString("en-US")}/s`;
-    return `${rounded} ${rounded > 1 ? "CPUs" : "CPU"}`;
+    return `${rounded} ${rateUnit(this.view.profile)}${rounded > 1 ? "s" : ""}`;
   }
 
   /** @param {number} bin */
@@ -141,22 +139,20 @@ export class Chart {
    * @param {number} scale
    */
   drawColumns(context, scale) {
-    const { palette, only } = this.view;
+    const { layers } = this;
     const tops = new Float64Array(this.columns).fill(this.floor);
     const edge = (/** @type {number} */ column) =>
       Math.round(this.xOf(this.from + column * this.binsPerColumn));
-    for (let layer = 0; layer < LAYERS; layer++) {
-      context.fillStyle = palette.ofTrack(only < 0 ? layer : layer === 0 ? only : LAYERS);
-      if (only >= 0 && layer > 0) context.fillStyle = palette.unmatched;
+    for (let layer = 0; layer < layers.count; layer++) {
       context.beginPath();
       for (let column = 0; column < this.columns; column++) {
-        const height = this.rates[column * LAYERS + layer] * scale;
+        const height = this.rates[column * layers.count + layer] * scale;
         tops[column] -= height;
         if (height > 0) {
           context.rect(edge(column), tops[column], edge(column + 1) - edge(column), height);
         }
       }
-      context.fill();
+      layers.fill(context, layer);
     }
   }
 

@@ -1,32 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The header, the notices, the toolbars and the keys that work anywhere.
-import { byId, clamp, make, onKeys, swatch } from "./dom.js";
+import { byId, clamp, drawSwitch, make, onKeys, onSwitch, swatch } from "./dom.js";
 import { amountAndSamples, counted, duration, figure, moment } from "./format.js";
 import { state, update } from "./state.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { View } from "./view.js" */
 
 const searchField = /** @type {HTMLInputElement} */ (byId("search"));
-
-/**
- * @param {string} id
- * @param {(value: string) => void} choose
- */
-function onSwitch(id, choose) {
-  for (const button of byId(id).querySelectorAll("button")) {
-    button.onclick = () => choose(button.value);
-  }
-}
-
-/**
- * @param {string} id
- * @param {string} value
- */
-function drawSwitch(id, value) {
-  for (const button of byId(id).querySelectorAll("button")) {
-    button.setAttribute("aria-pressed", String(button.value === value));
-  }
-}
 
 /** @param {Profile} profile */
 function drawHeader({ title, facts, notices }) {
@@ -54,7 +34,15 @@ function setUpDivider() {
 
 /** Takes back the most local choice. */
 function stepBack() {
-  const keys = /** @type {const} */ (["zoom", "search", "function", "only", "range", "window"]);
+  const keys = /** @type {const} */ ([
+    "zoom",
+    "search",
+    "function",
+    "state",
+    "only",
+    "range",
+    "window",
+  ]);
   const key = keys.find((candidate) => state[candidate]);
   if (key) update(key === "zoom" ? { zoom: "", function: "" } : { [key]: "" });
 }
@@ -66,7 +54,11 @@ export function setUpControls(view) {
   const switchTheme = () => update({ theme: view.palette.dark ? "light" : "dark" }, "detail");
   drawHeader(profile);
   setUpDivider();
-  byId("overview").hidden = !profile.timed;
+  byId("overview").hidden = !profile.timed && !profile.waits;
+  byId("over-time").hidden = !profile.timed;
+  for (const part of document.querySelectorAll(".with-waits")) {
+    part.toggleAttribute("hidden", !profile.waits);
+  }
   byId("widths").hidden = !profile.diff;
   if (profile.diff) document.body.dataset.measure = profile.diff.measure;
   const unitButton = /** @type {HTMLElement} */ (byId("group-by").lastElementChild);
@@ -75,7 +67,7 @@ export function setUpControls(view) {
   byId("theme").onclick = switchTheme;
   byId("show-help").onclick = () => help.showModal();
   byId("magnify").onclick = () => update({ window: state.range });
-  byId("select-all").onclick = () => update({ range: "", window: "", only: "" });
+  byId("select-all").onclick = () => update({ range: "", window: "", only: "", state: "" });
   byId("unzoom").onclick = () => update({ zoom: "", function: "" });
   onSwitch("group-by", (by) => update({ by, only: "" }));
   onSwitch("direction", (inverted) => update({ inverted, zoom: "" }));
@@ -101,10 +93,10 @@ export function setUpControls(view) {
 }
 
 /** @param {View} view */
-function drawSelection({ profile, range, now, only }) {
+function drawSelection({ profile, range, now, only, waitChoice }) {
   const precision = range ? Math.max(1, ((range[1] - range[0]) * profile.bin_ms) / 100) : 0;
   const ends = range?.map((bin) => moment(profile, bin * profile.bin_ms, precision));
-  const size = amountAndSamples(profile, now.sum, now.samples);
+  const size = amountAndSamples(profile, now.sum, now.samples, now.waited);
   byId("selection").replaceChildren(
     ...(ends ? [make("b", "", ends.join(" to ")), ": "] : []),
     size,
@@ -115,7 +107,7 @@ function drawSelection({ profile, range, now, only }) {
     ),
   );
   byId("magnify").hidden = !range || state.window === state.range;
-  byId("select-all").hidden = !range && !state.window && only < 0;
+  byId("select-all").hidden = !range && !state.window && only < 0 && waitChoice.only < 0;
 }
 
 /** @param {View} view */

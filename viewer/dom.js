@@ -80,13 +80,34 @@ export function hideTip() {
  */
 export function onKeys(element, actions) {
   element.addEventListener("keydown", (event) => {
-    const typing = event.target instanceof HTMLInputElement && event.target !== element;
-    if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+    const { target } = event;
+    const typing = target instanceof HTMLInputElement && target.type === "search";
+    if ((typing && target !== element) || event.ctrlKey || event.metaKey || event.altKey) return;
     if (!Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
     event.stopPropagation();
     actions[event.key](event);
   });
+}
+
+/**
+ * @param {string} id
+ * @param {(value: string) => void} choose
+ */
+export function onSwitch(id, choose) {
+  for (const button of byId(id).querySelectorAll("button")) {
+    button.onclick = () => choose(button.value);
+  }
+}
+
+/**
+ * @param {string} id
+ * @param {string} value
+ */
+export function drawSwitch(id, value) {
+  for (const button of byId(id).querySelectorAll("button")) {
+    button.setAttribute("aria-pressed", String(button.value === value));
+  }
 }
 
 /**

@@ -7,6 +7,7 @@ import { Labels } from "./labels.js";
 import { kindName } from "./palette.js";
 import { Kind } from "./profile.js";
 import { state, update } from "./state.js";
+import { shownTime } from "./waits.js";
 import { compare } from "./weights.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
@@ -14,6 +15,32 @@ import { compare } from "./weights.js";
 const ROW_HEIGHT = 17;
 const LEAST_BOX_PIXELS = 1;
 const CONTEXT_ROWS = 2;
+const WIDTH_MEANINGS = {
+  cpu: "the samples",
+  wait: "the time spent waiting",
+  wall: "the time spent running and waiting",
+};
+
+/**
+ * Draws the box of a wait: round, in the context's colour, and patterned except behind its label.
+ * @param {CanvasRenderingContext2D} context
+ * @param {CanvasPattern} pattern
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ * @param {string} label
+ */
+function drawWait(context, pattern, x, y, width, label) {
+  const plain = label ? Math.min(width, context.measureText(label).width + 8) : 0;
+  context.save();
+  context.beginPath();
+  context.roundRect(x, y, width, ROW_HEIGHT - 1, ROW_HEIGHT / 2);
+  context.clip();
+  context.fillRect(x, y, width, ROW_HEIGHT);
+  context.fillStyle = pattern;
+  context.fillRect(x + plain, y, width - plain, ROW_HEIGHT);
+  context.restore();
+}
 
 export class Flame {
   /** @param {View} view */
@@ -108,18 +135,22 @@ export class Flame {
    * @param {Box} box
    */
   describe(box) {
-    const { profile, now, before } = this.view;
-    const { names, kinds } = profile.functions;
+    const { profile, now, before, boxes } = this.view;
+    const { names, kinds, states } = profile.functions;
     const kind = box.inlined ? Kind.inlined : kinds[box.fn];
     const label = box.fn && kind !== Kind.native ? kindName(kind) : "";
-    const place = [label, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
+    const wait = states?.[box.fn] ? profile.waits?.states[states[box.fn]] : null;
+    const place = wait?.text ?? [label, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
     if (before) {
       const { was, is, change, real } = compare(before, box.weightBefore, now, box.weight);
       const verdict = real ? difference(profile, change) : "within sampling noise";
       return [names[box.fn], `${figure(profile, was)} → ${figure(profile, is)}, ${verdict}`, place];
     }
     const samples = Math.round(now.share(box.weight) * now.samples);
-    const size = amountAndSamples(profile, box.weight, samples);
+    const waiting = now.waited > 0 ? boxes.partOf(box, this.view.waitStacks) : 0;
+    // The part is a sum of fractions, so all of a box can come out just short of 1.
+    const waited = waiting > 1 - 1e-9 ? box.weight : waiting * box.weight;
+    const size = amountAndSamples(profile, box.weight, samples, waited);
     return [names[box.fn], `${percent(now.share(box.weight))}, ${size}`, place];
   }
 
@@ -167,15 +198,20 @@ export class Flame {
     context.font = view.palette.font;
     if (view.now.sum === 0 && !view.before?.sum) {
       context.fillStyle = view.palette.faint;
-      context.fillText("There are no samples in this selection.", 4, 16);
+      const hasIdle = view.waitChoice.sumIdle(view.now.ofActivity) > 0;
+      const but = hasIdle ? ", except for idle waits, which are set aside" : "";
+      context.fillText(`There are no samples in this selection${but}.`, 4, 16);
       this.rows = [];
     }
     const keyed = this.canvas.matches(":focus-visible") ? this.current : null;
     context.translate(0, -top);
     this.drawRows(context, zoomed, keyed, top, height);
     const status = keyed ?? (zoomed.parent ? zoomed : null);
-    const hint =
-      "Width is the share of the samples. Click a box to zoom, and scroll for deeper calls.";
+    const only = view.profile.waits?.states[view.waitChoice.only];
+    const whole = only
+      ? `the time in the state ${only.key}`
+      : WIDTH_MEANINGS[shownTime(view.profile)];
+    const hint = `Width is the share of ${whole}. Click a box to zoom, and scroll for deeper calls.`;
     byId("status").textContent = status ? this.describe(status).filter(Boolean).join(" · ") : hint;
   }
 
@@ -187,7 +223,7 @@ export class Flame {
    * @param {number} height
    */
   drawRows(context, zoomed, keyed, top, height) {
-    const { palette, search, chosen, now, before, boxes } = this.view;
+    const { profile, palette, search, chosen, now, before, boxes } = this.view;
     const fullWidth = this.scroller.clientWidth;
     const scale = fullWidth / zoomed.width;
     const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
@@ -214,20 +250,23 @@ export class Flame {
       else if (!before) context.fillStyle = palette.ofFunction(box.fn, box.inlined);
       else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
       context.globalAlpha = box.depth < zoomed.depth ? 0.35 : 1;
-      if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
+      const label = width > 28 ? this.labels.fit(context, box.fn, width - 8) : "";
+      const wait = profile.functions.states?.[box.fn];
+      if (wait) drawWait(context, palette.states.patterns[wait], x, y, width, label);
+      else if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
       else {
         context.beginPath();
         context.roundRect(x, y, width, ROW_HEIGHT - 1, 2.5);
         context.fill();
       }
       context.globalAlpha = 1;
-      if (width > 28) {
+      if (label) {
         context.fillStyle = dimmed
           ? palette.faint
           : box.depth < zoomed.depth
             ? palette.text
             : palette.label;
-        context.fillText(this.labels.fit(context, box.fn, width - 8), x + 4, y + ROW_HEIGHT / 2);
+        context.fillText(label, x + 4, y + ROW_HEIGHT / 2);
       }
       if (box === keyed || (chosen && box.fn === chosen)) {
         const line = (context.lineWidth = box === keyed ? 2 : 1);

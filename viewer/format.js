@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Numbers and times as text.
+import { shownTime } from "./waits.js";
 /** @import { Profile } from "./profile.js" */
 
 const DAY_MS = 86400e3;
@@ -49,6 +50,14 @@ export function amount(profile, weight) {
 }
 
 /**
+ * What a second of the shown time in each second amounts to.
+ * @param {Profile} profile
+ */
+export function rateUnit(profile) {
+  return shownTime(profile) === "cpu" ? "CPU" : "thread";
+}
+
+/**
  * What Weights.share() gives: a share or, in a diff, a value in its measure.
  * @param {Profile} profile
  * @param {number} value
@@ -56,7 +65,8 @@ export function amount(profile, weight) {
 export function figure(profile, value) {
   if (profile.diff?.measure === "amount") return amount(profile, value);
   if (profile.diff?.measure !== "rate") return percent(value);
-  if (profile.is_time) return `${value.toFixed(value > 0 && value < 0.001 ? 4 : 3)} CPUs`;
+  const decimals = value > 0 && value < 0.001 ? 4 : 3;
+  if (profile.is_time) return `${value.toFixed(decimals)} ${rateUnit(profile)}s`;
   return `${value < 100 ? value.toFixed(2) : grouped.format(value)}/s`;
 }
 
@@ -70,12 +80,21 @@ export function difference(profile, change) {
 }
 
 /**
- * Such as "1.2 s, 1,200 samples".
+ * Such as "1.2 s of CPU, 1,200 samples". Waits are told by their time alone, since one sample of
+ * a wait can stand for any number of periods.
  * @param {Profile} profile
  * @param {number} weight
  * @param {number} samples
+ * @param {number} waited the part of the weight that is waits
  */
-export function amountAndSamples(profile, weight, samples) {
+export function amountAndSamples(profile, weight, samples, waited) {
+  if (weight === 0 && shownTime(profile) !== "cpu") return amount(profile, 0);
+  if (waited > 0) {
+    const [all, ran, waits] = [weight, weight - waited, waited].map((part) =>
+      amount(profile, part),
+    );
+    return weight > waited ? `${all} (${ran} of CPU, ${waits} of waiting)` : `${waits} of waiting`;
+  }
   if (profile.kind === "samples") return counted(weight, "sample");
   const measure = `${amount(profile, weight)} ${profile.is_time ? "of CPU" : profile.kind}`;
   return `${measure}, ${counted(samples, "sample")}`;

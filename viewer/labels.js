@@ -63,7 +63,9 @@ export class Labels {
   fit(context, fn, room) {
     const name = this.names[fn];
     if (this.clip(context, name, room) === name) return name;
-    const short = this.abbreviations.get(fn) ?? abbreviate(name);
+    // All frames of waits start alike, so a narrow one shows only its state.
+    const short =
+      this.abbreviations.get(fn) ?? /^\[wait:(\w+)]$/.exec(name)?.[1] ?? abbreviate(name);
     this.abbreviations.set(fn, short);
     if (this.clip(context, short, room) === short) return short;
     const unpackaged = short.replace(/^([a-z_]\w*\.)+(?=[A-Z][^. ]*\.)/, "");

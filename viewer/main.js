@@ -10,6 +10,7 @@ import { FunctionTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 import { TrackList } from "./tracks.js";
 import { View } from "./view.js";
+import { WaitBar } from "./wait-bar.js";
 
 async function start() {
   const view = new View(await loadProfile(byId("profile").textContent ?? ""));
@@ -19,10 +20,12 @@ async function start() {
   const parts = view.profile.timed
     ? [new Timeline(view), flame, table, new TrackList(view)]
     : [flame, table];
+  const waitBar = view.profile.waits && new WaitBar(view, view.profile.waits);
 
   function drawPage() {
     view.weigh();
     drawControls(view);
+    waitBar?.draw();
     for (const part of parts) part.draw();
     const inputs = [view.selection, table.current, view.palette.dark];
     view.remember("neighbours", inputs, () => drawNeighbours(view, table.current));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The colours of what is drawn on canvases.
 import { Kind } from "./profile.js";
+import { StateLooks } from "./state-looks.js";
 /** @import { Profile } from "./profile.js" */
 
 /**
@@ -61,6 +62,8 @@ export class Palette {
     this.match = this.shade(282, 85, 74, 73);
     this.unmatched = this.shade(220, 8, 91, 20);
     this.unchanged = this.shade(220, 6, 88, 60);
+    /** @type {StateLooks} */
+    this.states = new StateLooks(this);
     /** @type {string[]} */
     this.functionColours = new Array(2 * profile.functions.names.length);
   }
@@ -83,6 +86,8 @@ export class Palette {
    * @param {boolean} inlined
    */
   ofFunction(fn, inlined = false) {
+    const state = this.profile.functions.states?.[fn];
+    if (state) return this.states.colours[state];
     const slot = 2 * fn + Number(inlined);
     if (!this.functionColours[slot]) {
       const { kinds, names } = this.profile.functions;

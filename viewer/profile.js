@@ -16,6 +16,18 @@
  * @property {number} errors how many standard errors sampling noise may explain
  * @property {number} thinning
  *
+ * @typedef {object} Waits
+ * @property {{key: string, text: string}[]} states
+ * @property {boolean} has_running whether there is anything but waits
+ * @property {boolean} hides_idle whether idle waits are set aside at first
+ *
+ * @typedef {object} Functions
+ * @property {string[]} names
+ * @property {number[]} kinds
+ * @property {number[]} files
+ * @property {number[]} sources
+ * @property {number[]} [states] 0, except for the frames that end the stacks of waits
+ *
  * @typedef {object} Description
  * @property {string} title
  * @property {string[]} facts
@@ -31,9 +43,10 @@
  * @property {[number, number][]} gaps when nothing was recording, in bins
  * @property {[number, number][]} losses a bin, and the samples lost in it
  * @property {Diff} [diff] bin 0 is before, 1 after
+ * @property {Waits} [waits]
  * @property {Task[]} tasks
  * @property {string[]} paths
- * @property {{names: string[], kinds: number[], files: number[], sources: number[]}} functions
+ * @property {Functions} functions
  * @property {number} nodes
  * @property {number} cells
  * @property {number} rows
@@ -112,7 +125,8 @@ function readTree(input, count) {
 }
 
 /**
- * A cell is one task in one bin; its rows, from first[c] up to first[c + 1], are its stacks.
+ * A cell is one activity of one task in one bin. Its rows, from first[c] up to first[c + 1], are
+ * its stacks.
  * @param {Varints} input
  * @param {Description} description
  */
@@ -120,6 +134,7 @@ function readSamples(input, description) {
   const cells = {
     bin: new Float64Array(description.cells),
     task: new Int32Array(description.cells),
+    activity: new Uint8Array(description.cells),
     samples: new Float64Array(description.cells),
     weight: new Float64Array(description.cells),
     first: new Int32Array(description.cells + 1),
@@ -131,6 +146,7 @@ function readSamples(input, description) {
   for (let cell = 0, bin = 0; cell < description.cells; cell++) {
     cells.bin[cell] = bin += input.next();
     cells.task[cell] = input.next();
+    if (description.waits) cells.activity[cell] = input.next();
     cells.samples[cell] = input.next();
     cells.first[cell + 1] = cells.first[cell] + input.next();
   }

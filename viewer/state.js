@@ -6,6 +6,9 @@ const BLANK = {
   window: "", // shown by the timeline, likewise
   by: "",
   only: "",
+  time: "", // "cpu" or "wait"; else both
+  state: "", // the only state of threads that is shown
+  idle: "", // "shown" or "hidden"; else as the profile suggests
   inverted: "",
   widths: "",
   zoom: "", // function numbers from the root down, joined by dots

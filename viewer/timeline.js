@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Selecting a range of time, by pointer or keyboard.
 import { Chart } from "./chart.js";
-import { byId, clamp, hideTip, make, onKeys, prepareCanvas, showTip, swatch } from "./dom.js";
+import { byId, clamp, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
 import { counted, moment, parseRange, rangeText } from "./format.js";
-import { COLOURED_TRACKS } from "./palette.js";
 import { state, update } from "./state.js";
 /** @import { View } from "./view.js" */
 
@@ -35,7 +34,7 @@ export class Timeline {
     const { view } = this;
     const { clientWidth: width, clientHeight: height } = byId("chart");
     const window = parseRange(view.profile, state.window) ?? [0, view.profile.bins];
-    const inputs = [window, state.by, state.only, width, height];
+    const inputs = [window, state.by, state.only, view.waitKeys, width, height];
     return view.remember("chart", inputs, () => new Chart(view, window, width, height));
   }
 
@@ -92,7 +91,7 @@ export class Timeline {
   /** @param {PointerEvent} event */
   hover(event) {
     const { chart } = this;
-    const { profile, grouping, palette, only } = this.view;
+    const { profile } = this.view;
     const bin = clamp(chart.binAt(event.offsetX), chart.from, chart.to - 1e-3);
     const column = chart.columnOf(bin);
     const time = moment(profile, bin * profile.bin_ms, chart.binsPerColumn * profile.bin_ms);
@@ -102,10 +101,8 @@ export class Timeline {
     const lines = [`${time}: ${inGap ? "not recorded" : chart.rateText(rate)}`];
     chart.layersOf(column).forEach((part, layer) => {
       if (part === 0) return;
-      const rank = layer < COLOURED_TRACKS && only >= 0 ? only : layer;
-      const name = layer < COLOURED_TRACKS ? grouping.tracks[rank].name : "others";
       const figure = make("span", "faint", ` ${chart.rateText(part)}`);
-      lines.push(make("span", "", swatch(palette.ofTrack(rank)), name, figure));
+      lines.push(make("span", "", ...chart.layers.label(layer), figure));
     });
     const near = profile.losses.filter(([at]) => Math.abs(chart.xOf(at) - event.offsetX) < 4);
     const lost = near.reduce((sum, [, samples]) => sum + samples, 0);

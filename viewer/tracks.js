@@ -3,10 +3,12 @@
 import { byId, clamp, make, onKeys, swatch } from "./dom.js";
 import { percent } from "./format.js";
 import { state, update } from "./state.js";
+import { RUNNING, stateOf } from "./waits.js";
 /** @import { Profile, Task } from "./profile.js" */
 /** @import { View } from "./view.js" */
 
 const LISTED_TRACKS = 40;
+const STATE_BAR_WIDTH = 44;
 
 /**
  * A task's track, as a name and a number that may be 0.
@@ -46,7 +48,9 @@ export class Grouping {
       byKey.set(key, track);
       return track;
     });
-    cells.task.forEach((task, cell) => (ofTask[task].weight += cells.weight[cell]));
+    cells.task.forEach((task, cell) => {
+      if (stateOf(cells.activity[cell]) === RUNNING) ofTask[task].weight += cells.weight[cell];
+    });
     /** Busiest first, over the whole profile, so that a track keeps its colour. */
     this.tracks = [...byKey.values()].sort((a, b) => b.weight - a.weight);
     this.tracks.forEach((track, rank) => (track.rank = rank));
@@ -72,21 +76,38 @@ export class TrackList {
     this.element.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
   }
 
-  draw() {
-    const { profile, grouping, range, palette, only } = this.view;
+  /** The weight of each track in the selected range, and that of each of its states. */
+  weigh() {
+    const { profile, grouping, range, waitChoice } = this.view;
     const [from, to] = range ?? [0, Infinity];
-    const { bin, task, weight } = profile.cells;
+    const { bin, task, activity, weight } = profile.cells;
+    const count = profile.waits?.states.length ?? 1;
     const weights = new Float64Array(grouping.tracks.length);
+    const parts = new Float64Array(weights.length * count);
     for (let cell = 0; cell < bin.length && bin[cell] < to; cell++) {
-      if (bin[cell] >= from) weights[grouping.ofTask[task[cell]]] += weight[cell];
+      if (bin[cell] < from || !waitChoice.counted[activity[cell]]) continue;
+      const rank = grouping.ofTask[task[cell]];
+      weights[rank] += weight[cell];
+      parts[rank * count + stateOf(activity[cell])] += weight[cell];
     }
+    const statesOf = (/** @type {number} */ rank) =>
+      parts.subarray(rank * count, (rank + 1) * count);
+    return { weights, statesOf };
+  }
+
+  draw() {
+    const { grouping, palette, only, waitChoice } = this.view;
+    const { weights, statesOf } = this.weigh();
     const sum = weights.reduce((a, b) => a + b, 0);
     const busy = grouping.tracks.filter(({ rank }) => weights[rank] > 0 || rank === only);
     busy.sort((a, b) => weights[b.rank] - weights[a.rank]);
     const shown = busy.filter(({ rank }, place) => place < LISTED_TRACKS || rank === only);
     const options = shown.map(({ key, name, id, rank }) => {
       const label = make("span", "name", name, make("span", "faint", id ? ` ${id}` : ""));
-      const option = make("div", "", swatch(palette.ofTrack(rank)), label);
+      const mark = waitChoice.byState
+        ? palette.states.bar(statesOf(rank).entries(), STATE_BAR_WIDTH)
+        : swatch(palette.ofTrack(rank));
+      const option = make("div", "", mark, label);
       option.append(percent(weights[rank] / sum));
       Object.assign(option, { id: `track-${rank}`, title: name, role: "option" });
       option.setAttribute("aria-selected", String(rank === only));

@@ -5,6 +5,7 @@ import { baseName, parseRange } from "./format.js";
 import { Palette } from "./palette.js";
 import { state } from "./state.js";
 import { Grouping } from "./tracks.js";
+import { WaitChoice } from "./waits.js";
 import { Weights } from "./weights.js";
 /** @import { Profile } from "./profile.js" */
 
@@ -79,9 +80,25 @@ export class View {
     return state.only ? this.grouping.tracks.findIndex(({ key }) => key === state.only) : -1;
   }
 
+  /** What `waitChoice` depends on. */
+  get waitKeys() {
+    return [state.time, state.state, state.idle];
+  }
+
+  get waitChoice() {
+    return this.remember("wait choice", this.waitKeys, () => new WaitChoice(this.profile));
+  }
+
+  /** 1 for each stack that is a wait's. */
+  get waitStacks() {
+    const { stacks, tree, functions } = this.profile;
+    const isWait = (/** @type {number} */ node) => (functions.states?.[tree.fn[node]] ? 1 : 0);
+    return this.remember("wait stacks", [], () => Uint8Array.from(stacks.leaf, isWait));
+  }
+
   /** What `now` depends on. */
   get selection() {
-    return [state.range, state.by, state.only];
+    return [state.range, state.by, state.only, ...this.waitKeys];
   }
 
   /** Brings `now` and `before` up to date. */
@@ -89,10 +106,13 @@ export class View {
     this.remember("weights", this.selection, () => {
       const only = this.only;
       const tasks = only < 0 ? null : this.grouping.ofTask.map((track) => track === only);
-      this.before?.select([0, 1], tasks);
-      this.now.select(this.before ? [1, 2] : (this.range ?? [0, Infinity]), tasks);
-      if (this.before && this.profile.diff)
-        [this.before.whole, this.now.whole] = this.profile.diff.divisors;
+      const { counted } = this.waitChoice;
+      const { diff } = this.profile;
+      this.before?.select([0, 1], tasks, counted);
+      this.now.select(this.before ? [1, 2] : (this.range ?? [0, Infinity]), tasks, counted);
+      if (!diff) return;
+      this.before?.measureAs(diff, 0);
+      this.now.measureAs(diff, 1);
     });
   }
 

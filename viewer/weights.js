@@ -1,17 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Sums over the call tree. Each is one pass over typed arrays, so that a drag can redo them all.
-/** @import { Profile } from "./profile.js" */
+import { countActivities, RUNNING, stateOf } from "./waits.js";
+/** @import { Diff, Profile } from "./profile.js" */
 
-/** The weight of every node and function, in one range of time and some of the tasks. */
+/** The weight of every node and function, in one range of time and some tasks and activities. */
 export class Weights {
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
     this.samples = 0;
     this.sum = 0;
+    /** The part of the sum that is waits. */
+    this.waited = 0;
+    /** In the range and the tasks, also of the activities that are not counted. */
+    this.ofActivity = new Float64Array(countActivities(profile));
     this.mostSelf = 0;
     /** What shares are of: the sum, or in a diff its side's divisor, which gives the measure. */
     this.whole = 0;
+    /** In a diff, what one sample adds to a figure. */
+    this.step = 0;
     this.ofStack = new Float64Array(profile.stacks.leaf.length);
     /** The weight of all stacks before each, which makes that of any subtree one subtraction. */
     this.running = new Float64Array(this.ofStack.length + 1);
@@ -22,14 +29,20 @@ export class Weights {
   /**
    * @param {[number, number]} range of bins
    * @param {boolean[] | null} tasks which to count; null for all
+   * @param {boolean[]} activities which to count
    */
-  select([from, to], tasks) {
+  select([from, to], tasks, activities) {
     const { cells, stacks, rowWeights } = this.profile;
-    const { ofStack, running } = this;
+    const { ofStack, ofActivity, running } = this;
     ofStack.fill(0);
-    this.samples = 0;
+    ofActivity.fill(0);
+    this.samples = this.waited = 0;
     for (let cell = 0; cell < cells.bin.length && cells.bin[cell] < to; cell++) {
       if (cells.bin[cell] < from || (tasks && !tasks[cells.task[cell]])) continue;
+      const activity = cells.activity[cell];
+      ofActivity[activity] += cells.weight[cell];
+      if (!activities[activity]) continue;
+      if (stateOf(activity) !== RUNNING) this.waited += cells.weight[cell];
       this.samples += cells.samples[cell];
       for (let row = cells.first[cell], end = cells.first[cell + 1]; row < end; row++) {
         ofStack[stacks.ofRow[row]] += rowWeights[row];
@@ -38,6 +51,17 @@ export class Weights {
     for (let i = 0; i < ofStack.length; i++) running[i + 1] = running[i] + ofStack[i];
     this.whole = this.sum = running[ofStack.length];
     this.sumFunctions();
+  }
+
+  /**
+   * Makes it one side of a diff. Shares are of the time that is shown, which need not be all.
+   * @param {Diff} diff
+   * @param {0 | 1} side
+   */
+  measureAs({ measure, divisors, steps }, side) {
+    const isPart = this.profile.waits && measure === "share" && this.sum > 0;
+    this.whole = isPart ? this.sum : divisors[side];
+    this.step = isPart ? (steps[side] * divisors[side]) / this.sum : steps[side];
   }
 
   /** A function that recurs counts once in each stack: at its outermost node. */
@@ -108,9 +132,9 @@ export class Weights {
  * @param {number} weightAfter
  */
 export function compare(before, weightBefore, after, weightAfter) {
-  const { measure, steps = [0, 0], errors = 0, thinning = 1 } = after.profile.diff ?? {};
+  const { measure, errors = 0, thinning = 1 } = after.profile.diff ?? {};
   const [was, is] = [before.share(weightBefore), after.share(weightAfter)];
-  const [stepBefore, step] = steps;
+  const [stepBefore, step] = [before.step, after.step];
   const count = was / stepBefore + is / step;
   const pooled = count / (1 / stepBefore + 1 / step);
   const variance =

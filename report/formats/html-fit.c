@@ -18,6 +18,20 @@
 #define MAX_OWN_TASKS 10000
 #define MAX_MERGED_TASKS 2000
 
+/* A thread that waits has a cell in every bin, so a large pool would leave only a few bins. Past
+ * the first limit, idle waits are merged by name and unit, except those of the busiest tasks. */
+#define MAX_IDLE_TASKS 1000
+#define UNPOOLED_TASKS 100
+
+typedef struct
+{
+  TachoAmount work; /* all but idle waits */
+  gboolean has_work;
+  gboolean has_idle;
+  guint32 number;      /* of the entry in the page that takes its work */
+  guint32 idle_number; /* and of the one that takes its idle waits */
+} TaskPlan;
+
 static TachoFlameRow *
 row_at (const GArray *rows, guint index)
 {
@@ -65,31 +79,110 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
   return number;
 }
 
+/* Returns the entry that takes the idle waits of @id, and of all other threads of its program. */
+static guint32
+add_pool (TachoHtmlFit *self, TachoId id, GHashTable *pools)
+{
+  const TachoDict *dict = self->flame->profile->dict;
+  const TachoTask *from = tacho_dict_task (dict, id);
+  g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, from->cgroup));
+  const char *process = tacho_task_get_process_name (dict, id);
+  g_autofree char *key = g_strconcat (process, "/", unit, NULL);
+  gboolean full =
+      g_hash_table_size (pools) >= MAX_MERGED_TASKS && !g_hash_table_contains (pools, key);
+  guint32 number = GPOINTER_TO_UINT (g_hash_table_lookup (pools, full ? "other" : key));
+
+  if (number == 0)
+    {
+      TachoPageTask pool = { from->pid, 0, full ? "[other]" : process, "[idle threads]",
+                             g_strdup (unit != NULL && !full ? unit : "") };
+
+      g_array_append_val (self->tasks, pool);
+      number = self->tasks->len;
+      g_hash_table_insert (pools, g_strdup (full ? "other" : key), GUINT_TO_POINTER (number));
+    }
+  else if (g_array_index (self->tasks, TachoPageTask, number - 1).pid != from->pid)
+    g_array_index (self->tasks, TachoPageTask, number - 1).pid = 0;
+  self->pooled_tasks++;
+  return number - 1;
+}
+
+static int
+compare_work (gconstpointer a, gconstpointer b, gpointer data)
+{
+  const TaskPlan *plans = data;
+  guint64 first = plans[*(const TachoId *) a].work.weight;
+  guint64 second = plans[*(const TachoId *) b].work.weight;
+
+  return (first < second) - (first > second);
+}
+
+/* Fills in @plans, which has an entry for each task of the dictionary. */
+static void
+plan_tasks (TachoHtmlFit *self, TaskPlan *plans, TachoStringTable *merged)
+{
+  g_autoptr (GArray) ranked = tacho_rank_tasks (self->flame->profile);
+  g_autoptr (GHashTable) pools = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
+  guint n_idle = 0;
+
+  for (guint i = 0; i < self->flame->rows->len; i++)
+    {
+      TaskPlan *plan = &plans[row_at (self->flame->rows, i)->task];
+
+      if (tacho_activity_is_idle (self->waits->activities[i]))
+        {
+          n_idle += !plan->has_idle;
+          plan->has_idle = TRUE;
+        }
+      else
+        {
+          tacho_amount_add (&plan->work, row_at (self->flame->rows, i)->amount);
+          plan->has_work = TRUE;
+        }
+    }
+  g_array_sort_with_data (ranked, compare_work, plans);
+  for (guint i = 0; i < ranked->len; i++)
+    {
+      TachoId id = g_array_index (ranked, TachoId, i);
+
+      if (plans[id].has_work || n_idle <= MAX_IDLE_TASKS)
+        plans[id].number = plans[id].idle_number = add_task (self, id, merged);
+    }
+  for (guint i = 0; n_idle > MAX_IDLE_TASKS && i < ranked->len; i++)
+    {
+      TachoId id = g_array_index (ranked, TachoId, i);
+
+      if (plans[id].has_idle && (i >= UNPOOLED_TASKS || !plans[id].has_work))
+        plans[id].idle_number = add_pool (self, id, pools);
+    }
+}
+
 static void
 number_tasks (TachoHtmlFit *self)
 {
-  const TachoProfile *profile = self->flame->profile;
-  g_autoptr (GArray) ranked = tacho_rank_tasks (profile);
   g_autoptr (TachoStringTable) merged = tacho_string_table_new ();
-  g_autofree guint32 *numbers =
-      g_new0 (guint32, tacho_dict_count (profile->dict, TACHO_TABLE_TASKS));
+  g_autofree TaskPlan *plans =
+      g_new0 (TaskPlan, tacho_dict_count (self->flame->profile->dict, TACHO_TABLE_TASKS));
 
   if (self->flame->diff != NULL)
-    {
-      add_task (self, 0, merged);
-      return;
-    }
-  for (guint i = 0; i < ranked->len; i++)
-    numbers[g_array_index (ranked, TachoId, i)] =
-        add_task (self, g_array_index (ranked, TachoId, i), merged);
+    add_task (self, 0, merged);
+  else
+    plan_tasks (self, plans, merged);
   for (guint i = 0; i < self->flame->rows->len; i++)
-    row_at (self->flame->rows, i)->task = numbers[row_at (self->flame->rows, i)->task];
+    {
+      TachoFlameRow *row = row_at (self->flame->rows, i);
+      const TaskPlan *plan = &plans[row->task];
+      guint activity = self->waits->activities[i];
+      guint32 number = tacho_activity_is_idle (activity) ? plan->idle_number : plan->number;
+
+      row->task = number * TACHO_N_ACTIVITIES + activity;
+    }
 }
 
 static guint32
 count_cells (const TachoHtmlFit *self)
 {
-  g_autofree guint32 *bins_after = g_new0 (guint32, self->tasks->len + 1);
+  g_autofree guint32 *bins_after = g_new0 (guint32, (self->tasks->len + 1) * TACHO_N_ACTIVITIES);
   guint32 count = 0;
 
   for (guint i = 0; i < self->flame->rows->len; i++)
@@ -160,7 +253,8 @@ thin_rows (TachoHtmlFit *self)
       const TachoFlameRow *row = row_at (self->flame->rows, i);
       TachoFlameRow *run = i > 0 ? row_at (self->rows, self->rows->len - 1) : NULL;
 
-      if (run == NULL || MAX (run->amount.count, row->amount.count) >= self->thinning ||
+      /* The part of a wait that lies in one bin can count no samples at all. */
+      if (run == NULL || MAX (1, MAX (run->amount.count, row->amount.count)) >= self->thinning ||
           !tacho_rows_share_cell (run, row) ||
           nodes[run->node].truncated != nodes[row->node].truncated)
         {
@@ -220,6 +314,7 @@ tacho_html_fit_new (TachoFlame *flame)
   TachoHtmlFit *self = g_new0 (TachoHtmlFit, 1);
 
   self->flame = flame;
+  self->waits = tacho_html_waits_new (flame);
   self->tasks = g_array_new (FALSE, FALSE, sizeof (TachoPageTask));
   self->rows = g_array_new (FALSE, FALSE, sizeof (TachoFlameRow));
   self->numbers = g_new (guint32, flame->n_nodes);
@@ -241,6 +336,7 @@ tacho_html_fit_new (TachoFlame *flame)
 void
 tacho_html_fit_free (TachoHtmlFit *self)
 {
+  tacho_html_waits_free (self->waits);
   g_array_unref (self->tasks);
   g_array_unref (self->rows);
   g_free (self->numbers);

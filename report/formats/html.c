@@ -65,6 +65,11 @@ add_notices (TachoJson *json, const TachoHtmlFit *fit)
     g_ptr_array_add (notices, g_strdup_printf ("The %u least busy threads are merged by program: "
                                                "use --pid or a shorter range to tell them apart.",
                                                fit->merged_tasks));
+  if (fit->pooled_tasks > 0)
+    g_ptr_array_add (notices,
+                     g_strdup_printf ("The idle waits of %u threads are merged by program: "
+                                      "use --tid to see those of one thread.",
+                                      fit->pooled_tasks));
   add_texts (json, "notices", notices);
 }
 
@@ -140,8 +145,9 @@ add_tasks (TachoJson *json, const GArray *tasks)
 
 /* @used holds pointers to the TachoFlameFunction of each number. */
 static void
-add_functions (TachoJson *json, const GPtrArray *used)
+add_functions (TachoJson *json, const TachoHtmlFit *fit, const GPtrArray *used)
 {
+  const TachoFlameFunction *first = &g_array_index (fit->flame->functions, TachoFlameFunction, 0);
   g_autoptr (TachoStringTable) paths = tacho_string_table_new ();
   const TachoFlameFunction *const *functions = (const void *) used->pdata;
 
@@ -158,6 +164,13 @@ add_functions (TachoJson *json, const GPtrArray *used)
   for (guint i = 0; i < used->len; i++)
     tacho_json_uint (json, NULL, tacho_string_table_add (paths, functions[i]->source));
   tacho_json_close (json, ']');
+  if (fit->waits->has_waits)
+    {
+      tacho_json_open (json, "states", '[');
+      for (guint i = 0; i < used->len; i++)
+        tacho_json_uint (json, NULL, fit->waits->states[functions[i] - first]);
+      tacho_json_close (json, ']');
+    }
   tacho_json_open (json, "names", '[');
   for (guint i = 0; i < used->len; i++)
     add_text (json, NULL, functions[i]->name);
@@ -226,7 +239,9 @@ put_rows (GString *out, const TachoHtmlFit *fit)
       for (; end < fit->rows->len && tacho_rows_share_cell (&rows[first], &rows[end]); end++)
         tacho_amount_add (&sum, rows[end].amount);
       tacho_put_varint (out, rows[first].bin - (first > 0 ? rows[first - 1].bin : 0));
-      tacho_put_varint (out, rows[first].task);
+      tacho_put_varint (out, tacho_row_get_task (&rows[first]));
+      if (fit->waits->has_waits)
+        tacho_put_varint (out, tacho_row_get_activity (&rows[first]));
       tacho_put_varint (out, sum.count);
       tacho_put_varint (out, end - first);
     }
@@ -256,6 +271,24 @@ add_diff (TachoJson *json, const TachoDiff *diff, guint64 thinning)
   tacho_json_close (json, '}');
 }
 
+static void
+add_waits (TachoJson *json, const TachoHtmlWaits *waits)
+{
+  tacho_json_open (json, "waits", '{');
+  tacho_json_bool (json, "has_running", waits->has_running);
+  tacho_json_bool (json, "hides_idle", waits->hides_idle);
+  tacho_json_open (json, "states", '[');
+  for (TachoState state = 0; state < TACHO_N_STATES; state++)
+    {
+      tacho_json_open (json, NULL, '{');
+      tacho_json_string (json, "key", tacho_state_describe (state)->key);
+      tacho_json_string (json, "text", tacho_state_describe (state)->text);
+      tacho_json_close (json, '}');
+    }
+  tacho_json_close (json, ']');
+  tacho_json_close (json, '}');
+}
+
 static GBytes *
 pack (const TachoHtmlFit *fit)
 {
@@ -280,9 +313,11 @@ pack (const TachoHtmlFit *fit)
                      round ((double) total.weight / (double) MAX (total.count, 1)));
   if (flame->diff != NULL)
     add_diff (&json, flame->diff, fit->thinning);
+  if (fit->waits->has_waits)
+    add_waits (&json, fit->waits);
   add_time (&json, fit);
   add_tasks (&json, fit->tasks);
-  add_functions (&json, functions);
+  add_functions (&json, fit, functions);
   tacho_json_uint (&json, "nodes", fit->n_nodes);
   tacho_json_uint (&json, "cells", fit->n_cells);
   tacho_json_uint (&json, "rows", fit->rows->len);
