@@ -3,7 +3,7 @@
 import known
 import pytest
 from harness import tacho
-from test_page import address, box, colour, fragment, listed, page_of, table, tip_at
+from test_page import ROW_HEIGHT, address, box, colour, fragment, listed, page_of, table, tip_at
 
 POOL = [(100, tid, "server", "pool", "/system.slice/web.service") for tid in (102, 103)]
 IDLE_STACK = ("start_thread", "next_job", "pthread_cond_wait")
@@ -195,6 +195,17 @@ def test_the_box_of_a_wait_is_patterned(page):
         return {colour(page, 0.7 + i / 1240, depth) for i in range(8)}
 
     assert len(shades(4)) == 1 and len(shades(5)) > 1
+
+
+def test_a_function_shows_how_much_of_it_waited_and_why(page):
+    """`start_thread` is the left half: 10% running, then 50% for a lock and 40% for the disk."""
+    fill = colour(page, 0.01, 2)
+    ran, lock, disk = (colour(page, across, 2 + 14.5 / ROW_HEIGHT) for across in (0.01, 0.2, 0.4))
+    assert ran == fill and lock[2] > lock[0] and disk[2] < disk[0] and disk != fill
+    waits = ["waiting for a lock or a condition 1 s", "waiting for the disk 800 ms"]
+    assert tip_at(page, box(page, 0.2, 2))[3:] == waits
+    page.press("i")
+    assert tip_at(page, box(page, 0.1, 2))[::3] == ["recv", "waiting for the network 1.2 s"]
 
 
 def test_a_page_without_waits_has_none_of_this(tab, tmp_path):

@@ -178,6 +178,32 @@ export class BoxTree {
   }
 
   /**
+   * Where a box's stacks are: their numbers or, inverted, their places in the lists' order.
+   * @param {Box} box
+   */
+  stretchOf(box) {
+    const { from, to } = this.now.profile.stacks;
+    return this.lists ? [box.from, box.to] : [from[box.from], to[box.from]];
+  }
+
+  /**
+   * A box's weight in each state.
+   * @param {Box} box
+   * @param {Uint8Array} states of each stack
+   */
+  statesOf(box, states) {
+    const { profile, ofStack } = this.now;
+    const order = this.lists?.order;
+    const [first, end] = this.stretchOf(box);
+    const weights = new Float64Array(profile.waits?.states.length ?? 1);
+    for (let i = first; i < end; i++) {
+      const stack = order ? order[i] : i;
+      weights[states[stack]] += ofStack[stack];
+    }
+    return weights;
+  }
+
+  /**
    * The part of a box's width that is from some of the stacks.
    * @param {Box} box
    * @param {Uint8Array} stacks 1 for those to count
@@ -185,8 +211,7 @@ export class BoxTree {
   partOf(box, stacks) {
     const { now, before } = this;
     const order = this.lists?.order;
-    const { from, to } = now.profile.stacks;
-    const [first, end] = order ? [box.from, box.to] : [from[box.from], to[box.from]];
+    const [first, end] = this.stretchOf(box);
     let width = 0;
     for (let i = first; i < end; i++) {
       const stack = order ? order[i] : i;

@@ -7,7 +7,8 @@ import { Labels } from "./labels.js";
 import { kindName } from "./palette.js";
 import { Kind } from "./profile.js";
 import { state, update } from "./state.js";
-import { shownTime } from "./waits.js";
+import { drawWait, drawWaitStrip, listWaits } from "./wait-boxes.js";
+import { RUNNING, shownTime } from "./waits.js";
 import { compare } from "./weights.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
@@ -20,27 +21,6 @@ const WIDTH_MEANINGS = {
   wait: "the time spent waiting",
   wall: "the time spent running and waiting",
 };
-
-/**
- * Draws the box of a wait: round, in the context's colour, and patterned except behind its label.
- * @param {CanvasRenderingContext2D} context
- * @param {CanvasPattern} pattern
- * @param {number} x
- * @param {number} y
- * @param {number} width
- * @param {string} label
- */
-function drawWait(context, pattern, x, y, width, label) {
-  const plain = label ? Math.min(width, context.measureText(label).width + 8) : 0;
-  context.save();
-  context.beginPath();
-  context.roundRect(x, y, width, ROW_HEIGHT - 1, ROW_HEIGHT / 2);
-  context.clip();
-  context.fillRect(x, y, width, ROW_HEIGHT);
-  context.fillStyle = pattern;
-  context.fillRect(x + plain, y, width - plain, ROW_HEIGHT);
-  context.restore();
-}
 
 export class Flame {
   /** @param {View} view */
@@ -127,7 +107,17 @@ export class Flame {
       ]);
     if (!box) return hideTip();
     const [name, figures, place] = this.describe(box);
-    showTip(event, [name, figures, make("span", "faint", place)]);
+    const waits = this.splitsByState(box) ? listWaits(this.view, box) : [];
+    showTip(event, [name, figures, make("span", "faint", place), ...waits]);
+  }
+
+  /**
+   * Whether a box tells in which states its function waited. A diff shows changes instead.
+   * @param {Box} box
+   */
+  splitsByState(box) {
+    const { profile, now, before } = this.view;
+    return now.waited > 0 && !before && !profile.functions.states?.[box.fn];
   }
 
   /**
@@ -147,9 +137,8 @@ export class Flame {
       return [names[box.fn], `${figure(profile, was)} → ${figure(profile, is)}, ${verdict}`, place];
     }
     const samples = Math.round(now.share(box.weight) * now.samples);
-    const waiting = now.waited > 0 ? boxes.partOf(box, this.view.waitStacks) : 0;
-    // The part is a sum of fractions, so all of a box can come out just short of 1.
-    const waited = waiting > 1 - 1e-9 ? box.weight : waiting * box.weight;
+    const parts = now.waited > 0 ? [...boxes.statesOf(box, this.view.stackStates)] : [];
+    const waited = parts.reduce((sum, part, i) => sum + (i === RUNNING ? 0 : part), 0);
     const size = amountAndSamples(profile, box.weight, samples, waited);
     return [names[box.fn], `${percent(now.share(box.weight))}, ${size}`, place];
   }
@@ -223,7 +212,7 @@ export class Flame {
    * @param {number} height
    */
   drawRows(context, zoomed, keyed, top, height) {
-    const { profile, palette, search, chosen, now, before, boxes } = this.view;
+    const { profile, palette, search, chosen, now, before, boxes, waitChoice } = this.view;
     const fullWidth = this.scroller.clientWidth;
     const scale = fullWidth / zoomed.width;
     const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
@@ -252,13 +241,17 @@ export class Flame {
       context.globalAlpha = box.depth < zoomed.depth ? 0.35 : 1;
       const label = width > 28 ? this.labels.fit(context, box.fn, width - 8) : "";
       const wait = profile.functions.states?.[box.fn];
-      if (wait) drawWait(context, palette.states.patterns[wait], x, y, width, label);
+      const area = { x, y, width, height: ROW_HEIGHT - 1 };
+      if (wait) drawWait(context, area, palette.states.patterns[wait], label);
       else if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
       else {
         context.beginPath();
         context.roundRect(x, y, width, ROW_HEIGHT - 1, 2.5);
         context.fill();
       }
+      // With one state chosen, all boxes would have the same strip.
+      const hasStrip = width >= 8 && !search && waitChoice.only < 0 && this.splitsByState(box);
+      if (hasStrip) drawWaitStrip(context, area, this.view, box);
       context.globalAlpha = 1;
       if (label) {
         context.fillStyle = dimmed

@@ -50,6 +50,8 @@ export class StateLooks {
       const lift = hue > 215 && hue < 290 ? 6 : 0;
       return palette.shade(hue, saturation, 72 + lift, 66 + lift);
     });
+    /** For thin lines on top of other colours. */
+    this.deepColours = looks.map(([hue, saturation]) => palette.shade(hue, saturation, 57, 48));
     this.patterns = looks.map(([, , lines]) => makePattern(lines));
   }
 

@@ -5,7 +5,7 @@ import { baseName, parseRange } from "./format.js";
 import { Palette } from "./palette.js";
 import { state } from "./state.js";
 import { Grouping } from "./tracks.js";
-import { WaitChoice } from "./waits.js";
+import { RUNNING, WaitChoice } from "./waits.js";
 import { Weights } from "./weights.js";
 /** @import { Profile } from "./profile.js" */
 
@@ -89,11 +89,11 @@ export class View {
     return this.remember("wait choice", this.waitKeys, () => new WaitChoice(this.profile));
   }
 
-  /** 1 for each stack that is a wait's. */
-  get waitStacks() {
+  /** The state of each stack. */
+  get stackStates() {
     const { stacks, tree, functions } = this.profile;
-    const isWait = (/** @type {number} */ node) => (functions.states?.[tree.fn[node]] ? 1 : 0);
-    return this.remember("wait stacks", [], () => Uint8Array.from(stacks.leaf, isWait));
+    const ofLeaf = (/** @type {number} */ node) => functions.states?.[tree.fn[node]] ?? RUNNING;
+    return this.remember("stack states", [], () => Uint8Array.from(stacks.leaf, ofLeaf));
   }
 
   /** What `now` depends on. */
