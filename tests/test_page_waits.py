@@ -176,6 +176,11 @@ def test_idle_waits_stay_in_a_single_thread_or_if_they_are_all(tab, tmp_path):
     assert not tab("isVisible", "#time"), "there is no CPU time to choose"
 
 
+def test_idle_waits_stay_if_their_state_was_asked_for(tab, tmp_path):
+    tab.open(page_of(shop(tmp_path / "shop.tacho"), "--state", "lock"))
+    assert (total(tab), tab.text("#idle-size")) == ("5 s of waiting", "4 s included")
+
+
 def test_each_state_has_a_pattern_of_its_own(tab, tmp_path):
     states = "cpu throttled lock disk network pipe poll sleep child stopped other".split()
     waits = (wait(100 * i, known.SERVER, ("main",), 100, state) for i, state in enumerate(states))

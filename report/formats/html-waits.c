@@ -144,6 +144,7 @@ tacho_html_waits_new (const TachoFlame *flame)
       n_idle += is_idle;
     }
   self->hides_idle = n_idle > 0 && n_idle < flame->rows->len &&
+                     tacho_filter_get_spec (profile->filter)->states == 0 &&
                      (has_several_threads (profile) || has_several_threads (before));
   return self;
 }
