@@ -173,7 +173,7 @@ typedef struct
 /* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, then
  * by each copy, padded to 8 bytes. What is left of the record after that is stale. A later piece of
  * a wait ends before `regs`. */
-typedef struct
+typedef struct TachoBpfSample
 {
   __u64 time_ns;
   __u64 weight;

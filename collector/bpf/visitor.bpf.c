@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Goes through the tasks for waits that have not ended, such as one that began before the recording
  * or a deadlock. It takes the time that each has lasted so far, and the first time its stack too.
- * One thread of tacho's runs it, and it may sleep. */
+ * One thread of tacho's runs it, and it may sleep.
+ *
+ * A struct that is passed to a function here needs a tag, or Linux 6.1 takes it for the context. */
 #define VISITS_TASKS
 
 #include "collector/bpf/waits.h"

@@ -8,7 +8,7 @@
 #define MAX_WAITING_TASKS 131072
 #define TASK_DEAD 0x80
 
-typedef struct
+typedef struct Wait
 {
   /* Of the time that is not accounted for yet; 0 while the task runs. Whoever swaps it takes that
    * time, so none is counted twice. */

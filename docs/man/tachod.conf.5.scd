@@ -39,6 +39,9 @@ the old settings stay; *tachod* does not start with a wrong line.
 *Frequency*=19
 	Samples a second on each busy CPU, from 1 to 1000.
 
+*Waits*=no
+	Also keep the time that threads wait, for *--time wall* and *--time wait*.
+
 *MaxSize*=1G
 	The oldest history is deleted to stay within this size.
 

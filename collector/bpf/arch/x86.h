@@ -67,7 +67,7 @@ typedef struct
   TachoWaitRecord wait;
 } Sighting;
 
-typedef struct
+typedef struct Thread
 {
   Sighting sighting;
   __u64 start_stack;

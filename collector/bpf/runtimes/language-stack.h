@@ -22,7 +22,7 @@ typedef struct
 } KnownText;
 
 /* Its counters are here and not on the BPF stack, so that the verifier checks each loop once. */
-typedef struct
+typedef struct LanguageStack
 {
   TachoBpfImage image;
   __u64 thread_pointer;
