@@ -62,6 +62,17 @@ tacho_map_size (const TachoMap *self)
 /* @value must not be 0. */
 void tacho_map_set (TachoMap *self, guint64 key, guint32 value);
 
+/* Numbers distinct keys from 1 on, in a map that is used for nothing else. */
+static inline guint32
+tacho_map_number (TachoMap *self, guint64 key)
+{
+  guint32 number = tacho_map_get (self, key);
+
+  if (number == 0)
+    tacho_map_set (self, key, number = self->count + 1);
+  return number;
+}
+
 /* Frees the storage and leaves an empty map. */
 void tacho_map_clear (TachoMap *self);
 

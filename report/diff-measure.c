@@ -118,8 +118,12 @@ tacho_measure_describe (TachoMeasure measure, const TachoProfile *profile)
 {
   if (measure == TACHO_MEASURE_SHARE)
     return g_strdup ("shares");
+  if (profile->is_time && measure == TACHO_MEASURE_AMOUNT)
+    return g_strdup (tacho_profile_name_time (profile));
   if (profile->is_time)
-    return g_strdup (measure == TACHO_MEASURE_AMOUNT ? "CPU time" : "CPUs in use");
+    return g_strdup (profile->time == TACHO_TIME_CPU    ? "CPUs in use"
+                     : profile->time == TACHO_TIME_WAIT ? "threads waiting"
+                                                        : "threads running or waiting");
   return g_strconcat (profile->kind, measure == TACHO_MEASURE_RATE ? " a second" : "", NULL);
 }
 
@@ -132,6 +136,7 @@ tacho_measure_format (TachoMeasure measure, const TachoProfile *profile, double 
     return tacho_format_weight (profile,
                                 value < (double) G_MAXUINT64 ? (guint64) value : G_MAXUINT64);
   if (profile->is_time)
-    return g_strdup_printf ("%.*f CPUs", value > 0 && value < 0.001 ? 4 : 3, value);
+    return g_strdup_printf ("%.*f %s", value > 0 && value < 0.001 ? 4 : 3, value,
+                            profile->time == TACHO_TIME_CPU ? "CPUs" : "threads");
   return g_strdup_printf ("%.*f/s", value < 100 ? 2 : 0, value);
 }

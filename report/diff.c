@@ -110,6 +110,12 @@ add_side (Builder *builder, const TachoTree *tree, guint side, const char **name
   for (guint i = 0; i < builder->functions->len; i++)
     g_array_index (builder->functions, TachoDiffEntry, i).total.amount[side] = totals[i];
 
+  for (guint32 id = 1; id < tree->n_costs; id++)
+    if (tree->costs[id].waited.count > 0)
+      tacho_amount_add (
+          &g_array_index (builder->functions, TachoDiffEntry, functions[id]).waited.amount[side],
+          tree->costs[id].waited);
+
   for (guint32 id = 0; id < tree->n_nodes; id++)
     {
       const TachoNode *node = &tree->nodes[id];
@@ -245,6 +251,7 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
 
       judge (self, &entry->self);
       judge (self, &entry->total);
+      judge (self, &entry->waited);
     }
   g_array_sort (builder.functions, compare_entries);
   self->functions = (TachoDiffEntry *) (void *) g_array_free (builder.functions, FALSE);

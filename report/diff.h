@@ -25,6 +25,7 @@ typedef struct
   guint32 marks;
   TachoChange self;
   TachoChange total;
+  TachoChange waited; /* of a function and not of a node; see TachoCost */
 } TachoDiffEntry;
 
 /* Linked like a TachoNode, but with siblings in no stated order. */

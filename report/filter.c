@@ -115,7 +115,8 @@ gboolean
 tacho_filter_is_selective (const TachoFilter *self)
 {
   return self->by_task || self->spec->cpus != NULL || self->spec->event != NULL ||
-         self->focus != NULL || self->ignore != NULL || self->spec->states != 0;
+         self->focus != NULL || self->ignore != NULL || self->spec->states != 0 ||
+         self->spec->time == TACHO_TIME_WAIT;
 }
 
 TachoId
@@ -309,4 +310,27 @@ tacho_filter_accepts (const TachoEvent *event, gpointer filter)
       !kind_passes (self, event->sample.kind))
     return FALSE;
   return (self->focus == NULL && self->ignore == NULL) || stack_passes (self, event);
+}
+
+gboolean
+tacho_filter_accepts_whole (const TachoEvent *event, TachoFilter *self)
+{
+  TachoEvent waker = *event;
+  gboolean is_thread;
+
+  if (!tacho_filter_accepts (event, self))
+    return FALSE;
+  if (event->type != TACHO_EVENT_WAKE)
+    return TRUE;
+  /* A reader moves a wake that came after the range to the last moment of it. */
+  if (event->time_ns == self->spec->range.last_ns - 1)
+    return FALSE;
+  waker.task = event->sample.waker.task;
+  waker.sample.stack = event->sample.waker.stack;
+  waker.sample.end = event->sample.waker.end;
+  is_thread = tacho_dict_task (self->dict, waker.task)->pid != 0;
+  if (!is_thread && waker.sample.stack == 0)
+    return TRUE;
+  /* The waker's CPU is not stored. */
+  return self->spec->cpus == NULL && tacho_filter_accepts (&waker, self);
 }

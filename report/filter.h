@@ -41,6 +41,13 @@ typedef struct
 /* Frees every member. */
 void tacho_filter_spec_clear (TachoFilterSpec *spec);
 
+/* Whether its states include one of waiting. */
+static inline gboolean
+tacho_filter_spec_names_waits (const TachoFilterSpec *spec)
+{
+  return (spec->states & ~(1U << TACHO_STATE_RUNNING)) != 0;
+}
+
 /* Remembers its verdict on each task and stack, so an event costs a few array reads. */
 typedef struct TachoFilter TachoFilter;
 
@@ -52,6 +59,9 @@ const TachoFilterSpec *tacho_filter_get_spec (const TachoFilter *self);
 
 /* A TachoEventFilter. A loss belongs to no task, so only its time and CPU are looked at. */
 gboolean tacho_filter_accepts (const TachoEvent *event, gpointer filter);
+
+/* For what is handed on: also refuses a wake whose waker would name what the filter leaves out. */
+gboolean tacho_filter_accepts_whole (const TachoEvent *event, TachoFilter *self);
 
 /* The stack of a sample as it is shown, and as --focus and --ignore see it. */
 TachoId tacho_filter_show_stack (TachoFilter *self, TachoId stack);

@@ -9,6 +9,7 @@ static const char *const names[TACHO_N_GROUPINGS + 1] = {
   [TACHO_BY_THREAD] = "thread",     [TACHO_BY_COMM] = "comm",
   [TACHO_BY_UNIT] = "unit",         [TACHO_BY_CONTAINER] = "container",
   [TACHO_BY_HOST] = "host",         [TACHO_BY_LIBRARY] = "library",
+  [TACHO_BY_STATE] = "state",
 };
 
 typedef struct
@@ -99,6 +100,12 @@ find_task_group (Collector *self, TachoId id)
   return find_group (self, group, by_id ? task->host : 0);
 }
 
+static guint32
+find_state_group (Collector *self, TachoState state)
+{
+  return find_group (self, (TachoGroup){ .name = g_strdup (tacho_state_describe (state)->key) }, 0);
+}
+
 /* Adds up a chain of rows. @weights, by function, is all zeroes before and after. */
 static void
 add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32 *next,
@@ -122,23 +129,25 @@ add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32
 
 /* The rows of each group are chained: a link is one more than the index of a row. */
 static void
-collect_tasks (Collector *self)
+collect_rows (Collector *self)
 {
   const TachoProfile *profile = self->tree->profile;
-  guint32 n_tasks = tacho_dict_count (profile->dict, TACHO_TABLE_TASKS);
-  g_autofree guint32 *task_groups = g_new0 (guint32, n_tasks);
-  g_autofree guint32 *first = g_new0 (guint32, n_tasks);
+  gboolean by_state = self->grouping == TACHO_BY_STATE;
+  guint32 n_keys = by_state ? TACHO_N_STATES : tacho_dict_count (profile->dict, TACHO_TABLE_TASKS);
+  g_autofree guint32 *groups = g_new0 (guint32, n_keys);
+  g_autofree guint32 *first = g_new0 (guint32, n_keys);
   g_autofree guint32 *next = g_new (guint32, profile->n_rows);
   g_autofree guint64 *weights = g_new0 (guint64, self->tree->n_costs);
 
   for (guint32 i = 0; i < profile->n_rows; i++)
     {
-      TachoId task = profile->rows[i].task;
+      const TachoRow *row = &profile->rows[i];
+      guint32 key = by_state ? tacho_profile_get_state (profile, row->stack) : row->task;
 
-      if (task_groups[task] == 0)
-        task_groups[task] = find_task_group (self, task) + 1;
-      next[i] = first[task_groups[task] - 1];
-      first[task_groups[task] - 1] = i + 1;
+      if (groups[key] == 0)
+        groups[key] = (by_state ? find_state_group (self, key) : find_task_group (self, key)) + 1;
+      next[i] = first[groups[key] - 1];
+      first[groups[key] - 1] = i + 1;
     }
   for (guint i = 0; i < self->groups->len; i++)
     add_rows (self->tree, &g_array_index (self->groups, TachoGroup, i), first[i], next, weights);
@@ -194,7 +203,7 @@ tacho_groups_collect (const TachoTree *tree, TachoGrouping grouping)
   Collector self = { tree, grouping, g_array_new (FALSE, FALSE, sizeof (TachoGroup)), numbers };
 
   g_array_set_clear_func (self.groups, clear_group);
-  (grouping == TACHO_BY_LIBRARY ? collect_libraries : collect_tasks) (&self);
+  (grouping == TACHO_BY_LIBRARY ? collect_libraries : collect_rows) (&self);
   g_array_sort (self.groups, compare_groups);
   return self.groups;
 }

@@ -14,6 +14,7 @@ typedef enum
   TACHO_BY_CONTAINER,
   TACHO_BY_HOST,
   TACHO_BY_LIBRARY,
+  TACHO_BY_STATE,
   TACHO_N_GROUPINGS,
 } TachoGrouping;
 
@@ -24,7 +25,7 @@ typedef struct
   gint32 tid;
   TachoAmount self;
   TachoAmount total; /* differs only for a library: with what it calls */
-  guint32 hottest;   /* the function with the most self weight, or 0 */
+  guint32 hottest;   /* the function with the most self weight and time waited, or 0 */
 } TachoGroup;
 
 const char *tacho_grouping_get_name (TachoGrouping grouping);

@@ -47,6 +47,7 @@ static const struct
   { SIGN_REPLY, "*Cursor.execute*", "*" },
   { SIGN_REPLY, "curl_easy_perform", "*" },
   { SIGN_REPLY, "*getaddrinfo", "*" },
+  { SIGN_REPLY, "node::SyncProcessRunner::*", "*" }, /* execSync runs an event loop of its own */
   { SIGN_IDLE, "*pthread_cond_*wait*", "*" },
   { SIGN_IDLE, "*pthread_*join*", "*" },
   { SIGN_IDLE, "*sem_*wait*", "*" },

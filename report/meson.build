@@ -14,6 +14,7 @@ report_sources = files(
   'lines.c',
   'namesakes.c',
   'origin.c',
+  'own-calls.c',
   'profile.c',
   'quality.c',
   'remedy.c',
@@ -24,7 +25,9 @@ report_sources = files(
   'shown-stacks.c',
   'timeline.c',
   'tree.c',
+  'wait-checks.c',
   'wait-frames.c',
+  'waits.c',
   'walk.c',
   'warnings.c',
   'formats/counts.c',
@@ -45,6 +48,8 @@ report_sources = files(
   'views/report-text.c',
   'views/source-file.c',
   'views/summary.c',
+  'views/waits-json.c',
+  'views/waits-text.c',
 )
 report_deps = [
   capture_dep,

@@ -25,6 +25,7 @@ typedef struct
   TachoProfileFlags flags;
   TachoMap nameless;  /* from a task to the same without ids */
   TachoMap stand_ins; /* from a location to the first stack that had it as its leaf */
+  TachoId first_task;
   TachoId last_kind;
   guint32 last_kind_index;
   guint32 bin;
@@ -136,26 +137,42 @@ reduce_task (Pass *pass, TachoId id)
   return known - 1;
 }
 
+TachoId
+tacho_profile_show_wait (TachoProfile *self, const TachoEvent *event)
+{
+  return tacho_wait_frames_add (
+      &self->wait_frames, self->dict, tacho_filter_show_stack (self->filter, event->sample.stack),
+      event->sample.state, tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
+}
+
 /* Returns @event as the rows have it, borrowed until the next call, or NULL if it has no part. */
 static const TachoEvent *
 as_sample (TachoProfile *self, const TachoEvent *event)
 {
   TachoEvent *sample = &self->sample;
 
-  if (!tacho_event_is_sampled (event) ||
-      (event->type == TACHO_EVENT_WAIT && self->time == TACHO_TIME_CPU) ||
-      !tacho_filter_accepts (event, self->filter))
+  if (!tacho_profile_takes (self, event) || !tacho_filter_accepts (event, self->filter))
     return NULL;
   *sample = *event;
-  sample->sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
   if (event->type == TACHO_EVENT_WAIT)
     {
       sample->sample.kind = tacho_dict_add_string (self->dict, "cpu-clock");
-      sample->sample.stack = tacho_wait_frames_add (
-          &self->wait_frames, self->dict, sample->sample.stack, event->sample.state,
-          tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
+      sample->sample.stack = tacho_profile_show_wait (self, event);
     }
+  else
+    sample->sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
   return sample;
+}
+
+static void
+note_thread (Pass *pass, TachoId id)
+{
+  const TachoDict *dict = pass->profile->dict;
+
+  if (pass->first_task == 0)
+    pass->first_task = id;
+  pass->profile->has_several_threads |=
+      tacho_dict_task (dict, id)->tid != tacho_dict_task (dict, pass->first_task)->tid;
 }
 
 static TachoId
@@ -163,7 +180,9 @@ reduce_stack (Pass *pass, TachoId id)
 {
   TachoId leaf, known;
 
-  if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0)
+  /* A wait's leaf says nothing of where it was. */
+  if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0 ||
+      tacho_profile_get_state (pass->profile, id) != TACHO_STATE_RUNNING)
     return id;
   leaf = tacho_dict_stack (pass->profile->dict, id)->location;
   known = tacho_map_get (&pass->stand_ins, leaf);
@@ -188,7 +207,10 @@ add_sample (Pass *pass, const TachoEvent *event)
       pass->last_kind = event->sample.kind;
       pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
     }
-  tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, row.amount);
+  if (event->type == TACHO_EVENT_SAMPLE)
+    tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, row.amount);
+  if (pass->profile->time != TACHO_TIME_CPU)
+    note_thread (pass, event->task);
   tacho_census_add (pass->profile->census, event);
   row.bin = pass->bin;
   if (event->type == TACHO_EVENT_WAIT && pass->spread != NULL)
@@ -239,6 +261,19 @@ compare_bins (gconstpointer a, gconstpointer b, gpointer unused)
 }
 
 static void
+keep_row (TachoProfile *self, TachoRow row)
+{
+  self->rows[self->n_rows++] = row;
+  tacho_amount_add (&self->total, row.amount);
+  tacho_amount_add (&self->ends[row.end], row.amount);
+  tacho_amount_add (&self->states[tacho_profile_get_state (self, row.stack)], row.amount);
+  if (tacho_profile_is_idle (self, row.stack))
+    tacho_amount_add (&self->idle_total, row.amount);
+  if (tacho_end_is_truncated (row.end))
+    self->truncated += row.amount.count;
+}
+
+static void
 keep_rows (TachoProfile *self, const guint16 *row_kinds, gsize count, gboolean all_kinds)
 {
   guint32 chosen = choose_kind (self);
@@ -252,12 +287,7 @@ keep_rows (TachoProfile *self, const guint16 *row_kinds, gsize count, gboolean a
 
         if (row_kinds[i] != chosen)
           row.amount.weight = 0;
-        self->rows[self->n_rows++] = row;
-        tacho_amount_add (&self->total, row.amount);
-        tacho_amount_add (&self->ends[row.end], row.amount);
-        tacho_amount_add (&self->states[tacho_profile_get_state (self, row.stack)], row.amount);
-        if (tacho_end_is_truncated (row.end))
-          self->truncated += row.amount.count;
+        keep_row (self, row);
       }
   g_array_sort (self->kinds, compare_kinds);
 }
@@ -311,7 +341,8 @@ choose_time (const TachoProfile *self)
 
   if (spec->time != TACHO_TIME_AUTO)
     return spec->time;
-  return spec->states != 0 || (self->has_waits && !has_any_input (self, "history"))
+  return tacho_filter_spec_names_waits (spec) ||
+                 (self->has_waits && !has_any_input (self, "history"))
              ? TACHO_TIME_WALL
              : TACHO_TIME_CPU;
 }
@@ -405,6 +436,38 @@ tacho_profile_free (TachoProfile *self)
 }
 
 void
+tacho_profile_set_idle_aside (TachoProfile *self)
+{
+  gsize count = self->n_rows;
+
+  if (!self->has_several_threads || tacho_filter_get_spec (self->filter)->states != 0 ||
+      self->idle_total.weight == 0 || self->idle_total.weight == self->total.weight)
+    return;
+  self->aside = self->idle_total;
+  self->total = self->idle_total = (TachoAmount){ 0 };
+  self->n_rows = self->truncated = 0;
+  memset (self->ends, 0, sizeof self->ends);
+  memset (self->states, 0, sizeof self->states);
+  for (gsize i = 0; i < count; i++)
+    if (tacho_profile_is_idle (self, self->rows[i].stack))
+      self->states_aside |= 1U << tacho_profile_get_state (self, self->rows[i].stack);
+    else
+      keep_row (self, self->rows[i]);
+}
+
+char *
+tacho_profile_dup_states_aside (const TachoProfile *self)
+{
+  GString *keys = g_string_new (NULL);
+
+  for (TachoState state = 0; state < TACHO_N_STATES; state++)
+    if (self->states_aside >> state & 1)
+      g_string_append_printf (keys, "%s%s", keys->len > 0 ? "," : "",
+                              tacho_state_describe (state)->key);
+  return g_string_free (keys, FALSE);
+}
+
+void
 tacho_profile_rewind (TachoProfile *self)
 {
   tacho_merge_seek (self->merge, tacho_filter_get_spec (self->filter)->range);
@@ -449,6 +512,20 @@ tacho_profile_dup_title (const TachoProfile *self)
     }
   g_ptr_array_add (parts, NULL);
   return g_strjoinv (", ", (char **) parts->pdata);
+}
+
+const char *
+tacho_profile_name_time (const TachoProfile *self)
+{
+  return self->time == TACHO_TIME_CPU    ? "CPU time"
+         : self->time == TACHO_TIME_WAIT ? "time waited"
+                                         : "thread time";
+}
+
+const char *
+tacho_profile_get_heading (const TachoProfile *self)
+{
+  return !self->is_time ? "Count" : self->time == TACHO_TIME_CPU ? "CPU" : "Time";
 }
 
 char *

@@ -46,13 +46,17 @@ typedef struct
 
   const char *kind; /* of the rows: the commonest that the filter passed, or "" */
   gboolean is_time; /* weights are nanoseconds */
-  GArray *kinds;    /* of TachoKind: all that the filter passed, commonest first */
+  GArray *kinds;    /* of TachoKind: all that the filter passed, commonest first; no waits */
 
   TachoTime time;                     /* of the rows; never TACHO_TIME_AUTO */
   gboolean has_waits;                 /* an input was recorded with them */
   TachoAmount states[TACHO_N_STATES]; /* of the rows */
   TachoWaitFrames wait_frames;
   TachoIdle *idle;
+  TachoAmount idle_total; /* of the rows */
+  TachoAmount aside;      /* idle waits that are no longer among the rows */
+  guint32 states_aside;   /* a bit for each of their states */
+  gboolean has_several_threads;
 
   TachoSpan extent; /* of the recording within the filter's range; zeroes if there is none */
   GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
@@ -71,6 +75,17 @@ TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32
                                  TachoProfileFlags flags, GError **error);
 void tacho_profile_free (TachoProfile *self);
 
+/* Takes the idle waits out of the rows and the totals, so that a pool of idle threads does not bury
+ * one that is stuck. It does nothing for one thread, if the filter names states, or if all is idle.
+ */
+void tacho_profile_set_idle_aside (TachoProfile *self);
+
+/* Such as "lock,poll". */
+char *tacho_profile_dup_states_aside (const TachoProfile *self);
+
+/* The stack of a wait or a wake as a row has it. */
+TachoId tacho_profile_show_wait (TachoProfile *self, const TachoEvent *event);
+
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. A wait keeps
  * its type, and comes at its end: see tacho_event_get_span. */
 void tacho_profile_rewind (TachoProfile *self);
@@ -81,6 +96,12 @@ gint64 tacho_profile_get_recorded_ns (const TachoProfile *self);
 
 /* What was recorded, for a heading: the targets, or else the names of the inputs. */
 char *tacho_profile_dup_title (const TachoProfile *self);
+
+/* What the weights of a profile of time are: "CPU time", "time waited" or "thread time". */
+const char *tacho_profile_name_time (const TachoProfile *self);
+
+/* The heading of a column of weights. */
+const char *tacho_profile_get_heading (const TachoProfile *self);
 
 /* A duration if the profile's weights are time, and else the number. */
 char *tacho_format_weight (const TachoProfile *profile, guint64 weight);
@@ -97,6 +118,14 @@ tacho_span_length (TachoSpan span)
   if (span.last_ns <= span.first_ns)
     return 0;
   return __builtin_sub_overflow (span.last_ns, span.first_ns, &length) ? G_MAXINT64 : length;
+}
+
+/* Whether an event of this type makes a row, if it passes the filter. */
+static inline gboolean
+tacho_profile_takes (const TachoProfile *self, const TachoEvent *event)
+{
+  return event->type == TACHO_EVENT_SAMPLE ||
+         (event->type == TACHO_EVENT_WAIT && self->time != TACHO_TIME_CPU);
 }
 
 /* Of a row's stack, or of a sample's that was read again. */

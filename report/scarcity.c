@@ -17,10 +17,8 @@
 /* Starting and stopping take some time in which no target runs. */
 #define LEAST_WAIT_NS (200 * TACHO_NS_PER_MS)
 
-/* A command that has enough samples is still slow for another reason below this use of a CPU. */
-#define IDLE_COMMAND_LOAD 0.1
-
-#define NOT_SAMPLED "waiting is not sampled"
+/* Below this use of a CPU, a target spent most of its time off it. */
+#define WAITING_LOAD 0.5
 
 /* The notes which say that CPU time of the target, or of what it started, is not in the samples. */
 static gboolean
@@ -59,7 +57,7 @@ has_all_cpu_time (const TachoProfile *profile, const GPtrArray *recorded)
   const char *event = tacho_reader_get_meta (get_first_input (profile), "event");
   double seconds = (double) tacho_profile_get_recorded_ns (profile) / TACHO_NS_PER_SECOND;
 
-  return tacho_merge_get_readers (profile->merge)->len == 1 &&
+  return profile->time == TACHO_TIME_CPU && tacho_merge_get_readers (profile->merge)->len == 1 &&
          (origin.is_of_command || origin.is_of_pids) && event != NULL &&
          tacho_kind_is_time (event) && seconds * (double) origin.frequency >= ENOUGH_TICKS &&
          !tacho_filter_is_selective (profile->filter) && profile->lost == 0 &&
@@ -82,10 +80,16 @@ describe_waiting (const TachoProfile *profile, const GPtrArray *recorded, double
   waited = tacho_format_duration (recorded_ns - (gint64) profile->total.weight);
 
   /* Without the kernel's samples, its time may be missing too. */
-  if (tacho_notes_find (recorded, "no-kernel") != NULL)
-    return g_strdup_printf (
-        "the target was off the CPU or in the kernel for %s of %s, and " NOT_SAMPLED, waited, all);
-  return g_strdup_printf ("the target was off the CPU for %s of %s, and " NOT_SAMPLED, waited, all);
+  return g_strdup_printf (
+      "the target was off the CPU%s for %s of %s",
+      tacho_notes_find (recorded, "no-kernel") != NULL ? " or in the kernel" : "", waited, all);
+}
+
+static const char *
+advise_on_waiting (const TachoProfile *profile)
+{
+  return profile->has_waits ? "--time wall shows where it waited"
+                            : "'tacho record --wall' shows where it waits";
 }
 
 /* All that the inputs recorded, whatever the filter. */
@@ -131,10 +135,10 @@ describe_range (const TachoProfile *profile)
 static char *
 find_cause (const TachoProfile *profile, const GPtrArray *recorded)
 {
-  char *waiting = describe_waiting (profile, recorded, 1);
+  g_autofree char *waiting = describe_waiting (profile, recorded, 1);
 
   if (waiting != NULL)
-    return waiting;
+    return g_strconcat (waiting, "; ", advise_on_waiting (profile), NULL);
   if (profile->lost > 0)
     return g_strdup ("all that were taken were lost");
   if (tacho_notes_find (recorded, "cut") != NULL && profile->extent.last_ns == 0)
@@ -173,15 +177,13 @@ tacho_scarcity_check (const TachoProfile *profile, GPtrArray *notes)
 {
   guint64 samples = profile->total.count;
   gboolean are_few = samples < FEW_SAMPLES;
-  g_autofree char *waiting = NULL;
+  g_autofree char *waiting = describe_waiting (profile, notes, WAITING_LOAD);
   g_autofree char *finding = NULL;
   g_autofree char *text = NULL;
 
-  /* A server is idle for most of the time, so that is worth a word only if samples are short. */
-  if (are_few || tacho_origin_of (get_first_input (profile)).is_of_command)
-    waiting = describe_waiting (profile, notes, are_few ? 0.5 : IDLE_COMMAND_LOAD);
   if (waiting != NULL)
-    tacho_notes_add (notes, "waiting", "%s, so the shares are of its CPU time alone", waiting);
+    tacho_notes_add (notes, "waiting", "%s, so the shares are of its CPU time alone; %s", waiting,
+                     advise_on_waiting (profile));
   if (!are_few)
     return;
 

@@ -37,11 +37,7 @@ tacho_spread_new (gint64 first_ns, gint64 bin_ns, guint32 n_bins)
 static guint32
 find_number (TachoMap *map, guint32 high, guint32 low)
 {
-  guint32 number = tacho_map_get (map, tacho_map_key (high, low));
-
-  if (number == 0)
-    tacho_map_set (map, tacho_map_key (high, low), number = map->count + 1);
-  return number;
+  return tacho_map_number (map, tacho_map_key (high, low));
 }
 
 static guint32

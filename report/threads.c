@@ -40,8 +40,33 @@ clear_thread (gpointer thread)
   g_array_unref (((TachoThread *) thread)->samples);
 }
 
+static void
+add_wait (GArray *samples, const TachoEvent *event, guint64 step_ns)
+{
+  TachoThreadSample sample = { tacho_event_get_span (event).first_ns,
+                               event->sample.stack,
+                               event->sample.end,
+                               { 0, event->sample.count } };
+
+  for (guint64 left_ns = event->sample.weight; left_ns > 0; left_ns -= sample.amount.weight)
+    {
+      sample.amount.weight = MIN (left_ns, step_ns);
+      g_array_append_val (samples, sample);
+      sample.time_ns += (gint64) sample.amount.weight;
+      sample.amount.count = 0;
+    }
+}
+
+static int
+compare_times (gconstpointer a, gconstpointer b)
+{
+  const TachoThreadSample *x = a, *y = b;
+
+  return (x->time_ns > y->time_ns) - (x->time_ns < y->time_ns);
+}
+
 GArray *
-tacho_split_threads (TachoProfile *profile)
+tacho_split_threads (TachoProfile *profile, guint64 step_ns)
 {
   guint32 n_tasks = tacho_dict_count (profile->dict, TACHO_TABLE_TASKS);
   g_autofree guint32 *numbers = g_new0 (guint32, n_tasks);
@@ -70,6 +95,7 @@ tacho_split_threads (TachoProfile *profile)
   while ((event = tacho_profile_next_sample (profile)) != NULL)
     if (event->task < n_tasks && numbers[event->task] != 0)
       {
+        GArray *samples = g_array_index (threads, TachoThread, numbers[event->task] - 1).samples;
         TachoThreadSample sample = {
           event->time_ns,
           event->sample.stack,
@@ -77,9 +103,13 @@ tacho_split_threads (TachoProfile *profile)
           { event->sample.weight, event->sample.count },
         };
 
-        g_array_append_val (g_array_index (threads, TachoThread, numbers[event->task] - 1).samples,
-                            sample);
+        if (event->type == TACHO_EVENT_WAIT)
+          add_wait (samples, event, step_ns);
+        else
+          g_array_append_val (samples, sample);
       }
+  for (guint i = 0; profile->time != TACHO_TIME_CPU && i < threads->len; i++)
+    g_array_sort (g_array_index (threads, TachoThread, i).samples, compare_times);
   return threads;
 }
 

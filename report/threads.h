@@ -22,8 +22,9 @@ typedef struct
 /* Of TachoId: the tasks that have samples, busiest first. */
 GArray *tacho_rank_tasks (const TachoProfile *profile);
 
-/* Of TachoThread, busiest first. It reads the samples again. */
-GArray *tacho_split_threads (TachoProfile *profile);
+/* Of TachoThread, busiest first. It reads the samples again. A wait becomes samples of at most
+ * @step_ns each, which stand at the starts of their parts of it. */
+GArray *tacho_split_threads (TachoProfile *profile, guint64 step_ns);
 
 /* These fall back on each other, and then on "[unknown]". */
 const char *tacho_task_get_process_name (const TachoDict *dict, TachoId task);

@@ -68,6 +68,17 @@ add_recorded_time (TachoTimeline *self, TachoSpan span, int sign)
     }
 }
 
+static void
+add_to_cell (GArray *cells, TachoMap *numbers, Cell cell)
+{
+  guint32 number = tacho_map_number (numbers, tacho_map_key (cell.interval, cell.task));
+
+  if (number > cells->len)
+    g_array_append_val (cells, cell);
+  else
+    g_array_index (cells, Cell, number - 1).weight += cell.weight;
+}
+
 static GArray *
 count_cells (TachoTimeline *self, TachoProfile *profile)
 {
@@ -78,17 +89,29 @@ count_cells (TachoTimeline *self, TachoProfile *profile)
   tacho_profile_rewind (profile);
   while ((event = tacho_profile_next_sample (profile)) != NULL)
     {
-      Cell cell = { find_interval (self, event->time_ns), event->task, event->sample.weight, NULL,
-                    NULL };
-      guint64 key = tacho_map_key (cell.interval, cell.task);
-      guint32 number = tacho_map_get (&numbers, key);
+      gboolean is_wait = event->type == TACHO_EVENT_WAIT;
+      TachoSpan span =
+          is_wait ? tacho_event_get_span (event) : (TachoSpan){ event->time_ns, event->time_ns };
+      TachoAmount left = { event->sample.weight, event->sample.count };
+      guint32 last = find_interval (self, span.last_ns - is_wait);
 
-      tacho_amount_add (&self->intervals[cell.interval].amount,
-                        (TachoAmount){ event->sample.weight, event->sample.count });
-      if (number != 0)
-        g_array_index (cells, Cell, number - 1).weight += cell.weight;
-      else
-        tacho_map_set (&numbers, key, g_array_append_val (cells, cell)->len);
+      for (guint32 i = find_interval (self, span.first_ns); i <= last; i++)
+        {
+          TachoInterval *interval = &self->intervals[i];
+          TachoAmount part = left;
+
+          if (i < last)
+            {
+              part.weight = left.weight - (guint64) (span.last_ns - interval->span.last_ns);
+              part.count =
+                  (guint64) ((double) left.count * (double) part.weight / (double) left.weight +
+                             0.5);
+            }
+          left = (TachoAmount){ left.weight - part.weight, left.count - part.count };
+          tacho_amount_add (&interval->amount, part);
+          interval->running_ns += is_wait ? 0 : part.weight;
+          add_to_cell (cells, &numbers, (Cell){ i, event->task, .weight = part.weight });
+        }
     }
   return cells;
 }

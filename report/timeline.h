@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* CPU use over time, in intervals that start at round times of the local clock. */
+/* CPU use, or thread time, over time, in intervals that start at round times of the local clock. */
 #pragma once
 
 #include "report/groups.h"
@@ -17,6 +17,7 @@ typedef struct
   TachoSpan span;
   gint64 recorded_ns; /* less than the span where there is a gap */
   TachoAmount amount;
+  guint64 running_ns;  /* the part of its weight that is no wait */
   TachoLeader group;   /* the heaviest */
   TachoLeader process; /* the heaviest in that group */
 } TachoInterval;

@@ -2,6 +2,7 @@
 #include "report/tree.h"
 
 #include "base/map.h"
+#include "report/own-calls.h"
 #include "report/walk.h"
 
 #include <string.h>
@@ -140,6 +141,20 @@ name_roots (const TachoProfile *profile)
   return roots;
 }
 
+static void
+charge_waits (TachoTree *self)
+{
+  const TachoProfile *profile = self->profile;
+  g_autoptr (TachoOwnCalls) own_calls = tacho_own_calls_new (profile->dict, profile->frames);
+
+  for (gsize i = 0; profile->time != TACHO_TIME_CPU && i < profile->n_rows; i++)
+    if (tacho_profile_get_state (profile, profile->rows[i].stack) != TACHO_STATE_RUNNING)
+      {
+        self->row_leaves[i] = tacho_own_calls_find (own_calls, profile->rows[i].stack, NULL);
+        tacho_amount_add (&self->costs[self->row_leaves[i]].waited, profile->rows[i].amount);
+      }
+}
+
 TachoTree *
 tacho_tree_new_full (const TachoProfile *profile, gboolean names_are_frames, double least_share)
 {
@@ -156,6 +171,7 @@ tacho_tree_new_full (const TachoProfile *profile, gboolean names_are_frames, dou
   builder.least_weight = 0.999 * least_share * (double) profile->total.weight;
   tacho_walk (profile, self->roots, &visitor, &builder);
   g_free (builder.open);
+  charge_waits (self);
   return link_nodes (self);
 }
 
@@ -266,8 +282,8 @@ compare_functions (gconstpointer a, gconstpointer b, gpointer data)
   guint32 first = *(const guint32 *) a, second = *(const guint32 *) b;
   const TachoCost *x = &self->costs[first], *y = &self->costs[second];
 
-  if (x->self.weight != y->self.weight)
-    return x->self.weight < y->self.weight ? 1 : -1;
+  if (x->self.weight + x->waited.weight != y->self.weight + y->waited.weight)
+    return x->self.weight + x->waited.weight < y->self.weight + y->waited.weight ? 1 : -1;
   if (x->total.weight != y->total.weight)
     return x->total.weight < y->total.weight ? 1 : -1;
   return strcmp (tacho_frames_get_function (self->profile->frames, first)->name,

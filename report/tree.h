@@ -20,8 +20,9 @@ typedef struct
 typedef struct
 {
   TachoAmount self;
-  TachoAmount total; /* a sample counts once, however often it recurses */
-  gboolean called;   /* somewhere it is not inlined */
+  TachoAmount total;  /* a sample counts once, however often it recurses */
+  TachoAmount waited; /* of the waits in which it is the program's own innermost function */
+  gboolean called;    /* somewhere it is not inlined */
 } TachoCost;
 
 /* Read-only. */
@@ -31,7 +32,7 @@ typedef struct
   TachoNode *nodes;
   guint32 n_nodes;
   guint32 *roots;      /* as for tacho_walk */
-  guint32 *row_leaves; /* the innermost function of each row of the profile */
+  guint32 *row_leaves; /* the innermost function of each row; of a wait, the program's own */
   TachoCost *costs;    /* by function */
   guint32 n_costs;
 } TachoTree;

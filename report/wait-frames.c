@@ -11,7 +11,7 @@ tacho_wait_frames_add (TachoWaitFrames *self, TachoDict *dict, TachoId stack, Ta
     {
       g_autofree char *name = g_strdup_printf ("[wait:%s]", tacho_state_describe (state)->key);
       TachoSymbol symbol = { .function = tacho_dict_add_string (dict, name) };
-      TachoFile file = { .path = tacho_dict_add_string (dict, "[wait]") };
+      TachoFile file = { .path = tacho_dict_add_string (dict, TACHO_WAIT_PATH) };
       TachoLocation location = { .file = tacho_dict_add_file (dict, &file),
                                  .variant = 2 * state + is_idle,
                                  .symbol = tacho_dict_add_symbol (dict, &symbol) };

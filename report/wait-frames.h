@@ -2,7 +2,9 @@
 /* In a profile, the stack of a wait ends in a frame such as "[wait:lock]". */
 #pragma once
 
-#include "capture/dict.h"
+#include "report/frames.h"
+
+#define TACHO_WAIT_PATH "[wait]"
 
 /* It starts as zeroes, and serves one dictionary. */
 typedef struct
@@ -20,3 +22,9 @@ TachoState tacho_wait_frames_get_state (const TachoWaitFrames *self, const Tacho
 
 gboolean tacho_wait_frames_is_idle (const TachoWaitFrames *self, const TachoDict *dict,
                                     TachoId stack);
+
+static inline gboolean
+tacho_function_is_wait (const TachoFunction *function)
+{
+  return g_str_equal (function->path, TACHO_WAIT_PATH);
+}

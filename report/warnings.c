@@ -7,6 +7,7 @@
 #include "report/remedy.h"
 #include "report/runtime-warnings.h"
 #include "report/scarcity.h"
+#include "report/wait-checks.h"
 
 /* Below these, nobody would read the result differently. `tacho info` has the exact numbers. */
 #define TRUNCATED_SHARE 0.01
@@ -253,6 +254,7 @@ tacho_warnings_collect (const TachoProfile *profile)
     tacho_scarcity_explain_none (profile, recorded, notes);
   check_kinds (profile, notes);
   check_losses (profile, notes);
+  tacho_check_waits (profile, notes);
   g_ptr_array_extend_and_steal (notes, recorded);
   tacho_runtime_warnings_update (profile, UNKNOWN_SHARE, notes);
   if (profile->total.count == 0)

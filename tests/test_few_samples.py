@@ -57,7 +57,7 @@ def test_a_program_that_waits(tmp_path, busy):
     number, unit = re.search(r"off the CPU for ([\d.]+) (m?s) of", found["waiting"]).groups()
     waited_ns = float(number) * {"ms": 1e6, "s": 1e9}[unit]
     assert waited_ns == pytest.approx(totals["recorded_ns"] - totals["weight"], rel=0.05)
-    assert waited_ns > 8 * 45e6 and not re.search("-F|--wall", str(found))
+    assert waited_ns > 8 * 45e6 and "-F" not in str(found) and "--wall" in found["waiting"]
 
 
 def test_a_short_recording(tmp_path, busy):

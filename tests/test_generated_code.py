@@ -63,7 +63,7 @@ def test_memory_that_is_closed_to_its_user_is_not_read(open_folder):
     found = warnings_of(capture)
     assert "a dumpable process" in found["code-unread"] and "is dumpable" in found["truncated"]
     assert not [s for s in stacks(capture) if is_whole(s) and calls(s, "run", "outer_[j]")]
-    assert not warnings_of(record_runtime(open_folder, *AS_NOBODY, program))
+    assert set(warnings_of(record_runtime(open_folder, *AS_NOBODY, program))) <= {"waiting"}
 
 
 def readers_of_memory(recorder, pid):

@@ -6,7 +6,7 @@ import pytest
 from harness import BUILD, ROOT, TACHO, run, tacho
 
 VERBS = "record report view top diff annotate export info dump history symbolize import".split()
-REPEATABLE = set("pid tid comm unit container host cpu debug-dir source-dir".split())
+REPEATABLE = set("pid tid comm unit container host cpu state debug-dir source-dir".split())
 
 
 @pytest.mark.parametrize("verb", [*VERBS, "tachod"])

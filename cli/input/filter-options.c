@@ -93,6 +93,9 @@ to_text (const TachoFilterOptions *self, gboolean is_public)
     { "container", self->containers },
     { "host", self->hosts },
     { "state", self->states },
+    /* CPU time is what a plain recording has, so it does not make one a part. */
+    { "time",
+      (char *[]){ !is_public || g_strcmp0 (self->time, "wait") == 0 ? self->time : NULL, NULL } },
     { "event", (char *[]){ self->event, NULL } },
     { "focus", (char *[]){ self->focus, NULL } },
     { "ignore", (char *[]){ self->ignore, NULL } },

@@ -13,6 +13,7 @@
 #include "cli/input/unit-choice.h"
 #include "import/import.h"
 #include "report/kind.h"
+#include "report/wait-checks.h"
 #include "report/warnings.h"
 
 #include <signal.h>
@@ -297,6 +298,9 @@ open_range (TachoInput *self, char **operands, const char *since, const char *un
   if (from_input && !tacho_parse_range (since, until, find_extent (self->merge), range, error))
     return FALSE;
 
+  if (!tacho_require_waits_for (self->merge, &self->spec, error))
+    return FALSE;
+
   tacho_merge_seek (self->merge, *range);
   if (self->options->shows_no_frames && self->spec.focus == NULL && self->spec.ignore == NULL)
     return tacho_choose_units (&self->spec, self->merge, error);
@@ -340,6 +344,14 @@ TachoFilter *
 tacho_input_get_filter (const TachoInput *self)
 {
   return self->filter;
+}
+
+gboolean
+tacho_input_default_time (TachoInput *self, TachoTime time)
+{
+  if (self->options->filter.time == NULL)
+    self->spec.time = time;
+  return self->options->filter.time == NULL;
 }
 
 /* Fails if the input has samples, but none of the kind asked for. */

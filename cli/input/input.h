@@ -44,6 +44,10 @@ TachoInput *tacho_input_open_like (const TachoInput *model, char **operands, con
 TachoMerge *tacho_input_get_merge (const TachoInput *self);
 TachoFilter *tacho_input_get_filter (const TachoInput *self);
 
+/* For the next aggregation of an open input, unless --time was given. Returns whether it was not.
+ */
+gboolean tacho_input_default_time (TachoInput *self, TachoTime time);
+
 /* Aggregates an open input, which must outlive the profile. See tacho_profile_new. */
 TachoProfile *tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error);
 TachoProfile *tacho_input_aggregate_full (TachoInput *self, guint32 max_bins,

@@ -69,12 +69,12 @@ survey (Redaction *self, Input *input)
   tacho_profile_rewind (self->profile);
   while ((event = tacho_reader_next (input->reader)) != NULL)
     {
-      gboolean is_sample = event->type == TACHO_EVENT_SAMPLE;
+      gboolean is_sample = tacho_profile_takes (self->profile, event);
       gpointer name = (gpointer) tacho_task_get_process_name (dict, event->task);
       const char *own_host = tacho_dict_string (dict, tacho_dict_task (dict, event->task)->host);
       gsize count;
 
-      if (event->task == 0 || (self->is_part && !is_sample) ||
+      if (event->task == 0 || event->type == TACHO_EVENT_WAKE || (self->is_part && !is_sample) ||
           !tacho_filter_accepts (event, self->profile->filter))
         continue;
       count = GPOINTER_TO_SIZE (g_hash_table_lookup (self->programs, name));

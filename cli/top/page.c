@@ -27,7 +27,8 @@ tacho_top_item_equal (const TachoTopItem *a, const TachoTopItem *b)
 }
 
 gboolean
-tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, TachoId task)
+tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, TachoId task,
+                        TachoState state)
 {
   const TachoTopItem *scope = &query->scope;
   const TachoTask *entry = tacho_dict_task (dict, task);
@@ -35,6 +36,8 @@ tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, Tacho
 
   if (scope->name == NULL)
     return TRUE;
+  if (query->grouping == TACHO_BY_STATE)
+    return g_str_equal (tacho_state_describe (state)->key, scope->name);
   if ((scope->pid != 0 && scope->pid != entry->pid) ||
       (scope->tid != 0 && scope->tid != entry->tid))
     return FALSE;
@@ -77,7 +80,7 @@ static TachoGrid *
 list_functions (TachoTopPage *page, const TachoTopQuery *query, const TachoTree *tree,
                 guint max_rows)
 {
-  g_autoptr (GArray) ranked = tacho_tree_rank (tree);
+  g_autoptr (GArray) ranked = tacho_report_rank_functions (tree);
   g_autoptr (GArray) shown = g_array_new (FALSE, FALSE, sizeof (guint32));
 
   if (query->by_total)
@@ -211,7 +214,8 @@ tacho_top_page_new (const TachoTopQuery *query, const TachoProfile *profile,
   part.rows = rows;
   part.n_rows = 0;
   for (gsize i = 0; i < profile->n_rows; i++)
-    if (tacho_top_query_covers (query, profile->dict, profile->rows[i].task))
+    if (tacho_top_query_covers (query, profile->dict, profile->rows[i].task,
+                                tacho_profile_get_state (profile, profile->rows[i].stack)))
       rows[part.n_rows++] = profile->rows[i];
   tree = tacho_tree_new (&part);
 

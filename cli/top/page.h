@@ -34,7 +34,8 @@ TachoTopItem tacho_top_item_copy (const TachoTopItem *item);
 void tacho_top_item_clear (TachoTopItem *item);
 gboolean tacho_top_item_equal (const TachoTopItem *a, const TachoTopItem *b);
 
-gboolean tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, TachoId task);
+gboolean tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, TachoId task,
+                                 TachoState state);
 
 TachoTopPage *tacho_top_page_new (const TachoTopQuery *query, const TachoProfile *profile,
                                   const TachoLayout *layout, int max_rows);

@@ -172,11 +172,17 @@ static gboolean
 is_on_screen (const TachoEvent *event, gpointer data)
 {
   const TachoTopScreen *self = data;
+  const TachoTopQuery *query = &current (self)->query;
+  const TachoDict *dict = self->snapshot->profile->dict;
+  TachoState state = tacho_event_has_stack (event) ? event->sample.state : TACHO_STATE_RUNNING;
 
+  if (event->type == TACHO_EVENT_WAKE &&
+      tacho_dict_task (dict, event->sample.waker.task)->pid != 0 &&
+      !tacho_top_query_covers (query, dict, event->sample.waker.task, state))
+    return FALSE;
   return event->type == TACHO_EVENT_LOST ||
-         (tacho_filter_accepts (event, self->snapshot->filter) &&
-          tacho_top_query_covers (&current (self)->query, self->snapshot->profile->dict,
-                                  event->task));
+         (tacho_filter_accepts_whole (event, self->snapshot->filter) &&
+          tacho_top_query_covers (query, dict, event->task, state));
 }
 
 static void
@@ -344,6 +350,12 @@ draw_status (const TachoTopScreen *self, const TachoLayout *layout)
     g_string_append (title, ", by total");
   draw_text (row++, layout, TACHO_BOLD, FALSE, "%s", title->str);
   draw_text (row++, layout, TACHO_PLAIN, FALSE, "%s", rate != NULL ? rate : "Sampling...");
+  if (self->snapshot != NULL && self->snapshot->profile->time != TACHO_TIME_CPU)
+    {
+      g_autofree char *idle = tacho_snapshot_describe_idle (self->snapshot);
+
+      draw_text (row++, layout, TACHO_PLAIN, FALSE, "%s", idle != NULL ? idle : "");
+    }
 
   /* Always two lines, so that the rows do not jump when a warning comes and goes. */
   if (warning != NULL)

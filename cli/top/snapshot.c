@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/units.h"
 #include "report/output/file-kinds.h"
+#include "report/wait-checks.h"
 #include "report/warnings.h"
 
 TachoSnapshot *
@@ -29,9 +30,12 @@ tacho_snapshot_take (TachoRecorder *recorder, const TachoFilterSpec *spec, gint6
   self->merge = tacho_merge_new (dict);
   tacho_merge_add (self->merge, reader);
   self->filter = tacho_filter_new (&self->spec, dict, NULL);
-  self->profile = tacho_profile_new (self->merge, self->filter, 0, 0, error);
+  if (tacho_require_waits_for (self->merge, spec, error))
+    self->profile = tacho_profile_new (self->merge, self->filter, 0, 0, error);
   if (self->profile == NULL)
     g_clear_pointer (&self, tacho_snapshot_free);
+  else
+    tacho_profile_set_idle_aside (self->profile);
   return self;
 }
 
@@ -52,21 +56,41 @@ tacho_snapshot_describe (const TachoSnapshot *self)
       tacho_reader_get_meta (tacho_merge_get_readers (self->merge)->pdata[0], "frequency");
   gint64 length_ns = MAX (tacho_profile_get_recorded_ns (profile), 1);
   g_autofree char *length = tacho_format_duration (length_ns);
+  guint64 running_ns = profile->states[TACHO_STATE_RUNNING].weight;
   GString *text = g_string_new (NULL);
 
   if (frequency != NULL)
     g_string_append_printf (text, "%s Hz, ", frequency);
-  g_string_append_printf (text, "%.0f samples/s",
-                          (double) profile->total.count * 1e9 / (double) length_ns);
-  if (profile->is_time)
-    g_string_append_printf (text, ", %.2f CPUs",
-                            (double) profile->total.weight / (double) length_ns);
-  else if (*profile->kind != '\0')
+  if (profile->time == TACHO_TIME_CPU)
+    g_string_append_printf (text, "%.0f samples/s%s",
+                            (double) profile->total.count * 1e9 / (double) length_ns,
+                            profile->is_time ? ", " : "");
+  if (profile->time == TACHO_TIME_WALL || (profile->time == TACHO_TIME_CPU && profile->is_time))
+    g_string_append_printf (text, "%.2f CPUs", (double) running_ns / (double) length_ns);
+  if (profile->time != TACHO_TIME_CPU)
+    g_string_append_printf (text, "%s%.2f threads waiting",
+                            profile->time == TACHO_TIME_WALL ? " and " : "",
+                            (double) (profile->total.weight - running_ns) / (double) length_ns);
+  else if (!profile->is_time && *profile->kind != '\0')
     g_string_append_printf (text, " of %s", profile->kind);
   g_string_append_printf (text,
                           " over %s, %" G_GUINT64_FORMAT " lost, %" G_GUINT64_FORMAT " truncated",
                           length, profile->lost, profile->truncated);
   return g_string_free (text, FALSE);
+}
+
+char *
+tacho_snapshot_describe_idle (const TachoSnapshot *self)
+{
+  const TachoProfile *profile = self->profile;
+  g_autofree char *states = tacho_profile_dup_states_aside (profile);
+
+  if (profile->aside.weight == 0)
+    return NULL;
+  return g_strdup_printf ("%.2f idle threads are set aside; --state %s shows them",
+                          (double) profile->aside.weight /
+                              (double) MAX (tacho_profile_get_recorded_ns (profile), 1),
+                          states);
 }
 
 char *

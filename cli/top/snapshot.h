@@ -24,6 +24,9 @@ void tacho_snapshot_free (TachoSnapshot *self);
 /* "999 Hz, 1998 samples/s, 2.00 CPUs over 5 s, 0 lost, 0 truncated". */
 char *tacho_snapshot_describe (const TachoSnapshot *self);
 
+/* How many idle threads its profile leaves out, or NULL. */
+char *tacho_snapshot_describe_idle (const TachoSnapshot *self);
+
 /* That it fell behind, or else the gravest warning, or NULL. */
 char *tacho_snapshot_dup_warning (const TachoSnapshot *self);
 

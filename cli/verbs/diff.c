@@ -98,6 +98,38 @@ check_comparable (TachoProfile *const *profiles, gboolean absolute, GError **err
       second, absolute ? "try without --absolute" : "pick a kind that both have with --event");
 }
 
+/* Folded text does not say what it counts, but the frames of states show that it has waits. */
+static gboolean
+shows_waits (const TachoProfile *profile)
+{
+  for (guint32 id = 1; profile->is_folded && id < tacho_frames_count_functions (profile->frames);
+       id++)
+    if (g_str_has_prefix (tacho_frames_get_function (profile->frames, id)->name, "[wait:"))
+      return TRUE;
+  return profile->time != TACHO_TIME_CPU;
+}
+
+/* If only one side has waits, reads that again without them. */
+static gboolean
+even_out (TachoInput *input, TachoProfile **profile, const TachoProfile *other, const char *side,
+          GError **error)
+{
+  if (!shows_waits (*profile) || shows_waits (other))
+    return TRUE;
+  if ((*profile)->is_folded || !tacho_input_default_time (input, TACHO_TIME_CPU))
+    return tacho_fail (
+        error, TACHO_ERROR_FAILED,
+        "cannot compare wall time with CPU time: only the %s side has waits; export it "
+        "with --time cpu, or record both with --wall",
+        side);
+  tacho_cli_say ("warning: only the %s side has waits, so this compares CPU time; record both "
+                 "with --wall to compare waiting too",
+                 side);
+  tacho_profile_free (*profile);
+  *profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error);
+  return *profile != NULL;
+}
+
 static gboolean
 write_result (const TachoDiff *diff, const Options *options, const TachoFormat *format, int limit,
               TachoOutput *out, GError **error)
@@ -143,6 +175,8 @@ run (TachoInput *after, char **operands, Options *options, GError **error)
                                   error)) == NULL ||
       (first = tacho_input_aggregate_full (before, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
       (second = tacho_input_aggregate_full (after, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
+      !even_out (before, &first, second, "earlier", error) ||
+      !even_out (after, &second, first, "later", error) ||
       !check_comparable ((TachoProfile *[]){ first, second }, options->absolute, error))
     return FALSE;
 
@@ -174,7 +208,7 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
     { "baseline-until", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline_until, "Where it ends",
       "TIME" },
     { "absolute", 0, 0, G_OPTION_ARG_NONE, &options.absolute,
-      "Compare CPU time, whatever was recorded", NULL },
+      "Compare amounts of time, whatever was recorded", NULL },
     { "shares", 0, 0, G_OPTION_ARG_NONE, &options.shares, "Compare shares of each side's total",
       NULL },
     { "format", 'f', 0, G_OPTION_ARG_FILENAME, &options.format,
@@ -192,6 +226,7 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
       "Shows which functions grew and shrank, apart from what sampling noise explains: in CPU "
       "time\n"
       "for two commands that ran to their end, and in CPUs in use for two stretches of time.\n"
+      "Recordings made with --wall are compared in thread time.\n"
       "With no capture it compares two ranges of the history, and with one, two ranges of that.",
       "  tacho diff old.tacho new.tacho\n"
       "  tacho diff old.tacho new.tacho -o diff.html\n"

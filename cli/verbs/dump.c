@@ -24,7 +24,8 @@ tacho_verb_dump (const TachoGlobals *globals, int argc, char **argv)
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
-      "[CAPTURE...]", "Prints every event in time order: sample, mmap, comm, fork, exit and lost.",
+      "[CAPTURE...]",
+      "Prints every event in time order: sample, wait, wake, mmap, comm, fork, exit and lost.",
       "  tacho dump | less\n"
       "  tacho dump --json --tid 812 | jq -r 'select(.type == \"sample\").stack[0].function'\n",
       entries);

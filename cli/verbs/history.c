@@ -27,13 +27,19 @@ typedef struct
   const char *report_command; /* NULL for files */
 } View;
 
-/* How many CPUs were busy, on average, while recording was on. */
 static double
-get_load (const View *view, const TachoInterval *interval)
+get_average (const View *view, const TachoInterval *interval, guint64 weight)
 {
   gint64 least_ns = MIN (MIN_LOAD_NS, view->timeline->interval_ns);
 
-  return (double) interval->amount.weight / (double) MAX (interval->recorded_ns, least_ns);
+  return (double) weight / (double) MAX (interval->recorded_ns, least_ns);
+}
+
+/* How many CPUs were busy while recording was on, on average; or with waits, how many threads. */
+static double
+get_load (const View *view, const TachoInterval *interval)
+{
+  return get_average (view, interval, interval->amount.weight);
 }
 
 static double
@@ -118,6 +124,7 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
   g_autoptr (TachoGrid) grid = tacho_grid_new ();
   const TachoInterval *intervals = view->timeline->intervals;
   const TachoInterval *peak = find_peak (view);
+  const TachoTime time = view->profile->time;
   gboolean any_partial = FALSE;
 
   if (view->timeline->n_intervals == 0)
@@ -128,11 +135,15 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
                                 : "Nothing was recorded in that time.\n");
       return;
     }
-  tacho_append_line (out, layout, TACHO_BOLD, "CPU use of %s", title);
+  tacho_append_line (out, layout, TACHO_BOLD, "%s of %s",
+                     time == TACHO_TIME_CPU    ? "CPU use"
+                     : time == TACHO_TIME_WAIT ? "Waiting"
+                                               : "Thread time",
+                     title);
   tacho_append_line (out, layout, TACHO_PLAIN, "%s, in intervals of %s", when, every);
   g_string_append_c (out, '\n');
   tacho_grid_add_column (grid, "From", TACHO_COLUMN_NUMBER);
-  tacho_grid_add_column (grid, "CPUs", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, time == TACHO_TIME_CPU ? "CPUs" : "Threads", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, "", TACHO_COLUMN_TEXT);
   tacho_grid_add_column (grid, "Share", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, top, TACHO_COLUMN_TEXT);
@@ -192,9 +203,11 @@ append_json (GString *out, const View *view)
       tacho_json_int (&json, "recorded_ns", interval->recorded_ns);
       tacho_json_uint (&json, "samples", interval->amount.count);
       if (interval->recorded_ns > 0)
-        tacho_json_double (&json, "cpus", get_load (view, interval));
+        tacho_json_double (&json, "cpus", get_average (view, interval, interval->running_ns));
       else
         tacho_json_string (&json, "cpus", NULL);
+      if (view->profile->time != TACHO_TIME_CPU && interval->recorded_ns > 0)
+        tacho_json_double (&json, "threads", get_load (view, interval));
       add_leader (&json, "top", interval, interval->group);
       add_leader (&json, "top_process", interval, interval->process);
       tacho_json_close (&json, '}');
@@ -209,7 +222,7 @@ parse_options (const char *by, const char *interval, TachoGrouping *grouping, gi
 {
   if (by != NULL && (!tacho_grouping_parse (by, grouping, NULL) || *grouping == TACHO_BY_FUNCTION ||
                      *grouping == TACHO_BY_LIBRARY || *grouping == TACHO_BY_PROCESS ||
-                     *grouping == TACHO_BY_THREAD))
+                     *grouping == TACHO_BY_THREAD || *grouping == TACHO_BY_STATE))
     return tacho_fail (error, TACHO_ERROR_USAGE,
                        "--by takes unit, container, comm or host, not '%s'", by);
   if (interval == NULL)

@@ -7,6 +7,8 @@
 #include "cli/verbs.h"
 #include "report/find-function.h"
 #include "report/views/hot-path.h"
+#include "report/wait-checks.h"
+#include "report/waits.h"
 
 #include <unistd.h>
 
@@ -16,6 +18,7 @@ typedef struct
 {
   char *by;
   char *callers;
+  char *wakers;
   char *limit;
   double min_percent;
   gboolean tree;
@@ -26,8 +29,11 @@ typedef struct
 static gboolean
 read_options (const Options *options, TachoReport *report, GError **error)
 {
-  if ((options->by != NULL) + (options->callers != NULL) + options->tree > 1)
-    return tacho_fail (error, TACHO_ERROR_USAGE, "give only one of --by, --callers and --tree");
+  if ((options->by != NULL) + (options->callers != NULL) + (options->wakers != NULL) +
+          options->tree >
+      1)
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "give only one of --by, --callers, --wakers and --tree");
   if (!(options->min_percent >= 0 && options->min_percent <= 100))
     return tacho_fail (error, TACHO_ERROR_USAGE, "--min-percent takes a number from 0 to 100");
   report->min_share = options->min_percent / 100;
@@ -38,11 +44,28 @@ read_options (const Options *options, TachoReport *report, GError **error)
 static TachoProfileFlags
 flags_for (TachoGrouping grouping)
 {
-  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY)
+  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY || grouping == TACHO_BY_STATE)
     return TACHO_PROFILE_NO_TASKS;
   if (grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD)
     return TACHO_PROFILE_LEAVES;
   return TACHO_PROFILE_LEAVES | TACHO_PROFILE_NO_IDS;
+}
+
+/* Asking for wakers or for states is asking for waits, which the history shows only on demand. */
+static gboolean
+choose_time (TachoInput *input, const Options *options, TachoGrouping grouping, GError **error)
+{
+  if (options->wakers == NULL && grouping != TACHO_BY_STATE)
+    return TRUE;
+  if (options->wakers != NULL &&
+      tacho_filter_get_spec (tacho_input_get_filter (input))->time == TACHO_TIME_CPU)
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "--wakers needs waits, which --time cpu leaves out");
+  if (!tacho_require_waits (tacho_input_get_merge (input),
+                            options->wakers != NULL ? "--wakers" : "--by state", error))
+    return FALSE;
+  tacho_input_default_time (input, TACHO_TIME_WALL);
+  return TRUE;
 }
 
 static gboolean
@@ -52,31 +75,39 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   g_autoptr (TachoProfile) profile = NULL;
   g_autoptr (TachoTree) tree = NULL;
   g_autoptr (TachoTree) callers = NULL;
+  g_autoptr (GPtrArray) waits = NULL;
+  g_autofree gboolean *chosen = NULL;
+  const char *function = options->callers != NULL ? options->callers : options->wakers;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
   TachoReport report = { 0 };
 
   if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
+      !choose_time (input, options, report.grouping, error) ||
       (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
     return FALSE;
+  /* A function that is asked for by name may well be idle. */
+  if (!options->json && function == NULL)
+    tacho_profile_set_idle_aside (profile);
   report.tree = tree = tacho_tree_new_full (
       profile, profile->is_folded, options->tree ? report.min_share : TACHO_HOT_PATH_LEAST_SHARE);
+  if (function != NULL &&
+      (chosen = profile->n_rows > 0 ? tacho_lookup_function (tree, function, error)
+                                    : g_new0 (gboolean, tree->n_costs)) == NULL)
+    return FALSE;
+  report.shows_wakers = options->wakers != NULL;
   if (options->callers != NULL)
-    {
-      g_autofree gboolean *chosen = profile->n_rows > 0
-                                        ? tacho_lookup_function (tree, options->callers, error)
-                                        : g_new0 (gboolean, tree->n_costs);
-
-      if (chosen == NULL)
-        return FALSE;
-      report.paths = callers = tacho_tree_new_callers (tree, chosen);
-    }
+    report.paths = callers = tacho_tree_new_callers (tree, chosen);
+  else if (options->wakers != NULL)
+    report.waits = waits = tacho_waits_collect_under (profile, tree, chosen);
   else if (options->tree)
     report.paths = tree;
+  else if (report.grouping == TACHO_BY_FUNCTION && profile->time != TACHO_TIME_CPU)
+    report.waits = waits = tacho_waits_collect (profile);
 
   /* A long listing in a pipe is meant for grep or a pager, unless a width was asked for. */
   if (options->wide || (!layout.has_width && report.limit != 0))
     layout.width = TACHO_UNLIMITED;
-  else if (!layout.has_width && report.paths != NULL)
+  else if (!layout.has_width && (report.paths != NULL || report.shows_wakers))
     layout.width = PIPED_TREE_WIDTH;
   if (options->json)
     tacho_write_report_json (&report, out);
@@ -91,10 +122,12 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
   Options options = { .min_percent = 0.5 };
   const GOptionEntry entries[] = {
     { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by,
-      "process, thread, comm, unit, container, host or library", "WHAT" },
+      "process, thread, comm, unit, container, host, library or state", "WHAT" },
     { "tree", 0, 0, G_OPTION_ARG_NONE, &options.tree, "Print the call tree", NULL },
     { "callers", 0, 0, G_OPTION_ARG_FILENAME, &options.callers, "Print who calls FUNCTION",
       "FUNCTION" },
+    { "wakers", 0, 0, G_OPTION_ARG_FILENAME, &options.wakers,
+      "Print who ended the waits in FUNCTION", "FUNCTION" },
     { "min-percent", 0, 0, G_OPTION_ARG_DOUBLE, &options.min_percent,
       "Leave out branches below P% of a tree (0.5)", "P" },
     { "limit", 'n', 0, G_OPTION_ARG_FILENAME, &options.limit, "Print N rows, or with 0 all", "N" },
@@ -105,9 +138,11 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "[CAPTURE...]",
       "Shows the hottest functions and the hot path, of captures, perf.data, folded stacks or\n"
-      "the history. Self is a function's own share; Total includes what it calls.",
+      "the history. Self is a function's own share; Total includes what it calls.\n"
+      "For a recording made with --wall, it starts with where threads waited.",
       "  tacho report\n"
       "  tacho report --callers malloc\n"
+      "  tacho report --wakers cache_get\n"
       "  tacho report --since 03:10 --until 03:15 --unit postgresql\n"
       "  tacho report host1.tacho host2.tacho --by host\n",
       entries);
@@ -118,6 +153,7 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
 
   g_free (options.by);
   g_free (options.callers);
+  g_free (options.wakers);
   g_free (options.limit);
   return done ? 0 : tacho_cli_fail (error);
 }

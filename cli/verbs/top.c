@@ -115,9 +115,12 @@ print_table (const Top *top, const TachoSnapshot *snapshot, GError **error)
   g_autofree char *now = tacho_format_timestamp (snapshot->spec.range.last_ns);
   g_autofree char *label = g_strconcat (now, "  ", NULL);
   g_autofree char *rate = tacho_snapshot_describe (snapshot);
+  g_autofree char *idle = tacho_snapshot_describe_idle (snapshot);
   g_autofree char *warning = tacho_snapshot_dup_warning (snapshot);
 
   tacho_append_wrapped (tacho_output_get_buffer (out), &layout, TACHO_BOLD, label, rate);
+  if (idle != NULL)
+    tacho_append_wrapped (tacho_output_get_buffer (out), &layout, TACHO_PLAIN, "", idle);
   if (warning != NULL)
     tacho_append_wrapped (tacho_output_get_buffer (out), &layout, TACHO_YELLOW,
                           "Warning: ", warning);

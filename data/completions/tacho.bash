@@ -8,7 +8,8 @@ _tacho_values() {
   "export --format") echo capture firefox folded html pprof speedscope svg syscap ;;
   "diff --format") echo folded html json svg text ;;
   "history --by") echo comm container host unit ;;
-  *" --by") echo comm container host library process thread unit ;;
+  *" --by") echo comm container host library process state thread unit ;;
+  *" --state") echo child cpu disk lock network other pipe poll running sleep stopped throttled ;;
   "record --event" | "top --event")
     echo branch-misses cache-misses context-switches cpu-clock cycles instructions page-faults
     ;;

@@ -34,7 +34,9 @@ for line in ${(f)help}; do
     ('export --format '*) action='(capture firefox folded html pprof speedscope svg syscap)' ;;
     ('diff --format '*) action='(folded html json svg text)' ;;
     ('history --by '*) action='(comm container host unit)' ;;
-    (*' --by '*) action='(comm container host library process thread unit)' ;;
+    (*' --by '*) action='(comm container host library process state thread unit)' ;;
+    (*' --state '*)
+      action='_sequence compadd - child cpu disk lock network other pipe poll running sleep stopped throttled' ;;
     ((record|top)' --event '*)
       action='(branch-misses cache-misses context-switches cpu-clock cycles instructions page-faults)' ;;
     (*' --unit '*)

@@ -15,8 +15,9 @@ tacho - sampling CPU profiler with whole, named stacks
 # DESCRIPTION
 
 *tacho* shows what a command, running processes, a systemd unit or the whole
-machine spend their CPU time on. Programs need neither frame pointers nor debug
-information. With *tachod*(8) running it also answers that for any past moment.
+machine spend their CPU time on, and with *--wall* where they wait. Programs
+need neither frame pointers nor debug information.
+With *tachod*(8) running it also answers that for any past moment.
 
 A _CAPTURE_ is a file from *tacho record*, a perf.data or a file of folded
 stacks; *-* is standard input. Several are merged. With none, _capture.tacho_ is
@@ -61,18 +62,22 @@ the daemon if that runs. Takes the *SAMPLING* options.
 
 ## report
 
-Shows the hottest functions and the hot path on one screen. Takes the *INPUT*
-and *FILTERS* options.
+Shows the hottest functions and the hot path on one screen. For a recording made
+with *--wall* it starts with the largest waits, and sets idle ones aside unless
+*--state* is given. Takes the *INPUT* and *FILTERS* options.
 
 *--by* _WHAT_
-	Group by _process_, _thread_, _comm_, _unit_, _container_, _host_ or
-	_library_.
+	Group by _process_, _thread_, _comm_, _unit_, _container_, _host_,
+	_library_ or _state_.
 
 *--tree*
 	Print the call tree.
 
 *--callers* _FUNCTION_
 	Print who calls that function.
+
+*--wakers* _FUNCTION_
+	Print who ended the waits that have that function in their stack.
 
 *--min-percent* _P_
 	Leave out branches of a tree below this share; by default 0.5.
@@ -113,6 +118,9 @@ the order, *Space* pauses, *s* saves a capture and *q* quits.
 
 *--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_, *--frames* auto|all|language
 	Show only these samples and frames, as in *report*.
+
+*--time* cpu|wait|wall, *--state* _STATE_,...
+	With *--wall*, show only this time, as in *report*.
 
 *--plain*
 	Print a table at each interval, as it does without a terminal.
@@ -155,13 +163,14 @@ history's last 24 hours. Takes the *INPUT* and *FILTERS* options.
 from what sampling noise explains. It compares CPU time for two commands that
 ran to their end, CPUs in use for two stretches of time, and shares if a side
 has no times. With one capture it compares two ranges of that, and with none two
-ranges of the history. Takes the *INPUT* and *FILTERS* options.
+ranges of the history. Two recordings made with *--wall* are compared in thread
+time. Takes the *INPUT* and *FILTERS* options.
 
 *--baseline-since* _TIME_, *--baseline-until* _TIME_
 	The earlier range. *--since* and *--until* give the later one.
 
 *--absolute*
-	Compare CPU time, whatever was recorded.
+	Compare amounts of time, whatever was recorded.
 
 *--shares*
 	Compare each function's share of its side's total.
@@ -250,8 +259,8 @@ frames have no name. Takes the *INPUT* and *FILTERS* options.
 
 ## dump
 
-Prints every event in time order: sample, mmap, comm, fork, exit and lost. Takes
-the *INPUT* and *FILTERS* options.
+Prints every event in time order: sample, wait, wake, mmap, comm, fork, exit and
+lost. Takes the *INPUT* and *FILTERS* options.
 
 *--json*
 	Print one JSON object a line.
@@ -314,6 +323,9 @@ exit status is 1 if you can record nothing.
 *--signatures*
 	Keep the parameter lists of C++ functions.
 
+*--wall*
+	Also record where threads wait, why, and who ends their waits.
+
 *--user-only*
 	Leave out time in the kernel.
 
@@ -353,6 +365,14 @@ exit status is 1 if you can record nothing.
 
 *--event* _NAME_
 	The kind of sample, if there are several.
+
+*--time* _cpu_|_wait_|_wall_
+	Time on a CPU, time off it, or both. The default is _wall_ for a recording
+	made with *--wall*, and _cpu_ for the history.
+
+*--state* _STATE_,...
+	Only time in these states: _running_, _cpu_ (runnable), _throttled_, _lock_,
+	_disk_, _network_, _pipe_, _poll_, _sleep_, _child_, _stopped_ or _other_.
 
 *--focus* _REGEX_, *--ignore* _REGEX_
 	Only stacks with such a function, or none with one.
@@ -400,6 +420,14 @@ Find where a build spends its time:
 tacho record -- make -j8
 tacho report
 tacho view
+```
+
+Find what a slow process waits for, and who holds it up:
+
+```
+tacho record --wall -p 812 -d 5s
+tacho report
+tacho report --wakers cache_get
 ```
 
 Find last night's spike, and look into it:

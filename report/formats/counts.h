@@ -6,7 +6,8 @@
 
 /* The weight that a count of 1 stands for. If all samples weigh the same, it is that weight.
  * Otherwise it is one event; or for time the shortest sampling period, divided by 10 until rounding
- * moves no share by more than about 0.1 points. */
+ * moves no share by more than about 0.1 points. With waits, which have any length, it is the
+ * sampling period, and is divided only if the inputs' periods differ. */
 guint64 tacho_count_unit (const TachoProfile *profile);
 
 /* @weight in that unit, rounded to the nearest. */

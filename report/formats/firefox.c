@@ -15,6 +15,10 @@
 #define NONE NAN /* written as null */
 #define RESOURCE_LIBRARY 1
 
+/* The reader knows only moments, so a wait is written as a sample for each period. Where that would
+ * make more than about this many, each stands for several. */
+#define MAX_WAIT_SAMPLES 500000
+
 enum
 {
   CATEGORY_OTHER,
@@ -142,12 +146,15 @@ write_thread (Firefox *self, const TachoThread *thread, TachoMap *tid_uses)
   for (guint i = 0; i < thread->samples->len; i++)
     {
       const TachoThreadSample *sample = &g_array_index (thread->samples, TachoThreadSample, i);
-      guint64 since_ns = (guint64) sample->time_ns - (guint64) profile->extent.first_ns;
+      gint64 since_ns =
+          tacho_span_length ((TachoSpan){ profile->extent.first_ns, sample->time_ns });
 
       add_row (samples, find_stack (self, sample), (double) since_ns / TACHO_NS_PER_MS,
                (double) sample->amount.weight / (double) self->unit);
       if (profile->is_time)
-        add_row (samples, round ((double) sample->amount.weight / 1000));
+        add_row (samples, tacho_profile_get_state (profile, sample->stack) == TACHO_STATE_RUNNING
+                              ? round ((double) sample->amount.weight / 1000)
+                              : 0);
     }
 
   write_text (self, "{\"name\":", tacho_task_get_thread_name (profile->dict, thread->task));
@@ -193,8 +200,11 @@ write_frames (const Firefox *self)
       const TachoStackFrame *frame = tacho_frames_get (frames, id);
 
       inline_depth = frame->marks & TACHO_MARK_INLINED ? inline_depth + 1 : 0;
-      add_row (rows, frame->function - 1, category_of (frame->marks), 0, inline_depth,
-               frame->line != 0 ? (double) frame->line : NONE, NONE, -1, NONE, 0);
+      add_row (rows, frame->function - 1,
+               tacho_function_is_wait (tacho_frames_get_function (frames, frame->function))
+                   ? CATEGORY_OTHER
+                   : category_of (frame->marks),
+               0, inline_depth, frame->line != 0 ? (double) frame->line : NONE, NONE, -1, NONE, 0);
     }
   write_table (self, "frameTable",
                "func category subcategory inlineDepth line column address nativeSymbol "
@@ -268,18 +278,27 @@ write_meta (const Firefox *self)
           : "");
 }
 
+static guint64
+choose_step (const TachoProfile *profile)
+{
+  guint64 period_ns = MAX (profile->total.weight / MAX (profile->total.count, 1), 1);
+  guint64 waited_ns = profile->total.weight - profile->states[TACHO_STATE_RUNNING].weight;
+
+  return MAX (period_ns, waited_ns / MAX_WAIT_SAMPLES);
+}
+
 gboolean
 tacho_write_firefox (TachoProfile *profile, TachoOutput *out, GError **error)
 {
-  g_autoptr (GArray) threads = tacho_split_threads (profile);
+  guint64 unit = tacho_count_unit (profile);
+  g_autoptr (GArray) threads = tacho_split_threads (profile, choose_step (profile));
   g_autoptr (TachoStringTable) strings = tacho_string_table_new ();
   g_autoptr (TachoStringTable) libraries = tacho_string_table_new ();
   g_autoptr (TachoStringTable) sources = tacho_string_table_new ();
   g_autoptr (GArray) stacks = new_table ();
   g_autoptr (GArray) symbols = new_table ();
   g_auto (TachoMap) tid_uses = { 0 };
-  Firefox self = { profile, out,  tacho_count_unit (profile), strings, libraries, sources, stacks,
-                   { 0 },   { 0 } };
+  Firefox self = { profile, out, unit, strings, libraries, sources, stacks, { 0 }, { 0 } };
 
   write_meta (&self);
   tacho_output_printf (out, "\"threads\":[");

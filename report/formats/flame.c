@@ -114,7 +114,9 @@ add_facts (TachoFlame *self)
   add_count (self, "", profile->total.count, " samples");
   if (profile->truncated > 0)
     add_count (self, "", profile->truncated, " truncated");
-  if (*profile->kind != '\0' && !g_str_equal (profile->kind, "samples"))
+  if (profile->time != TACHO_TIME_CPU)
+    g_ptr_array_add (self->facts, g_strdup (tacho_profile_name_time (profile)));
+  else if (*profile->kind != '\0' && !g_str_equal (profile->kind, "samples"))
     g_ptr_array_add (self->facts, g_strdup (profile->kind));
   if (tacho_filter_is_selective (profile->filter))
     g_ptr_array_add (self->facts, g_strdup ("filtered"));

@@ -7,8 +7,8 @@
 static gboolean
 is_exported (const TachoEvent *event, gpointer filter)
 {
-  return tacho_filter_accepts (event, filter) &&
-         (event->type == TACHO_EVENT_SAMPLE || event->type == TACHO_EVENT_LOST ||
+  return tacho_filter_accepts_whole (event, filter) &&
+         (tacho_event_has_stack (event) || event->type == TACHO_EVENT_LOST ||
           !tacho_filter_is_selective (filter));
 }
 
@@ -31,8 +31,15 @@ drop_inlined_frames (TachoDict *dict)
 static gboolean
 write_capture (TachoProfile *profile, TachoOutput *out, GError **error)
 {
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
   if (tacho_filter_get_spec (profile->filter)->hide_inlined)
     drop_inlined_frames (profile->dict);
+
+  /* Without this, readers would take what is left for wall time. */
+  for (guint i = 0;
+       tacho_filter_get_spec (profile->filter)->time == TACHO_TIME_CPU && i < readers->len; i++)
+    g_tree_remove (tacho_reader_get_all_meta (readers->pdata[i]), "waits");
 
   /* They may name what is left out, and the stacks hold those that ran. */
   if (tacho_filter_is_selective (profile->filter))

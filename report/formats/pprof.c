@@ -88,7 +88,7 @@ write_type (Pprof *self, guint field, const char *kind)
 {
   gboolean is_time = tacho_kind_is_time (kind);
 
-  put_text (self, self->message, TYPE_NAME, is_time ? "cpu" : kind);
+  put_text (self, self->message, TYPE_NAME, is_time ? tacho_time_names[self->profile->time] : kind);
   put_text (self, self->message, TYPE_UNIT, is_time ? "nanoseconds" : "count");
   end_message (self, field);
 }
@@ -177,6 +177,9 @@ write_samples (Pprof *self)
       if (labels[row->task] == NULL)
         labels[row->task] = encode_labels (self, row->task);
       g_string_append_len (self->message, labels[row->task]->str, (gssize) labels[row->task]->len);
+      if (profile->time != TACHO_TIME_CPU)
+        put_label (self, self->message, "state",
+                   tacho_state_describe (tacho_profile_get_state (profile, row->stack))->key, 0);
       end_message (self, PROFILE_SAMPLE);
     }
   for (TachoId task = 0; task < n_tasks; task++)

@@ -75,7 +75,7 @@ write_thread (const TachoProfile *profile, const TachoThread *thread, TachoOutpu
 gboolean
 tacho_write_speedscope (TachoProfile *profile, TachoOutput *out, GError **error)
 {
-  g_autoptr (GArray) threads = tacho_split_threads (profile);
+  g_autoptr (GArray) threads = tacho_split_threads (profile, G_MAXUINT64);
   g_autofree char *title = tacho_profile_dup_title (profile);
 
   tacho_output_printf (out, "{\"$schema\":\"https://www.speedscope.app/file-format-schema.json\","

@@ -103,7 +103,7 @@ static gint64
 time_of (const TachoProfile *profile, gint64 time_ns)
 {
   return START_NS +
-         (gint64) MIN ((guint64) time_ns - (guint64) profile->extent.first_ns, G_MAXINT64 / 2);
+         MIN (tacho_span_length ((TachoSpan){ profile->extent.first_ns, time_ns }), G_MAXINT64 / 2);
 }
 
 /* What is left of a sample's weight goes to the next with its stack. Each stack starts at a random
@@ -123,6 +123,15 @@ count_records (Syscap *self, const TachoEvent *event)
   part += (guint32) ((double) rest / (double) self->unit * whole);
   tacho_map_set (&self->remainders, key, part % whole + 1);
   return event->sample.weight / self->unit + part / whole;
+}
+
+/* The records of a wait are spread over the time that it covers. */
+static gint64
+place_record (const TachoEvent *event, guint64 index, guint64 count)
+{
+  if (event->type != TACHO_EVENT_WAIT)
+    return event->time_ns;
+  return tacho_event_get_span (event).first_ns + (gint64) (event->sample.weight / count * index);
 }
 
 static gboolean
@@ -159,11 +168,11 @@ add_samples (Syscap *self)
         stack[length++] = address_of (self, frames[--depth]);
       if (depth > 0)
         stack[length - 1] = address_of (self, TACHO_TRUNCATED);
-      for (guint64 left = count_records (self, event); left > 0; left--)
+      for (guint64 i = 0, count = count_records (self, event); i < count; i++)
         if (!sysprof_capture_writer_add_sample (
-                self->writer, time_of (self->profile, event->time_ns), (int) event->cpu,
-                self->pids[event->task], tacho_dict_task (self->profile->dict, event->task)->tid,
-                stack, length))
+                self->writer, time_of (self->profile, place_record (event, i, count)),
+                (int) event->cpu, self->pids[event->task],
+                tacho_dict_task (self->profile->dict, event->task)->tid, stack, length))
           return FALSE;
     }
   return TRUE;

@@ -246,3 +246,13 @@ tacho_append_share (GString *out, const TachoLayout *layout, double share, gbool
     g_snprintf (text, sizeof text, "%6.1f%%", 100 * share);
   tacho_append_cell (out, layout, by_heat ? tacho_style_for_share (share) : TACHO_PLAIN, text, 0);
 }
+
+int
+tacho_count_lines (const char *text)
+{
+  int lines = 0;
+
+  for (; *text != '\0'; text++)
+    lines += *text == '\n';
+  return lines;
+}

@@ -55,3 +55,5 @@ TachoStyle tacho_style_for_share (double share);
 
 /* Seven columns, such as "  12.3%". A share above zero never reads as zero. */
 void tacho_append_share (GString *out, const TachoLayout *layout, double share, gboolean by_heat);
+
+int tacho_count_lines (const char *text);

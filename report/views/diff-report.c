@@ -13,6 +13,7 @@
 
 typedef enum
 {
+  WAITED,
   GREW,
   SHRANK,
   CALLERS, /* only the total changed */
@@ -25,6 +26,9 @@ static const char *const side_names[] = { "before", "after" };
 static Section
 classify (const TachoDiffEntry *entry)
 {
+  /* A function may be in this section and in one of the next two. */
+  if (entry->waited.significant && !entry->self.significant)
+    return WAITED;
   if (entry->self.significant)
     return tacho_change_get_delta (&entry->self) > 0 ? GREW : SHRANK;
   return entry->total.significant ? CALLERS : NOISE;
@@ -63,11 +67,19 @@ add_change (TachoGrid *grid, const TachoDiff *diff, const TachoChange *change)
     }
 }
 
-static int
-compare_totals (gconstpointer a, gconstpointer b)
+static const TachoChange *
+get_change (const TachoDiffEntry *entry, Section section)
 {
-  double x = fabs (tacho_change_get_delta (&(*(const TachoDiffEntry *const *) a)->total));
-  double y = fabs (tacho_change_get_delta (&(*(const TachoDiffEntry *const *) b)->total));
+  return section == WAITED ? &entry->waited : section == CALLERS ? &entry->total : &entry->self;
+}
+
+static int
+compare_changes (gconstpointer a, gconstpointer b, gpointer section)
+{
+  double x = fabs (
+      tacho_change_get_delta (get_change (*(TachoDiffEntry *const *) a, *(Section *) section)));
+  double y = fabs (
+      tacho_change_get_delta (get_change (*(TachoDiffEntry *const *) b, *(Section *) section)));
 
   return (x < y) - (x > y);
 }
@@ -118,14 +130,13 @@ list_section (const TachoDiff *diff, Section section)
 
   for (TachoDiffEntry *entry = diff->functions; entry < diff->functions + diff->n_functions;
        entry++)
-    if (classify (entry) == section &&
+    if ((section == WAITED ? entry->waited.significant : classify (entry) == section) &&
         (section != NOISE || tacho_change_get_delta (&entry->self) != 0))
       g_ptr_array_add (entries, entry);
   if (section == CALLERS)
-    {
-      drop_relays (diff, entries);
-      g_ptr_array_sort (entries, compare_totals);
-    }
+    drop_relays (diff, entries);
+  if (section == CALLERS || section == WAITED)
+    g_ptr_array_sort_with_data (entries, compare_changes, &section);
   return entries;
 }
 
@@ -134,6 +145,7 @@ append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, 
                 int limit)
 {
   static const char *const headings[N_SECTIONS] = {
+    [WAITED] = "Waited more or less",
     [GREW] = "Grew (self)",
     [SHRANK] = "Shrank (self)",
     [CALLERS] = "Changed in what they call (total)",
@@ -151,7 +163,7 @@ append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, 
     {
       tacho_grid_add_column (grid, side == 0 ? "Before" : "After", TACHO_COLUMN_NUMBER);
       if (has_shares)
-        tacho_grid_add_column (grid, diff->profiles[side]->is_time ? "CPU" : "Count",
+        tacho_grid_add_column (grid, tacho_profile_get_heading (diff->profiles[side]),
                                TACHO_COLUMN_NUMBER);
     }
   tacho_grid_add_column (grid, "Function", TACHO_COLUMN_FUNCTION);
@@ -160,7 +172,7 @@ append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, 
     {
       const TachoDiffEntry *entry = entries->pdata[i];
 
-      add_change (grid, diff, section == CALLERS ? &entry->total : &entry->self);
+      add_change (grid, diff, get_change (entry, section));
       tacho_grid_add_function (grid, entry->name, entry->marks);
       tacho_grid_add (grid, TACHO_DIM, "%s", entry->library);
     }
@@ -254,6 +266,8 @@ tacho_write_diff_json (const TachoDiff *diff, int limit, TachoOutput *out)
       tacho_json_name (&json, "file", entry->path);
       add_change_json (&json, "self", diff, &entry->self);
       add_change_json (&json, "total", diff, &entry->total);
+      if (diff->profiles[1]->time != TACHO_TIME_CPU)
+        add_change_json (&json, "waited", diff, &entry->waited);
       tacho_json_close (&json, '}');
     }
   tacho_json_close (&json, ']');

@@ -28,6 +28,7 @@ typedef void Describe (const Dump *dump, guint32 id, GString *out);
 static const char *const type_names[TACHO_N_EVENT_TYPES] = {
   [TACHO_EVENT_SAMPLE] = "sample", [TACHO_EVENT_MMAP] = "mmap", [TACHO_EVENT_COMM] = "comm",
   [TACHO_EVENT_FORK] = "fork",     [TACHO_EVENT_EXIT] = "exit", [TACHO_EVENT_LOST] = "lost",
+  [TACHO_EVENT_WAIT] = "wait",     [TACHO_EVENT_WAKE] = "wake",
 };
 
 static const char *
@@ -129,12 +130,11 @@ describe_task_text (const Dump *dump, guint32 id, GString *out)
 }
 
 static void
-add_stack (Dump *dump, const TachoEvent *event)
+add_frames (Dump *dump, TachoId stack)
 {
   guint depth;
   const guint32 *frames = tacho_frames_of_stack (
-      dump->frames, tacho_filter_show_stack (dump->filter, event->sample.stack), TACHO_END_ENTRY,
-      &depth);
+      dump->frames, tacho_filter_show_stack (dump->filter, stack), TACHO_END_ENTRY, &depth);
 
   while (depth-- > 0)
     {
@@ -143,6 +143,39 @@ add_stack (Dump *dump, const TachoEvent *event)
       if (dump->json && depth > 0)
         g_string_append_c (dump->out, ',');
     }
+}
+
+static void
+add_stack_json (Dump *dump, TachoJson *json, TachoId stack, TachoEnd end)
+{
+  tacho_json_string (json, "end", tacho_end_describe (end)->key);
+  tacho_json_bool (json, "truncated", tacho_end_is_truncated (end));
+  tacho_json_open (json, "stack", '[');
+  add_frames (dump, stack);
+  tacho_json_close (json, ']');
+}
+
+static void
+add_sample_json (Dump *dump, TachoJson *json, const TachoEvent *event)
+{
+  const TachoWaker *waker = &event->sample.waker;
+
+  if (event->type == TACHO_EVENT_SAMPLE)
+    tacho_json_string (json, "event", tacho_dict_string (dump->dict, event->sample.kind));
+  else
+    {
+      tacho_json_string (json, "state", tacho_state_describe (event->sample.state)->key);
+      tacho_json_int (json, "start_ns", tacho_event_get_span (event).first_ns);
+    }
+  tacho_json_uint (json, "weight", event->sample.weight);
+  tacho_json_uint (json, "count", event->sample.count);
+  add_stack_json (dump, json, event->sample.stack, event->sample.end);
+  if (event->type != TACHO_EVENT_WAKE)
+    return;
+  tacho_json_open (json, "waker", '{');
+  tacho_json_raw (json, NULL, recall (dump, dump->task_texts, waker->task, describe_task_json));
+  add_stack_json (dump, json, waker->stack, waker->end);
+  tacho_json_close (json, '}');
 }
 
 static void
@@ -159,14 +192,9 @@ write_json (Dump *dump, const TachoEvent *event)
   switch (event->type)
     {
     case TACHO_EVENT_SAMPLE:
-      tacho_json_string (&json, "event", tacho_dict_string (dump->dict, event->sample.kind));
-      tacho_json_uint (&json, "weight", event->sample.weight);
-      tacho_json_uint (&json, "count", event->sample.count);
-      tacho_json_string (&json, "end", tacho_end_describe (event->sample.end)->key);
-      tacho_json_bool (&json, "truncated", tacho_end_is_truncated (event->sample.end));
-      tacho_json_open (&json, "stack", '[');
-      add_stack (dump, event);
-      tacho_json_close (&json, ']');
+    case TACHO_EVENT_WAIT:
+    case TACHO_EVENT_WAKE:
+      add_sample_json (dump, &json, event);
       break;
     case TACHO_EVENT_MMAP:
       tacho_json_address (&json, "address", event->mmap.runtime_addr);
@@ -215,6 +243,33 @@ append_time (Dump *dump, gint64 time_ns)
 }
 
 static void
+add_stack_text (Dump *dump, TachoId stack, TachoEnd end)
+{
+  add_frames (dump, stack);
+  if (tacho_end_is_truncated (end))
+    g_string_append_printf (dump->out, "\n    [truncated] %s", tacho_end_describe (end)->key);
+}
+
+static void
+add_sample_text (Dump *dump, const TachoEvent *event)
+{
+  const TachoWaker *waker = &event->sample.waker;
+
+  g_string_append_printf (dump->out, " %" G_GUINT64_FORMAT " ", event->sample.weight);
+  tacho_append_text (dump->out,
+                     event->type == TACHO_EVENT_SAMPLE
+                         ? tacho_dict_string (dump->dict, event->sample.kind)
+                         : tacho_state_describe (event->sample.state)->key,
+                     NULL);
+  add_stack_text (dump, event->sample.stack, event->sample.end);
+  if (event->type != TACHO_EVENT_WAKE)
+    return;
+  g_string_append_printf (dump->out, "\n  by%s",
+                          recall (dump, dump->task_texts, waker->task, describe_task_text));
+  add_stack_text (dump, waker->stack, waker->end);
+}
+
+static void
 write_text (Dump *dump, const TachoEvent *event)
 {
   GString *out = dump->out;
@@ -226,12 +281,9 @@ write_text (Dump *dump, const TachoEvent *event)
   switch (event->type)
     {
     case TACHO_EVENT_SAMPLE:
-      g_string_append_printf (out, " %" G_GUINT64_FORMAT " ", event->sample.weight);
-      tacho_append_text (out, tacho_dict_string (dump->dict, event->sample.kind), NULL);
-      add_stack (dump, event);
-      if (tacho_end_is_truncated (event->sample.end))
-        g_string_append_printf (out, "\n    [truncated] %s",
-                                tacho_end_describe (event->sample.end)->key);
+    case TACHO_EVENT_WAIT:
+    case TACHO_EVENT_WAKE:
+      add_sample_text (dump, event);
       break;
     case TACHO_EVENT_MMAP:
       g_string_append_printf (out,

@@ -116,6 +116,26 @@ drop_start_up (const TachoTree *tree, GArray *path)
   g_array_remove_range (path, 0, first);
 }
 
+static gboolean
+is_in_libc (const TachoTree *tree, const TachoNode *node)
+{
+  return g_str_has_prefix (
+      tacho_frames_get_function (tree->profile->frames, node->function)->library, "libc.so");
+}
+
+/* The frame of a wait's state says in a word what the insides of libc and the kernel do. */
+static void
+shorten_wait (const TachoTree *tree, GArray *path)
+{
+  if (path->len == 0 || !tacho_function_is_wait (tacho_frames_get_function (
+                            tree->profile->frames, node_on (tree, path, path->len - 1)->function)))
+    return;
+  while (path->len > 2 && ((node_on (tree, path, path->len - 2)->marks & TACHO_MARK_KERNEL) ||
+                           (is_in_libc (tree, node_on (tree, path, path->len - 2)) &&
+                            is_in_libc (tree, node_on (tree, path, path->len - 3)))))
+    g_array_remove_index (path, path->len - 2);
+}
+
 void
 tacho_hot_path_append (GString *out, const TachoLayout *layout, const TachoTree *tree,
                        int max_lines)
@@ -124,6 +144,7 @@ tacho_hot_path_append (GString *out, const TachoLayout *layout, const TachoTree 
   double keep = 0.97;
 
   drop_start_up (tree, path);
+  shorten_wait (tree, path);
   while (count_lines (tree, path, keep) > max_lines)
     keep -= 0.02;
   for (guint first = 0, end; first < path->len; first = end)

@@ -91,6 +91,19 @@ add_times (const Page *page, const TachoProfile *profile)
 }
 
 static void
+add_waits (const Page *page, const TachoProfile *profile)
+{
+  for (TachoState state = TACHO_STATE_CPU; state < TACHO_N_STATES; state++)
+    {
+      g_autofree char *time = tacho_format_weight (profile, profile->states[state].weight);
+
+      if (profile->states[state].weight > 0)
+        add_field (page, "", "%" G_GUINT64_FORMAT " of waits in the state %s, standing for %s",
+                   profile->states[state].count, tacho_state_describe (state)->key, time);
+    }
+}
+
+static void
 add_counts (const Page *page, const TachoProfile *profile)
 {
   add_field (page, "samples", "%" G_GUINT64_FORMAT, profile->total.count);
@@ -102,10 +115,12 @@ add_counts (const Page *page, const TachoProfile *profile)
               ? tacho_format_duration ((gint64) MIN (kind->amount.weight, G_MAXINT64))
               : g_strdup_printf ("%" G_GUINT64_FORMAT " events", kind->amount.weight);
 
-      if (profile->kinds->len > 1 || !g_str_equal (kind->name, "samples"))
+      if (kind->amount.count > 0 &&
+          (profile->kinds->len > 1 || !g_str_equal (kind->name, "samples")))
         add_field (page, "", "%" G_GUINT64_FORMAT " of %s, standing for %s", kind->amount.count,
                    kind->name, weight);
     }
+  add_waits (page, profile);
   add_field (page, "truncated", "%" G_GUINT64_FORMAT, profile->truncated);
   add_field (page, "lost", "%" G_GUINT64_FORMAT, profile->lost);
   for (guint loss = 0; loss <= TACHO_N_LOSSES; loss++)

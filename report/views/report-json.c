@@ -2,6 +2,7 @@
 #include "report/views/hot-path.h"
 #include "report/views/report.h"
 #include "report/views/summary.h"
+#include "report/views/waits.h"
 
 static void
 add_function (TachoJson *json, const TachoProfile *profile, guint32 id, guint32 marks)
@@ -42,6 +43,8 @@ add_functions (TachoJson *json, const TachoReport *report, guint rows, TachoOutp
       tacho_json_open (json, NULL, '{');
       add_function (json, tree->profile, id, tacho_report_get_marks (tree, id));
       tacho_summary_add_costs (json, tree->profile, tree->costs[id].self, tree->costs[id].total);
+      if (tree->profile->time != TACHO_TIME_CPU)
+        tacho_summary_add_amount (json, "waited", tree->profile, tree->costs[id].waited);
       tacho_json_close (json, '}');
     }
   tacho_json_close (json, ']');
@@ -99,7 +102,11 @@ tacho_write_report_json (const TachoReport *report, TachoOutput *out)
 
   tacho_json_open (&json, NULL, '{');
   tacho_summary_add_json_with_warnings (&json, report->tree->profile);
-  if (report->paths != NULL)
+  if (report->waits != NULL && !report->shows_wakers)
+    tacho_waits_add_json (&json, report->tree->profile, report->waits, rows);
+  if (report->shows_wakers)
+    tacho_waits_add_wakers_json (&json, report->tree->profile, report->waits, rows);
+  else if (report->paths != NULL)
     add_paths (&json, report, rows, out);
   else if (report->grouping == TACHO_BY_FUNCTION)
     add_functions (&json, report, rows, out);

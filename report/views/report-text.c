@@ -3,22 +3,15 @@
 #include "report/views/hot-path.h"
 #include "report/views/report.h"
 #include "report/views/summary.h"
+#include "report/views/waits.h"
 #include "report/warnings.h"
 
 #define LEAST_ROWS 3
 #define MOST_ROWS 25 /* a tall window is no reason for a long read */
 #define MOST_PATH_LINES 8
+#define MOST_WAITS 8
+#define LINES_BELOW_WAITS 10 /* for a short table and the hot path */
 #define LEAST_CALLER_SHARE 0.02
-
-static int
-count_lines (const GString *text)
-{
-  int lines = 0;
-
-  for (gsize i = 0; i < text->len; i++)
-    lines += text->str[i] == '\n';
-  return lines;
-}
 
 guint32
 tacho_report_get_marks (const TachoTree *tree, guint32 function)
@@ -27,12 +20,31 @@ tacho_report_get_marks (const TachoTree *tree, guint32 function)
          (tree->costs[function].called ? 0 : TACHO_MARK_INLINED);
 }
 
+GArray *
+tacho_report_rank_functions (const TachoTree *tree)
+{
+  GArray *ranked = tacho_tree_rank (tree);
+
+  for (guint i = ranked->len; tree->profile->time != TACHO_TIME_CPU && i-- > 0;)
+    {
+      guint32 id = g_array_index (ranked, guint32, i);
+
+      if (tree->costs[id].waited.count == 0 &&
+          tacho_function_is_wait (tacho_frames_get_function (tree->profile->frames, id)))
+        g_array_remove_index (ranked, i);
+    }
+  return ranked;
+}
+
 TachoGrid *
 tacho_report_list_functions (const TachoTree *tree, const GArray *functions, int max_rows)
 {
   TachoGrid *grid = tacho_grid_new ();
+  gboolean has_waits = tree->profile->time != TACHO_TIME_CPU;
 
   tacho_grid_add_column (grid, "Self", TACHO_COLUMN_NUMBER);
+  if (has_waits)
+    tacho_grid_add_column (grid, "Waited", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, "Total", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, "Function", TACHO_COLUMN_FUNCTION);
   tacho_grid_add_column (grid, "Library", TACHO_COLUMN_TEXT);
@@ -42,6 +54,9 @@ tacho_report_list_functions (const TachoTree *tree, const GArray *functions, int
       const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
 
       tacho_grid_add_share (grid, tacho_profile_share (tree->profile, tree->costs[id].self), TRUE);
+      if (has_waits)
+        tacho_grid_add_share (grid, tacho_profile_share (tree->profile, tree->costs[id].waited),
+                              TRUE);
       tacho_grid_add_share (grid, tacho_profile_share (tree->profile, tree->costs[id].total),
                             FALSE);
       tacho_grid_add_function (grid, function->name, tacho_report_get_marks (tree, id));
@@ -64,7 +79,7 @@ tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping, const G
   tacho_grid_add_column (grid, by_library ? "Self" : "Share", TACHO_COLUMN_NUMBER);
   if (by_library)
     tacho_grid_add_column (grid, "Total", TACHO_COLUMN_NUMBER);
-  tacho_grid_add_column (grid, profile->is_time ? "CPU" : "Count", TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (grid, tacho_profile_get_heading (profile), TACHO_COLUMN_NUMBER);
   if (by_id)
     tacho_grid_add_column (grid, by_thread ? "PID/TID" : "PID", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, heading, TACHO_COLUMN_FUNCTION);
@@ -106,7 +121,10 @@ is_notable (const TachoTree *tree, guint32 id)
   };
   const TachoFunction *function = tacho_frames_get_function (tree->profile->frames, id);
 
-  return tree->costs[id].self.count > 0 ||
+  /* All waits pass through the same few functions of the kernel. */
+  if (tree->profile->time != TACHO_TIME_CPU && (function->marks & TACHO_MARK_KERNEL))
+    return tree->costs[id].self.count > 0 || tree->costs[id].waited.count > 0;
+  return tree->costs[id].self.count > 0 || tree->costs[id].waited.count > 0 ||
          (tacho_profile_share (tree->profile, tree->costs[id].total) >= LEAST_CALLER_SHARE &&
           !(function->marks & TACHO_MARK_UNKNOWN) && !g_strv_contains (start_up, function->name));
 }
@@ -132,7 +150,7 @@ append_table (const TachoReport *report, const TachoLayout *layout, int rows, GS
 
   if (report->grouping == TACHO_BY_FUNCTION)
     {
-      items = tacho_tree_rank (tree);
+      items = tacho_report_rank_functions (tree);
       left_out = items->len;
       if (report->limit == 0)
         keep_notable (tree, items);
@@ -166,7 +184,7 @@ append_screen (const TachoReport *report, const TachoLayout *layout, int room, G
                                  ? MOST_PATH_LINES
                                  : CLAMP ((room - table_frame - 2) / 3, 1, MOST_PATH_LINES));
     }
-  room -= count_lines (path) + table_frame;
+  room -= tacho_count_lines (path->str) + table_frame;
   append_table (report, layout,
                 report->limit != 0 ? report->limit : CLAMP (room, LEAST_ROWS, MOST_ROWS), out);
   g_string_append (out, path->str);
@@ -252,6 +270,28 @@ write_paths (const TachoReport *report, const TachoLayout *layout, TachoOutput *
     }
 }
 
+/* Returns the number of lines, of about @room that the whole screen has. */
+static int
+append_waits (const TachoReport *report, const TachoLayout *layout, int room, GString *out)
+{
+  const TachoProfile *profile = report->tree->profile;
+  g_autoptr (GString) idle = g_string_new (NULL);
+  const gsize start = out->len;
+
+  tacho_waits_append_idle (idle, layout, profile, report->waits);
+  if (report->waits != NULL)
+    {
+      tacho_waits_append_states (out, layout, profile);
+      room -=
+          tacho_count_lines (out->str + start) + tacho_count_lines (idle->str) + LINES_BELOW_WAITS;
+      tacho_waits_append_largest (out, layout, profile, report->waits,
+                                  report->limit != 0 ? report->limit : MOST_WAITS,
+                                  report->limit != 0 ? TACHO_UNLIMITED : room);
+    }
+  g_string_append (out, idle->str);
+  return tacho_count_lines (out->str + start);
+}
+
 void
 tacho_write_report_text (const TachoReport *report, const TachoLayout *layout, TachoOutput *out)
 {
@@ -265,13 +305,19 @@ tacho_write_report_text (const TachoReport *report, const TachoLayout *layout, T
   tacho_summary_append_notes (footer, layout, "Warning: ", warnings,
                               one_screen ? layout->height / 3 - 1 : TACHO_UNLIMITED);
   tacho_summary_append_heading (text, layout, profile);
-  if (profile->n_rows > 0)
+  if (report->shows_wakers)
+    tacho_waits_append_wakers (text, layout, profile, report->waits,
+                               report->limit != 0 ? report->limit : MOST_WAITS);
+  else if (profile->n_rows > 0)
     {
+      int room = layout->height - other_lines - tacho_count_lines (footer->str);
+
+      room -= append_waits (report, layout, room, text);
       g_string_append_c (text, '\n');
       if (report->paths != NULL)
         write_paths (report, layout, out);
       else
-        append_screen (report, layout, layout->height - other_lines - count_lines (footer), text);
+        append_screen (report, layout, room, text);
     }
   g_string_append (text, footer->str);
 }

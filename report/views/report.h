@@ -6,12 +6,14 @@
 #include "report/output/grid.h"
 #include "report/output/output.h"
 
-/* One of three: a table with the hot path, a call tree, or a tree of callers. */
+/* One of four: a table with the hot path, a call tree, a tree of callers, or wakers. */
 typedef struct
 {
   const TachoTree *tree;
   TachoGrouping grouping; /* of the table */
   const TachoTree *paths; /* the tree to draw in its place, or NULL */
+  const GPtrArray *waits; /* of TachoWaitSite, to stand before the table; or NULL */
+  gboolean shows_wakers;  /* of those waits, and nothing else */
   int limit;              /* rows; 0 for what fits the screen, or TACHO_UNLIMITED */
   double min_share;       /* of the nodes to draw */
 } TachoReport;
@@ -20,7 +22,10 @@ void tacho_write_report_text (const TachoReport *report, const TachoLayout *layo
                               TachoOutput *out);
 void tacho_write_report_json (const TachoReport *report, TachoOutput *out);
 
-/* The table of @functions, from tacho_tree_rank, or of @groups. */
+/* As tacho_tree_rank, but without the frames of states: a table has a column for time waited. */
+GArray *tacho_report_rank_functions (const TachoTree *tree);
+
+/* The table of @functions or of @groups. */
 TachoGrid *tacho_report_list_functions (const TachoTree *tree, const GArray *functions,
                                         int max_rows);
 TachoGrid *tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping,

@@ -10,13 +10,17 @@ char *
 tacho_summary_describe (const TachoProfile *profile)
 {
   GString *text = g_string_new (NULL);
-  g_autofree char *weight = tacho_format_weight (profile, profile->total.weight);
+  g_autofree char *weight =
+      tacho_format_weight (profile, profile->total.weight + profile->aside.weight);
+  guint64 count = profile->total.count + profile->aside.count;
   gint64 recorded_ns = tacho_profile_get_recorded_ns (profile);
 
-  g_string_printf (text, "%" G_GUINT64_FORMAT " sample%s", profile->total.count,
-                   tacho_plural (profile->total.count));
+  g_string_printf (text, "%" G_GUINT64_FORMAT " sample%s", count, tacho_plural (count));
   if (profile->is_time)
-    g_string_append_printf (text, ", %s of CPU", weight);
+    g_string_append_printf (text, ", %s of %s", weight,
+                            profile->time == TACHO_TIME_CPU    ? "CPU"
+                            : profile->time == TACHO_TIME_WAIT ? "waiting"
+                                                               : "thread time");
   else if (profile->total.count > 0 && !g_str_equal (profile->kind, "samples"))
     g_string_append_printf (text, ", %s %s", weight, profile->kind);
   else if (profile->total.weight != profile->total.count)
@@ -79,6 +83,22 @@ add_span (TachoJson *json, TachoSpan span)
   tacho_json_int (json, "end_ns", span.last_ns);
 }
 
+static void
+add_states (TachoJson *json, const TachoProfile *profile)
+{
+  gboolean is_time = profile->is_time || profile->time != TACHO_TIME_CPU;
+
+  tacho_json_string (json, "time", is_time ? tacho_time_names[profile->time] : NULL);
+  tacho_json_open (json, "states", '{');
+  for (TachoState state = 0; is_time && state < TACHO_N_STATES; state++)
+    if (profile->states[state].weight > 0)
+      tacho_summary_add_amount (json, tacho_state_describe (state)->key, profile,
+                                profile->states[state]);
+  tacho_json_close (json, '}');
+  if (profile->time != TACHO_TIME_CPU)
+    tacho_summary_add_amount (json, "idle", profile, profile->idle_total);
+}
+
 void
 tacho_summary_add_json (TachoJson *json, const TachoProfile *profile)
 {
@@ -89,6 +109,7 @@ tacho_summary_add_json (TachoJson *json, const TachoProfile *profile)
   tacho_json_uint (json, "samples", profile->total.count);
   tacho_json_uint (json, "weight", profile->total.weight);
   tacho_json_string (json, "weight_unit", profile->is_time ? "ns" : "events");
+  add_states (json, profile);
   tacho_json_uint (json, "lost", profile->lost);
   tacho_json_uint (json, "truncated", profile->truncated);
   tacho_json_uint (json, "throttled", profile->losses[TACHO_LOST_THROTTLED]);
