@@ -66,6 +66,7 @@ report_sources += files(
   'formats/firefox.c',
   'formats/flame.c',
   'formats/html-fit.c',
+  'formats/html-waits.c',
   'formats/html.c',
   'formats/pprof.c',
   'formats/speedscope.c',

@@ -52,6 +52,24 @@ find_extent (TachoProfile *self)
     }
 }
 
+/* A thread that waits has a row in every bin, so many such threads allow only few bins. */
+static guint32
+limit_bins (TachoProfile *self, guint32 max_bins)
+{
+  const double max_rows = 2e6;
+  const TachoEvent *event;
+  double waited_ns = 0, threads;
+
+  if (self->time == TACHO_TIME_CPU || max_bins <= 1)
+    return max_bins;
+  while ((event = tacho_merge_next (self->merge)) != NULL)
+    if (event->type == TACHO_EVENT_WAIT && tacho_filter_accepts (event, self->filter))
+      waited_ns += (double) event->sample.weight;
+  tacho_profile_rewind (self);
+  threads = waited_ns / (double) MAX (tacho_span_length (self->extent), 1);
+  return (guint32) CLAMP (max_rows / MAX (threads, 1), 2, max_bins);
+}
+
 static void
 choose_bins (TachoProfile *self, guint32 max_bins)
 {
@@ -372,11 +390,11 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
   tacho_profile_rewind (self);
   find_extent (self);
-  choose_bins (self, max_bins);
 
   self->is_folded = is_all_folded (self);
   self->has_waits = has_any_input (self, "waits");
   self->time = choose_time (self);
+  choose_bins (self, limit_bins (self, max_bins));
   pass.flags = self->is_folded ? 0 : flags;
   if (self->time != TACHO_TIME_CPU && self->n_bins > 1)
     pass.spread = tacho_spread_new (self->extent.first_ns, self->bin_ns, self->n_bins);

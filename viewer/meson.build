@@ -30,4 +30,3 @@ page_assets = custom_target('page-assets',
   output: 'page-assets.c',
   command: [find_program('python3'), '@INPUT@', '@OUTPUT@'],
 )
-page_assets = [page_assets, files('../report/formats/html-waits.c')]
