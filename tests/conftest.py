@@ -9,7 +9,7 @@ import chromium
 import pytest
 from advice import folder_for_all
 from bench.rig import find_cgroup_root
-from harness import build, need_sampler
+from harness import build, need_sampler, read_stolen_ns
 
 # Debian's login shells set this, and no test may ask a public server.
 os.environ.pop("DEBUGINFOD_URLS", None)
@@ -53,6 +53,13 @@ def busy():
     with tempfile.TemporaryDirectory(prefix="tacho-program-") as folder:
         os.chmod(folder, 0o755)
         yield build(Path(folder) / "busy", "busy.c")
+
+
+@pytest.fixture
+def stolen_ms():
+    """Tells how much time the host has taken during the test. Samples may have that much extra."""
+    before_ns = read_stolen_ns()
+    return lambda: (read_stolen_ns() - before_ns) / 1e6
 
 
 @pytest.fixture

@@ -50,12 +50,13 @@ def wait_for_a_later_time(program):
         probe.touch()
 
 
-def test_lines_have_their_shares(tmp_path):
+def test_lines_have_their_shares(tmp_path, stolen_ms):
     capture = profile(tmp_path, "-g")
     (function,) = json.loads(tacho("annotate", "work", capture, "--json").stdout)["functions"]
     shares = {line["text"].strip(): line["total"]["share"] for line in function["lines"]}
-    assert shares["spin_ms (30);"] == pytest.approx(0.75, abs=0.08)
-    assert shares["helper ();"] == pytest.approx(0.25, abs=0.08)
+    error = 0.08 + stolen_ms() / function["total"]["samples"]
+    assert shares["spin_ms (30);"] == pytest.approx(0.75, abs=error)
+    assert shares["helper ();"] == pytest.approx(0.25, abs=error)
 
     text = tacho("annotate", "work", capture).stdout
     assert re.search(r"15  work \(long rounds\)\n(.*\n){3} +\d\d\.\d% +19 +spin_ms \(30\);", text)

@@ -74,7 +74,7 @@ def test_what_a_full_disk_loses_is_counted_at_once_and_after_a_restart(site, bus
     assert site.start().query_json("report", "--history")["lost"] == second["lost"]
 
 
-def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
+def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy, stolen_ms):
     wanders = build(site.folder / "wanders", "wanders.c")
     site.start("Frequency=1000\nMaxSize=512K\nMaxUserShare=25%")
     assert site.work(busy, 100, uid=BOB).wait() == 0
@@ -87,7 +87,7 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy):
     both_runs = site.history_stacks("--comm", "busy")
     assert_reached_by(both_runs, "main", "serve", "handle", at_least=150)
     report = site.query_json("report", "--history", "--comm", "wanders")
-    assert report["weight"] == pytest.approx(2e9, rel=0.1)
+    assert 1800 <= report["weight"] / 1e6 <= 2200 + stolen_ms()
     assert report["truncated"] > report["samples"] / 4
     assert "MaxUserShare" in str(report["warnings"])
     assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9

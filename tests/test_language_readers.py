@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from harness import (
+    MAX_CUT_BY_CHANCE,
     PROGRAMS,
     ROOT,
     build,
@@ -213,7 +214,7 @@ def test_an_unknown_build_gets_native_stacks_and_a_note(tmp_path, flags, named):
     capture = record(tmp_path, false_interpreter(tmp_path, *flags), 1, 100)
     assert f"/server is a build of {named} that this" in warnings_of(capture)["unknown-runtime"]
     assert not [sample for sample in samples(capture) if names(sample)]
-    assert info(capture)["truncated"] == 0
+    assert info(capture)["truncated"] <= MAX_CUT_BY_CHANCE
 
 
 @pytest.mark.parametrize("flag", ["-DVERSION=0x030b00f0", '-DPHP="8.2.1"'], ids=["python", "php"])

@@ -9,6 +9,7 @@ from pathlib import Path
 import conda_forge
 import pytest
 from harness import (
+    MAX_CUT_BY_CHANCE,
     PROGRAMS,
     events,
     need,
@@ -84,7 +85,7 @@ def test_a_program_that_was_seen_is_known_from_its_next_start(tmp_path):
     twice = ["sh", "-c", '"$@"; sleep 0.3; exec "$@"', "sh"]
     capture = record(tmp_path, *twice, *short_script("python"))
     last = samples(capture, "--pid", events(capture)[0]["pid"])
-    assert all(sample.is_whole for sample in last)
+    assert sum(not sample.is_whole for sample in last) <= MAX_CUT_BY_CHANCE
     under(last, "work", at_least=20)
 
 

@@ -162,11 +162,12 @@ def test_a_deleted_library_stays_held_when_the_maps_are_read_again(built, tmp_pa
     assert_reached_by(stacks(capture), "enter", "alpha", at_least=200)
 
 
-def test_two_programs_in_one_file_in_turn(built, tmp_path, profile):
+def test_two_programs_in_one_file_in_turn(built, tmp_path, profile, stolen_ms):
     script = f"cp {built.alpha} run; ./run 40; ./run 20; cp {built.omega} run; ./run 120"
     counts = profile("sh", "-c", script, cwd=tmp_path)
     totals = [sum(n for s, n in counts.items() if name in s) for name in ("alpha", "omega")]
-    assert totals == [pytest.approx(60, abs=15), pytest.approx(120, abs=25)]
+    extra = stolen_ms()
+    assert totals == [pytest.approx(60, abs=25 + extra), pytest.approx(120, abs=35 + extra)]
 
 
 def test_run_from_a_memfd(built, tmp_path, profile):

@@ -52,13 +52,15 @@ def waits_to_open_for_writing(process):
     return call[0] == SYS_OPENAT and int(call[3], 16) & os.O_WRONLY
 
 
-def test_shares_and_count_match_the_program(shares, tmp_path, sampler):
-    capture = record(tmp_path, shares, 1500, sampler=sampler)
-    counts = stacks(capture)
+def test_shares_and_count_match_the_program(shares, tmp_path, sampler, stolen_ms):
+    """On a busy CPU the timer meets the program by chance, so this takes 4,500 samples."""
+    capture = record(tmp_path, shares, 1500, flags=["-F", 3000], sampler=sampler)
+    counts, stolen = stacks(capture), stolen_ms() / 1500
     for function, expected in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
-        assert share(counts, lambda stack: function in stack) == pytest.approx(expected, abs=0.03)
+        measured = share(counts, lambda stack: function in stack)
+        assert measured == pytest.approx(expected, abs=0.03 + stolen)
         assert_reached_by(counts, "main", function)
-    assert sum(counts.values()) == pytest.approx(1500 * 0.999, rel=0.05)
+    assert 0.94 <= counts.total() / 4500 <= 1.06 + stolen
     assert stat.S_IMODE(capture.stat().st_mode) == 0o600
     assert info(capture)["lost"] == 0
     assert "short-tasks" not in {note["key"] for note in info(capture)["notes"]}

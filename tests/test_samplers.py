@@ -12,16 +12,17 @@ from pathlib import Path
 import pytest
 from harness import (
     BUILD,
+    MAX_CUT_BY_CHANCE,
     TACHO,
     assert_reached_by,
     build,
+    count_cut,
     events,
     info,
     need,
     need_root,
     record,
     run,
-    share,
     stacks,
     tacho,
 )
@@ -180,7 +181,7 @@ def test_thousand_threads(tmp_path, sampler, spawn):
     counts = stacks(capture)
     busy = sum(n for stack, n in counts.items() if "member" in stack[1:])
     assert 250 < busy < 500  # ten threads of 30 ms
-    assert share(counts, lambda stack: "[truncated]" in stack and "member" in stack[1:]) == 0
+    assert count_cut({s: n for s, n in counts.items() if "member" in s[1:]}) <= MAX_CUT_BY_CHANCE
 
 
 def test_doctor_for_root():

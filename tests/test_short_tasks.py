@@ -9,7 +9,19 @@ from pathlib import Path
 
 import pytest
 from bench.rig import wait_until
-from harness import BUILD, TACHO, build, events, info, need, need_root, record, run, tacho
+from harness import (
+    BUILD,
+    TACHO,
+    build,
+    events,
+    info,
+    need,
+    need_root,
+    read_stolen_ns,
+    record,
+    run,
+    tacho,
+)
 from service import ALICE, BOB, Site, as_user
 
 LOADS = {
@@ -76,11 +88,6 @@ def totals(capture, *filters):
     return report["weight"], {row["name"]: row["total"]["weight"] for row in report["functions"]}
 
 
-def read_stolen_ns():
-    """While a host runs another machine, the timer goes on and a task's account does not."""
-    return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
-
-
 stolen_before_ns = 0
 
 
@@ -127,8 +134,9 @@ def test_short_setuid_programs_count_in_full(tmp_path, public, setuid):
 def test_without_privilege_the_rest_is_a_row(public, alone, load):
     capture, output = alone("--", public / "short-tasks", *LOADS[load])
     weight, functions = totals(capture)
-    assert weight == pytest.approx(int(output.split()[0]), rel=0.05)
-    assert functions["long_work"] == pytest.approx(500e6, rel=0.15)
+    accounted, stolen = int(output.split()[0]), read_stolen_ns() - stolen_before_ns
+    assert 0.95 * accounted <= weight <= 1.05 * accounted + stolen
+    assert 425e6 <= functions["long_work"] <= 575e6 + stolen
     assert functions[UNSAMPLED] > 0.1 * weight
     assert {"not-sampled", "short-tasks"} <= {note["key"] for note in info(capture)["notes"]}
 

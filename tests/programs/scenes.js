@@ -141,7 +141,8 @@ async function workers() {
     function job${n}() {
       for (let i = 0, sum = 0; i < 1e5; i++) sum = (Math.imul(sum, 31) + i) & 0xffff;
     }
-    for (const end = Date.now() + ${process.argv[3] * 1000}; Date.now() < end; ) job${n}();`;
+    const used = () => process.cpuUsage().user;
+    for (const end = used() + ${process.argv[3] * 1e6}; used() < end; ) job${n}();`;
     await new Promise((resolve) =>
       new Worker(code, { eval: true, execArgv: [] }).on("exit", resolve),
     );

@@ -265,7 +265,8 @@ def subinterpreter():
         import _interpreters as interpreters
     except ImportError:
         import _xxsubinterpreters as interpreters
-    text = f"import time\ndef inside():\n while time.monotonic() < {END}: pass\ninside()"
+    end = time.process_time() + float(sys.argv[2])
+    text = f"import time\ndef inside():\n while time.process_time() < {end}: pass\ninside()"
     other = interpreters.create()
     interpreters.run_string(other, text)
     interpreters.destroy(other)

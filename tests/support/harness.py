@@ -21,6 +21,9 @@ JAVA_FLAGS = [
     "-XX:+DumpPerfMapAtExit",
 ]
 
+# While the kernel moves a page of a stack to compact its memory, a sample cannot read that page.
+MAX_CUT_BY_CHANCE = 2
+
 # What tacho says when the machine, the user or the build rules out a sampler.
 CANNOT_SAMPLE = re.compile(
     "perf_event_paranoid is|security policy|has no perf events|BPF needs root|has no BPF support|"
@@ -151,6 +154,15 @@ def is_whole(stack):
     return "[truncated]" not in stack
 
 
+def count_cut(counts):
+    return sum(n for stack, n in counts.items() if not is_whole(stack))
+
+
+def read_stolen_ns():
+    """While a host runs another machine, the timer goes on and a task's account does not."""
+    return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
+
+
 def calls(stack, *chain):
     """Whether these functions follow each other directly in the stack, outermost first."""
     frames = real_frames(stack)
@@ -158,7 +170,9 @@ def calls(stack, *chain):
 
 
 def assert_reached_by(counts, *chain, at_least=20):
-    """Every sample under the last function of CHAIN is whole and came through just that chain."""
+    """Every sample under the last function of CHAIN is whole and came through just that chain,
+    but for those that chance has cut."""
     under = {stack: n for stack, n in counts.items() if chain[-1] in real_frames(stack)}
     assert sum(under.values()) >= at_least, counts.most_common(5)
-    assert not [stack for stack in under if not (is_whole(stack) and calls(stack, *chain))]
+    assert not [stack for stack in under if is_whole(stack) and not calls(stack, *chain)]
+    assert count_cut(under) <= MAX_CUT_BY_CHANCE, under
