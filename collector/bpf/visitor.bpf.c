@@ -16,7 +16,6 @@
 #define MAX_CGROUP_DEPTH 64
 #define MAX_ATTEMPTS 256
 #define QUEUED_SIZE 1024 /* about what a record takes in user space, beside its stack */
-#define PIECE_SIZE offsetof (TachoBpfSample, regs)
 
 /* What the program returns. */
 #define NEXT_TASK 0
@@ -117,25 +116,6 @@ adopt (__u64 task, __u64 since_ns)
   return 0;
 }
 
-static __always_inline bool
-has_interpreter (const TachoBpfImage *image)
-{
-  __u64 any = 0;
-
-  for (int i = 0; image != NULL && i < TACHO_N_LANGUAGES; i++)
-    any |= image->interpreters[i].descriptor.id;
-  return any != 0;
-}
-
-/* A worker learns of an interpreter from the first stack, which therefore lacks its frames. */
-static __always_inline bool
-needs_stack (const Wait *wait, __u64 start_ns, __u64 generation)
-{
-  return wait->visited_ns != start_ns || wait->generation != generation ||
-         (wait->image_key != 0 &&
-          has_interpreter (bpf_map_lookup_elem (&images, &wait->image_key)));
-}
-
 __noinline int
 sight (Thread *thread, __u64 task, __u64 role)
 {
@@ -144,7 +124,6 @@ sight (Thread *thread, __u64 task, __u64 role)
   thread->sighting = (Sighting){ .has_kernel_frames = true };
   describe_wait (&thread->sighting.wait, task, role);
   thread->sighting.ids = (__u64) get_pid (task) << 32 | thread->sighting.wait.tid;
-  thread->sighting.uid = get_uid ();
   return 0;
 }
 
@@ -249,7 +228,7 @@ visit (void *task, Wait *wait, __u64 start_ns, TachoBpfWaitControl *control)
     return NEXT_TASK;
   sight (thread, visited.task_addr, has_stack ? TACHO_WAIT_STACK : TACHO_WAIT_PIECE);
   if (!has_stack)
-    write_sighting (sample, thread);
+    write_piece (sample, &thread->sighting);
   else if ((size = draft_stack (thread, task, ring, sample, start_ns)) == 0)
     return SAME_TASK;
   BOUND (size);

@@ -150,6 +150,29 @@ tacho_wake (struct bpf_raw_tracepoint_args *context)
   return go_on (context, plan_sample (thread, 0), 0);
 }
 
+/* The visitor has had the stack. That is the better one: when a process exits, its interpreter has
+ * freed the frames of the other threads before they wake. */
+static __always_inline int
+send_last_piece (Thread *thread, __u64 id)
+{
+  __u32 cpu = bpf_get_smp_processor_id ();
+  void *ring = bpf_map_lookup_elem (&rings, &cpu);
+  TachoBpfSample *piece = ring != NULL ? bpf_ringbuf_reserve (ring, PIECE_SIZE, 0) : NULL;
+
+  if (piece == NULL)
+    {
+      count_drop (cpu);
+      return 0;
+    }
+  thread->sighting.wait.role = TACHO_WAIT_PIECE;
+  thread->sighting.wait.id = id;
+  write_piece (piece, &thread->sighting);
+  bpf_ringbuf_submit (piece, bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size
+                                 ? BPF_RB_FORCE_WAKEUP
+                                 : BPF_RB_NO_WAKEUP);
+  return 0;
+}
+
 /* Runs in the task that has got the CPU. Before Linux 6.15 the loader makes it a kprobe. */
 SEC ("raw_tp/sched_exit_tp")
 int
@@ -189,6 +212,8 @@ tacho_end (void *context)
       record->waker = wait->waker;
       record->woken_ns = wait->woken_ns;
     }
+  if (!needs_stack (wait, start_ns, control->generation))
+    return send_last_piece (thread, wait->id);
   return go_on (context, plan_sample (thread, 0), 0);
 }
 

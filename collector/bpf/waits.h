@@ -7,6 +7,7 @@
 
 #define MAX_WAITING_TASKS 131072
 #define TASK_DEAD 0x80
+#define PIECE_SIZE offsetof (TachoBpfSample, regs)
 
 typedef struct Wait
 {
@@ -158,4 +159,34 @@ describe_wait (TachoWaitRecord *record, __u64 task, TachoWaitRole role)
   record->tid = get_tid (&settings.tasks, task);
   record->is_for_io = kernel_u32 (task + bit / 8) >> bit % 8 & 1;
   record->hides_kernel = !settings.has_kernel;
+}
+
+static __always_inline bool
+has_interpreter (const TachoBpfImage *image)
+{
+  __u64 any = 0;
+
+  for (int i = 0; image != NULL && i < TACHO_N_LANGUAGES; i++)
+    any |= image->interpreters[i].descriptor.id;
+  return any != 0;
+}
+
+/* A worker learns of an interpreter from the first stack, which therefore lacks its frames. */
+static __always_inline bool
+needs_stack (const Wait *wait, __u64 start_ns, __u64 generation)
+{
+  return wait->visited_ns != start_ns || wait->generation != generation ||
+         (wait->image_key != 0 &&
+          has_interpreter (bpf_map_lookup_elem (&images, &wait->image_key)));
+}
+
+/* Fills in the first PIECE_SIZE bytes, as far as a piece uses them. */
+static __always_inline void
+write_piece (TachoBpfSample *piece, const Sighting *sighting)
+{
+  piece->time_ns = sighting->time_ns;
+  piece->pid = sighting->ids >> 32;
+  piece->tid = (__u32) sighting->ids;
+  piece->uid = get_uid ();
+  piece->wait = sighting->wait;
 }

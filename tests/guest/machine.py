@@ -45,7 +45,7 @@ def prepare_job(job: Path) -> None:
     (job / "bin").mkdir(parents=True)
     shutil.copy(HERE / "agent", job)
     host("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", job / "installed")
-    shared = [ROOT / "tests" / "programs" / name for name in ("generated.c", "shares.c")]
+    shared = [ROOT / "tests" / "programs" / name for name in ("generated.c", "shares.c", "waits.c")]
     for source in [*shared, *(HERE / "programs").glob("*.c")]:
         flags = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
         host("gcc", *flags, "-o", job / "bin" / source.stem, source)
