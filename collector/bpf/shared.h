@@ -60,6 +60,7 @@ typedef struct
 /* The same for waits. @queue_throttle_count is 0 in a kernel that cannot throttle a cgroup. */
 typedef struct
 {
+  __u32 task_tgid;
   __u32 task_state;
   __u32 task_on_cpu;
   __u32 task_iowait_bit;

@@ -18,40 +18,57 @@ struct
   __uint (value_size, sizeof (__u32));
 } target_cgroup SEC (".maps");
 
+/* Where the processor guards every return against speculation, a call takes 20 ns. So what runs at
+ * each switch loads the fields of the current task itself, and calls few helpers. */
 static __always_inline bool
-has_user_state (void)
+has_user_state (void *current)
 {
-  return FIELD (void *, get_task (), settings.offsets.task_mm) != NULL;
+  return FIELD (void *, current, settings.offsets.task_mm) != NULL;
+}
+
+static __always_inline __u32
+get_pid (void *current)
+{
+  return settings.tasks.namespace_inode == 0
+             ? FIELD (__u32, current, settings.wait_offsets.task_tgid)
+             : get_task_ids () >> 32;
 }
 
 /* The kernel's own threads wait nearly always, for nothing that a program could change. */
 static __always_inline bool
-is_current_in_target (void)
+is_in_target (void *current)
 {
   if (settings.has_filter)
-    return is_member (get_current_pid (&settings.tasks));
+    return is_member (get_pid (current));
   if (settings.has_cgroup && bpf_current_task_under_cgroup (&target_cgroup, 0) != 1)
     return false;
-  return has_user_state () && get_current_pid (&settings.tasks) != 0;
+  return has_user_state (current) && get_pid (current) != 0;
 }
 
+/* As note_runnable. */
 static __always_inline void
-begin_wait (__u64 task, bool is_blocked)
+note_queue (Wait *wait, void *current)
+{
+  const volatile TachoBpfWaitOffsets *offsets = &settings.wait_offsets;
+  void *queue;
+
+  if (offsets->queue_throttle_count == 0)
+    return;
+  queue = FIELD (void *, current, offsets->task_entity + offsets->entity_queue);
+  wait->queue = (__u64) queue;
+  wait->was_throttled = FIELD (__u32, queue, offsets->queue_throttle_count) != 0;
+  wait->throttled_ns = FIELD (__u64, queue, offsets->queue_throttled_time);
+}
+
+static __always_inline Wait *
+ensure_wait (__u64 task)
 {
   Wait *wait = find_wait (task);
 
-  if (wait == NULL)
-    {
-      add_wait (task);
-      if ((wait = find_wait (task)) == NULL)
-        return;
-    }
-  wait->is_blocked = is_blocked;
-  wait->queue = 0;
-  if (!is_blocked)
-    note_runnable (wait, task);
-  note_run (wait, bpf_ktime_get_ns ());
-  wait->start_ns = wait->running_ns;
+  if (wait != NULL)
+    return wait;
+  add_wait (task);
+  return find_wait (task);
 }
 
 /* Runs in the task that leaves the CPU. Its arguments are whether that was preempted, the task, the
@@ -62,11 +79,18 @@ tacho_begin (struct bpf_raw_tracepoint_args *context)
 {
   __u64 task = context->args[1];
   __u32 state = (__u8) context->args[0] ? 0 : context->args[3];
+  void *current = get_task ();
+  Wait *wait;
 
   if (state & TASK_DEAD)
     bpf_map_delete_elem (&waits, &task);
-  else if (is_current_in_target ())
-    begin_wait (task, state != 0);
+  else if (is_in_target (current) && (wait = ensure_wait (task)) != NULL)
+    {
+      wait->is_blocked = state != 0;
+      note_queue (wait, current);
+      note_run (wait, bpf_ktime_get_ns ());
+      wait->start_ns = wait->running_ns;
+    }
   return 0;
 }
 
@@ -75,8 +99,14 @@ SEC ("raw_tp/sched_wakeup_new")
 int
 tacho_greet (struct bpf_raw_tracepoint_args *context)
 {
-  if (is_current_in_target ())
-    begin_wait (context->args[0], false);
+  __u64 task = context->args[0];
+  Wait *wait;
+
+  if (is_in_target (get_task ()) && (wait = ensure_wait (task)) != NULL)
+    {
+      *wait = (Wait){ .start_ns = bpf_ktime_get_ns (), .threshold = wait->threshold };
+      note_runnable (wait, task);
+    }
   return 0;
 }
 
@@ -102,7 +132,8 @@ identify_waker (TachoWakerRecord *waker)
   *waker = (TachoWakerRecord){ TACHO_WOKEN_BY_TASK, ids >> 32, (__u32) ids };
   if (waker->pid == 0)
     return;
-  if (has_user_state () && uid == read_credential (settings.offsets.cred_euid) && !is_undumpable ())
+  if (has_user_state (get_task ()) && uid == read_credential (settings.offsets.cred_euid) &&
+      !is_undumpable ())
     waker->owner = uid;
   bpf_get_current_comm (waker->thread_name, sizeof waker->thread_name);
   bpf_probe_read_kernel_str (waker->process_name, sizeof waker->process_name,
@@ -133,7 +164,8 @@ tacho_wake (struct bpf_raw_tracepoint_args *context)
     return 0;
   wait->woken_ns = now_ns = bpf_ktime_get_ns ();
   wait->waker.kind = TACHO_WOKEN_UNKNOWN;
-  note_runnable (wait, task);
+  if (wait->was_throttled || wait->throttled_ns != 0 || wait->queue == 0)
+    note_runnable (wait, task);
   if (wait->visited_ns != start_ns && !is_sampled (wait, now_ns - start_ns, control->period_ns))
     return 0;
   if (is_in_interrupt (context))
@@ -142,7 +174,7 @@ tacho_wake (struct bpf_raw_tracepoint_args *context)
       return 0;
     }
   identify_waker (&wait->waker);
-  if (!is_current_in_target () || (thread = find_thread ()) == NULL)
+  if (!is_in_target (get_task ()) || (thread = find_thread ()) == NULL)
     return 0;
   record = sight (thread, now_ns);
   describe_wait (record, task, TACHO_WAIT_WAKER);
@@ -178,13 +210,17 @@ SEC ("raw_tp/sched_exit_tp")
 int
 tacho_end (void *context)
 {
-  __u64 task = get_task_addr (), start_ns, woken_ns, now_ns, blocked_ns, runnable_ns, earlier_ns;
+  __u64 task, start_ns, woken_ns, now_ns, blocked_ns, runnable_ns, earlier_ns;
   const TachoBpfWaitControl *control;
-  Wait *wait = find_wait (task);
   TachoWaitRecord *record;
   Thread *thread;
+  Wait *wait;
 
-  if (wait == NULL || wait->start_ns == 0 || (control = find_control ()) == NULL)
+  if (settings.has_filter && settings.tasks.namespace_inode == 0 && !is_in_target (get_task ()))
+    return 0;
+  task = get_task_addr ();
+  if ((wait = find_wait (task)) == NULL || wait->start_ns == 0 ||
+      (control = find_control ()) == NULL)
     return 0;
   wait->running_ns = now_ns = bpf_ktime_get_ns ();
   start_ns = __sync_lock_test_and_set (&wait->start_ns, 0);
@@ -196,7 +232,7 @@ tacho_end (void *context)
   blocked_ns = weigh (wait, woken_ns - start_ns, control->period_ns);
   runnable_ns = weigh (wait, now_ns - woken_ns, control->period_ns);
   earlier_ns = wait->visited_ns == start_ns ? wait->earlier_ns : 0;
-  if (blocked_ns + runnable_ns + earlier_ns == 0 || !is_current_in_target () ||
+  if (blocked_ns + runnable_ns + earlier_ns == 0 || !is_in_target (get_task ()) ||
       (thread = find_thread ()) == NULL)
     return 0;
   record = sight (thread, now_ns);

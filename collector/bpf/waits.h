@@ -22,7 +22,7 @@ typedef struct Wait
   __u64 running_ns;  /* since when, beyond what the next has; 0 if that is not known */
   __s64 run_debt_ns; /* time on the CPU that no sample stands for */
 
-  /* The task's run queue, as it was when the task became runnable. */
+  /* The task's run queue, as it was when the wait began or the task became runnable. */
   __u8 was_throttled;
   __u64 queue;
   __u64 throttled_ns;
@@ -94,12 +94,12 @@ is_sampled (const Wait *wait, __u64 length_ns, __u64 period_ns)
 
 /* A long wait counts with its own length. Of the short ones, a moment is chosen at random in each
  * period of their sum, so that no length is favoured and no rhythm of the program's can be met. */
-__noinline __u64
+static __always_inline __u64
 weigh (Wait *wait, __u64 length_ns, __u64 period_ns)
 {
   __u64 weight_ns = 0;
 
-  if (wait == NULL || length_ns == 0)
+  if (length_ns == 0)
     return 0;
   if (length_ns >= period_ns)
     {

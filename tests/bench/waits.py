@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 from meter import TACHO, resident_mb
-from rig import ROOT
+from rig import ROOT, Rig
 
-PING_PONG = ["ping-pong", "100000"]
+PING_PONG = ["ping-pong", "30000"]
 
 
 def read_cpu_ns(*command: object) -> int:
@@ -50,9 +50,11 @@ def read_used_seconds(pid: int) -> float:
 
 
 def watch_idle_threads(program: Path, capture: Path, seconds: int) -> None:
-    with subprocess.Popen([program, "idle", "10000"], stdout=subprocess.PIPE) as idle:
+    with Rig() as rig:
+        rig.make_cgroup()
+        idle = rig.work(program, "idle", 10000, stdout=subprocess.PIPE)
         assert idle.stdout is not None and idle.stdout.readline()
-        record = [TACHO, "record", "-q", "--wall", "-o", str(capture), "-p", str(idle.pid)]
+        record = [TACHO, "record", "-q", "--wall", "-o", str(capture), "--cgroup", str(rig.cgroup)]
         with subprocess.Popen(record) as recorder:
             time.sleep(10)
             first_seconds, first_size = read_used_seconds(recorder.pid), capture.stat().st_size
@@ -60,7 +62,6 @@ def watch_idle_threads(program: Path, capture: Path, seconds: int) -> None:
             used = read_used_seconds(recorder.pid) - first_seconds
             size, peak_mb = capture.stat().st_size - first_size, resident_mb(recorder.pid, "VmHWM")
             recorder.terminate()
-        idle.kill()
     print(f"10,000 idle threads, the first 10 s: {first_seconds:.2f} s, {first_size / 1e6:.2f} MB")
     print(f"Then: {used / seconds:.2%} of a CPU, {size / 1e6 * 60 / seconds:.2f} MB a minute")
     print(f"Peak memory: {peak_mb:.0f} MB")
