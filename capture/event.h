@@ -113,6 +113,13 @@ tacho_event_is_sampled (const TachoEvent *event)
   return event->type == TACHO_EVENT_SAMPLE || event->type == TACHO_EVENT_WAIT;
 }
 
+/* As a recording counts them: a wait stands for one in each of its periods. */
+static inline guint64
+tacho_event_count_samples (const TachoEvent *event)
+{
+  return event->type == TACHO_EVENT_WAIT ? event->sample.count : event->type == TACHO_EVENT_SAMPLE;
+}
+
 /* Whether its member is `sample`. */
 static inline gboolean
 tacho_event_has_stack (const TachoEvent *event)

@@ -207,7 +207,7 @@ write_events (TachoWriter *self, guint first)
       tacho_put_varint (columns[TACHO_EVENTS_CPUS], event->cpu);
       encode_details (self, event);
       last_ns = event->time_ns;
-      n_samples += tacho_event_is_sampled (event);
+      n_samples += tacho_event_count_samples (event);
     }
   tacho_encoder_flush (self->encoder);
   write_chunk (self, TACHO_CHUNK_EVENTS, columns, TACHO_EVENTS_N_COLUMNS);

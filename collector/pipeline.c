@@ -115,9 +115,11 @@ deliver (const TachoOutgoing *outgoing, gpointer data)
     return;
   if (tacho_event_is_sampled (&event))
     {
-      self->counters.samples++;
-      self->counters.truncated += tacho_end_is_truncated (event.sample.end);
-      self->n_given++;
+      guint64 count = tacho_event_count_samples (&event);
+
+      self->counters.samples += count;
+      self->counters.truncated += tacho_end_is_truncated (event.sample.end) ? count : 0;
+      self->n_given += count;
     }
   else if (event.type == TACHO_EVENT_LOST && tacho_loss_is_samples (event.lost.reason))
     self->counters.lost += event.lost.count;

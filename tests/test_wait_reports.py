@@ -9,7 +9,18 @@ from collections import Counter
 import known
 import pytest
 from advice import QUICK
-from harness import PROGRAMS, events, info, need, need_sampler, record, stacks, tacho, warnings_of
+from harness import (
+    PROGRAMS,
+    ROOT,
+    events,
+    info,
+    need,
+    need_sampler,
+    record,
+    stacks,
+    tacho,
+    warnings_of,
+)
 from readers import export, pprof, svg_titles, sysprof
 
 MS = 10**6
@@ -428,3 +439,12 @@ def test_top_sets_idle_threads_aside(spawn):
     assert "idle threads are set aside; --state sleep shows them" in said and " pipe " in said
     assert re.search(r"100.0% [\d.]+ m?s sleep", text(*top, "--wall", "--state", "sleep"))
     assert "record with --wall" in tacho(*top, "--time", "wait", status=1).stderr
+
+
+def test_a_stored_capture_with_waits_opens_whole():
+    fixture = ROOT / "tests" / "fixtures" / "waits.tacho"
+    assert (
+        tacho("export", "-f", "folded", fixture).stdout
+        == fixture.with_suffix(".folded").read_text()
+    )
+    assert "cache_rebuild" in tacho("report", "--wakers", "cache_get", fixture).stdout

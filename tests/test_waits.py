@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -218,3 +219,16 @@ def test_the_history_keeps_waits_on_request_and_hides_others_wakers(site, waits)
     since = f"@{time.time() + 1:.0f}"
     wait_until(lambda: "python" in str(site.history_stacks("--since", since, status=None)))
     assert "[wait:" not in str(site.history_stacks("--since", since, "--time", "wall", status=None))
+
+
+@pytest.mark.long
+def test_a_wait_keeps_its_stack_when_the_dictionary_is_renewed(tmp_path, waits):
+    """Stacks that never repeat fill a dictionary within seconds."""
+    wanders = build(tmp_path / "wanders", "wanders.c")
+    script = '"$0" deadlock 0 >/dev/null & "$1" 6000; kill $!'
+    capture, _ = play(tmp_path, "sh", "-c", script, waits, wanders)
+    data = capture.read_bytes()
+    epochs = {data[chunk.start() + 16 :][:4] for chunk in re.finditer(b"TCHK\x03\x00", data)}
+    assert len(epochs) > 1 and info(capture)["lost"] == 0
+    measured = weights(capture, "--comm", "waits")
+    assert measured["take_second_lock"] == pytest.approx(2 * recorded_ns(capture), rel=0.05)

@@ -46,8 +46,6 @@ def test_two_commands_lead_to_the_waiting_statement_and_its_waker(tmp_path, cgro
         server.send_signal(signal.SIGQUIT)
         wait_until(lambda: Path(cgroup, "cgroup.procs").read_text() == "")
 
-    first_waits = tacho("report", "--wide", capture).stdout.split("WaitLatch")[0]
-    assert (
-        "ExecUpdate" in first_waits or "XactLockTableWait" in first_waits or "Lock" in first_waits
-    )
+    first_wait = tacho("report", "--wide", capture).stdout.split("\nWaits\n")[1].splitlines()[1]
+    assert "LockAcquireExtended > ProcSleep" in first_wait
     assert "CommitTransaction" in tacho("report", "--wakers", "XactLockTableWait", capture).stdout

@@ -105,6 +105,7 @@ def captures() -> Seeds:
         ).stdout
         for source in (FOLDED.encode(), next(perf_files()))
     ]
+    made.append((ROOT / "tests" / "fixtures" / "waits.tacho").read_bytes())
     yield from made
     yield from map(decompress_chunks, made)
     yield decompress_chunks(made[0]) + decompress_chunks(made[1])
