@@ -251,3 +251,30 @@ tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record)
     tacho_kernel_names_update (self->kernel_names, record);
   tacho_map_clear (&self->kernel_locations);
 }
+
+TachoId
+tacho_labels_add_stand_in (TachoLabels *self, const char *name)
+{
+  TachoDict *dict = self->context->dict;
+  TachoSymbol symbol = { .function = tacho_dict_add_string (dict, name) };
+  TachoLocation location = { .symbol = tacho_dict_add_symbol (dict, &symbol) };
+
+  location.variant = tacho_map_key (TACHO_UNKNOWN_NONE, location.symbol);
+  return tacho_dict_add_stack (dict, 0, tacho_dict_add_location (dict, &location));
+}
+
+gboolean
+tacho_labels_has_function (TachoLabels *self, TachoId stack, const char *const *functions)
+{
+  const TachoDict *dict = self->context->dict;
+
+  for (; stack != 0; stack = tacho_dict_stack (dict, stack)->caller)
+    {
+      TachoId symbol = tacho_dict_location (dict, tacho_dict_stack (dict, stack)->location)->symbol;
+
+      if (g_strv_contains (functions,
+                           tacho_dict_string (dict, tacho_dict_symbol (dict, symbol)->function)))
+        return TRUE;
+    }
+  return FALSE;
+}

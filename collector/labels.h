@@ -24,6 +24,12 @@ TachoId tacho_labels_add_kind (TachoLabels *self, const char *kind);
 TachoId tacho_labels_add_kernel_frames (TachoLabels *self, const TachoSampleRecord *sample);
 TachoId tacho_labels_join (TachoLabels *self, TachoId user_stack, TachoId kernel_frames);
 
+/* Whether any frame of @stack is one of @functions, which end with NULL. */
+gboolean tacho_labels_has_function (TachoLabels *self, TachoId stack, const char *const *functions);
+
+/* A stack of one frame that is no code, such as "[not sampled]". */
+TachoId tacho_labels_add_stand_in (TachoLabels *self, const char *name);
+
 /* Takes in a TACHO_RECORD_KSYMBOL. */
 void tacho_labels_update_kernel (TachoLabels *self, const TachoRecord *record);
 

@@ -1,6 +1,8 @@
 collector_sources = files(
+  'delivery.c',
   'earlier-children.c',
   'flight-recorder.c',
+  'intake.c',
   'labels.c',
   'outbox.c',
   'pipeline.c',
