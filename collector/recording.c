@@ -28,6 +28,9 @@
 #define CATCH_UP_NS (5 * TACHO_NS_PER_SECOND)
 #define CATCH_UP_STEP_MS 10
 
+/* Any user can ask the history, and each catching up stores a piece for every waiting thread. */
+#define HISTORY_CATCH_UP_INTERVAL_NS (2 * TACHO_NS_PER_SECOND)
+
 typedef enum
 {
   REQUEST_NONE,
@@ -50,6 +53,7 @@ struct TachoRecording
   int fd;
   gint64 wall_offset_ns;
   gint64 flushed_ns;
+  gint64 caught_up_ns;
   guint64 n_unflushed;
   guint64 n_exits;
   gboolean has_rotated;
@@ -261,6 +265,7 @@ catch_up_waits (TachoRecording *self)
   gint64 end_ns = tacho_monotonic_ns () + CATCH_UP_NS;
   TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
 
+  self->caught_up_ns = tacho_monotonic_ns ();
   tacho_sampler_catch_up_waits (self->sampler);
   while (tacho_sampler_is_catching_up (self->sampler) && tacho_monotonic_ns () < end_ns)
     {
@@ -384,11 +389,13 @@ record (TachoRecording *self)
       gint64 now_ns;
 
       follow_clock (self);
+      if (request == REQUEST_ROTATE ||
+          (request == REQUEST_FLUSH &&
+           (!options->sampler.always_on ||
+            tacho_monotonic_ns () - self->caught_up_ns >= HISTORY_CATCH_UP_INTERVAL_NS)))
+        catch_up_waits (self);
       if (request != REQUEST_NONE)
-        {
-          catch_up_waits (self);
-          tacho_sampler_sync (self->sampler);
-        }
+        tacho_sampler_sync (self->sampler);
       is_owed = take_batch (self);
       if (request != REQUEST_NONE)
         serve (self, request);

@@ -6,7 +6,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -211,14 +210,15 @@ def test_the_history_keeps_waits_on_request_and_hides_others_wakers(site, waits)
 
     assert (writer.pid, True) in wait_until(lambda: wakers(None))
     assert wakers(ALICE) == {(0, False)}
-    counts = site.history_stacks("--time", "wall", uid=ALICE)
+    wall = ["--time", "wall"]
+    counts = wait_until(lambda: within(site.history_stacks(*wall, uid=ALICE), "take_second_lock"))
     assert main_cause(counts, "take_second_lock") == "lock" and "_[k]" not in str(counts)
     assert "[wait:" not in str(site.history_stacks())
 
     site.reload("Frequency=99")
-    since = f"@{time.time() + 1:.0f}"
-    wait_until(lambda: "python" in str(site.history_stacks("--since", since, status=None)))
-    assert "[wait:" not in str(site.history_stacks("--since", since, "--time", "wall", status=None))
+    wait_until(lambda: site.log.read_text().count("keeping the history") == 2)
+    assert site.work(waits, "mix", 900_000, 1).wait() == 0
+    assert set(by_state(within(site.history_stacks(*wall), "mix"))) == {"running"}
 
 
 @pytest.mark.long

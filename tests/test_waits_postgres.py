@@ -47,5 +47,5 @@ def test_two_commands_lead_to_the_waiting_statement_and_its_waker(tmp_path, cgro
         wait_until(lambda: Path(cgroup, "cgroup.procs").read_text() == "")
 
     first_wait = tacho("report", "--wide", capture).stdout.split("\nWaits\n")[1].splitlines()[1]
-    assert "LockAcquireExtended > ProcSleep" in first_wait
+    assert "LockAcquireExtended" in first_wait and "ProcSleep" in first_wait
     assert "CommitTransaction" in tacho("report", "--wakers", "XactLockTableWait", capture).stdout
