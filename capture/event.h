@@ -113,7 +113,7 @@ tacho_event_is_sampled (const TachoEvent *event)
   return event->type == TACHO_EVENT_SAMPLE || event->type == TACHO_EVENT_WAIT;
 }
 
-/* As a recording counts them: a wait stands for one in each of its periods. */
+/* As a recording counts them: a long wait stands for one in each of its periods. */
 static inline guint64
 tacho_event_count_samples (const TachoEvent *event)
 {

@@ -265,6 +265,9 @@ catch_up_waits (TachoRecording *self)
   gint64 end_ns = tacho_monotonic_ns () + CATCH_UP_NS;
   TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
 
+  /* It is still stuck in the pass that was asked for last. */
+  if (tacho_sampler_is_catching_up (self->sampler))
+    end_ns = 0;
   self->caught_up_ns = tacho_monotonic_ns ();
   tacho_sampler_catch_up_waits (self->sampler);
   while (tacho_sampler_is_catching_up (self->sampler) && tacho_monotonic_ns () < end_ns)

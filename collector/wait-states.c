@@ -35,9 +35,9 @@ static const Sign signs[] = {
                       "blk_* rq_qos_wait jbd2_* xlog_* xfs_buf_* __wait_on_buffer *iomap_dio_rw "
                       "wb_wait_for_completion vfs_fsync* do_fsync ksys_sync *_sync_file" },
 
-  /* What a system call is for says nothing of a fault or a lack of memory inside it. */
-  { TACHO_STATE_OTHER,
-    "*exc_page_fault handle_mm_fault try_to_free_* *alloc_pages* *alloc_frozen_pages*" },
+  /* What a system call is for says nothing of a fault, a lack of memory or an exit inside it. */
+  { TACHO_STATE_OTHER, "do_exit *coredump* task_work_run *exc_page_fault handle_mm_fault "
+                       "try_to_free_* *alloc_pages* *alloc_frozen_pages*" },
 };
 
 static const char scheduler[] =

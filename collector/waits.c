@@ -7,6 +7,7 @@
 #include "collector/wait-states.h"
 
 #define SILENCE_NS (30 * TACHO_NS_PER_SECOND) /* pieces come at least three times as often */
+#define MAX_STEP_NS (2 * TACHO_NS_PER_SECOND)
 #define MAX_REMEMBERED 65536
 
 /* A thread's latest wait, and its latest waker. */
@@ -27,6 +28,11 @@ struct TachoWaits
   TachoContext *context;
   TachoOutbox *outbox;
   GHashTable *threads; /* of Known, by tid */
+
+  /* A clock that leaves out the time for which tacho was stopped, since no piece could come then.
+   */
+  gint64 awake_ns;
+  gint64 stepped_ns;
   gint64 expired_ns;
 
   /* By kernel frames. Each value is one more than what it stands for. */
@@ -81,11 +87,12 @@ trim_frames (TachoWaits *self, TachoId frames)
 }
 
 static void
-set_time (TachoEvent *event, const TachoWaitRecord *wait, guint64 weight_ns, gint64 lag_ns)
+set_time (TachoEvent *event, const TachoWaitRecord *wait, guint64 weight_ns, guint64 count,
+          gint64 lag_ns)
 {
   event->sample.kind = 0;
   event->sample.weight = weight_ns;
-  event->sample.count = weight_ns / MAX (wait->period_ns, 1);
+  event->sample.count = count;
 
   /* Less than a period says nothing, and would only take room. */
   event->sample.lag_ns = lag_ns - lag_ns % MAX (wait->period_ns, 1);
@@ -102,7 +109,7 @@ tacho_waits_begin (TachoWaits *self, const TachoWaitRecord *wait, TachoOutgoing 
   outgoing->event.type = TACHO_EVENT_WAIT;
   if (wait->role == TACHO_WAIT_STACK)
     outgoing->event.sample.state = find_state (self, outgoing->kernel_frames, wait->is_for_io);
-  set_time (&outgoing->event, wait, wait->blocked_ns, (gint64) wait->lag_ns);
+  set_time (&outgoing->event, wait, wait->blocked_ns, wait->n_blocked, (gint64) wait->lag_ns);
   outgoing->kernel_frames = hides_kernel ? 0 : trim_frames (self, outgoing->kernel_frames);
 }
 
@@ -149,13 +156,15 @@ tacho_waits_post_rest (TachoWaits *self, const TachoWaitRecord *wait, const Tach
 
       wake.event.type = TACHO_EVENT_WAKE;
       wake.event.sample.waker = name_waker (self, &wait->waker);
-      set_time (&wake.event, wait, wait->earlier_ns + wait->blocked_ns, (gint64) wait->lag_ns);
+      set_time (&wake.event, wait, wait->earlier_ns + wait->blocked_ns,
+                wait->earlier_ns / MAX (wait->period_ns, 1) + wait->n_blocked,
+                (gint64) wait->lag_ns);
       tacho_outbox_add (self->outbox, &wake);
     }
   if (wait->runnable_ns == 0)
     return;
   piece.event.sample.state = wait->is_throttled ? TACHO_STATE_THROTTLED : TACHO_STATE_CPU;
-  set_time (&piece.event, wait, wait->runnable_ns, 0);
+  set_time (&piece.event, wait, wait->runnable_ns, wait->n_runnable, 0);
   tacho_outbox_add (self->outbox, &piece);
 }
 
@@ -165,7 +174,7 @@ tacho_waits_post_piece (TachoWaits *self, const TachoRecord *record)
   const TachoWaitRecord *wait = &record->piece.wait;
   TachoOutgoing piece = make_piece (wait, record->time_ns, record->cpu, record->piece.uid);
 
-  set_time (&piece.event, wait, wait->blocked_ns, (gint64) wait->lag_ns);
+  set_time (&piece.event, wait, wait->blocked_ns, wait->n_blocked, (gint64) wait->lag_ns);
   tacho_outbox_add (self->outbox, &piece);
   tacho_waits_post_rest (self, wait, &piece);
 }
@@ -223,7 +232,7 @@ tacho_waits_complete (TachoWaits *self, const TachoWaitLink *link, TachoEvent *e
 {
   Known *known = ensure_known (self, link->tid);
 
-  known->seen_ns = event->time_ns;
+  known->seen_ns = self->awake_ns;
   if (link->role == TACHO_WAIT_PIECE)
     return complete_piece (self, known, link, event);
   if (link->role == TACHO_WAIT_WAKER)
@@ -269,8 +278,10 @@ is_silent (gpointer tid, gpointer known, gpointer self)
 void
 tacho_waits_expire (TachoWaits *self, gint64 now_ns)
 {
-  if (now_ns - self->expired_ns < SILENCE_NS)
+  self->awake_ns += CLAMP (now_ns - self->stepped_ns, 0, MAX_STEP_NS);
+  self->stepped_ns = now_ns;
+  if (self->awake_ns - self->expired_ns < SILENCE_NS)
     return;
-  self->expired_ns = now_ns;
+  self->expired_ns = self->awake_ns;
   g_hash_table_foreach_remove (self->threads, is_silent, self);
 }

@@ -43,6 +43,11 @@ static const struct
   { SIGN_BLOCKED, "*::monitorenter*", "*" },
   { SIGN_BLOCKED, "SafepointSynchronize::block", "*" },
   { SIGN_BLOCKED, "take_gil*", "*" },
+  { SIGN_BLOCKED, "*Future.result", "*" },
+  { SIGN_BLOCKED, "result", "*/concurrent/futures/_base.py" },
+  { SIGN_BLOCKED, "*FutureTask.get", "*" },
+  { SIGN_BLOCKED, "*CompletableFuture.waitingGet", "*" },
+  { SIGN_IDLE, "jobserver_acquire", "*" }, /* make waits for one of its jobs to end */
   { SIGN_REPLY, "PQ*", "*" },
   { SIGN_REPLY, "*Cursor.execute*", "*" },
   { SIGN_REPLY, "curl_easy_perform", "*" },

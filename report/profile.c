@@ -14,6 +14,9 @@
 
 #define EVENTS_BETWEEN_CHECKS 256
 
+/* Less than this part of one thread's time is not what a program waits for, but its heartbeat. */
+#define LEAST_BUSY_PART 50
+
 /* More stacks than fit in this would overflow their 32-bit ids. */
 #define MAX_SIZE (G_GUINT64_CONSTANT (8) << 30)
 
@@ -459,7 +462,9 @@ tacho_profile_set_idle_aside (TachoProfile *self)
   gsize count = self->n_rows;
 
   if (!self->has_several_threads || tacho_filter_get_spec (self->filter)->states != 0 ||
-      self->idle_total.weight == 0 || self->idle_total.weight == self->total.weight)
+      self->idle_total.weight == 0 ||
+      self->total.weight - self->idle_total.weight <=
+          (guint64) tacho_profile_get_recorded_ns (self) / LEAST_BUSY_PART)
     return;
   self->aside = self->idle_total;
   self->total = self->idle_total = (TachoAmount){ 0 };

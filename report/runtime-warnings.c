@@ -106,6 +106,16 @@ measure_lineless (const TachoProfile *profile)
   return tacho_profile_share (profile, lineless);
 }
 
+static gboolean
+has_waits_of_go (const TachoProfile *profile)
+{
+  for (guint32 id = 1;
+       profile->time != TACHO_TIME_CPU && id < tacho_frames_count_functions (profile->frames); id++)
+    if (g_str_equal (tacho_frames_get_function (profile->frames, id)->name, "runtime.park_m"))
+      return TRUE;
+  return FALSE;
+}
+
 void
 tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, GPtrArray *notes)
 {
@@ -131,6 +141,10 @@ tacho_runtime_warnings_update (const TachoProfile *profile, double least_share, 
                          is_of_bpf && runtime->unread_note != NULL ? runtime->unread_note
                                                                    : runtime->note);
     }
+  if (has_waits_of_go (profile))
+    tacho_notes_add (notes, "goroutines",
+                     "waits are those of threads, and a goroutine that waits for a lock, a channel "
+                     "or the network has none; Go's own block and mutex profiles show those");
   if (measure_lineless (profile) >= LEAST_LINELESS_SHARE)
     tacho_notes_add (notes, "java-inlined",
                      "the innermost compiled method of Java has no line, and has the time of those "

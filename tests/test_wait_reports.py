@@ -108,7 +108,7 @@ def test_the_report_starts_with_the_waits_that_hold_work_up(shop):
         "serve > checkout > db_query > recv ended by an interrupt "
         "21.0% 210 ms request (101), waiting for a lock serve > cache_get > pthread_mutex_lock "
         "ended by builder (102) in rebuild > cache_rebuild > pthread_mutex_unlock "
-        "Idle: 20 s is set aside"
+        "Running: 170 ms, most of all in render; see --time cpu Idle: 20 s is set aside"
     ) in said
     assert "20 s pool (200) and 19 more in pool_main > pthread_cond_wait" in said
     assert "0.0% 62.0% 62.0% db_query" in said and "17.0% 0.0% 17.0% render" in said
@@ -448,3 +448,20 @@ def test_a_stored_capture_with_waits_opens_whole():
         == fixture.with_suffix(".folded").read_text()
     )
     assert "cache_rebuild" in tacho("report", "--wakers", "cache_get", fixture).stdout
+
+
+def test_a_heartbeat_is_not_made_the_whole(tmp_path):
+    beat = [wait(0, 4, REQUEST, "cpu", ("beat",))]
+    assert "set aside" not in tacho("report", write(tmp_path / "c", beat + pool())).stdout
+
+
+def test_a_wait_for_a_future_is_not_idle(tmp_path):
+    frames = ("serve", "Future.result", "Condition.wait", "sem_wait")
+    found = report(write(tmp_path / "c", [wait(0, 1000, REQUEST, "lock", frames), *pool()]))
+    assert sorted(entry["idle"] for entry in found["waits"]) == [False, True]
+
+
+def test_go_is_told_that_goroutines_are_not_seen(tmp_path, shop):
+    parked = [wait(0, 1000, REQUEST, "lock", ("runtime.park_m", "runtime.futexsleep"))]
+    assert "goroutines" in warnings_of(write(tmp_path / "c", parked))
+    assert "goroutines" not in warnings_of(shop)

@@ -41,6 +41,8 @@ static const char *const general_notes[] = {
   "unproved-owner",
   "no-reader",
   "java-inlined",
+  "no-waits",
+  "unfinished-waits",
   NULL,
 };
 

@@ -259,13 +259,16 @@ should_wake (const Sighting *sighting, void *ring)
          bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) >= settings.wakeup_size;
 }
 
+/* A wait is lost with all its periods, and a waker with none. @wait may be NULL. */
 static __always_inline void
-count_drop (__u32 cpu)
+count_drop (const TachoWaitRecord *wait)
 {
-  __u64 *count = bpf_map_lookup_elem (&drops, &cpu);
+  __u64 *count = bpf_map_lookup_elem (&drops, &(__u32){ bpf_get_smp_processor_id () });
+  bool is_wait = settings.period_ns != 0 && wait != NULL && wait->role != TACHO_WAIT_NONE;
 
   if (count != NULL)
-    __sync_fetch_and_add (count, 1);
+    __sync_fetch_and_add (
+        count, is_wait ? (wait->blocked_ns + wait->runnable_ns) / settings.period_ns : 1);
 }
 
 static __always_inline void
@@ -371,7 +374,7 @@ write_sample (void *context)
       fill_record (&copier, context, size) == NULL)
     {
       bpf_ringbuf_discard_dynptr (&copier.record, BPF_RB_NO_WAKEUP);
-      count_drop (cpu);
+      count_drop (&thread->sighting.wait);
       return 0;
     }
   bpf_ringbuf_submit_dynptr (&copier.record, should_wake (&thread->sighting, ring)

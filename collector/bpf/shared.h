@@ -62,6 +62,7 @@ typedef struct
 {
   __u32 task_tgid;
   __u32 task_state;
+  __u32 task_flags;
   __u32 task_on_cpu;
   __u32 task_iowait_bit;
   __u32 task_comm;
@@ -108,7 +109,7 @@ typedef struct
 
   /* For one pass over the tasks. */
   __u64 mode;
-  __u64 since_ns; /* a task that is not known joined the target after this */
+  __u64 since_ns; /* from when a task that is not known counts as waiting */
   __u64 min_ns;   /* a wait that has lasted less is passed over */
   __s64 budget;   /* in bytes; the pass rests when it is used up */
   __u64 n_taken;

@@ -189,8 +189,10 @@ take_piece (Wait *wait, TachoBpfSample *sample, __u64 start_ns)
   record->id = wait->id;
   record->is_unfinished = true;
   record->lag_ns = end_ns - woken_ns;
-  record->blocked_ns = weigh (wait, woken_ns - start_ns, control->period_ns);
-  record->runnable_ns = weigh (wait, end_ns - woken_ns, control->period_ns);
+  record->blocked_ns = weigh (wait, woken_ns - start_ns, settings.period_ns);
+  record->runnable_ns = weigh (wait, end_ns - woken_ns, settings.period_ns);
+  record->n_blocked = record->blocked_ns / settings.period_ns;
+  record->n_runnable = record->runnable_ns / settings.period_ns;
   record->is_throttled =
       is_throttled (wait, end_ns - woken_ns) ||
       (wait->queue != 0 && kernel_u32 (wait->queue + settings.wait_offsets.queue_throttle_count));
@@ -220,12 +222,17 @@ visit (void *task, Wait *wait, __u64 start_ns, TachoBpfWaitControl *control)
   __u32 cpu = bpf_get_smp_processor_id ();
   TachoBpfSample *sample = bpf_map_lookup_elem (&draft, &(__u32){ 0 });
   void *ring = bpf_map_lookup_elem (&rings, &cpu);
-  __u64 generation = control->generation, size = PIECE_SIZE;
-  bool has_stack = needs_stack (wait, start_ns, generation);
+  __u64 identity = read_identity (control->generation), size = PIECE_SIZE;
+  bool has_stack = needs_stack (wait, start_ns, identity);
   Thread *thread = find_thread ();
 
   if (sample == NULL || ring == NULL || thread == NULL)
     return NEXT_TASK;
+  if (bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) > bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) / 2)
+    {
+      control->budget = 0;
+      return SAME_TASK;
+    }
   sight (thread, visited.task_addr, has_stack ? TACHO_WAIT_STACK : TACHO_WAIT_PIECE);
   if (!has_stack)
     write_piece (sample, &thread->sighting);
@@ -236,15 +243,15 @@ visit (void *task, Wait *wait, __u64 start_ns, TachoBpfWaitControl *control)
     return NEXT_TASK;
   if (has_stack)
     {
-      wait->generation = generation;
+      wait->identity = identity;
       wait->image_key = sample->language_stack_size == 0 ? sample->image_key : 0;
     }
   control->n_taken++;
   control->budget -= size + QUEUED_SIZE;
   if (bpf_ringbuf_output (ring, sample, size, BPF_RB_NO_WAKEUP) != 0)
     {
-      wait->generation = 0;
-      count_drop (cpu);
+      wait->identity = 0;
+      count_drop (&sample->wait);
     }
   return NEXT_TASK;
 }

@@ -38,6 +38,8 @@ typedef struct
   __u64 earlier_ns; /* what earlier pieces had of the first part */
   __u64 lag_ns;     /* how long ago that part ended */
   __u64 woken_ns;   /* tells the waker's record of this wait */
+  __u32 n_blocked;  /* as how many samples the parts count */
+  __u32 n_runnable;
   __u32 period_ns;
   __u32 tid; /* that waits */
   __u8 role; /* TachoWaitRole */

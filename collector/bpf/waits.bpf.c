@@ -7,6 +7,7 @@
 #include "collector/bpf/waits.h"
 
 #define NOT_IN_SYSCALL (~0ULL)
+#define PF_EXITING 4
 
 char licence[] SEC ("license") = "GPL";
 
@@ -111,7 +112,8 @@ tacho_greet (struct bpf_raw_tracepoint_args *context)
 }
 
 /* An interrupt works on top of whichever task it finds, which must not get the credit. It has a
- * stack of its own, unless it came from user mode. */
+ * stack of its own, unless it came from user mode. A page fault looks the same, but one that ends
+ * the task is told by that. */
 static __always_inline bool
 is_in_interrupt (void *context)
 {
@@ -119,7 +121,9 @@ is_in_interrupt (void *context)
   const struct pt_regs *regs = get_regs ();
 
   return as_number (context) - bottom > as_number (regs) - bottom ||
-         regs->orig_rax == NOT_IN_SYSCALL || bpf_get_current_pid_tgid () == 0;
+         (regs->orig_rax == NOT_IN_SYSCALL &&
+          !(FIELD (__u32, get_task (), settings.wait_offsets.task_flags) & PF_EXITING)) ||
+         bpf_get_current_pid_tgid () == 0;
 }
 
 static __always_inline void
@@ -193,7 +197,7 @@ send_last_piece (Thread *thread, __u64 id)
 
   if (piece == NULL)
     {
-      count_drop (cpu);
+      count_drop (&thread->sighting.wait);
       return 0;
     }
   thread->sighting.wait.role = TACHO_WAIT_PIECE;
@@ -210,7 +214,7 @@ SEC ("raw_tp/sched_exit_tp")
 int
 tacho_end (void *context)
 {
-  __u64 task, start_ns, woken_ns, now_ns, blocked_ns, runnable_ns, earlier_ns;
+  __u64 task, period_ns, start_ns, woken_ns, now_ns, blocked_ns, runnable_ns, earlier_ns;
   const TachoBpfWaitControl *control;
   TachoWaitRecord *record;
   Thread *thread;
@@ -229,8 +233,9 @@ tacho_end (void *context)
 
   /* A task can be woken before it has left the CPU, and then it was never blocked. */
   woken_ns = wait->woken_ns - start_ns <= now_ns - start_ns ? wait->woken_ns : start_ns;
-  blocked_ns = weigh (wait, woken_ns - start_ns, control->period_ns);
-  runnable_ns = weigh (wait, now_ns - woken_ns, control->period_ns);
+  period_ns = control->period_ns;
+  blocked_ns = weigh (wait, woken_ns - start_ns, period_ns);
+  runnable_ns = weigh (wait, now_ns - woken_ns, period_ns);
   earlier_ns = wait->visited_ns == start_ns ? wait->earlier_ns : 0;
   if (blocked_ns + runnable_ns + earlier_ns == 0 || !is_in_target (get_task ()) ||
       (thread = find_thread ()) == NULL)
@@ -240,6 +245,8 @@ tacho_end (void *context)
   record->id = start_ns;
   record->blocked_ns = blocked_ns;
   record->runnable_ns = runnable_ns;
+  record->n_blocked = count_samples (blocked_ns, woken_ns - start_ns, period_ns);
+  record->n_runnable = count_samples (runnable_ns, now_ns - woken_ns, period_ns);
   record->earlier_ns = earlier_ns;
   record->lag_ns = now_ns - woken_ns;
   record->is_throttled = is_throttled (wait, now_ns - woken_ns);
@@ -248,7 +255,8 @@ tacho_end (void *context)
       record->waker = wait->waker;
       record->woken_ns = wait->woken_ns;
     }
-  if (!needs_stack (wait, start_ns, control->generation))
+  if (wait->visited_ns == start_ns &&
+      !needs_stack (wait, start_ns, read_identity (control->generation)))
     return send_last_piece (thread, wait->id);
   return go_on (context, plan_sample (thread, 0), 0);
 }

@@ -6,6 +6,7 @@
 #include "collector/bpf/sample.h"
 
 #define MAX_WAITING_TASKS 131072
+#define EXACT_PART 8 /* a wait of this part of a stretched period is always sampled */
 #define TASK_DEAD 0x80
 #define PIECE_SIZE offsetof (TachoBpfSample, regs)
 
@@ -31,7 +32,7 @@ typedef struct Wait
   __u64 visited_ns;
   __u64 id;
   __u64 earlier_ns;
-  __u64 generation;
+  __u64 identity;
   __u64 image_key; /* 0 if the stack came with an interpreter's frames */
 
   TachoWakerRecord waker;
@@ -75,7 +76,7 @@ add_wait (__u64 task)
   Wait fresh = { .threshold = bpf_get_prandom_u32 () };
 
   if (bpf_map_update_elem (&waits, &task, &fresh, BPF_NOEXIST) != 0 && find_wait (task) == NULL)
-    count_drop (bpf_get_smp_processor_id ());
+    count_drop (NULL);
   return 0;
 }
 
@@ -86,9 +87,15 @@ scale (__u32 fraction, __u32 whole)
 }
 
 static __always_inline bool
+is_long (__u64 length_ns, __u64 period_ns)
+{
+  return length_ns >= settings.period_ns && length_ns >= period_ns / EXACT_PART;
+}
+
+static __always_inline bool
 is_sampled (const Wait *wait, __u64 length_ns, __u64 period_ns)
 {
-  return length_ns >= period_ns ||
+  return is_long (length_ns, period_ns) ||
          wait->debt_ns + (__s64) length_ns > (__s64) scale (wait->threshold, period_ns);
 }
 
@@ -101,7 +108,7 @@ weigh (Wait *wait, __u64 length_ns, __u64 period_ns)
 
   if (length_ns == 0)
     return 0;
-  if (length_ns >= period_ns)
+  if (is_long (length_ns, period_ns))
     {
       length_ns += scale (bpf_get_prandom_u32 (), settings.period_ns);
       return length_ns - length_ns % settings.period_ns;
@@ -114,6 +121,13 @@ weigh (Wait *wait, __u64 length_ns, __u64 period_ns)
       wait->threshold = bpf_get_prandom_u32 ();
     }
   return weight_ns;
+}
+
+/* A wait that was chosen by chance is one observation, however long the period is. */
+static __always_inline __u32
+count_samples (__u64 weight_ns, __u64 length_ns, __u64 period_ns)
+{
+  return weight_ns / (is_long (length_ns, period_ns) ? settings.period_ns : period_ns);
 }
 
 static __always_inline void
@@ -171,11 +185,22 @@ has_interpreter (const TachoBpfImage *image)
   return any != 0;
 }
 
+/* A number for the sampled task's cgroups and owner, and for the generation. */
+__noinline __u64
+read_identity (__u64 generation)
+{
+  __u64 task = get_task_addr ();
+  __u64 cgroups = kernel_word (task + settings.wait_offsets.task_cgroups);
+  __u64 credentials = kernel_word (task + settings.offsets.task_cred);
+
+  return tacho_bpf_mix (tacho_bpf_mix (cgroups, credentials), generation << 1 | is_undumpable ());
+}
+
 /* A worker learns of an interpreter from the first stack, which therefore lacks its frames. */
 static __always_inline bool
-needs_stack (const Wait *wait, __u64 start_ns, __u64 generation)
+needs_stack (const Wait *wait, __u64 start_ns, __u64 identity)
 {
-  return wait->visited_ns != start_ns || wait->generation != generation ||
+  return wait->visited_ns != start_ns || wait->identity != identity ||
          (wait->image_key != 0 &&
           has_interpreter (bpf_map_lookup_elem (&images, &wait->image_key)));
 }

@@ -77,6 +77,7 @@ tacho_kernel_layout_get_waits (TachoBpfWaitOffsets *offsets, GError **error)
   const TachoBtfField fields[] = {
     { "task_struct", "tgid", &offsets->task_tgid, 0 },
     { "task_struct", "__state", &offsets->task_state, 0 },
+    { "task_struct", "flags", &offsets->task_flags, 0 },
     { "task_struct", "on_cpu", &offsets->task_on_cpu, 0 },
     { "task_struct", "in_iowait", &offsets->task_iowait_bit, TACHO_BTF_IN_BITS },
     { "task_struct", "comm", &offsets->task_comm, 0 },

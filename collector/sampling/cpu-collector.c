@@ -181,6 +181,17 @@ decode (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *raw, 
   return tacho_perf_decode (&self->options->streams[which].layout, raw, record, event_id);
 }
 
+/* As how many records one counts when it is lost. */
+static guint64
+count_periods (const TachoRecord *record)
+{
+  const TachoWaitRecord *wait = record->type == TACHO_RECORD_WAIT_PIECE ? &record->piece.wait
+                                : record->type == TACHO_RECORD_SAMPLE   ? record->sample.wait
+                                                                        : NULL;
+
+  return wait != NULL ? (wait->blocked_ns + wait->runnable_ns) / MAX (wait->period_ns, 1) : 1;
+}
+
 static void
 take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *raw)
 {
@@ -208,7 +219,7 @@ take_record (TachoCpuCollector *self, TachoStream which, const TachoRingRecord *
       if (tacho_record_queue_push (stream->queue, &record, event_id))
         return;
       tacho_queued_clear (&(TachoQueued){ event_id, record });
-      count (self, &self->losses[stream->loss], 1);
+      count (self, &self->losses[stream->loss], count_periods (&record));
     }
 }
 

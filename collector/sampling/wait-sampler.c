@@ -35,7 +35,7 @@ struct TachoWaitSampler
   gint64 paced_ns;
   gint64 renewed_ns;
   gboolean wants_renewal;
-  gint64 since_ns; /* the thread's, once it runs */
+  gint64 start_ns;
   GThread *thread;
 
   GMutex lock;
@@ -122,10 +122,10 @@ run_pass (TachoWaitSampler *self, TachoBpfVisitMode mode, gint64 min_ns)
 
   control->mode = mode;
   control->min_ns = (guint64) min_ns;
-  control->since_ns = (guint64) self->since_ns;
+  control->since_ns =
+      (guint64) (mode == TACHO_BPF_VISIT_LIST ? self->start_ns : tacho_monotonic_ns ());
   control->budget = budget;
   control->n_taken = 0;
-  self->since_ns = tacho_monotonic_ns ();
   while (read (fd, &unused, 1) < 0 && (errno == EAGAIN || errno == EINTR))
     if (control->budget <= 0)
       {
@@ -181,7 +181,7 @@ run_thread (gpointer data)
 gboolean
 tacho_wait_sampler_start (TachoWaitSampler *self, GError **error)
 {
-  self->since_ns = self->paced_ns = tacho_monotonic_ns ();
+  self->start_ns = self->paced_ns = tacho_monotonic_ns ();
   if (!tacho_bpf_waits_attach (self->bpf, error))
     return FALSE;
   self->thread =

@@ -11,6 +11,7 @@
 #define MOST_PATH_LINES 8
 #define MOST_WAITS 8
 #define LINES_BELOW_WAITS 10 /* for a short table and the hot path */
+#define LEAST_RUNNING_SHARE 0.05
 #define LEAST_CALLER_SHARE 0.02
 
 guint32
@@ -270,25 +271,50 @@ write_paths (const TachoReport *report, const TachoLayout *layout, TachoOutput *
     }
 }
 
+/* In a pipeline all but one process wait, and that one is the answer. */
+static void
+append_running (const TachoTree *tree, const TachoLayout *layout, GString *out)
+{
+  guint32 hottest = 0;
+  g_autofree char *name = NULL;
+  g_autofree char *time = NULL;
+
+  for (guint32 id = 1; id < tree->n_costs; id++)
+    if (tree->costs[id].self.weight > tree->costs[hottest].self.weight &&
+        !tacho_function_is_wait (tacho_frames_get_function (tree->profile->frames, id)))
+      hottest = id;
+  if (tacho_profile_share (tree->profile, tree->profile->states[TACHO_STATE_RUNNING]) <
+      LEAST_RUNNING_SHARE)
+    return;
+  name = tacho_fit_function (tacho_frames_get_function (tree->profile->frames, hottest)->name, 0,
+                             MAX (24, layout->width / 3));
+  time = tacho_format_weight (tree->profile, tree->profile->states[TACHO_STATE_RUNNING].weight);
+  g_string_append_c (out, '\n');
+  tacho_append_line (out, layout, TACHO_PLAIN, "Running: %s, most of all in %s; see --time cpu",
+                     time, name);
+}
+
 /* Returns the number of lines, of about @room that the whole screen has. */
 static int
 append_waits (const TachoReport *report, const TachoLayout *layout, int room, GString *out)
 {
   const TachoProfile *profile = report->tree->profile;
-  g_autoptr (GString) idle = g_string_new (NULL);
+  g_autoptr (GString) below = g_string_new (NULL);
   const gsize start = out->len;
 
-  tacho_waits_append_idle (idle, layout, profile, report->waits);
+  if (report->waits != NULL)
+    append_running (report->tree, layout, below);
+  tacho_waits_append_idle (below, layout, profile, report->waits);
   if (report->waits != NULL)
     {
       tacho_waits_append_states (out, layout, profile);
       room -=
-          tacho_count_lines (out->str + start) + tacho_count_lines (idle->str) + LINES_BELOW_WAITS;
+          tacho_count_lines (out->str + start) + tacho_count_lines (below->str) + LINES_BELOW_WAITS;
       tacho_waits_append_largest (out, layout, profile, report->waits,
                                   report->limit != 0 ? report->limit : MOST_WAITS,
                                   report->limit != 0 ? TACHO_UNLIMITED : room);
     }
-  g_string_append (out, idle->str);
+  g_string_append (out, below->str);
   return tacho_count_lines (out->str + start);
 }
 

@@ -3,7 +3,8 @@
  * nanoseconds, since a busy machine makes everything take longer than it was meant to.
  *
  *   waits mix WAIT-US TOTAL-MS   waits states     waits convoy            waits deadlock
- *   waits idle THREADS           waits crowd N    waits ping-pong ROUNDS  waits flush FILE */
+ *   waits idle THREADS           waits crowd N    waits ping-pong ROUNDS  waits flush FILE
+ *   waits crash */
 #include "spin.h"
 
 #include <fcntl.h>
@@ -14,11 +15,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define CAUSE_MS 60
+#define N_REBUILDS 6
 #define SMALL_STACK (64 * 1024)
 
 #define TIMED(sum, call)                                                                           \
@@ -120,12 +123,28 @@ receive_byte (int fd)
   check (read (fd, &(char){ 0 }, 1) == 1);
 }
 
-/* Each cause begins only once the other thread is about to wait for it. */
+/* Returns a while after the first thread of @pid has blocked, however busy the machine is. */
+static void
+let_sleep (pid_t pid)
+{
+  char path[64], text[64] = "";
+
+  snprintf (path, sizeof path, "/proc/%d/task/%d/stat", pid, pid);
+  while (strstr (text, ") S") == NULL)
+    {
+      int fd = open (path, O_RDONLY);
+
+      usleep (1000);
+      check (read (fd, text, sizeof text - 1) > 0);
+      close (fd);
+    }
+  usleep (CAUSE_MS * 1000);
+}
+
 static KEEP void *
 answer (void *fds)
 {
-  pthread_barrier_wait (&barrier);
-  usleep (CAUSE_MS * 1000);
+  let_sleep (getpid ());
   send_byte (((int *) fds)[1]);
   return NULL;
 }
@@ -135,9 +154,8 @@ await_answer (int *fds)
 {
   pthread_t thread = start (answer, fds);
 
-  pthread_barrier_wait (&barrier);
   receive_byte (fds[0]);
-  pthread_join (thread, NULL);
+  pthread_detach (thread);
 }
 
 static KEEP void
@@ -161,7 +179,7 @@ hold_lock (void *unused)
 {
   pthread_mutex_lock (&locks[0]);
   pthread_barrier_wait (&barrier);
-  usleep (CAUSE_MS * 1000);
+  let_sleep (getpid ());
   pthread_mutex_unlock (&locks[0]);
   return NULL;
 }
@@ -191,7 +209,7 @@ meet_child (void)
 
   if (child == 0)
     {
-      usleep (CAUSE_MS * 1000);
+      let_sleep (getppid ());
       meet_stopped ();
       _exit (0);
     }
@@ -199,6 +217,19 @@ meet_child (void)
   usleep (CAUSE_MS * 1000);
   kill (child, SIGCONT);
   waitpid (child, NULL, 0);
+  NO_TAIL_CALL ();
+}
+
+static KEEP void
+await_crash (void)
+{
+  if (fork () == 0)
+    {
+      let_sleep (getppid ());
+      prctl (PR_SET_DUMPABLE, 0); /* so that it leaves no core */
+      __builtin_trap ();
+    }
+  wait (NULL);
   NO_TAIL_CALL ();
 }
 
@@ -253,7 +284,7 @@ cache_rebuild (void)
 {
   pthread_mutex_lock (&locks[0]);
   pthread_barrier_wait (&barrier);
-  usleep (20000);
+  let_sleep (getpid ());
   pthread_mutex_unlock (&locks[0]);
   NO_TAIL_CALL ();
 }
@@ -267,12 +298,11 @@ cache_get (void)
 }
 
 static KEEP void *
-serve (void *unused)
+maintain (void *unused)
 {
-  for (int i = 0; i < 20; i++)
+  for (int i = 0; i < N_REBUILDS; i++)
     {
-      pthread_barrier_wait (&barrier);
-      cache_get ();
+      cache_rebuild ();
       pthread_barrier_wait (&barrier);
     }
   return NULL;
@@ -281,11 +311,12 @@ serve (void *unused)
 static KEEP void
 convoy (void)
 {
-  pthread_t thread = start (serve, NULL);
+  pthread_t thread = start (maintain, NULL);
 
-  for (int i = 0; i < 20; i++)
+  for (int i = 0; i < N_REBUILDS; i++)
     {
-      cache_rebuild ();
+      pthread_barrier_wait (&barrier);
+      cache_get ();
       pthread_barrier_wait (&barrier);
     }
   pthread_join (thread, NULL);
@@ -382,6 +413,8 @@ main (int argc, char **argv)
     convoy ();
   else if (strcmp (argv[1], "ping-pong") == 0)
     ping (number);
+  else if (strcmp (argv[1], "crash") == 0)
+    await_crash ();
   else if (strcmp (argv[1], "flush") == 0)
     meet_disk (argv[2]);
   else if (strcmp (argv[1], "crowd") == 0)

@@ -65,6 +65,13 @@ random_event (GRand *rand, TachoDict *dict, gint64 time_ns)
       event.sample.count = 1;
       event.sample.end = g_rand_int_range (rand, 0, TACHO_END_DAMAGED);
     }
+  else if (tacho_event_has_stack (&event))
+    {
+      /* Short enough for no range of these tests to cut it. */
+      event.sample.stack = random_stack (rand, dict);
+      event.sample.weight = event.sample.count = 1;
+      event.sample.state = g_rand_int_range (rand, TACHO_STATE_CPU, TACHO_N_STATES);
+    }
   else if (event.type == TACHO_EVENT_MMAP)
     {
       event.mmap.runtime_addr = G_MAXUINT64 - g_rand_int (rand);
@@ -94,9 +101,9 @@ describe (const TachoEvent *event, const TachoDict *dict)
     g_string_append_printf (text, " %d", event->fork.parent_pid);
   else if (event->type == TACHO_EVENT_LOST)
     g_string_append_printf (text, " %lu", event->lost.count);
-  else if (event->type == TACHO_EVENT_SAMPLE)
+  else if (tacho_event_has_stack (event))
     {
-      g_string_append_printf (text, " %lu %s", event->sample.weight,
+      g_string_append_printf (text, " %lu %u %s", event->sample.weight, event->sample.state,
                               tacho_end_describe (event->sample.end)->key);
       for (TachoId id = event->sample.stack; id != 0; id = tacho_dict_stack (dict, id)->caller)
         {
