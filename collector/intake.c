@@ -138,7 +138,7 @@ post_unsampled (TachoIntake *self, gint32 pid, const TachoSampleRecord *sample)
                                     .task = tacho_dict_add_task (dict, &task),
                                     .sample = { tacho_labels_add_stand_in (self->labels, UNSAMPLED),
                                                 tacho_labels_add_kind (self->labels, sample->kind),
-                                                sample->weight, 1, TACHO_END_UNSTATED } });
+                                                sample->weight, 1, .end = TACHO_END_UNSTATED } });
 }
 
 /* Only as a sum, since the times of single samples would tell what a setuid program is doing. */

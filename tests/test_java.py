@@ -11,7 +11,7 @@ import conda_forge
 import interpreters
 import pytest
 from harness import PROGRAMS, build, in_container, need, record, run, tacho, warnings_of
-from interpreters import fraction, names, under, versions
+from interpreters import assert_whole, fraction, names, under, versions
 from service import Site
 
 JDKS = ["8", "11", "21", "25"]
@@ -84,10 +84,6 @@ def own_names(sample):
     """Those of the scene and its callees, without their class."""
     found = [name.removeprefix("Scenes.") for name in names(sample) if name.startswith("Scenes")]
     return found[1:]
-
-
-def assert_whole(found, at_least=0.99):
-    assert fraction(found, lambda sample: sample.is_whole) >= at_least
 
 
 def in_java(capture):

@@ -10,7 +10,7 @@ from pathlib import Path
 import conda_forge
 import pytest
 from harness import PROGRAMS, ROOT, build, need, need_sampler, record, run, tacho, warnings_of
-from interpreters import fraction, names, samples, under, versions
+from interpreters import assert_whole, fraction, names, samples, under, versions
 from service import Site
 
 MAJORS = ["18", "20", "22", "24", "25", "26"]
@@ -56,10 +56,6 @@ def own_frames(sample):
 def own_names(sample):
     """Those of the scene and its callees."""
     return [name for frame in own_frames(sample) if (name := frame.function) != "(top level)"]
-
-
-def assert_whole(found):
-    assert fraction(found, lambda sample: sample.is_whole) >= 0.99
 
 
 def assert_split(capture):

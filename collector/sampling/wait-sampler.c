@@ -229,8 +229,11 @@ set_pace (TachoWaitSampler *self, gint64 now_ns)
 
   if (load < 0.4 && period_ns > self->period_ns)
     period_ns /= 2;
-  for (; load > 1 && 2 * period_ns <= MAX_PERIOD_NS; load /= 2)
-    period_ns *= 2;
+  while (load > 1 && 2 * period_ns <= MAX_PERIOD_NS)
+    {
+      period_ns *= 2;
+      load /= 2;
+    }
   self->control->period_ns = period_ns;
   self->paced_ns = now_ns;
   self->n_short = 0;

@@ -109,7 +109,7 @@ static void
 append_calls (const Page *page, const char *label, const TachoSite *site)
 {
   const int width = page->layout->width - INDENT;
-  g_autofree char *start = tacho_fit_text (label, site->chain->len > 0 ? width * 2 / 3 : width);
+  g_autofree char *start = tacho_fit_text (label, site->chain->len > 0 ? width - width / 3 : width);
   g_autofree char *calls = join_calls (page, site, width - tacho_text_width (start));
 
   if (*start != '\0' || *calls != '\0')

@@ -25,7 +25,7 @@ outer(Date.now() + 4000);'""",
 
 def has_functions(counts):
     """Under emulation an interpreter's start takes much of its time, so no share is asked for."""
-    inner = {stack: n for stack, n in counts.items() if stack[-1].endswith("inner")}
+    inner = {stack: n for stack, n in counts.items() if stack[-1] in ("inner", "Outer.inner")}
     assert all(stack[-2].endswith("outer") and is_whole(stack) for stack in inner), inner
     return sum(inner.values()) >= 8
 

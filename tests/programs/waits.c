@@ -101,6 +101,8 @@ mix (long wait_us, long total_ms)
 {
   long long begin = now_ns (), computing = 0, napping = 0, polling = 0;
 
+  /* With slack, the kernel would end these waits at the ticks of a fast sampler. */
+  prctl (PR_SET_TIMERSLACK, 1);
   while (now_ns () - begin < total_ms * 1000000)
     {
       TIMED (computing, compute (wait_us / 3));

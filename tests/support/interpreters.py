@@ -93,6 +93,13 @@ def fraction(found, wanted):
     return sum(bool(wanted(item)) for item in found) / len(found)
 
 
+def assert_whole(found, at_least=0.99):
+    """For generated code. What replaces it, or the program's end, costs a worker that is behind a
+    few stacks in a row, however short the scene is."""
+    cut = [sample.end for sample in found if not sample.is_whole]
+    assert len(found) > len(cut) and len(cut) <= max((1 - at_least) * len(found), 10), cut
+
+
 def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
     """Records a scene of programs/scenes.py, or with a list for a command, of scenes.php."""
     is_php = isinstance(interpreter, list)

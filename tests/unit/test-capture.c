@@ -287,7 +287,7 @@ test_late_name_and_clock_step (void)
   reader = open_reader (fd);
   lines = read_all (reader);
   g_assert_cmpuint (lines->len, ==, 2);
-  g_assert_cmpstr (lines->pdata[0], ==, "5 0 0 0/0  0 entry 10 named late:0");
+  g_assert_cmpstr (lines->pdata[0], ==, "5 0 0 0/0  0 0 entry 10 named late:0");
   g_assert_true (g_str_has_prefix (lines->pdata[1], "1700000000000000005 "));
   g_assert_cmpuint (tacho_reader_get_spans (reader)->len, ==, 2);
   g_assert_cmpuint (tacho_dict_count (tacho_reader_get_dict (reader), TACHO_TABLE_STRINGS), ==, 2);

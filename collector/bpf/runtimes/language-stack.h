@@ -150,18 +150,21 @@ get_language_stack_size (const LanguageStack *self)
                                                    : 0;
 }
 
+/* Each size is checked right before its use: Linux 6.1 forgets the bounds of a spilled copy. */
 static __always_inline void
 write_language_stack (const LanguageStack *self, struct bpf_dynptr *record, __u32 offset)
 {
-  __u64 frames_size = get_frames_size (self), heap_size = self->head.heap_size;
+  __u64 size = get_frames_size (self);
 
-  BOUND (frames_size);
-  BOUND (heap_size);
-  if (heap_size == 0 || heap_size > TACHO_MAX_LANGUAGE_HEAP ||
-      frames_size > sizeof self->head + sizeof self->frames)
+  BOUND (size);
+  if (self->head.heap_size == 0 || size > sizeof self->head + sizeof self->frames)
     return;
-  bpf_dynptr_write (record, offset, (void *) &self->head, frames_size, 0);
-  bpf_dynptr_write (record, offset + frames_size, (void *) self->heap, heap_size, 0);
+  bpf_dynptr_write (record, offset, (void *) &self->head, size, 0);
+  offset += size;
+  size = self->head.heap_size;
+  BOUND (size);
+  if (size <= TACHO_MAX_LANGUAGE_HEAP)
+    bpf_dynptr_write (record, offset, (void *) self->heap, size, 0);
 }
 
 static __always_inline bool
