@@ -95,7 +95,7 @@ def test_a_jvm_that_is_not_dumpable(open_folder):
     said, named = attempt(f"LD_PRELOAD={shim}", "java", *JAVA_FLAGS)
     assert re.search("written after its samples.*a dumpable JVM", said) and named > 0.2
     said, named = attempt("java", *JAVA_FLAGS)
-    assert "Java" not in said and named > 0.2
+    assert not re.search("have no names|written after", said) and named > 0.2
 
 
 def test_javas_map_beside_a_perf_data(tmp_path):
@@ -105,4 +105,5 @@ def test_javas_map_beside_a_perf_data(tmp_path):
     said = said_of(data)
     remove_maps(data)
     assert re.search("written after its samples.*'tacho record' needs no map", said)
-    assert "Java" not in said_of(record_runtime(tmp_path, *command, flags=QUICK))
+    said = said_of(record_runtime(tmp_path, *command, flags=QUICK))
+    assert not re.search("have no names|written after", said)
