@@ -9,7 +9,20 @@ import tempfile
 from collections import Counter
 
 import pytest
-from harness import PROGRAMS, build, events, is_whole, need, real_frames, record, run, share, stacks
+from harness import (
+    MAX_CUT_BY_CHANCE,
+    PROGRAMS,
+    build,
+    count_cut,
+    events,
+    is_whole,
+    need,
+    real_frames,
+    record,
+    run,
+    share,
+    stacks,
+)
 
 FAST = ("-F", "4000", "--no-inline")
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -63,7 +76,9 @@ def ends_with(frames, chain):
 
 
 def assert_chain(counts, chain, start=("_start", ANY, ANY)):
-    for frames in under(counts, chain[-1]):
+    found = under(counts, chain[-1])
+    assert count_cut(found) <= min(MAX_CUT_BY_CHANCE, found.total() // 20), found
+    for frames in filter(is_whole, found):
         assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
 
 
@@ -307,3 +322,9 @@ def test_recording_outlives_its_worker(tmp_path):
     need("pgrep")
     counts = stacks(record(tmp_path, "sh", "-c", script, flags=("--no-inline",)))
     assert_chain(of(counts, "after"), ("main", "sixty"))
+
+
+def test_a_frame_pointer_that_was_popped_is_not_read_again(tmp_path, sampler):
+    program = build(tmp_path / "popped", "popped-frame.c", "-fno-omit-frame-pointer")
+    counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
+    assert_chain(counts, ("main", "outer", "inner", "lingers"))

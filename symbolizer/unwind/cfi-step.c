@@ -127,6 +127,20 @@ evaluate (Machine *self, const Dwarf_Op *ops, size_t n_ops, gboolean is_value, g
   return self->status;
 }
 
+/* In a function that aligns its stack, GCC says where registers are saved by the frame pointer, and
+ * goes on saying so after it has popped them all. What is left of the frame is small by then, and
+ * the frame pointer lies outside it. */
+static gboolean
+is_popped (const TachoArch *arch, const TachoRegs *regs, guint64 cfa,
+           const TachoCfiLocation *location)
+{
+  const guint64 largest_rest = 128;
+  guint64 sp = regs->values[arch->sp];
+
+  return !regs->in_call && cfa - sp <= largest_rest && regs->values[arch->fp] - sp >= cfa - sp &&
+         location->ops[location->n_ops - 1].atom == DW_OP_breg0 + arch->fp;
+}
+
 static TachoEnd
 step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
 {
@@ -151,7 +165,8 @@ step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
 
       if (!tacho_cfi_get_location (row, reg, &location))
         return TACHO_END_NO_RULE;
-      if (location.n_ops == 0)
+      if (location.n_ops == 0 ||
+          (reg != arch->ip && reg != arch->sp && is_popped (arch, regs, machine.cfa, &location)))
         continue;
       end = evaluate (&machine, location.ops, location.n_ops, FALSE, &value);
       if (end == TACHO_STEPPED)
