@@ -11,9 +11,15 @@
 #include <unistd.h>
 
 #define CASE_MS 5
+#define MAX_STEP_US 500
 
+/* A host that pauses this machine moves the clock on without a sample, so a step counts for only so
+ * much. */
 #define REPEAT(count, statement)                                                                   \
-  for (long long end = thread_cpu_us () + CASE_MS * 1000LL; thread_cpu_us () < end;)               \
+  for (long long used_us = 0, last_us = thread_cpu_us (), now_us; used_us < CASE_MS * 1000LL;      \
+       now_us = thread_cpu_us (),                                                                  \
+                 used_us += now_us - last_us < MAX_STEP_US ? now_us - last_us : MAX_STEP_US,       \
+                 last_us = now_us)                                                                 \
     for (int i = 0; i < (count); i++)                                                              \
   statement
 
@@ -22,7 +28,7 @@ static volatile int sink;
 static KEEP void
 inner (void)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 static KEEP void
@@ -70,7 +76,7 @@ call_briefly (int size)
 static KEEP void
 under_realigned (void)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 /* gcc describes such a frame with DWARF expressions. */
@@ -87,13 +93,13 @@ realigned (int size)
 static KEEP void
 plain_handler (int signal_number)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 static KEEP void
 info_handler (int signal_number, siginfo_t *info, void *context)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 /* Signals itself without a call, so that it is the very function that gets interrupted. */
@@ -107,7 +113,7 @@ interrupted (struct sigaction action)
 static KEEP void
 in_vfork_child (void)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 static KEEP void
@@ -127,14 +133,14 @@ call_vfork (int spin)
 static KEEP void *
 in_thread (void *data)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
   return NULL;
 }
 
 static KEEP void
 in_fibre (void)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
 }
 
 static KEEP void
@@ -153,7 +159,7 @@ run_fibre (void)
 static KEEP __attribute__ ((noreturn)) void
 never_returns (void)
 {
-  spin_ms (CASE_MS);
+  REPEAT (200000, __asm__ volatile(""));
   exit (0);
 }
 
