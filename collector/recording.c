@@ -23,8 +23,7 @@
 /* A smaller change of the clock's offset is noise in its measurement. */
 #define CLOCK_STEP_NS (10 * TACHO_NS_PER_MS)
 
-/* Going through 100,000 waiting threads takes a second or so. Only a page that cannot be read makes
- * it take longer. */
+/* It is for a visitor that is stuck on a page that cannot be read. */
 #define CATCH_UP_NS (5 * TACHO_NS_PER_SECOND)
 #define CATCH_UP_STEP_MS 10
 

@@ -35,13 +35,10 @@ extend_path (IdlePaths *self, guint32 callers, const char *name, gboolean is_unn
 {
   g_autofree char *stem = g_strndup (name, is_unnamed ? 0 : strcspn (name, "("));
   guint64 key = tacho_map_key (callers, g_str_hash (g_strchomp (stem)));
-  guint32 path = tacho_map_get (&self->paths, key);
+  guint32 path = tacho_map_number (&self->paths, key);
 
-  if (path == 0)
-    {
-      tacho_map_set (&self->paths, key, path = self->paths.count + 1);
-      g_array_set_size (self->surplus, path + 1);
-    }
+  if (path >= self->surplus->len)
+    g_array_set_size (self->surplus, path + 1);
   return path;
 }
 
@@ -93,25 +90,6 @@ find_idle_nodes (const TachoFlame *flame)
   return idle;
 }
 
-/* It goes by the events, since the rows of a diff's profiles have no tasks. */
-static gboolean
-has_several_threads (const TachoProfile *profile)
-{
-  const TachoEvent *event;
-  TachoId first = 0;
-
-  tacho_merge_seek (profile->merge, tacho_filter_get_spec (profile->filter)->range);
-  while ((event = tacho_merge_next (profile->merge)) != NULL)
-    if (tacho_event_is_sampled (event) && tacho_filter_accepts (event, profile->filter))
-      {
-        first = first != 0 ? first : event->task;
-        if (tacho_dict_task (profile->dict, event->task)->tid !=
-            tacho_dict_task (profile->dict, first)->tid)
-          return TRUE;
-      }
-  return FALSE;
-}
-
 TachoHtmlWaits *
 tacho_html_waits_new (const TachoFlame *flame)
 {
@@ -145,7 +123,7 @@ tacho_html_waits_new (const TachoFlame *flame)
     }
   self->hides_idle = n_idle > 0 && n_idle < flame->rows->len &&
                      tacho_filter_get_spec (profile->filter)->states == 0 &&
-                     (has_several_threads (profile) || has_several_threads (before));
+                     (profile->has_several_threads || before->has_several_threads);
   return self;
 }
 
