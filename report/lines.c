@@ -20,16 +20,17 @@ compare_lines (gconstpointer a, gconstpointer b)
 }
 
 static TachoLine
-line_of_frame (const TachoProfile *profile, const TachoStackFrame *frame)
+line_of_frame (const TachoProfile *profile, const TachoStackFrame *frame, gboolean by_address)
 {
   TachoLine line = { frame->function, frame->source, frame->stamp, .line = frame->line };
 
-  if (*frame->source == '\0')
+  if (*frame->source == '\0' && by_address)
     line.elf_addr = tacho_dict_location (profile->dict, frame->location)->elf_addr;
   return line;
 }
 
-/* Returns, by frame, one more than the index of its line, or 0. */
+/* Returns, by frame, one more than the index of its line, or 0. Without @chosen it takes all
+ * functions, and no addresses. */
 static guint32 *
 list_lines (const TachoProfile *profile, const gboolean *chosen, GArray *lines)
 {
@@ -38,9 +39,10 @@ list_lines (const TachoProfile *profile, const gboolean *chosen, GArray *lines)
   guint kept = 0;
 
   for (guint32 id = 1; id < n_frames; id++)
-    if (chosen[tacho_frames_get (profile->frames, id)->function])
+    if (chosen == NULL || chosen[tacho_frames_get (profile->frames, id)->function])
       {
-        TachoLine line = line_of_frame (profile, tacho_frames_get (profile->frames, id));
+        TachoLine line =
+            line_of_frame (profile, tacho_frames_get (profile->frames, id), chosen != NULL);
 
         g_array_append_val (lines, line);
       }
@@ -53,18 +55,20 @@ list_lines (const TachoProfile *profile, const gboolean *chosen, GArray *lines)
 
   for (guint32 id = 1; id < n_frames; id++)
     {
-      TachoLine line = line_of_frame (profile, tacho_frames_get (profile->frames, id));
+      TachoLine line =
+          line_of_frame (profile, tacho_frames_get (profile->frames, id), chosen != NULL);
       guint index;
 
-      if (chosen[line.function] && g_array_binary_search (lines, &line, compare_lines, &index))
+      if (g_array_binary_search (lines, &line, compare_lines, &index))
         numbers[id] = index + 1;
     }
   return numbers;
 }
 
 GArray *
-tacho_lines_collect (const TachoProfile *profile, const gboolean *chosen)
+tacho_lines_collect (const TachoTree *tree, const gboolean *chosen)
 {
+  const TachoProfile *profile = tree->profile;
   GArray *lines = g_array_new (FALSE, FALSE, sizeof (TachoLine));
   g_autofree guint32 *numbers = list_lines (profile, chosen, lines);
   g_autofree const TachoRow **counted = g_new0 (const TachoRow *, lines->len + 1);
@@ -74,6 +78,7 @@ tacho_lines_collect (const TachoProfile *profile, const gboolean *chosen)
       const TachoRow *row = &profile->rows[r];
       guint depth;
       const guint32 *frames = tacho_frames_of_stack (profile->frames, row->stack, row->end, &depth);
+      TachoLine *own = NULL;
 
       for (guint i = 0; i < depth; i++)
         {
@@ -89,7 +94,45 @@ tacho_lines_collect (const TachoProfile *profile, const gboolean *chosen)
           if (counted[number] != row)
             tacho_amount_add (&line->total, row->amount);
           counted[number] = row;
+          if (line->function == tree->row_leaves[r])
+            own = line;
         }
+      if (own != NULL && tacho_profile_get_state (profile, row->stack) != TACHO_STATE_RUNNING)
+        tacho_amount_add (&own->waited, row->amount);
     }
+  return lines;
+}
+
+static int
+compare_weights (gconstpointer a, gconstpointer b)
+{
+  const TachoLine *x = a, *y = b;
+
+  if (x->self.weight + x->waited.weight != y->self.weight + y->waited.weight)
+    return x->self.weight + x->waited.weight < y->self.weight + y->waited.weight ? 1 : -1;
+  return (x->total.weight < y->total.weight) - (x->total.weight > y->total.weight);
+}
+
+GArray *
+tacho_lines_rank (const TachoTree *tree)
+{
+  GArray *lines = tacho_lines_collect (tree, NULL);
+  guint kept = 0;
+
+  /* The frame of a wait's state is no code; its time is with the line that waited. */
+  for (guint i = 0; i < lines->len; i++)
+    {
+      TachoLine line = g_array_index (lines, TachoLine, i);
+
+      if (tacho_function_is_wait (tacho_frames_get_function (tree->profile->frames, line.function)))
+        {
+          line.self = (TachoAmount){ 0 };
+          line.total = line.waited;
+        }
+      if (line.total.count > 0 && line.function != TACHO_TRUNCATED)
+        g_array_index (lines, TachoLine, kept++) = line;
+    }
+  g_array_set_size (lines, kept);
+  g_array_sort (lines, compare_weights);
   return lines;
 }

@@ -45,6 +45,7 @@ report_sources = files(
   'views/info-json.c',
   'views/info-text.c',
   'views/report-json.c',
+  'views/report-lines.c',
   'views/report-text.c',
   'views/source-file.c',
   'views/summary.c',

@@ -14,7 +14,7 @@ typedef struct
   guint32 *open; /* by function: how often it is on the path */
   double least_weight;
 
-  /* For a tree of callers. */
+  /* For a tree of callers or callees. */
   const gboolean *chosen;
   guint n_chosen;    /* on the path */
   TachoMap children; /* from parent, function and whether it is inlined */
@@ -181,6 +181,22 @@ tacho_tree_new (const TachoProfile *profile)
   return tacho_tree_new_full (profile, FALSE, 0);
 }
 
+/* An inlined copy and a real call of a chosen function are one node at the top. */
+static guint32
+find_child (Builder *builder, guint32 parent, const TachoCall *call)
+{
+  guint32 marks = call->marks & ~(guint32) (parent == 0 ? TACHO_MARK_INLINED : 0);
+  guint64 key = tacho_map_key (parent, call->function << 1 | ((marks & TACHO_MARK_INLINED) != 0));
+  guint32 child = tacho_map_get (&builder->children, key);
+
+  if (child == 0)
+    {
+      child = add_node (builder, parent, call->function, marks);
+      tacho_map_set (&builder->children, key, child);
+    }
+  return child;
+}
+
 static void
 enter_chosen (TachoCall *path, guint depth, gpointer data)
 {
@@ -201,32 +217,60 @@ leave_chosen (TachoCall *path, guint depth, gpointer data)
   tacho_amount_add (&builder->tree->nodes[0].total, path[depth].total);
   for (guint i = depth; i > 0; i--)
     {
-      guint32 marks = path[i].marks & ~(guint32) (i == depth ? TACHO_MARK_INLINED : 0);
-      guint64 key =
-          tacho_map_key (node, path[i].function << 1 | ((marks & TACHO_MARK_INLINED) != 0));
-      guint32 child = tacho_map_get (&builder->children, key);
-
-      if (child == 0)
-        {
-          child = add_node (builder, node, path[i].function, marks);
-          tacho_map_set (&builder->children, key, child);
-        }
-      node = child;
+      node = find_child (builder, node, &path[i]);
       tacho_amount_add (&builder->tree->nodes[node].total, path[depth].total);
     }
   tacho_amount_add (&builder->tree->nodes[node].self, path[depth].total);
 }
 
-TachoTree *
-tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen)
+static void
+enter_callee (TachoCall *path, guint depth, gpointer data)
+{
+  Builder *builder = data;
+
+  enter_chosen (path, depth, data);
+  path[depth].number =
+      builder->n_chosen > 0 ? find_child (builder, path[depth - 1].number, &path[depth]) : 0;
+}
+
+/* Here too only the outermost call is at the top, and a recursive one is among its callees. */
+static void
+leave_callee (TachoCall *path, guint depth, gpointer data)
+{
+  Builder *builder = data;
+  TachoNode *nodes = builder->tree->nodes;
+  const TachoCall *call = &path[depth];
+
+  if (builder->n_chosen == 0)
+    return;
+  tacho_amount_add (&nodes[call->number].self, call->self);
+  tacho_amount_add (&nodes[call->number].total, call->total);
+  builder->n_chosen -= builder->chosen[call->function];
+  if (builder->n_chosen == 0)
+    tacho_amount_add (&nodes[0].total, call->total);
+}
+
+static TachoTree *
+build_around (const TachoTree *tree, const gboolean *chosen, const TachoVisitor *visitor)
 {
   Builder builder = start_tree (tree->profile);
 
   builder.chosen = chosen;
-  tacho_walk (tree->profile, tree->roots, &(TachoVisitor){ enter_chosen, leave_chosen, NULL },
-              &builder);
+  tacho_walk (tree->profile, tree->roots, visitor, &builder);
   tacho_map_clear (&builder.children);
   return link_nodes (builder.tree);
+}
+
+TachoTree *
+tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen)
+{
+  return build_around (tree, chosen, &(TachoVisitor){ enter_chosen, leave_chosen, NULL });
+}
+
+TachoTree *
+tacho_tree_new_callees (const TachoTree *tree, const gboolean *chosen)
+{
+  return build_around (tree, chosen, &(TachoVisitor){ enter_callee, leave_callee, NULL });
 }
 
 void

@@ -49,6 +49,9 @@ TachoTree *tacho_tree_new_full (const TachoProfile *profile, gboolean names_are_
  * children are those functions, theirs the callers, and so on. It has only nodes. */
 TachoTree *tacho_tree_new_callers (const TachoTree *tree, const gboolean *chosen);
 
+/* Likewise the paths that lead on from the outermost calls of those functions. */
+TachoTree *tacho_tree_new_callees (const TachoTree *tree, const gboolean *chosen);
+
 void tacho_tree_free (TachoTree *self);
 
 /* Of guint32: the functions that have samples, by falling self and then total weight. */

@@ -18,6 +18,7 @@ typedef struct
 {
   char *by;
   char *callers;
+  char *callees;
   char *wakers;
   char *limit;
   double min_percent;
@@ -29,16 +30,18 @@ typedef struct
 static gboolean
 read_options (const Options *options, TachoReport *report, GError **error)
 {
-  if ((options->by != NULL) + (options->callers != NULL) + (options->wakers != NULL) +
-          options->tree >
+  if ((options->by != NULL) + (options->callers != NULL) + (options->callees != NULL) +
+          (options->wakers != NULL) + options->tree >
       1)
     return tacho_fail (error, TACHO_ERROR_USAGE,
-                       "give only one of --by, --callers, --wakers and --tree");
+                       "give only one of --by, --callers, --callees, --wakers and --tree");
   if (!(options->min_percent >= 0 && options->min_percent <= 100))
     return tacho_fail (error, TACHO_ERROR_USAGE, "--min-percent takes a number from 0 to 100");
   report->min_share = options->min_percent / 100;
+  report->by_line = g_strcmp0 (options->by, "line") == 0;
   return tacho_parse_limit (options->limit, &report->limit, error) &&
-         (options->by == NULL || tacho_grouping_parse (options->by, &report->grouping, error));
+         (options->by == NULL || report->by_line ||
+          tacho_grouping_parse (options->by, &report->grouping, error));
 }
 
 static TachoProfileFlags
@@ -74,10 +77,12 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
   g_autoptr (TachoProfile) profile = NULL;
   g_autoptr (TachoTree) tree = NULL;
-  g_autoptr (TachoTree) callers = NULL;
+  g_autoptr (TachoTree) around = NULL;
   g_autoptr (GPtrArray) waits = NULL;
   g_autofree gboolean *chosen = NULL;
-  const char *function = options->callers != NULL ? options->callers : options->wakers;
+  const char *function = options->callers != NULL   ? options->callers
+                         : options->callees != NULL ? options->callees
+                                                    : options->wakers;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
   TachoReport report = { 0 };
 
@@ -95,13 +100,17 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
                                     : g_new0 (gboolean, tree->n_costs)) == NULL)
     return FALSE;
   report.shows_wakers = options->wakers != NULL;
+  report.shows_callers = options->callers != NULL;
   if (options->callers != NULL)
-    report.paths = callers = tacho_tree_new_callers (tree, chosen);
+    report.paths = around = tacho_tree_new_callers (tree, chosen);
+  else if (options->callees != NULL)
+    report.paths = around = tacho_tree_new_callees (tree, chosen);
   else if (options->wakers != NULL)
     report.waits = waits = tacho_waits_collect_under (profile, tree, chosen);
   else if (options->tree)
     report.paths = tree;
-  else if (report.grouping == TACHO_BY_FUNCTION && profile->time != TACHO_TIME_CPU)
+  else if (report.grouping == TACHO_BY_FUNCTION && !report.by_line &&
+           profile->time != TACHO_TIME_CPU)
     report.waits = waits = tacho_waits_collect (profile);
 
   /* A long listing in a pipe is meant for grep or a pager, unless a width was asked for. */
@@ -122,9 +131,11 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
   Options options = { .min_percent = 0.5 };
   const GOptionEntry entries[] = {
     { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by,
-      "process, thread, comm, unit, container, host, library or state", "WHAT" },
+      "line, library, process, thread, comm, unit, container, host, state", "WHAT" },
     { "tree", 0, 0, G_OPTION_ARG_NONE, &options.tree, "Print the call tree", NULL },
     { "callers", 0, 0, G_OPTION_ARG_FILENAME, &options.callers, "Print who calls FUNCTION",
+      "FUNCTION" },
+    { "callees", 0, 0, G_OPTION_ARG_FILENAME, &options.callees, "Print what FUNCTION calls",
       "FUNCTION" },
     { "wakers", 0, 0, G_OPTION_ARG_FILENAME, &options.wakers,
       "Print who ended the waits in FUNCTION", "FUNCTION" },
@@ -153,6 +164,7 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
 
   g_free (options.by);
   g_free (options.callers);
+  g_free (options.callees);
   g_free (options.wakers);
   g_free (options.limit);
   return done ? 0 : tacho_cli_fail (error);

@@ -8,6 +8,7 @@ _tacho_values() {
   "export --format") echo capture firefox folded html pprof speedscope svg syscap ;;
   "diff --format") echo folded html json svg text ;;
   "history --by") echo comm container host unit ;;
+  "report --by") echo comm container host library line process state thread unit ;;
   *" --by") echo comm container host library process state thread unit ;;
   *" --state") echo child cpu disk lock network other pipe poll running sleep stopped throttled ;;
   "record --event" | "top --event")

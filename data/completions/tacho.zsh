@@ -34,6 +34,7 @@ for line in ${(f)help}; do
     ('export --format '*) action='(capture firefox folded html pprof speedscope svg syscap)' ;;
     ('diff --format '*) action='(folded html json svg text)' ;;
     ('history --by '*) action='(comm container host unit)' ;;
+    ('report --by '*) action='(comm container host library line process state thread unit)' ;;
     (*' --by '*) action='(comm container host library process state thread unit)' ;;
     (*' --state '*)
       action='_sequence compadd - child cpu disk lock network other pipe poll running sleep stopped throttled' ;;

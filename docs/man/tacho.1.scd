@@ -68,13 +68,16 @@ with *--wall* it starts with the largest waits, and sets idle ones aside unless
 
 *--by* _WHAT_
 	Group by _process_, _thread_, _comm_, _unit_, _container_, _host_,
-	_library_ or _state_.
+	_library_, source _line_ or _state_.
 
 *--tree*
 	Print the call tree.
 
 *--callers* _FUNCTION_
 	Print who calls that function.
+
+*--callees* _FUNCTION_
+	Print what that function calls, over all its callers.
 
 *--wakers* _FUNCTION_
 	Print who ended the waits that have that function in their stack.

@@ -246,7 +246,7 @@ tacho_write_annotation_text (const TachoAnnotation *annotation, const TachoLayou
                              TachoOutput *out)
 {
   const TachoProfile *profile = annotation->tree->profile;
-  g_autoptr (GArray) lines = tacho_lines_collect (profile, annotation->chosen);
+  g_autoptr (GArray) lines = tacho_lines_collect (annotation->tree, annotation->chosen);
   g_autoptr (GArray) ranked = tacho_tree_rank (annotation->tree);
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profile);
   const Page page = { annotation, profile, layout, tacho_output_get_buffer (out), warnings };
@@ -285,7 +285,7 @@ void
 tacho_write_annotation_json (const TachoAnnotation *annotation, TachoOutput *out)
 {
   const TachoTree *tree = annotation->tree;
-  g_autoptr (GArray) lines = tacho_lines_collect (tree->profile, annotation->chosen);
+  g_autoptr (GArray) lines = tacho_lines_collect (tree, annotation->chosen);
   g_autoptr (GArray) ranked = tacho_tree_rank (tree);
   g_autoptr (GPtrArray) warnings = tacho_warnings_collect (tree->profile);
   const Page page = { annotation, tree->profile, .warnings = warnings };

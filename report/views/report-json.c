@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/views/hot-path.h"
+#include "report/views/report-lines.h"
 #include "report/views/report.h"
 #include "report/views/summary.h"
 #include "report/views/waits.h"
@@ -22,7 +23,7 @@ add_node (TachoJson *json, const TachoReport *report, const TachoNode *node, gui
   tacho_json_open (json, NULL, '{');
   tacho_json_uint (json, "depth", depth);
   add_function (json, profile, node->function, node->marks);
-  if (report->paths == NULL || report->paths == report->tree)
+  if (!report->shows_callers)
     tacho_summary_add_amount (json, "self", profile, node->self);
   tacho_summary_add_amount (json, "total", profile, node->total);
   tacho_json_close (json, '}');
@@ -87,7 +88,11 @@ add_paths (TachoJson *json, const TachoReport *report, guint rows, TachoOutput *
   guint32 id = 0;
   guint depth = 0;
 
-  tacho_json_open (json, report->paths == report->tree ? "tree" : "callers", '[');
+  tacho_json_open (json,
+                   report->paths == report->tree ? "tree"
+                   : report->shows_callers       ? "callers"
+                                                 : "callees",
+                   '[');
   while (rows-- > 0 && tacho_output_drain (out) &&
          (id = tacho_report_next_node (report, id, &depth)) != 0)
     add_node (json, report, &report->paths->nodes[id], depth - 1);
@@ -108,6 +113,8 @@ tacho_write_report_json (const TachoReport *report, TachoOutput *out)
     tacho_waits_add_wakers_json (&json, report->tree->profile, report->waits, rows);
   else if (report->paths != NULL)
     add_paths (&json, report, rows, out);
+  else if (report->by_line)
+    tacho_report_add_lines (&json, report->tree, rows, out);
   else if (report->grouping == TACHO_BY_FUNCTION)
     add_functions (&json, report, rows, out);
   else

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
+#include "report/lines.h"
 #include "report/output/grid.h"
 #include "report/views/hot-path.h"
+#include "report/views/report-lines.h"
 #include "report/views/report.h"
 #include "report/views/summary.h"
 #include "report/views/waits.h"
@@ -141,6 +143,18 @@ keep_notable (const TachoTree *tree, GArray *functions)
   g_array_set_size (functions, kept);
 }
 
+/* The lines that only call others come last, and the default screen leaves them out. */
+static int
+count_own_lines (const GArray *lines)
+{
+  int count = 0;
+
+  for (guint i = 0; i < lines->len; i++)
+    count += g_array_index (lines, TachoLine, i).self.count > 0 ||
+             g_array_index (lines, TachoLine, i).waited.count > 0;
+  return count;
+}
+
 static void
 append_table (const TachoReport *report, const TachoLayout *layout, int rows, GString *out)
 {
@@ -149,7 +163,14 @@ append_table (const TachoReport *report, const TachoLayout *layout, int rows, GS
   g_autoptr (TachoGrid) grid = NULL;
   guint left_out;
 
-  if (report->grouping == TACHO_BY_FUNCTION)
+  if (report->by_line)
+    {
+      items = tacho_lines_rank (tree);
+      left_out = items->len;
+      grid = tacho_report_list_lines (
+          tree, items, report->limit != 0 ? rows : MIN (rows, count_own_lines (items)));
+    }
+  else if (report->grouping == TACHO_BY_FUNCTION)
     {
       items = tacho_report_rank_functions (tree);
       left_out = items->len;
@@ -176,7 +197,7 @@ append_screen (const TachoReport *report, const TachoLayout *layout, int room, G
   g_autoptr (GString) path = g_string_new (NULL);
   const int table_frame = 2; /* its headings, and the line on what is left out */
 
-  if (report->grouping == TACHO_BY_FUNCTION && report->tree->n_nodes > 1)
+  if (report->grouping == TACHO_BY_FUNCTION && !report->by_line && report->tree->n_nodes > 1)
     {
       g_string_append_c (path, '\n');
       tacho_append_line (path, layout, TACHO_BOLD, "Hot path");
@@ -198,7 +219,7 @@ is_shown (const TachoReport *report, guint32 id)
   const TachoTree *paths = report->paths;
   double share = tacho_profile_share (paths->profile, node->total);
 
-  /* The root of a tree of callers is only a part of the profile. */
+  /* The root of a tree of callers or callees is only a part of the profile. */
   return id != 0 &&
          share >= report->min_share * tacho_profile_share (paths->profile, paths->nodes[0].total);
 }
@@ -234,7 +255,7 @@ static void
 write_paths (const TachoReport *report, const TachoLayout *layout, TachoOutput *out)
 {
   const TachoProfile *profile = report->tree->profile;
-  gboolean callers = report->paths != report->tree;
+  gboolean callers = report->shows_callers;
   g_autoptr (GArray) margin_ends = g_array_new (FALSE, TRUE, sizeof (gsize));
   g_autoptr (GString) margin = g_string_new (NULL);
   g_autoptr (GString) branch = g_string_new (NULL);

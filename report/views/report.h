@@ -6,12 +6,14 @@
 #include "report/output/grid.h"
 #include "report/output/output.h"
 
-/* One of four: a table with the hot path, a call tree, a tree of callers, or wakers. */
+/* One of four: a table with the hot path, a tree of calls, a tree of callers, or wakers. */
 typedef struct
 {
   const TachoTree *tree;
   TachoGrouping grouping; /* of the table */
+  gboolean by_line;       /* then the grouping is by function, and the table is of their lines */
   const TachoTree *paths; /* the tree to draw in its place, or NULL */
+  gboolean shows_callers; /* the paths lead upwards */
   const GPtrArray *waits; /* of TachoWaitSite, to stand before the table; or NULL */
   gboolean shows_wakers;  /* of those waits, and nothing else */
   int limit;              /* rows; 0 for what fits the screen, or TACHO_UNLIMITED */
