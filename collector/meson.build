@@ -55,6 +55,7 @@ collector_sources = files(
   'workers/language-frames.c',
   'workers/memory-loans.c',
   'workers/perf-map-finder.c',
+  'workers/name-asker.c',
   'workers/pool.c',
   'workers/replies.c',
   'workers/source-sums.c',

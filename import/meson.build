@@ -19,6 +19,7 @@ import_sources = files(
   'perf-reorder.c',
   'perf-source.c',
   'perf-swap.c',
+  'program-places.c',
   'stream.c',
   'unwrap.c',
 )

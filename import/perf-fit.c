@@ -22,7 +22,7 @@ on_named (gpointer data, guint64 cookie, const TachoName *name)
 gboolean
 tacho_perf_fit_check (TachoPerfFit *self, int fd, const TachoMmapRecord *mmap)
 {
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named, NULL };
   static const TachoWorkerOptions options;
   guint32 file = ++self->n_asked, culprit;
   gboolean ok;

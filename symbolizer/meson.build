@@ -12,9 +12,11 @@ symbolizer_dep = declare_dependency(link_with: symbolizer_lib, dependencies: sym
 
 # What parses profiled programs' files is linked into tacho-worker and nothing else.
 worker_sources = files(
+  'listing.c',
   'sandbox.c',
   'server.c',
   'arch/x86/arch.c',
+  'arch/x86/format.c',
   'arch/x86/plt.c',
   'arch/x86/scan.c',
   'elf/debug-files.c',

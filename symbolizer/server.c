@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/io.h"
 #include "base/put.h"
+#include "symbolizer/listing.h"
 #include "symbolizer/protocol/regs-x86.h"
 #include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/unwind/unwinder.h"
@@ -375,6 +376,29 @@ check_mapping (Server *self, const TachoRequest *request)
 }
 
 static void
+locate (Server *self, const TachoRequest *request)
+{
+  TachoModule *module = tacho_modules_use (self->modules, request->id);
+  TachoName answer = { .unknown = TACHO_UNKNOWN_NO_SYMBOL };
+
+  if (module == NULL || module->elf == NULL ||
+      !tacho_elf_file_offset_to_addr (module->file, request->addr, &answer.start_elf_addr))
+    answer.unknown = TACHO_UNKNOWN_UNMAPPED;
+  reply_named (self, request->cookie, &answer, NULL);
+}
+
+static void
+list (Server *self, const TachoRequest *request)
+{
+  TachoModule *module = tacho_modules_use (self->modules, request->id);
+
+  begin_reply (self, TACHO_REPLY_LISTED);
+  tacho_put_fixed (self->out, request->cookie, 8);
+  tacho_put_listing (self->out, module, request->addr);
+  end_reply (self);
+}
+
+static void
 handle (Server *self, const TachoRingRecord *record)
 {
   const TachoRequest *request = (const TachoRequest *) record->data;
@@ -410,6 +434,12 @@ handle (Server *self, const TachoRingRecord *record)
       break;
     case TACHO_REQUEST_CHECK_MAPPING:
       check_mapping (self, request);
+      break;
+    case TACHO_REQUEST_LIST:
+      list (self, request);
+      break;
+    case TACHO_REQUEST_LOCATE:
+      locate (self, request);
       break;
     }
   tacho_modules_blame_none (self->modules);

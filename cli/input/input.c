@@ -217,15 +217,21 @@ note_file (TachoInput *self, const char *path)
                                                           (uintmax_t) status.st_ino));
 }
 
-static gboolean
-open_file (TachoInput *self, const char *path, GError **error)
+TachoImportOptions
+tacho_input_get_import_options (const TachoInput *self)
 {
-  const TachoImportOptions options = {
+  return (TachoImportOptions){
     .symfs = self->options->symfs,
     .debug_dirs = (const char *const *) self->options->debug_dirs,
     .no_inline = self->spec.hide_inlined,
     .progress = tacho_cli_import_progress,
   };
+}
+
+static gboolean
+open_file (TachoInput *self, const char *path, GError **error)
+{
+  TachoImportOptions options = tacho_input_get_import_options (self);
   gboolean is_repeat = note_file (self, path);
   TachoReader *reader;
 

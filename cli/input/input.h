@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "import/import.h"
 #include "report/output/output.h"
 #include "report/profile.h"
 
@@ -27,6 +28,9 @@ void tacho_input_keep_addresses (TachoInput *self);
 
 /* The command that runs @verb with the same bus and filters, except for the times. */
 char *tacho_input_dup_command (const TachoInput *self, const char *verb);
+
+/* Where its options say that the recorded programs' files are. */
+TachoImportOptions tacho_input_get_import_options (const TachoInput *self);
 
 /* Whether --since or --until was given. */
 gboolean tacho_input_has_times (const TachoInput *self);

@@ -9,7 +9,7 @@
 #include "cli/cli.h"
 #include "cli/input/debuginfod.h"
 #include "cli/input/late-sums.h"
-#include "cli/input/name-asker.h"
+#include "collector/workers/name-asker.h"
 
 #include <fts.h>
 #include <stdlib.h>

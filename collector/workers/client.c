@@ -264,6 +264,22 @@ tacho_worker_check_mapping (TachoWorker *self, guint64 cookie, guint32 file, gui
   return queue (self, TACHO_REQUEST_CHECK_MAPPING, request, NULL, NULL, 0);
 }
 
+gboolean
+tacho_worker_locate (TachoWorker *self, guint64 cookie, guint32 file, guint64 file_offset)
+{
+  TachoRequest request = { .cookie = cookie, .id = file, .addr = file_offset };
+
+  return queue (self, TACHO_REQUEST_LOCATE, request, NULL, NULL, 0);
+}
+
+gboolean
+tacho_worker_list (TachoWorker *self, guint64 cookie, guint32 file, guint64 elf_addr)
+{
+  TachoRequest request = { .cookie = cookie, .id = file, .addr = elf_addr };
+
+  return queue (self, TACHO_REQUEST_LIST, request, NULL, NULL, 0);
+}
+
 static void
 arm_timer (TachoWorker *self)
 {

@@ -6,6 +6,7 @@
  * A worker that failed stays failed: the owner makes a new one and tells it everything again. */
 #pragma once
 
+#include "symbolizer/protocol/listing.h"
 #include "symbolizer/protocol/terms.h"
 
 /* A stack, as the difference from the last one of its slot. */
@@ -38,6 +39,9 @@ typedef struct
   void (*unwound) (gpointer data, guint64 cookie, const TachoUnwound *unwound);
 
   void (*named) (gpointer data, guint64 cookie, const TachoName *name);
+
+  /* May be NULL for an owner who never asks for a listing. */
+  void (*listed) (gpointer data, guint64 cookie, const TachoListing *listing);
 } TachoWorkerCallbacks;
 
 typedef struct TachoWorker TachoWorker;
@@ -86,6 +90,13 @@ gboolean tacho_worker_name_jit (TachoWorker *self, guint64 cookie, guint32 space
  * as a name, whose reason is TACHO_UNKNOWN_FILE_CHANGED if not. */
 gboolean tacho_worker_check_mapping (TachoWorker *self, guint64 cookie, guint32 file,
                                      guint64 file_offset, guint64 size);
+
+/* Asks for the ELF address of @file_offset. The answer comes as the start of a name, whose reason
+ * is TACHO_UNKNOWN_UNMAPPED if there is none. */
+gboolean tacho_worker_locate (TachoWorker *self, guint64 cookie, guint32 file, guint64 file_offset);
+
+/* Asks for the instructions of the function that holds @elf_addr. */
+gboolean tacho_worker_list (TachoWorker *self, guint64 cookie, guint32 file, guint64 elf_addr);
 
 /* Wakes the worker for what was queued. Once for a batch is enough. */
 void tacho_worker_submit (TachoWorker *self);

@@ -382,7 +382,7 @@ parse_named (TachoReplies *self, TachoCursor *in)
       g_array_append_val (self->levels, level);
     }
   if (!is_finished (in) || !find_asker (self, &asker) || asker.type == TACHO_REQUEST_UNWIND ||
-      asker.cookie != cookie || unknown >= TACHO_N_UNKNOWNS ||
+      asker.type == TACHO_REQUEST_LIST || asker.cookie != cookie || unknown >= TACHO_N_UNKNOWNS ||
       dwarf_fault >= TACHO_N_DWARF_FAULTS ||
       n_callees > MIN (self->levels->len, TACHO_MAX_CALLEES) ||
       (unknown == TACHO_UNKNOWN_NONE) != (self->levels->len > n_callees))
@@ -396,6 +396,38 @@ parse_named (TachoReplies *self, TachoCursor *in)
   name.n_callees = n_callees;
   mark_answered (self);
   self->callbacks.named (self->data, cookie, &name);
+  return TRUE;
+}
+
+static gboolean
+parse_listed (TachoReplies *self, TachoCursor *in)
+{
+  g_autoptr (GArray) instructions = g_array_new (FALSE, FALSE, sizeof (TachoListedInstruction));
+  guint64 cookie = tacho_cursor_u64 (in);
+  guint fault = tacho_cursor_u8 (in);
+  guint64 elf_addr = tacho_cursor_u64 (in);
+  Pending asker;
+
+  if (!find_asker (self, &asker) || asker.type != TACHO_REQUEST_LIST || asker.cookie != cookie ||
+      fault >= TACHO_N_LISTING_FAULTS)
+    return FALSE;
+  while (tacho_cursor_left (in) > 0)
+    {
+      TachoListedInstruction instruction = { elf_addr, .size = tacho_cursor_u8 (in) };
+
+      instruction.text = tacho_cursor_string (in);
+      instruction.target_elf_addr = tacho_cursor_u64 (in);
+      instruction.target = take_optional (in);
+      if (instruction.size == 0 || __builtin_add_overflow (elf_addr, instruction.size, &elf_addr))
+        return FALSE;
+      g_array_append_val (instructions, instruction);
+    }
+  if (!is_finished (in))
+    return FALSE;
+  mark_answered (self);
+  self->callbacks.listed (
+      self->data, cookie,
+      &(TachoListing){ fault, (const void *) instructions->data, instructions->len });
   return TRUE;
 }
 
@@ -424,6 +456,8 @@ parse_reply (TachoReplies *self, guint32 type, TachoCursor body)
       return is_finished (&body);
     case TACHO_REPLY_NAMED:
       return parse_named (self, &body);
+    case TACHO_REPLY_LISTED:
+      return parse_listed (self, &body);
     default:
       return FALSE;
     }

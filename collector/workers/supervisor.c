@@ -320,7 +320,7 @@ tacho_supervisor_receive (TachoSupervisor *self)
 static void
 start_worker (TachoSupervisor *self)
 {
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named, NULL };
   g_autoptr (GError) error = NULL;
 
   if (tacho_monotonic_ns () < self->restart_ns)

@@ -203,6 +203,10 @@ time. Takes the *INPUT* and *FILTERS* options.
 line's share, or file:line rows where the source is absent or is not the
 revision that was compiled. Takes the *INPUT* and *FILTERS* options.
 
+*--asm*
+	Show the instructions among the source lines, each with its share. They are
+	read from the program's file, if that has the recorded build ID.
+
 *--source-dir* _DIR_
 	Look for source files below _DIR_ first.
 

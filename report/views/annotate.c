@@ -4,6 +4,7 @@
 #include "report/lines.h"
 #include "report/namesakes.h"
 #include "report/quality.h"
+#include "report/views/annotate-asm.h"
 #include "report/views/report.h"
 #include "report/views/source-file.h"
 #include "report/views/summary.h"
@@ -12,7 +13,6 @@
 /* A longer stretch with no samples keeps only its ends. */
 #define LONGEST_QUIET 24
 #define QUIET_CONTEXT 4
-#define SHARES_WIDTH 18
 
 /* Lines of one function in one revision of one file. */
 typedef struct
@@ -94,21 +94,9 @@ load_source (const Page *page, Run run)
 static void
 append_row (const Page *page, const TachoLine *line, const char *raw)
 {
-  g_autofree char *text = tacho_fit_text (raw, page->layout->width - SHARES_WIDTH);
-  TachoAmount none = { 0 };
-
-  for (guint column = 0; column < 2; column++)
-    {
-      TachoAmount amount = line == NULL ? none : column == 0 ? line->self : line->total;
-
-      if (amount.count > 0)
-        tacho_append_share (page->out, page->layout, tacho_profile_share (page->profile, amount),
-                            TRUE);
-      g_string_append (page->out, amount.count > 0 ? "  " : "         ");
-    }
-  tacho_append_cell (page->out, page->layout, line != NULL ? TACHO_PLAIN : TACHO_DIM,
-                     g_strchomp (text), 0);
-  g_string_append_c (page->out, '\n');
+  tacho_annotation_append_row (page->out, page->layout, page->profile,
+                               line != NULL ? &line->self : NULL,
+                               line != NULL ? &line->total : NULL, raw);
 }
 
 static void
@@ -210,12 +198,95 @@ check_source (const Page *page, Run run, const TachoSource *source)
 }
 
 static void
+warn_of_instructions (const Page *page, guint32 id, const char *problem)
+{
+  g_autofree char *text =
+      g_strdup_printf ("instructions of %s are not shown: %s",
+                       tacho_frames_get_function (page->profile->frames, id)->name, problem);
+
+  warn_once (page, "no-instructions", text);
+}
+
+static const char *
+explain_other_code (guint32 marks)
+{
+  TachoCode code = tacho_marks_get_code (marks);
+
+  if (marks & TACHO_MARK_KERNEL)
+    return "a capture keeps no addresses in the kernel; 'perf annotate' can show kernel code";
+  if (code == TACHO_CODE_PYTHON || code == TACHO_CODE_PHP)
+    return "it is interpreted; for the interpreter's own functions, see 'tacho report --frames "
+           "all'";
+  if ((marks & TACHO_MARK_JIT) || code != TACHO_CODE_NATIVE)
+    return "its code was interpreted or generated as the program ran, and a capture keeps no code";
+  return NULL;
+}
+
+/* The function's listings that have instructions. It warns of what is missing. */
+static GPtrArray *
+choose_listings (const Page *page, guint32 id)
+{
+  const GPtrArray *all = page->annotation->listings;
+  const char *other =
+      explain_other_code (tacho_frames_get_function (page->profile->frames, id)->marks);
+  GPtrArray *chosen = g_ptr_array_new ();
+
+  if (all != NULL && other != NULL)
+    warn_of_instructions (page, id, other);
+  for (guint i = 0; all != NULL && i < all->len; i++)
+    {
+      TachoCodeListing *listing = all->pdata[i];
+
+      if (listing->function == id && listing->problem != NULL)
+        warn_of_instructions (page, id, listing->problem);
+      if (listing->function == id && listing->instructions->len > 0)
+        g_ptr_array_add (chosen, listing);
+    }
+  return chosen;
+}
+
+/* Two builds in one profile may have different revisions of a source file. */
+static gboolean
+is_run_of (const Page *page, Run run, const TachoCodeListing *listing)
+{
+  for (guint i = 0; i < listing->frames->len; i++)
+    {
+      const TachoStackFrame *frame =
+          tacho_frames_get (page->profile->frames, g_array_index (listing->frames, guint32, i));
+
+      if (g_str_equal (frame->source, run.first->source) &&
+          g_str_equal (frame->stamp, run.first->stamp))
+        return TRUE;
+    }
+  return FALSE;
+}
+
+static void
+append_listing (const Page *page, const GArray *lines, const TachoCodeListing *listing)
+{
+  g_autoptr (GHashTable) sources =
+      g_hash_table_new_full (g_str_hash, g_str_equal, NULL, (GDestroyNotify) tacho_source_free);
+  Run run = { 0 };
+
+  while (next_run (lines, listing->function, &run))
+    if (is_run_of (page, run, listing))
+      {
+        TachoSource *source = load_source (page, run);
+
+        check_source (page, run, source);
+        g_hash_table_insert (sources, (gpointer) run.first->source, source);
+      }
+  tacho_annotation_append_instructions (page->out, page->layout, page->profile, listing, sources);
+}
+
+static void
 append_function (const Page *page, const GArray *lines, guint32 id)
 {
   const TachoTree *tree = page->annotation->tree;
   const TachoFunction *function = tacho_frames_get_function (page->profile->frames, id);
   g_autofree char *name =
       tacho_fit_function (function->name, tacho_report_get_marks (tree, id), page->layout->width);
+  g_autoptr (GPtrArray) listings = choose_listings (page, id);
   Run run = { 0 };
 
   g_string_append_c (page->out, '\n');
@@ -224,7 +295,9 @@ append_function (const Page *page, const GArray *lines, guint32 id)
                      100 * tacho_profile_share (page->profile, tree->costs[id].self),
                      100 * tacho_profile_share (page->profile, tree->costs[id].total),
                      *function->library != '\0' ? ", in " : "", function->library);
-  while (next_run (lines, id, &run))
+  for (guint i = 0; i < listings->len; i++)
+    append_listing (page, lines, listings->pdata[i]);
+  while (listings->len == 0 && next_run (lines, id, &run))
     {
       g_autoptr (TachoSource) source = load_source (page, run);
 
@@ -281,6 +354,17 @@ add_lines (TachoJson *json, const Page *page, Run run)
     }
 }
 
+static void
+add_instructions (TachoJson *json, const Page *page, guint32 id)
+{
+  g_autoptr (GPtrArray) listings = choose_listings (page, id);
+
+  tacho_json_open (json, "instructions", '[');
+  for (guint i = 0; i < listings->len; i++)
+    tacho_annotation_add_instructions (json, page->profile, listings->pdata[i]);
+  tacho_json_close (json, ']');
+}
+
 void
 tacho_write_annotation_json (const TachoAnnotation *annotation, TachoOutput *out)
 {
@@ -310,6 +394,8 @@ tacho_write_annotation_json (const TachoAnnotation *annotation, TachoOutput *out
       while (next_run (lines, id, &run))
         add_lines (&json, &page, run);
       tacho_json_close (&json, ']');
+      if (annotation->listings != NULL)
+        add_instructions (&json, &page, id);
       tacho_json_close (&json, '}');
     }
   tacho_json_close (&json, ']');

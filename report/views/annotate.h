@@ -11,6 +11,7 @@ typedef struct
   const TachoTree *tree;
   const gboolean *chosen;         /* by function */
   const char *const *source_dirs; /* see tacho_source_load */
+  const GPtrArray *listings;      /* of TachoCodeListing, to show instructions; or NULL */
 } TachoAnnotation;
 
 void tacho_write_annotation_text (const TachoAnnotation *annotation, const TachoLayout *layout,

@@ -66,6 +66,17 @@ typedef enum
 TachoFlow tacho_arch_read_flow (const TachoArch *arch, const TachoMachineCode *code,
                                 guint64 *elf_addr, guint64 *target_elf_addr);
 
+typedef struct
+{
+  char text[256];
+  guint size;              /* at least 1, also where the bytes are no instruction */
+  guint64 target_elf_addr; /* of a direct call or jump, else 0 */
+  guint64 slot_elf_addr;   /* of the pointer, if it calls or jumps by one at a fixed place */
+} TachoInstructionText;
+
+void tacho_arch_format (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                        TachoInstructionText *result);
+
 /* The size of the instruction at @elf_addr if it only fills space, or else 0. */
 guint tacho_arch_measure_padding (const TachoArch *arch, const TachoMachineCode *code,
                                   guint64 elf_addr);

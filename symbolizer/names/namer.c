@@ -265,23 +265,45 @@ find_unsized_symbol (TachoNamer *self, guint64 elf_addr, guint64 entry_start)
   return NULL;
 }
 
+static TachoPlt *
+get_plt (TachoNamer *self)
+{
+  if (self->plt == NULL)
+    self->plt = tacho_plt_new (self->file);
+  return self->plt;
+}
+
+static const char *
+name_plt_target (TachoNamer *self, const TachoPltTarget *target)
+{
+  TachoFunctionSymbol symbol = { 0 };
+
+  if (target->symbol != 0)
+    symbol.name = tacho_symbols_get_dynamic (get_symbols (self, SYMBOLS_OWN), target->symbol);
+  else
+    symbol = find_sized_symbol (self, target->resolver_elf_addr, NULL);
+  return symbol.name != NULL ? spell (self, &symbol).function : NULL;
+}
+
 static const char *
 name_stub (TachoNamer *self, guint64 elf_addr)
 {
-  TachoFunctionSymbol symbol = { 0 };
+  TachoPltTarget target;
+  const char *name =
+      tacho_plt_find (get_plt (self), elf_addr, &target) ? name_plt_target (self, &target) : NULL;
+
+  return name != NULL ? keep (self, g_strconcat (name, "@plt", NULL)) : NULL;
+}
+
+const char *
+tacho_namer_follow_slot (TachoNamer *self, guint64 slot_elf_addr, guint64 *target_elf_addr)
+{
   TachoPltTarget target;
 
-  if (self->plt == NULL)
-    self->plt = tacho_plt_new (self->file);
-  if (!tacho_plt_find (self->plt, elf_addr, &target))
+  if (!tacho_plt_find_slot (get_plt (self), slot_elf_addr, &target))
     return NULL;
-  if (target.symbol != 0)
-    symbol.name = tacho_symbols_get_dynamic (get_symbols (self, SYMBOLS_OWN), target.symbol);
-  else
-    symbol = find_sized_symbol (self, target.resolver_elf_addr, NULL);
-  if (symbol.name == NULL)
-    return NULL;
-  return keep (self, g_strconcat (spell (self, &symbol).function, "@plt", NULL));
+  *target_elf_addr = target.elf_addr;
+  return target.elf_addr == 0 ? name_plt_target (self, &target) : NULL;
 }
 
 static guint64
@@ -290,6 +312,20 @@ find_bare_start (TachoNamer *self, guint64 elf_addr)
   if (self->bare_code == NULL)
     self->bare_code = tacho_bare_code_new (self->file);
   return tacho_bare_code_find_start (self->bare_code, elf_addr);
+}
+
+guint64
+tacho_namer_find_start (TachoNamer *self, guint64 elf_addr)
+{
+  TachoFunctionSymbol symbol = find_sized_symbol (self, elf_addr, NULL);
+  guint64 start = symbol.name != NULL ? symbol.start_elf_addr : find_entry_start (self, elf_addr);
+
+  for (SymbolSource source = 0; start == 0 && source <= SYMBOLS_SEPARATE; source++)
+    if (get_symbols (self, source) == NULL ||
+        tacho_symbols_find_unsized (self->symbols[source], elf_addr, &start) == NULL ||
+        find_entry_start (self, start) != 0)
+      start = 0;
+  return start != 0 ? start : find_bare_start (self, elf_addr);
 }
 
 /* Has no name if no symbol provably covers @elf_addr; then it sets the result's start. */

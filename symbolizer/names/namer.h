@@ -16,6 +16,14 @@ void tacho_namer_free (TachoNamer *self);
 /* The result is borrowed until the next call. */
 const TachoName *tacho_namer_lookup (TachoNamer *self, guint64 elf_addr);
 
+/* Where the function that holds @elf_addr starts: by its symbol, its unwind entry or its code. */
+guint64 tacho_namer_find_start (TachoNamer *self, guint64 elf_addr);
+
+/* Where a call through that slot of the global offset table leads. Returns a name, borrowed like
+ * that of a lookup, or else sets @target_elf_addr to a place in this file, if it knows either. */
+const char *tacho_namer_follow_slot (TachoNamer *self, guint64 slot_elf_addr,
+                                     guint64 *target_elf_addr);
+
 /* For the unwinder: the separate debug file, which may hold .debug_frame. May be NULL. */
 TachoElfFile *tacho_namer_get_debug_file (TachoNamer *self);
 

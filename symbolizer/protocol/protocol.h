@@ -5,6 +5,7 @@
  * worker, and replies come back on the socket. Samples lie in a store that it maps. */
 #pragma once
 
+#include "symbolizer/protocol/listing.h"
 #include "symbolizer/protocol/terms.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
@@ -43,6 +44,8 @@ typedef enum
   TACHO_REQUEST_NAME_JIT,
   TACHO_REQUEST_CHECK_MAPPING,
   TACHO_REQUEST_ADD_MEMORY,
+  TACHO_REQUEST_LIST,
+  TACHO_REQUEST_LOCATE,
 } TachoRequestType;
 
 typedef struct
@@ -84,6 +87,8 @@ typedef enum
   TACHO_REPLY_FUNCTION,    /* u32 number, u32 first line, u32 column, u8 code, string name, string
                             * source. The number is the next, or 1 to say that all before are void. */
   TACHO_REPLY_THREAD,      /* u32 inner tid, string name, of the stack that follows */
+  TACHO_REPLY_LISTED, /* u64 cookie, u8 TachoListingFault, u64 start, then for each instruction: u8
+                         size, string text, u64 target, string its function */
 } TachoReplyType;
 
 #define TACHO_REPLY_HEADER_SIZE 8

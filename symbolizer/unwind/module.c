@@ -200,8 +200,8 @@ tacho_module_has_interpreter (const TachoModule *self)
   return FALSE;
 }
 
-static TachoNamer *
-get_namer (TachoModule *self)
+TachoNamer *
+tacho_module_get_namer (TachoModule *self)
 {
   const TachoModulesOptions *options = &self->owner->options;
 
@@ -228,7 +228,7 @@ tacho_module_name (TachoModule *self, guint64 elf_addr)
                                    .start_elf_addr = elf_addr };
         return &owner->name;
       }
-  return tacho_namer_lookup (get_namer (self), elf_addr);
+  return tacho_namer_lookup (tacho_module_get_namer (self), elf_addr);
 }
 
 Dwarf_CFI *
@@ -251,7 +251,7 @@ tacho_module_find_debug_frame (TachoModule *self, guint64 elf_addr, TachoFde *fd
   TachoElfFile *file = self->file;
 
   if (tacho_elf_file_find_section (file, ".debug_frame") == NULL)
-    file = tacho_namer_get_debug_file (get_namer (self));
+    file = tacho_namer_get_debug_file (tacho_module_get_namer (self));
   if (file == NULL || !tacho_elf_file_find_debug_frame (file, elf_addr, fde))
     return NULL;
 

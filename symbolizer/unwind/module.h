@@ -69,6 +69,8 @@ gpointer tacho_module_find_runtime (const TachoModule *self, const TachoRuntimeO
 
 gboolean tacho_module_has_interpreter (const TachoModule *self);
 
+TachoNamer *tacho_module_get_namer (TachoModule *self);
+
 /* Asks its runtimes, then its symbols and DWARF. The result is borrowed until the next call. */
 const TachoName *tacho_module_name (TachoModule *self, guint64 elf_addr);
 

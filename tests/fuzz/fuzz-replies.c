@@ -18,6 +18,7 @@ static const struct
   { TACHO_REQUEST_NAME, ADDED_FILE },      { TACHO_REQUEST_NAME_JIT, SPACE },
   { TACHO_REQUEST_DROP_FILE, ADDED_FILE }, { TACHO_REQUEST_UNWIND, SPACE },
   { TACHO_REQUEST_DROP_SPACE, SPACE },     { TACHO_REQUEST_UNWIND, SPACE },
+  { TACHO_REQUEST_LIST, ADDED_FILE },
 };
 
 typedef struct
@@ -72,10 +73,19 @@ named (gpointer data, guint64 cookie, const TachoName *name)
                     tacho_dict_add_location (owner->dict, &(TachoLocation){ .elf_addr = cookie }));
 }
 
+static void
+listed (gpointer data, guint64 cookie, const TachoListing *listing)
+{
+  check_cookie (data, cookie, FALSE);
+  g_assert_cmpuint (requests[cookie].type, ==, TACHO_REQUEST_LIST);
+  for (guint i = 0; i < listing->n_instructions; i++)
+    fuzz_touch_string (listing->instructions[i].text);
+}
+
 int
 LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
 {
-  static const TachoWorkerCallbacks callbacks = { file_read, unwound, named };
+  static const TachoWorkerCallbacks callbacks = { file_read, unwound, named, listed };
   static const TachoMapping mappings[] = { { .file = ADDED_FILE }, { .file = UNOPENED_FILE } };
   g_autoptr (TachoDict) dict = tacho_dict_new ();
   Owner owner = { dict, 0 };

@@ -238,6 +238,7 @@ def replies() -> Seeds:
         (2, struct.pack("<QI", 7, 3) + frames[32:] + struct.pack("<QII", 8, 1, 4)),
         (2, struct.pack("<QI", 9, 8) + frames[:16]),
         (0, struct.pack("<Q", 10)),
+        (8, struct.pack("<QBQB", 10, 0, 0x100, 5) + b"call 0x0\0" + bytes(8) + b"f\0"),
     ]
     stream = b"".join(struct.pack("<II", kind, len(body)) + body for kind, body in answers)
     yield from (first + stream for first in (b"\2", b"\xff"))

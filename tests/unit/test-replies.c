@@ -49,7 +49,7 @@ on_named (gpointer log, guint64 cookie, const TachoName *name)
 static TachoReplies *
 ask (GString *log)
 {
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named, NULL };
   TachoReplies *replies = tacho_replies_new (&callbacks, log);
 
   tacho_replies_expect (replies, TACHO_REQUEST_ADD_FILE, &(TachoRequest){ .id = MAPPED_FILE },

@@ -127,7 +127,7 @@ take_sample (TachoUserState *state)
 static __attribute__ ((noinline)) void
 start (Fixture *self, TachoWorkerOptions options)
 {
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named, NULL };
   g_autoptr (GError) error = NULL;
 
   *self = (Fixture){ .mappings = g_array_new (FALSE, FALSE, sizeof (TachoMapping)),

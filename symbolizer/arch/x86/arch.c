@@ -189,6 +189,7 @@ tacho_x86_decode (const TachoArch *arch, const TachoMachineCode *code, guint64 e
                             &decoder, &context, info, instruction->operands, info->operand_count))))
     {
       info->length = 1;
+      info->mnemonic = ZYDIS_MNEMONIC_INVALID;
       return TACHO_FLOW_TRAP;
     }
   if (info->raw.imm[0].is_relative)

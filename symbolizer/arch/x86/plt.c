@@ -25,6 +25,7 @@ struct TachoPlt
   GArray *targets; /* of TachoPltTarget */
   TachoMap slots;  /* from a slot's address to its index in @targets, plus one */
   TachoSection lazy_relocations;
+  TachoSection got;
   guint64 got_elf_addr; /* what %ebx holds in 32-bit position-independent code */
 };
 
@@ -70,6 +71,9 @@ add_relocation (TachoPlt *self, const TachoRelocation *relocation)
 
       target.resolver_elf_addr = self->is_i386 ? tacho_cursor_u32 (&slot) : relocation->addend;
     }
+  else if (relocation->type == R_X86_64_RELATIVE && !self->is_i386 &&
+           relocation->elf_addr - self->got.header.sh_addr < self->got.header.sh_size)
+    target.elf_addr = relocation->addend;
   else if (relocation->type != R_X86_64_JUMP_SLOT && relocation->type != R_X86_64_GLOB_DAT)
     return;
   g_array_append_val (self->targets, target);
@@ -92,6 +96,7 @@ read_relocations (TachoPlt *self)
   TachoSection section;
 
   self->targets = g_array_new (FALSE, FALSE, sizeof (TachoPltTarget));
+  tacho_section_find (self->file, ".got", &self->got);
   for (gsize i = 1; tacho_section_at (self->file, i, &section); i++)
     while ((section.header.sh_flags & SHF_ALLOC) &&
            tacho_section_next_relocation (&section, self->word_size, &relocation))
@@ -161,6 +166,19 @@ decode_stub (TachoPlt *self, guint64 elf_addr)
 }
 
 gboolean
+tacho_plt_find_slot (TachoPlt *self, guint64 slot_elf_addr, TachoPltTarget *target)
+{
+  guint32 index;
+
+  if (self->targets == NULL)
+    read_relocations (self);
+  index = tacho_map_get (&self->slots, slot_elf_addr);
+  if (index != 0)
+    *target = g_array_index (self->targets, TachoPltTarget, index - 1);
+  return index != 0;
+}
+
+gboolean
 tacho_plt_find (TachoPlt *self, guint64 elf_addr, TachoPltTarget *target)
 {
   for (gsize i = 0; i < G_N_ELEMENTS (stub_sections); i++)
@@ -174,12 +192,9 @@ tacho_plt_find (TachoPlt *self, guint64 elf_addr, TachoPltTarget *target)
       for (guint size = SHORT_STUB_SIZE; size <= LONG_STUB_SIZE; size *= 2)
         {
           guint64 slot = decode_stub (self, elf_addr - offset % size);
-          guint32 index = slot != 0 ? tacho_map_get (&self->slots, slot) : 0;
 
-          if (index != 0)
-            *target = g_array_index (self->targets, TachoPltTarget, index - 1);
           if (slot != 0)
-            return index != 0;
+            return tacho_plt_find_slot (self, slot, target) && target->elf_addr == 0;
         }
     }
   return FALSE;

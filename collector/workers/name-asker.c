@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-#include "cli/input/name-asker.h"
+#include "collector/workers/name-asker.h"
 
 #include "base/io.h"
 
@@ -23,6 +23,7 @@ struct TachoNameAsker
   char *shared_id;
 
   TachoNameAnswer answer;
+  TachoListingAnswer listing_answer;
   gpointer data;
   guint count;
 };
@@ -70,6 +71,14 @@ on_named (gpointer data, guint64 cookie, const TachoName *name)
 }
 
 static void
+on_listed (gpointer data, guint64 cookie, const TachoListing *listing)
+{
+  TachoNameAsker *self = data;
+
+  self->listing_answer (self->data, listing);
+}
+
+static void
 wait_once (TachoNameAsker *self)
 {
   guint32 culprit;
@@ -79,21 +88,46 @@ wait_once (TachoNameAsker *self)
     g_clear_pointer (&self->worker, tacho_worker_free);
 }
 
-void
-tacho_name_asker_ask (TachoNameAsker *self, const guint64 *elf_addrs, guint count,
-                      TachoNameAnswer answer, gpointer data)
+typedef gboolean (*Request) (TachoWorker *worker, guint64 cookie, guint32 file, guint64 addr);
+
+static void
+ask_all (TachoNameAsker *self, Request request, const guint64 *addrs, guint count, gpointer data)
 {
-  self->answer = answer;
   self->data = data;
   self->count = count;
   for (guint i = 0; i < count && self->worker != NULL;)
-    if (tacho_worker_name (self->worker, i, self->file, elf_addrs[i]))
+    if (request (self->worker, i, self->file, addrs[i]))
       i++;
     else
       wait_once (self);
   while (self->worker != NULL && !tacho_worker_is_idle (self->worker))
     wait_once (self);
   self->count = 0;
+}
+
+void
+tacho_name_asker_ask (TachoNameAsker *self, const guint64 *elf_addrs, guint count,
+                      TachoNameAnswer answer, gpointer data)
+{
+  self->answer = answer;
+  ask_all (self, tacho_worker_name, elf_addrs, count, data);
+}
+
+void
+tacho_name_asker_locate (TachoNameAsker *self, const guint64 *file_offsets, guint count,
+                         TachoNameAnswer answer, gpointer data)
+{
+  self->answer = answer;
+  ask_all (self, tacho_worker_locate, file_offsets, count, data);
+}
+
+gboolean
+tacho_name_asker_list (TachoNameAsker *self, guint64 elf_addr, TachoListingAnswer answer,
+                       gpointer data)
+{
+  self->listing_answer = answer;
+  ask_all (self, tacho_worker_list, &elf_addr, 1, data);
+  return self->worker != NULL;
 }
 
 /* Paths come from a capture, so a device is not even opened. */
@@ -136,7 +170,7 @@ offer_file (TachoNameAsker *self, int fd, const char *path)
 static void
 start_worker (TachoNameAsker *self)
 {
-  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named };
+  static const TachoWorkerCallbacks callbacks = { on_file_read, on_unwound, on_named, on_listed };
 
   if (self->uid == geteuid ())
     self->worker = tacho_worker_new (&self->options, &callbacks, self, &self->error);

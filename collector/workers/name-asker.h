@@ -28,5 +28,17 @@ typedef void (*TachoNameAnswer) (gpointer data, guint index, const TachoName *na
 void tacho_name_asker_ask (TachoNameAsker *self, const guint64 *elf_addrs, guint count,
                            TachoNameAnswer answer, gpointer data);
 
+/* The same for tacho_worker_locate. */
+void tacho_name_asker_locate (TachoNameAsker *self, const guint64 *file_offsets, guint count,
+                              TachoNameAnswer answer, gpointer data);
+
+typedef void (*TachoListingAnswer) (gpointer data, const TachoListing *listing);
+
+/* The same for tacho_worker_list. Returns FALSE if the worker failed. */
+gboolean tacho_name_asker_list (TachoNameAsker *self, guint64 elf_addr, TachoListingAnswer answer,
+                                gpointer data);
+
 /* FALSE if a worker could not be started. Then no file has opened since. */
 gboolean tacho_name_asker_check (const TachoNameAsker *self, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoNameAsker, tacho_name_asker_free)
