@@ -26,7 +26,7 @@ static const Verb verbs[] = {
   { "history", tacho_verb_history, "Show CPU use over time, from the daemon" },
   { "status", tacho_verb_status, "Show the state and the cost of the daemon" },
   { "symbolize", tacho_verb_symbolize, "Add names and source lines to a capture" },
-  { "import", tacho_verb_import, "Save perf.data or folded stacks as a capture" },
+  { "import", tacho_verb_import, "Save perf.data, pprof or stacks in text as a capture" },
   { "doctor", tacho_verb_doctor, "Say what you can profile here, and what limits that" },
   { NULL, NULL, NULL },
 };

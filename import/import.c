@@ -7,6 +7,8 @@
 #include "import/other-formats.h"
 #include "import/perf-header.h"
 #include "import/perf-import.h"
+#include "import/perf-script.h"
+#include "import/pprof.h"
 #include "import/unwrap.h"
 
 #include <errno.h>
@@ -21,6 +23,7 @@ typedef enum
   FORMAT_CAPTURE,
   FORMAT_PERF_FILE,
   FORMAT_PERF_PIPE,
+  FORMAT_PPROF,
   FORMAT_TEXT,
 } Format;
 
@@ -69,8 +72,8 @@ open_raw (TachoImportJob *job, const char *path, GError **error)
       job->folder_fd = fd;
       fd = openat (job->folder_fd, "data", O_RDONLY | O_CLOEXEC | O_NONBLOCK);
       if (fd < 0 && errno == ENOENT)
-        return tacho_fail (error, TACHO_ERROR_CORRUPT,
-                           "%s is a directory, not a capture, perf.data or folded stacks", path);
+        return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s is a directory, " TACHO_NO_KNOWN_FORMAT,
+                           path);
       if (fd < 0)
         return tacho_fail_errno (error, errno, "cannot open %s/data", path);
     }
@@ -152,35 +155,60 @@ input_open (Input *self, const char *path, const TachoImportOptions *options, GE
     return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s: %s", job->name,
                        tacho_stream_get_error (job->stream)->message);
   if (size == 0)
-    return tacho_fail (error, TACHO_ERROR_CORRUPT,
-                       "%s is empty: not a capture, perf.data or folded stacks", job->name);
+    return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s is empty: " TACHO_NO_KNOWN_FORMAT,
+                       job->name);
   /* A perf.data of tacho itself can hold a piece of a capture, in a stack copy. */
   if (tacho_perf_recognizes (start))
     self->format = tacho_perf_is_pipe_mode (start) ? FORMAT_PERF_PIPE : FORMAT_PERF_FILE;
   else if (tacho_reader_recognizes (start.at, size))
     self->format = FORMAT_CAPTURE;
+  else if (tacho_pprof_recognizes (start))
+    self->format = FORMAT_PPROF;
   else
     self->format = FORMAT_TEXT;
   return TRUE;
 }
 
-/* Folded stacks have no mark of their own, so another format is sought only once they fail. */
 static gboolean
-convert_text (TachoImportJob *job, int fd, GError **error)
+refuse (const TachoImportJob *job, const TachoOtherFormat *other, GError **error)
 {
-  TachoCursor start = tacho_stream_peek (job->stream, SNIFF_SIZE);
-  gsize size = MIN (tacho_cursor_left (&start), SNIFF_SIZE);
-  g_autofree guint8 *copy = g_memdup2 (start.at, size);
-  g_autoptr (GError) cause = NULL;
-  const TachoOtherFormat *other;
+  return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s is %s, which tacho does not read; %s",
+                     job->name, other->name, other->remedy);
+}
 
-  if (tacho_folded_convert (job, fd, &cause))
+/* Folded stacks have no mark of their own, and their names can hold any text. So a format that is
+ * known only by something in its middle is named only once they fail. */
+static gboolean
+convert_lines (TachoTextLines *lines, int fd, GError **error)
+{
+  TachoCursor start = tacho_stream_peek (lines->stream, SNIFF_SIZE);
+  const TachoOtherFormat *other;
+  g_autoptr (GError) cause = NULL;
+
+  start = tacho_cursor (start.at, MIN (tacho_cursor_left (&start), SNIFF_SIZE));
+  other = tacho_other_format_guess (start);
+  if (other != NULL && other->is_certain)
+    return refuse (lines->job, other, error);
+  if (tacho_perf_script_recognizes (start))
+    return tacho_perf_script_convert (lines, fd, error);
+  if (tacho_folded_convert (lines, fd, &cause))
     return TRUE;
-  if ((other = tacho_other_format_guess (tacho_cursor (copy, size))) != NULL)
-    return tacho_fail (error, TACHO_ERROR_CORRUPT, "%s is %s, which tacho does not read; %s",
-                       job->name, other->name, other->remedy);
+  if (other != NULL)
+    return refuse (lines->job, other, error);
   g_propagate_error (error, g_steal_pointer (&cause));
   return FALSE;
+}
+
+static gboolean
+convert_text (const TachoImportJob *job, int fd, GError **error)
+{
+  TachoTextLines lines;
+  gboolean done;
+
+  tacho_text_lines_init (&lines, job);
+  done = convert_lines (&lines, fd, error);
+  tacho_text_lines_clear (&lines);
+  return done;
 }
 
 static gboolean
@@ -190,8 +218,9 @@ input_convert (Input *self, int fd, GError **error)
 
   if (self->format == FORMAT_PERF_FILE && !make_seekable (&self->job, error))
     return FALSE;
-  done = self->format == FORMAT_TEXT ? convert_text (&self->job, fd, error)
-                                     : tacho_perf_convert (&self->job, fd, error);
+  done = self->format == FORMAT_TEXT    ? convert_text (&self->job, fd, error)
+         : self->format == FORMAT_PPROF ? tacho_pprof_convert (&self->job, fd, error)
+                                        : tacho_perf_convert (&self->job, fd, error);
   return !is_past_limit (&self->job, error) && done;
 }
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "import/job.h"
 
+#define MAX_DICT_SIZE (64 * 1024 * 1024)
+
 void
 tacho_import_job_advance (const TachoImportJob *self, guint64 done_bytes, guint64 total_bytes)
 {
@@ -13,6 +15,19 @@ tacho_import_job_tick (const TachoImportJob *self)
 {
   tacho_import_job_advance (self, tacho_stream_get_offset (self->raw),
                             tacho_stream_get_size (self->raw));
+}
+
+gboolean
+tacho_import_renew_dict (TachoWriter *writer, TachoDict **dict)
+{
+  TachoDict *full = *dict;
+
+  if (tacho_dict_size (full) <= MAX_DICT_SIZE)
+    return FALSE;
+  *dict = tacho_dict_new ();
+  tacho_writer_set_dict (writer, *dict);
+  tacho_dict_unref (full);
+  return TRUE;
 }
 
 void

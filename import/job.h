@@ -6,6 +6,9 @@
 #include "import/import.h"
 #include "import/stream.h"
 
+/* For the refusal of a file that is none of them. */
+#define TACHO_NO_KNOWN_FORMAT "not a capture, perf.data, pprof, perf script text or folded stacks"
+
 typedef struct
 {
   const char *name; /* for messages */
@@ -20,6 +23,9 @@ void tacho_import_job_advance (const TachoImportJob *self, guint64 done_bytes, g
 
 /* The same for a converter that reads nothing but the stream. */
 void tacho_import_job_tick (const TachoImportJob *self);
+
+/* Replaces *@dict by an empty one if it has grown large, and then returns TRUE. */
+gboolean tacho_import_renew_dict (TachoWriter *writer, TachoDict **dict);
 
 void tacho_import_note (TachoWriter *writer, const char *key, const char *format, ...)
     G_GNUC_PRINTF (3, 4);

@@ -17,10 +17,17 @@ import_sources = files(
   'perf-kernel.c',
   'perf-places.c',
   'perf-reorder.c',
+  'perf-script-line.c',
+  'perf-script.c',
   'perf-source.c',
   'perf-swap.c',
+  'pprof-labels.c',
+  'pprof-locations.c',
+  'pprof-tables.c',
+  'pprof.c',
   'program-places.c',
   'stream.c',
+  'text-lines.c',
   'unwrap.c',
 )
 import_deps = [

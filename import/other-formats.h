@@ -8,6 +8,7 @@ typedef struct
 {
   const char *name;
   const char *remedy;
+  gboolean is_certain; /* it has a mark at its start */
 } TachoOtherFormat;
 
 /* The format that a file with this @start seems to have, after any gzip is undone. Or NULL. */

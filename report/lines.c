@@ -124,7 +124,8 @@ tacho_lines_rank (const TachoTree *tree)
     {
       TachoLine line = g_array_index (lines, TachoLine, i);
 
-      if (tacho_function_is_wait (tacho_frames_get_function (tree->profile->frames, line.function)))
+      if (tree->profile->time != TACHO_TIME_CPU &&
+          tacho_function_is_wait (tacho_frames_get_function (tree->profile->frames, line.function)))
         {
           line.self = (TachoAmount){ 0 };
           line.total = line.waited;

@@ -20,6 +20,10 @@ find_source (const TachoReader *reader)
 {
   if (says (reader, "source", "perf.data"))
     return TACHO_SOURCE_PERF_DATA;
+  if (says (reader, "source", "perf script"))
+    return TACHO_SOURCE_PERF_SCRIPT;
+  if (says (reader, "source", "pprof"))
+    return TACHO_SOURCE_PPROF;
   if (says (reader, "source", "folded"))
     return TACHO_SOURCE_FOLDED;
   return says (reader, "history", "yes") ? TACHO_SOURCE_HISTORY : TACHO_SOURCE_RECORDING;

@@ -248,6 +248,18 @@ add_loss (TachoProfile *self, const TachoEvent *event)
     self->lost += event->lost.count;
 }
 
+/* A pprof profile has several values for each stack, and says which of them comes first. */
+static const char *
+find_preferred_kind (const TachoProfile *self)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
+
+  if (tacho_filter_get_spec (self->filter)->event != NULL || readers->len == 0 ||
+      g_strcmp0 (tacho_reader_get_meta (readers->pdata[0], "source"), "pprof") != 0)
+    return tacho_filter_get_spec (self->filter)->event;
+  return tacho_reader_get_meta (readers->pdata[0], "event");
+}
+
 static guint32
 choose_kind (const TachoProfile *self)
 {
@@ -256,7 +268,7 @@ choose_kind (const TachoProfile *self)
 
   for (guint32 i = 0; i < self->kinds->len; i++)
     {
-      if (g_strcmp0 (kinds[i].name, tacho_filter_get_spec (self->filter)->event) == 0)
+      if (g_strcmp0 (kinds[i].name, find_preferred_kind (self)) == 0)
         return i;
       if (kinds[i].amount.count > kinds[best].amount.count)
         best = i;

@@ -56,6 +56,7 @@ lower_rate (const TachoOrigin *origin)
     case TACHO_SOURCE_HISTORY:
       return "lower Frequency= in tachod.conf";
     case TACHO_SOURCE_PERF_DATA:
+    case TACHO_SOURCE_PERF_SCRIPT:
       return "lower the rate with 'perf record -F'";
     default:
       return "lower the rate with -F";
@@ -253,6 +254,16 @@ advise_on_unknown (const Case *flaw)
   TachoSource source = flaw->origin.source;
   const TachoRuntime *runtime;
 
+  if (source == TACHO_SOURCE_PERF_SCRIPT)
+    return g_strdup (
+        "the text has only the names that perf found; give tacho the perf.data itself");
+  if (source == TACHO_SOURCE_PPROF &&
+      (flaw->reason != TACHO_UNKNOWN_NO_SYMBOL || !flaw->blame->has_build_id))
+    return g_strdup (
+        flaw->blame->has_build_id
+            ? "give --debug-dir a folder that has that build of it"
+            : "the profile has no build ID to find a file by; have pprof name the code "
+              "first, with 'pprof -proto PROGRAM FILE'");
   switch (flaw->reason)
     {
     case TACHO_UNKNOWN_PENDING:
@@ -328,7 +339,10 @@ advise_on_few_samples (const Case *flaw)
                               ? ", or raise Frequency= in tachod.conf"
                               : "",
                           NULL);
+    case TACHO_SOURCE_PPROF:
+      return g_strdup ("profile for longer");
     case TACHO_SOURCE_PERF_DATA:
+    case TACHO_SOURCE_PERF_SCRIPT:
       return g_strconcat (longer, ", or raise the rate with 'perf record -F'", NULL);
     case TACHO_SOURCE_FOLDED:
       return g_strdup ("fold a longer recording");

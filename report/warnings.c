@@ -232,6 +232,29 @@ check_kinds (const TachoProfile *profile, GPtrArray *notes)
                      profile->kind, others->str);
 }
 
+/* All the samples of a pprof profile are put at its start. */
+static void
+check_untimed (const TachoProfile *profile, GPtrArray *notes)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+  TachoSpan range = tacho_filter_get_spec (profile->filter)->range;
+
+  for (guint i = 0; i < readers->len; i++)
+    {
+      TachoSpan whole = tacho_reader_get_extent (readers->pdata[i]);
+
+      if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "source"), "pprof") == 0 &&
+          ((range.first_ns > whole.first_ns && range.first_ns < whole.last_ns) ||
+           (range.last_ns > whole.first_ns && range.last_ns < whole.last_ns)))
+        {
+          tacho_notes_add (notes, "untimed",
+                           "the samples of a pprof profile have no times, so a range has all or "
+                           "none of them; leave out --since and --until");
+          return;
+        }
+    }
+}
+
 /* People sample faults to learn who holds memory. */
 static void
 check_page_faults (const TachoProfile *profile, GPtrArray *notes)
@@ -252,6 +275,7 @@ tacho_warnings_collect (const TachoProfile *profile)
 
   if (profile->total.count == 0)
     tacho_scarcity_explain_none (profile, recorded, notes);
+  check_untimed (profile, notes);
   check_kinds (profile, notes);
   check_losses (profile, notes);
   tacho_check_waits (profile, notes);

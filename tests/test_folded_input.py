@@ -126,7 +126,7 @@ def test_cut_gzip_gives_whole_lines_only(tmp_path):
 )
 def test_other_files_are_refused(data, tmp_path):
     message = export(write(tmp_path, data), status=1).stderr
-    assert "not a capture, perf.data or folded stacks" in message
+    assert "not a capture, perf.data, pprof, perf script text or folded stacks" in message
 
 
 def test_any_input_can_come_on_a_pipe(tmp_path):

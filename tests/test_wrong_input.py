@@ -1,15 +1,13 @@
 """Input that tacho does not read, or not all of, is refused or warned of with the way out."""
 
-import gzip
 
 import known
 import pytest
-from harness import info, need, record, run, stacks, tacho, warnings_of
+from harness import need, record, run, stacks, tacho, warnings_of
 from perf_data import PerfData
 from readers import export
 
 NAMES = {
-    "pprof": "a pprof profile",
     "speedscope": "a speedscope profile",
     "firefox": "a Firefox profile",
     "syscap": "a Sysprof capture",
@@ -31,31 +29,10 @@ def test_an_export_is_named(service, name):
     assert f"is {NAMES[name]}, which" in said and "the capture that it was exported from" in said
 
 
-def test_pprof_as_go_writes_it(service, tmp_path):
-    need("go")
-    run("go", "tool", "pprof", "-proto", "-output", tmp_path / "go", export(service, "pprof"))
-    (tmp_path / "plain").write_bytes(gzip.decompress((tmp_path / "go").read_bytes()))
-    assert all(NAMES["pprof"] in refusal(tmp_path / name) for name in ("go", "plain"))
-
-
 def test_a_profile_of_node(tmp_path):
     need("node")
     run("node", "--cpu-prof", "--cpu-prof-name=v8", "-e", "0", cwd=tmp_path)
     assert "a CPU profile of V8" in refusal(tmp_path / "v8")
-
-
-@pytest.mark.parametrize("flags", ["-g", "--sample-cpu"])
-def test_the_text_of_perf_script(tmp_path, busy, flags):
-    need("perf")
-    run(
-        "perf", "record", "-q", "-N", "--no-bpf-event", "-operf.data", flags, busy, 10, cwd=tmp_path
-    )
-    for header in ([], ["--header"]):
-        (tmp_path / "text").write_text(
-            run("perf", "script", "-iperf.data", *header, cwd=tmp_path).stdout
-        )
-        assert "give tacho the perf.data itself" in refusal(tmp_path / "text")
-    assert info(tmp_path / "perf.data")["samples"] > 0
 
 
 def test_a_capture_joined_to_itself_counts_once(service, tmp_path, busy):

@@ -173,7 +173,8 @@ fill_listing (Job *job)
   const char *build_id = tacho_dict_string (dict, file->build_id);
 
   if (job->listing->elf_addrs->len == 0)
-    return g_strdup ("the input has no addresses of it in a known file");
+    return g_strdup ("the input has no addresses of it in a file that is at hand and is proved by "
+                     "a build ID to be the one that ran");
   if (*build_id == '\0')
     return g_strdup_printf ("%s has no build ID in the recording, so no file is proved to be the "
                             "one that ran; link with -Wl,--build-id, or in Go with -ldflags=-B",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* `tacho import`: saves perf.data or folded stacks as a capture. */
+/* `tacho import`: saves another tool's profile as a capture. */
 #include "import/import.h"
 #include "base/error.h"
 #include "cli/input/import-progress.h"
@@ -91,8 +91,9 @@ tacho_verb_import (const TachoGlobals *globals, int argc, char **argv)
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "FILE... -o CAPTURE",
-      "Saves perf.data or folded stacks as one small capture that holds its own names.\n"
-      "The other verbs read these files directly too. FILE - is stdin.",
+      "Saves perf.data, pprof, the text of 'perf script' or folded stacks as one small capture\n"
+      "that holds its own names. The other verbs read these files directly too.\n"
+      "FILE - is stdin.",
       "  tacho import perf.data -o build.tacho\n"
       "  tacho import server.data --symfs /mnt/server -o server.tacho\n"
       "  perf record --call-graph dwarf -o - ./test | tacho import - -o test.tacho\n",

@@ -19,9 +19,10 @@ machine spend their CPU time on, and with *--wall* where they wait. Programs
 need neither frame pointers nor debug information.
 With *tachod*(8) running it also answers that for any past moment.
 
-A _CAPTURE_ is a file from *tacho record*, a perf.data or a file of folded
-stacks; *-* is standard input. Several are merged. With none, _capture.tacho_ is
-read, or the history if *--since* or *--until* is given.
+A _CAPTURE_ is a file from *tacho record*, a perf.data, a pprof profile, the text
+of *perf script* or a file of folded stacks; *-* is standard input. Several are
+merged. With none, _capture.tacho_ is read, or the history if *--since* or
+*--until* is given.
 
 Results go to standard output, progress and warnings to standard error.
 
@@ -230,8 +231,8 @@ Writes a profile for another tool. Takes the *INPUT* and *FILTERS* options.
 
 ## import
 
-*tacho import* _FILE_... *-o* _CAPTURE_ saves perf.data or folded stacks as one
-small capture that holds its own names.
+*tacho import* _FILE_... *-o* _CAPTURE_ saves perf.data, pprof, the text of *perf
+script* or folded stacks as one small capture that holds its own names.
 
 *-o*, *--output* _CAPTURE_
 	Where to write it; *-* is standard output.
@@ -345,7 +346,7 @@ exit status is 1 if you can record nothing.
 	Read the daemon's history.
 
 *--symfs* _DIR_
-	Find the programs of a perf.data below _DIR_.
+	Find the programs of a perf.data or a pprof profile below _DIR_.
 
 *--debug-dir* _DIR_
 	Look for debug files in _DIR_ too.

@@ -2,6 +2,7 @@
 /* pprof's profile.proto, compressed. The fields of a message may come in any order, so the samples
  * are compressed as they come, and what they refer to follows. */
 #include "base/map.h"
+#include "base/pprof-fields.h"
 #include "base/put.h"
 #include "base/text.h"
 #include "capture/unit.h"
@@ -12,20 +13,6 @@
 #include "report/warnings.h"
 
 #include <gio/gio.h>
-
-/* clang-format off */
-enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_MAPPING, PROFILE_LOCATION, PROFILE_FUNCTION,
-       PROFILE_STRING, PROFILE_TIME = 9, PROFILE_DURATION, PROFILE_PERIOD_TYPE, PROFILE_PERIOD,
-       PROFILE_COMMENT };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
-enum { MAPPING_ID = 1, MAPPING_LIMIT = 3, MAPPING_PATH = 5, MAPPING_BUILD_ID, MAPPING_HAS_FUNCTIONS,
-       MAPPING_HAS_SOURCES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SOURCE = 4 };
-/* clang-format on */
 
 #define WIRE_BYTES 2
 

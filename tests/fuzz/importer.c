@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "collector/kernel/kernel-names.h"
+#include "collector/workers/name-asker.h"
 #include "import/import.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -14,6 +15,14 @@ gboolean __wrap_tacho_worker_process_check_program (GError **error);
 TachoKernelNames *__wrap_tacho_kernel_names_new (void);
 int __wrap_tacho_perf_open_local (const char *path);
 int __wrap_tacho_open_scratch (GError **error);
+const char *__wrap_tacho_name_asker_open (TachoNameAsker *self, const char *path);
+
+const char *
+__wrap_tacho_name_asker_open (TachoNameAsker *self, const char *path)
+{
+  fuzz_touch_string (path);
+  return NULL;
+}
 
 TachoWorker *
 __wrap_tacho_worker_new (const TachoWorkerOptions *options, const TachoWorkerCallbacks *callbacks,

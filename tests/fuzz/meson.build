@@ -10,6 +10,7 @@ fuzz_importer = declare_dependency(
   dependencies: import_dep,
   link_args: [
     '-Wl,--wrap=tacho_kernel_names_new',
+    '-Wl,--wrap=tacho_name_asker_open',
     '-Wl,--wrap=tacho_open_scratch',
     '-Wl,--wrap=tacho_perf_open_local',
     '-Wl,--wrap=tacho_worker_new',
@@ -30,6 +31,8 @@ fuzz_targets = {
   'language-stack': [worker_dep, declare_dependency(link_args: '-rdynamic')],
   'perf-data': [fuzz_importer],
   'perf-map': [fuzz_jit],
+  'perf-script': [fuzz_importer],
+  'pprof': [fuzz_importer],
   'proc-maps': [collector_dep],
   'replies': [collector_dep],
   'ring': [collector_dep],

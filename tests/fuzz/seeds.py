@@ -14,6 +14,7 @@ from pathlib import Path
 import perf_data
 import v8_heap
 from perf_data import EVERY_FIELD, ZSTD_FRAME_HEADER, Event, PerfData, zstd_block
+from pprof_file import Profile
 
 ROOT = Path(__file__).resolve().parents[2]
 TACHO = Path(os.environ.get("TACHO_BUILD", ROOT / "build")) / "tacho"
@@ -29,6 +30,35 @@ def folded() -> Seeds:
     for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
         yield (FOLDED + "\n\U0001f525;a 1 2\n").encode(encoding)
     yield 2 * gzip.compress(FOLDED.encode(), mtime=0)
+
+
+def perf_scripts() -> Seeds:
+    chains = (
+        "# captured on : now\n# hostname : a\n# os release : 6.1\n"
+        "a b   812/813   [003] U  2026-03-29 03:10:00.000001 12.000001:        250 cycles:u: \n"
+        "\tffffffff81000010 f.isra.0+0x10 ([kernel.kallsyms])\n  ??:0\n"
+        "\t              20 g+0x1\n  a.c:7 (discriminator 2) (inlined)\n"
+        "\t              20 h@@V1+0x1 (/a (deleted))\n\t              30 j (/tmp/perf-1.map)\n\n"
+        "a   812 12.000000002: PERF_RECORD_LOST lost 7\n"
+    )
+    yield from (chains.encode(), chains.encode("utf-16"))
+    yield b"               a   812          1 cpu-clock:      7f206bb2eba0 f (/a)\n|1 f ();\n"
+
+
+def pprof_profiles() -> Seeds:
+    profile = Profile(("samples", "count"), ("cpu", "nanoseconds"), ("space", "bytes"))
+    for number, value in ((9, 10**18), (10, 10**9), (12, 10**7)):
+        profile.add(number, value)
+    profile.add(14, "cpu")
+    profile.add(11, profile.message("cpu", "microseconds"))
+    ids = [
+        profile.location("inner", "outer", mapping=profile.mapping(0, 99, 0, "/a", "ab12")),
+        profile.location(mapping=profile.mapping(4096, 8192, 0, "/b", "cd34"), address=5000),
+        profile.location("[truncated]"),
+    ]
+    profile.sample(ids, [1, 10**7, 5], {"pid": 7, "thread id": "8", "unit": "a", "job": "b"})
+    profile.sample(ids[:2], [2, 0, 5], {"thread": "t", "host": "h"}, packed=False)
+    yield from (bytes(profile), gzip.compress(bytes(profile), mtime=0))
 
 
 def records(data: PerfData) -> list[bytes]:
@@ -319,6 +349,8 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "language-stack": language_stacks,
     "perf-data": perf_files_with_real,
     "perf-map": perf_maps,
+    "perf-script": perf_scripts,
+    "pprof": pprof_profiles,
     "proc-maps": proc_maps,
     "replies": replies,
     "ring": rings,

@@ -93,8 +93,8 @@ def write(
         ]
         events = [column + value for column, value in zip(events, values)]
         previous = sample.time
-    for table in (texts, files, symbols, locations, stacks, tasks):
-        defined[0] += varints(1, len(table))
+    for count in (len(texts), len(files), len(symbols), len(locations), len(stacks), len(tasks)):
+        defined[0] += varints(1, count)
     pairs = [b"".join(strings(*pair) for pair in of.items()) for of in (description, notes or {})]
     path.write_bytes(
         with_checksum(b"\x89TACHO\r\n" + struct.pack("<III", 1, 0, 0))
