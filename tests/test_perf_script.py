@@ -67,6 +67,7 @@ def test_the_stacks_of_its_perf_data(folder, name, options):
 def test_inlined_frames_and_lines(folder):
     assert own_stacks(script(folder, "dwarf")) == own_stacks(folder / "dwarf")
     assert any(("refine", True) in stack for stack in own_stacks(folder / "text"))
+    assert "+srcline" in tacho("annotate", "roots", folder / "text").stdout
     text = script(folder, "dwarf", "-F", "+srcline")
     ours, theirs = ([own_frames(e)[:1] for e in samples(path)] for path in (text, folder / "dwarf"))
     assert ours == theirs and "bad-lines" not in warnings_of(text)

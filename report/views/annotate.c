@@ -154,6 +154,15 @@ warn_once (const Page *page, const char *key, const char *text)
   tacho_notes_add (page->warnings, key, "%s", text);
 }
 
+static gboolean
+is_perf_script (const TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  return readers->len == 1 &&
+         g_strcmp0 (tacho_reader_get_meta (readers->pdata[0], "source"), "perf script") == 0;
+}
+
 static void
 check_source (const Page *page, Run run, const TachoSource *source)
 {
@@ -183,6 +192,10 @@ check_source (const Page *page, Run run, const TachoSource *source)
     warn_once (
         page, "no-lines",
         "there are no source lines for kernel code, nor for generated code without a jitdump");
+  else if (*run.first->source == '\0' && is_perf_script (page->profile))
+    warn_once (page, "no-lines",
+               "this text has no source lines for some of this code; print it with 'perf script -F "
+               "+srcline', or give tacho the perf.data itself");
   else if (*run.first->source == '\0')
     warn_once (page, "no-lines",
                "there are no source lines for some of this code; build it with -g and record "
