@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "capture/decoder.h"
 
+#include "base/map.h"
 #include "capture/call-sites.h"
 
 #define LOST_NAME "[damaged]"
@@ -35,6 +36,7 @@ struct TachoDecoder
   gboolean has_lost_stacks;
   TachoId *stack_ids; /* in the dictionary; NULL until the first is needed */
   gboolean omits_addresses;
+  TachoStackDetail detail;
 
   /* Of the chunk being read. */
   TachoCursor *columns;
@@ -45,7 +47,7 @@ struct TachoDecoder
 #define ENTRY(table, Type, id) (&g_array_index (self->tables[TACHO_TABLE_##table], Type, (id)))
 
 TachoDecoder *
-tacho_decoder_new (TachoDict *dict, gboolean omits_addresses)
+tacho_decoder_new (TachoDict *dict, gboolean omits_addresses, TachoStackDetail detail)
 {
   static const guint entry_sizes[TACHO_N_TABLES] = {
     sizeof (TachoId),  sizeof (TachoId),    sizeof (Symbol),
@@ -55,6 +57,7 @@ tacho_decoder_new (TachoDict *dict, gboolean omits_addresses)
 
   self->dict = dict;
   self->omits_addresses = omits_addresses;
+  self->detail = detail;
   for (guint i = 0; i < TACHO_N_TABLES; i++)
     self->tables[i] = g_array_set_size (g_array_new (FALSE, TRUE, entry_sizes[i]), 1);
   self->depths = g_array_set_size (g_array_new (FALSE, TRUE, sizeof (guint32)), 1);
@@ -384,10 +387,48 @@ intern_stacks (TachoDecoder *self)
   self->tables[TACHO_TABLE_STACKS] = g_array_new (FALSE, TRUE, sizeof (TachoStack));
 }
 
+static TachoId
+add_file_frame (TachoDict *dict, TachoId stack, TachoId file)
+{
+  TachoId location;
+
+  if (tacho_dict_file (dict, file)->build_id == 0)
+    return stack;
+  location = tacho_dict_add_location (dict, &(TachoLocation){ .file = file });
+  for (TachoId id = stack; id != 0; id = tacho_dict_stack (dict, id)->caller)
+    if (tacho_dict_stack (dict, id)->location == location)
+      return stack;
+  return tacho_dict_add_stack (dict, stack, location);
+}
+
+static void
+intern_files_of_stacks (TachoDecoder *self)
+{
+  const TachoStack *stacks = ENTRY (STACKS, TachoStack, 0);
+  g_auto (TachoMap) known = { 0 };
+
+  self->stack_ids = g_new0 (TachoId, self->depths->len);
+  for (TachoId id = 1; id < self->depths->len; id++)
+    {
+      TachoId location = stacks[id].location, caller = self->stack_ids[stacks[id].caller];
+      TachoId file = location < self->tables[TACHO_TABLE_LOCATIONS]->len
+                         ? ENTRY (LOCATIONS, Location, location)->file
+                         : 0;
+      guint32 number = tacho_map_get (&known, tacho_map_key (caller, file));
+
+      if (number == 0)
+        {
+          number = add_file_frame (self->dict, caller, file) + 1;
+          tacho_map_set (&known, tacho_map_key (caller, file), number);
+        }
+      self->stack_ids[id] = number - 1;
+    }
+}
+
 TachoId
 tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
 {
-  if (id == 0)
+  if (id == 0 || self->detail == TACHO_STACKS_NONE)
     return 0;
   if (id >= self->depths->len)
     {
@@ -395,7 +436,7 @@ tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
       return 0;
     }
   if (self->stack_ids == NULL)
-    intern_stacks (self);
+    (self->detail == TACHO_STACKS_FILES ? intern_files_of_stacks : intern_stacks) (self);
   if (self->has_lost_stacks && (g_array_index (self->depths, guint32, id) == 0 ||
                                 (g_array_index (self->depths, guint32, id) & ROOTLESS)))
     *end = TACHO_END_DAMAGED;

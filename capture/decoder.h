@@ -4,10 +4,12 @@
 #pragma once
 
 #include "capture/chunk.h"
+#include "capture/reader.h"
 
 typedef struct TachoDecoder TachoDecoder;
 
-TachoDecoder *tacho_decoder_new (TachoDict *dict, gboolean omits_addresses);
+TachoDecoder *tacho_decoder_new (TachoDict *dict, gboolean omits_addresses,
+                                 TachoStackDetail detail);
 void tacho_decoder_free (TachoDecoder *self);
 
 /* Takes in a definitions chunk. FALSE if it makes no sense; then none of it counts. */

@@ -235,6 +235,20 @@ tacho_merge_next (TachoMerge *self)
   return NULL;
 }
 
+guint
+tacho_merge_get_current (const TachoMerge *self)
+{
+  return self->current;
+}
+
+void
+tacho_merge_choose_stacks (TachoMerge *self, TachoStackDetail detail)
+{
+  for (guint i = 0; i < self->readers->len; i++)
+    tacho_reader_choose_stacks (self->readers->pdata[i], detail);
+  stop (self);
+}
+
 static int
 compare_spans (gconstpointer a, gconstpointer b)
 {

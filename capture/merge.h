@@ -28,6 +28,12 @@ void tacho_merge_set_decimals (TachoMerge *self, guint decimals);
 void tacho_merge_seek (TachoMerge *self, TachoSpan range);
 const TachoEvent *tacho_merge_next (TachoMerge *self);
 
+/* The index of the reader that gave the last event. */
+guint tacho_merge_get_current (const TachoMerge *self);
+
+/* As tacho_reader_choose_stacks. */
+void tacho_merge_choose_stacks (TachoMerge *self, TachoStackDetail detail);
+
 /* Of TachoSpan, sorted and disjoint: when any input was recording, within the range sought. */
 GArray *tacho_merge_dup_spans (const TachoMerge *self);
 

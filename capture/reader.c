@@ -40,7 +40,7 @@ struct TachoReader
 
   gint64 wait_reach_ns;
   TachoSpan range;
-  gboolean omits_stacks;
+  TachoStackDetail detail;
   gboolean omits_addresses;
   guint next_chunk;
   TachoDecoder *decoder;
@@ -297,9 +297,11 @@ tacho_reader_seek (TachoReader *self, TachoSpan range)
 }
 
 void
-tacho_reader_omit_stacks (TachoReader *self)
+tacho_reader_choose_stacks (TachoReader *self, TachoStackDetail detail)
 {
-  self->omits_stacks = TRUE;
+  self->detail = detail;
+  self->next_chunk = 0;
+  unload (self);
 }
 
 void
@@ -323,7 +325,7 @@ load_epoch (TachoReader *self, guint i)
   if (self->decoder != NULL && i >= self->epoch_first && i < self->epoch_end)
     return;
   g_clear_pointer (&self->decoder, tacho_decoder_free);
-  self->decoder = tacho_decoder_new (self->dict, self->omits_addresses);
+  self->decoder = tacho_decoder_new (self->dict, self->omits_addresses, self->detail);
   while (i > 0 && share_epoch (chunk_at (self, i - 1), chunk))
     i--;
   for (self->epoch_first = i;
@@ -392,7 +394,7 @@ decode_sample (TachoReader *self, gboolean wanted)
   guint64 stack = tacho_cursor_varint (stacks);
   guint64 end;
 
-  if (!self->omits_stacks)
+  if (self->detail != TACHO_STACKS_NONE)
     tacho_decoder_prefetch_stack (self->decoder, tacho_cursor_varint (&self->stacks_ahead));
   event->sample.kind = tacho_decoder_string (self->decoder, tacho_cursor_varint (details));
   event->sample.weight = tacho_cursor_varint (details);
@@ -402,8 +404,7 @@ decode_sample (TachoReader *self, gboolean wanted)
   event->sample.state = TACHO_STATE_RUNNING;
   event->sample.lag_ns = 0;
   if (wanted)
-    event->sample.stack =
-        tacho_decoder_stack (self->decoder, self->omits_stacks ? 0 : stack, &event->sample.end);
+    event->sample.stack = tacho_decoder_stack (self->decoder, stack, &event->sample.end);
   return !stacks->failed && !details->failed;
 }
 
@@ -451,11 +452,10 @@ decode_wait (TachoReader *self, gboolean *wanted)
   *wanted = tacho_wait_cut (event, self->range);
   if (!*wanted)
     return TRUE;
-  event->sample.stack = tacho_decoder_stack (self->decoder, self->omits_stacks ? 0 : stored.stack,
-                                             &event->sample.end);
+  event->sample.stack = tacho_decoder_stack (self->decoder, stored.stack, &event->sample.end);
   event->sample.waker.task = tacho_decoder_task (self->decoder, stored.waker_task);
-  event->sample.waker.stack = tacho_decoder_stack (
-      self->decoder, self->omits_stacks ? 0 : stored.waker_stack, &event->sample.waker.end);
+  event->sample.waker.stack =
+      tacho_decoder_stack (self->decoder, stored.waker_stack, &event->sample.waker.end);
   return TRUE;
 }
 
@@ -503,13 +503,13 @@ tacho_reader_next (TachoReader *self)
 void
 tacho_reader_require_kinds (TachoReader *self)
 {
-  gboolean omitted_stacks = self->omits_stacks;
+  TachoStackDetail detail = self->detail;
   TachoSpan range = self->range;
   const TachoEvent *event;
 
   if (!tacho_reader_is_damaged (self))
     return;
-  self->omits_stacks = TRUE;
+  tacho_reader_choose_stacks (self, TACHO_STACKS_NONE);
   tacho_reader_seek (self, TACHO_ALL_TIME);
   while ((event = tacho_reader_next (self)) != NULL)
     if (event->type == TACHO_EVENT_SAMPLE &&
@@ -519,7 +519,7 @@ tacho_reader_require_kinds (TachoReader *self)
         self->chunk = NULL;
       }
   find_spans (self);
-  self->omits_stacks = omitted_stacks;
+  tacho_reader_choose_stacks (self, detail);
   tacho_reader_seek (self, range);
 }
 

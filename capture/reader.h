@@ -21,8 +21,16 @@ void tacho_reader_free (TachoReader *self);
  * Waits and wakes are cut to that range. Chunks that are far outside it are not decoded. */
 void tacho_reader_seek (TachoReader *self, TachoSpan range);
 
-/* From now on every sample has the stack 0, which saves most of the time and memory of reading. */
-void tacho_reader_omit_stacks (TachoReader *self);
+/* Stacks take most of the time and memory of reading. */
+typedef enum
+{
+  TACHO_STACKS_WHOLE,
+  TACHO_STACKS_FILES, /* one nameless frame for each file in the stack that has a build ID */
+  TACHO_STACKS_NONE,  /* every sample has the stack 0 */
+} TachoStackDetail;
+
+/* Also starts over. */
+void tacho_reader_choose_stacks (TachoReader *self, TachoStackDetail detail);
 
 /* Before reading, for a caller that shows load over time. Where damage has cost samples their kind,
  * nobody can tell what their weights count, so their time becomes a gap rather than look idle. */

@@ -13,20 +13,22 @@ typedef struct
   const char *summary;
 } Verb;
 
+/* In the order of the questions that people ask. The help must fit a screen of 24 lines. */
 static const Verb verbs[] = {
   { "record", tacho_verb_record, "Sample a command, processes, a unit or the machine" },
-  { "report", tacho_verb_report, "Show the hottest functions and the hot path" },
-  { "view", tacho_verb_view, "Open a flame graph with a timeline in the browser" },
-  { "top", tacho_verb_top, "Show the hottest functions now" },
-  { "diff", tacho_verb_diff, "Show what grew and shrank between two profiles" },
-  { "annotate", tacho_verb_annotate, "Show the share of each source line of a function" },
+  { "top", tacho_verb_top, "What is hot right now?" },
+  { "report", tacho_verb_report, "Where did the time go? By function, process, command or unit" },
+  { "view", tacho_verb_view, "The same as a flame graph with a timeline, in the browser" },
+  { "annotate", tacho_verb_annotate, "Which line or instruction of a function is hot?" },
+  { "diff", tacho_verb_diff, "What grew between two recordings, or two times?" },
+  { "history", tacho_verb_history, "When was the machine busy, and with what?" },
+  { "changes", tacho_verb_changes, "When did a service get slower, and why?" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
+  { "import", tacho_verb_import, "Save the profile of another tool as a capture" },
+  { "symbolize", tacho_verb_symbolize, "Add names and source lines to a capture" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },
   { "dump", tacho_verb_dump, "Print every event in time order" },
-  { "history", tacho_verb_history, "Show CPU use over time, from the daemon" },
   { "status", tacho_verb_status, "Show the state and the cost of the daemon" },
-  { "symbolize", tacho_verb_symbolize, "Add names and source lines to a capture" },
-  { "import", tacho_verb_import, "Save perf.data, pprof or stacks in text as a capture" },
   { "doctor", tacho_verb_doctor, "Say what you can profile here, and what limits that" },
   { NULL, NULL, NULL },
 };
@@ -34,19 +36,14 @@ static const Verb verbs[] = {
 static void
 print_help (FILE *out)
 {
-  fputs ("Usage: tacho [--session] VERB [OPTION...]\n\n"
-         "A sampling CPU profiler with whole, named stacks.\n\nVerbs:\n",
+  fputs ("Usage: tacho [--session] VERB [OPTION...]\n"
+         "A sampling profiler with whole, named stacks. See 'tacho VERB --help'.\n"
+         "Start with: tacho record -- make -j8 && tacho report\n\nVerbs:\n",
          out);
   for (const Verb *verb = verbs; verb->name != NULL; verb++)
     fprintf (out, "  %-11s%s\n", verb->name, verb->summary);
-  fputs ("\nOptions:\n"
-         "  --session  Talk to the daemon on the session bus\n"
-         "  --version  Print the version\n"
-         "  --help     Print this; 'tacho VERB --help' describes a verb\n\n"
-         "Examples:\n"
-         "  tacho record -- make -j8\n"
-         "  tacho report\n"
-         "  tacho report --since 03:10 --until 03:15 --unit postgresql\n",
+  fputs ("\n  --session  Talk to the daemon on the session bus\n"
+         "  --version  Print the version\n",
          out);
 }
 

@@ -16,6 +16,7 @@ TachoVerbFunc tacho_verb_report;
 TachoVerbFunc tacho_verb_view;
 TachoVerbFunc tacho_verb_status;
 TachoVerbFunc tacho_verb_annotate;
+TachoVerbFunc tacho_verb_changes;
 TachoVerbFunc tacho_verb_diff;
 TachoVerbFunc tacho_verb_symbolize;
 TachoVerbFunc tacho_verb_top;

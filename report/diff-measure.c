@@ -14,7 +14,7 @@
 /* Whether the events hold the life of one command, from its exec to its exit. With @alone, every
  * sample must also be of that command or of its descendants. */
 static gboolean
-holds_whole_command (TachoProfile *profile, gboolean alone)
+holds_whole_command (TachoProfile *profile, TachoReader *reader, gboolean alone)
 {
   const TachoEvent *event;
   TachoMap family = { 0 };
@@ -24,7 +24,7 @@ holds_whole_command (TachoProfile *profile, gboolean alone)
   gint32 command = 0;
 
   tacho_profile_rewind (profile);
-  while (fits && (event = tacho_merge_next (profile->merge)) != NULL)
+  while (fits && (event = tacho_reader_next (reader)) != NULL)
     {
       const TachoTask *task = tacho_dict_task (profile->dict, event->task);
       gboolean is_exec = event->type == TACHO_EVENT_COMM && event->comm.exec;
@@ -61,24 +61,32 @@ holds_whole_command (TachoProfile *profile, gboolean alone)
 /* The description alone cannot prove it. A perf.data and older captures lack its keys, and the
  * part of a capture that --last or a time range has kept still has them. */
 static gboolean
-ran_to_its_end (TachoProfile *profile)
+ran_to_its_end (TachoProfile *profile, TachoReader *reader)
 {
-  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
-  const char *kind, *ended, *filter;
+  const TachoSpan range = tacho_filter_get_spec (profile->filter)->range;
+  const TachoSpan extent = tacho_reader_get_extent (reader);
+  const char *kind = tacho_reader_get_meta (reader, "target_kind");
+  const char *ended = tacho_reader_get_meta (reader, "ended");
+  const char *filter = tacho_reader_get_meta (reader, "filter");
 
-  if (readers->len != 1)
-    return FALSE;
-  kind = tacho_reader_get_meta (readers->pdata[0], "target_kind");
-  ended = tacho_reader_get_meta (readers->pdata[0], "ended");
   if (kind != NULL && !(g_str_equal (kind, "command") && g_strcmp0 (ended, "target") == 0))
     return FALSE;
 
   /* A filtered export lacks the events of processes, but says whether it was cut in time. */
-  filter = tacho_reader_get_meta (readers->pdata[0], "filter");
   if (kind != NULL && filter != NULL && !strstr (filter, "--since") && !strstr (filter, "--until"))
-    return tacho_span_length (profile->extent) ==
-           tacho_span_length (tacho_reader_get_extent (readers->pdata[0]));
-  return holds_whole_command (profile, kind == NULL);
+    return range.first_ns <= extent.first_ns && range.last_ns >= extent.last_ns;
+  return holds_whole_command (profile, reader, kind == NULL);
+}
+
+static gboolean
+all_ran_to_their_end (TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    if (readers->len != profile->n_runs || !ran_to_its_end (profile, readers->pdata[i]))
+      return FALSE;
+  return TRUE;
 }
 
 static gboolean
@@ -92,17 +100,50 @@ tacho_measure_choose (TachoProfile *before, TachoProfile *after)
 {
   if (!has_times (before) || !has_times (after))
     return TACHO_MEASURE_SHARE;
-  return ran_to_its_end (before) && ran_to_its_end (after) ? TACHO_MEASURE_AMOUNT
-                                                           : TACHO_MEASURE_RATE;
+  return all_ran_to_their_end (before) && all_ran_to_their_end (after) ? TACHO_MEASURE_AMOUNT
+                                                                       : TACHO_MEASURE_RATE;
+}
+
+/* Runs may have been recorded side by side, so each has its own time. */
+static gint64
+find_recorded_ns (const TachoProfile *profile, guint run)
+{
+  const TachoSpan range = tacho_filter_get_spec (profile->filter)->range;
+  const GArray *spans;
+  gint64 sum = 0;
+
+  if (profile->n_runs == 1)
+    return tacho_profile_get_recorded_ns (profile);
+  spans = tacho_reader_get_spans (tacho_merge_get_readers (profile->merge)->pdata[run]);
+  for (guint i = 0; i < spans->len; i++)
+    {
+      gint64 length =
+          tacho_span_length (tacho_span_cut (g_array_index (spans, TachoSpan, i), range));
+
+      sum += MIN (length, G_MAXINT64 - sum);
+    }
+  return sum;
+}
+
+double
+tacho_measure_get_run_divisor (TachoMeasure measure, const TachoProfile *profile, guint run)
+{
+  if (measure == TACHO_MEASURE_RATE)
+    return (double) MAX (find_recorded_ns (profile, run), 1) /
+           (profile->is_time ? 1 : TACHO_NS_PER_SECOND);
+  return measure == TACHO_MEASURE_SHARE
+             ? (double) MAX (tacho_profile_get_run (profile, run).total.weight, 1)
+             : 1;
 }
 
 double
 tacho_measure_get_divisor (TachoMeasure measure, const TachoProfile *profile)
 {
-  if (measure == TACHO_MEASURE_RATE)
-    return (double) tacho_profile_get_recorded_ns (profile) /
-           (profile->is_time ? 1 : TACHO_NS_PER_SECOND);
-  return measure == TACHO_MEASURE_SHARE ? (double) MAX (profile->total.weight, 1) : 1;
+  double sum = 0;
+
+  for (guint run = 0; run < profile->n_runs; run++)
+    sum += tacho_measure_get_run_divisor (measure, profile, run);
+  return sum;
 }
 
 const char *

@@ -18,6 +18,9 @@ TachoMeasure tacho_measure_choose (TachoProfile *before, TachoProfile *after);
 /* What a weight of @profile is divided by to give a value in this measure. */
 double tacho_measure_get_divisor (TachoMeasure measure, const TachoProfile *profile);
 
+/* The same for one of its runs. That of the profile is their sum. */
+double tacho_measure_get_run_divisor (TachoMeasure measure, const TachoProfile *profile, guint run);
+
 /* "share", "amount" or "rate", for JSON and the page. */
 const char *tacho_measure_get_key (TachoMeasure measure);
 

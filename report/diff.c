@@ -3,9 +3,9 @@
 
 #include "base/map.h"
 #include "report/diff-functions.h"
+#include "report/diff-noise.h"
 #include "report/file-labels.h"
 
-#include <math.h>
 #include <string.h>
 
 #define NOTABLE_RATIO 1.1
@@ -94,19 +94,14 @@ make_tree (const TachoProfile *profile, const TachoProfile *other)
   return tacho_tree_new_full (profile, profile->is_folded && other->is_folded, 0);
 }
 
+/* @functions gives the entry of each of the tree's functions. */
 static void
-add_side (Builder *builder, const TachoTree *tree, guint side, const char **names)
+add_amounts (Builder *builder, const TachoTree *tree, guint side, const guint32 *functions)
 {
-  const TachoProfile *profile = tree->profile;
-  g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
   g_autofree guint32 *nodes = g_new0 (guint32, tree->n_nodes);
-  g_autofree TachoAmount *totals = NULL;
+  g_autofree TachoAmount *totals =
+      tacho_tree_total_classes (tree, functions, MAX (builder->functions->len, 1));
 
-  for (guint32 id = 1; id < tree->n_costs; id++)
-    if (id != TACHO_TRUNCATED || profile->truncated > 0)
-      functions[id] =
-          find_function (builder, tacho_frames_get_function (profile->frames, id), names[id]);
-  totals = tacho_tree_total_classes (tree, functions, builder->functions->len);
   for (guint i = 0; i < builder->functions->len; i++)
     g_array_index (builder->functions, TachoDiffEntry, i).total.amount[side] = totals[i];
 
@@ -134,65 +129,41 @@ add_side (Builder *builder, const TachoTree *tree, guint side, const char **name
     }
 }
 
-/* One entry of "[not sampled]" stands for many periods, and would make all samples seem coarse. */
-static double
-find_mean_weight (const TachoTree *tree)
+/* Gives each run entries of its own, under the numbers that the whole side has made. */
+static void
+add_run (TachoDiff *self, Builder builder, guint side, guint number, const guint32 *functions)
 {
-  TachoAmount sampled = tree->profile->total;
+  const TachoProfile run = tacho_profile_get_run (self->profiles[side], number);
+  double divisor = tacho_measure_get_run_divisor (self->measure, self->profiles[side], number);
+  g_autoptr (TachoTree) tree = make_tree (&run, self->profiles[!side]);
+  g_autoptr (GArray) own_functions = g_array_new (FALSE, TRUE, sizeof (TachoDiffEntry));
+  g_autoptr (GArray) own_nodes = g_array_new (FALSE, TRUE, sizeof (TachoDiffNode));
+  Builder own = builder;
 
-  for (guint32 id = 1; id < tree->n_costs; id++)
-    if (g_str_equal (tacho_frames_get_function (tree->profile->frames, id)->name,
-                     "[not sampled]") &&
-        tree->costs[id].self.count < sampled.count)
-      {
-        sampled.weight -= tree->costs[id].self.weight;
-        sampled.count -= tree->costs[id].self.count;
-      }
-  return sampled.count > 0 ? (double) sampled.weight / (double) sampled.count : 0;
-}
-
-/* The variance of the difference if nothing had changed, which pools both sides. */
-static double
-variance_by_chance (const TachoDiff *self, const TachoChange *change)
-{
-  const double *steps = self->steps;
-  double count = change->value[0] / steps[0] + change->value[1] / steps[1];
-  double share = count / (1 / steps[0] + 1 / steps[1]);
-
-  /* Counts are Poisson, but a share cannot pass the whole. */
-  if (self->measure != TACHO_MEASURE_SHARE)
-    return count * steps[0] * steps[1];
-  return share * (1 - share) * (steps[0] + steps[1]);
+  own.functions = g_array_set_size (own_functions, builder.functions->len);
+  own.nodes = g_array_set_size (own_nodes, builder.nodes->len);
+  add_amounts (&own, tree, side, functions);
+  for (guint i = 0; i < own_functions->len; i++)
+    tacho_diff_add_run (self, &g_array_index (builder.functions, TachoDiffEntry, i), side,
+                        &g_array_index (own_functions, TachoDiffEntry, i), divisor);
+  for (guint i = 0; i < own_nodes->len; i++)
+    tacho_diff_add_run (self, &g_array_index (builder.nodes, TachoDiffNode, i).entry, side,
+                        &g_array_index (own_nodes, TachoDiffNode, i).entry, divisor);
 }
 
 static void
-judge (const TachoDiff *self, TachoChange *change)
+add_side (TachoDiff *self, Builder *builder, const TachoTree *tree, guint side, const char **names)
 {
-  double difference;
+  const TachoProfile *profile = tree->profile;
+  g_autofree guint32 *functions = g_new0 (guint32, tree->n_costs);
 
-  for (guint side = 0; side < 2; side++)
-    change->value[side] = (double) change->amount[side].weight / self->divisors[side];
-  if (self->steps[0] == 0 || self->steps[1] == 0)
-    return;
-  /* Samples are whole, which matters when there are few. */
-  difference = fabs (tacho_change_get_delta (change)) - (self->steps[0] + self->steps[1]) / 2;
-  change->significant =
-      difference > TACHO_SIGNIFICANT_ERRORS * sqrt (MAX (0, variance_by_chance (self, change)));
-}
-
-static int
-compare_entries (gconstpointer a, gconstpointer b)
-{
-  const TachoDiffEntry *first = a, *second = b;
-  double x = fabs (tacho_change_get_delta (&first->self));
-  double y = fabs (tacho_change_get_delta (&second->self));
-
-  if (x == y)
-    {
-      x = fabs (tacho_change_get_delta (&first->total));
-      y = fabs (tacho_change_get_delta (&second->total));
-    }
-  return x != y ? (x < y) - (x > y) : strcmp (first->name, second->name);
+  for (guint32 id = 1; id < tree->n_costs; id++)
+    if (id != TACHO_TRUNCATED || profile->truncated > 0)
+      functions[id] =
+          find_function (builder, tacho_frames_get_function (profile->frames, id), names[id]);
+  add_amounts (builder, tree, side, functions);
+  for (guint run = 0; profile->n_runs > 1 && run < profile->n_runs; run++)
+    add_run (self, *builder, side, run, functions);
 }
 
 TachoDiff *
@@ -219,20 +190,16 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
   self->profiles[0] = before;
   self->profiles[1] = after;
   self->measure = measure;
-  self->divisors[0] = tacho_measure_get_divisor (measure, before);
-  self->divisors[1] = tacho_measure_get_divisor (measure, after);
-  self->steps[0] = find_mean_weight (tree_before) / self->divisors[0];
-  self->steps[1] = find_mean_weight (tree_after) / self->divisors[1];
+  tacho_diff_set_scale (self, tree_before, tree_after);
   self->labels = builder.labels;
   g_array_append_val (builder.nodes, root);
   /* The later side first, so that entries carry its files and marks. */
-  add_side (&builder, tree_after, 1, paired.names[1]);
-  add_side (&builder, tree_before, 0, paired.names[0]);
+  add_side (self, &builder, tree_after, 1, paired.names[1]);
+  add_side (self, &builder, tree_before, 0, paired.names[0]);
   tacho_map_clear (&builder.children);
 
   self->n_nodes = builder.nodes->len;
   self->nodes = (TachoDiffNode *) (void *) g_array_free (builder.nodes, FALSE);
-  self->n_functions = builder.functions->len;
   for (guint32 id = 1; id < self->n_nodes; id++)
     {
       TachoDiffEntry *entry = &self->nodes[id].entry;
@@ -243,18 +210,7 @@ tacho_diff_new (const TachoProfile *before, const TachoProfile *after, TachoMeas
       entry->path = function->path;
       entry->library = function->library;
     }
-  for (guint32 i = 0; i < self->n_nodes + self->n_functions; i++)
-    {
-      TachoDiffEntry *entry =
-          i < self->n_nodes ? &self->nodes[i].entry
-                            : &g_array_index (builder.functions, TachoDiffEntry, i - self->n_nodes);
-
-      judge (self, &entry->self);
-      judge (self, &entry->total);
-      judge (self, &entry->waited);
-    }
-  g_array_sort (builder.functions, compare_entries);
-  self->functions = (TachoDiffEntry *) (void *) g_array_free (builder.functions, FALSE);
+  tacho_diff_finish (self, builder.functions);
   return self;
 }
 
@@ -278,7 +234,10 @@ tacho_diff_describe (const TachoDiff *self)
 
   if (self->measure == TACHO_MEASURE_SHARE)
     return g_strdup ("shares of each side's total");
-  return g_strdup_printf ("%s: %s before, %s after", what, before, after);
+  return g_strdup_printf (
+      "%s%s: %s before, %s after", what,
+      self->measure == TACHO_MEASURE_AMOUNT && tacho_diff_has_runs (self) ? " of a run" : "",
+      before, after);
 }
 
 char *

@@ -4,6 +4,7 @@
 
 #include "report/diff-files.h"
 #include "report/diff-measure.h"
+#include "report/groups.h"
 
 /* A profile has hundreds of functions, so the usual two standard errors would flag a dozen of
  * them in two runs of the same program. */
@@ -13,7 +14,8 @@ typedef struct
 {
   TachoAmount amount[2];
   double value[2];      /* in the diff's measure */
-  gboolean significant; /* sampling noise does not explain the difference */
+  gboolean significant; /* noise does not explain the difference */
+  float scatter;        /* the root of the summed squares by which runs differ from their side */
 } TachoChange;
 
 typedef struct
@@ -42,8 +44,10 @@ typedef struct
 {
   const TachoProfile *profiles[2];
   TachoMeasure measure;
-  double divisors[2];        /* a weight divided by that of its side is a value */
-  double steps[2];           /* what one sample adds to a value, or 0 if there is none */
+  TachoGrouping grouping; /* unless it is by function, @functions are groups, and @nodes the root */
+  double divisors[2];     /* a weight divided by that of its side is a value */
+  double steps[2];        /* what one sample adds to a value, or 0 if there is none */
+  double runs_factor;     /* a significant difference is more than its scatter times this */
   TachoDiffEntry *functions; /* by the falling size of the change in self */
   guint32 n_functions;
   TachoDiffNode *nodes; /* the union of both call trees */
@@ -54,6 +58,8 @@ typedef struct
 /* The profiles must outlive the diff, and need not share a dictionary. */
 TachoDiff *tacho_diff_new (const TachoProfile *before, const TachoProfile *after,
                            TachoMeasure measure, TachoPairing pairing);
+TachoDiff *tacho_diff_new_by (const TachoProfile *before, const TachoProfile *after,
+                              TachoMeasure measure, TachoGrouping grouping);
 void tacho_diff_free (TachoDiff *self);
 
 /* What is compared and how the whole changed, such as "CPU time: 1 s before, 2 s after". */
@@ -61,6 +67,12 @@ char *tacho_diff_describe (const TachoDiff *self);
 
 /* A warning that shares hide a change of the whole, or NULL. */
 char *tacho_diff_dup_caution (const TachoDiff *self);
+
+static inline gboolean
+tacho_diff_has_runs (const TachoDiff *self)
+{
+  return self->profiles[0]->n_runs + self->profiles[1]->n_runs > 2;
+}
 
 static inline double
 tacho_change_get_delta (const TachoChange *change)

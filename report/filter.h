@@ -2,7 +2,7 @@
 /* Chooses events. An event must pass every criterion, and one value of a list is enough. */
 #pragma once
 
-#include "capture/event.h"
+#include "capture/reader.h"
 #include "report/shown-stacks.h"
 
 typedef enum
@@ -46,6 +46,13 @@ static inline gboolean
 tacho_filter_spec_names_waits (const TachoFilterSpec *spec)
 {
   return (spec->states & ~(1U << TACHO_STATE_RUNNING)) != 0;
+}
+
+/* As much of each stack as is @wanted, or all of it if the filter looks at stacks. */
+static inline TachoStackDetail
+tacho_filter_spec_need_stacks (const TachoFilterSpec *spec, TachoStackDetail wanted)
+{
+  return spec->focus != NULL || spec->ignore != NULL ? TACHO_STACKS_WHOLE : wanted;
 }
 
 /* Remembers its verdict on each task and stack, so an event costs a few array reads. */

@@ -233,7 +233,7 @@ add_sample (Pass *pass, const TachoEvent *event)
   if (pass->profile->time != TACHO_TIME_CPU)
     note_thread (pass, event->task);
   tacho_census_add (pass->profile->census, event);
-  row.bin = pass->bin;
+  row.bin = pass->profile->n_runs > 1 ? tacho_merge_get_current (pass->profile->merge) : pass->bin;
   if (event->type == TACHO_EVENT_WAIT && pass->spread != NULL)
     tacho_spread_add (pass->spread, &row, pass->last_kind_index, tacho_event_get_span (event));
   else
@@ -410,6 +410,8 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->has_waits = has_any_input (self, "waits");
   self->time = choose_time (self);
   choose_bins (self, limit_bins (self, max_bins));
+  self->n_runs = flags & TACHO_PROFILE_RUNS ? tacho_merge_get_readers (merge)->len : 1;
+  pass.disordered = self->n_runs > 1;
   pass.flags = self->is_folded ? 0 : flags;
   if (self->time != TACHO_TIME_CPU && self->n_bins > 1)
     pass.spread = tacho_spread_new (self->extent.first_ns, self->bin_ns, self->n_bins);
@@ -466,6 +468,36 @@ tacho_profile_free (TachoProfile *self)
   g_array_unref (self->gaps);
   g_free (self->rows);
   g_free (self);
+}
+
+gboolean
+tacho_profile_take_kind (TachoProfile *self, const TachoProfile *other)
+{
+  if (self->n_rows > 0 || other->n_rows == 0 || tacho_profile_get_recorded_ns (self) <= 1)
+    return FALSE;
+  self->kind = other->kind;
+  self->is_time = other->is_time;
+  return TRUE;
+}
+
+TachoProfile
+tacho_profile_get_run (const TachoProfile *self, guint run)
+{
+  TachoProfile part = *self;
+
+  if (self->n_runs == 1)
+    return part;
+  part.n_runs = 1;
+  part.n_rows = 0;
+  part.total = (TachoAmount){ 0 };
+  for (gsize i = self->n_rows; i-- > 0;)
+    if (self->rows[i].bin == run)
+      {
+        part.rows = &self->rows[i];
+        part.n_rows++;
+        tacho_amount_add (&part.total, self->rows[i].amount);
+      }
+  return part;
 }
 
 void

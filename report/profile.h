@@ -24,6 +24,7 @@ typedef enum
   TACHO_PROFILE_ALL_KINDS = 1 << 1, /* for counting: only rows of the commonest have a weight */
   TACHO_PROFILE_NO_IDS = 1 << 2,    /* fewer rows: tasks lose their ids and thread names */
   TACHO_PROFILE_LEAVES = 1 << 3,    /* fewer rows: one stack stands for all that have its leaf */
+  TACHO_PROFILE_RUNS = 1 << 4,      /* each input is a run of the same work, and has its own bin */
 } TachoProfileFlags;
 
 /* Read-only. */
@@ -62,6 +63,7 @@ typedef struct
   GArray *gaps;     /* of TachoSpan: when, within the extent, nothing was recording */
   gint64 bin_ns;    /* bin N starts at extent.first_ns + N * bin_ns */
   guint32 n_bins;
+  guint n_runs; /* 1, except with TACHO_PROFILE_RUNS */
 
   TachoEvent sample; /* the last that was read again */
 } TachoProfile;
@@ -74,6 +76,13 @@ typedef struct
 TachoProfile *tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
                                  TachoProfileFlags flags, GError **error);
 void tacho_profile_free (TachoProfile *self);
+
+/* For a profile that was recorded but has no rows: its nothing is of the kind that @other has.
+ * Returns FALSE if either is not so. */
+gboolean tacho_profile_take_kind (TachoProfile *self, const TachoProfile *other);
+
+/* One of the runs, borrowed from @self, of which only the rows and the total are its own. */
+TachoProfile tacho_profile_get_run (const TachoProfile *self, guint run);
 
 /* Takes the idle waits out of the rows and the totals, so that a pool of idle threads does not bury
  * one that is stuck. It does nothing for one thread, if the filter names states, or if all is idle.
@@ -118,6 +127,13 @@ tacho_span_length (TachoSpan span)
   if (span.last_ns <= span.first_ns)
     return 0;
   return __builtin_sub_overflow (span.last_ns, span.first_ns, &length) ? G_MAXINT64 : length;
+}
+
+/* The part of @span that lies in @range. It runs backwards if there is none. */
+static inline TachoSpan
+tacho_span_cut (TachoSpan span, TachoSpan range)
+{
+  return (TachoSpan){ MAX (span.first_ns, range.first_ns), MIN (span.last_ns, range.last_ns) };
 }
 
 /* Whether an event of this type makes a row, if it passes the filter. */

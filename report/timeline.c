@@ -4,8 +4,26 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "report/builds.h"
 
 #include <time.h>
+
+/* A sliver of an interval has too few samples to tell its load. */
+#define MIN_LOAD_NS (TACHO_NS_PER_SECOND / 2)
+
+#define MAX_SERIES_VALUES 2000000
+
+/* A build that returns sooner was not taken back, but runs beside the other. */
+#define LONGEST_PAUSE_NS (600 * TACHO_NS_PER_SECOND)
+
+/* Numbers the groups of a timeline. */
+typedef struct
+{
+  TachoTimeline *timeline;
+  TachoGrouping grouping;
+  TachoMap by_name; /* from the address of an interned name */
+  TachoMap by_task;
+} Groups;
 
 /* What one task used in one interval. */
 typedef struct
@@ -15,6 +33,7 @@ typedef struct
   guint64 weight;
   const char *group; /* interned, like the next */
   const char *process;
+  guint number; /* of the group */
 } Cell;
 
 static guint64
@@ -124,6 +143,75 @@ name_task (TachoTimeline *self, const TachoDict *dict, TachoId task, TachoGroupi
   return g_string_chunk_insert_const (self->names, name);
 }
 
+static guint
+find_group (const TachoDict *dict, TachoId task, gpointer data)
+{
+  Groups *self = data;
+  guint32 number = tacho_map_get (&self->by_task, task);
+
+  if (number == 0)
+    {
+      const char *name = name_task (self->timeline, dict, task, self->grouping);
+
+      number = tacho_map_number (&self->by_name, GPOINTER_TO_SIZE (name));
+      if (number > self->timeline->groups->len)
+        g_ptr_array_add (self->timeline->groups, (gpointer) name);
+      tacho_map_set (&self->by_task, task, number);
+    }
+  return number - 1;
+}
+
+static int
+compare_totals (gconstpointer a, gconstpointer b, gpointer totals)
+{
+  guint64 first = ((guint64 *) totals)[*(const guint *) a];
+  guint64 second = ((guint64 *) totals)[*(const guint *) b];
+
+  return (first < second) - (first > second);
+}
+
+static void
+make_series (TachoTimeline *self, const Cell *cells, guint n_cells)
+{
+  const guint n_groups = self->groups->len;
+  g_autofree guint64 *totals = g_new0 (guint64, n_groups);
+  g_autofree guint *order = g_new (guint, n_groups);
+  g_autofree guint *ranks = g_new (guint, n_groups);
+
+  for (guint i = 0; i < n_cells; i++)
+    totals[cells[i].number] += cells[i].weight;
+  for (guint group = 0; group < n_groups; group++)
+    order[group] = group;
+  g_qsort_with_data (order, (int) n_groups, sizeof *order, compare_totals, totals);
+  self->n_series = MIN (n_groups, MAX_SERIES_VALUES / self->n_intervals);
+  self->series = g_new (TachoGroupSeries, self->n_series);
+  for (guint rank = 0; rank < n_groups; rank++)
+    {
+      ranks[order[rank]] = MIN (rank, self->n_series - 1);
+      if (rank < self->n_series)
+        self->series[rank] = (TachoGroupSeries){ self->groups->pdata[order[rank]],
+                                                 g_new0 (guint64, self->n_intervals) };
+      else
+        self->series[self->n_series - 1].name = "[others]";
+    }
+  for (guint i = 0; i < n_cells; i++)
+    self->series[ranks[cells[i].number]].weights[cells[i].interval] += cells[i].weight;
+}
+
+static void
+find_builds (TachoTimeline *self, TachoProfile *profile, Groups *groups)
+{
+  g_autoptr (GArray) spans = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
+
+  g_array_append_val (spans, tacho_filter_get_spec (profile->filter)->range);
+  g_array_unref (self->builds);
+  self->builds = tacho_builds_find (profile->merge, profile->filter, spans,
+                                    MIN (self->interval_ns, LONGEST_PAUSE_NS), find_group, groups);
+  for (guint i = 0; i < self->builds->len; i++)
+    self->intervals[find_interval (self, g_array_index (self->builds, TachoBuild, i).time_ns)]
+        .has_new_build = TRUE;
+}
+
 static int
 compare_cells (gconstpointer a, gconstpointer b)
 {
@@ -174,6 +262,7 @@ tacho_timeline_new (TachoProfile *profile, gint64 interval_ns, TachoGrouping gro
   guint64 length_ns = (guint64) profile->extent.last_ns - (guint64) start_ns;
   guint64 count = get_length_ns (profile) > 0 ? (length_ns - 1) / (guint64) interval_ns + 1 : 0;
   g_autoptr (GArray) cells = NULL;
+  Groups groups = { .grouping = grouping };
   TachoTimeline *self;
 
   if (count > TACHO_MAX_INTERVALS || length_ns > G_MAXINT64 / 2 ||
@@ -185,8 +274,12 @@ tacho_timeline_new (TachoProfile *profile, gint64 interval_ns, TachoGrouping gro
       return NULL;
     }
   self = g_new0 (TachoTimeline, 1);
-  *self = (TachoTimeline){ interval_ns, g_new0 (TachoInterval, count), (guint) count,
-                           g_string_chunk_new (4096) };
+  *self = (TachoTimeline){
+    interval_ns,        g_new0 (TachoInterval, count),
+    (guint) count,      g_string_chunk_new (4096),
+    g_ptr_array_new (), .builds = g_array_new (FALSE, FALSE, sizeof (TachoBuild))
+  };
+  groups.timeline = self;
   if (count == 0)
     return self;
 
@@ -202,17 +295,33 @@ tacho_timeline_new (TachoProfile *profile, gint64 interval_ns, TachoGrouping gro
     {
       Cell *cell = &g_array_index (cells, Cell, i);
 
-      cell->group = name_task (self, profile->dict, cell->task, grouping);
+      cell->number = find_group (profile->dict, cell->task, &groups);
+      cell->group = self->groups->pdata[cell->number];
       cell->process = name_task (self, profile->dict, cell->task, TACHO_BY_COMM);
     }
   g_array_sort (cells, compare_cells);
   find_leaders (self, (gconstpointer) cells->data, cells->len);
+  make_series (self, (gconstpointer) cells->data, cells->len);
+  find_builds (self, profile, &groups);
+  tacho_map_clear (&groups.by_name);
+  tacho_map_clear (&groups.by_task);
   return self;
+}
+
+double
+tacho_timeline_get_load (const TachoTimeline *self, double weight, gint64 recorded_ns)
+{
+  return weight / (double) MAX (recorded_ns, MIN (MIN_LOAD_NS, self->interval_ns));
 }
 
 void
 tacho_timeline_free (TachoTimeline *self)
 {
+  for (guint i = 0; i < self->n_series; i++)
+    g_free (self->series[i].weights);
+  g_free (self->series);
+  g_ptr_array_unref (self->groups);
+  g_array_unref (self->builds);
   g_string_chunk_free (self->names);
   g_free (self->intervals);
   g_free (self);

@@ -43,9 +43,10 @@ struct TachoInput
   TachoDict *dict;
   TachoMerge *merge;
   TachoFilter *filter;
-  GPtrArray *paths;  /* of the files given */
+  GPtrArray *paths;  /* of the files given, by reader */
   GHashTable *files; /* their devices and inodes */
   gboolean is_history;
+  gint64 margins_ns[2]; /* before and after the range */
 };
 
 /* GLib would abort where it gets no memory, as happens under `ulimit -v`. */
@@ -148,13 +149,47 @@ tacho_input_keep_addresses (TachoInput *self)
   self->own_options.shows_addresses = TRUE;
 }
 
-char *
-tacho_input_dup_command (const TachoInput *self, const char *verb)
+void
+tacho_input_add_margins (TachoInput *self, gint64 before_ns, gint64 after_ns)
 {
-  g_autofree char *filters = tacho_filter_options_to_text (&self->options->filter);
+  self->margins_ns[0] = before_ns;
+  self->margins_ns[1] = after_ns;
+}
+
+static TachoSpan
+find_range_read (const TachoInput *self)
+{
+  return (TachoSpan){
+    MAX (self->spec.range.first_ns, G_MININT64 + self->margins_ns[0]) - self->margins_ns[0],
+    MIN (self->spec.range.last_ns, G_MAXINT64 - self->margins_ns[1]) + self->margins_ns[1],
+  };
+}
+
+static char *
+dup_command (const TachoInput *self, const char *verb, const TachoFilterOptions *filter)
+{
+  g_autofree char *filters = tacho_filter_options_to_text (filter);
 
   return g_strconcat ("tacho ", self->globals->session_bus ? "--session " : "", verb, filters,
                       NULL);
+}
+
+char *
+tacho_input_dup_command (const TachoInput *self, const char *verb)
+{
+  return dup_command (self, verb, &self->options->filter);
+}
+
+char *
+tacho_input_dup_command_for (const TachoInput *self, const char *verb, TachoGrouping grouping,
+                             const char *name, const char *host)
+{
+  TachoFilterOptions filter = self->options->filter;
+  char *names[] = { (char *) name, NULL }, *hosts[] = { (char *) host, NULL };
+
+  *(grouping == TACHO_BY_UNIT ? &filter.units : &filter.comms) = names;
+  filter.hosts = host != NULL ? hosts : filter.hosts;
+  return dup_command (self, verb, &filter);
 }
 
 gboolean
@@ -174,8 +209,10 @@ improve_names (TachoInput *self)
   };
   g_autoptr (GError) error = NULL;
 
+  tacho_merge_seek (self->merge, find_range_read (self));
   for (guint i = 0; i < readers->len; i++)
     tacho_reader_load_locations (readers->pdata[i]);
+  tacho_merge_seek (self->merge, self->spec.range);
   if (!tacho_resymbolize (self->dict, &options, &error))
     tacho_cli_say ("cannot add inlined frames and lines: %s", error->message);
 }
@@ -194,7 +231,7 @@ open_history (TachoInput *self, GError **error)
 {
   const GArray *pids = self->spec.pids;
   const TachoHistoryQuery query = {
-    .range = self->spec.range,
+    .range = find_range_read (self),
     .pids = pids != NULL ? &g_array_index (pids, gint32, 0) : NULL,
     .n_pids = pids != NULL ? pids->len : 0,
     .units = (const char *const *) self->spec.units,
@@ -232,12 +269,11 @@ static gboolean
 open_file (TachoInput *self, const char *path, GError **error)
 {
   TachoImportOptions options = tacho_input_get_import_options (self);
-  gboolean is_repeat = note_file (self, path);
   TachoReader *reader;
 
-  g_ptr_array_add (self->paths, g_strdup (path));
-  if (is_repeat)
+  if (note_file (self, path))
     return TRUE;
+  g_ptr_array_add (self->paths, g_strdup (path));
   reader = tacho_import_open (path, &options, self->dict, error);
   if (reader != NULL)
     tacho_merge_add (self->merge, reader);
@@ -338,6 +374,45 @@ tacho_input_open_like (const TachoInput *model, char **operands, const char *sin
     return NULL;
   tacho_merge_set_decimals (model->merge, tacho_merge_get_decimals (self->merge));
   return g_steal_pointer (&self);
+}
+
+static char *
+spell_time (gint64 time_ns)
+{
+  return g_strdup_printf ("@%" G_GINT64_FORMAT "ns", MAX (time_ns, 0));
+}
+
+TachoInput *
+tacho_input_open_range (const TachoInput *model, char **operands, TachoSpan range, GError **error)
+{
+  g_autofree char *since = spell_time (range.first_ns);
+  g_autofree char *until = spell_time (range.last_ns);
+
+  return tacho_input_open_like (model, operands, since, until, error);
+}
+
+TachoInput *
+tacho_input_fetch_history (const TachoInput *model, TachoSpan range, GError **error)
+{
+  g_autoptr (TachoInput) self = allocate (model->globals, model->options);
+
+  if (!tacho_filter_options_read (&self->options->filter, &self->spec, error))
+    return NULL;
+  self->spec.range = range;
+  tacho_choose_local_units (&self->spec);
+  return open_history (self, error) ? g_steal_pointer (&self) : NULL;
+}
+
+gboolean
+tacho_input_is_history (const TachoInput *self)
+{
+  return self->is_history;
+}
+
+const char *
+tacho_input_get_path (const TachoInput *self, guint reader)
+{
+  return self->paths->pdata[reader];
 }
 
 TachoMerge *

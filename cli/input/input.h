@@ -4,8 +4,8 @@
 
 #include "cli/cli.h"
 #include "import/import.h"
+#include "report/groups.h"
 #include "report/output/output.h"
-#include "report/profile.h"
 
 typedef struct TachoInput TachoInput;
 
@@ -26,8 +26,15 @@ void tacho_input_skip_names (TachoInput *self);
 /* For a verb that shows addresses or passes them on. Without them fewer stacks differ. */
 void tacho_input_keep_addresses (TachoInput *self);
 
+/* For a verb that also reads so much before and after its range. */
+void tacho_input_add_margins (TachoInput *self, gint64 before_ns, gint64 after_ns);
+
 /* The command that runs @verb with the same bus and filters, except for the times. */
 char *tacho_input_dup_command (const TachoInput *self, const char *verb);
+
+/* The same for only the unit or the program of that name, and unless that is NULL on @host. */
+char *tacho_input_dup_command_for (const TachoInput *self, const char *verb, TachoGrouping grouping,
+                                   const char *name, const char *host);
 
 /* Where its options say that the recorded programs' files are. */
 TachoImportOptions tacho_input_get_import_options (const TachoInput *self);
@@ -43,6 +50,17 @@ gboolean tacho_input_open (TachoInput *self, char **operands, GError **error);
  * @model must outlive it. */
 TachoInput *tacho_input_open_like (const TachoInput *model, char **operands, const char *since,
                                    const char *until, GError **error);
+
+/* The same with @range for its times. */
+TachoInput *tacho_input_open_range (const TachoInput *model, char **operands, TachoSpan range,
+                                    GError **error);
+
+/* Another range of the history that @model reads, for its load alone. @model must outlive it. */
+TachoInput *tacho_input_fetch_history (const TachoInput *model, TachoSpan range, GError **error);
+
+/* Of an open input. */
+gboolean tacho_input_is_history (const TachoInput *self);
+const char *tacho_input_get_path (const TachoInput *self, guint reader);
 
 /* Of an open input. The merge has been sought to the filter's range. */
 TachoMerge *tacho_input_get_merge (const TachoInput *self);

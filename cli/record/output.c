@@ -35,7 +35,7 @@ count_samples (TachoReader *reader, guint limit)
 {
   guint count = 0;
 
-  tacho_reader_omit_stacks (reader);
+  tacho_reader_choose_stacks (reader, TACHO_STACKS_NONE);
   for (const TachoEvent *event; count < limit && (event = tacho_reader_next (reader)) != NULL;)
     count += tacho_event_is_sampled (event);
   return count;

@@ -2,17 +2,22 @@
 /* `tacho diff`: what grew and shrank between two captures or two stretches of time. */
 #include "base/error.h"
 #include "cli/input/filter-options.h"
-#include "cli/input/input.h"
+#include "cli/input/sides.h"
 #include "cli/verbs.h"
 #include "report/formats/formats.h"
 #include "report/kind.h"
 #include "report/views/diff-report.h"
 #include "report/warnings.h"
 
+#include <math.h>
+
+#define EXIT_GREW 3
+
 typedef struct
 {
-  char *baseline_since;
-  char *baseline_until;
+  TachoBaseline baseline;
+  char *by;
+  char *fail_above;
   char *format;
   char *path;
   char *limit;
@@ -21,6 +26,15 @@ typedef struct
   gboolean json;
   gboolean wide;
 } Options;
+
+/* What the options ask for. */
+typedef struct
+{
+  const TachoFormat *format; /* NULL for text and JSON */
+  TachoGrouping grouping;
+  int limit;
+  double most_growth; /* negative without a gate */
+} Plan;
 
 /* Leaves @format NULL for text and JSON. */
 static gboolean
@@ -48,30 +62,43 @@ choose_format (Options *options, const TachoFormat **format, GError **error)
   return TRUE;
 }
 
+/* @limit is a part of 1, or negative if there is none. */
 static gboolean
-open_sides (TachoInput *after, char **operands, const Options *options, TachoInput **before,
-            TachoPairing *pairing, GError **error)
+parse_gate (const char *text, double *limit, GError **error)
 {
-  gboolean by_time = options->baseline_since != NULL || options->baseline_until != NULL;
-  guint count;
+  char *end = NULL;
 
-  operands += g_strcmp0 (operands[0], "--") == 0;
-  count = g_strv_length (operands);
-  if (count > 2 || (count < 2 && !by_time))
-    return tacho_fail (
-        error, TACHO_ERROR_USAGE,
-        "give two captures, or two time ranges: --baseline-since and --baseline-until for "
-        "the earlier, --since and --until for the later");
-  if (count < 2 && !tacho_input_has_times (after))
-    return tacho_fail (error, TACHO_ERROR_USAGE,
-                       "give the later time range too, with --since and --until");
+  *limit = text != NULL ? g_ascii_strtod (text, &end) / 100 : -1;
+  if (text == NULL || (end != text && isfinite (*limit) && *limit >= 0 &&
+                       (*end == '\0' || g_str_equal (end + strspn (end, " "), "%"))))
+    return TRUE;
+  return tacho_fail (error, TACHO_ERROR_USAGE,
+                     "--fail-above takes a percentage such as 10%% or 2.5%%, not '%s'", text);
+}
 
-  /* Within one input, a program of another name is another program and not another build. */
-  *pairing = count == 2 && !g_str_equal (operands[0], operands[1]) ? TACHO_PAIR_BY_FUNCTIONS
-                                                                   : TACHO_PAIR_BY_NAME;
-  *before = tacho_input_open_like (after, (char *[]){ operands[0], NULL }, options->baseline_since,
-                                   options->baseline_until, error);
-  return *before != NULL && tacho_input_open (after, operands + (count == 2), error);
+/* A side may be idle, such as a unit before it was started, but it must have been recorded. */
+static gboolean
+check_samples (TachoProfile *const *profiles, gboolean may_be_idle, GError **error)
+{
+  for (guint side = 0; side < 2; side++)
+    {
+      TachoProfile *profile = profiles[side];
+      g_autoptr (GPtrArray) warnings =
+          profile->n_rows == 0 ? tacho_warnings_collect (profile) : NULL;
+
+      if (profile->n_rows == 0 &&
+          (!may_be_idle || !tacho_profile_take_kind (profile, profiles[!side])))
+        return tacho_fail (error, TACHO_ERROR_NOT_FOUND, "nothing to compare %s: %s",
+                           side == 0 ? "before" : "after",
+                           ((const TachoNote *) warnings->pdata[0])->text);
+      for (guint run = 0; profile->n_runs > 1 && run < profile->n_runs; run++)
+        if (tacho_profile_get_run (profile, run).n_rows == 0)
+          return tacho_fail (
+              error, TACHO_ERROR_NOT_FOUND,
+              "the run %s has no samples to compare, or only those of another run",
+              tacho_reader_get_name (tacho_merge_get_readers (profile->merge)->pdata[run]));
+    }
+  return TRUE;
 }
 
 static gboolean
@@ -79,15 +106,6 @@ check_comparable (TachoProfile *const *profiles, gboolean absolute, GError **err
 {
   const char *first = profiles[0]->kind, *second = profiles[1]->kind;
 
-  for (guint side = 0; side < 2; side++)
-    if (profiles[side]->n_rows == 0)
-      {
-        g_autoptr (GPtrArray) warnings = tacho_warnings_collect (profiles[side]);
-
-        return tacho_fail (error, TACHO_ERROR_NOT_FOUND, "nothing to compare %s: %s",
-                           side == 0 ? "before" : "after",
-                           ((const TachoNote *) warnings->pdata[0])->text);
-      }
   if (tacho_kinds_are_alike (first, second) || (profiles[0]->is_time && profiles[1]->is_time))
     return TRUE;
   /* Folded text does not say what it counts. */
@@ -112,7 +130,7 @@ shows_waits (const TachoProfile *profile)
 /* If only one side has waits, reads that again without them. */
 static gboolean
 even_out (TachoInput *input, TachoProfile **profile, const TachoProfile *other, const char *side,
-          GError **error)
+          TachoProfileFlags flags, GError **error)
 {
   if (!shows_waits (*profile) || shows_waits (other))
     return TRUE;
@@ -126,75 +144,137 @@ even_out (TachoInput *input, TachoProfile **profile, const TachoProfile *other, 
                  "with --wall to compare waiting too",
                  side);
   tacho_profile_free (*profile);
-  *profile = tacho_input_aggregate_full (input, 0, TACHO_PROFILE_NO_TASKS, error);
+  *profile = tacho_input_aggregate_full (input, 0, flags, error);
   return *profile != NULL;
 }
 
 static gboolean
-write_result (const TachoDiff *diff, const Options *options, const TachoFormat *format, int limit,
-              TachoOutput *out, GError **error)
+aggregate (const TachoSides *sides, TachoProfileFlags flags, TachoProfile **before,
+           TachoProfile **after, GError **error)
+{
+  return (*before = tacho_input_aggregate_full (sides->before, 0, flags, error)) != NULL &&
+         (*after = tacho_input_aggregate_full (sides->after, 0, flags, error)) != NULL &&
+         even_out (sides->before, before, *after, "earlier", flags, error) &&
+         even_out (sides->after, after, *before, "later", flags, error);
+}
+
+static TachoProfileFlags
+choose_flags (const Plan *plan, const TachoSides *sides)
+{
+  return (plan->grouping ? TACHO_PROFILE_LEAVES : TACHO_PROFILE_NO_TASKS) |
+         (sides->are_runs ? TACHO_PROFILE_RUNS : 0);
+}
+
+static gboolean
+make_plan (Options *options, Plan *plan, GError **error)
+{
+  if (options->absolute && options->shares)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "give either --absolute or --shares, not both");
+  if (!choose_format (options, &plan->format, error) ||
+      !tacho_parse_limit (options->limit, &plan->limit, error) ||
+      !parse_gate (options->fail_above, &plan->most_growth, error) ||
+      (options->by != NULL && !tacho_grouping_parse (options->by, &plan->grouping, error)))
+    return FALSE;
+  return plan->format == NULL || plan->grouping == TACHO_BY_FUNCTION ||
+         tacho_fail (error, TACHO_ERROR_USAGE, "--by gives text or json; %s shows stacks",
+                     plan->format->name);
+}
+
+static TachoMeasure
+choose_measure (const Options *options, TachoProfile *before, TachoProfile *after)
+{
+  TachoMeasure measure;
+
+  if (options->absolute || options->shares)
+    return options->absolute ? TACHO_MEASURE_AMOUNT : TACHO_MEASURE_SHARE;
+  measure = tacho_measure_choose (before, after);
+
+  /* A gate is for runs of the same work, and shares would pass one that is slower all over. */
+  return measure == TACHO_MEASURE_SHARE && options->fail_above != NULL ? TACHO_MEASURE_AMOUNT
+                                                                       : measure;
+}
+
+static TachoDiff *
+compare (const Options *options, const Plan *plan, const TachoSides *sides, TachoProfile *before,
+         TachoProfile *after, GError **error)
+{
+  TachoProfile *profiles[] = { before, after };
+  TachoPairing pairing = sides->are_one_input ? TACHO_PAIR_BY_NAME : TACHO_PAIR_BY_FUNCTIONS;
+  TachoMeasure measure;
+
+  if (!check_samples (profiles, sides->are_ranges && !options->shares, error))
+    return NULL;
+  measure = choose_measure (options, before, after);
+  if (!check_comparable (profiles, measure == TACHO_MEASURE_AMOUNT, error))
+    return NULL;
+  if (plan->grouping != TACHO_BY_FUNCTION)
+    return tacho_diff_new_by (before, after, measure, plan->grouping);
+
+  /* Folded text names no files, whether it is read or written. */
+  if (before->is_folded || after->is_folded || plan->format == tacho_format_by_name ("folded"))
+    pairing = TACHO_PAIR_ALL;
+  return tacho_diff_new (before, after, measure, pairing);
+}
+
+static gboolean
+write_result (const TachoDiff *diff, const TachoGate *gate, const Options *options,
+              const Plan *plan, TachoOutput *out, GError **error)
 {
   TachoLayout layout = tacho_layout_for_fd (tacho_output_get_fd (out));
 
-  if (options->wide || (!layout.has_width && limit != 0))
+  if (options->wide || (!layout.has_width && plan->limit != 0))
     layout.width = TACHO_UNLIMITED;
   if (options->json)
-    tacho_write_diff_json (diff, limit, out);
-  else if (format == NULL)
-    tacho_write_diff_text (diff, &layout, limit, out);
-  else if (!format->write_diff (diff, out, error))
+    tacho_write_diff_json (diff, gate, plan->limit, out);
+  else if (plan->format == NULL)
+    tacho_write_diff_text (diff, gate, &layout, plan->limit, out);
+  else if (!plan->format->write_diff (diff, out, error))
     return FALSE;
   return tacho_output_finish (out, error);
 }
 
 static gboolean
-run (TachoInput *after, char **operands, Options *options, GError **error)
+run (TachoInput *input, char **operands, Options *options, TachoGate *gate, GError **error)
 {
-  g_autoptr (TachoInput) before = NULL;
+  g_auto (TachoSides) sides = { .after = input };
   g_autoptr (TachoOutput) out = NULL;
-  g_autoptr (TachoProfile) first = NULL;
-  g_autoptr (TachoProfile) second = NULL;
+  g_autoptr (TachoProfile) before = NULL;
+  g_autoptr (TachoProfile) after = NULL;
   g_autoptr (TachoDiff) diff = NULL;
   g_autoptr (GPtrArray) warnings = NULL;
-  const TachoFormat *format = NULL;
-  TachoPairing pairing = TACHO_PAIR_BY_NAME;
-  TachoMeasure measure;
-  int limit;
+  Plan plan = { 0 };
 
-  if (options->absolute && options->shares)
-    return tacho_fail (error, TACHO_ERROR_USAGE, "give either --absolute or --shares, not both");
-  if (!choose_format (options, &format, error) ||
-      !tacho_parse_limit (options->limit, &limit, error) ||
-      !open_sides (after, operands, options, &before, &pairing, error) ||
-      !tacho_input_check_output (before, options->path, error) ||
-      !tacho_input_check_output (after, options->path, error) ||
+  if (!make_plan (options, &plan, error) ||
+      !tacho_sides_open (&sides, operands, &options->baseline, error) ||
+      !tacho_input_check_output (sides.before, options->path, error) ||
+      !tacho_input_check_output (sides.after, options->path, error) ||
       (out = tacho_output_create (options->path,
-                                  format != NULL  ? format->name
-                                  : options->json ? "json"
-                                                  : "text",
+                                  plan.format != NULL ? plan.format->name
+                                  : options->json     ? "json"
+                                                      : "text",
                                   error)) == NULL ||
-      (first = tacho_input_aggregate_full (before, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
-      (second = tacho_input_aggregate_full (after, 0, TACHO_PROFILE_NO_TASKS, error)) == NULL ||
-      !even_out (before, &first, second, "earlier", error) ||
-      !even_out (after, &second, first, "later", error) ||
-      !check_comparable ((TachoProfile *[]){ first, second }, options->absolute, error))
+      !aggregate (&sides, choose_flags (&plan, &sides), &before, &after, error) ||
+      (diff = compare (options, &plan, &sides, before, after, error)) == NULL)
     return FALSE;
-
-  /* Folded text names no files, whether it is read or written. */
-  if (first->is_folded || second->is_folded || format == tacho_format_by_name ("folded"))
-    pairing = TACHO_PAIR_ALL;
-  measure = options->absolute ? TACHO_MEASURE_AMOUNT
-            : options->shares ? TACHO_MEASURE_SHARE
-                              : tacho_measure_choose (first, second);
-  diff = tacho_diff_new (first, second, measure, pairing);
-  if (format == NULL)
-    return write_result (diff, options, format, limit, out, error);
-
-  warnings = tacho_input_redact (before, first);
-  g_ptr_array_extend_and_steal (warnings, tacho_input_redact (after, second));
-  if (!write_result (diff, options, format, limit, out, error))
+  if (plan.most_growth >= 0)
+    *gate = tacho_gate_judge (diff, plan.most_growth);
+  if (plan.format != NULL)
+    {
+      warnings = tacho_input_redact (sides.before, before);
+      g_ptr_array_extend_and_steal (warnings, tacho_input_redact (sides.after, after));
+    }
+  if (!write_result (diff, plan.most_growth >= 0 ? gate : NULL, options, &plan, out, error))
     return FALSE;
-  tacho_input_say_warnings (warnings);
+  if (warnings != NULL)
+    tacho_input_say_warnings (warnings);
+
+  /* The log of a CI job should say why it failed. */
+  if (plan.most_growth >= 0 && (plan.format != NULL || options->json || options->path != NULL))
+    {
+      g_autofree char *verdict = tacho_gate_describe (gate, diff);
+
+      tacho_cli_say ("%s", verdict);
+    }
   return TRUE;
 }
 
@@ -202,11 +282,21 @@ int
 tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
 {
   Options options = { 0 };
+  TachoGate gate = { 0 };
+  gboolean is_split = FALSE; /* only for --help: see tacho_sides_mark */
   const GOptionEntry entries[] = {
-    { "baseline-since", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline_since,
+    { "baseline-since", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline.since,
       "Where the earlier range starts", "TIME" },
-    { "baseline-until", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline_until, "Where it ends",
+    { "baseline-until", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline.until, "Where it ends",
       "TIME" },
+    { "against", 0, 0, G_OPTION_ARG_FILENAME, &options.baseline.against,
+      "The earlier range is the same, so long before", "DURATION" },
+    { "after", 0, 0, G_OPTION_ARG_NONE, &is_split, "The captures that follow are the later side",
+      NULL },
+    { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by, "Compare units, say, and not functions",
+      "WHAT" },
+    { "fail-above", 0, 0, G_OPTION_ARG_FILENAME, &options.fail_above,
+      "Exit with 3 for a significant growth past this", "PERCENT" },
     { "absolute", 0, 0, G_OPTION_ARG_NONE, &options.absolute,
       "Compare amounts of time, whatever was recorded", NULL },
     { "shares", 0, 0, G_OPTION_ARG_NONE, &options.shares, "Compare shares of each side's total",
@@ -222,7 +312,7 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
-      "[BEFORE [AFTER]]",
+      "[BEFORE [AFTER] | BEFORE... --after AFTER...]",
       "Shows which functions grew and shrank, apart from what sampling noise explains: in CPU "
       "time\n"
       "for two commands that ran to their end, and in CPUs in use for two stretches of time.\n"
@@ -230,18 +320,30 @@ tacho_verb_diff (const TachoGlobals *globals, int argc, char **argv)
       "With no capture it compares two ranges of the history, and with one, two ranges of that.",
       "  tacho diff old.tacho new.tacho\n"
       "  tacho diff old.tacho new.tacho -o diff.html\n"
+      "  tacho diff old-*.tacho --after new-*.tacho --fail-above 10%\n"
+      "  tacho diff --since -1h --against 1d --by unit\n"
       "  tacho diff --baseline-since 02:00 --baseline-until 03:00 --since 03:10 --until 03:15\n",
       entries);
   g_autoptr (TachoInput) input = tacho_input_new (globals, context);
   g_autoptr (GError) error = NULL;
   gboolean done;
+  int status;
 
   tacho_input_add_redaction (input, context);
-  done = tacho_cli_parse (context, &argc, &argv, &error) && run (input, argv + 1, &options, &error);
-  g_free (options.baseline_since);
-  g_free (options.baseline_until);
+  tacho_sides_mark (argv);
+  done = tacho_cli_parse (context, &argc, &argv, &error) &&
+         run (input, argv + 1, &options, &gate, &error);
+  g_free (options.baseline.against);
+  g_free (options.by);
+  g_free (options.fail_above);
+  g_free (options.baseline.since);
+  g_free (options.baseline.until);
   g_free (options.format);
   g_free (options.path);
   g_free (options.limit);
-  return done ? 0 : tacho_cli_fail (error);
+
+  /* A closed pipe is no error, but must not open the gate. */
+  if (!done && (status = tacho_cli_fail (error)) != 0)
+    return status;
+  return gate.has_failed ? EXIT_GREW : 0;
 }

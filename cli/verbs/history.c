@@ -7,7 +7,7 @@
 #include "cli/input/input.h"
 #include "cli/verbs.h"
 #include "report/output/grid.h"
-#include "report/timeline.h"
+#include "report/views/history-series.h"
 #include "report/views/summary.h"
 
 #include <unistd.h>
@@ -15,9 +15,6 @@
 #define DEFAULT_SINCE "-24h"
 #define DEFAULT_ROWS 24
 #define BAR_WIDTH 12
-
-/* A sliver of an interval has too few samples to tell its load. */
-#define MIN_LOAD_NS (TACHO_NS_PER_SECOND / 2)
 
 typedef struct
 {
@@ -30,9 +27,7 @@ typedef struct
 static double
 get_average (const View *view, const TachoInterval *interval, guint64 weight)
 {
-  gint64 least_ns = MIN (MIN_LOAD_NS, view->timeline->interval_ns);
-
-  return (double) weight / (double) MAX (interval->recorded_ns, least_ns);
+  return tacho_timeline_get_load (view->timeline, (double) weight, interval->recorded_ns);
 }
 
 /* How many CPUs were busy while recording was on, on average; or with waits, how many threads. */
@@ -94,7 +89,8 @@ add_row (TachoGrid *grid, const View *view, const TachoInterval *interval,
       draw_bar (peak != NULL ? MIN (get_load (view, interval) / get_load (view, peak), 1) : 0);
   gboolean is_idle = interval->group.name == NULL;
 
-  tacho_grid_add (grid, interval == peak ? TACHO_BOLD : TACHO_PLAIN, "%s", start);
+  tacho_grid_add (grid, interval == peak ? TACHO_BOLD : TACHO_PLAIN, "%s%s",
+                  interval->has_new_build ? "* " : "", start);
   if (interval->recorded_ns > 0)
     {
       tacho_grid_add (grid, TACHO_PLAIN, "%s%.2f", has_gap_inside (view, interval) ? "~" : "",
@@ -159,6 +155,9 @@ append_text (GString *out, const TachoLayout *layout, const View *view)
   tacho_grid_append (grid, out, layout, TACHO_UNLIMITED);
   if (any_partial)
     tacho_append_line (out, layout, TACHO_DIM, "~ part of the interval is a gap");
+  tacho_history_append_series (out, layout, view->timeline,
+                               tacho_grouping_get_name (view->grouping));
+  tacho_history_append_builds (out, layout, view->timeline);
   if (peak != NULL && view->report_command != NULL)
     {
       TachoSpan asked = tacho_filter_get_spec (view->profile->filter)->range;
@@ -213,6 +212,7 @@ append_json (GString *out, const View *view)
       tacho_json_close (&json, '}');
     }
   tacho_json_close (&json, ']');
+  tacho_history_add_series_json (&json, view->timeline);
   tacho_json_finish (&json);
 }
 
@@ -242,11 +242,9 @@ aggregate (TachoInput *input, GError **error)
   const GPtrArray *readers = tacho_merge_get_readers (tacho_input_get_merge (input));
 
   for (guint i = 0; i < readers->len; i++)
-    {
-      tacho_reader_require_kinds (g_ptr_array_index (readers, i));
-      if (spec->focus == NULL && spec->ignore == NULL)
-        tacho_reader_omit_stacks (g_ptr_array_index (readers, i));
-    }
+    tacho_reader_require_kinds (g_ptr_array_index (readers, i));
+  tacho_merge_choose_stacks (tacho_input_get_merge (input),
+                             tacho_filter_spec_need_stacks (spec, TACHO_STACKS_NONE));
   return tacho_input_aggregate (input, 0, error);
 }
 
@@ -299,8 +297,8 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
       "[CAPTURE...]",
-      "Shows CPU use over time, with the top unit of each interval. It reads the\n"
-      "daemon's history, by default that of the last 24 hours.",
+      "Shows CPU use over time, of all and of each unit, and marks new builds. It reads\n"
+      "the daemon's history, by default that of the last 24 hours.",
       "  tacho history\n"
       "  tacho history --since 03:00 --until 04:00 --interval 1min\n"
       "  tacho history --since yesterday --unit postgresql\n",

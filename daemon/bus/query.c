@@ -163,7 +163,7 @@ claim_from_segment (const Query *self, const TachoSegment *segment, Unclaimed *u
 
   if (reader == NULL)
     return;
-  tacho_reader_omit_stacks (reader);
+  tacho_reader_choose_stacks (reader, TACHO_STACKS_NONE);
   tacho_reader_seek (reader, self->spec.range);
   while (unclaimed->pids->len + unclaimed->units->len > 0 &&
          (event = tacho_reader_next (reader)) != NULL)

@@ -149,14 +149,25 @@ browser. Takes the *INPUT* and *FILTERS* options.
 
 ## history
 
-Shows CPU use over time, with the top unit of each interval; by default the
-history's last 24 hours. Takes the *INPUT* and *FILTERS* options.
+Shows CPU use over time, of all and of each unit, and marks new builds; by
+default for the history's last 24 hours. Takes the *INPUT* and *FILTERS* options.
 
 *--interval* _DURATION_
 	The time that a row covers.
 
 *--by* _WHAT_
 	Name the top _unit_, _container_, _comm_ or _host_.
+
+*--json*
+	Print JSON.
+
+## changes
+
+Finds the moments when the cost of a unit changed and stayed so; by default in
+the history's last 24 hours. Each finding says whether the load or the profile
+changed, names the functions and any new build, and ends with the *diff* command
+that shows it. Bursts, nightly jobs and daily rhythms are left out. Takes the
+*INPUT* and *FILTERS* options.
 
 *--json*
 	Print JSON.
@@ -172,6 +183,21 @@ time. Takes the *INPUT* and *FILTERS* options.
 
 *--baseline-since* _TIME_, *--baseline-until* _TIME_
 	The earlier range. *--since* and *--until* give the later one.
+
+*--against* _DURATION_
+	The earlier range is the later one, so long before; for example _1d_.
+
+*--after*
+	The captures before it are the earlier side, and those after it the later.
+	Each is a run of the same work, and the noise between runs counts too. With
+	an earlier range, the captures of a side are read as one.
+
+*--by* _WHAT_
+	Compare groups and not functions; the choices are those of *report*, except
+	_line_.
+
+*--fail-above* _PERCENT_
+	Exit with 3 if the whole grew by more than that, and by more than noise.
 
 *--absolute*
 	Compare amounts of time, whatever was recorded.
@@ -418,7 +444,8 @@ a write-protected file, and one that another tacho is writing.
 # EXIT STATUS
 
 0 for success, 1 for a failure, 2 for wrong usage, such as two values for an
-option that takes one. *record* passes on the status of its command.
+option that takes one. *diff --fail-above* gives 3 for a growth past its limit.
+*record* passes on the status of its command.
 
 # EXAMPLES
 

@@ -140,17 +140,25 @@ list_section (const TachoDiff *diff, Section section)
   return entries;
 }
 
+static const char *
+name_noise (const TachoDiff *diff)
+{
+  return tacho_diff_has_runs (diff) ? "the noise of sampling and of runs" : "sampling noise";
+}
+
 static void
 append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, Section section,
                 int limit)
 {
   static const char *const headings[N_SECTIONS] = {
     [WAITED] = "Waited more or less",
-    [GREW] = "Grew (self)",
-    [SHRANK] = "Shrank (self)",
+    [GREW] = "Grew",
+    [SHRANK] = "Shrank",
     [CALLERS] = "Changed in what they call (total)",
-    [NOISE] = "Within sampling noise (self)",
+    [NOISE] = "Within ",
   };
+  const gboolean by_function = diff->grouping == TACHO_BY_FUNCTION;
+  g_autofree char *row_name = g_strdup (tacho_grouping_get_name (diff->grouping));
   g_autoptr (GPtrArray) entries = list_section (diff, section);
   g_autoptr (TachoGrid) grid = tacho_grid_new ();
   gboolean has_shares = diff->measure == TACHO_MEASURE_SHARE;
@@ -166,18 +174,24 @@ append_section (GString *out, const TachoLayout *layout, const TachoDiff *diff, 
         tacho_grid_add_column (grid, tacho_profile_get_heading (diff->profiles[side]),
                                TACHO_COLUMN_NUMBER);
     }
-  tacho_grid_add_column (grid, "Function", TACHO_COLUMN_FUNCTION);
-  tacho_grid_add_column (grid, "Library", TACHO_COLUMN_TEXT);
+  row_name[0] = g_ascii_toupper (row_name[0]);
+  tacho_grid_add_column (grid, row_name, by_function ? TACHO_COLUMN_FUNCTION : TACHO_COLUMN_TEXT);
+  if (by_function)
+    tacho_grid_add_column (grid, "Library", TACHO_COLUMN_TEXT);
   for (guint i = 0; i < MIN (entries->len, rows); i++)
     {
       const TachoDiffEntry *entry = entries->pdata[i];
 
       add_change (grid, diff, get_change (entry, section));
-      tacho_grid_add_function (grid, entry->name, entry->marks);
-      tacho_grid_add (grid, TACHO_DIM, "%s", entry->library);
+      if (by_function)
+        tacho_grid_add_function (grid, entry->name, entry->marks);
+      tacho_grid_add (grid, by_function ? TACHO_DIM : TACHO_PLAIN, "%s",
+                      by_function ? entry->library : entry->name);
     }
   g_string_append_c (out, '\n');
-  tacho_append_line (out, layout, TACHO_BOLD, "%s", headings[section]);
+  tacho_append_line (out, layout, TACHO_BOLD, "%s%s%s", headings[section],
+                     section == NOISE ? name_noise (diff) : "",
+                     by_function && section != WAITED && section != CALLERS ? " (self)" : "");
   tacho_grid_append (grid, out, layout, (int) rows);
   if (entries->len > rows)
     tacho_append_line (out, layout, TACHO_DIM, "    ... and %u more", entries->len - rows);
@@ -193,8 +207,8 @@ has_changed (const TachoDiff *diff)
 }
 
 void
-tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int limit,
-                       TachoOutput *out)
+tacho_write_diff_text (const TachoDiff *diff, const TachoGate *gate, const TachoLayout *layout,
+                       int limit, TachoOutput *out)
 {
   GString *text = tacho_output_get_buffer (out);
   g_autoptr (GString) footer = g_string_new (NULL);
@@ -205,12 +219,14 @@ tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int lim
     {
       g_autofree char *title = tacho_profile_dup_title (diff->profiles[side]);
       g_autofree char *amounts = tacho_summary_describe (diff->profiles[side]);
+      g_autofree char *runs = g_strdup_printf ("%u runs: ", diff->profiles[side]->n_runs);
       g_autofree char *label = g_strdup_printf ("Warning (%s): ", side_names[side]);
       g_autoptr (GPtrArray) warnings = tacho_warnings_collect (diff->profiles[side]);
 
       tacho_append_line (text, layout, TACHO_BOLD, "%-8s%s",
                          side == 0 ? "Before:" : "After:", title);
-      tacho_append_line (text, layout, TACHO_PLAIN, "%-8s%s", "", amounts);
+      tacho_append_line (text, layout, TACHO_PLAIN, "%-8s%s%s", "",
+                         diff->profiles[side]->n_runs > 1 ? runs : "", amounts);
       tacho_summary_append_notes (footer, layout, label, warnings, TACHO_UNLIMITED);
     }
   tacho_append_line (text, layout, TACHO_PLAIN, "Comparing %s", measure);
@@ -218,16 +234,24 @@ tacho_write_diff_text (const TachoDiff *diff, const TachoLayout *layout, int lim
     tacho_append_wrapped (text, layout, TACHO_PLAIN, "", caution);
   if (!has_changed (diff))
     {
+      g_autofree char *none = g_strdup_printf (
+          "No %s%s changed by more than %s.", tacho_grouping_get_name (diff->grouping),
+          diff->measure == TACHO_MEASURE_SHARE ? "'s share" : "", name_noise (diff));
+
       g_string_append_c (text, '\n');
-      tacho_append_wrapped (text, layout, TACHO_PLAIN, "",
-                            diff->measure != TACHO_MEASURE_SHARE
-                                ? "No function changed by more than sampling noise."
-                                : "No function's share changed by more than sampling noise.");
+      tacho_append_wrapped (text, layout, TACHO_PLAIN, "", none);
     }
   for (Section section = 0; section < N_SECTIONS; section++)
     append_section (text, layout, diff, section, limit);
   if (footer->len > 0)
     g_string_append_printf (text, "\n%s", footer->str);
+  if (gate != NULL)
+    {
+      g_autofree char *verdict = tacho_gate_describe (gate, diff);
+
+      g_string_append_c (text, '\n');
+      tacho_append_wrapped (text, layout, gate->has_failed ? TACHO_RED : TACHO_GREEN, "", verdict);
+    }
 }
 
 static void
@@ -241,10 +265,23 @@ add_change_json (TachoJson *json, const char *key, const TachoDiff *diff, const 
   tacho_json_close (json, '}');
 }
 
+static void
+add_gate_json (TachoJson *json, const TachoGate *gate)
+{
+  tacho_json_open (json, "gate", '{');
+  tacho_json_bool (json, "failed", gate->has_failed);
+  tacho_json_double (json, "limit", gate->limit);
+  tacho_json_double (json, "growth", gate->growth);
+  tacho_json_double (json, "margin", gate->margin);
+  tacho_json_string (json, "name", gate->name);
+  tacho_json_close (json, '}');
+}
+
 void
-tacho_write_diff_json (const TachoDiff *diff, int limit, TachoOutput *out)
+tacho_write_diff_json (const TachoDiff *diff, const TachoGate *gate, int limit, TachoOutput *out)
 {
   TachoJson json = { .out = tacho_output_get_buffer (out) };
+  const gboolean by_function = diff->grouping == TACHO_BY_FUNCTION;
   guint32 rows = limit != 0 ? MIN ((guint32) limit, diff->n_functions) : diff->n_functions;
 
   tacho_json_open (&json, NULL, '{');
@@ -252,21 +289,30 @@ tacho_write_diff_json (const TachoDiff *diff, int limit, TachoOutput *out)
     {
       tacho_json_open (&json, side_names[side], '{');
       tacho_summary_add_json_with_warnings (&json, diff->profiles[side]);
+      tacho_json_uint (&json, "runs", diff->profiles[side]->n_runs);
       tacho_json_close (&json, '}');
     }
   tacho_json_string (&json, "measure", tacho_measure_get_key (diff->measure));
   tacho_json_bool (&json, "absolute", diff->measure == TACHO_MEASURE_AMOUNT);
-  tacho_json_open (&json, "functions", '[');
+  if (gate != NULL)
+    add_gate_json (&json, gate);
+  tacho_json_string (&json, "by", tacho_grouping_get_name (diff->grouping));
+  tacho_json_open (&json, by_function ? "functions" : "groups", '[');
   for (guint32 i = 0; i < rows && tacho_output_drain (out); i++)
     {
       const TachoDiffEntry *entry = &diff->functions[i];
 
       tacho_json_open (&json, NULL, '{');
-      tacho_summary_add_function (&json, entry->name, entry->library, entry->marks);
-      tacho_json_name (&json, "file", entry->path);
+      if (by_function)
+        {
+          tacho_summary_add_function (&json, entry->name, entry->library, entry->marks);
+          tacho_json_name (&json, "file", entry->path);
+        }
+      else
+        tacho_json_string (&json, "name", entry->name);
       add_change_json (&json, "self", diff, &entry->self);
       add_change_json (&json, "total", diff, &entry->total);
-      if (diff->profiles[1]->time != TACHO_TIME_CPU)
+      if (by_function && diff->profiles[1]->time != TACHO_TIME_CPU)
         add_change_json (&json, "waited", diff, &entry->waited);
       tacho_json_close (&json, '}');
     }

@@ -1,6 +1,8 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Times `tacho report` on a synthetic history of a day on 8 busy CPUs. Run it as root.
+"""Times queries of a synthetic history of a day on 8 busy CPUs. Run it as root.
+
+At noon a slower build takes over, so that `changes` has something to explain.
 
 The time depends on how many stacks differ. The default is about as many as the daemon keeps in its
 dictionary; it writes more than that again and again. With `--stacks 0` no stack comes back in
@@ -22,8 +24,10 @@ RUNS = 3
 
 def write_day(rig: Rig, start: int, stacks: int) -> None:
     rig.history.mkdir()
-    variables = {**os.environ, "WALKS": str(stacks)} if stacks else None
+    variables = {**os.environ, "WALKS": str(stacks)} if stacks else {**os.environ}
     for serial, first in enumerate(range(start, start + DAY, SEGMENT), 1):
+        if first - start >= DAY / 2:
+            variables["SLOWER"] = "yes"
         with open(rig.history / f"{serial:010}-open.tacho", "wb") as segment:
             words = (BUILD / "tests" / "varied-capture", SEGMENT * HZ * CPUS, HZ, first)
             subprocess.run([str(word) for word in words], stdout=segment, env=variables, check=True)
@@ -40,6 +44,7 @@ def measure(rig: Rig, label: str, verb: str, since: int, seconds: int) -> None:
         result = subprocess.check_output(command, env=rig.environment)
         times.append(time.monotonic() - begin)
     samples = json.loads(result)["samples"]
+    assert verb != "changes" or len(json.loads(result)["changes"]) == 1
     assert abs(samples - seconds * HZ * CPUS) <= CPUS, samples
     memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     print(
@@ -62,6 +67,7 @@ def main() -> None:
         )
         measure(rig, "report, the whole day", "report --limit 20", start, DAY)
         measure(rig, "history, the whole day", "history", start, DAY)
+        measure(rig, "changes, the whole day", "changes", start, DAY)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,8 @@
  * Writes a synthetic capture of eight busy CPUs whose stacks are as varied as a compiler's: random
  * walks through a call graph, in processes that come and go. With a start, it is a segment
  * of the history: it is flushed as often as the daemon does, and without $WALKS its walks are its
- * own. After the first million, or $WALKS, stacks repeat. */
+ * own. After the first million, or $WALKS, stacks repeat. With $SLOWER it is of another
+ * build, whose samples weigh a quarter more. */
 #include "base/clock.h"
 #include "base/map.h"
 #include "capture/writer.h"
@@ -19,6 +20,7 @@
 #define SAMPLES_PER_PROCESS 2000
 
 static guint64 state;
+static gboolean is_slower;
 
 static guint64
 next_random (void)
@@ -32,7 +34,8 @@ add_function (TachoDict *dict, guint number)
   g_autofree char *name =
       g_strdup_printf ("pass_%x::visit_%x(tree_node*, hash_map<%x>&)", number % 211,
                        (guint) tacho_hash (number), (guint) tacho_hash (number % 499));
-  TachoFile file = { .path = tacho_dict_add_string (dict, "/usr/bin/compiler") };
+  TachoFile file = { .path = tacho_dict_add_string (dict, "/usr/bin/compiler"),
+                     .build_id = tacho_dict_add_string (dict, is_slower ? "02" : "01") };
   TachoSymbol symbol = { .function = tacho_dict_add_string (dict, name) };
 
   return tacho_dict_add_named_location (dict, tacho_dict_add_file (dict, &file), TACHO_CODE_NATIVE,
@@ -74,16 +77,17 @@ main (int argc, char **argv)
 
   if (samples <= 0 || hz <= 0 || (writer = tacho_writer_new (STDOUT_FILENO, dict, NULL)) == NULL)
     return 2;
+  is_slower = g_getenv ("SLOWER") != NULL;
   state = argc >= 4 && walks_text == NULL ? (guint64) start << 24 : 0;
   for (guint i = 0; i < N_FUNCTIONS; i++)
     locations[i] = add_function (dict, i);
   task.comm = task.process = tacho_dict_add_string (dict, "compiler");
   event.sample.kind = tacho_dict_add_string (dict, "cpu-clock");
-  event.sample.weight = TACHO_NS_PER_SECOND / hz;
+  event.sample.weight = TACHO_NS_PER_SECOND / hz * (is_slower ? 5 : 4) / 4;
   for (gint64 i = 0; i < samples; i++)
     {
       event.cpu = i % N_CPUS;
-      event.time_ns = start * TACHO_NS_PER_SECOND + i * (gint64) event.sample.weight / N_CPUS;
+      event.time_ns = start * TACHO_NS_PER_SECOND + i * (TACHO_NS_PER_SECOND / hz) / N_CPUS;
       task.pid = task.tid = 1000 + event.cpu + N_CPUS * (i / N_CPUS / SAMPLES_PER_PROCESS);
       event.task = tacho_dict_add_task (dict, &task);
       if (i < n_walks)

@@ -8,6 +8,8 @@
  *   lost TIME COUNT
  *   gap
  *   host NAME, event NAME, owner UID or weight TIME: for the samples that follow
+ *   build ID or folder PATH: likewise, for their program
+ *   count N: each of the samples that follow stands for so many
  *
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
  * the line that is the length of their name. By default a sample weighs a millisecond. */
@@ -24,6 +26,9 @@ static TachoId host;
 static TachoId kind;
 static guint32 owner;
 static gint64 weight_ms = 1;
+static gint64 count = 1;
+static const char *build_id = BUILD_ID;
+static const char *folder = "/usr/bin";
 static TachoEvent last_wait;
 
 static gint64
@@ -45,11 +50,11 @@ cut_suffix (char *name, const char *suffix)
 static TachoId
 add_location (TachoDict *dict, const char *process, TachoCode code, TachoId symbol)
 {
-  g_autofree char *program = g_strconcat ("/usr/bin/", process, NULL);
+  g_autofree char *program = g_strconcat (folder, "/", process, NULL);
   const char *paths[] = { program, "[kernel]", "[jit]" };
   TachoFile file = {
     .path = tacho_dict_add_string (dict, paths[code]),
-    .build_id = tacho_dict_add_string (dict, code == TACHO_CODE_NATIVE ? BUILD_ID : ""),
+    .build_id = tacho_dict_add_string (dict, code == TACHO_CODE_NATIVE ? build_id : ""),
   };
   TachoLocation location = {
     .elf_addr = code == TACHO_CODE_KERNEL ? 0 : 0x1000 + 16 * symbol,
@@ -104,8 +109,8 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
   event->task = tacho_dict_add_task (dict, &task);
   event->sample.stack = add_stack (dict, fields[4], fields + 8);
   event->sample.kind = kind != 0 ? kind : tacho_dict_add_string (dict, "cpu-clock");
-  event->sample.weight = weight_ms * TACHO_NS_PER_MS;
-  event->sample.count = 1;
+  event->sample.weight = count * weight_ms * TACHO_NS_PER_MS;
+  event->sample.count = count;
   event->sample.end = g_str_equal (fields[7], "whole") ? TACHO_END_ENTRY : TACHO_END_COPY_LIMIT;
 }
 
@@ -149,9 +154,14 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
       owner = (guint32) number (fields[1]);
       return;
     }
-  if (g_str_equal (fields[0], "weight"))
+  if (g_str_equal (fields[0], "weight") || g_str_equal (fields[0], "count"))
     {
-      weight_ms = number (fields[1]);
+      *(g_str_equal (fields[0], "weight") ? &weight_ms : &count) = number (fields[1]);
+      return;
+    }
+  if (g_str_equal (fields[0], "build") || g_str_equal (fields[0], "folder"))
+    {
+      *(g_str_equal (fields[0], "build") ? &build_id : &folder) = g_intern_string (fields[1]);
       return;
     }
   if (g_str_equal (fields[0], "host") || g_str_equal (fields[0], "event"))

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What has a cost that can change: a unit of one machine, or outside of units a program. */
+#pragma once
+
+#include "report/groups.h"
+
+typedef struct
+{
+  TachoGrouping grouping; /* its name is also that of the filter option which takes @name */
+  char *name;
+  char *host;
+} TachoSubject;
+
+typedef struct TachoSubjects TachoSubjects;
+
+TachoSubjects *tacho_subjects_new (void);
+void tacho_subjects_free (TachoSubjects *self);
+
+/* A TachoGroupFunc for the subjects in @data. Numbers are dense from 0, and hold across
+ * dictionaries. */
+guint tacho_subjects_find (const TachoDict *dict, TachoId task, gpointer data);
+
+const TachoSubject *tacho_subjects_get (const TachoSubjects *self, guint number);
+gboolean tacho_subjects_have_several_hosts (const TachoSubjects *self);
+
+/* A filter for the samples of one subject, within those of another filter. */
+typedef struct
+{
+  TachoFilterSpec spec; /* borrows from that filter and from the next two */
+  char *names[2];
+  char *hosts[2];
+} TachoSubjectSpec;
+
+void tacho_subject_spec_init (TachoSubjectSpec *self, const TachoSubject *subject,
+                              const TachoFilterSpec *within);
+void tacho_subject_spec_clear (TachoSubjectSpec *self);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TachoSubjectSpec, tacho_subject_spec_clear)
