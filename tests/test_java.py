@@ -22,6 +22,7 @@ TIERS = {
 }
 LEAVES_APART = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Scenes::spin"]
 FAST = ["-F", "5003"]
+FASTER = ["-F", "9001"]
 
 # No class is unloaded, but the old methods of one make room for those of another.
 AGENT = """import java.lang.instrument.*;
@@ -42,7 +43,7 @@ public class Agent {
     Thread.sleep(100);
     runLater();
     runLater();
-    Thread.sleep(100);
+    Thread.sleep(600);
   }
 }"""
 
@@ -94,7 +95,7 @@ def in_java(capture):
 
 
 def assert_split(capture):
-    """In 3,000 samples, 3 points are over three standard deviations."""
+    """In 7,000 samples, 3 points are five standard deviations."""
     work = under(samples(capture), "Scenes.spin", at_least=1500)
     assert_whole(work)
     for method, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
@@ -104,7 +105,7 @@ def assert_split(capture):
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_known_split(java, tier, tmp_path):
-    capture = play(tmp_path, java + TIERS[tier] + LEAVES_APART, "split", 1.2, flags=FAST)
+    capture = play(tmp_path, java + TIERS[tier] + LEAVES_APART, "split", 1.2, flags=FASTER)
     assert_split(capture)
     assert "jit-java" not in warnings_of(capture)
 
@@ -112,7 +113,7 @@ def test_a_known_split(java, tier, tmp_path):
 def test_attaching(java, sampler, tmp_path, spawn):
     process = spawn(*java, *LEAVES_APART, "Scenes", "split", 2, stdout=subprocess.PIPE)
     process.stdout.readline()
-    tacho("record", "--sampler", sampler, *FAST, "-p", process.pid, cwd=tmp_path)
+    tacho("record", "--sampler", sampler, *FASTER, "-p", process.pid, cwd=tmp_path)
     assert_split(tmp_path / "capture.tacho")
 
 

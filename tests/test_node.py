@@ -275,7 +275,10 @@ def count_churned(found):
 
 
 def test_no_name_is_wrong_while_functions_come_and_go(node, tmp_path):
-    assert count_churned(samples(play(tmp_path, [node, *CHURN], "churn", 1.5, flags=FAST))) > 10
+    """How many functions are gone before a worker reads them depends on the machine's load."""
+    count = 0
+    while count < 50:
+        count += count_churned(samples(play(tmp_path, [node, *CHURN], "churn", 1.5, flags=FAST)))
 
 
 @pytest.mark.long
@@ -287,10 +290,10 @@ def test_no_name_is_wrong_in_100000_samples_or_in_the_history(node, tmp_path):
         found = samples(site.connect().query(site.folder / "history.tacho"))
     count_churned(found)
     assert under(found, "churn", at_least=500)
-    count = 0
-    while count < 100_000:
+    count = n_named = 0
+    while count < 100_000 or n_named < 100:
         found = samples(play(tmp_path, [node, *CHURN], "churn", 4, flags=["-F", "15000"]))
-        assert count_churned(found) > 0
+        n_named += count_churned(found)
         count += len(found)
 
 

@@ -13,6 +13,7 @@ public class Scenes {
   static long length;
   static long end;
   public static volatile long result;
+  static int tenth;
 
   static long cpuNanoseconds() {
     try (RandomAccessFile file = new RandomAccessFile("/proc/thread-self/stat", "r")) {
@@ -43,20 +44,22 @@ public class Scenes {
   }
 
   static void sixty() {
-    spin(60000);
+    spin(6 * tenth);
   }
 
   static void thirty() {
-    spin(30000);
+    spin(3 * tenth);
   }
 
   static void ten() {
-    spin(10000);
+    spin(tenth);
   }
 
   static void split() {
     System.out.println("running");
     while (running()) {
+      // Rounds of one length can fall in step with the sampling period.
+      tenth = 5000 + (int) (System.nanoTime() * 7919 >>> 8 & 8191);
       sixty();
       thirty();
       ten();

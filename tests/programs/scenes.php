@@ -37,16 +37,18 @@ function spin_to_end() {
     }
 }
 
-function sixty() { return spin(30000) + 1; }
-function thirty() { return spin(15000) + 1; }
-function ten() { return spin(5000) + 1; }
+function sixty($tenth) { return spin(6 * $tenth) + 1; }
+function thirty($tenth) { return spin(3 * $tenth) + 1; }
+function ten($tenth) { return spin($tenth) + 1; }
 
 function split() {
     echo "running\n";
     while (running()) {
-        sixty();
-        thirty();
-        ten();
+        // Rounds of one length can fall in step with the sampling period.
+        $tenth = mt_rand(2500, 7500);
+        sixty($tenth);
+        thirty($tenth);
+        ten($tenth);
     }
 }
 

@@ -32,24 +32,26 @@ def spin_to_end():
         spin(5000)
 
 
-def sixty():
-    spin(6000)
+def sixty(tenth):
+    spin(6 * tenth)
 
 
-def thirty():
-    spin(3000)
+def thirty(tenth):
+    spin(3 * tenth)
 
 
-def ten():
-    spin(1000)
+def ten(tenth):
+    spin(tenth)
 
 
 def split():
     print("running", flush=True)
     while running():
-        sixty()
-        thirty()
-        ten()
+        # Rounds of one length can fall in step with the sampling period.
+        tenth = 500 + time.monotonic_ns() * 7919 // 256 % 1000
+        sixty(tenth)
+        thirty(tenth)
+        ten(tenth)
 
 
 def tell_and_spin():

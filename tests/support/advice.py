@@ -26,8 +26,13 @@ def said_of(*arguments, **options):
 
 
 def while_stopped(work, reader="$PPID"):
-    """Process records of a loss come only with the next record."""
-    return "sh", "-c", f"kill -STOP {reader}; {work}; kill -CONT {reader}; sleep 0.2; /bin/true"
+    """Each thread stops only when it next runs. Process records of a loss come only with the next
+    record."""
+    stop = (
+        f"kill -STOP {reader}; for thread in /proc/{reader}/task/*; do "
+        'while read -r line <$thread/stat && [ "${line#*) T }" = "$line" ]; do :; done; done'
+    )
+    return "sh", "-c", f"{stop}; {work}; kill -CONT {reader}; sleep 0.2; /bin/true"
 
 
 def perf_record(data, *arguments, **options):
