@@ -21,7 +21,7 @@ typedef struct
   gboolean is_first; /* the group had never run it */
 } Switch;
 
-typedef struct
+struct TachoBuildWatch
 {
   const TachoDict *dict;
   gint64 pause_ns;
@@ -32,7 +32,7 @@ typedef struct
   TachoMap numbers; /* from group and file to one more than the index in the next */
   GArray *last_seen;
   GArray *switches;
-} Watch;
+};
 
 /* Releases often have folders of their own, and libraries a version after their name. */
 static char *
@@ -46,7 +46,7 @@ dup_name (const char *path)
 
 /* Returns whether any name has several builds. */
 static gboolean
-number_names (Watch *self)
+number_names (TachoBuildWatch *self)
 {
   g_autoptr (GHashTable) firsts = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   g_autofree guint8 *has_several = g_malloc0 (self->n_files);
@@ -73,7 +73,7 @@ number_names (Watch *self)
 }
 
 static gint64 *
-find_last_seen (Watch *self, guint group, TachoId file)
+find_last_seen (TachoBuildWatch *self, guint group, TachoId file)
 {
   guint32 number = tacho_map_number (&self->numbers, tacho_map_key (group, file));
 
@@ -83,7 +83,7 @@ find_last_seen (Watch *self, guint group, TachoId file)
 }
 
 static void
-see_file (Watch *self, guint group, TachoId file, gint64 time_ns)
+see_file (TachoBuildWatch *self, guint group, TachoId file, gint64 time_ns)
 {
   guint64 key = tacho_map_key (group, self->names[file]);
   gint64 *last_ns = find_last_seen (self, group, file);
@@ -98,9 +98,11 @@ see_file (Watch *self, guint group, TachoId file, gint64 time_ns)
   tacho_map_set (&self->latest, key, file);
 }
 
-static void
-see_stack (Watch *self, guint group, TachoId stack, gint64 time_ns)
+void
+tacho_build_watch_add (TachoBuildWatch *self, guint group, const TachoEvent *sample)
 {
+  const gint64 time_ns = sample->time_ns;
+  TachoId stack = sample->sample.stack;
   guint32 look = (guint32) (time_ns / (self->pause_ns / LOOKS_IN_PAUSE + 1)) | 1U << 31;
 
   if (tacho_map_get (&self->looks, tacho_map_key (group, stack)) == look)
@@ -118,7 +120,7 @@ see_stack (Watch *self, guint group, TachoId stack, gint64 time_ns)
 
 /* A file in another folder may as well be another program, as two virtual environments have. */
 static void
-add_if_taken_over (Watch *self, const Switch *found, GArray *builds)
+add_if_taken_over (TachoBuildWatch *self, const Switch *found, GArray *builds)
 {
   const TachoDict *dict = self->dict;
   const TachoFile *file = tacho_dict_file (dict, found->file);
@@ -135,34 +137,37 @@ add_if_taken_over (Watch *self, const Switch *found, GArray *builds)
     g_array_append_val (builds, build);
 }
 
-GArray *
-tacho_builds_find (TachoMerge *merge, TachoFilter *filter, const GArray *spans, gint64 pause_ns,
-                   TachoGroupFunc get_group, gpointer data)
+TachoBuildWatch *
+tacho_build_watch_new (const TachoDict *dict, gint64 pause_ns)
 {
-  const TachoFilterSpec *spec = tacho_filter_get_spec (filter);
-  const TachoDict *dict = tacho_merge_get_dict (merge);
   const guint32 n_files = tacho_dict_count (dict, TACHO_TABLE_FILES);
   g_autofree guint32 *names = g_new0 (guint32, n_files);
-  g_autoptr (GArray) last_seen = g_array_new (FALSE, TRUE, sizeof (gint64));
-  g_autoptr (GArray) switches = g_array_new (FALSE, FALSE, sizeof (Switch));
-  GArray *builds = g_array_new (FALSE, FALSE, sizeof (TachoBuild));
-  Watch self = { dict, pause_ns, names, n_files, .last_seen = last_seen, .switches = switches };
-  const TachoEvent *event;
+  TachoBuildWatch watch = { dict, pause_ns, names, .n_files = n_files };
 
-  if (!number_names (&self))
+  if (!number_names (&watch))
+    return NULL;
+  watch.names = g_steal_pointer (&names);
+  watch.last_seen = g_array_new (FALSE, TRUE, sizeof (gint64));
+  watch.switches = g_array_new (FALSE, FALSE, sizeof (Switch));
+  return g_memdup2 (&watch, sizeof watch);
+}
+
+GArray *
+tacho_build_watch_finish (TachoBuildWatch *self)
+{
+  GArray *builds = g_array_new (FALSE, FALSE, sizeof (TachoBuild));
+
+  if (self == NULL)
     return builds;
-  tacho_merge_choose_stacks (merge, tacho_filter_spec_need_stacks (spec, TACHO_STACKS_FILES));
-  for (guint i = 0; i < spans->len; i++)
-    for (tacho_merge_seek (merge, g_array_index (spans, TachoSpan, i));
-         (event = tacho_merge_next (merge)) != NULL;)
-      if (tacho_event_is_sampled (event) && tacho_filter_accepts (event, filter))
-        see_stack (&self, get_group (dict, event->task, data), event->sample.stack, event->time_ns);
-  tacho_merge_choose_stacks (merge, tacho_filter_spec_need_stacks (spec, TACHO_STACKS_NONE));
-  for (guint i = 0; i < switches->len; i++)
-    add_if_taken_over (&self, &g_array_index (switches, Switch, i), builds);
-  tacho_map_clear (&self.looks);
-  tacho_map_clear (&self.latest);
-  tacho_map_clear (&self.numbers);
+  for (guint i = 0; i < self->switches->len; i++)
+    add_if_taken_over (self, &g_array_index (self->switches, Switch, i), builds);
+  tacho_map_clear (&self->looks);
+  tacho_map_clear (&self->latest);
+  tacho_map_clear (&self->numbers);
+  g_array_unref (self->last_seen);
+  g_array_unref (self->switches);
+  g_free (self->names);
+  g_free (self);
   return builds;
 }
 

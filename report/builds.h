@@ -2,8 +2,7 @@
 /* Finds when one build of a program or library took over from another. */
 #pragma once
 
-#include "capture/merge.h"
-#include "report/filter.h"
+#include "capture/event.h"
 #include "report/output/json.h"
 
 typedef struct
@@ -16,14 +15,18 @@ typedef struct
   const char *old_build_id;
 } TachoBuild;
 
-/* Numbers the groups, such as units, within which builds are compared. */
-typedef guint (*TachoGroupFunc) (const TachoDict *dict, TachoId task, gpointer data);
+typedef struct TachoBuildWatch TachoBuildWatch;
 
-/* Of TachoBuild, in order. @merge must have been read, so that its files are known. Only if two of
- * them are builds of one name does it read @spans again; then it omits stacks after. A build that
- * comes back counts again if it was away for @pause_ns. */
-GArray *tacho_builds_find (TachoMerge *merge, TachoFilter *filter, const GArray *spans,
-                           gint64 pause_ns, TachoGroupFunc get_group, gpointer data);
+/* @dict must have the files of all that will be added. Returns NULL if no two of them are builds of
+ * one name. A build that comes back counts again if it was away for @pause_ns. */
+TachoBuildWatch *tacho_build_watch_new (const TachoDict *dict, gint64 pause_ns);
+
+/* Takes samples in time order, for which TACHO_STACKS_FILES is enough. Builds are compared within
+ * a @group, such as a unit. */
+void tacho_build_watch_add (TachoBuildWatch *self, guint group, const TachoEvent *sample);
+
+/* Frees @self, which may be NULL, and returns an array of TachoBuild in order. */
+GArray *tacho_build_watch_finish (TachoBuildWatch *self);
 
 /* "new build of /usr/bin/api and 2 more", for at least one. */
 char *tacho_builds_describe (const TachoBuild *builds, guint count);

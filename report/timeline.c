@@ -98,8 +98,33 @@ add_to_cell (GArray *cells, TachoMap *numbers, Cell cell)
     g_array_index (cells, Cell, number - 1).weight += cell.weight;
 }
 
+static const char *
+name_task (TachoTimeline *self, const TachoDict *dict, TachoId task, TachoGrouping grouping)
+{
+  g_autofree char *name = tacho_grouping_name_task (grouping, dict, tacho_dict_task (dict, task));
+
+  return g_string_chunk_insert_const (self->names, name);
+}
+
+static guint
+find_group (Groups *self, const TachoDict *dict, TachoId task)
+{
+  guint32 number = tacho_map_get (&self->by_task, task);
+
+  if (number == 0)
+    {
+      const char *name = name_task (self->timeline, dict, task, self->grouping);
+
+      number = tacho_map_number (&self->by_name, GPOINTER_TO_SIZE (name));
+      if (number > self->timeline->groups->len)
+        g_ptr_array_add (self->timeline->groups, (gpointer) name);
+      tacho_map_set (&self->by_task, task, number);
+    }
+  return number - 1;
+}
+
 static GArray *
-count_cells (TachoTimeline *self, TachoProfile *profile)
+count_cells (TachoTimeline *self, TachoProfile *profile, Groups *groups, TachoBuildWatch *watch)
 {
   GArray *cells = g_array_new (FALSE, FALSE, sizeof (Cell));
   g_auto (TachoMap) numbers = { 0 };
@@ -114,6 +139,8 @@ count_cells (TachoTimeline *self, TachoProfile *profile)
       TachoAmount left = { event->sample.weight, event->sample.count };
       guint32 last = find_interval (self, span.last_ns - is_wait);
 
+      if (watch != NULL)
+        tacho_build_watch_add (watch, find_group (groups, profile->dict, event->task), event);
       for (guint32 i = find_interval (self, span.first_ns); i <= last; i++)
         {
           TachoInterval *interval = &self->intervals[i];
@@ -133,32 +160,6 @@ count_cells (TachoTimeline *self, TachoProfile *profile)
         }
     }
   return cells;
-}
-
-static const char *
-name_task (TachoTimeline *self, const TachoDict *dict, TachoId task, TachoGrouping grouping)
-{
-  g_autofree char *name = tacho_grouping_name_task (grouping, dict, tacho_dict_task (dict, task));
-
-  return g_string_chunk_insert_const (self->names, name);
-}
-
-static guint
-find_group (const TachoDict *dict, TachoId task, gpointer data)
-{
-  Groups *self = data;
-  guint32 number = tacho_map_get (&self->by_task, task);
-
-  if (number == 0)
-    {
-      const char *name = name_task (self->timeline, dict, task, self->grouping);
-
-      number = tacho_map_number (&self->by_name, GPOINTER_TO_SIZE (name));
-      if (number > self->timeline->groups->len)
-        g_ptr_array_add (self->timeline->groups, (gpointer) name);
-      tacho_map_set (&self->by_task, task, number);
-    }
-  return number - 1;
 }
 
 static int
@@ -198,18 +199,24 @@ make_series (TachoTimeline *self, const Cell *cells, guint n_cells)
     self->series[ranks[cells[i].number]].weights[cells[i].interval] += cells[i].weight;
 }
 
-static void
-find_builds (TachoTimeline *self, TachoProfile *profile, Groups *groups)
+static GArray *
+read_samples (TachoTimeline *self, TachoProfile *profile, Groups *groups)
 {
-  g_autoptr (GArray) spans = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
+  const TachoFilterSpec *spec = tacho_filter_get_spec (profile->filter);
+  TachoBuildWatch *watch =
+      tacho_build_watch_new (profile->dict, MIN (self->interval_ns, LONGEST_PAUSE_NS));
+  GArray *cells;
 
-  g_array_append_val (spans, tacho_filter_get_spec (profile->filter)->range);
+  if (watch != NULL)
+    tacho_merge_choose_stacks (profile->merge,
+                               tacho_filter_spec_need_stacks (spec, TACHO_STACKS_FILES));
+  cells = count_cells (self, profile, groups, watch);
   g_array_unref (self->builds);
-  self->builds = tacho_builds_find (profile->merge, profile->filter, spans,
-                                    MIN (self->interval_ns, LONGEST_PAUSE_NS), find_group, groups);
+  self->builds = tacho_build_watch_finish (watch);
   for (guint i = 0; i < self->builds->len; i++)
     self->intervals[find_interval (self, g_array_index (self->builds, TachoBuild, i).time_ns)]
         .has_new_build = TRUE;
+  return cells;
 }
 
 static int
@@ -290,19 +297,18 @@ tacho_timeline_new (TachoProfile *profile, gint64 interval_ns, TachoGrouping gro
   for (guint i = 0; i < profile->gaps->len; i++)
     add_recorded_time (self, g_array_index (profile->gaps, TachoSpan, i), -1);
 
-  cells = count_cells (self, profile);
+  cells = read_samples (self, profile, &groups);
   for (guint i = 0; i < cells->len; i++)
     {
       Cell *cell = &g_array_index (cells, Cell, i);
 
-      cell->number = find_group (profile->dict, cell->task, &groups);
+      cell->number = find_group (&groups, profile->dict, cell->task);
       cell->group = self->groups->pdata[cell->number];
       cell->process = name_task (self, profile->dict, cell->task, TACHO_BY_COMM);
     }
   g_array_sort (cells, compare_cells);
   find_leaders (self, (gconstpointer) cells->data, cells->len);
   make_series (self, (gconstpointer) cells->data, cells->len);
-  find_builds (self, profile, &groups);
   tacho_map_clear (&groups.by_name);
   tacho_map_clear (&groups.by_task);
   return self;

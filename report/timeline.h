@@ -44,7 +44,7 @@ typedef struct
 /* The shortest round length that cuts the profile into at most @count intervals. */
 gint64 tacho_timeline_choose_interval (const TachoProfile *profile, guint count);
 
-/* @grouping is one of tasks. Reading the merge of @profile may give no stacks afterwards. */
+/* @grouping is one of tasks. Reading the merge of @profile may give no whole stacks afterwards. */
 TachoTimeline *tacho_timeline_new (TachoProfile *profile, gint64 interval_ns,
                                    TachoGrouping grouping, GError **error);
 void tacho_timeline_free (TachoTimeline *self);

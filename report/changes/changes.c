@@ -214,6 +214,24 @@ add_build (Candidate *candidate, const TachoBuild *build)
   g_array_append_val (finding->builds, *build);
 }
 
+static GArray *
+watch_builds (Search *self, TachoFilter *filter, const GArray *spans)
+{
+  const TachoDict *dict = tacho_merge_get_dict (self->merge);
+  TachoBuildWatch *watch = tacho_build_watch_new (dict, self->changes->lasting_ns / 6);
+  const TachoEvent *event;
+
+  tacho_merge_choose_stacks (self->merge,
+                             tacho_filter_spec_need_stacks (&self->spec, TACHO_STACKS_FILES));
+  for (guint i = 0; watch != NULL && i < spans->len; i++)
+    for (tacho_merge_seek (self->merge, g_array_index (spans, TachoSpan, i));
+         (event = tacho_merge_next (self->merge)) != NULL;)
+      if (tacho_event_is_sampled (event) && tacho_filter_accepts (event, filter))
+        tacho_build_watch_add (
+            watch, tacho_subjects_find (self->changes->subjects, dict, event->task), event);
+  return tacho_build_watch_finish (watch);
+}
+
 static gboolean
 find_builds (Search *self, GError **error)
 {
@@ -234,8 +252,7 @@ find_builds (Search *self, GError **error)
       g_array_append_val (spans, span);
     }
   join_spans (spans);
-  builds = tacho_builds_find (self->merge, filter, spans, lasting_ns / 6, tacho_subjects_find,
-                              self->changes->subjects);
+  builds = watch_builds (self, filter, spans);
   for (guint n = 0; n < self->candidates->len; n++)
     {
       Candidate *candidate = &g_array_index (self->candidates, Candidate, n);

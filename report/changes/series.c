@@ -90,7 +90,7 @@ tacho_series_count_subjects (const TachoSeries *self)
 static void
 add_row (TachoSeries *self, const TachoProfile *profile, const TachoRow *source)
 {
-  guint subject = tacho_subjects_find (profile->dict, source->task, self->subjects);
+  guint subject = tacho_subjects_find (self->subjects, profile->dict, source->task);
   Cell cell = { profile->extent.first_ns + source->bin * self->bin_ns, 0 };
   Row *row;
 

@@ -87,9 +87,8 @@ intern (TachoSubjects *self, const TachoTask *task)
 }
 
 guint
-tacho_subjects_find (const TachoDict *dict, TachoId task, gpointer data)
+tacho_subjects_find (TachoSubjects *self, const TachoDict *dict, TachoId task)
 {
-  TachoSubjects *self = data;
   guint *number;
 
   if (self->dict != dict)

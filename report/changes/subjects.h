@@ -16,9 +16,9 @@ typedef struct TachoSubjects TachoSubjects;
 TachoSubjects *tacho_subjects_new (void);
 void tacho_subjects_free (TachoSubjects *self);
 
-/* A TachoGroupFunc for the subjects in @data. Numbers are dense from 0, and hold across
+/* Numbers are dense from 0, and hold across
  * dictionaries. */
-guint tacho_subjects_find (const TachoDict *dict, TachoId task, gpointer data);
+guint tacho_subjects_find (TachoSubjects *self, const TachoDict *dict, TachoId task);
 
 const TachoSubject *tacho_subjects_get (const TachoSubjects *self, guint number);
 gboolean tacho_subjects_have_several_hosts (const TachoSubjects *self);
