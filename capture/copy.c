@@ -20,6 +20,11 @@ tacho_copy_task (TachoDict *to, const TachoDict *from, TachoId task)
   copy_string (to, from, &copy.process);
   copy_string (to, from, &copy.cgroup);
   copy_string (to, from, &copy.host);
+  copy_string (to, from, &copy.command);
+  copy_string (to, from, &copy.user);
+  copy_string (to, from, &copy.container_name);
+  copy_string (to, from, &copy.pod_name);
+  copy.parent = tacho_copy_task (to, from, copy.parent);
   return tacho_dict_add_task (to, &copy);
 }
 

@@ -103,7 +103,8 @@ tacho_decoder_task (TachoDecoder *self, guint64 id)
   if (found != 0 || id == 0)
     return found;
   name = tacho_dict_add_string (self->dict, LOST_NAME);
-  return tacho_dict_add_task (self->dict, &(TachoTask){ -1, -1, TACHO_NO_UID, name, name, 0, 0 });
+  return tacho_dict_add_task (self->dict,
+                              &(TachoTask){ -1, -1, TACHO_NO_UID, .comm = name, .process = name });
 }
 
 static Symbol
@@ -246,11 +247,36 @@ read_stacks (TachoDecoder *self, TachoId first, TachoId end)
   return TRUE;
 }
 
+static guint
+count_ancestors (const TachoDict *dict, const TachoTask *task)
+{
+  guint count = 0;
+
+  for (; task->parent != 0; task = tacho_dict_task (dict, task->parent))
+    count++;
+  return count;
+}
+
+/* A capture may lack this column. A parent whose definition was lost is left out. */
+static gboolean
+read_task_details (TachoDecoder *self, TachoTask *task)
+{
+  if (tacho_cursor_left (&self->columns[TACHO_DEFS_TASK_DETAILS]) == 0)
+    return TRUE;
+  task->command = get_string (self, TACHO_DEFS_TASK_DETAILS);
+  task->user = get_string (self, TACHO_DEFS_TASK_DETAILS);
+  task->uid = (guint32) get (self, TACHO_DEFS_TASK_DETAILS);
+  task->parent = simple_id (self, TACHO_TABLE_TASKS, get (self, TACHO_DEFS_TASK_DETAILS));
+  task->container_name = get_string (self, TACHO_DEFS_TASK_DETAILS);
+  task->pod_name = get_string (self, TACHO_DEFS_TASK_DETAILS);
+  return count_ancestors (self->dict, task) <= TACHO_MAX_ANCESTORS;
+}
+
 static gboolean
 read_task (TachoDecoder *self, TachoId id)
 {
   TachoCursor *column = &self->columns[TACHO_DEFS_TASKS];
-  TachoTask task;
+  TachoTask task = { 0 };
 
   task.pid = (gint32) tacho_cursor_zigzag (column);
   task.tid = (gint32) ((guint32) task.pid + (guint32) tacho_cursor_zigzag (column));
@@ -259,6 +285,8 @@ read_task (TachoDecoder *self, TachoId id)
   task.process = get_string (self, TACHO_DEFS_TASKS);
   task.cgroup = get_string (self, TACHO_DEFS_TASKS);
   task.host = get_string (self, TACHO_DEFS_TASKS);
+  if (!read_task_details (self, &task))
+    return FALSE;
   *ENTRY (TASKS, TachoId, id) = tacho_dict_add_task (self->dict, &task);
   return !column->failed;
 }

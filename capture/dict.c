@@ -41,7 +41,7 @@ struct TachoDict
   gsize text_size;
   GArray *renamed;
   gboolean has_callees;
-  gboolean hides_callees;
+  TachoHidden hidden;
 };
 
 static inline guint32
@@ -230,15 +230,15 @@ tacho_dict_has_callees (const TachoDict *self)
 }
 
 void
-tacho_dict_hide_callees (TachoDict *self)
+tacho_dict_hide (TachoDict *self, TachoHidden what)
 {
-  self->hides_callees = TRUE;
+  self->hidden |= what;
 }
 
 gboolean
-tacho_dict_hides_callees (const TachoDict *self)
+tacho_dict_hides (const TachoDict *self, TachoHidden what)
 {
-  return self->hides_callees;
+  return (self->hidden & what) != 0;
 }
 
 TachoId

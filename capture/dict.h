@@ -9,6 +9,7 @@
 #define TACHO_MAX_STACK_DEPTH 65536
 #define TACHO_MAX_INLINE_DEPTH 1024
 #define TACHO_MAX_CALLEES 8
+#define TACHO_MAX_ANCESTORS 64
 
 /* Ids are dense, so they can index arrays. In every table, 0 is the empty or zeroed entry. */
 typedef guint32 TachoId;
@@ -110,6 +111,14 @@ typedef struct
   TachoId process; /* string: the main thread's name */
   TachoId cgroup;  /* string: the path below the cgroup root; see capture/unit.h */
   TachoId host;    /* string */
+
+  /* Older captures and imports lack these. */
+  TachoId command; /* string: the arguments or the title of that moment, with secrets masked */
+  TachoId user;    /* string: the name of @uid, or else its number */
+  guint32 uid;     /* the real one; only with @user */
+  TachoId parent;  /* task, with a lower id: the process that forked this one, as it was then */
+  TachoId container_name; /* string */
+  TachoId pod_name;       /* string */
 } TachoTask;
 
 typedef struct TachoDict TachoDict;
@@ -164,6 +173,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoDict, tacho_dict_unref)
 /* Whether any symbol says what is called there. */
 gboolean tacho_dict_has_callees (const TachoDict *self);
 
+typedef enum
+{
+  TACHO_HIDE_CALLEES = 1 << 0,
+  TACHO_HIDE_COMMANDS = 1 << 1,
+  TACHO_HIDE_PARENTS = 1 << 2,
+} TachoHidden;
+
 /* From now on, writers leave that out. */
-void tacho_dict_hide_callees (TachoDict *self);
-gboolean tacho_dict_hides_callees (const TachoDict *self);
+void tacho_dict_hide (TachoDict *self, TachoHidden what);
+gboolean tacho_dict_hides (const TachoDict *self, TachoHidden what);

@@ -165,7 +165,8 @@ encode_symbol (TachoEncoder *self, TachoId id)
     return stored_id;
   symbol = *tacho_dict_symbol (self->dict, id);
   symbol.inlined_into = encode_symbol (self, symbol.inlined_into);
-  symbol.callee = tacho_dict_hides_callees (self->dict) ? 0 : encode_symbol (self, symbol.callee);
+  symbol.callee =
+      tacho_dict_hides (self->dict, TACHO_HIDE_CALLEES) ? 0 : encode_symbol (self, symbol.callee);
   symbol.function = tacho_encoder_string (self, symbol.function);
   symbol.source = tacho_encoder_string (self, symbol.source);
   symbol.stamp = tacho_encoder_string (self, symbol.stamp);
@@ -238,6 +239,19 @@ tacho_encoder_stack (TachoEncoder *self, TachoId id)
   return stored_id;
 }
 
+/* Takes a task whose ids are the epoch's. */
+static void
+put_task_details (TachoEncoder *self, const TachoTask *task)
+{
+  put (self, TACHO_DEFS_TASK_DETAILS, task->command);
+  put (self, TACHO_DEFS_TASK_DETAILS, task->user);
+  put (self, TACHO_DEFS_TASK_DETAILS, task->uid);
+  put (self, TACHO_DEFS_TASK_DETAILS, task->parent);
+  put (self, TACHO_DEFS_TASK_DETAILS, task->container_name);
+  put (self, TACHO_DEFS_TASK_DETAILS, task->pod_name);
+}
+
+/* The recursion is no deeper than TACHO_MAX_ANCESTORS. */
 TachoId
 tacho_encoder_task (TachoEncoder *self, TachoId id)
 {
@@ -248,6 +262,15 @@ tacho_encoder_task (TachoEncoder *self, TachoId id)
   if (stored_id != 0 || id == 0)
     return stored_id;
   task = *tacho_dict_task (self->dict, id);
+  task.parent = tacho_dict_hides (self->dict, TACHO_HIDE_PARENTS)
+                    ? 0
+                    : tacho_encoder_task (self, task.parent);
+  task.command = tacho_dict_hides (self->dict, TACHO_HIDE_COMMANDS)
+                     ? 0
+                     : tacho_encoder_string (self, task.command);
+  task.user = tacho_encoder_string (self, task.user);
+  task.container_name = tacho_encoder_string (self, task.container_name);
+  task.pod_name = tacho_encoder_string (self, task.pod_name);
   strings[0] = tacho_encoder_string (self, task.comm);
   strings[1] = tacho_encoder_string (self, task.process);
   strings[2] = tacho_encoder_string (self, task.cgroup);
@@ -257,6 +280,7 @@ tacho_encoder_task (TachoEncoder *self, TachoId id)
   put (self, TACHO_DEFS_TASKS, task.owner);
   for (gsize i = 0; i < G_N_ELEMENTS (strings); i++)
     put (self, TACHO_DEFS_TASKS, strings[i]);
+  put_task_details (self, &task);
   return defined (self, TACHO_TABLE_TASKS, id, sizeof task);
 }
 

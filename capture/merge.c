@@ -139,13 +139,21 @@ is_sampled (const Met *met)
   return tacho_reader_get_meta (met->reader, "sampler") != NULL;
 }
 
+/* An export may lack the command and the parent that its source has. */
+static gboolean
+is_same_task (const TachoDict *dict, TachoId a, TachoId b)
+{
+  return a == b || memcmp (tacho_dict_task (dict, a), tacho_dict_task (dict, b),
+                           offsetof (TachoTask, command)) == 0;
+}
+
 /* For two events of the same time. */
 static gboolean
-is_same_event (const Met *first, const Met *second)
+is_same_event (const TachoDict *dict, const Met *first, const Met *second)
 {
   const TachoEvent *a = &first->event, *b = &second->event;
 
-  if (a->type != b->type || a->task != b->task || a->cpu != b->cpu)
+  if (a->type != b->type || a->cpu != b->cpu || !is_same_task (dict, a->task, b->task))
     return FALSE;
   if (a->type == TACHO_EVENT_MMAP)
     return a->mmap.runtime_addr == b->mmap.runtime_addr;
@@ -177,7 +185,7 @@ is_repeat (TachoMerge *self, const TachoReader *reader, const TachoEvent *event)
     {
       const Met *met = &g_array_index (self->met, Met, i);
 
-      if (is_same_event (met, &fresh))
+      if (is_same_event (self->dict, met, &fresh))
         {
           n_given += met->was_given;
           n_own += met->reader == reader;

@@ -13,6 +13,7 @@ capture_sources = files(
   'runtimes.c',
   'source-stamp.c',
   'system-files.c',
+  'task.c',
   'unit.c',
   'waits.c',
   'writer.c',

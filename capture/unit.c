@@ -7,6 +7,7 @@
 #define HEX_DIGITS "0123456789abcdef"
 #define CONTAINER_ID_LENGTH 64
 #define SHORT_ID_LENGTH 12
+#define MIN_POD_UID_LENGTH 32
 
 /* The kernel reports no longer path. A capture could, and owners' names grow with the depth. */
 #define MAX_PATH_LENGTH 4096
@@ -198,6 +199,85 @@ tacho_cgroup_get_container (const char *cgroup)
         container = g_steal_pointer (&walk.container);
       }
   return container;
+}
+
+char *
+tacho_cgroup_get_container_id (const char *cgroup)
+{
+  g_auto (Walk) walk = walk_start (cgroup);
+  char *id = NULL;
+
+  while (walk_next (&walk))
+    if (walk.container != NULL)
+      {
+        g_free (id);
+        id = g_steal_pointer (&walk.container_id);
+      }
+  return id;
+}
+
+/* The kubelet writes "podUID", or through systemd "kubepods-CLASS-podUID.slice" with underscores
+ * for the dashes of the uid. A static pod has a hash for its uid. Podman writes
+ * "machine-libpod_pod_ID.slice", or "libpod_parent/ID". */
+static char *
+dup_pod (const char *parent, const char *folder)
+{
+  const char *mark = g_strrstr (folder, "-pod");
+  const char *id = strstr (folder, "libpod_pod_");
+  const char *uid;
+  gsize length;
+
+  if (id != NULL || g_str_equal (parent, "libpod_parent"))
+    {
+      id = id != NULL ? id + strlen ("libpod_pod_") : folder;
+      return strspn (id, HEX_DIGITS) == CONTAINER_ID_LENGTH ? g_strndup (id, SHORT_ID_LENGTH)
+                                                            : NULL;
+    }
+  if (g_str_has_prefix (folder, "pod"))
+    uid = folder + strlen ("pod");
+  else if (mark != NULL && strstr (folder, "kubepods") != NULL)
+    uid = mark + strlen ("-pod");
+  else
+    return NULL;
+  length = strspn (uid, HEX_DIGITS "-_");
+  if (length < MIN_POD_UID_LENGTH ||
+      (uid[length] != '\0' && !g_str_has_prefix (uid + length, ".slice")))
+    return NULL;
+  return g_strdelimit (g_strndup (uid, length), "_", '-');
+}
+
+char *
+tacho_cgroup_get_pod (const char *cgroup)
+{
+  g_auto (Walk) walk = walk_start (cgroup);
+  char *pod = NULL;
+
+  for (guint i = g_strv_length (walk.folders); pod == NULL && i-- > 0;)
+    pod = dup_pod (i > 0 ? walk.folders[i - 1] : "", walk.folders[i]);
+  return pod;
+}
+
+static const char *
+skip_folder (const char *path, const char *folder)
+{
+  gsize length = strlen (folder);
+
+  return g_str_has_prefix (path, folder) && (path[length] == '/' || path[length] == '\0')
+             ? path + length
+             : path;
+}
+
+gboolean
+tacho_cgroup_is_below (const char *cgroup, const char *pattern)
+{
+  const char *hybrid = skip_folder (pattern, "/sys/fs/cgroup/unified");
+  const char *path = hybrid != pattern ? hybrid : skip_folder (pattern, "/sys/fs/cgroup");
+  g_autofree char *glob = g_canonicalize_filename (path + strspn (path, "/"), "/");
+  g_autofree char *cut = g_strndup (cgroup, MIN (strlen (cgroup), MAX_PATH_LENGTH));
+
+  return *cgroup != '\0' && *pattern != '\0' &&
+         (g_str_equal (glob, "/") || skip_folder (cut, glob) != cut ||
+          fnmatch (glob, cut, FNM_NOESCAPE | FNM_LEADING_DIR) == 0);
 }
 
 TachoOwnerKind

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a cgroup path says about a task: its systemd unit and its container.
+/* What a cgroup path says about a task: its systemd unit, its container and its pod.
  * Users and containers have units of their own, so a unit's full name starts with its owner:
  * "nginx.service" is the system's, "user@1000.service/app.service" a user's, and
  * "105/nginx.service" a container's. */
@@ -12,6 +12,16 @@ char *tacho_cgroup_get_unit (const char *cgroup);
 
 /* The innermost container: the start of its id, or its owner and its name. Or NULL. */
 char *tacho_cgroup_get_container (const char *cgroup);
+
+/* The whole id of the innermost container, or NULL if that has a name instead. */
+char *tacho_cgroup_get_container_id (const char *cgroup);
+
+/* The uid of the innermost pod of Kubernetes, or the start of the id of Podman's. Or NULL. */
+char *tacho_cgroup_get_pod (const char *cgroup);
+
+/* Whether @cgroup, or one around it, has the path @pattern. That may be a glob, may lack its first
+ * slash, and may be a folder in /sys/fs/cgroup. */
+gboolean tacho_cgroup_is_below (const char *cgroup, const char *pattern);
 
 /* The full name of the outermost unit or slice around @cgroup that @pattern names, or NULL.
  * As in journalctl, @pattern may be a glob and may lack ".service", and a template's name covers

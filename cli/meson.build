@@ -17,6 +17,7 @@ cli_sources = files(
   'record/child.c',
   'record/output.c',
   'record/own-processes.c',
+  'record/pid-list.c',
   'record/recorder.c',
   'record/run.c',
   'record/sampling-options.c',

@@ -3,8 +3,7 @@
 
 #include "base/clock.h"
 #include "collector/system/proc.h"
-
-#include <unistd.h>
+#include "collector/system/relatives.h"
 
 #define MAX_WATCHED 256
 #define MAX_LISTED 16
@@ -25,25 +24,6 @@ struct TachoEarlierChildren
   char *note;
 };
 
-/* Of Child: every process that is not in @family. Not all kernels list a process's children. */
-static GArray *
-list_others (GHashTable *family)
-{
-  g_autoptr (GArray) pids = tacho_proc_list_pids ();
-  GArray *others = g_array_new (FALSE, FALSE, sizeof (Child));
-
-  for (guint i = 0; i < pids->len; i++)
-    {
-      Child other = { .pid = g_array_index (pids, gint32, i) };
-
-      /* A shell that is recorded may be the one that started tacho. */
-      if (other.pid != getpid () && !g_hash_table_contains (family, GINT_TO_POINTER (other.pid)) &&
-          tacho_proc_read_stat (other.pid, &other.first))
-        g_array_append_val (others, other);
-    }
-  return others;
-}
-
 static gboolean
 is_visible (gint32 pid, guint32 owner)
 {
@@ -55,29 +35,16 @@ is_visible (gint32 pid, guint32 owner)
 static void
 find_children (TachoEarlierChildren *self, guint32 owner)
 {
-  g_autoptr (GHashTable) family = g_hash_table_new (NULL, NULL);
-  g_autoptr (GArray) others = NULL;
-  guint known;
+  g_autoptr (GArray) pids =
+      tacho_relatives_find_descendants (self->target->pids, self->target->n_pids);
 
-  for (guint i = 0; i < self->target->n_pids; i++)
-    g_hash_table_add (family, GINT_TO_POINTER (self->target->pids[i]));
-  others = list_others (family);
-
-  /* Once pids have wrapped around, a child can come before its parent. */
-  do
+  for (guint i = 0; i < pids->len && self->children->len < MAX_WATCHED; i++)
     {
-      known = self->children->len;
-      for (guint i = 0; i < others->len && self->children->len < MAX_WATCHED; i++)
-        {
-          const Child *other = &g_array_index (others, Child, i);
+      Child child = { .pid = g_array_index (pids, gint32, i) };
 
-          if (g_hash_table_contains (family, GINT_TO_POINTER (other->first.parent_pid)) &&
-              g_hash_table_add (family, GINT_TO_POINTER (other->pid)) &&
-              is_visible (other->pid, owner))
-            g_array_append_vals (self->children, other, 1);
-        }
+      if (is_visible (child.pid, owner) && tacho_proc_read_stat (child.pid, &child.first))
+        g_array_append_val (self->children, child);
     }
-  while (self->children->len > known);
 }
 
 TachoEarlierChildren *
@@ -88,7 +55,7 @@ tacho_earlier_children_new (const TachoTarget *target, guint32 owner)
   self->target = target;
   self->children = g_array_new (FALSE, FALSE, sizeof (Child));
   self->start_ns = tacho_monotonic_ns ();
-  if (target->kind == TACHO_TARGET_PIDS)
+  if (target->kind == TACHO_TARGET_PIDS && !target->with_children)
     find_children (self, owner);
   return self;
 }
@@ -124,7 +91,7 @@ make_note (const TachoEarlierChildren *self)
   const TachoTarget *target = self->target;
   GString *text =
       g_string_new ("children that ran before the recording began are busy, and are not "
-                    "sampled; record their unit with --unit, or name them too: -p ");
+                    "sampled; add --children, or name them too: -p ");
 
   if (target->n_pids + self->children->len > MAX_LISTED)
     g_string_append (text, "\"$(pgrep NAME)\"");

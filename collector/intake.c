@@ -174,6 +174,19 @@ give_up (TachoIntake *self, guint64 cookie)
                                   .lost = { TACHO_LOST_BACKLOG, 1 } };
 }
 
+static TachoId
+add_sampled_task (TachoIntake *self, TachoThread *thread, const TachoRecord *record)
+{
+  const TachoSampleRecord *sample = &record->sample;
+  TachoId task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
+
+  return tacho_commands_add (
+      self->commands, task, thread->process, sample,
+      self->argument_finder != NULL
+          ? tacho_argument_finder_find (self->argument_finder, thread->process, record)
+          : sample->arguments);
+}
+
 static void
 feed_sample (TachoIntake *self, TachoThread *thread, const TachoRecord *record)
 {
@@ -201,7 +214,7 @@ feed_sample (TachoIntake *self, TachoThread *thread, const TachoRecord *record)
   if (record->pid == 0 && self->context->lookahead != NULL &&
       !serves_interrupt (self, sample, outgoing.kernel_frames))
     return;
-  outgoing.event.task = tacho_labels_add_task (self->labels, thread, sample->cgroup_id);
+  outgoing.event.task = add_sampled_task (self, thread, record);
   outgoing.event.sample.kind = tacho_labels_add_kind (self->labels, sample->kind);
   outgoing.event.sample.weight = sample->weight;
   outgoing.event.sample.count = 1;

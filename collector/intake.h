@@ -4,6 +4,8 @@
  * first members. */
 #pragma once
 
+#include "collector/argument-finder.h"
+#include "collector/commands.h"
 #include "collector/labels.h"
 #include "collector/waits.h"
 #include "collector/workers/pool.h"
@@ -14,6 +16,8 @@ typedef struct
   TachoTracker *tracker;
   TachoPool *pool;
   TachoLabels *labels;
+  TachoCommands *commands;
+  TachoArgumentFinder *argument_finder; /* NULL unless samples come without arguments */
   TachoOutbox *outbox;
   TachoWaits *waits;
 

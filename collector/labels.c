@@ -4,6 +4,8 @@
 #include "base/map.h"
 #include "collector/kernel/kernel-names.h"
 #include "collector/system/cgroup.h"
+#include "collector/system/container-names.h"
+#include "collector/system/user-names.h"
 #include "symbolizer/protocol/clone-suffix.h"
 
 #define MAX_KERNEL_FRAMES 1024
@@ -13,7 +15,9 @@
 struct TachoLabels
 {
   TachoContext *context;
-  TachoKernelNames *kernel_names;
+  TachoKernelNames *kernel_names; /* NULL for the past, like the next two */
+  TachoUserNames *user_names;
+  TachoContainerNames *container_names;
 
   /* Paths by id, since a unit that runs for a moment is gone before its samples are seen. When the
    * first table is full it takes the place of the second. */
@@ -38,7 +42,11 @@ tacho_labels_new (TachoContext *context)
   for (gsize i = 0; i < G_N_ELEMENTS (self->new_cgroups); i++)
     self->new_cgroups[i] = g_hash_table_new_full (NULL, NULL, NULL, g_free);
   if (context->options.past == NULL)
-    self->kernel_names = tacho_kernel_names_new ();
+    {
+      self->kernel_names = tacho_kernel_names_new ();
+      self->user_names = tacho_user_names_new ();
+      self->container_names = tacho_container_names_new ();
+    }
   return self;
 }
 
@@ -46,6 +54,8 @@ void
 tacho_labels_free (TachoLabels *self)
 {
   g_clear_pointer (&self->kernel_names, tacho_kernel_names_free);
+  g_clear_pointer (&self->user_names, tacho_user_names_free);
+  g_clear_pointer (&self->container_names, tacho_container_names_free);
   tacho_map_clear (&self->kernel_locations);
   tacho_map_clear (&self->cgroups);
   for (gsize i = 0; i < G_N_ELEMENTS (self->new_cgroups); i++)
@@ -137,10 +147,53 @@ add_cgroup (TachoLabels *self, const TachoThread *thread, guint64 cgroup_id)
   return known;
 }
 
+static TachoId
+add_host (const TachoLabels *self)
+{
+  const TachoPast *past = self->context->options.past;
+
+  return tacho_dict_add_string (self->context->dict,
+                                past != NULL ? past->host : g_get_host_name ());
+}
+
+/* A recording for one user names none of others' processes. @ancestor may be NULL. */
+static TachoId
+add_ancestor (TachoLabels *self, TachoAncestor *ancestor)
+{
+  const TachoContext *context = self->context;
+  TachoTask task = { 0 };
+
+  if (ancestor == NULL || (context->options.one_owner && ancestor->owner != context->options.owner))
+    return 0;
+  if (ancestor->dict_serial == context->dict_serial)
+    return ancestor->task;
+  task.pid = task.tid = ancestor->pid;
+  task.owner = ancestor->owner;
+  task.comm = task.process = tacho_dict_add_string (context->dict, ancestor->name);
+  task.host = add_host (self);
+  task.parent = add_ancestor (self, ancestor->parent);
+  ancestor->dict_serial = context->dict_serial;
+  return ancestor->task = tacho_dict_add_task (context->dict, &task);
+}
+
+static void
+add_local_names (TachoLabels *self, TachoTask *task, guint32 uid)
+{
+  TachoDict *dict = self->context->dict;
+  TachoPlaceNames names =
+      tacho_container_names_find (self->container_names, tacho_dict_string (dict, task->cgroup));
+
+  task->container_name = tacho_dict_add_string (dict, names.container);
+  task->pod_name = tacho_dict_add_string (dict, names.pod);
+  if (uid == TACHO_NO_UID)
+    return;
+  task->uid = uid;
+  task->user = tacho_dict_add_string (dict, tacho_user_names_find (self->user_names, uid));
+}
+
 TachoId
 tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id)
 {
-  const TachoPast *past = self->context->options.past;
   const TachoProcess *process = thread->process;
   TachoDict *dict = self->context->dict;
   TachoTask task = { .pid = process->pid, .tid = thread->tid, .owner = process->status.owner };
@@ -153,7 +206,10 @@ tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id
   task.comm = tacho_dict_add_string (dict, thread->name);
   task.process = tacho_dict_add_string (dict, process->name);
   task.cgroup = add_cgroup (self, thread, cgroup_id);
-  task.host = tacho_dict_add_string (dict, past != NULL ? past->host : g_get_host_name ());
+  task.host = add_host (self);
+  task.parent = add_ancestor (self, process->parent);
+  if (self->context->options.past == NULL)
+    add_local_names (self, &task, process->status.uid);
   thread->task.dict_serial = self->context->dict_serial;
   thread->task.identity_version = process->identity_version;
   thread->task.cgroup_id = cgroup_id;

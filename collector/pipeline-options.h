@@ -13,6 +13,7 @@ typedef struct
   const TachoPast *past; /* NULL when live. With it, feeding waits rather than drop samples. */
   gboolean samples_only; /* keep mmap, comm, fork and exit events out of the capture */
   gboolean partial_view; /* processes can leave the target and return, as with a cgroup */
+  gboolean sees_all;     /* the target is the whole machine */
   gboolean always_on;    /* always on: small caches, and files and workers let go early */
   gboolean one_owner;    /* keep only the tasks that @owner may see, and no kernel frames */
   guint32 owner;

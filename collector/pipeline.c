@@ -123,6 +123,8 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
     self->lookahead = context->lookahead = tacho_lookahead_new ();
   self->tracker =
       tacho_tracker_new (context->pins, self->lookahead, options->partial_view, &callbacks, self);
+  if (options->sees_all)
+    tacho_tracker_see_all (self->tracker);
   self->pool = tacho_pool_new (context);
   self->labels = tacho_labels_new (context);
   self->outbox = tacho_outbox_new (tacho_delivery_take, &self->delivery);
@@ -131,6 +133,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
                                 .tracker = self->tracker,
                                 .pool = self->pool,
                                 .labels = self->labels,
+                                .commands = tacho_commands_new (context),
                                 .outbox = self->outbox,
                                 .waits = self->waits };
   self->delivery = (TachoDelivery){ .context = context,
@@ -149,6 +152,8 @@ tacho_pipeline_free (TachoPipeline *self)
   tacho_waits_free (self->waits);
   tacho_outbox_free (self->outbox);
   tacho_labels_free (self->labels);
+  tacho_commands_free (self->intake.commands);
+  g_clear_pointer (&self->intake.argument_finder, tacho_argument_finder_free);
   g_clear_pointer (&self->lookahead, tacho_lookahead_free);
   tacho_pins_free (self->context.pins);
   tacho_blocking_io_free (self->context.io);
@@ -283,6 +288,13 @@ tacho_pipeline_receive (TachoPipeline *self)
 }
 
 void
+tacho_pipeline_seek_arguments (TachoPipeline *self)
+{
+  self->intake.argument_finder =
+      tacho_argument_finder_new (self->lookahead, !self->context.options.always_on);
+}
+
+void
 tacho_pipeline_preview (TachoRecord *record, gpointer data)
 {
   TachoPipeline *self = data;
@@ -295,6 +307,8 @@ tacho_pipeline_preview (TachoRecord *record, gpointer data)
     tacho_labels_preview_cgroup (self->labels, record->tid, record->sample.cgroup_id);
   if (record->type == TACHO_RECORD_MMAP)
     tacho_pins_preview (self->context.pins, record);
+  if (self->intake.argument_finder != NULL)
+    tacho_argument_finder_preview (self->intake.argument_finder, record);
 }
 
 void

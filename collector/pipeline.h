@@ -32,6 +32,9 @@ void tacho_pipeline_feed (TachoPipeline *self, const TachoRecord *record);
 
 /* The rest, up to tacho_pipeline_finish, is for live recordings. */
 
+/* Says, before any record, that the sampler does not copy a process's arguments. */
+void tacho_pipeline_seek_arguments (TachoPipeline *self);
+
 /* A TachoEarlyFunc: the one function here that any thread may call. */
 void tacho_pipeline_preview (TachoRecord *record, gpointer data);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/dict.h"
+#include "collector/arguments.h"
 #include "collector/bpf/wait-record.h"
 #include "collector/stack-store.h"
 
@@ -46,6 +47,7 @@ typedef struct
   guint32 euid;                /* known along with @dumpable */
   TachoDumpable dumpable;      /* at that moment */
   const char *exec_path;       /* by which the program was started, or NULL if not told */
+  TachoArguments arguments;    /* at that moment; empty if not told */
   const TachoWaitRecord *wait; /* NULL unless it is of a wait or a waker; then @weight is 0 */
   const guint64 *kernel_chain; /* leaf first, without context markers */
   guint n_kernel_chain;

@@ -8,6 +8,7 @@
 #include "collector/earlier-children.h"
 #include "collector/recording-meta.h"
 #include "collector/survivors.h"
+#include "collector/system/relatives.h"
 #include "collector/system/this-kernel.h"
 #include "collector/workers/worker-process.h"
 
@@ -92,7 +93,16 @@ copy_options (TachoRecording *self, const TachoRecordingOptions *given)
   *options = *given;
   self->strings = g_string_chunk_new (256);
   self->pids = g_array_new (FALSE, FALSE, sizeof (gint32));
-  target->pids = (void *) g_array_append_vals (self->pids, target->pids, target->n_pids)->data;
+  g_array_append_vals (self->pids, target->pids, target->n_pids);
+  if (target->with_children)
+    {
+      g_autoptr (GArray) children = tacho_relatives_find_descendants (target->pids, target->n_pids);
+
+      g_array_append_vals (self->pids, children->data, children->len);
+      target->n_optional += children->len;
+    }
+  target->pids = (void *) self->pids->data;
+  target->n_pids = self->pids->len;
   target->cgroup_dir = keep (self, target->cgroup_dir);
   options->sampler.event = keep (self, options->sampler.event);
   options->description = keep (self, options->description);
@@ -102,6 +112,7 @@ copy_options (TachoRecording *self, const TachoRecordingOptions *given)
 
   options->flush_ms = options->flush_ms != 0 ? options->flush_ms : DEFAULT_FLUSH_MS;
   options->pipeline.partial_view |= target->kind == TACHO_TARGET_CGROUP;
+  options->pipeline.sees_all = target->kind == TACHO_TARGET_ALL;
 }
 
 static void
@@ -488,6 +499,8 @@ tacho_recording_start (TachoRecording *self, int fd, GError **error)
   if (g_str_equal (tacho_sampler_get_info (self->sampler)->sampler, "bpf"))
     tacho_pipeline_warm_up (self->pipeline, target->pids, target->n_pids,
                             target->kind == TACHO_TARGET_PIDS);
+  else
+    tacho_pipeline_seek_arguments (self->pipeline);
   start_ns = tacho_monotonic_ns ();
   if (!tacho_sampler_start (self->sampler, error))
     return FALSE;

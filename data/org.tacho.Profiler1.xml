@@ -10,7 +10,8 @@
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="folded" type="s" direction="out"/>
     </method>
-    <!-- Returns once sampling is on. The recording belongs to the caller's uid. -->
+    <!-- Returns once sampling is on. The recording belongs to the caller's uid. The target is one
+         of the options pids, unit, cgroup and all; children adds the descendants of pids. -->
     <method name="StartRecording">
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="recording" type="o" direction="out"/>
@@ -19,7 +20,8 @@
     <method name="ListRecordings">
       <arg name="recordings" type="ao" direction="out"/>
     </method>
-    <!-- Writes a capture of that part of the history, and returns when it is written. -->
+    <!-- Writes a capture of that part of the history, and returns when it is written. The
+         filter can name times, pids, comm, command, user, unit, cgroup, container and pod. -->
     <method name="QueryHistory">
       <arg name="filter" type="a{sv}" direction="in"/>
       <arg name="out" type="h" direction="in"/>

@@ -2,6 +2,7 @@
 #include "report/filter.h"
 
 #include "base/error.h"
+#include "capture/task.h"
 #include "capture/unit.h"
 #include "report/frames.h"
 #include "report/kind.h"
@@ -9,6 +10,9 @@
 
 #include <fnmatch.h>
 #include <string.h>
+
+#define MIN_POD_UID_START 8
+#define MAX_NAME_PARTS 3
 
 enum
 {
@@ -47,6 +51,10 @@ tacho_filter_spec_clear (TachoFilterSpec *spec)
   g_clear_pointer (&spec->units, g_strfreev);
   g_clear_pointer (&spec->containers, g_strfreev);
   g_clear_pointer (&spec->hosts, g_strfreev);
+  g_clear_pointer (&spec->commands, g_strfreev);
+  g_clear_pointer (&spec->users, g_strfreev);
+  g_clear_pointer (&spec->cgroups, g_strfreev);
+  g_clear_pointer (&spec->pods, g_strfreev);
   g_clear_pointer (&spec->event, g_free);
   g_clear_pointer (&spec->focus, g_free);
   g_clear_pointer (&spec->ignore, g_free);
@@ -76,7 +84,9 @@ tacho_filter_new (const TachoFilterSpec *spec, TachoDict *dict, GError **error)
   self->spec = spec;
   self->dict = tacho_dict_ref (dict);
   self->by_task = spec->pids != NULL || spec->tids != NULL || spec->comms != NULL ||
-                  spec->units != NULL || spec->containers != NULL || spec->hosts != NULL;
+                  spec->units != NULL || spec->containers != NULL || spec->hosts != NULL ||
+                  spec->commands != NULL || spec->users != NULL || spec->cgroups != NULL ||
+                  spec->pods != NULL;
   self->frames = tacho_frames_new (dict, spec->hide_inlined);
   self->shown = tacho_shown_stacks_new (dict, spec->frames);
   self->tasks = g_array_new (FALSE, TRUE, 1);
@@ -176,21 +186,98 @@ is_in_unit_of_any_owner (const char *cgroup, const char *wanted)
   return tacho_cgroup_is_in_unit (cgroup, pattern);
 }
 
+/* Titles have brackets, as in "postgres: me db [local] SELECT", so those match only themselves. */
+static gboolean
+matches_line (const char *line, const char *wanted)
+{
+  g_autoptr (GString) plain = g_string_new (wanted);
+
+  g_string_replace (plain, "\\[", "[", 0);
+  g_string_replace (plain, "[", "\\[", 0);
+  return g_str_equal (line, wanted) || fnmatch (plain->str, line, 0) == 0;
+}
+
+/* The program may be given without its folder. */
+static gboolean
+matches_command (const char *command, const char *wanted)
+{
+  const char *slash = memrchr (command, '/', strcspn (command, " "));
+
+  return matches_line (command, wanted) || (slash != NULL && matches_line (slash + 1, wanted));
+}
+
+/* A name such as "shop/web-1/nginx" may lack its first parts. */
+static gboolean
+matches_name (const char *name, const char *wanted)
+{
+  for (guint i = 0; i < MAX_NAME_PARTS && *name != '\0'; i++)
+    {
+      if (matches_glob (name, wanted))
+        return TRUE;
+      name = strchrnul (name, '/');
+      name += *name == '/';
+    }
+  return FALSE;
+}
+
+static gboolean
+is_in_pod (const char *cgroup, const char *wanted)
+{
+  g_autofree char *uid = tacho_cgroup_get_pod (cgroup);
+
+  /* A pod called "db" is not one whose uid happens to start so. */
+  return uid != NULL && strlen (wanted) >= MIN_POD_UID_START &&
+         (g_str_has_prefix (uid, wanted) || g_str_has_prefix (wanted, uid));
+}
+
+static gboolean
+is_same_text (const char *text, const char *wanted)
+{
+  return *text != '\0' && g_str_equal (text, wanted);
+}
+
+static gboolean
+allows_user (const TachoFilter *self, const TachoTask *task)
+{
+  char number[16] = "";
+
+  if (tacho_task_get_uid (task) != TACHO_NO_UID)
+    g_snprintf (number, sizeof number, "%u", tacho_task_get_uid (task));
+  return allows_text (self->spec->users, number, is_same_text) ||
+         allows_text (self->spec->users, tacho_dict_string (self->dict, task->user), is_same_text);
+}
+
+static gboolean
+allows_place (const TachoFilter *self, const TachoTask *task)
+{
+  const TachoFilterSpec *spec = self->spec;
+  const char *cgroup = tacho_dict_string (self->dict, task->cgroup);
+
+  return allows_text (spec->units, cgroup,
+                      spec->containers != NULL ? is_in_unit_of_any_owner
+                                               : tacho_cgroup_is_in_unit) &&
+         allows_text (spec->cgroups, cgroup, tacho_cgroup_is_below) &&
+         (allows_text (spec->containers, cgroup, tacho_cgroup_is_in_container) ||
+          allows_text (spec->containers, tacho_dict_string (self->dict, task->container_name),
+                       matches_name)) &&
+         (allows_text (spec->pods, cgroup, is_in_pod) ||
+          allows_text (spec->pods, tacho_dict_string (self->dict, task->pod_name), matches_name)) &&
+         allows_text (spec->hosts, tacho_dict_string (self->dict, task->host), matches_glob);
+}
+
 static gboolean
 judge_task (const TachoFilter *self, const TachoTask *task)
 {
   const TachoFilterSpec *spec = self->spec;
-  const char *cgroup = tacho_dict_string (self->dict, task->cgroup);
+  g_autofree char *command =
+      spec->commands != NULL ? tacho_task_dup_command (self->dict, task) : NULL;
 
   return allows_number (spec->pids, (guint32) task->pid) &&
          allows_number (spec->tids, (guint32) task->tid) &&
          (allows_text (spec->comms, tacho_dict_string (self->dict, task->comm), matches_comm) ||
           allows_text (spec->comms, tacho_dict_string (self->dict, task->process), matches_comm)) &&
-         allows_text (spec->units, cgroup,
-                      spec->containers != NULL ? is_in_unit_of_any_owner
-                                               : tacho_cgroup_is_in_unit) &&
-         allows_text (spec->containers, cgroup, tacho_cgroup_is_in_container) &&
-         allows_text (spec->hosts, tacho_dict_string (self->dict, task->host), matches_glob);
+         allows_text (spec->commands, command, matches_command) && allows_user (self, task) &&
+         allows_place (self, task);
 }
 
 static gboolean

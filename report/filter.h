@@ -27,6 +27,10 @@ typedef struct
   GStrv units;      /* see tacho_cgroup_match_unit; with containers, also the units in them */
   GStrv containers; /* a name, or an id of any length */
   GStrv hosts;      /* globs */
+  GStrv commands;   /* globs, for the whole command line */
+  GStrv users;      /* real uids, or their names */
+  GStrv cgroups;    /* see tacho_cgroup_is_below */
+  GStrv pods;       /* globs for the name, with or without its namespace; or the start of a uid */
   char *event;      /* a kind of sample; "cycles" also takes "cycles:u" */
   char *focus;      /* regular expression: keeps only samples with such a function in the stack */
   char *ignore;     /* regular expression: drops those samples */

@@ -2,14 +2,19 @@
 #include "report/groups.h"
 
 #include "base/error.h"
+#include "base/map.h"
+#include "capture/task.h"
 #include "capture/unit.h"
+#include "report/process-tree.h"
 
 static const char *const names[TACHO_N_GROUPINGS + 1] = {
   [TACHO_BY_FUNCTION] = "function", [TACHO_BY_PROCESS] = "process",
   [TACHO_BY_THREAD] = "thread",     [TACHO_BY_COMM] = "comm",
   [TACHO_BY_UNIT] = "unit",         [TACHO_BY_CONTAINER] = "container",
   [TACHO_BY_HOST] = "host",         [TACHO_BY_LIBRARY] = "library",
-  [TACHO_BY_STATE] = "state",
+  [TACHO_BY_STATE] = "state",       [TACHO_BY_COMMAND] = "command",
+  [TACHO_BY_TREE] = "tree",         [TACHO_BY_USER] = "user",
+  [TACHO_BY_CGROUP] = "cgroup",     [TACHO_BY_POD] = "pod",
 };
 
 typedef struct
@@ -18,6 +23,7 @@ typedef struct
   TachoGrouping grouping;
   GArray *groups;
   GHashTable *numbers; /* from a key to one more than the index */
+  GArray *parents;     /* of guint32, in a tree: one more than the index of each group's parent */
 } Collector;
 
 const char *
@@ -35,6 +41,23 @@ tacho_grouping_parse (const char *text, TachoGrouping *grouping, GError **error)
     if (g_str_equal (text, names[*grouping]))
       return TRUE;
   return tacho_fail (error, TACHO_ERROR_USAGE, "--by takes one of %s, not '%s'", choices, text);
+}
+
+gboolean
+tacho_grouping_has_ids (TachoGrouping grouping)
+{
+  return grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD || grouping == TACHO_BY_TREE;
+}
+
+TachoProfileFlags
+tacho_grouping_get_flags (TachoGrouping grouping)
+{
+  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY || grouping == TACHO_BY_STATE)
+    return TACHO_PROFILE_NO_TASKS;
+  if (grouping == TACHO_BY_COMMAND)
+    return TACHO_PROFILE_LEAVES;
+  return TACHO_PROFILE_LEAVES | TACHO_PROFILE_NO_COMMANDS |
+         (tacho_grouping_has_ids (grouping) ? 0 : TACHO_PROFILE_NO_IDS);
 }
 
 static char *
@@ -55,8 +78,18 @@ tacho_grouping_name_task (TachoGrouping grouping, const TachoDict *dict, const T
       found = tacho_cgroup_get_unit (cgroup);
       return dup_or (found, "[no unit]");
     case TACHO_BY_CONTAINER:
-      found = tacho_cgroup_get_container (cgroup);
+      found = tacho_task_dup_container (dict, task);
       return dup_or (found, "[no container]");
+    case TACHO_BY_POD:
+      found = tacho_task_dup_pod (dict, task);
+      return dup_or (found, "[no pod]");
+    case TACHO_BY_USER:
+      found = tacho_task_dup_user (dict, task);
+      return dup_or (found, "[unknown]");
+    case TACHO_BY_CGROUP:
+      return dup_or (cgroup, "[unknown]");
+    case TACHO_BY_COMMAND:
+      return tacho_task_dup_command (dict, task);
     case TACHO_BY_HOST:
       return dup_or (tacho_dict_string (dict, task->host), "[unknown]");
     default:
@@ -67,11 +100,23 @@ tacho_grouping_name_task (TachoGrouping grouping, const TachoDict *dict, const T
     }
 }
 
+/* Takes @other. */
+static void
+keep_longer (char **name, char *other)
+{
+  gboolean is_longer = strlen (other) > strlen (*name);
+
+  g_free (is_longer ? *name : other);
+  *name = is_longer ? other : *name;
+}
+
 /* Takes @group's name. @scope tells apart what has the same name and ids. */
 static guint32
-find_group (Collector *self, TachoGroup group, TachoId scope)
+find_group (Collector *self, TachoGroup group, guint64 scope)
 {
-  char *key = g_strdup_printf ("%u %d %d %s", scope, group.pid, group.tid, group.name);
+  int length = self->grouping == TACHO_BY_TREE ? TACHO_TREE_NAME_LENGTH : G_MAXINT;
+  char *key = g_strdup_printf ("%" G_GUINT64_FORMAT " %d %d %.*s", scope, group.pid, group.tid,
+                               MIN (length, (int) strlen (group.name)), group.name);
   guint32 number = GPOINTER_TO_UINT (g_hash_table_lookup (self->numbers, key));
 
   if (number == 0)
@@ -80,7 +125,7 @@ find_group (Collector *self, TachoGroup group, TachoId scope)
       number = self->groups->len;
     }
   else
-    g_free (group.name);
+    keep_longer (&g_array_index (self->groups, TachoGroup, number - 1).name, group.name);
   g_hash_table_insert (self->numbers, key, GUINT_TO_POINTER (number));
   return number - 1;
 }
@@ -90,14 +135,20 @@ find_task_group (Collector *self, TachoId id)
 {
   const TachoDict *dict = self->tree->profile->dict;
   const TachoTask *task = tacho_dict_task (dict, id);
-  gboolean by_id = self->grouping == TACHO_BY_PROCESS || self->grouping == TACHO_BY_THREAD;
+  gboolean by_id = tacho_grouping_has_ids (self->grouping);
   TachoGroup group = {
     .name = tacho_grouping_name_task (self->grouping, dict, task),
     .pid = by_id ? task->pid : 0,
     .tid = self->grouping == TACHO_BY_THREAD ? task->tid : 0,
   };
+  guint32 parent = self->grouping == TACHO_BY_TREE && task->parent != 0
+                       ? find_task_group (self, task->parent) + 1
+                       : 0;
+  guint32 index = find_group (self, group, tacho_map_key (parent, by_id ? task->host : 0));
 
-  return find_group (self, group, by_id ? task->host : 0);
+  if (index == self->parents->len)
+    g_array_append_val (self->parents, parent);
+  return index;
 }
 
 static guint32
@@ -127,6 +178,35 @@ add_rows (const TachoTree *tree, TachoGroup *group, guint32 first, const guint32
     weights[tree->row_leaves[link - 1]] = 0;
 }
 
+/* Two backends of a database can have the same title, so this tells which to look at. */
+static void
+count_processes (const TachoProfile *profile, TachoGroup *group, guint32 first, const guint32 *next)
+{
+  g_autoptr (GArray) weights = g_array_new (FALSE, TRUE, sizeof (guint64));
+  g_auto (TachoMap) numbers = { 0 };
+  guint64 most = 0;
+
+  for (guint32 link = first; link != 0; link = next[link - 1])
+    {
+      const TachoTask *task = tacho_dict_task (profile->dict, profile->rows[link - 1].task);
+      guint64 key = tacho_map_key (task->host, (guint32) task->pid);
+      guint64 *weight;
+
+      if (task->pid <= 0)
+        continue;
+      if (tacho_map_get (&numbers, key) == 0)
+        tacho_map_set (&numbers, key, g_array_set_size (weights, weights->len + 1)->len);
+      weight = &g_array_index (weights, guint64, tacho_map_get (&numbers, key) - 1);
+      *weight += profile->rows[link - 1].amount.weight;
+      if (*weight >= most)
+        {
+          most = *weight;
+          group->busiest_pid = task->pid;
+        }
+    }
+  group->n_processes = weights->len;
+}
+
 /* The rows of each group are chained: a link is one more than the index of a row. */
 static void
 collect_rows (Collector *self)
@@ -150,7 +230,14 @@ collect_rows (Collector *self)
       first[groups[key] - 1] = i + 1;
     }
   for (guint i = 0; i < self->groups->len; i++)
-    add_rows (self->tree, &g_array_index (self->groups, TachoGroup, i), first[i], next, weights);
+    {
+      TachoGroup *group = &g_array_index (self->groups, TachoGroup, i);
+
+      if (first[i] != 0) /* An ancestor may have no samples. */
+        add_rows (self->tree, group, first[i], next, weights);
+      if (self->grouping == TACHO_BY_COMMAND)
+        count_processes (profile, group, first[i], next);
+    }
 }
 
 static void
@@ -200,10 +287,15 @@ GArray *
 tacho_groups_collect (const TachoTree *tree, TachoGrouping grouping)
 {
   g_autoptr (GHashTable) numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
-  Collector self = { tree, grouping, g_array_new (FALSE, FALSE, sizeof (TachoGroup)), numbers };
+  g_autoptr (GArray) parents = g_array_new (FALSE, FALSE, sizeof (guint32));
+  Collector self = { tree, grouping, g_array_new (FALSE, FALSE, sizeof (TachoGroup)), numbers,
+                     parents };
 
   g_array_set_clear_func (self.groups, clear_group);
   (grouping == TACHO_BY_LIBRARY ? collect_libraries : collect_rows) (&self);
-  g_array_sort (self.groups, compare_groups);
+  if (grouping == TACHO_BY_TREE)
+    tacho_process_tree_arrange (self.groups, (const guint32 *) (gconstpointer) parents->data);
+  else
+    g_array_sort (self.groups, compare_groups);
   return self.groups;
 }

@@ -151,6 +151,7 @@ reduce_task (Pass *pass, TachoId id)
     {
       task = *tacho_dict_task (pass->profile->dict, id);
       task.pid = task.tid = 0;
+      task.parent = 0;
       task.comm = task.process != 0 ? task.process : task.comm;
       known = tacho_dict_add_task (pass->profile->dict, &task) + 1;
       tacho_map_set (&pass->nameless, id, known);
@@ -166,6 +167,22 @@ tacho_profile_show_wait (TachoProfile *self, const TachoEvent *event)
       event->sample.state, tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
 }
 
+static TachoId
+drop_command (TachoProfile *self, TachoId id)
+{
+  guint32 known = tacho_map_get (&self->plain_tasks, id);
+
+  if (known == 0)
+    {
+      TachoTask task = *tacho_dict_task (self->dict, id);
+
+      task.command = 0;
+      known = tacho_dict_add_task (self->dict, &task) + 1;
+      tacho_map_set (&self->plain_tasks, id, known);
+    }
+  return known - 1;
+}
+
 /* Returns @event as the rows have it, borrowed until the next call, or NULL if it has no part. */
 static const TachoEvent *
 as_sample (TachoProfile *self, const TachoEvent *event)
@@ -175,6 +192,8 @@ as_sample (TachoProfile *self, const TachoEvent *event)
   if (!tacho_profile_takes (self, event) || !tacho_filter_accepts (event, self->filter))
     return NULL;
   *sample = *event;
+  if (self->has_no_commands)
+    sample->task = drop_command (self, event->task);
   if (event->type == TACHO_EVENT_WAIT)
     {
       sample->sample.kind = tacho_dict_add_string (self->dict, "cpu-clock");
@@ -401,6 +420,7 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->census = tacho_census_new (self->dict);
   self->idle = tacho_idle_new (self->dict);
   self->kind = "";
+  self->has_no_commands = (flags & TACHO_PROFILE_NO_COMMANDS) != 0;
   self->kinds = g_array_new (FALSE, FALSE, sizeof (TachoKind));
   self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
   tacho_profile_rewind (self);
@@ -466,6 +486,7 @@ tacho_profile_free (TachoProfile *self)
   tacho_idle_free (self->idle);
   g_array_unref (self->kinds);
   g_array_unref (self->gaps);
+  tacho_map_clear (&self->plain_tasks);
   g_free (self->rows);
   g_free (self);
 }

@@ -4,6 +4,7 @@
  * of time whose stack ends in the frame of its state, and that counts its sampling periods. */
 #pragma once
 
+#include "base/map.h"
 #include "capture/merge.h"
 #include "report/census.h"
 #include "report/filter.h"
@@ -25,6 +26,7 @@ typedef enum
   TACHO_PROFILE_NO_IDS = 1 << 2,    /* fewer rows: tasks lose their ids and thread names */
   TACHO_PROFILE_LEAVES = 1 << 3,    /* fewer rows: one stack stands for all that have its leaf */
   TACHO_PROFILE_RUNS = 1 << 4,      /* each input is a run of the same work, and has its own bin */
+  TACHO_PROFILE_NO_COMMANDS = 1 << 5, /* tasks lose their command lines, also when read again */
 } TachoProfileFlags;
 
 /* Read-only. */
@@ -64,6 +66,9 @@ typedef struct
   gint64 bin_ns;    /* bin N starts at extent.first_ns + N * bin_ns */
   guint32 n_bins;
   guint n_runs; /* 1, except with TACHO_PROFILE_RUNS */
+
+  gboolean has_no_commands;
+  TachoMap plain_tasks; /* from a task to one more than the same without its command line */
 
   TachoEvent sample; /* the last that was read again */
 } TachoProfile;

@@ -1,7 +1,5 @@
 """Secrets are masked as they are recorded, and exports hold only what was asked for."""
 
-import base64
-import gzip
 import json
 import random
 import re
@@ -13,7 +11,7 @@ import known
 import pytest
 from capture_file import Sample
 from harness import build, info, need, record, run, stacks, tacho
-from readers import export
+from readers import contents, export
 from service import Site
 
 FORMATS = ["folded", "html", "svg", "pprof", "speedscope", "firefox", "syscap", "capture"]
@@ -54,18 +52,6 @@ KEPT = (
 
 def recorded_target(folder, *command, flags=()):
     return info(record(folder, *command, flags=["-q", *flags], status=None))["target"]
-
-
-def contents(path):
-    """All the text in an export, unpacked."""
-    data = path.read_bytes()
-    if data.startswith(b"\x89TACHO"):
-        return tacho("info", path, "--json").stdout + tacho("dump", path, "--json").stdout
-    if data.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
-    if packed := re.search(rb"H4sI[\w+/=]{50,}", data):
-        data = gzip.decompress(base64.b64decode(packed[0]))
-    return data.decode("latin-1")
 
 
 @pytest.mark.parametrize("typed, left", [*MASKED, (KEPT, KEPT)])

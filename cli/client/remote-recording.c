@@ -81,6 +81,8 @@ add_target (GVariantDict *dict, const TachoTarget *target)
                                  tacho_client_pack_pids (target->pids, target->n_pids));
   if (target->kind == TACHO_TARGET_COMMAND)
     g_variant_dict_insert (dict, "from-exec", "b", TRUE);
+  if (target->with_children)
+    g_variant_dict_insert (dict, "children", "b", TRUE);
 }
 
 static GVariant *

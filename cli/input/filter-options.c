@@ -20,6 +20,10 @@ tacho_filter_options_add_names (TachoFilterOptions *self, GOptionContext *contex
 {
   const GOptionEntry entries[] = {
     { "comm", 0, 0, many, &self->comms, "Only threads or processes of this name", "GLOB" },
+    { "command", 0, 0, many, &self->commands, "Only this command line or title", "GLOB" },
+    { "uid", 0, 0, many, &self->users, "Only these users, by number or name", "USER,..." },
+    { "container", 0, 0, many, &self->containers, "Only this container, by name or id", "NAME" },
+    { "pod", 0, 0, many, &self->pods, "Only this pod", "NAME" },
     { "focus", 0, 0, one, &self->focus, "Only stacks with such a function", "REGEX" },
     { "ignore", 0, 0, one, &self->ignore, "No stacks with such a function", "REGEX" },
     { "frames", 0, 0, one, &self->frames, "Which native frames to show beside a language's",
@@ -41,7 +45,7 @@ tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
     { "pid", 0, 0, many, &self->pids, "Only these processes", "PID,..." },
     { "tid", 0, 0, many, &self->tids, "Only these threads", "TID,..." },
     { "unit", 0, 0, many, &self->units, "Only this systemd unit", "NAME" },
-    { "container", 0, 0, many, &self->containers, "Only this container", "ID" },
+    { "cgroup", 0, 0, many, &self->cgroups, "Only this cgroup and those below it", "PATH" },
     { "host", 0, 0, many, &self->hosts, "Only this machine", "GLOB" },
     { "cpu", 0, 0, many, &self->cpus, "Only these CPUs, such as 0,2-3", "LIST" },
     { "event", 0, 0, one, &self->event, "The kind of sample, if there are several", "NAME" },
@@ -56,8 +60,9 @@ tacho_filter_options_add (TachoFilterOptions *self, GOptionContext *context)
 void
 tacho_filter_options_clear (TachoFilterOptions *self)
 {
-  GStrv lists[] = { self->pids,  self->tids,       self->cpus,  self->comms,
-                    self->units, self->containers, self->hosts, self->states };
+  GStrv lists[] = { self->pids,     self->tids,       self->cpus,    self->comms,
+                    self->units,    self->containers, self->hosts,   self->states,
+                    self->commands, self->users,      self->cgroups, self->pods };
   char *texts[] = { self->since,  self->until,  self->event, self->focus,
                     self->ignore, self->frames, self->time };
 
@@ -69,11 +74,11 @@ tacho_filter_options_clear (TachoFilterOptions *self)
 }
 
 /* Every sample that is kept matches an option's only value, so that names nothing else. A list, a
- * choice or a negation can. */
+ * choice or a negation can, and a command's arguments are not handed on. */
 static gboolean
 names_only_kept (const char *name, char *const *values)
 {
-  return !g_str_equal (name, "ignore") && values[1] == NULL &&
+  return !g_str_equal (name, "ignore") && !g_str_equal (name, "command") && values[1] == NULL &&
          strpbrk (values[0], ", \n|![") == NULL;
 }
 
@@ -89,7 +94,11 @@ to_text (const TachoFilterOptions *self, gboolean is_public)
     { "tid", self->tids },
     { "cpu", self->cpus },
     { "comm", self->comms },
+    { "command", self->commands },
+    { "uid", self->users },
     { "unit", self->units },
+    { "cgroup", self->cgroups },
+    { "pod", self->pods },
     { "container", self->containers },
     { "host", self->hosts },
     { "state", self->states },
@@ -222,6 +231,23 @@ read_states (GStrv texts, guint32 *states, GError **error)
   return texts == NULL || *states != 0 || add_state (all, states, error);
 }
 
+static gboolean
+read_users (GStrv texts, GStrv *users, GError **error)
+{
+  g_autofree char *all = texts != NULL ? g_strjoinv (",", texts) : g_strdup ("");
+  g_auto (GStrv) words = g_strsplit_set (all, ", \t\r\n", -1);
+  g_autoptr (GStrvBuilder) builder = g_strv_builder_new ();
+
+  if (texts == NULL)
+    return TRUE;
+  for (GStrv word = words; *word != NULL; word++)
+    if (**word != '\0')
+      g_strv_builder_add (builder, *word);
+  *users = g_strv_builder_end (builder);
+  return **users != NULL || tacho_fail (error, TACHO_ERROR_USAGE,
+                                        "--uid takes users such as 1000,postgres, not '%s'", all);
+}
+
 gboolean
 tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec, GError **error)
 {
@@ -229,6 +255,9 @@ tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec
   spec->units = g_strdupv (self->units);
   spec->containers = g_strdupv (self->containers);
   spec->hosts = g_strdupv (self->hosts);
+  spec->commands = g_strdupv (self->commands);
+  spec->cgroups = g_strdupv (self->cgroups);
+  spec->pods = g_strdupv (self->pods);
   spec->event = g_strdup (self->event);
   spec->focus = g_strdup (self->focus);
   spec->ignore = g_strdup (self->ignore);
@@ -236,6 +265,7 @@ tacho_filter_options_read (const TachoFilterOptions *self, TachoFilterSpec *spec
   return read_frames (self->frames, &spec->frames, error) &&
          read_time (self->time, &spec->time, error) &&
          read_states (self->states, &spec->states, error) &&
+         read_users (self->users, &spec->users, error) &&
          read_numbers ("--pid", self->pids, FALSE, &spec->pids, error) &&
          read_numbers ("--tid", self->tids, FALSE, &spec->tids, error) &&
          read_numbers ("--cpu", self->cpus, TRUE, &spec->cpus, error);

@@ -16,6 +16,10 @@ typedef struct
   GStrv units;
   GStrv containers;
   GStrv hosts;
+  GStrv commands;
+  GStrv users;
+  GStrv cgroups;
+  GStrv pods;
   char *event;
   char *focus;
   char *ignore;

@@ -482,6 +482,13 @@ tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
   return tacho_input_aggregate_full (self, max_bins, 0, error);
 }
 
+TachoProfile *
+tacho_input_aggregate_public (TachoInput *self, guint32 max_bins, GError **error)
+{
+  return tacho_input_aggregate_full (
+      self, max_bins, self->options->command_lines ? 0 : TACHO_PROFILE_NO_COMMANDS, error);
+}
+
 gboolean
 tacho_input_check_output (const TachoInput *self, const char *path, GError **error)
 {

@@ -9,7 +9,8 @@
 #define MAX_PROGRAMS_NAMED 3
 
 /* The targets that tacho words itself. Any other may be a command line. */
-#define OWN_TARGET "^(pid [0-9,]+|(unit|cgroup) \\S+|the whole machine|your own processes)$"
+#define OWN_TARGET                                                                                 \
+  "^(pid [0-9,]+( with children)?|(unit|cgroup) \\S+|the whole machine|your own processes)$"
 
 /* The notes that are known to name no program. */
 static const char *const general_notes[] = {
@@ -238,6 +239,8 @@ tacho_redact (TachoProfile *profile, const char *filter_text, gboolean command_l
   Redaction self = { profile, filter_text != NULL, programs };
   guint noted = 0;
 
+  if (!command_lines)
+    tacho_dict_hide (profile->dict, TACHO_HIDE_COMMANDS);
   for (guint i = 0; i < readers->len; i++)
     {
       g_autofree char *part = NULL;

@@ -32,14 +32,22 @@ find_standing (gint32 pid)
 }
 
 GArray *
+tacho_own_processes_choose (const GArray *pids)
+{
+  GArray *own = g_array_new (FALSE, FALSE, sizeof (gint32));
+
+  for (guint i = 0; i < pids->len; i++)
+    if (find_standing (g_array_index (pids, gint32, i)) == OWN)
+      g_array_append_val (own, g_array_index (pids, gint32, i));
+  return own;
+}
+
+GArray *
 tacho_own_processes_list (void)
 {
-  GArray *pids = tacho_proc_list_pids ();
+  g_autoptr (GArray) pids = tacho_proc_list_pids ();
 
-  for (guint i = pids->len; i-- > 0;)
-    if (find_standing (g_array_index (pids, gint32, i)) != OWN)
-      g_array_remove_index_fast (pids, i);
-  return pids;
+  return tacho_own_processes_choose (pids);
 }
 
 /* Returns whether all members of @folder are hers. */

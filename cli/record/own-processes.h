@@ -10,3 +10,6 @@ GArray *tacho_own_processes_list (void);
 
 /* Of gint32: those in @cgroup_dir and below it. NULL if there are none, or if any is not hers. */
 GArray *tacho_own_processes_list_cgroup (const char *cgroup_dir);
+
+/* Those of @pids that are hers. */
+GArray *tacho_own_processes_choose (const GArray *pids);

@@ -6,6 +6,7 @@
 #include "cli/client/client.h"
 #include "cli/record/own-processes.h"
 #include "collector/flight-recorder.h"
+#include "collector/system/proc.h"
 #include "collector/system/this-kernel.h"
 
 #include <linux/capability.h>
@@ -43,12 +44,42 @@ is_daemon_better (const TachoSamplerOptions *sampler)
          !tacho_has_capability (CAP_PERFMON) && !tacho_has_capability (CAP_SYS_ADMIN);
 }
 
+/* Takes the optional pids that have ended out of @pids. Returns whether that leaves a new list. */
+static gboolean
+drop_ended (GArray *pids, TachoTarget *target)
+{
+  guint n_before = pids->len, n_required = n_before - target->n_optional;
+  TachoProcStatus status;
+
+  for (guint i = n_before; i-- > n_required;)
+    if (!tacho_proc_read_status (g_array_index (pids, gint32, i), &status))
+      g_array_remove_index (pids, i);
+  target->pids = (void *) pids->data;
+  target->n_pids = pids->len;
+  target->n_optional = pids->len - n_required;
+  return pids->len > 0 && pids->len < n_before;
+}
+
+/* The daemon wants every pid that it is given to be there. */
 static gboolean
 start_remote (TachoRecorder *self, const TachoRecordingOptions *options, gint64 window_ns, int fd,
               GError **error)
 {
-  self->remote = tacho_remote_start (self->client, options, window_ns, fd, error);
-  return self->remote != NULL;
+  g_autoptr (GArray) pids = g_array_new (FALSE, FALSE, sizeof (gint32));
+  TachoRecordingOptions living = *options;
+  GError *cause = NULL;
+
+  g_array_append_vals (pids, options->sampler.target.pids, options->sampler.target.n_pids);
+  while ((self->remote = tacho_remote_start (self->client, &living, window_ns, fd, &cause)) == NULL)
+    {
+      if (cause->code != TACHO_ERROR_NOT_FOUND || !drop_ended (pids, &living.sampler.target))
+        {
+          g_propagate_error (error, cause);
+          return FALSE;
+        }
+      g_clear_error (&cause);
+    }
+  return TRUE;
 }
 
 static TachoRecorder *
@@ -111,7 +142,7 @@ tacho_recorder_start (const TachoGlobals *globals, TachoRecorderFlags flags,
     {
       g_clear_error (&cause);
       narrowed.sampler.target =
-          (TachoTarget){ TACHO_TARGET_PIDS, (void *) pids->data, pids->len, NULL };
+          (TachoTarget){ TACHO_TARGET_PIDS, (void *) pids->data, .n_pids = pids->len };
       self = start (globals, use_daemon, TRUE, &narrowed, window_ns, fd, &cause);
       if (self != NULL)
         self->is_narrowed = TRUE;

@@ -94,7 +94,7 @@ start (Run *self, const TachoGlobals *globals, GError **error)
         return FALSE;
       if (options.sampler.target.kind == TACHO_TARGET_COMMAND)
         options.sampler.target =
-            (TachoTarget){ TACHO_TARGET_COMMAND, tacho_child_get_pid (self->child), 1, NULL };
+            (TachoTarget){ TACHO_TARGET_COMMAND, tacho_child_get_pid (self->child), .n_pids = 1 };
     }
 
   /* Opening a FIFO waits for its reader, and Ctrl-C must be able to end that. */

@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "cli/cli.h"
+#include "cli/record/pid-list.h"
 #include "collector/system/cgroup.h"
 
-#define MAX_PIDS 4096
 #define MIN_STACK_LIMIT 512
 
 struct TachoSamplingOptions
@@ -15,6 +15,7 @@ struct TachoSamplingOptions
   char *unit;
   char *cgroup;
   gboolean all;
+  gboolean children;
   gboolean wall;
   char *frequency;
   char *event;
@@ -38,8 +39,10 @@ tacho_sampling_options_new (GOptionContext *context)
 {
   TachoSamplingOptions *self = g_new0 (TachoSamplingOptions, 1);
   const GOptionEntry entries[] = {
-    { "pid", 'p', 0, G_OPTION_ARG_STRING_ARRAY, &self->pid_lists,
-      "Sample running processes, with their threads and new children", "PID[,PID...]" },
+    { "pid", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &self->pid_lists,
+      "Sample running processes, with their threads and new children", "PID|NAME,..." },
+    { "children", 0, 0, G_OPTION_ARG_NONE, &self->children,
+      "With -p: also the descendants that already run", NULL },
     { "unit", 0, 0, G_OPTION_ARG_FILENAME, &self->unit, "Sample a systemd unit", "NAME" },
     { "cgroup", 0, 0, G_OPTION_ARG_FILENAME, &self->cgroup, "Sample a cgroup and those below it",
       "PATH" },
@@ -113,32 +116,21 @@ tacho_sampling_options_wants_daemon (const TachoSamplingOptions *self)
   return self->daemon;
 }
 
-/* Takes what pidof and pgrep print, too. */
 static gboolean
-parse_pids (TachoSamplingOptions *self, GError **error)
+resolve_pids (TachoSamplingOptions *self, TachoTarget *target, GError **error)
 {
-  g_autofree char *joined = g_strjoinv (",", self->pid_lists);
-  g_auto (GStrv) words = g_strsplit_set (joined, ", \t\n", -1);
-  GString *description = g_string_new ("pid");
+  GString *description;
 
-  for (guint i = 0; words[i] != NULL; i++)
-    {
-      guint64 pid;
-
-      if (*words[i] == '\0')
-        continue;
-      if (!g_ascii_string_to_unsigned (words[i], 10, 1, G_MAXINT32, &pid, NULL))
-        {
-          g_string_free (description, TRUE);
-          return tacho_fail (error, TACHO_ERROR_USAGE, "'%s' is not a pid", words[i]);
-        }
-      g_string_append_printf (description, "%c%s", self->pids->len > 0 ? ',' : ' ', words[i]);
-      g_array_append_vals (self->pids, &(gint32){ (gint32) pid }, 1);
-    }
+  *target = (TachoTarget){ .kind = TACHO_TARGET_PIDS, .with_children = self->children };
+  if (!tacho_pid_list_read (self->pid_lists, self->pids, &target->n_optional, error))
+    return FALSE;
+  target->pids = (void *) self->pids->data;
+  target->n_pids = self->pids->len;
+  description = g_string_new ("pid");
+  for (guint i = 0; i < target->n_pids; i++)
+    g_string_append_printf (description, "%c%d", i > 0 ? ',' : ' ', target->pids[i]);
+  g_string_append (description, self->children ? " with children" : "");
   self->description = g_string_free (description, FALSE);
-  if (self->pids->len == 0 || self->pids->len > MAX_PIDS)
-    return tacho_fail (error, TACHO_ERROR_USAGE, "-p takes 1 to %d pids, and was given %u",
-                       MAX_PIDS, self->pids->len);
   return TRUE;
 }
 
@@ -148,13 +140,10 @@ resolve_target (TachoSamplingOptions *self, TachoTarget *target, GError **error)
   if (count_targets (self) > 1)
     return tacho_fail (error, TACHO_ERROR_USAGE, "give only one of -p, --unit, --cgroup and -a");
   if (self->pid_lists != NULL)
-    {
-      if (!parse_pids (self, error))
-        return FALSE;
-      *target =
-          (TachoTarget){ TACHO_TARGET_PIDS, (void *) self->pids->data, self->pids->len, NULL };
-      return TRUE;
-    }
+    return resolve_pids (self, target, error);
+  if (self->children)
+    return tacho_fail (error, TACHO_ERROR_USAGE,
+                       "--children goes with -p; any other target has its children already");
   if (self->unit == NULL && self->cgroup == NULL)
     {
       self->description = g_strdup ("the whole machine");

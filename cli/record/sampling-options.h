@@ -6,9 +6,8 @@
 
 typedef struct TachoSamplingOptions TachoSamplingOptions;
 
-/* Adds -p, --unit, --cgroup, -a, --wall, -F, --event, --sampler, --stack-limit, --unwind,
- * --no-inline,
- * --signatures, --user-only and --daemon to @context. */
+/* Adds -p, --children, --unit, --cgroup, -a, --wall, -F, --event, --sampler, --stack-limit,
+ * --unwind, --no-inline, --signatures, --user-only and --daemon to @context. */
 TachoSamplingOptions *tacho_sampling_options_new (GOptionContext *context);
 void tacho_sampling_options_free (TachoSamplingOptions *self);
 

@@ -26,23 +26,35 @@ tacho_top_item_equal (const TachoTopItem *a, const TachoTopItem *b)
          a->pid == b->pid && a->tid == b->tid;
 }
 
+static gboolean
+is_in_scope (const TachoTopQuery *query, const TachoDict *dict, const TachoTask *task)
+{
+  const TachoTopItem *scope = &query->scope;
+  g_autofree char *name = NULL;
+
+  if ((scope->pid != 0 && scope->pid != task->pid) || (scope->tid != 0 && scope->tid != task->tid))
+    return FALSE;
+  name = tacho_grouping_name_task (query->grouping, dict, task);
+  return query->grouping == TACHO_BY_TREE ? strncmp (name, scope->name, TACHO_TREE_NAME_LENGTH) == 0
+                                          : g_str_equal (name, scope->name);
+}
+
 gboolean
 tacho_top_query_covers (const TachoTopQuery *query, const TachoDict *dict, TachoId task,
                         TachoState state)
 {
   const TachoTopItem *scope = &query->scope;
   const TachoTask *entry = tacho_dict_task (dict, task);
-  g_autofree char *name = NULL;
 
   if (scope->name == NULL)
     return TRUE;
   if (query->grouping == TACHO_BY_STATE)
     return g_str_equal (tacho_state_describe (state)->key, scope->name);
-  if ((scope->pid != 0 && scope->pid != entry->pid) ||
-      (scope->tid != 0 && scope->tid != entry->tid))
-    return FALSE;
-  name = tacho_grouping_name_task (query->grouping, dict, entry);
-  return g_str_equal (name, scope->name);
+  for (; query->grouping == TACHO_BY_TREE && entry->parent != 0;
+       entry = tacho_dict_task (dict, entry->parent))
+    if (is_in_scope (query, dict, entry))
+      return TRUE;
+  return is_in_scope (query, dict, entry);
 }
 
 static gboolean
@@ -109,7 +121,8 @@ list_groups (TachoTopPage *page, const TachoTopQuery *query, const TachoTree *tr
     {
       const TachoGroup *group = &g_array_index (groups, TachoGroup, i);
 
-      if (is_found (query, group->name))
+      if (query->search != NULL ? is_found (query, group->name)
+                                : tacho_group_is_among (group, query->grouping, i, max_rows))
         {
           g_array_append_vals (shown, group, 1);
           add_item (page,

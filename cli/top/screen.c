@@ -246,9 +246,11 @@ press_movement (TachoTopScreen *self, int key)
 static void
 press_grouping (TachoTopScreen *self, int key)
 {
-  static const char keys[] = "fputl";
-  static const TachoGrouping groupings[] = { TACHO_BY_FUNCTION, TACHO_BY_PROCESS, TACHO_BY_UNIT,
-                                             TACHO_BY_THREAD, TACHO_BY_LIBRARY };
+  static const char keys[] = "fputlc";
+  static const TachoGrouping groupings[] = {
+    TACHO_BY_FUNCTION, TACHO_BY_PROCESS, TACHO_BY_UNIT,
+    TACHO_BY_THREAD,   TACHO_BY_LIBRARY, TACHO_BY_COMMAND
+  };
   TachoGrouping shown = g_array_index (self->levels, Level, 0).query.grouping;
 
   if (key == '\t')
@@ -283,8 +285,8 @@ tacho_top_screen_press (TachoTopScreen *self, int key)
   else if (key == 'o')
     current (self)->query.by_total ^= TRUE;
   else if (key == '?' || key == 'h')
-    self->message = g_strdup (
-        "Also: t threads  l libraries  Tab next list  o order by self or total  Esc back");
+    self->message =
+        g_strdup ("Also: c commands  t threads  l libraries  Tab next list  o order  Esc back");
   else
     {
       press_movement (self, key);

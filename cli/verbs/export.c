@@ -57,7 +57,7 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   if (format->binary && isatty (tacho_output_get_fd (out)))
     return tacho_fail (error, TACHO_ERROR_USAGE, "the format %s is binary; give -o FILE or a pipe",
                        format->name);
-  profile = tacho_input_aggregate (input, format->max_bins, error);
+  profile = tacho_input_aggregate_public (input, format->max_bins, error);
   if (profile == NULL)
     return FALSE;
   warnings =

@@ -16,6 +16,7 @@ static const char summary[] =
 static const char examples[] =
     "  tacho record -- make -j8\n"
     "  tacho record -p 812 -d 30s -o server.tacho\n"
+    "  tacho record -p nginx --children -d 10s\n"
     "  tacho record --unit postgresql -F 99\n"
     "  tacho record -a --last 30s     # saves on SIGUSR2 and at the end\n";
 

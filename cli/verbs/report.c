@@ -44,16 +44,6 @@ read_options (const Options *options, TachoReport *report, GError **error)
           tacho_grouping_parse (options->by, &report->grouping, error));
 }
 
-static TachoProfileFlags
-flags_for (TachoGrouping grouping)
-{
-  if (grouping == TACHO_BY_FUNCTION || grouping == TACHO_BY_LIBRARY || grouping == TACHO_BY_STATE)
-    return TACHO_PROFILE_NO_TASKS;
-  if (grouping == TACHO_BY_PROCESS || grouping == TACHO_BY_THREAD)
-    return TACHO_PROFILE_LEAVES;
-  return TACHO_PROFILE_LEAVES | TACHO_PROFILE_NO_IDS;
-}
-
 /* Asking for wakers or for states is asking for waits, which the history shows only on demand. */
 static gboolean
 choose_time (TachoInput *input, const Options *options, TachoGrouping grouping, GError **error)
@@ -88,7 +78,8 @@ run (TachoInput *input, char **operands, const Options *options, GError **error)
 
   if (!read_options (options, &report, error) || !tacho_input_open (input, operands, error) ||
       !choose_time (input, options, report.grouping, error) ||
-      (profile = tacho_input_aggregate_full (input, 0, flags_for (report.grouping), error)) == NULL)
+      (profile = tacho_input_aggregate_full (input, 0, tacho_grouping_get_flags (report.grouping),
+                                             error)) == NULL)
     return FALSE;
   /* A function that is asked for by name may well be idle. */
   if (!options->json && function == NULL)
@@ -131,7 +122,9 @@ tacho_verb_report (const TachoGlobals *globals, int argc, char **argv)
   Options options = { .min_percent = 0.5 };
   const GOptionEntry entries[] = {
     { "by", 0, 0, G_OPTION_ARG_FILENAME, &options.by,
-      "line, library, process, thread, comm, unit, container, host, state", "WHAT" },
+      "line, library, process, thread, comm, command, tree, user, unit, cgroup, container, pod, "
+      "host or state",
+      "WHAT" },
     { "tree", 0, 0, G_OPTION_ARG_NONE, &options.tree, "Print the call tree", NULL },
     { "callers", 0, 0, G_OPTION_ARG_FILENAME, &options.callers, "Print who calls FUNCTION",
       "FUNCTION" },

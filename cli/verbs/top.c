@@ -315,6 +315,7 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       "Shows the hottest functions now, by default of the whole machine, or of your own\n"
       "processes if you may not see more.\n\n"
       "  f p u t l  List functions, processes, units, threads or libraries\n"
+      "  c          List command lines and titles\n"
       "  Enter      Open a row: a function's callers and callees, or a group's functions\n"
       "  Esc        Go back\n"
       "  /          Search\n"
@@ -324,6 +325,7 @@ tacho_verb_top (const TachoGlobals *globals, int argc, char **argv)
       "  q          Quit",
       "  tacho top\n"
       "  tacho top --unit postgresql\n"
+      "  tacho top -p postgres --by command\n"
       "  tacho top -p 812 --interval 10s > hot.log\n",
       entries);
   g_autoptr (TachoSamplingOptions) target = tacho_sampling_options_new (context);

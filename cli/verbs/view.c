@@ -112,7 +112,7 @@ run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_op
   /* The file is private, so its reader must own it. */
   if (is_file && sudo_user () != 0 && fchown (tacho_output_get_fd (out), sudo_user (), -1) != 0)
     tacho_cli_say ("warning: %s will belong to root: %s", path, g_strerror (errno));
-  profile = tacho_input_aggregate (input, format->max_bins, error);
+  profile = tacho_input_aggregate_public (input, format->max_bins, error);
   if (profile == NULL)
     return FALSE;
   warnings = tacho_input_redact (input, profile);

@@ -12,6 +12,7 @@
 #define SMALL_COPY (16 * 1024)
 #define SAVED_REGISTERS_ROOM 1024
 #define N_SEEN 1024
+#define TASK_IS_KERNEL_THREAD 0x00200000 /* PF_KTHREAD */
 
 struct
 {
@@ -237,6 +238,52 @@ identify_task (Thread *thread)
   return true;
 }
 
+/* A server's title changes with each request, so it is copied with each sample. A kernel thread
+ * may have borrowed the memory of a process, as for vhost, and has no part in its arguments. */
+__noinline int
+plan_arguments (Thread *thread)
+{
+  void *task = get_task ();
+  void *mm = KERNEL_FIELD (void *, task, settings.offsets.task_mm);
+  __u64 start, end, reach;
+
+  if (thread == NULL)
+    return 0;
+  thread->arguments_size = 0;
+  if (thread->sighting.word_size == 0 || mm == NULL ||
+      (KERNEL_FIELD (__u32, task, settings.offsets.task_flags) & TASK_IS_KERNEL_THREAD))
+    return 0;
+  start = KERNEL_FIELD (__u64, mm, settings.offsets.mm_arg_start);
+  reach = end = KERNEL_FIELD (__u64, mm, settings.offsets.mm_arg_end);
+  if (end <= start || (end - start) >> 32 != 0)
+    return 0;
+  if (KERNEL_FIELD (__u64, mm, settings.offsets.mm_env_start) == end)
+    reach +=
+        MIN (KERNEL_FIELD (__u64, mm, settings.offsets.mm_env_end) - end, TACHO_BPF_TITLE_ROOM);
+  thread->arguments_runtime_addr = start;
+  thread->arguments_area_size = end - start;
+  thread->arguments_size = MIN (reach - start, TACHO_BPF_MAX_ARGUMENTS);
+  return 0;
+}
+
+/* Of arguments that are too long, it copies both ends. Returns whether they could be read. */
+static __always_inline bool
+copy_arguments (Copier *copier, __u32 offset)
+{
+  const __u32 half = TACHO_BPF_MAX_ARGUMENTS / 2;
+  const Thread *thread = copier->thread;
+  char *to = bpf_dynptr_data (&copier->record, offset, TACHO_BPF_MAX_ARGUMENTS);
+  __u64 start = thread->arguments_runtime_addr, size = thread->arguments_size;
+
+  BOUND (size);
+  if (to == NULL || size > TACHO_BPF_MAX_ARGUMENTS || size == 0 ||
+      copy_stack (to, size, start, copier->task) != 0)
+    return false;
+  return thread->arguments_area_size <= TACHO_BPF_MAX_ARGUMENTS ||
+         copy_stack (to + half, half, start + thread->arguments_area_size - half, copier->task) ==
+             0;
+}
+
 /* Whether the process is new, or has another cgroup or more code than at its last sample. */
 static __always_inline bool
 is_news (const Sighting *sighting)
@@ -310,6 +357,7 @@ plan_sample (Thread *thread, __u64 sampled_sp)
 {
   thread->sighting.word_size = plan_stacks (thread, sampled_sp);
   thread->sighting.has_gap = leave_out_gap (thread, (__u32) thread->sighting.ids);
+  plan_arguments (thread);
   return identify_task (thread) ? find_language_stack () : NULL;
 }
 
@@ -323,12 +371,13 @@ get_kernel_room (const Thread *thread)
 static __always_inline __u32
 size_record (Thread *thread, void *ring)
 {
-  __u32 language_size = get_language_stack_size (find_language_stack ());
+  __u32 other_size =
+      get_language_stack_size (find_language_stack ()) + padded (thread->arguments_size);
   __s64 room = bpf_ringbuf_query (ring, BPF_RB_RING_SIZE) * 7 / 8 -
-               bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - language_size;
+               bpf_ringbuf_query (ring, BPF_RB_AVAIL_DATA) - other_size;
 
   thread->n_copied = 0;
-  thread->offset = sizeof (TachoBpfSample) + get_kernel_room (thread) + language_size;
+  thread->offset = sizeof (TachoBpfSample) + get_kernel_room (thread) + other_size;
   return thread->offset + fit_copies (thread, room > 0 ? room : 0) + PAGE_SIZE;
 }
 
@@ -354,6 +403,11 @@ fill_record (Copier *copier, void *context, __u32 size)
   if (language_stack != NULL)
     write_language_stack (language_stack, &copier->record, sizeof *sample + kernel_room);
   bpf_loop (size / PAGE_SIZE + 3 * TACHO_BPF_N_COPIES, copy_page, copier, 0);
+  sample->arguments_size = copier->thread->arguments_size;
+  sample->arguments_area_size =
+      copy_arguments (copier, sizeof *sample + kernel_room + sample->language_stack_size)
+          ? copier->thread->arguments_area_size
+          : 0;
   return sample;
 }
 

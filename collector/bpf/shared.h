@@ -13,6 +13,8 @@
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
 #define TACHO_BPF_MAX_PATH 256
+#define TACHO_BPF_MAX_ARGUMENTS 4096 /* these two are as in collector/arguments.h */
+#define TACHO_BPF_TITLE_ROOM 512
 #define TACHO_BPF_STAGE_WRITE TACHO_N_LANGUAGES
 
 #define TACHO_BPF_MAX_PIDS (4 * 1024 * 1024) /* the kernel's PID_MAX_LIMIT */
@@ -37,6 +39,7 @@ typedef struct
   __u32 task_altstack_size;
   __u32 task_stack;
   __u32 task_cred;
+  __u32 task_flags;
   __u32 task_start_time;
   __u32 task_tid_addr;
   __u32 cred_euid;
@@ -46,6 +49,9 @@ typedef struct
   __u32 mm_end_code;
   __u32 mm_exec_vm;
   __u32 mm_saved_auxv;
+  __u32 mm_arg_start;
+  __u32 mm_arg_end;
+  __u32 mm_env_start;
   __u32 mm_env_end;
   __u32 vma_end;
   __u32 event_parent;
@@ -62,7 +68,6 @@ typedef struct
 {
   __u32 task_tgid;
   __u32 task_state;
-  __u32 task_flags;
   __u32 task_on_cpu;
   __u32 task_iowait_bit;
   __u32 task_comm;
@@ -172,9 +177,9 @@ typedef struct
   __u64 dynamic_elf_addr;
 } TachoBpfFileKey;
 
-/* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, then
- * by each copy, padded to 8 bytes. What is left of the record after that is stale. A later piece of
- * a wait ends before `regs`. */
+/* Followed by `kernel_room` bytes that start with the kernel's frames, by the language stack, by
+ * the arguments, then by each copy, all padded to 8 bytes. What is left of the record after that is
+ * stale. A later piece of a wait ends before `regs`. */
 typedef struct TachoBpfSample
 {
   __u64 time_ns;
@@ -197,5 +202,7 @@ typedef struct TachoBpfSample
   TachoWaitRecord wait;
   __u64 regs[TACHO_BPF_N_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
+  __u32 arguments_area_size; /* 0 if they could not be read */
+  __u32 arguments_size;
   char exec_path[TACHO_BPF_MAX_PATH]; /* as in TachoSampleRecord */
 } TachoBpfSample;

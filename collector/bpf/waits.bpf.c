@@ -122,7 +122,7 @@ is_in_interrupt (void *context)
 
   return as_number (context) - bottom > as_number (regs) - bottom ||
          (regs->orig_rax == NOT_IN_SYSCALL &&
-          !(FIELD (__u32, get_task (), settings.wait_offsets.task_flags) & PF_EXITING)) ||
+          !(FIELD (__u32, get_task (), settings.offsets.task_flags) & PF_EXITING)) ||
          bpf_get_current_pid_tgid () == 0;
 }
 

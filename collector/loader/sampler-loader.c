@@ -21,8 +21,10 @@
 #define GAPS_SIZE (TACHO_BPF_N_GAPS * sizeof (TachoBpfGap))
 
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
-G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 +
-                     64 <=
+G_STATIC_ASSERT (TACHO_BPF_MAX_ARGUMENTS == TACHO_MAX_ARGUMENTS_SIZE);
+G_STATIC_ASSERT (TACHO_BPF_TITLE_ROOM == TACHO_TITLE_ROOM);
+G_STATIC_ASSERT (sizeof (TachoBpfSample) + TACHO_BPF_MAX_ARGUMENTS +
+                     TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (guint64) + 4096 + 64 <=
                  TACHO_BPF_SAMPLE_OVERHEAD);
 
 /* Putting a ring into the map of rings waits for every running BPF program, some milliseconds.
@@ -259,13 +261,20 @@ tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
 }
 
 static void
-decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoUserState *user)
+decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoSampleRecord *out)
 {
+  TachoUserState *user = &out->user;
+  const char *arguments;
+
   user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
   user->has_gap = sample->has_gap != 0;
   user->has_tops = user->reads_languages = TRUE;
   user->language_stack = tacho_cursor_take (in, sample->language_stack_size);
   user->language_stack_size = sample->language_stack_size;
+  arguments = tacho_cursor_take (in, ((guint64) sample->arguments_size + 7) & ~7ULL);
+  if (!in->failed)
+    out->arguments =
+        tacho_arguments_from_copy (arguments, sample->arguments_size, sample->arguments_area_size);
   user->regs_mask = TACHO_ARCH_REGS_MASK;
   for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
     if (reg_numbers[i] >= 0)
@@ -337,7 +346,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
     },
   };
   if (sample->word_size != 0)
-    decode_user (sample, &in, &out->sample.user);
+    decode_user (sample, &in, &out->sample);
   if (!in.failed && out->sample.user.language_stack_size >= sizeof (TachoLanguageHead))
     out->sample.keys.has_v8 =
         ((const TachoLanguageHead *) (gconstpointer) out->sample.user.language_stack)->language ==

@@ -13,7 +13,7 @@
 #define TACHO_ALWAYS_ON_BPF_STACK_LIMIT (640 * 1024)
 
 /* The most that a record exceeds the stack limit by, without an interpreter's frames. */
-#define TACHO_BPF_SAMPLE_OVERHEAD (8 * 1024)
+#define TACHO_BPF_SAMPLE_OVERHEAD (12 * 1024)
 
 typedef struct
 {

@@ -212,6 +212,12 @@ tacho_event_set_may_overlap (const TachoEventSet *self)
   return self->may_overlap;
 }
 
+void
+tacho_event_set_expect_overlap (TachoEventSet *self)
+{
+  self->may_overlap = TRUE;
+}
+
 gboolean
 tacho_event_set_has_cpu (const TachoEventSet *self, guint cpu)
 {

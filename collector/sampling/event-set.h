@@ -29,6 +29,9 @@ gboolean tacho_event_set_add_process (TachoEventSet *self, GPtrArray *collectors
 /* Whether threads came while attaching, so that some may have two events on a CPU. */
 gboolean tacho_event_set_may_overlap (const TachoEventSet *self);
 
+/* Says that a process was added which may have inherited the events of another. */
+void tacho_event_set_expect_overlap (TachoEventSet *self);
+
 /* Whether the processes were given events on @cpu before the start. */
 gboolean tacho_event_set_has_cpu (const TachoEventSet *self, guint cpu);
 

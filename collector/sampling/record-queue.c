@@ -34,6 +34,7 @@ pack_sample (Packer *packer, TachoSampleRecord *sample)
 
   if (sample->exec_path != NULL)
     sample->exec_path = pack_string (packer, sample->exec_path);
+  sample->arguments.bytes = pack (packer, sample->arguments.bytes, sample->arguments.size);
   if (sample->wait != NULL)
     sample->wait = pack (packer, sample->wait, sizeof *sample->wait);
   sample->kernel_chain =

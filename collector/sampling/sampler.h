@@ -22,6 +22,8 @@ typedef struct
   const gint32 *pids;
   guint n_pids;
   const char *cgroup_dir; /* a folder of the cgroup v2 file system */
+  guint n_optional;       /* so many of the last pids were found by a search, and may have ended */
+  gboolean with_children; /* also the descendants of the pids that already run */
 } TachoTarget;
 
 static inline gboolean

@@ -8,6 +8,7 @@
 #include "collector/sampling/cgroup-watch.h"
 #include "collector/sampling/event-set.h"
 #include "collector/system/cpus.h"
+#include "collector/system/relatives.h"
 
 struct TachoTargetEvents
 {
@@ -124,22 +125,62 @@ open_cpus (TachoTargetEvents *self, GError **error)
 }
 
 static gboolean
+open_process (TachoTargetEvents *self, const TachoTarget *target, gint32 pid,
+              TachoBpfFilter *filter, GError **error)
+{
+  if (!tacho_event_set_add_process (self->tasks, self->collectors, pid,
+                                    target->kind == TACHO_TARGET_COMMAND, error))
+    return FALSE;
+  set_watched (self, pid);
+  if (filter != NULL)
+    tacho_bpf_filter_add (filter, pid);
+  return TRUE;
+}
+
+/* A server goes on forking between the search for its children and the opening of its events. Such
+ * a child is taken like one that comes later, as far as the kernel allows. */
+static void
+open_latecomers (TachoTargetEvents *self, const TachoTarget *target, TachoBpfFilter *filter)
+{
+  g_autoptr (GArray) pids = tacho_relatives_find_descendants (target->pids, target->n_pids);
+
+  for (guint i = 0; i < pids->len; i++)
+    if (open_process (self, target, g_array_index (pids, gint32, i), filter, NULL))
+      tacho_event_set_expect_overlap (self->tasks);
+}
+
+static gboolean
+open_processes (TachoTargetEvents *self, const TachoTarget *target, TachoBpfFilter *filter,
+                GError **error)
+{
+  guint n_ended = 0;
+
+  for (guint i = 0; i < target->n_pids; i++)
+    {
+      g_autoptr (GError) failure = NULL;
+
+      if (!open_process (self, target, target->pids[i], filter, &failure) &&
+          (failure->code != TACHO_ERROR_NOT_FOUND || i + target->n_optional < target->n_pids ||
+           ++n_ended == target->n_pids))
+        {
+          g_propagate_error (error, g_steal_pointer (&failure));
+          return FALSE;
+        }
+    }
+  if (target->with_children)
+    open_latecomers (self, target, filter);
+  return TRUE;
+}
+
+static gboolean
 open_target (TachoTargetEvents *self, const TachoTarget *target, TachoBpfFilter *filter,
              GError **error)
 {
   if (target->kind == TACHO_TARGET_CGROUP &&
       (self->cgroup = tacho_cgroup_watch_new (target->cgroup_dir, error)) == NULL)
     return FALSE;
-  for (guint i = 0; self->tasks != NULL && i < target->n_pids; i++)
-    {
-      if (!tacho_event_set_add_process (self->tasks, self->collectors, target->pids[i],
-                                        target->kind == TACHO_TARGET_COMMAND, error))
-        return FALSE;
-      set_watched (self, target->pids[i]);
-      if (filter != NULL)
-        tacho_bpf_filter_add (filter, target->pids[i]);
-    }
-  return open_cpus (self, error);
+  return (self->tasks == NULL || open_processes (self, target, filter, error)) &&
+         open_cpus (self, error);
 }
 
 TachoTargetEvents *

@@ -23,10 +23,13 @@
 #define PF_EXITING 4 /* one of those flags */
 #define FIRST_CPU_FIELD 14
 #define LAST_CPU_FIELD 17
+#define THREADS_FIELD 20
 #define START_TIME_FIELD 22
 #define START_CODE_FIELD 26
 #define END_CODE_FIELD 27
 #define START_STACK_FIELD 28
+#define ARG_START_FIELD 48 /* and then arg_end, env_start and env_end */
+#define ENV_END_FIELD 51
 
 /* Stops once it has @enough bytes. @status may be NULL. */
 static GString *
@@ -222,6 +225,26 @@ tacho_proc_read_arguments (gint32 pid)
   return read_start (pid, "cmdline", 2 * PATH_MAX, NULL);
 }
 
+gboolean
+tacho_proc_read_arguments_at (gint32 tid, char *to, gsize size, gsize offset)
+{
+  g_autofree char *path = g_strdup_printf ("/proc/%d/cmdline", tid);
+  tacho_autofd int fd = open (path, O_RDONLY | O_CLOEXEC);
+
+  return fd >= 0 && pread (fd, to, size, (off_t) offset) == (ssize_t) size;
+}
+
+void
+tacho_proc_touch_page (gint32 pid, guint64 runtime_addr)
+{
+  g_autofree char *path = g_strdup_printf ("/proc/%d/mem", pid);
+  tacho_autofd int fd = open (path, O_RDONLY | O_CLOEXEC);
+  char unused;
+
+  if (fd >= 0)
+    tacho_pread_all (fd, &unused, 1, runtime_addr);
+}
+
 char *
 tacho_proc_dup_program (gint32 pid)
 {
@@ -239,15 +262,26 @@ tacho_proc_dup_cgroup (gint32 tid)
   return line != NULL ? g_strndup (line + 4, strcspn (line + 4, "\n")) : NULL;
 }
 
+static TachoArgumentArea
+make_area (guint64 start, guint64 end, guint64 env_start, guint64 env_end)
+{
+  guint64 room = env_start == end ? MIN (env_end - end, TACHO_TITLE_ROOM) : 0;
+
+  if (end <= start || end - start > G_MAXINT32 || env_end == 0)
+    return (TachoArgumentArea){ 0 };
+  return (TachoArgumentArea){ start, (guint32) (end - start), (guint32) (end - start + room) };
+}
+
 gboolean
 tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
 {
   g_autoptr (GString) text = read_file (pid, "stat", NULL);
   const char *at = text != NULL ? strrchr (text->str, ')') : NULL;
   gint64 tick_ns = TACHO_NS_PER_SECOND / sysconf (_SC_CLK_TCK);
+  guint64 bounds[ENV_END_FIELD - ARG_START_FIELD + 1] = { 0 };
 
   *stat = (TachoProcStat){ 0 };
-  for (guint field = 3; at != NULL && field <= START_STACK_FIELD; field++)
+  for (guint field = 3; at != NULL && field <= ENV_END_FIELD; field++)
     {
       gint64 value = (at = strchr (at + 1, ' ')) != NULL ? g_ascii_strtoll (at, NULL, 10) : 0;
 
@@ -257,6 +291,8 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
         stat->is_exiting = (value & PF_EXITING) != 0;
       else if (field >= FIRST_CPU_FIELD && field <= LAST_CPU_FIELD)
         stat->cpu_ns += value * tick_ns;
+      else if (field == THREADS_FIELD)
+        stat->n_threads = (guint) value;
       else if (field == START_TIME_FIELD)
         stat->start_ns = value * tick_ns;
       else if (field == START_CODE_FIELD)
@@ -265,7 +301,10 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
         stat->end_code = (guint64) value;
       else if (field == START_STACK_FIELD)
         stat->start_stack = (guint64) value;
+      else if (field >= ARG_START_FIELD)
+        bounds[field - ARG_START_FIELD] = (guint64) value;
     }
+  stat->arguments = make_area (bounds[0], bounds[1], bounds[2], bounds[3]);
   return at != NULL;
 }
 

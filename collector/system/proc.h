@@ -45,17 +45,33 @@ char *tacho_proc_dup_program (gint32 pid);
 /* Its cgroup v2 path, or NULL. */
 char *tacho_proc_dup_cgroup (gint32 tid);
 
+/* Where a process has its arguments. */
+typedef struct
+{
+  guint64 runtime_addr;
+  guint32 size;  /* 0 if it is not known */
+  guint32 reach; /* with as much of the environment as is copied for a long title */
+} TachoArgumentArea;
+
+/* Fills @to with @size bytes from @offset of its arguments. */
+gboolean tacho_proc_read_arguments_at (gint32 tid, char *to, gsize size, gsize offset);
+
+/* Makes the page at @runtime_addr resident, if this user may read it. */
+void tacho_proc_touch_page (gint32 pid, guint64 runtime_addr);
+
 typedef struct
 {
   gint32 parent_pid;
   gint64 start_ns;     /* since the boot */
   gint64 cpu_ns;       /* its own, and that of the children it has waited for */
   gboolean is_exiting; /* its first thread is */
+  guint n_threads;
 
   /* Runtime addresses, which only someone who may trace it is told. */
   guint64 start_code;
   guint64 end_code;
   guint64 start_stack;
+  TachoArgumentArea arguments;
 } TachoProcStat;
 
 gboolean tacho_proc_read_stat (gint32 pid, TachoProcStat *stat);

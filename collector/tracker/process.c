@@ -34,6 +34,11 @@ tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent)
       self->cgroup = g_strdup (parent->cgroup);
       if (parent->pid != pid)
         self->status.pid = self->status.inner_pid = pid;
+      else
+        {
+          self->parent = tacho_ancestor_ref (parent->parent);
+          self->has_sought_parent = self->parent != NULL;
+        }
     }
   return self;
 }
@@ -45,7 +50,20 @@ tacho_process_free (TachoProcess *self)
   g_clear_pointer (&self->jitdump, tacho_pin_unref);
   g_ref_string_release (self->name);
   g_free (self->cgroup);
+  tacho_ancestor_unref (self->parent);
+  g_clear_pointer (&self->arguments.original, g_bytes_unref);
+  g_clear_pointer (&self->command.last, g_bytes_unref);
   g_free (self);
+}
+
+void
+tacho_process_set_parent (TachoProcess *self, const TachoProcess *parent)
+{
+  tacho_ancestor_unref (self->parent);
+  self->parent =
+      tacho_ancestor_new (parent->pid, parent->status.owner, parent->name, parent->parent);
+  self->has_sought_parent = TRUE;
+  self->identity_version++;
 }
 
 void

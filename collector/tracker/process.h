@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collector/system/proc.h"
+#include "collector/tracker/ancestor.h"
 #include "collector/tracker/lookahead.h"
 #include "collector/tracker/maps.h"
 
@@ -41,6 +42,30 @@ typedef struct
   guint32 identity_version; /* of the name, the owner and the cgroup */
   guint32 proved_owner;     /* of the samples up to proved_ns */
   gint64 proved_ns;
+
+  TachoAncestor *parent; /* or NULL */
+  gboolean has_sought_parent;
+
+  /* For a sampler that does not copy the arguments; see collector/argument-finder.h. */
+  struct
+  {
+    TachoArgumentArea area;
+    gint64 located_ns;
+    GBytes *original; /* what /proc had at @read_ns, unless that was a title */
+    gint64 read_ns;
+    gboolean has_title;
+    gboolean is_bridged;
+  } arguments;
+
+  /* See collector/commands.h. */
+  struct
+  {
+    GBytes *last; /* the arguments of its last sample, or NULL */
+    TachoId line; /* of those */
+    guint32 dict_serial;
+    gboolean is_original; /* it has had no others, and they are no title */
+    gsize debt_bytes;
+  } command;
 } TachoProcess;
 
 typedef void (*TachoFoundFunc) (const TachoMmapRecord *mmap, gpointer data);
@@ -48,6 +73,9 @@ typedef void (*TachoFoundFunc) (const TachoMmapRecord *mmap, gpointer data);
 /* Inherits from @parent, which may be NULL, all but the maps. */
 TachoProcess *tacho_process_new (guint32 id, gint32 pid, const TachoProcess *parent);
 void tacho_process_free (TachoProcess *self);
+
+/* Makes @parent, as it is now, the parent. */
+void tacho_process_set_parent (TachoProcess *self, const TachoProcess *parent);
 
 void tacho_process_rename (TachoProcess *self, const char *name);
 

@@ -25,6 +25,7 @@ struct TachoTracker
   TachoPins *pins;
   TachoLookahead *lookahead;
   gboolean partial_view;
+  gboolean sees_all;
   const TachoTrackerCallbacks *callbacks;
   gpointer data;
 
@@ -51,6 +52,12 @@ tacho_tracker_new (TachoPins *pins, TachoLookahead *lookahead, gboolean partial_
   self->processes = g_hash_table_new (NULL, NULL);
   self->threads = g_hash_table_new (NULL, NULL);
   return self;
+}
+
+void
+tacho_tracker_see_all (TachoTracker *self)
+{
+  self->sees_all = TRUE;
 }
 
 static TachoProcess *
@@ -200,6 +207,41 @@ ensure_thread (TachoTracker *self, gint32 pid, gint32 tid, gint64 time_ns)
   return thread;
 }
 
+static gboolean
+is_parent_in_target (TachoTracker *self, gint32 parent_pid, gint32 pid)
+{
+  g_autofree char *own = NULL;
+  g_autofree char *parents = NULL;
+
+  if (self->sees_all || find_process (self, parent_pid) != NULL)
+    return TRUE;
+  own = self->partial_view ? tacho_proc_dup_cgroup (pid) : NULL;
+  parents = own != NULL ? tacho_proc_dup_cgroup (parent_pid) : NULL;
+  return parents != NULL && g_str_equal (own, parents);
+}
+
+/* For a process whose fork was not seen. */
+static void
+seek_parent (TachoTracker *self, TachoProcess *process, gint64 time_ns, guint depth)
+{
+  TachoProcess *parent;
+  TachoProcStat stat;
+
+  if (process->has_sought_parent)
+    return;
+  process->has_sought_parent = TRUE;
+  if (self->lookahead == NULL || process->pid <= 0 || depth == TACHO_MAX_ANCESTORS ||
+      !tacho_proc_read_stat (process->pid, &stat) || stat.parent_pid <= 0 ||
+      tacho_lookahead_changes (self->lookahead, process->pid, time_ns, 0, 0) ||
+      !is_parent_in_target (self, stat.parent_pid, process->pid))
+    return;
+  parent = ensure_thread (self, stat.parent_pid, stat.parent_pid, time_ns)->process;
+  tacho_process_identify (parent, (TachoSighting){ parent->pid, parent->pid, time_ns, 0 },
+                          TACHO_NO_UID, self->lookahead);
+  seek_parent (self, parent, time_ns, depth + 1);
+  tacho_process_set_parent (process, parent);
+}
+
 static void
 report_found (const TachoMmapRecord *mmap, gpointer data)
 {
@@ -257,6 +299,10 @@ on_fork (TachoTracker *self, const TachoRecord *record)
                                 (TachoSighting){ parent->pid, creator->tid, record->time_ns, 0 },
                                 TACHO_NO_UID, self->lookahead);
       process = add_process (self, record->pid, parent, record->time_ns);
+      seek_parent (self, parent, record->time_ns, 0);
+      if (parent->pid != 0)
+        tacho_process_set_parent (process, parent);
+      process->arguments.area = parent->arguments.area;
       g_array_unref (process->maps);
       process->maps = tacho_maps_copy (parent->maps, (TachoKept){ 0 });
       process->needs_scan = process->maps->len == 0;
@@ -364,6 +410,7 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
       else
         has_exited = TRUE;
     }
+  seek_parent (self, thread->process, record->time_ns, 0);
   self->n_regions =
       self->n_regions - thread->process->n_regions_counted + thread->process->maps->len;
   thread->process->n_regions_counted = thread->process->maps->len;

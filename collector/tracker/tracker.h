@@ -43,6 +43,9 @@ TachoTracker *tacho_tracker_new (TachoPins *pins, TachoLookahead *lookahead, gbo
                                  const TachoTrackerCallbacks *callbacks, gpointer data);
 void tacho_tracker_free (TachoTracker *self);
 
+/* Says that every process is in the target, and so is the parent of each. */
+void tacho_tracker_see_all (TachoTracker *self);
+
 /* Takes in a sample, mmap, comm, fork or exit record. Returns its thread, borrowed until the next
  * call, or NULL for an exit that is none, or of a process that it never knew. */
 TachoThread *tacho_tracker_feed (TachoTracker *self, const TachoRecord *record);

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "collector/system/cgroup.h"
 #include "collector/system/held-process.h"
+#include "collector/system/relatives.h"
 #include "daemon/bus/vardict.h"
 #include "daemon/systemd.h"
 
@@ -24,6 +25,7 @@ typedef struct
   char *cgroup;
   gboolean all;
   gboolean from_exec;
+  gboolean children;
   gboolean wall;
   gint64 frequency;
   gint64 duration_ms;
@@ -56,6 +58,7 @@ static const TachoVardictKey keys[] = {
   { "frequency", TACHO_VARDICT_U32, AT (frequency) },
   { "duration-ms", TACHO_VARDICT_U32, AT (duration_ms) },
   { "from-exec", TACHO_VARDICT_SWITCH, AT (from_exec) },
+  { "children", TACHO_VARDICT_SWITCH, AT (children) },
   { "wall", TACHO_VARDICT_SWITCH, AT (wall) },
   { "event", TACHO_VARDICT_TEXT, AT (event) },
   { "sampler", TACHO_VARDICT_TEXT, AT (sampler) },
@@ -97,6 +100,8 @@ check_sense (const Request *self, gboolean for_profile, GError **error)
                        "name exactly one target: pids, unit, cgroup or all");
   if (self->from_exec && (self->pids == NULL || self->pids->len != 1))
     return tacho_fail (error, TACHO_ERROR_USAGE, "from-exec needs exactly one pid");
+  if (self->children && (self->pids == NULL || self->from_exec))
+    return tacho_fail (error, TACHO_ERROR_USAGE, "children needs pids that already run");
   if (self->frequency == 0)
     return tacho_fail (error, TACHO_ERROR_USAGE, "the frequency must be at least 1 Hz");
   if (self->output != UNSET && self->window_ms > 0)
@@ -189,6 +194,30 @@ open_processes (Request *self, TachoCall *call, GError **error)
   return TRUE;
 }
 
+/* A child may end at any moment, and that is no reason to refuse. */
+static gboolean
+check_children (const Request *self, const TachoCaller *caller, TachoHeldProcess *peer,
+                GError **error)
+{
+  g_autoptr (GArray) pids =
+      tacho_relatives_find_descendants ((gconstpointer) self->pids->data, self->pids->len);
+
+  for (guint i = 0; i < pids->len; i++)
+    {
+      g_autoptr (TachoHeldProcess) child =
+          tacho_held_process_open (g_array_index (pids, guint32, i), NULL);
+      g_autoptr (GError) objection = NULL;
+
+      if (child != NULL && !tacho_held_process_check_owner (child, caller->uid, peer, &objection) &&
+          objection->code == TACHO_ERROR_PERMISSION)
+        {
+          g_propagate_error (error, g_steal_pointer (&objection));
+          return FALSE;
+        }
+    }
+  return TRUE;
+}
+
 /* Whether the pids still mean the processes that were opened, and those are the caller's to see. */
 static gboolean
 check_processes (const Request *self, const TachoCaller *caller, GError **error)
@@ -203,7 +232,7 @@ check_processes (const Request *self, const TachoCaller *caller, GError **error)
                              : tacho_held_process_check_owner (process, caller->uid, peer, error)))
         return FALSE;
     }
-  return TRUE;
+  return self->privileged || !self->children || check_children (self, caller, peer, error);
 }
 
 static gboolean
@@ -232,7 +261,8 @@ find_target (Request *self, TachoTarget *target, GError **error)
 {
   if (self->pids != NULL)
     *target = (TachoTarget){ self->from_exec ? TACHO_TARGET_COMMAND : TACHO_TARGET_PIDS,
-                             (gconstpointer) self->pids->data, self->pids->len, NULL };
+                             (gconstpointer) self->pids->data, .n_pids = self->pids->len,
+                             .with_children = self->children };
   else if (self->all)
     target->kind = TACHO_TARGET_ALL;
   else
@@ -260,6 +290,7 @@ describe_target (const Request *self)
   for (guint i = 0; i < self->pids->len; i++)
     g_string_append_printf (text, "%c%u", i == 0 ? ' ' : ',',
                             g_array_index (self->pids, guint32, i));
+  g_string_append (text, self->children ? " with children" : "");
   return g_string_free (text, FALSE);
 }
 

@@ -2,6 +2,7 @@
 #include "daemon/history/filtered-copy.h"
 
 #include "base/io.h"
+#include "base/map.h"
 #include "capture/writer.h"
 
 typedef struct
@@ -12,6 +13,8 @@ typedef struct
   guint32 owner;
   gboolean hides_losses;
   gboolean hides_unproved;
+  TachoMap
+      own_tasks; /* from a task of the owner's to the same without others' processes above it */
 } FilteredCopy;
 
 /* What any user can learn of the machine anyway. */
@@ -42,6 +45,23 @@ strip_kernel_frames (const TachoDict *dict, TachoId stack)
   return stack;
 }
 
+static TachoId
+cut_ancestors (FilteredCopy *self, TachoId id)
+{
+  TachoTask task = *tacho_dict_task (self->dict, id);
+
+  if (task.parent == 0)
+    return id;
+  if (tacho_map_get (&self->own_tasks, id) == 0)
+    {
+      task.parent = tacho_dict_task (self->dict, task.parent)->owner == self->owner
+                        ? cut_ancestors (self, task.parent)
+                        : 0;
+      tacho_map_set (&self->own_tasks, id, tacho_dict_add_task (self->dict, &task));
+    }
+  return tacho_map_get (&self->own_tasks, id);
+}
+
 static void
 restrict_waker (FilteredCopy *self, TachoWaker *waker)
 {
@@ -49,6 +69,7 @@ restrict_waker (FilteredCopy *self, TachoWaker *waker)
 
   if (task->pid != 0 && task->owner != self->owner)
     *waker = tacho_waker_add_nameless (self->dict, TACHO_WAKER_HIDDEN);
+  waker->task = cut_ancestors (self, waker->task);
   waker->stack = strip_kernel_frames (self->dict, waker->stack);
 }
 
@@ -76,6 +97,7 @@ copy_event (FilteredCopy *self, const TachoEvent *event)
   if (owner != self->owner || !tacho_filter_accepts (event, self->filter))
     return;
   own = *event;
+  own.task = cut_ancestors (self, event->task);
   own.sample.stack = strip_kernel_frames (self->dict, event->sample.stack);
   if (own.sample.stack == 0 && own.sample.end == TACHO_END_KERNEL_THREAD)
     own.sample.stack = add_kernel_stand_in (self->dict);
@@ -152,12 +174,13 @@ tacho_filtered_copy_make (TachoReader *source, const TachoFilterSpec *spec, guin
   g_autoptr (TachoFilter) filter = tacho_filter_new (spec, dict, error);
   tacho_autofd int fd = filter != NULL ? tacho_open_memory_file (error) : -1;
   g_autoptr (TachoWriter) writer = fd >= 0 ? tacho_writer_new (fd, dict, error) : NULL;
-  FilteredCopy filtered_copy = { dict, writer, filter, owner, FALSE, FALSE };
+  FilteredCopy filtered_copy = { dict, writer, filter, .owner = owner };
 
   if (writer == NULL)
     return -1;
   g_tree_foreach (tacho_reader_get_all_meta (source), copy_meta, &filtered_copy);
   copy_events (&filtered_copy, source, spec->range);
   copy_notes (&filtered_copy, source);
+  tacho_map_clear (&filtered_copy.own_tasks);
   return tacho_writer_finish (writer, error) ? g_steal_fd (&fd) : -1;
 }

@@ -7,14 +7,16 @@ _tacho_values() {
   case "$1 $2" in
   "export --format") echo capture firefox folded html pprof speedscope svg syscap ;;
   "diff --format") echo folded html json svg text ;;
-  "history --by") echo comm container host unit ;;
-  "report --by") echo comm container host library line process state thread unit ;;
-  *" --by") echo comm container host library process state thread unit ;;
+  "history --by") echo cgroup comm command container host pod unit user ;;
+  "report --by") echo cgroup comm command container host library line pod process state thread tree unit user ;;
+  *" --by") echo cgroup comm command container host library pod process state thread tree unit user ;;
   *" --state") echo child cpu disk lock network other pipe poll running sleep stopped throttled ;;
   "record --event" | "top --event")
     echo branch-misses cache-misses context-switches cpu-clock cycles instructions page-faults
     ;;
   *" --unit") systemctl list-units --plain --no-legend -t service,scope,slice 2>/dev/null | cut -d' ' -f1 ;;
+  "record --pid" | "top --pid") (cd /proc && echo [0-9]* && grep -hx '[[:alnum:]_.-]*' [0-9]*/comm 2>/dev/null | sort -u) ;;
+  *" --uid") compgen -u ;;
   *" --pid") (cd /proc && echo [0-9]*) ;;
   *since | *until) echo -1h -5min now today yesterday ;;
   *) [[ $3 != *'|'* ]] || echo "${3//|/ }" ;;

@@ -33,15 +33,17 @@ for line in ${(f)help}; do
   case "$verb $long $value" in
     ('export --format '*) action='(capture firefox folded html pprof speedscope svg syscap)' ;;
     ('diff --format '*) action='(folded html json svg text)' ;;
-    ('history --by '*) action='(comm container host unit)' ;;
-    ('report --by '*) action='(comm container host library line process state thread unit)' ;;
-    (*' --by '*) action='(comm container host library process state thread unit)' ;;
+    ('history --by '*) action='(cgroup comm command container host pod unit user)' ;;
+    ('report --by '*) action='(cgroup comm command container host library line pod process state thread tree unit user)' ;;
+    (*' --by '*) action='(cgroup comm command container host library pod process state thread tree unit user)' ;;
     (*' --state '*)
       action='_sequence compadd - child cpu disk lock network other pipe poll running sleep stopped throttled' ;;
     ((record|top)' --event '*)
       action='(branch-misses cache-misses context-switches cpu-clock cycles instructions page-faults)' ;;
     (*' --unit '*)
       action='{compadd -- ${${(f)"$(systemctl list-units --plain --no-legend -t service,scope,slice 2>/dev/null)"}%% *}}' ;;
+    ((record|top)' --pid '*) action='{_sequence _pids; _process_names -a}' ;;
+    (*' --uid '*) action='_sequence _users' ;;
     (*' --pid '*) action='_sequence _pids' ;;
     (*' TIME') action='(-1h -5min now today yesterday)' ;;
     (*' DIR') action=_directories ;;

@@ -68,8 +68,10 @@ with *--wall* it starts with the largest waits, and sets idle ones aside unless
 *--state* is given. Takes the *INPUT* and *FILTERS* options.
 
 *--by* _WHAT_
-	Group by _process_, _thread_, _comm_, _unit_, _container_, _host_,
-	_library_, source _line_ or _state_.
+	Group by _process_, _thread_, _comm_, _user_, _unit_, _cgroup_,
+	_container_, _pod_, _host_, _library_, source _line_ or _state_. _command_
+	groups by command line, or by the title that a server had at each sample.
+	_tree_ lists processes below their parents, whose totals include them.
 
 *--tree*
 	Print the call tree.
@@ -101,9 +103,10 @@ Shows the hottest functions now, by default of the whole machine, or of your own
 processes if you may not see more without a password. Takes the *SAMPLING*
 options.
 
-The keys *f*, *p*, *u*, *t* and *l* list functions, processes, units, threads or
-libraries. *Enter* opens a row and *Esc* goes back. */* searches, *o* changes
-the order, *Space* pauses, *s* saves a capture and *q* quits.
+The keys *f*, *p*, *u*, *t*, *l* and *c* list functions, processes, units,
+threads, libraries or commands. *Enter* opens a row and *Esc* goes back. */*
+searches, *o* changes the order,
+*Space* pauses, *s* saves a capture and *q* quits.
 
 *--by* _WHAT_
 	Start with this list, as in *report*.
@@ -123,6 +126,9 @@ the order, *Space* pauses, *s* saves a capture and *q* quits.
 *--comm* _GLOB_, *--focus* _REGEX_, *--ignore* _REGEX_, *--frames* auto|all|language
 	Show only these samples and frames, as in *report*.
 
+*--command* _GLOB_, *--uid* _USER_,..., *--container* _NAME_, *--pod* _NAME_
+	Show only these processes, as in *report*.
+
 *--time* cpu|wait|wall, *--state* _STATE_,...
 	With *--wall*, show only this time, as in *report*.
 
@@ -141,8 +147,8 @@ browser. Takes the *INPUT* and *FILTERS* options.
 	Where to write the page.
 
 *--command-lines*
-	Put the command line into the title, with what looks like a secret masked.
-	Without this, the title names only programs.
+	Put command lines into the title and the names of main threads, with what
+	looks like a secret masked. Without this, the page names only programs.
 
 *--no-open*
 	Do not start a browser.
@@ -252,8 +258,9 @@ Writes a profile for another tool. Takes the *INPUT* and *FILTERS* options.
 	Write this file, not standard output. Its ending tells the format.
 
 *--command-lines*
-	Put the command line into the title, with what looks like a secret masked.
-	Without this, the title names only programs.
+	Put the command line into the title, and that of each process into a capture,
+	a page or pprof's labels, with what looks like a secret masked. Without this,
+	an export names only programs.
 
 ## import
 
@@ -316,8 +323,12 @@ exit status is 1 if you can record nothing.
 
 # SAMPLING
 
-*-p*, *--pid* _PID_[,_PID_...]
-	Sample running processes, with their threads and new children.
+*-p*, *--pid* _PID_|_NAME_,...
+	Sample running processes, with their threads and new children. A name means
+	all processes that have it; for an ordinary user who has some of them, hers.
+
+*--children*
+	With *-p*, also sample the descendants that already run.
 
 *--unit* _NAME_
 	Sample a systemd unit, by its name or an alias. A user's unit is
@@ -390,9 +401,25 @@ exit status is 1 if you can record nothing.
 *--comm* _GLOB_
 	Only threads or processes of this name.
 
-*--unit* _NAME_, *--container* _ID_, *--host* _GLOB_
+*--command* _GLOB_
+	Only samples taken under this command line or title, such as
+	_'cc1 \*parse.c\*'_. The program may lack its folder, and brackets stand for
+	themselves.
+
+*--uid* _USER_,...
+	Only processes of these real users, by number or name.
+
+*--cgroup* _PATH_
+	Only this cgroup and those below it. It may be a glob.
+
+*--pod* _NAME_
+	Only this pod, as _NAME_ or _NAMESPACE/NAME_, which may be a glob, or by at
+	least 8 characters of its uid.
+
+*--unit* _NAME_, *--container* _NAME_, *--host* _GLOB_
 	Only this systemd unit, container or machine. Units are named as for
-	*record*. With *--container*, a name means the unit in that container.
+	*record*, and a container by its name or the start of its id. With
+	*--container*, a name means the unit in that container.
 
 *--cpu* _LIST_
 	Only these CPUs, such as _0,2-3_.

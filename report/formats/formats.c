@@ -41,9 +41,9 @@ write_capture (TachoProfile *profile, TachoOutput *out, GError **error)
        tacho_filter_get_spec (profile->filter)->time == TACHO_TIME_CPU && i < readers->len; i++)
     g_tree_remove (tacho_reader_get_all_meta (readers->pdata[i]), "waits");
 
-  /* They may name what is left out, and the stacks hold those that ran. */
+  /* Both may name what is left out, and the stacks hold the callees that ran. */
   if (tacho_filter_is_selective (profile->filter))
-    tacho_dict_hide_callees (profile->dict);
+    tacho_dict_hide (profile->dict, TACHO_HIDE_CALLEES | TACHO_HIDE_PARENTS);
   tacho_profile_rewind (profile);
   return tacho_merge_save (profile->merge, tacho_output_get_fd (out), is_exported, profile->filter,
                            error);

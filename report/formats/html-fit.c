@@ -54,7 +54,8 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
     from->pid,
     from->tid,
     tacho_task_get_process_name (dict, id),
-    tacho_task_get_thread_name (dict, id),
+    from->command != 0 && from->tid == from->pid ? tacho_dict_string (dict, from->command)
+                                                 : tacho_task_get_thread_name (dict, id),
     unit,
   };
   guint32 number = self->tasks->len;

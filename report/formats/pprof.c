@@ -5,6 +5,7 @@
 #include "base/pprof-fields.h"
 #include "base/put.h"
 #include "base/text.h"
+#include "capture/task.h"
 #include "capture/unit.h"
 #include "report/formats/formats.h"
 #include "report/output/string-table.h"
@@ -122,6 +123,7 @@ encode_labels (Pprof *self, TachoId id)
   const TachoTask *task = tacho_dict_task (dict, id);
   g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, task->cgroup));
   g_autofree char *container = tacho_cgroup_get_container (tacho_dict_string (dict, task->cgroup));
+  g_autofree char *pod = tacho_task_dup_pod (dict, task);
   GString *labels = g_string_new (NULL);
 
   put_label (self, labels, "pid", NULL, task->pid);
@@ -130,6 +132,9 @@ encode_labels (Pprof *self, TachoId id)
   put_label (self, labels, "thread", tacho_task_get_thread_name (dict, id), 0);
   put_label (self, labels, "unit", unit, 0);
   put_label (self, labels, "container", container, 0);
+  put_label (self, labels, "container_name", tacho_dict_string (dict, task->container_name), 0);
+  put_label (self, labels, "pod", pod, 0);
+  put_label (self, labels, "command", tacho_dict_string (dict, task->command), 0);
   put_label (self, labels, "host", tacho_dict_string (dict, task->host), 0);
   return labels;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/output/grid.h"
 
+#include "report/output/command-text.h"
+
 #define GAP 2
 
 /* Where nothing limits the width, one long name must not push out every row's next column. */
@@ -109,10 +111,13 @@ fit_cell (const TachoGrid *self, guint i, int width)
 
   if (type_of (self, i) == TACHO_COLUMN_FUNCTION)
     return tacho_fit_function (cell->text, cell->marks, width);
+  if (type_of (self, i) == TACHO_COLUMN_COMMAND)
+    return tacho_fit_command (cell->text, width);
   return tacho_fit_text (cell->text, width);
 }
 
-/* Narrows the widest column until all fit. A function's name may stay three times as wide. */
+/* Narrows the widest column until all fit. A function's name may stay three times as wide as
+ * a text, and a command half as wide again as that. */
 static void
 narrow_columns (const TachoGrid *self, int *widths, int width)
 {
@@ -127,7 +132,9 @@ narrow_columns (const TachoGrid *self, int *widths, int width)
 
       for (guint i = 0; i < self->types->len; i++)
         {
-          int claim = widths[i] * (type_of (self, i) == TACHO_COLUMN_TEXT ? 3 : 1);
+          int claim = widths[i] * (type_of (self, i) == TACHO_COLUMN_TEXT       ? 9
+                                   : type_of (self, i) == TACHO_COLUMN_FUNCTION ? 3
+                                                                                : 2);
 
           if (type_of (self, i) != TACHO_COLUMN_NUMBER && claim > most)
             {

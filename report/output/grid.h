@@ -9,6 +9,7 @@ typedef enum
   TACHO_COLUMN_NUMBER,   /* on the right, and never cut */
   TACHO_COLUMN_TEXT,     /* loses its end */
   TACHO_COLUMN_FUNCTION, /* see tacho_fit_function */
+  TACHO_COLUMN_COMMAND,  /* see tacho_fit_command */
 } TachoColumnType;
 
 typedef struct TachoGrid TachoGrid;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "capture/task.h"
 #include "capture/unit.h"
 #include "report/frames.h"
 #include "report/output/json.h"
@@ -107,6 +108,8 @@ describe_task_json (const Dump *dump, guint32 id, GString *out)
   const char *cgroup = tacho_dict_string (dump->dict, task->cgroup);
   g_autofree char *unit = tacho_cgroup_get_unit (cgroup);
   g_autofree char *container = tacho_cgroup_get_container (cgroup);
+  g_autofree char *pod = tacho_task_dup_pod (dump->dict, task);
+  g_autofree char *user = tacho_task_dup_user (dump->dict, task);
   TachoJson json = { .out = out };
 
   tacho_json_int (&json, "pid", task->pid);
@@ -116,6 +119,14 @@ describe_task_json (const Dump *dump, guint32 id, GString *out)
   tacho_json_name (&json, "cgroup", cgroup);
   tacho_json_name (&json, "unit", unit);
   tacho_json_name (&json, "container", container);
+  tacho_json_name (&json, "container_name", tacho_dict_string (dump->dict, task->container_name));
+  tacho_json_name (&json, "pod", pod);
+  tacho_json_name (&json, "command", tacho_dict_string (dump->dict, task->command));
+  tacho_json_name (&json, "user", user);
+  if (user != NULL)
+    tacho_json_uint (&json, "uid", tacho_task_get_uid (task));
+  else
+    tacho_json_string (&json, "uid", NULL);
   tacho_json_name (&json, "host", tacho_dict_string (dump->dict, task->host));
 }
 

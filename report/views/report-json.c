@@ -56,6 +56,34 @@ add_functions (TachoJson *json, const TachoReport *report, guint rows, TachoOutp
 }
 
 static void
+add_pid (TachoJson *json, const char *key, gint32 pid)
+{
+  if (pid != 0)
+    tacho_json_int (json, key, pid);
+  else
+    tacho_json_string (json, key, NULL);
+}
+
+static void
+add_ids (TachoJson *json, TachoGrouping grouping, const TachoGroup *group)
+{
+  if (tacho_grouping_has_ids (grouping))
+    tacho_json_int (json, "pid", group->pid);
+  if (grouping == TACHO_BY_THREAD)
+    tacho_json_int (json, "tid", group->tid);
+  else if (grouping == TACHO_BY_COMMAND)
+    {
+      add_pid (json, "pid", group->busiest_pid);
+      tacho_json_uint (json, "processes", group->n_processes);
+    }
+  else if (grouping == TACHO_BY_TREE)
+    {
+      add_pid (json, "parent_pid", group->parent_pid);
+      tacho_json_uint (json, "depth", group->depth);
+    }
+}
+
+static void
 add_groups (TachoJson *json, const TachoReport *report, guint rows)
 {
   const TachoProfile *profile = report->tree->profile;
@@ -63,16 +91,15 @@ add_groups (TachoJson *json, const TachoReport *report, guint rows)
 
   tacho_json_string (json, "by", tacho_grouping_get_name (report->grouping));
   tacho_json_open (json, "groups", '[');
-  for (guint i = 0; i < MIN (groups->len, rows); i++)
+  for (guint i = 0; i < groups->len; i++)
     {
       const TachoGroup *group = &g_array_index (groups, TachoGroup, i);
 
+      if (!tacho_group_is_among (group, report->grouping, i, rows))
+        continue;
       tacho_json_open (json, NULL, '{');
       tacho_json_string (json, "name", group->name);
-      if (report->grouping == TACHO_BY_PROCESS || report->grouping == TACHO_BY_THREAD)
-        tacho_json_int (json, "pid", group->pid);
-      if (report->grouping == TACHO_BY_THREAD)
-        tacho_json_int (json, "tid", group->tid);
+      add_ids (json, report->grouping, group);
       tacho_summary_add_costs (json, profile, group->self, group->total);
       tacho_json_name (json, "hottest",
                        tacho_frames_get_function (profile->frames, group->hottest)->name);

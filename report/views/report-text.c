@@ -68,39 +68,57 @@ tacho_report_list_functions (const TachoTree *tree, const GArray *functions, int
   return grid;
 }
 
+static void
+add_ids (TachoGrid *grid, TachoGrouping grouping, const TachoGroup *group)
+{
+  if (grouping == TACHO_BY_THREAD)
+    tacho_grid_add (grid, TACHO_PLAIN, "%d/%d", group->pid, group->tid);
+  else if (grouping != TACHO_BY_COMMAND)
+    tacho_grid_add (grid, TACHO_PLAIN, "%d", group->pid);
+  else if (group->n_processes > 1)
+    tacho_grid_add (grid, TACHO_PLAIN, "%d +%u", group->busiest_pid, group->n_processes - 1);
+  else
+    tacho_grid_take (grid, group->n_processes == 1 ? g_strdup_printf ("%d", group->busiest_pid)
+                                                   : g_strdup (""));
+}
+
 TachoGrid *
 tacho_report_list_groups (const TachoTree *tree, TachoGrouping grouping, const GArray *groups,
                           int max_rows)
 {
   const TachoProfile *profile = tree->profile;
-  g_autofree char *heading = g_strdup (tacho_grouping_get_name (grouping));
-  gboolean by_thread = grouping == TACHO_BY_THREAD, by_library = grouping == TACHO_BY_LIBRARY;
-  gboolean by_id = by_thread || grouping == TACHO_BY_PROCESS;
+  gboolean is_tree = grouping == TACHO_BY_TREE, has_total = is_tree || grouping == TACHO_BY_LIBRARY;
+  gboolean has_ids = tacho_grouping_has_ids (grouping) || grouping == TACHO_BY_COMMAND;
+  g_autofree char *heading =
+      g_strdup (tacho_grouping_get_name (is_tree ? TACHO_BY_PROCESS : grouping));
   TachoGrid *grid = tacho_grid_new ();
 
   *heading = g_ascii_toupper (*heading);
-  tacho_grid_add_column (grid, by_library ? "Self" : "Share", TACHO_COLUMN_NUMBER);
-  if (by_library)
+  tacho_grid_add_column (grid, has_total ? "Self" : "Share", TACHO_COLUMN_NUMBER);
+  if (has_total)
     tacho_grid_add_column (grid, "Total", TACHO_COLUMN_NUMBER);
   tacho_grid_add_column (grid, tacho_profile_get_heading (profile), TACHO_COLUMN_NUMBER);
-  if (by_id)
-    tacho_grid_add_column (grid, by_thread ? "PID/TID" : "PID", TACHO_COLUMN_NUMBER);
-  tacho_grid_add_column (grid, heading, TACHO_COLUMN_FUNCTION);
+  if (has_ids)
+    tacho_grid_add_column (grid, grouping == TACHO_BY_THREAD ? "PID/TID" : "PID",
+                           TACHO_COLUMN_NUMBER);
+  tacho_grid_add_column (
+      grid, heading, grouping == TACHO_BY_COMMAND ? TACHO_COLUMN_COMMAND : TACHO_COLUMN_FUNCTION);
   tacho_grid_add_column (grid, "Hottest function", TACHO_COLUMN_FUNCTION);
-  for (guint i = 0; i < MIN (groups->len, (guint) max_rows); i++)
+  for (guint i = 0; i < groups->len; i++)
     {
       const TachoGroup *group = &g_array_index (groups, TachoGroup, i);
       const TachoFunction *hottest = tacho_frames_get_function (profile->frames, group->hottest);
 
+      if (!tacho_group_is_among (group, grouping, i, (guint) max_rows))
+        continue;
       tacho_grid_add_share (grid, tacho_profile_share (profile, group->self), TRUE);
-      if (by_library)
+      if (has_total)
         tacho_grid_add_share (grid, tacho_profile_share (profile, group->total), FALSE);
-      tacho_grid_take (grid, tacho_format_weight (profile, group->self.weight));
-      if (by_thread)
-        tacho_grid_add (grid, TACHO_PLAIN, "%d/%d", group->pid, group->tid);
-      else if (by_id)
-        tacho_grid_add (grid, TACHO_PLAIN, "%d", group->pid);
-      tacho_grid_add_function (grid, group->name, 0);
+      tacho_grid_take (
+          grid, tacho_format_weight (profile, (is_tree ? group->total : group->self).weight));
+      if (has_ids)
+        add_ids (grid, grouping, group);
+      tacho_grid_add (grid, TACHO_PLAIN, "%*s%s", 2 * (int) group->depth, "", group->name);
       tacho_grid_add_function (grid, hottest->name, hottest->marks);
     }
   return grid;

@@ -61,7 +61,7 @@ record_command (char **command, TachoPipeline *pipeline, TachoRing *kept)
   if (pid == 0)
     _exit (raise (SIGSTOP) || execvp (command[0], command));
   waitpid (pid, NULL, WUNTRACED);
-  options.target = (TachoTarget){ TACHO_TARGET_COMMAND, &pid, 1, NULL };
+  options.target = (TachoTarget){ TACHO_TARGET_COMMAND, &pid, .n_pids = 1 };
   sampler = tacho_sampler_new (&options, &error);
   g_assert_no_error (error);
   g_assert_true (tacho_sampler_start (sampler, NULL));

@@ -86,6 +86,9 @@ check_dict (const TachoDict *dict)
       const TachoTask *task = tacho_dict_task (dict, id);
 
       assert_in (STRINGS, MAX (MAX (task->comm, task->process), MAX (task->cgroup, task->host)));
+      assert_in (STRINGS,
+                 MAX (MAX (task->command, task->user), MAX (task->container_name, task->pod_name)));
+      g_assert_cmpuint (task->parent, <, id);
     }
 }
 

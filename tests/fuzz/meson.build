@@ -39,7 +39,7 @@ fuzz_targets = {
   'secrets': [base_dep],
   'settings': [daemon_dep],
   'symbol': [worker_dep],
-  'task-names': [collector_dep],
+  'task-names': [collector_dep, report_dep],
   'timestamp': [base_dep],
   'v8': [worker_dep],
 }

@@ -321,6 +321,9 @@ def task_names() -> Seeds:
     yield b"/lxc/105/ns/user.slice/user@1.service/_cpu.service/a.slice:crio:" + 64 * b"a"
     yield b"/machine.slice/machine-a\\x2db.scope/payload/lxc.payload.c/init.scope"
     yield b"/bin/sh\0-e\0./payment-service-worker\0"
+    yield b"/kubepods.slice/kubepods-pod" + 36 * b"a" + b".slice/libpod_pod_" + 64 * b"b"
+    yield b" 0/lib/cc1\0" + 900 * b"-I/x\0" + b"--token\0x\0src/a.c\0"
+    yield b'[{"id": "a\\"", "names": ["web"], "more": {"n": [1, null]}}]'
 
 
 def timestamps() -> Seeds:

@@ -10,6 +10,8 @@
  *   host NAME, event NAME, owner UID or weight TIME: for the samples that follow
  *   build ID or folder PATH: likewise, for their program
  *   count N: each of the samples that follow stands for so many
+ *   command LINE, container NAME, pod NAME or user UID NAME: likewise; nothing after it for none
+ *   parents PID NAME...: likewise, from the outermost
  *
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
  * the line that is the length of their name. By default a sample weighs a millisecond. */
@@ -30,6 +32,7 @@ static gint64 count = 1;
 static const char *build_id = BUILD_ID;
 static const char *folder = "/usr/bin";
 static TachoEvent last_wait;
+static TachoTask details;
 
 static gint64
 number (const char *text)
@@ -103,6 +106,12 @@ fill_sample (TachoEvent *event, TachoDict *dict, char **fields)
     .cgroup = tacho_dict_add_string (dict, fields[6]),
     .host = host,
     .owner = owner,
+    .command = details.command,
+    .user = details.user,
+    .uid = details.uid,
+    .parent = details.parent,
+    .container_name = details.container_name,
+    .pod_name = details.pod_name,
   };
 
   event->type = TACHO_EVENT_SAMPLE;
@@ -136,6 +145,42 @@ fill_wake (TachoEvent *event, TachoDict *dict, char **fields)
   *event = last_wait;
   event->type = TACHO_EVENT_WAKE;
   event->sample.waker = (TachoWaker){ waker.task, waker.sample.stack, waker.sample.end };
+}
+
+static TachoId
+add_parents (TachoDict *dict, char **fields)
+{
+  TachoTask task = { .owner = owner, .host = host };
+
+  for (; *fields != NULL; fields += 2)
+    {
+      task.pid = task.tid = (gint32) number (fields[0]);
+      task.comm = task.process = tacho_dict_add_string (dict, fields[1]);
+      task.parent = tacho_dict_add_task (dict, &task);
+    }
+  return task.parent;
+}
+
+/* Returns whether it was such a line. */
+static gboolean
+set_detail (TachoDict *dict, char **fields)
+{
+  if (g_str_equal (fields[0], "command"))
+    details.command = tacho_dict_add_string (dict, fields[1]);
+  else if (g_str_equal (fields[0], "container"))
+    details.container_name = tacho_dict_add_string (dict, fields[1]);
+  else if (g_str_equal (fields[0], "pod"))
+    details.pod_name = tacho_dict_add_string (dict, fields[1]);
+  else if (g_str_equal (fields[0], "parents"))
+    details.parent = add_parents (dict, fields + 1);
+  else if (g_str_equal (fields[0], "user"))
+    {
+      details.uid = fields[1] != NULL ? (guint32) number (fields[1]) : 0;
+      details.user = fields[1] != NULL ? tacho_dict_add_string (dict, fields[2]) : 0;
+    }
+  else
+    return FALSE;
+  return TRUE;
 }
 
 static void
@@ -175,6 +220,8 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
 
       *field = g_strcompress (escaped);
     }
+  if (set_detail (dict, fields))
+    return;
   event.time_ns = START_NS + number (fields[1]) * TACHO_NS_PER_MS;
   if (g_str_equal (fields[0], "sample"))
     fill_sample (&event, dict, fields);

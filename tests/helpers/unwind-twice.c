@@ -64,7 +64,7 @@ main (int argc, char **argv)
 
   g_assert_cmpint (argc, >, 1 + N_WAYS);
   pid = start_waiting (argv + 1 + N_WAYS, &gate_fd);
-  options.target = (TachoTarget){ TACHO_TARGET_COMMAND, &pid, 1, NULL };
+  options.target = (TachoTarget){ TACHO_TARGET_COMMAND, &pid, .n_pids = 1 };
   sampler = tacho_sampler_new (&options, &error);
   check (sampler != NULL, error);
   for (int i = 0; i < N_WAYS; i++)

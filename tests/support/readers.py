@@ -1,5 +1,7 @@
 """Exports captures, and reads the results with the programs that they are for."""
 
+import base64
+import gzip
 import json
 import os
 import re
@@ -103,3 +105,15 @@ def firefox(spawn, capture):
                 assert daemon.poll() is None and time.monotonic() < deadline, result.stderr
 
         yield ask
+
+
+def contents(path):
+    """All the text in an export, unpacked."""
+    data = path.read_bytes()
+    if data.startswith(b"\x89TACHO"):
+        return tacho("info", path, "--json").stdout + tacho("dump", path, "--json").stdout
+    if data.startswith(b"\x1f\x8b"):
+        data = gzip.decompress(data)
+    if packed := re.search(rb"H4sI[\w+/=]{50,}", data):
+        data = gzip.decompress(base64.b64decode(packed[0]))
+    return data.decode("latin-1")

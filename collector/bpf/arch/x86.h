@@ -81,6 +81,9 @@ typedef struct Thread
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
   Stack last; /* that plan_copy was given */
   LinkSearch links;
+  __u64 arguments_runtime_addr;
+  __u32 arguments_area_size;
+  __u32 arguments_size; /* to copy */
   __u32 n_planned;
   __u32 n_copied;
   __u32 offset; /* in the record, for the next page */
