@@ -1,27 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/commands.h"
 
-#define KIB ((gsize) 1024)
+/* A process has an allowance too, so that one title with a counter does not use up its user's. Its
+ * first line does not count there. */
+#define MAX_DEBT_BYTES (8 * 1024)
+#define BYTES_PER_SAMPLE 4
 
-/* What a line takes beside its text: a task, and an entry in the table of those that are known. */
-#define ENTRY_BYTES 16
-
-/* The first line of a process is free to it, and this is for those that follow. */
-static const struct
-{
-  gsize max_debt_bytes;
-  gsize bytes_per_sample;
-} process_limit = { 8 * KIB, 4 }, user_limit = { 4096 * KIB, 256 },
-  history_user_limit = { 256 * KIB, 48 };
-
-#define MAX_KNOWN_BYTES (1024 * KIB)
+#define MAX_KNOWN_BYTES (1024 * 1024)
 #define KNOWN_OVERHEAD_BYTES 96
-#define N_ACCOUNTS 1021 /* users share one if their uids are equal modulo this */
 
 struct TachoCommands
 {
   TachoContext *context;
-  gsize debts_bytes[N_ACCOUNTS];
 
   /* Good for one dictionary. */
   guint32 dict_serial;
@@ -47,23 +37,6 @@ tacho_commands_free (TachoCommands *self)
   g_free (self);
 }
 
-static gsize *
-find_debt (TachoCommands *self, const TachoProcess *process)
-{
-  return &self->debts_bytes[process->status.uid % N_ACCOUNTS];
-}
-
-static void
-earn (TachoCommands *self, TachoProcess *process)
-{
-  gsize *debt_bytes = find_debt (self, process);
-
-  *debt_bytes -=
-      MIN (*debt_bytes,
-           (self->context->options.always_on ? history_user_limit : user_limit).bytes_per_sample);
-  process->command.debt_bytes -= MIN (process->command.debt_bytes, process_limit.bytes_per_sample);
-}
-
 /* The padding after a title is not stored. */
 static gsize
 find_price (TachoArguments arguments)
@@ -72,25 +45,23 @@ find_price (TachoArguments arguments)
 
   while (size > 0 && (arguments.bytes[size - 1] == '\0' || arguments.bytes[size - 1] == ' '))
     size--;
-  return size + ENTRY_BYTES;
+  return size + TACHO_ENTRY_BYTES;
 }
 
 static gboolean
 pay (TachoCommands *self, TachoProcess *process, gsize price_bytes)
 {
   gsize own_bytes = process->command.last != NULL ? price_bytes : 0;
-  gsize *debt_bytes = find_debt (self, process);
 
-  if (process->command.debt_bytes + own_bytes > process_limit.max_debt_bytes ||
-      *debt_bytes + price_bytes >
-          (self->context->options.always_on ? history_user_limit : user_limit).max_debt_bytes)
+  if (process->command.debt_bytes + own_bytes > MAX_DEBT_BYTES ||
+      !tacho_allowances_have_room (&self->context->allowances, process->status.uid))
     return FALSE;
   process->command.debt_bytes += own_bytes;
-  *debt_bytes += price_bytes;
+  tacho_allowances_spend (&self->context->allowances, process->status.uid, price_bytes);
   return TRUE;
 }
 
-/* Returns FALSE if the budget does not allow it. */
+/* Returns FALSE if an allowance does not allow it. */
 static gboolean
 find_line (TachoCommands *self, TachoProcess *process, TachoArguments arguments, GBytes *key,
            TachoId *id)
@@ -171,7 +142,8 @@ tacho_commands_add (TachoCommands *self, TachoId id, TachoProcess *process,
 {
   TachoTask task = *tacho_dict_task (self->context->dict, id);
 
-  earn (self, process);
+  tacho_allowances_add_sample (&self->context->allowances, process->status.uid);
+  process->command.debt_bytes -= MIN (process->command.debt_bytes, BYTES_PER_SAMPLE);
   task.command = arguments.size > 0 ? add_line (self, process, arguments)
                                     : find_line_at_exit (self, process, sample);
   return task.command != 0 ? tacho_dict_add_task (self->context->dict, &task) : id;

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Puts the command lines of samples into the dictionary, within a budget. A title that holds a
- * counter is new at every sample, and would take many times the room of the stacks. So each sample
- * earns its process and its user a few bytes, and a line that is not stored yet must be paid for.
- */
+/* Puts the command lines of samples into the dictionary, as far as the allowances reach. */
 #pragma once
 
 #include "collector/tracker/tracker.h"

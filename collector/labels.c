@@ -156,24 +156,33 @@ add_host (const TachoLabels *self)
                                 past != NULL ? past->host : g_get_host_name ());
 }
 
-/* A recording for one user names none of others' processes. @ancestor may be NULL. */
+/* A recording for one user names none of others' processes. One that stores no forks goes by the
+ * allowance of @uid, and past that takes the nearest ancestor that it has. @ancestor may be NULL.
+ */
 static TachoId
-add_ancestor (TachoLabels *self, TachoAncestor *ancestor)
+add_ancestor (TachoLabels *self, TachoAncestor *ancestor, guint32 uid)
 {
-  const TachoContext *context = self->context;
+  TachoContext *context = self->context;
   TachoTask task = { 0 };
+  guint32 n_tasks;
 
   if (ancestor == NULL || (context->options.one_owner && ancestor->owner != context->options.owner))
     return 0;
   if (ancestor->dict_serial == context->dict_serial)
     return ancestor->task;
+  task.parent = add_ancestor (self, ancestor->parent, uid);
+  if (context->options.samples_only && !tacho_allowances_have_room (&context->allowances, uid))
+    return task.parent;
   task.pid = task.tid = ancestor->pid;
   task.owner = ancestor->owner;
   task.comm = task.process = tacho_dict_add_string (context->dict, ancestor->name);
   task.host = add_host (self);
-  task.parent = add_ancestor (self, ancestor->parent);
+  n_tasks = tacho_dict_count (context->dict, TACHO_TABLE_TASKS);
   ancestor->dict_serial = context->dict_serial;
-  return ancestor->task = tacho_dict_add_task (context->dict, &task);
+  ancestor->task = tacho_dict_add_task (context->dict, &task);
+  if (context->options.samples_only && ancestor->task == n_tasks)
+    tacho_allowances_spend (&context->allowances, uid, strlen (ancestor->name) + TACHO_ENTRY_BYTES);
+  return ancestor->task;
 }
 
 static void
@@ -207,7 +216,7 @@ tacho_labels_add_task (TachoLabels *self, TachoThread *thread, guint64 cgroup_id
   task.process = tacho_dict_add_string (dict, process->name);
   task.cgroup = add_cgroup (self, thread, cgroup_id);
   task.host = add_host (self);
-  task.parent = add_ancestor (self, process->parent);
+  task.parent = add_ancestor (self, process->parent, process->status.uid);
   if (self->context->options.past == NULL)
     add_local_names (self, &task, process->status.uid);
   thread->task.dict_serial = self->context->dict_serial;

@@ -1,4 +1,5 @@
 collector_sources = files(
+  'allowance.c',
   'argument-finder.c',
   'arguments.c',
   'commands.c',

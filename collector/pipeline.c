@@ -105,6 +105,7 @@ tacho_pipeline_new (const TachoPipelineOptions *options)
   *context = (TachoContext){
     .options = *options,
     .io = tacho_blocking_io_new (),
+    .allowances.is_for_history = options->always_on,
     .dict = tacho_dict_new (),
     .dict_serial = 1,
     .unwound = on_unwound,

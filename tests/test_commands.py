@@ -14,7 +14,7 @@ from advice import folder_for_all
 from bench.rig import wait_until
 from harness import MAX_CUT_BY_CHANCE, TACHO, build, events, need, need_sampler, record, tacho
 from readers import contents
-from service import ALICE, BOB, Site, refused
+from service import ADMIN, ALICE, BOB, Site, refused
 
 READ = "db: me [local] READ"
 WRITE = (
@@ -258,3 +258,22 @@ sys.stdin.read()"""
         alice.start(f"'pids': <[{parent.pid}]>, 'children': <true>")
     with refused("InvalidArgs", "children needs pids"):
         alice.start(f"'cgroup': <'{site.cgroup}'>, 'children': <true>")
+
+
+def test_a_chain_of_forks_stays_within_the_limit(tmp_path, busy):
+    need_sampler("bpf")
+    script = 'down() { if [ $1 = 0 ]; then "$0" 30; else (down $(($1 - 1))); fi; :; }; down 80'
+    rows = groups(record(tmp_path, "sh", "-c", script, busy), "--by", "tree")
+    assert max(row["depth"] for row in rows) == 64
+    assert [row["depth"] for row in rows if row["name"] == "busy"] == [64]
+
+
+@pytest.mark.long
+def test_many_long_command_lines_do_not_fill_the_history(site):
+    spin = "i=0; while [ $i -lt 5000 ]; do i=$((i + 1)); done"
+    script = f"for n in $(seq 200); do sh -c '{spin}' $(seq -f $n.%g 480); done"
+    assert site.work("sh", "-c", script, uid=ADMIN).wait() == 0
+    seen = samples(site.connect(ADMIN).query(site.folder / "many.tacho", f"'uid': <{ADMIN}>"))
+    lines = {sample["command"] for sample in seen} - {None}
+    assert "[sh: too many command lines]" in lines
+    assert 200_000 < sum(map(len, lines)) < 270_000 + 64 * len(seen)

@@ -2,6 +2,7 @@
 /* What the parts of one pipeline share. The pipeline owns it. */
 #pragma once
 
+#include "collector/allowance.h"
 #include "collector/files/pins.h"
 #include "collector/pipeline-options.h"
 #include "collector/tracker/lookahead.h"
@@ -13,6 +14,7 @@ typedef struct
   TachoPins *pins;
   TachoStackStores *stacks;
   TachoLookahead *lookahead; /* NULL for the past */
+  TachoAllowances allowances;
   guint n_memory_loans;
   int epoll_fd;        /* of the workers and of @io */
   guint32 last_serial; /* of a user or an address space */
