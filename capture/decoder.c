@@ -29,14 +29,16 @@ typedef struct
 
 struct TachoDecoder
 {
+  guint references;
   TachoDict *dict;
   GArray *tables[TACHO_N_TABLES];
   GArray *depths; /* by stack; 0 if it was lost */
   guint max_depth;
   gboolean has_lost_stacks;
-  TachoId *stack_ids; /* in the dictionary; NULL until the first is needed */
+  TachoId *stack_ids; /* in the dictionary; NULL until the first is needed; 0 for a late one */
   gboolean omits_addresses;
   TachoStackDetail detail;
+  GArray *path;
 
   /* Of the chunk being read. */
   TachoCursor *columns;
@@ -55,7 +57,9 @@ tacho_decoder_new (TachoDict *dict, gboolean omits_addresses, TachoStackDetail d
   };
   TachoDecoder *self = g_new0 (TachoDecoder, 1);
 
+  self->references = 1;
   self->dict = dict;
+  self->path = g_array_new (FALSE, FALSE, sizeof (TachoId));
   self->omits_addresses = omits_addresses;
   self->detail = detail;
   for (guint i = 0; i < TACHO_N_TABLES; i++)
@@ -64,9 +68,33 @@ tacho_decoder_new (TachoDict *dict, gboolean omits_addresses, TachoStackDetail d
   return self;
 }
 
-void
-tacho_decoder_free (TachoDecoder *self)
+gboolean
+tacho_decoder_reset (TachoDecoder *self)
 {
+  if (self->references > 1)
+    return FALSE;
+  for (guint i = 0; i < TACHO_N_TABLES; i++)
+    g_array_set_size (self->tables[i], 1);
+  g_array_set_size (self->depths, 1);
+  g_clear_pointer (&self->stack_ids, g_free);
+  self->max_depth = 0;
+  self->has_lost_stacks = FALSE;
+  return TRUE;
+}
+
+TachoDecoder *
+tacho_decoder_ref (TachoDecoder *self)
+{
+  self->references++;
+  return self;
+}
+
+void
+tacho_decoder_unref (TachoDecoder *self)
+{
+  if (--self->references > 0)
+    return;
+  g_array_unref (self->path);
   for (guint i = 0; i < TACHO_N_TABLES; i++)
     g_array_unref (self->tables[i]);
   g_array_unref (self->depths);
@@ -126,13 +154,18 @@ get_string (TachoDecoder *self, guint column)
 }
 
 static guint64
+resolve_reference (guint64 code, guint64 *highest)
+{
+  guint64 id = code == 0 ? *highest + 1 : code - 1;
+
+  *highest = MAX (*highest, id);
+  return id;
+}
+
+static guint64
 get_reference (TachoDecoder *self, guint column)
 {
-  guint64 code = get (self, column);
-  guint64 id = code == 0 ? self->highest[column] + 1 : code - 1;
-
-  self->highest[column] = MAX (self->highest[column], id);
-  return id;
+  return resolve_reference (get (self, column), &self->highest[column]);
 }
 
 static gboolean
@@ -225,11 +258,16 @@ read_stacks (TachoDecoder *self, TachoId first, TachoId end)
 {
   TachoStack *stacks = ENTRY (STACKS, TachoStack, 0);
   guint32 *depths = &g_array_index (g_array_set_size (self->depths, end), guint32, 0);
+  /* As copies, these can stay in registers. */
+  TachoCursor callers = self->columns[TACHO_DEFS_STACK_CALLERS];
+  TachoCursor locations = self->columns[TACHO_DEFS_STACK_LOCATIONS];
+  guint64 highest = self->highest[TACHO_DEFS_STACK_LOCATIONS];
+  guint max_depth = self->max_depth;
 
   for (TachoId id = first; id < end; id++)
     {
-      guint64 distance = get (self, TACHO_DEFS_STACK_CALLERS);
-      guint64 location = get_reference (self, TACHO_DEFS_STACK_LOCATIONS);
+      guint64 distance = tacho_cursor_varint (&callers);
+      guint64 location = resolve_reference (tacho_cursor_varint (&locations), &highest);
 
       if (distance == 0 || distance > id || location > TACHO_MAX_TABLE_ENTRIES)
         return FALSE;
@@ -242,8 +280,11 @@ read_stacks (TachoDecoder *self, TachoId first, TachoId end)
       if ((depth & ~ROOTLESS) >= TACHO_MAX_STACK_DEPTH)
         return FALSE;
       depths[id] = (depth == 0 && stacks[id].caller != 0 ? ROOTLESS : depth) + 1;
-      self->max_depth = MAX (self->max_depth, depths[id] & ~ROOTLESS);
+      max_depth = MAX (max_depth, depths[id] & ~ROOTLESS);
     }
+  self->columns[TACHO_DEFS_STACK_CALLERS] = callers;
+  self->columns[TACHO_DEFS_STACK_LOCATIONS] = locations;
+  self->max_depth = max_depth;
   return TRUE;
 }
 
@@ -303,7 +344,7 @@ read_table (TachoDecoder *self, TachoTable which, gsize payload_size)
   if (first < self->tables[which]->len || count > payload_size ||
       first > TACHO_MAX_TABLE_ENTRIES - MIN (count, TACHO_MAX_TABLE_ENTRIES))
     return FALSE;
-  if (count == 0)
+  if (count == 0 || (which == TACHO_TABLE_STACKS && self->detail == TACHO_STACKS_NONE))
     return TRUE;
   self->has_lost_stacks |= which == TACHO_TABLE_STACKS && first > self->tables[which]->len;
   g_array_set_size (self->tables[which], (guint) (first + count));
@@ -407,9 +448,12 @@ intern_stacks (TachoDecoder *self)
         locations[location] = intern_location (self, location);
       stacks[id].location = locations[location];
     }
-  self->stack_ids = g_new (TachoId, self->depths->len);
+  self->stack_ids = self->detail == TACHO_STACKS_LATE ? g_new0 (TachoId, self->depths->len)
+                                                      : g_new (TachoId, self->depths->len);
   if (tacho_dict_has_callees (self->dict))
     tacho_complete_calls (self->dict, stacks, self->depths->len, self->max_depth);
+  if (self->detail == TACHO_STACKS_LATE)
+    return;
   tacho_dict_add_stacks (self->dict, stacks, self->depths->len, self->stack_ids);
   g_array_unref (self->tables[TACHO_TABLE_STACKS]);
   self->tables[TACHO_TABLE_STACKS] = g_array_new (FALSE, TRUE, sizeof (TachoStack));
@@ -454,7 +498,7 @@ intern_files_of_stacks (TachoDecoder *self)
 }
 
 TachoId
-tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
+tacho_decoder_known_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
 {
   if (id == 0 || self->detail == TACHO_STACKS_NONE)
     return 0;
@@ -469,6 +513,28 @@ tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
                                 (g_array_index (self->depths, guint32, id) & ROOTLESS)))
     *end = TACHO_END_DAMAGED;
   return self->stack_ids[id];
+}
+
+TachoId
+tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end)
+{
+  TachoId found = tacho_decoder_known_stack (self, id, end);
+  const TachoStack *stacks = ENTRY (STACKS, TachoStack, 0);
+  TachoId *path, next = (TachoId) id;
+  guint depth = 0;
+
+  if (found != 0 || self->detail != TACHO_STACKS_LATE || id == 0 || id >= self->depths->len)
+    return found;
+  if (self->path->len <= self->max_depth)
+    g_array_set_size (self->path, self->max_depth + 1);
+  path = &g_array_index (self->path, TachoId, 0);
+  for (; next != 0 && self->stack_ids[next] == 0 && depth < self->path->len;
+       next = stacks[next].caller)
+    path[depth++] = next;
+  for (found = self->stack_ids[next]; depth-- > 0;)
+    self->stack_ids[path[depth]] = found =
+        tacho_dict_add_call (self->dict, found, stacks[path[depth]].location);
+  return found;
 }
 
 void

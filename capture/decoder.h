@@ -10,7 +10,11 @@ typedef struct TachoDecoder TachoDecoder;
 
 TachoDecoder *tacho_decoder_new (TachoDict *dict, gboolean omits_addresses,
                                  TachoStackDetail detail);
-void tacho_decoder_free (TachoDecoder *self);
+TachoDecoder *tacho_decoder_ref (TachoDecoder *self);
+void tacho_decoder_unref (TachoDecoder *self);
+
+/* Empties it for another epoch, which spares fresh memory. FALSE if another holds it too. */
+gboolean tacho_decoder_reset (TachoDecoder *self);
 
 /* Takes in a definitions chunk. FALSE if it makes no sense; then none of it counts. */
 gboolean tacho_decoder_add (TachoDecoder *self, TachoPayload *payload);
@@ -26,3 +30,6 @@ TachoId tacho_decoder_task (TachoDecoder *self, guint64 id);
 /* Sets @end to TACHO_END_DAMAGED if the outer frames are lost. */
 TachoId tacho_decoder_stack (TachoDecoder *self, guint64 id, TachoEnd *end);
 void tacho_decoder_prefetch_stack (const TachoDecoder *self, guint64 id);
+
+/* As tacho_decoder_stack, but with TACHO_STACKS_LATE it gives 0 for one that is not added yet. */
+TachoId tacho_decoder_known_stack (TachoDecoder *self, guint64 id, TachoEnd *end);

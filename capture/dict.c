@@ -287,6 +287,14 @@ add_frames (TachoDict *self, TachoId caller, TachoId frames)
       self, last.caller != 0 ? add_frames (self, caller, last.caller) : caller, last.location);
 }
 
+TachoId
+tacho_dict_add_call (TachoDict *self, TachoId caller, TachoId location)
+{
+  return location & TACHO_SEVERAL_FRAMES
+             ? add_frames (self, caller, location & ~TACHO_SEVERAL_FRAMES)
+             : tacho_dict_add_stack (self, caller, location);
+}
+
 /* Adds the stack @i and the rest of its run, as far as that needs no further search. Returns the
  * stack at which to go on, or 0. */
 static guint32
@@ -297,9 +305,7 @@ advance_run (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *
 
   if (id == NO_ID_YET)
     return i;
-  id = ids[i] = stacks[i].location & TACHO_SEVERAL_FRAMES
-                    ? add_frames (self, id, stacks[i].location & ~TACHO_SEVERAL_FRAMES)
-                    : tacho_dict_add_stack (self, id, stacks[i].location);
+  id = ids[i] = tacho_dict_add_call (self, id, stacks[i].location);
   for (i++; i < count && stacks[i].caller == i - 1; i++)
     {
       if (stacks[i].location & TACHO_SEVERAL_FRAMES)

@@ -143,6 +143,9 @@ TachoId tacho_dict_add_task (TachoDict *self, const TachoTask *task);
  * the first is the empty stack. @ids gets the id of each. */
 void tacho_dict_add_stacks (TachoDict *self, const TachoStack *stacks, guint32 count, TachoId *ids);
 
+/* The same for one of them, whose @caller is in the dictionary. */
+TachoId tacho_dict_add_call (TachoDict *self, TachoId caller, TachoId location);
+
 /* Adds a location that is only a name, as in folded text. */
 TachoId tacho_dict_add_named_location (TachoDict *self, TachoId file, TachoCode code,
                                        TachoId symbol);

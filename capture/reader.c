@@ -42,8 +42,10 @@ struct TachoReader
   TachoSpan range;
   TachoStackDetail detail;
   gboolean omits_addresses;
+  TachoLateStack late_stack;
   guint next_chunk;
   TachoDecoder *decoder;
+  TachoDecoder *spare_decoder;
   guint epoch_first; /* the chunks that the decoder serves */
   guint epoch_end;
 
@@ -268,7 +270,8 @@ tacho_reader_open (const char *path, TachoDict *dict, GError **error)
 static void
 unload (TachoReader *self)
 {
-  g_clear_pointer (&self->decoder, tacho_decoder_free);
+  g_clear_pointer (&self->decoder, tacho_decoder_unref);
+  g_clear_pointer (&self->spare_decoder, tacho_decoder_unref);
   tacho_payload_clear (&self->payload);
   self->chunk = NULL;
 }
@@ -307,13 +310,52 @@ tacho_reader_choose_stacks (TachoReader *self, TachoStackDetail detail)
 void
 tacho_reader_omit_addresses (TachoReader *self)
 {
+  unload (self);
   self->omits_addresses = TRUE;
+}
+
+TachoLateStack
+tacho_reader_get_late_stack (const TachoReader *self)
+{
+  return self->late_stack;
+}
+
+TachoId
+tacho_late_stack_look_up (TachoLateStack stack)
+{
+  TachoEnd end;
+
+  return tacho_decoder_stack (stack.decoder, stack.id, &end);
+}
+
+void
+tacho_late_stack_keep (TachoLateStack *place, TachoLateStack stack)
+{
+  if (stack.decoder != NULL)
+    tacho_decoder_ref (stack.decoder);
+  g_clear_pointer (&place->decoder, tacho_decoder_unref);
+  *place = stack;
 }
 
 static gboolean
 share_epoch (const TachoChunk *a, const TachoChunk *b)
 {
   return a->epoch == b->epoch && a->part == b->part;
+}
+
+/* A late stack may still hold the last decoder, but seldom the one before it. */
+static void
+renew_decoder (TachoReader *self)
+{
+  TachoDecoder *spare = self->spare_decoder;
+
+  if (self->decoder != NULL && tacho_decoder_reset (self->decoder))
+    return;
+  self->spare_decoder = self->decoder;
+  if (spare != NULL && !tacho_decoder_reset (spare))
+    g_clear_pointer (&spare, tacho_decoder_unref);
+  self->decoder =
+      spare != NULL ? spare : tacho_decoder_new (self->dict, self->omits_addresses, self->detail);
 }
 
 /* Reads all definitions of the epoch that chunk @i is in: a name may come after its samples. */
@@ -324,8 +366,7 @@ load_epoch (TachoReader *self, guint i)
 
   if (self->decoder != NULL && i >= self->epoch_first && i < self->epoch_end)
     return;
-  g_clear_pointer (&self->decoder, tacho_decoder_free);
-  self->decoder = tacho_decoder_new (self->dict, self->omits_addresses, self->detail);
+  renew_decoder (self);
   while (i > 0 && share_epoch (chunk_at (self, i - 1), chunk))
     i--;
   for (self->epoch_first = i;
@@ -342,6 +383,17 @@ is_wanted (const TachoReader *self, const TachoChunk *chunk)
 {
   return chunk->type == TACHO_CHUNK_EVENTS && chunk->span.last_ns >= self->range.first_ns &&
          MAX (chunk->span.first_ns, 0) - self->wait_reach_ns < self->range.last_ns;
+}
+
+void
+tacho_reader_add_progress (const TachoReader *self, guint64 *done, guint64 *all)
+{
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    if (is_wanted (self, chunk_at (self, i)))
+      {
+        *done += i < self->next_chunk ? chunk_at (self, i)->stored_size : 0;
+        *all += chunk_at (self, i)->stored_size;
+      }
 }
 
 void
@@ -403,7 +455,12 @@ decode_sample (TachoReader *self, gboolean wanted)
   event->sample.end = (TachoEnd) MIN (end, TACHO_N_ENDS);
   event->sample.state = TACHO_STATE_RUNNING;
   event->sample.lag_ns = 0;
-  if (wanted)
+  if (wanted && self->detail == TACHO_STACKS_LATE)
+    {
+      event->sample.stack = tacho_decoder_known_stack (self->decoder, stack, &event->sample.end);
+      self->late_stack = (TachoLateStack){ event->sample.stack == 0 ? self->decoder : NULL, stack };
+    }
+  else if (wanted)
     event->sample.stack = tacho_decoder_stack (self->decoder, stack, &event->sample.end);
   return !stacks->failed && !details->failed;
 }

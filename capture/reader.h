@@ -25,6 +25,7 @@ void tacho_reader_seek (TachoReader *self, TachoSpan range);
 typedef enum
 {
   TACHO_STACKS_WHOLE,
+  TACHO_STACKS_LATE,  /* a sample has the stack 0 if nobody has looked up its late stack yet */
   TACHO_STACKS_FILES, /* one nameless frame for each file in the stack that has a build ID */
   TACHO_STACKS_NONE,  /* every sample has the stack 0 */
 } TachoStackDetail;
@@ -38,6 +39,23 @@ void tacho_reader_require_kinds (TachoReader *self);
 
 /* Before reading: locations with the same name become one, at address 0, so fewer stacks differ. */
 void tacho_reader_omit_addresses (TachoReader *self);
+
+/* A stack that has not been added to the dictionary. */
+typedef struct
+{
+  struct TachoDecoder *decoder; /* NULL for none */
+  guint64 id;
+} TachoLateStack;
+
+/* Of the last sample, with TACHO_STACKS_LATE. It is borrowed until the next event. */
+TachoLateStack tacho_reader_get_late_stack (const TachoReader *self);
+TachoId tacho_late_stack_look_up (TachoLateStack stack);
+
+/* Keeps @stack valid in @place, until another or none is kept there. */
+void tacho_late_stack_keep (TachoLateStack *place, TachoLateStack stack);
+
+/* Adds the bytes of the events in the range that have been read, and of all of them. */
+void tacho_reader_add_progress (const TachoReader *self, guint64 *done, guint64 *all);
 
 /* Returns the next event, borrowed until the next call, or NULL at the end. */
 const TachoEvent *tacho_reader_next (TachoReader *self);
