@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "report/kind.h"
 #include "report/spread.h"
+#include "report/thinner.h"
 
 #include <math.h>
 
@@ -35,6 +36,7 @@ typedef struct
   TachoSpan bin_span;
   gboolean disordered; /* the clock was set back, or waits reach back */
   TachoSpread *spread; /* takes the waits, if there are several bins */
+  TachoThinner *thinner;
 } Pass;
 
 static void
@@ -119,16 +121,22 @@ find_kind (TachoProfile *self, TachoId id)
   return self->kinds->len - 1;
 }
 
+static guint32
+find_bin (const TachoProfile *self, gint64 time_ns)
+{
+  guint64 bin = tacho_span_length ((TachoSpan){ self->extent.first_ns, time_ns }) / self->bin_ns;
+
+  return (guint32) MIN (bin, self->n_bins - 1);
+}
+
 static void
 enter_bin (Pass *pass, gint64 time_ns)
 {
   const TachoProfile *profile = pass->profile;
-  guint64 bin =
-      tacho_span_length ((TachoSpan){ profile->extent.first_ns, time_ns }) / profile->bin_ns;
+  guint32 bin = find_bin (profile, time_ns);
 
-  bin = MIN (bin, profile->n_bins - 1);
   pass->disordered |= bin < pass->bin;
-  pass->bin = (guint32) bin;
+  pass->bin = bin;
   pass->bin_span = TACHO_ALL_TIME;
   if (bin > 0)
     pass->bin_span.first_ns = profile->extent.first_ns + pass->bin * profile->bin_ns;
@@ -159,18 +167,37 @@ reduce_task (Pass *pass, TachoId id)
   return known - 1;
 }
 
+static TachoId
+add_wait_frame (TachoProfile *self, TachoId stack, const TachoEvent *event)
+{
+  return tacho_wait_frames_add (
+      &self->wait_frames, self->dict, stack, event->sample.state,
+      tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
+}
+
 TachoId
 tacho_profile_show_wait (TachoProfile *self, const TachoEvent *event)
 {
-  return tacho_wait_frames_add (
-      &self->wait_frames, self->dict, tacho_filter_show_stack (self->filter, event->sample.stack),
-      event->sample.state, tacho_idle_test (self->idle, event->sample.state, event->sample.stack));
+  return add_wait_frame (self, tacho_filter_show_stack (self->filter, event->sample.stack), event);
 }
 
-static TachoId
-drop_command (TachoProfile *self, TachoId id)
+TachoId
+tacho_profile_show_stack (const TachoProfile *self, TachoShownStacks *shown, TachoId stack)
 {
-  guint32 known = tacho_map_get (&self->plain_tasks, id);
+  TachoStack wait;
+  TachoId callers;
+
+  if (tacho_profile_get_state (self, stack) == TACHO_STATE_RUNNING)
+    return tacho_shown_stacks_get (shown, stack);
+  wait = *tacho_dict_stack (self->dict, stack);
+  callers = tacho_shown_stacks_get (shown, wait.caller);
+  return callers == wait.caller ? stack : tacho_dict_add_stack (self->dict, callers, wait.location);
+}
+
+TachoId
+tacho_profile_show_task (TachoProfile *self, TachoId id)
+{
+  guint32 known = self->has_no_commands ? tacho_map_get (&self->plain_tasks, id) : id + 1;
 
   if (known == 0)
     {
@@ -185,23 +212,46 @@ drop_command (TachoProfile *self, TachoId id)
 
 /* Returns @event as the rows have it, borrowed until the next call, or NULL if it has no part. */
 static const TachoEvent *
-as_sample (TachoProfile *self, const TachoEvent *event)
+as_sample (TachoProfile *self, const TachoEvent *event, gboolean as_recorded)
 {
   TachoEvent *sample = &self->sample;
 
   if (!tacho_profile_takes (self, event) || !tacho_filter_accepts (event, self->filter))
     return NULL;
   *sample = *event;
-  if (self->has_no_commands)
-    sample->task = drop_command (self, event->task);
+  sample->task = tacho_profile_show_task (self, event->task);
+  if (!as_recorded)
+    sample->sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
   if (event->type == TACHO_EVENT_WAIT)
     {
       sample->sample.kind = tacho_dict_add_string (self->dict, "cpu-clock");
-      sample->sample.stack = tacho_profile_show_wait (self, event);
+      sample->sample.stack = add_wait_frame (self, sample->sample.stack, event);
     }
-  else
-    sample->sample.stack = tacho_filter_show_stack (self->filter, event->sample.stack);
   return sample;
+}
+
+/* For rows that were added up by their recorded stacks. */
+static void
+show_rows (TachoProfile *self)
+{
+  TachoFrameChoice choice = tacho_filter_get_spec (self->filter)->frames;
+  TachoShownStacks *shown = tacho_shown_stacks_new (self->dict, choice);
+
+  for (gsize i = 0; i < self->n_rows; i++)
+    {
+      TachoId stack = tacho_profile_show_stack (self, shown, self->rows[i].stack);
+
+      if (stack == self->rows[i].stack)
+        continue;
+      if (self->recorded_stacks == NULL && choice == TACHO_FRAMES_AUTO)
+        {
+          self->recorded_stacks = g_new (TachoId, self->n_rows);
+          for (gsize j = 0; j < self->n_rows; j++)
+            self->recorded_stacks[j] = self->rows[j].stack;
+        }
+      self->rows[i].stack = stack;
+    }
+  tacho_shown_stacks_free (shown);
 }
 
 static void
@@ -255,6 +305,8 @@ add_sample (Pass *pass, const TachoEvent *event)
   row.bin = pass->profile->n_runs > 1 ? tacho_merge_get_current (pass->profile->merge) : pass->bin;
   if (event->type == TACHO_EVENT_WAIT && pass->spread != NULL)
     tacho_spread_add (pass->spread, &row, pass->last_kind_index, tacho_event_get_span (event));
+  else if (event->type == TACHO_EVENT_SAMPLE && pass->thinner != NULL)
+    tacho_thinner_add (pass->thinner, &row, pass->last_kind_index);
   else
     tacho_rows_add (pass->rows, &row, pass->last_kind_index);
 }
@@ -263,8 +315,10 @@ static void
 add_loss (TachoProfile *self, const TachoEvent *event)
 {
   self->losses[MIN (event->lost.reason, TACHO_N_LOSSES)] += event->lost.count;
-  if (tacho_loss_is_samples (event->lost.reason))
-    self->lost += event->lost.count;
+  if (!tacho_loss_is_samples (event->lost.reason))
+    return;
+  self->lost += event->lost.count;
+  self->lost_by_bin[find_bin (self, event->time_ns)] += event->lost.count;
 }
 
 /* A pprof profile has several values for each stack, and says which of them comes first. */
@@ -409,6 +463,9 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autofree guint16 *row_kinds = NULL;
   Pass pass = { .profile = self, .rows = tacho_rows_new () };
+  const GPtrArray *readers = tacho_merge_get_readers (merge);
+  const TachoFilterSpec *spec = tacho_filter_get_spec (filter);
+  const gboolean as_recorded = (flags & TACHO_PROFILE_RECORDED) != 0;
   gboolean is_too_large = FALSE;
   gsize count;
   const TachoEvent *event;
@@ -416,13 +473,19 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->merge = merge;
   self->filter = filter;
   self->dict = tacho_merge_get_dict (merge);
-  self->frames = tacho_frames_new (self->dict, tacho_filter_get_spec (filter)->hide_inlined);
+  self->frames = tacho_frames_new (self->dict, spec->hide_inlined);
   self->census = tacho_census_new (self->dict);
   self->idle = tacho_idle_new (self->dict);
   self->kind = "";
   self->has_no_commands = (flags & TACHO_PROFILE_NO_COMMANDS) != 0;
   self->kinds = g_array_new (FALSE, FALSE, sizeof (TachoKind));
   self->gaps = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
+  /* Bins show load over time, where damaged time must not look idle. */
+  for (guint i = 0; max_bins > 1 && i < readers->len; i++)
+    tacho_reader_require_kinds (readers->pdata[i]);
+  /* These two filters need the stack of every sample. */
+  if ((flags & TACHO_PROFILE_THIN) && spec->focus == NULL && spec->ignore == NULL)
+    pass.thinner = tacho_thinner_new (merge, pass.rows);
   tacho_profile_rewind (self);
   find_extent (self);
 
@@ -432,12 +495,13 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   choose_bins (self, limit_bins (self, max_bins));
   self->n_runs = flags & TACHO_PROFILE_RUNS ? tacho_merge_get_readers (merge)->len : 1;
   pass.disordered = self->n_runs > 1;
+  self->lost_by_bin = g_new0 (guint64, self->n_bins);
   pass.flags = self->is_folded ? 0 : flags;
   if (self->time != TACHO_TIME_CPU && self->n_bins > 1)
     pass.spread = tacho_spread_new (self->extent.first_ns, self->bin_ns, self->n_bins);
   for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
     {
-      const TachoEvent *sample = as_sample (self, event);
+      const TachoEvent *sample = as_sample (self, event, as_recorded);
 
       if (sample != NULL)
         add_sample (&pass, sample);
@@ -450,6 +514,7 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
                            (pass.spread != NULL ? tacho_spread_size (pass.spread) : 0) >
                        max_size;
     }
+  self->thinning = pass.thinner != NULL ? tacho_thinner_finish (pass.thinner) : 1;
   if (pass.spread != NULL)
     {
       tacho_spread_finish (pass.spread, pass.rows);
@@ -474,6 +539,8 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
     keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);
   if (pass.disordered)
     g_qsort_with_data (self->rows, (int) self->n_rows, sizeof (TachoRow), compare_bins, NULL);
+  if (as_recorded)
+    show_rows (self);
   meet_locations (self);
   return self;
 }
@@ -488,6 +555,8 @@ tacho_profile_free (TachoProfile *self)
   g_array_unref (self->gaps);
   tacho_map_clear (&self->plain_tasks);
   g_free (self->rows);
+  g_free (self->recorded_stacks);
+  g_free (self->lost_by_bin);
   g_free (self);
 }
 
@@ -521,15 +590,21 @@ tacho_profile_get_run (const TachoProfile *self, guint run)
   return part;
 }
 
+gboolean
+tacho_profile_hides_idle (const TachoProfile *self)
+{
+  return self->has_several_threads && tacho_filter_get_spec (self->filter)->states == 0 &&
+         self->idle_total.weight > 0 &&
+         self->total.weight - self->idle_total.weight >
+             (guint64) tacho_profile_get_recorded_ns (self) / LEAST_BUSY_PART;
+}
+
 void
 tacho_profile_set_idle_aside (TachoProfile *self)
 {
   gsize count = self->n_rows;
 
-  if (!self->has_several_threads || tacho_filter_get_spec (self->filter)->states != 0 ||
-      self->idle_total.weight == 0 ||
-      self->total.weight - self->idle_total.weight <=
-          (guint64) tacho_profile_get_recorded_ns (self) / LEAST_BUSY_PART)
+  if (!tacho_profile_hides_idle (self))
     return;
   self->aside = self->idle_total;
   self->total = self->idle_total = (TachoAmount){ 0 };
@@ -567,7 +642,7 @@ tacho_profile_next_sample (TachoProfile *self)
   const TachoEvent *event;
 
   while ((event = tacho_merge_next (self->merge)) != NULL)
-    if ((event = as_sample (self, event)) != NULL &&
+    if ((event = as_sample (self, event, FALSE)) != NULL &&
         is_same_kind (self, self->kind, tacho_dict_string (self->dict, event->sample.kind)))
       return event;
   return NULL;

@@ -27,6 +27,9 @@ typedef enum
   TACHO_PROFILE_LEAVES = 1 << 3,    /* fewer rows: one stack stands for all that have its leaf */
   TACHO_PROFILE_RUNS = 1 << 4,      /* each input is a run of the same work, and has its own bin */
   TACHO_PROFILE_NO_COMMANDS = 1 << 5, /* tasks lose their command lines, also when read again */
+  TACHO_PROFILE_RECORDED = 1 << 6,    /* more rows: see recorded_stacks */
+  /* With the last: see thinner.h. Samples that are read again may then lack their stacks. */
+  TACHO_PROFILE_THIN = 1 << 7,
 } TachoProfileFlags;
 
 /* Read-only. */
@@ -41,11 +44,16 @@ typedef struct
 
   TachoRow *rows; /* by bin, and within one in the order of their first samples */
   gsize n_rows;
+  /* By row, with TACHO_PROFILE_RECORDED: its stack with the frames that --frames auto hides.
+   * NULL if that is always the row's own. */
+  TachoId *recorded_stacks;
   TachoAmount total;
   TachoAmount ends[TACHO_N_ENDS + 1]; /* the last is for reasons from a later version */
   guint64 truncated;                  /* samples */
   guint64 losses[TACHO_N_LOSSES + 1]; /* likewise */
   guint64 lost;                       /* samples */
+  guint64 *lost_by_bin;
+  guint thinning; /* with TACHO_PROFILE_THIN, the most samples that share a stack by lot; else 1 */
 
   const char *kind; /* of the rows: the commonest that the filter passed, or "" */
   gboolean is_time; /* weights are nanoseconds */
@@ -89,16 +97,24 @@ gboolean tacho_profile_take_kind (TachoProfile *self, const TachoProfile *other)
 /* One of the runs, borrowed from @self, of which only the rows and the total are its own. */
 TachoProfile tacho_profile_get_run (const TachoProfile *self, guint run);
 
-/* Takes the idle waits out of the rows and the totals, so that a pool of idle threads does not bury
- * one that is stuck. It does nothing for one thread, if the filter names states, or if all is idle.
- */
+/* Whether a view should set idle waits aside, so that a pool of idle threads does not bury one that
+ * is stuck. It should not for one thread, if the filter names states, or if nearly all is idle. */
+gboolean tacho_profile_hides_idle (const TachoProfile *self);
+
+/* If so, takes them out of the rows and the totals. */
 void tacho_profile_set_idle_aside (TachoProfile *self);
 
 /* Such as "lock,poll". */
 char *tacho_profile_dup_states_aside (const TachoProfile *self);
 
+/* The task of an event as a row has it. */
+TachoId tacho_profile_show_task (TachoProfile *self, TachoId id);
+
 /* The stack of a wait or a wake as a row has it. */
 TachoId tacho_profile_show_wait (TachoProfile *self, const TachoEvent *event);
+
+/* A recorded stack, which may end in the frame of a wait, as @shown shows it. */
+TachoId tacho_profile_show_stack (const TachoProfile *self, TachoShownStacks *shown, TachoId stack);
 
 /* Reads the samples again, one by one in time order. The next gives NULL at the end. A wait keeps
  * its type, and comes at its end: see tacho_event_get_span. */

@@ -185,3 +185,14 @@ tacho_quality_list_notes (const TachoProfile *profile)
     }
   return all;
 }
+
+gboolean
+tacho_quality_is_history (const TachoMerge *merge)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (merge);
+
+  for (guint i = 0; i < readers->len; i++)
+    if (g_strcmp0 (tacho_reader_get_meta (readers->pdata[i], "history"), "yes") == 0)
+      return TRUE;
+  return FALSE;
+}

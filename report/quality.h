@@ -28,5 +28,8 @@ GPtrArray *tacho_quality_list_unverified (const TachoProfile *profile);
 /* Whether every input states wall times. */
 gboolean tacho_quality_has_clock (const TachoMerge *merge);
 
+/* Whether an input is the history, or a copy of a part of it. */
+gboolean tacho_quality_is_history (const TachoMerge *merge);
+
 /* Of TachoNote: the inputs' own, each once, with the input's name if there are several. */
 GPtrArray *tacho_quality_list_notes (const TachoProfile *profile);

@@ -178,17 +178,24 @@ find_wait_site (Collector *self, const TachoEvent *event)
   return number;
 }
 
+TachoWakerKind
+tacho_waker_get_kind (const TachoDict *dict, TachoWaker waker)
+{
+  const TachoTask *task = tacho_dict_task (dict, waker.task);
+
+  if (task->pid != 0)
+    return waker.stack != 0 ? TACHO_WAKER_THREAD : TACHO_WAKER_OUTSIDE;
+  return g_str_equal (tacho_dict_string (dict, task->comm), TACHO_WAKER_INTERRUPT)
+             ? TACHO_WAKER_NO_THREAD
+             : TACHO_WAKER_OUTSIDE;
+}
+
 static guint32
 add_waker_site (Collector *self, guint32 wait, TachoWaker waker)
 {
   const TachoTask *task = tacho_dict_task (self->profile->dict, waker.task);
   guint n_sites = self->sites->len;
-  TachoWakerKind kind =
-      task->pid != 0 && waker.stack != 0 ? TACHO_WAKER_THREAD
-      : task->pid == 0 && g_str_equal (tacho_dict_string (self->profile->dict, task->comm),
-                                       TACHO_WAKER_INTERRUPT)
-          ? TACHO_WAKER_NO_THREAD
-          : TACHO_WAKER_OUTSIDE;
+  TachoWakerKind kind = tacho_waker_get_kind (self->profile->dict, waker);
   guint32 number;
 
   find_calls (self, waker.stack);

@@ -11,6 +11,8 @@ typedef enum
   TACHO_WAKER_NO_THREAD, /* an interrupt */
 } TachoWakerKind;
 
+TachoWakerKind tacho_waker_get_kind (const TachoDict *dict, TachoWaker waker);
+
 /* Where some threads waited, or where they ended the waits of others. */
 typedef struct
 {

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-import chromium
+import browser
 import pytest
 from advice import folder_for_all
 from bench.rig import find_cgroup_root
@@ -40,9 +40,9 @@ def spawn():
 @pytest.fixture(scope="session")
 def tab():
     """One browser for all tests, since it is slow to start."""
-    if problem := chromium.missing():
+    if problem := browser.missing():
         pytest.skip(problem)
-    opened = chromium.Tab()
+    opened = browser.Tab()
     yield opened
     opened.close()
 

@@ -1,19 +1,23 @@
 """The HTML page, used in headless Chromium as a person would use it."""
 
 import re
-from urllib.parse import parse_qs
 
 import known
 import pytest
 from harness import BUILD, run, tacho
-
-ROW_HEIGHT = 17
-
-
-def page_of(capture, *options):
-    page = capture.with_suffix(".html")
-    tacho("export", capture, "-o", page, *options)
-    return page
+from pages import (
+    address,
+    box,
+    cells_of,
+    chosen,
+    colour,
+    fragment,
+    listed,
+    page_of,
+    status,
+    table,
+    tip_at,
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,41 +29,6 @@ def service_page(tmp_path_factory):
 def page(tab, service_page):
     tab.open(service_page)
     return tab
-
-
-def table(tab):
-    """The cells of each row, by the name of its function, in the order shown."""
-    script = (
-        "[...document.querySelectorAll('tbody tr')].map(r => [...r.cells].map(c => c.innerText))"
-    )
-    return {row[-2]: row[:-2] for row in tab("evaluate", script)}
-
-
-def listed(tab, selector):
-    return [line.split() for line in re.findall(r".*\n.*\n?", tab.text(selector))]
-
-
-def address(tab):
-    return tab("evaluate", "location.hash.slice(1)")
-
-
-def fragment(tab):
-    return {key: values[0] for key, values in parse_qs(address(tab)).items()}
-
-
-def box(tab, across, depth):
-    return tab.point("#flame", across, (depth + 0.5) * ROW_HEIGHT)
-
-
-def tip_at(tab, place):
-    tab("mouse.move", *place)
-    return tab.text("#tip").splitlines()
-
-
-def colour(tab, across, depth):
-    pixel = f"flame.width * {across}, {depth * ROW_HEIGHT + 1}, 1, 1"
-    script = f"[...flame.getContext('2d').getImageData({pixel}).data]"
-    return tuple(tab("evaluate", script)[:3])
 
 
 def test_first_view_has_the_figures_and_the_notices(page):
@@ -78,9 +47,9 @@ def test_first_view_has_the_figures_and_the_notices(page):
 
 def test_kinds_of_frame_have_their_own_colours(page):
     places = {
-        "inlined": (0.4, 4),
-        "JIT": (0.1, 3),
-        "kernel": (0.3, 4),
+        "inlined": (0.1, 4),
+        "JIT": (0.4, 3),
+        "kernel": (0.6, 4),
         "truncated": (0.99, 2),
     }
     for kind, place in places.items():
@@ -108,14 +77,12 @@ def test_a_drag_selects_a_range_and_a_track_a_thread(page):
 
 
 def test_a_click_zooms_and_back_undoes_it(page):
-    assert tip_at(page, box(page, 0.6, 3))[:2] == ["walk", "13.3%, 400 ms of CPU, 400 samples"]
-    page("mouse.click", *box(page, 0.6, 3))
+    assert tip_at(page, box(page, 0.3, 3))[:2] == ["walk", "13.3%, 400 ms of CPU, 400 samples"]
+    page("mouse.click", *box(page, 0.3, 3))
     assert tip_at(page, box(page, 0.02, 6))[0] == "malloc"
-    assert listed(page, "#callers") == [["13.3%", "main"], ["13.3%", "walk"]]
-    page(
-        "evaluate", "new Promise(done => { addEventListener('hashchange', done); history.back() })"
-    )
-    assert tip_at(page, box(page, 0.02, 3))[0] == "script"
+    assert listed(page, "#callers") == [["13.3%", "main"]]
+    page.back()
+    assert tip_at(page, box(page, 0.02, 3))[0] == "parse"
 
 
 def test_inversion_puts_leaves_above_their_callers(page):
@@ -129,14 +96,14 @@ def test_inversion_puts_leaves_above_their_callers(page):
 
 
 def test_search_counts_each_matching_stack_once(page):
-    plain = colour(page, 0.6, 3)
+    plain = colour(page, 0.3, 3)
     page("fill", "#search", "^(walk|MALLOC|malloc)$")
-    assert page.text("#matched") == "23.3% matched in 2 functions"
+    assert page.text("#matched") == "23.3% matched in 2 functions, as a pattern"
     assert set(table(page)) == {"walk", "malloc"}
-    match, leads_to_match, other = colour(page, 0.6, 3), colour(page, 0.6, 2), colour(page, 0.1, 3)
+    match, leads_to_match, other = colour(page, 0.3, 3), colour(page, 0.3, 2), colour(page, 0.1, 3)
     assert len({plain, match, leads_to_match, other}) == 4
     page("fill", "#search", "parse(")
-    assert page.text("#matched") == "0% matched in 0 functions, as plain text"
+    assert page.text("#matched") == "0% matched in 0 functions"
 
 
 def test_long_names_lose_their_template_arguments_first(tab, tmp_path):
@@ -148,34 +115,34 @@ def test_long_names_lose_their_template_arguments_first(tab, tmp_path):
     }
     (tmp_path / "long.folded").write_text("".join(f"app;{name} 1\n" for name in names))
     tab.open(page_of(tmp_path / "long.folded"))
-    assert set(table(tab)) == set(names.values())
-    assert tab.text("#chosen") in names
+    assert set(table(tab)) == {"app", *names.values()}
+    assert tab.read("chosen.title") in names
 
 
 def test_the_table_sorts_and_shows_callers_and_callees(page):
     page("click", "th >> text=Total")
-    assert table(page)[page.text("#chosen")] == ["0%", "0 ms", "33.3%"]
+    assert page.read(cells_of("tbody tr"))[0][:4] == ["0%", "0 ms", "33.3%", chosen(page)]
     page("click", "th >> text=Function")
     assert list(table(page)) == sorted(table(page))
     page("click", "td >> text=malloc")
     assert listed(page, "#callers") == [["13.3%", "walk"], ["10.0%", "start_thread"]]
     assert listed(page, "#callees") == [["10.0%", "page_fault"]]
     page("click", "#callers button")
-    assert page.text("#chosen") == "walk"
+    assert chosen(page) == "walk"
 
 
 def test_everything_works_by_keyboard(page):
     page.press("2", "ArrowDown", "ArrowRight", "ArrowDown")
-    assert page.text("#status").startswith("main · 30.0%")
+    assert status(page).startswith("main · 30.0%")
     page.press("Enter")
     assert "zoom" in fragment(page)
     page.press("Escape", "1", "ArrowRight", "Shift+ArrowRight", "ArrowRight")
     assert fragment(page) == {"range": "0.2-0.6"}
     assert table(page)["next_token"][0] == "100.0%"
-    page.press("Escape", "Shift+Tab", "ArrowDown")
+    page.press("Escape", "ArrowDown")
     assert "compress" not in table(page)
     page.press("Escape", "3", "ArrowDown")
-    assert page.text("#chosen") == "script"
+    assert chosen(page) == "script"
     page.press("/", "w", "a", "l", "Enter", "i", "?")
     assert fragment(page).items() >= {"search": "wal", "inverted": "1"}.items()
     assert page("isVisible", "#help")
@@ -228,9 +195,11 @@ def test_hostile_names_stay_text(tab, tmp_path):
 
 
 def test_the_page_may_not_use_the_network(page):
-    with pytest.raises(AssertionError, match="Content Security Policy"):
-        page("evaluate", "fetch('data:,anything')")
-    page("evaluate", "0")
+    refusal = """new Promise((done) => {
+      addEventListener("securitypolicyviolation", (event) => done(event.effectiveDirective));
+      fetch("data:,anything").then(() => done("fetched"), () => {});
+    })"""
+    assert page.despite("Content.Security.Policy", "evaluate", refusal) == "connect-src"
 
 
 def test_folded_text_and_an_empty_result_have_a_page(tab, tmp_path):
@@ -260,8 +229,8 @@ def test_a_long_history_is_binned_and_keeps_its_total(tab, tmp_path):
     tab.open(page_of(capture))
     assert "24,000 samples" in tab.text("#selection")
     assert "in steps of 500 ms" in tab.text("#selection")
-    tab.drag("#timeline", 0.5, 1.2)
-    assert re.match(r"22:38:\d\d to 23:03:20: .* 12,0\d\d samples", tab.text("#selection"))
+    tab.drag("#timeline", 0.5, 1.01)
+    assert re.match(r"22:38:\d\d to 23:03:20 UTC: .* 12,0\d\d samples", tab.text("#selection"))
 
 
 def test_past_the_limit_threads_are_merged_by_program(tab, tmp_path):

@@ -3,27 +3,11 @@
 import known
 import pytest
 from harness import tacho
-from test_page import ROW_HEIGHT, address, box, colour, fragment, listed, page_of, table, tip_at
+from pages import ROW_HEIGHT, address, box, chosen, colour, fragment, listed, page_of, table
+from pages import running, tip_at, unpack, wait, write
 
 POOL = [(100, tid, "server", "pool", "/system.slice/web.service") for tid in (102, 103)]
 IDLE_STACK = ("start_thread", "next_job", "pthread_cond_wait")
-
-
-def wait(start_ms, task, frames, length_ms, state):
-    """The time at which a wait is stored, and its lines."""
-    fields = "\t".join(known.field(value) for value in (*task, state, *frames))
-    end_ms = start_ms + length_ms
-    return [(end_ms, [f"weight\t{length_ms}", f"wait\t{end_ms}\t{fields}", "weight\t1"])]
-
-
-def running(start_ms, task, frames, length_ms):
-    lines = known.samples(start_ms, task, frames, length_ms)
-    return [(start_ms + i, [line]) for i, line in enumerate(lines)]
-
-
-def write(path, *parts):
-    events = sorted((event for part in parts for event in part), key=lambda event: event[0])
-    return known.write(path, [line for _, lines in events for line in lines])
 
 
 def shop(path, network_ms=1200, idle_ms=2000):
@@ -65,10 +49,6 @@ def timeline_tip(tab, across):
     return [head.split(": ")[1], *layers]
 
 
-def back(tab):
-    tab("evaluate", "new Promise(done => { addEventListener('hashchange', done); history.back() })")
-
-
 def test_it_opens_on_both_with_idle_waits_set_aside(page):
     assert total(page) == "4 s (1 s of CPU, 3 s of waiting)"
     assert page.text("#idle-size") == "4 s set aside"
@@ -80,14 +60,14 @@ def test_it_opens_on_both_with_idle_waits_set_aside(page):
     }
     assert listed(page, "#tracks") == [["server", "100", "50.0%"], ["worker", "101", "50.0%"]]
     rows = table(page)
-    assert rows["[wait:network]"] == ["30.0%", "1.2 s", "30.0%"]
-    assert rows["checkout"] == ["0%", "0 ms", "50.0%"]
+    assert rows["[wait:network]"] == ["30.0%", "1.2 s", "30.0%", "0%"]
+    assert rows["checkout"] == ["0%", "0 ms", "50.0%", "30.0%"]
     assert "next_job" not in rows
-    assert tip_at(page, box(page, 0.6, 3))[:2] == [
+    assert tip_at(page, box(page, 0.1, 3))[:2] == [
         "checkout",
         "50.0%, 2 s (800 ms of CPU, 1.2 s of waiting)",
     ]
-    assert tip_at(page, box(page, 0.6, 5)) == [
+    assert tip_at(page, box(page, 0.1, 5)) == [
         "[wait:network]",
         "30.0%, 1.2 s of waiting",
         "waiting for the network",
@@ -101,7 +81,7 @@ def test_the_choice_of_time_governs_everything_and_back_undoes_it(page):
     assert table(page)["render"][0] == "80.0%"
     assert not any("wait" in name for name in table(page))
     assert listed(page, "#tracks") == [["server", "100", "80.0%"], ["worker", "101", "20.0%"]]
-    assert timeline_tip(page, 0.05) == ["2 CPUs", "server 1 CPU", "worker 1 CPU"]
+    assert timeline_tip(page, 0.05) == ["2 CPUs", "server 100 1 CPU", "worker 101 1 CPU"]
     assert legend(page) == {} and not page("isVisible", "#idle")
 
     page.press("w")
@@ -112,9 +92,11 @@ def test_the_choice_of_time_governs_everything_and_back_undoes_it(page):
     assert listed(page, "#callees") == [["40.0%", "recv"]]
     assert "time spent waiting" in page.text("#status")
 
-    back(page)
+    page.back()
+    assert fragment(page) == {"time": "wait"}
+    page.back()
     assert total(page) == "1 s of CPU, 1,000 samples"
-    back(page)
+    page.back()
     assert total(page) == "4 s (1 s of CPU, 3 s of waiting)"
 
 
@@ -197,18 +179,18 @@ def test_each_state_has_a_pattern_of_its_own(tab, tmp_path):
 
 def test_the_box_of_a_wait_is_patterned(page):
     def shades(depth):
-        return {colour(page, 0.7 + i / 1240, depth) for i in range(8)}
+        return {colour(page, 0.2 + i / 1240, depth) for i in range(8)}
 
     assert len(shades(4)) == 1 and len(shades(5)) > 1
 
 
 def test_a_function_shows_how_much_of_it_waited_and_why(page):
-    """`start_thread` is the left half: 10% running, then 50% for a lock and 40% for the disk."""
-    fill = colour(page, 0.01, 2)
-    ran, lock, disk = (colour(page, across, 2 + 14.5 / ROW_HEIGHT) for across in (0.01, 0.2, 0.4))
+    """`start_thread` is the right half: 10% running, then 50% for a lock and 40% for the disk."""
+    fill = colour(page, 0.51, 2)
+    ran, lock, disk = (colour(page, across, 2 + 14.5 / ROW_HEIGHT) for across in (0.51, 0.7, 0.9))
     assert ran == fill and lock[2] > lock[0] and disk[2] < disk[0] and disk != fill
     waits = ["waiting for a lock or a condition 1 s", "waiting for the disk 800 ms"]
-    assert tip_at(page, box(page, 0.2, 2))[3:] == waits
+    assert tip_at(page, box(page, 0.7, 2))[3:] == waits
     page.press("i")
     assert tip_at(page, box(page, 0.1, 2))[::3] == ["recv", "waiting for the network 1.2 s"]
 
@@ -225,14 +207,14 @@ def test_a_diff_has_the_same_choices(tab, tmp_path):
     tacho("diff", *sides, "--absolute", "-o", tmp_path / "diff.html")
     tab.open(tmp_path / "diff.html")
     assert not tab("isVisible", "#timeline")
+    assert table(tab)["[wait:lock]"] == ["+2 s", "5 s", "7 s", "+2 s"], "as in the text"
+    tab("click", "#show-idle")
     assert next(iter(table(tab).items())) == ("[wait:network]", ["+1 s", "1.2 s", "2.2 s", "+1 s"])
     assert tab.text("#idle-size") == "4 s → 6 s set aside"
     assert "+1 s" in tab.text("#states [value=network]")
-    tab("click", "#show-idle")
-    assert table(tab)["[wait:lock]"] == ["+2 s", "5 s", "7 s", "+2 s"]
 
     tacho("diff", *sides, "--shares", "-o", tmp_path / "diff.html")
-    tab.open(tmp_path / "diff.html")
+    tab.open(tmp_path / "diff.html", "idle=hidden")
     assert table(tab)["render"][:3] == ["−4.0 pt", "20.0%", "16.0%"]
     tab("click", "#time [value=cpu]")
     assert table(tab)["render"][1:3] == ["80.0%", "80.0%"], "shares are of the time shown"
@@ -267,7 +249,7 @@ def test_ten_thousand_idle_threads_give_a_small_page_that_shows_the_stuck_one(ta
     pool = (wait(0, task, IDLE_STACK, 50, "lock") for task in tasks)
     stuck = wait(25, known.WORKER, ("start_thread", "pthread_mutex_lock"), 25, "lock")
     page = page_of(write(tmp_path / "pool.tacho", *pool, stuck))
-    assert page.stat().st_size < 150_000
+    assert len(unpack(page)) < 10_000
     tab.open(page)
     assert tab.text("#selection").endswith("in steps of 1 ms")
     assert listed(tab, "#tracks") == [["worker", "101", "100.0%"]]
@@ -275,3 +257,57 @@ def test_ten_thousand_idle_threads_give_a_small_page_that_shows_the_stuck_one(ta
     assert "The idle waits of 10000 threads are merged" in tab.text("#notices")
     tab("click", "#show-idle")
     assert timeline_tip(tab, 0.2)[0] == "10000 threads"
+
+
+def convoy(path):
+    """`server` and the pool queue for two locks, which `worker` and a pool's thread let go."""
+    holder, other = (known.WORKER, ("main", "rebuild")), (POOL[1], ("main", "flush"))
+    return write(
+        path,
+        [(0, ["command\tserver --private"])],
+        running(0, known.WORKER, holder[1], 1000),
+        running(0, known.SERVER, ("main", "render"), 200),
+        wait(200, known.SERVER, ("main", "get", "pthread_mutex_lock"), 600, "lock", holder),
+        wait(800, known.SERVER, ("main", "read"), 200, "disk"),
+        wait(0, POOL[0], ("main", "log", "pthread_mutex_lock"), 200, "lock", other),
+        wait(200, POOL[0], IDLE_STACK, 800, "lock"),
+    )
+
+
+def test_a_lane_has_the_states_of_a_thread_and_a_wait_in_it_its_wakers(tab, tmp_path):
+    tab.open(page_of(convoy(tmp_path / "convoy.tacho")))
+    tab.press("l")
+    assert [entry[1] for entry in listed(tab, "#tracks")] == ["101", "100", "102"]
+    states = [tip_at(tab, tab.point("#timeline", across, 30))[1] for across in (0.1, 0.5, 0.9)]
+    assert [text.removesuffix(" 1 thread") for text in states] == [
+        "running",
+        "waiting for a lock or a condition",
+        "waiting for the disk",
+    ]
+    assert "idle" in tip_at(tab, tab.point("#timeline", 0.5, 50))[1]
+    tab("mouse.click", *tab.point("#timeline", 0.5, 30))
+    assert (chosen(tab), fragment(tab)["only"]) == ("[wait:lock]", "server/100")
+    assert listed(tab, "#wakers") == ["100.0% worker (101) in main › rebuild".split()]
+
+
+def test_the_box_of_a_wait_has_its_own_wakers(tab, tmp_path):
+    capture = convoy(tmp_path / "convoy.tacho")
+    tab.open(page_of(capture), "search=wait:lock")
+    assert [entry[:2] for entry in listed(tab, "#wakers")] == [
+        ["75.0%", "worker"],
+        ["25.0%", "pool"],
+    ]
+    tab.press("n", "n")
+    assert listed(tab, "#wakers") == ["100.0% pool (103) in main › flush".split()]
+    assert b"--private" not in unpack(page_of(capture))
+    assert b"rebuild" not in unpack(page_of(capture, "--tid", "100")), "the filter left it out"
+
+
+@pytest.mark.parametrize("busy_ms", [10, 100])
+def test_the_page_and_the_report_set_the_same_waits_aside(tab, tmp_path, busy_ms):
+    """A heartbeat of a hundredth of the time does not make a pool busy."""
+    pool = (wait(0, task, IDLE_STACK, 1000, "lock") for task in POOL)
+    capture = write(tmp_path / "pool.tacho", *pool, running(0, known.SERVER, ("beat",), busy_ms))
+    tab.open(page_of(capture))
+    in_report = "aside" in tacho("report", capture).stdout
+    assert ("set aside" in tab.text("#idle-size")) == in_report == (busy_ms == 100)

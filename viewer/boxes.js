@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The flame graph's tree. A box finds its children when first asked, so only what is wide enough
 // to be drawn costs anything.
-/** @import { Profile } from "./profile.js" */
+/** @import { Shape } from "./profile.js" */
 /** @import { Weights } from "./weights.js" */
 
 export class Box {
@@ -25,10 +25,13 @@ export class Box {
     this.width = 1;
     /** @type {Box[] | null} */
     this.children = null;
+    /** @type {{first: number, count: number} | null} which of its siblings it stands for */
+    this.crowd = null;
   }
 
   /** Tells it from its siblings, among which a function can be both called and inlined. */
   get key() {
+    if (this.crowd) return `~${this.crowd.first}`;
     return `${this.fn}${this.inlined ? "i" : ""}`;
   }
 
@@ -47,7 +50,7 @@ export class Box {
  * @param {Weights | null} before
  */
 function findCallees(box, now, before) {
-  const { tree } = now.profile;
+  const { tree } = now.shape;
   const children = [];
   for (let node = box.from + 1; node < tree.end[box.from]; node = tree.end[node]) {
     const child = new Box(box, tree.fn[node], node);
@@ -61,17 +64,17 @@ function findCallees(box, now, before) {
 
 /** The lists of an inverted tree. Each new tree takes them over, since a drag makes many. */
 export class CallerLists {
-  /** @param {Profile} profile */
-  constructor({ stacks, functions }) {
+  /** @param {Shape} shape */
+  constructor({ stacks, labels }) {
     const list = () => new Int32Array(stacks.leaf.length);
     this.order = list();
     this.cursors = list();
     this.oldOrder = list();
     this.nextCursors = list();
     this.fns = list();
-    this.places = new Int32Array(functions.names.length);
-    this.sums = new Float64Array(functions.names.length);
-    this.sumsBefore = new Float64Array(functions.names.length);
+    this.places = new Int32Array(labels);
+    this.sums = new Float64Array(labels);
+    this.sumsBefore = new Float64Array(labels);
   }
 }
 
@@ -86,7 +89,7 @@ export class CallerLists {
  */
 function findCallers(box, now, before, lists) {
   const { order, cursors, oldOrder, nextCursors, fns, places, sums, sumsBefore } = lists;
-  const { tree } = now.profile;
+  const { tree } = now.shape;
   const { from, to } = box;
   /** @type {Box[]} */
   const children = [];
@@ -123,8 +126,8 @@ function findCallers(box, now, before, lists) {
  * @param {Weights | null} before
  * @param {CallerLists} lists
  */
-function listStacks({ ofStack, profile }, before, { order, cursors }) {
-  const { leaf } = profile.stacks;
+function listStacks({ ofStack, shape }, before, { order, cursors }) {
+  const { leaf } = shape.stacks;
   let count = 0;
   for (let stack = 0; stack < leaf.length; stack++) {
     if (ofStack[stack] === 0 && !before?.ofStack[stack]) continue;
@@ -153,6 +156,8 @@ export class BoxTree {
     this.now = now;
     this.before = before;
     this.lists = lists;
+    /** @type {Map<Box, Box>} by their first boxes */
+    this.crowds = new Map();
     if (lists) this.root.to = listStacks(now, before, lists);
   }
 
@@ -178,11 +183,56 @@ export class BoxTree {
   }
 
   /**
+   * One box for all children from some place on, which are too narrow to draw.
+   * @param {Box} parent
+   * @param {number} first
+   */
+  crowdOf(parent, first) {
+    const children = this.childrenOf(parent);
+    const known = this.crowds.get(children[first]);
+    if (known) return known;
+    const box = new Box(parent, 0, 0);
+    Object.assign(box, { left: children[first].left, width: 0, children: [] });
+    box.crowd = { first, count: children.length - first };
+    for (let i = first; i < children.length; i++) {
+      box.width += children[i].width;
+      box.weight += children[i].weight;
+      box.weightBefore += children[i].weightBefore;
+    }
+    this.crowds.set(children[first], box);
+    return box;
+  }
+
+  /**
+   * Calls a function for each of a box's stacks.
+   * @param {Box} box
+   * @param {(stack: number) => void} visit
+   */
+  visitStacks(box, visit) {
+    const order = this.lists?.order;
+    const members = box.crowd && box.parent?.children?.slice(box.crowd.first);
+    for (const member of members ?? [box]) {
+      const [first, end] = this.stretchOf(member);
+      for (let i = first; i < end; i++) visit(order ? order[i] : i);
+    }
+  }
+
+  /**
+   * By stack, 1 for those of a box.
+   * @param {Box} box
+   */
+  stacksOf(box) {
+    const stacks = new Uint8Array(this.now.ofStack.length);
+    this.visitStacks(box, (stack) => (stacks[stack] = 1));
+    return stacks;
+  }
+
+  /**
    * Where a box's stacks are: their numbers or, inverted, their places in the lists' order.
    * @param {Box} box
    */
   stretchOf(box) {
-    const { from, to } = this.now.profile.stacks;
+    const { from, to } = this.now.shape.stacks;
     return this.lists ? [box.from, box.to] : [from[box.from], to[box.from]];
   }
 
@@ -193,13 +243,8 @@ export class BoxTree {
    */
   statesOf(box, states) {
     const { profile, ofStack } = this.now;
-    const order = this.lists?.order;
-    const [first, end] = this.stretchOf(box);
     const weights = new Float64Array(profile.waits?.states.length ?? 1);
-    for (let i = first; i < end; i++) {
-      const stack = order ? order[i] : i;
-      weights[states[stack]] += ofStack[stack];
-    }
+    this.visitStacks(box, (stack) => (weights[states[stack]] += ofStack[stack]));
     return weights;
   }
 
@@ -210,15 +255,12 @@ export class BoxTree {
    */
   partOf(box, stacks) {
     const { now, before } = this;
-    const order = this.lists?.order;
-    const [first, end] = this.stretchOf(box);
     let width = 0;
-    for (let i = first; i < end; i++) {
-      const stack = order ? order[i] : i;
-      if (!stacks[stack]) continue;
+    this.visitStacks(box, (stack) => {
+      if (!stacks[stack]) return;
       width +=
         now.ofStack[stack] * this.scale + (before ? before.ofStack[stack] * this.scaleBefore : 0);
-    }
+    });
     return width / box.width;
   }
 
@@ -229,6 +271,8 @@ export class BoxTree {
   follow(path) {
     let box = this.root;
     for (const key of path ? path.split(".") : []) {
+      const first = key.startsWith("~") ? Number(key.slice(1)) : -1;
+      if (this.childrenOf(box)[first]) return this.crowdOf(box, first);
       const child = this.childrenOf(box).find((candidate) => candidate.key === key);
       if (!child) break;
       box = child;

@@ -24,7 +24,7 @@ def join_page(html: str, style: str, modules: list[str]) -> str:
     script = re.sub(r"^import [^;]*;\n", "", "\n".join(modules), flags=re.MULTILINE)
     policy = (
         f"default-src 'none'; script-src {allow(script)}; style-src {allow(style)}; "
-        "base-uri 'none'; form-action 'none'"
+        "worker-src blob:; base-uri 'none'; form-action 'none'"
     )
     for mark, replacement in [
         ("@POLICY@", policy),

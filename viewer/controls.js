@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The header, the notices, the toolbars and the keys that work anywhere.
 import { byId, clamp, drawSwitch, make, onKeys, onSwitch, swatch } from "./dom.js";
-import { amountAndSamples, counted, duration, figure, moment } from "./format.js";
+import { measureName } from "./format.js";
 import { state, update } from "./state.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { View } from "./view.js" */
-
-const searchField = /** @type {HTMLInputElement} */ (byId("search"));
 
 /** @param {Profile} profile */
 function drawHeader({ title, facts, notices }) {
@@ -40,6 +38,7 @@ function stepBack() {
     "function",
     "state",
     "only",
+    "baseline",
     "range",
     "window",
   ]);
@@ -51,88 +50,70 @@ function stepBack() {
 export function setUpControls(view) {
   const { profile } = view;
   const help = /** @type {HTMLDialogElement} */ (byId("help"));
-  const switchTheme = () => update({ theme: view.palette.dark ? "light" : "dark" }, "detail");
+  const switchTheme = () => update({ theme: view.palette.dark ? "light" : "dark" });
+  const chooseFrames = (/** @type {string} */ frames) =>
+    update({ frames: frames === profile.frames ? "" : frames, zoom: "" });
+  const choices = Object.keys(profile.trees);
+  const features = {
+    waits: profile.waits,
+    timeline: profile.timed,
+    comparison: profile.timed || profile.diff,
+    frames: choices.length > 1,
+    source: profile.listings,
+  };
   drawHeader(profile);
   setUpDivider();
   byId("overview").hidden = !profile.timed && !profile.waits;
-  byId("over-time").hidden = !profile.timed;
-  for (const part of document.querySelectorAll(".with-waits")) {
-    part.toggleAttribute("hidden", !profile.waits);
+  for (const [name, isThere] of Object.entries(features)) {
+    for (const part of document.querySelectorAll(`.with-${name}`)) {
+      part.toggleAttribute("hidden", !isThere);
+    }
   }
-  byId("widths").hidden = !profile.diff;
-  if (profile.diff) document.body.dataset.measure = profile.diff.measure;
-  const unitButton = /** @type {HTMLElement} */ (byId("group-by").lastElementChild);
-  unitButton.hidden = profile.tasks.every(({ unit }) => !unit);
 
   byId("theme").onclick = switchTheme;
   byId("show-help").onclick = () => help.showModal();
-  byId("magnify").onclick = () => update({ window: state.range });
-  byId("select-all").onclick = () => update({ range: "", window: "", only: "", state: "" });
-  byId("unzoom").onclick = () => update({ zoom: "", function: "" });
-  onSwitch("group-by", (by) => update({ by, only: "" }));
+  byId("unzoom").onclick = () => {
+    update({ zoom: "", function: "" });
+    byId("flame").focus();
+  };
   onSwitch("direction", (inverted) => update({ inverted, zoom: "" }));
+  onSwitch("frames", chooseFrames);
   onSwitch("widths", (widths) => update({ widths }));
-  searchField.oninput = () => update({ search: searchField.value }, "detail");
-  onKeys(searchField, {
-    Enter: () => byId("functions").focus(),
-    Escape: () => {
-      update({ search: "" }, "detail");
-      searchField.blur();
-    },
-  });
+  onSwitch("measure", (measure) =>
+    update({ measure: measure === view.measures[0] ? "" : measure }),
+  );
   onKeys(document.body, {
-    "/": () => searchField.select(),
     "?": () => (help.open ? help.close() : help.showModal()),
     i: () => update({ inverted: state.inverted ? "" : "1", zoom: "" }),
+    f: () => chooseFrames(choices[(choices.indexOf(view.frames) + 1) % choices.length]),
     t: switchTheme,
     1: () => byId("timeline").focus(),
     2: () => byId("flame").focus(),
     3: () => byId("functions").focus(),
+    4: () => byId("pane-scroll").focus(),
     Escape: () => (help.open ? help.close() : stepBack()),
   });
 }
 
 /** @param {View} view */
-function drawSelection({ profile, range, now, only, waitChoice }) {
-  const precision = range ? Math.max(1, ((range[1] - range[0]) * profile.bin_ms) / 100) : 0;
-  const ends = range?.map((bin) => moment(profile, bin * profile.bin_ms, precision));
-  const size = amountAndSamples(profile, now.sum, now.samples, now.waited);
-  byId("selection").replaceChildren(
-    ...(ends ? [make("b", "", ends.join(" to ")), ": "] : []),
-    size,
-    make(
-      "span",
-      "faint",
-      ends ? "" : ` · drag to select a range, in steps of ${duration(profile.bin_ms)}`,
-    ),
-  );
-  byId("magnify").hidden = !range || state.window === state.range;
-  byId("select-all").hidden = !range && !state.window && only < 0 && waitChoice.only < 0;
-}
-
-/** @param {View} view */
-function drawMatches({ profile, search, now, before }) {
-  if (searchField.value !== state.search) searchField.value = state.search;
-  if (!search) return byId("matched").replaceChildren();
-  const sides = before ? [before, now] : [now];
-  const shares = sides.map((side) => figure(profile, side.shareOf(search.stacks)));
-  const found = search.matches.filter((match, fn) => match && sides.some((side) => side.total[fn]));
-  const note = ` in ${counted(found.length, "function")}${search.literal ? ", as plain text" : ""}`;
-  byId("matched").replaceChildren(
-    make("b", "", shares.join(" → ")),
-    " matched",
-    make("span", "faint", note),
-  );
-}
-
-/** @param {View} view */
 export function drawControls(view) {
-  drawSwitch("group-by", view.grouping.by);
+  const { profile, palette, now, before, waitChoice } = view;
   drawSwitch("direction", state.inverted && "1");
-  drawSwitch("widths", state.widths);
-  drawSelection(view);
-  drawMatches(view);
+  drawSwitch("frames", view.frames, Object.keys(profile.trees));
+  drawSwitch("widths", state.widths, before ? ["before", "after", ""] : []);
+  drawSwitch("measure", now.measure, before ? view.measures : []);
   byId("unzoom").hidden = !state.zoom;
-  const legend = view.palette.legend();
-  byId("legend").replaceChildren(...legend.map(([name, hue]) => make("li", "", swatch(hue), name)));
+  const inputs = [before !== null, now.measure, waitChoice.byState, view.frames, palette.dark];
+  view.remember("legend", inputs, () => {
+    for (const measure of view.measures) {
+      const button = /** @type {Element} */ (byId("measure").querySelector(`[value=${measure}]`));
+      button.textContent = measureName(profile, measure).replace(/^./, (c) => c.toUpperCase());
+    }
+    const isInThreads = now.measure === "rate" && waitChoice.byState;
+    byId("details").dataset.measure = !before ? "" : isInThreads ? "threads" : now.measure;
+    const legend = palette.legend(before !== null, now.shape.tree.inlined.includes(1));
+    byId("legend").replaceChildren(
+      ...legend.map(([name, colour]) => make("li", "", swatch(colour), name)),
+    );
+  });
 }

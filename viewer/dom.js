@@ -83,7 +83,8 @@ export function onKeys(element, actions) {
     const { target } = event;
     const typing = target instanceof HTMLInputElement && target.type === "search";
     if ((typing && target !== element) || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (!Object.hasOwn(actions, event.key)) return;
+    const pressesButton = target instanceof HTMLButtonElement && ["Enter", " "].includes(event.key);
+    if (!Object.hasOwn(actions, event.key) || pressesButton) return;
     event.preventDefault();
     event.stopPropagation();
     actions[event.key](event);
@@ -103,9 +104,12 @@ export function onSwitch(id, choose) {
 /**
  * @param {string} id
  * @param {string} value
+ * @param {string[]} [offered] the values that apply, if not all do; one alone is no choice
  */
-export function drawSwitch(id, value) {
+export function drawSwitch(id, value, offered) {
+  if (offered) byId(id).hidden = offered.length < 2;
   for (const button of byId(id).querySelectorAll("button")) {
+    if (offered) button.hidden = !offered.includes(button.value);
     button.setAttribute("aria-pressed", String(button.value === value));
   }
 }

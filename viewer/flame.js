@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Draws the rows of the flame graph that are scrolled into view, and handles their input.
+// Lays out the rows of the flame graph that are scrolled into view, and handles their input.
 import { pathText } from "./boxes.js";
-import { byId, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
+import { byId, clamp, hideTip, make, onKeys, prepareCanvas, showTip } from "./dom.js";
+import { FlamePainter, ROW_HEIGHT } from "./flame-paint.js";
 import { amountAndSamples, counted, difference, figure, percent } from "./format.js";
-import { Labels } from "./labels.js";
 import { kindName } from "./palette.js";
 import { Kind } from "./profile.js";
 import { state, update } from "./state.js";
-import { drawWait, drawWaitStrip, listWaits } from "./wait-boxes.js";
+import { explainEmptiness } from "./time-bar.js";
+import { listWaits, splitsByState } from "./wait-boxes.js";
 import { RUNNING, shownTime } from "./waits.js";
-import { compare } from "./weights.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { View } from "./view.js" */
 
-const ROW_HEIGHT = 17;
 const LEAST_BOX_PIXELS = 1;
 const CONTEXT_ROWS = 2;
+const TRUNK_WIDTH = 0.85;
+
+/** An opened crowd shows about this many boxes, and the strip of the rest beside them. */
+const CROWD_BOXES = 16;
+const CROWD_REST = 0.08;
+
 const WIDTH_MEANINGS = {
   cpu: "the samples",
   wait: "the time spent waiting",
@@ -28,26 +33,38 @@ export class Flame {
     this.view = view;
     this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
     this.scroller = byId("flame-scroll");
-    this.labels = new Labels(view.profile.functions.names);
-    /** @type {Box[][]} what is wide enough to draw, by depth */
+    this.painter = new FlamePainter(view);
+    /** @type {Box[][]} what is drawn, by depth */
     this.rows = [];
-    /** @type {{depth: number, left: number, width: number, count: number}[]} runs of the others */
-    this.crowds = [];
+    /** The part of the root's width that is in view. */
+    this.frame = { left: 0, width: 1, depth: 0, pixels: 1 };
     /** The keyboard's place, as a path. */
     this.cursor = "";
+    /** @type {PointerEvent | null} while the pointer is over the graph */
+    this.pointer = null;
+    /** Whether a key was used last. Firefox keeps :focus-visible off for good after a click. */
+    this.isKeyed = false;
 
+    addEventListener("keydown", () => (this.isKeyed = true), { capture: true });
+    addEventListener("pointerdown", () => (this.isKeyed = false), { capture: true });
     this.scroller.onscroll = () => this.draw();
     this.canvas.onfocus = this.canvas.onblur = () => this.draw();
     this.canvas.onpointermove = (event) => this.hover(event);
-    this.canvas.onpointerleave = hideTip;
-    this.canvas.onclick = (event) => this.zoomTo(this.findAt(event, this.rows.flat()));
-    onKeys(this.canvas, {
-      ArrowUp: () => this.moveTo(this.current.parent),
-      ArrowDown: () => this.moveTo(this.view.boxes.childrenOf(this.current)[0]),
+    this.canvas.onpointerleave = () => this.hover(null);
+    // After the first click of two, another box lies under the pointer.
+    this.canvas.onclick = (event) => event.detail < 2 && this.zoomTo(this.findAt(event));
+    const page = () => Math.max(1, Math.floor(this.scroller.clientHeight / ROW_HEIGHT) - 1);
+    onKeys(this.scroller, {
+      ArrowUp: () => this.moveDown(-1),
+      ArrowDown: () => this.moveDown(1),
       ArrowLeft: () => this.moveAcross(-1),
       ArrowRight: () => this.moveAcross(1),
-      Home: () => this.moveTo(this.zoomed),
+      PageUp: () => this.turnPage(-page()),
+      PageDown: () => this.turnPage(page()),
+      Home: () => this.turnPage(-Infinity),
+      End: () => this.turnPage(Infinity),
       Enter: () => this.zoomTo(this.current),
+      " ": () => update({ function: String(this.current?.fn || "") }),
       Backspace: () => this.zoomTo(this.zoomed.parent),
     });
     new ResizeObserver(() => this.draw()).observe(this.scroller);
@@ -57,67 +74,90 @@ export class Flame {
     return this.view.boxes.follow(state.zoom);
   }
 
+  /** @returns {Box | undefined} the keyboard's box, or the nearest above it that is drawn */
   get current() {
-    return this.view.boxes.follow(this.cursor);
+    const path = this.view.boxes.follow(this.cursor).path();
+    return path.filter((box) => this.rows[box.depth]?.includes(box)).pop();
   }
 
   /** @param {Box | null | undefined} box */
   zoomTo(box) {
-    if (!box) return;
-    hideTip();
-    update({ zoom: pathText(box), function: box.fn ? String(box.fn) : "" });
+    if (box) update({ zoom: pathText(box), function: box.fn ? String(box.fn) : "" });
   }
 
-  /** @param {Box | null | undefined} box */
+  /** @param {Box | undefined} box */
   moveTo(box) {
     if (!box) return;
-    const { scroller } = this;
-    const top = box.depth * ROW_HEIGHT;
+    const { scrollTop, clientHeight } = this.scroller;
+    const y = box.depth * ROW_HEIGHT;
     this.cursor = pathText(box);
-    scroller.scrollTop = Math.min(scroller.scrollTop, top);
-    scroller.scrollTop = Math.max(scroller.scrollTop, top + ROW_HEIGHT - scroller.clientHeight);
-    this.draw();
+    this.draw(clamp(scrollTop, y + ROW_HEIGHT - clientHeight, y));
   }
 
   /** @param {number} direction */
   moveAcross(direction) {
-    const row = this.rows[this.current.depth] ?? [];
-    this.moveTo(row[row.indexOf(this.current) + direction]);
+    const { current } = this;
+    const row = this.rows[current?.depth ?? 0];
+    if (current) this.moveTo(row[row.indexOf(current) + direction]);
+  }
+
+  /** @param {number} direction */
+  moveDown(direction) {
+    const { current } = this;
+    const row = this.rows[(current?.depth ?? 0) + direction];
+    this.moveTo(row?.find((box) => box.parent === current || box === current?.parent));
   }
 
   /**
-   * @template {{depth: number, left: number, width: number}} T
-   * @param {MouseEvent} event
-   * @param {T[]} areas
+   * Scrolls, and takes the keyboard's place along: to the box below or above it, or else the widest.
+   * @param {number} rows
    */
-  findAt(event, areas) {
-    const at = this.zoomed.left + (event.offsetX / this.scroller.clientWidth) * this.zoomed.width;
-    const row = Math.floor((event.offsetY + this.scroller.scrollTop) / ROW_HEIGHT);
-    return areas.find(({ depth, left, width }) => depth === row && left <= at && at < left + width);
+  turnPage(rows) {
+    const { current, scroller } = this;
+    this.layOut(Infinity);
+    if (!current) return;
+    const row = this.rows[clamp(current.depth + rows, 0, this.rows.length - 1)];
+    const inLine = row.find((box) => box.path().includes(current) || current.path().includes(box));
+    this.draw(clamp(scroller.scrollTop + rows * ROW_HEIGHT, 0, this.rows.length * ROW_HEIGHT));
+    this.moveTo(inLine ?? row.reduce((a, b) => (b.width > a.width ? b : a)));
   }
 
-  /** @param {PointerEvent} event */
+  /** @param {MouseEvent} event */
+  findAt({ clientX, clientY }) {
+    const { frame, scroller } = this;
+    const corner = scroller.getBoundingClientRect();
+    const at = frame.left + ((clientX - corner.x) / frame.pixels) * frame.width;
+    const row = this.rows[Math.floor((clientY - corner.y + scroller.scrollTop) / ROW_HEIGHT)];
+    return row?.find(({ left, width }) => left <= at && at < left + width);
+  }
+
+  /** @param {PointerEvent | null} event */
   hover(event) {
-    const [box, crowd] = [this.findAt(event, this.rows.flat()), this.findAt(event, this.crowds)];
+    const box = event && this.findAt(event);
+    this.pointer = event;
     this.canvas.style.cursor = box ? "pointer" : "";
-    if (crowd)
-      return showTip(event, [
-        `${counted(crowd.count, "function")} too narrow to draw`,
-        percent(crowd.width),
-      ]);
     if (!box) return hideTip();
     const [name, figures, place] = this.describe(box);
-    const waits = this.splitsByState(box) ? listWaits(this.view, box) : [];
+    const waits = splitsByState(this.view, box) ? listWaits(this.view, box) : [];
     showTip(event, [name, figures, make("span", "faint", place), ...waits]);
   }
 
-  /**
-   * Whether a box tells in which states its function waited. A diff shows changes instead.
-   * @param {Box} box
-   */
-  splitsByState(box) {
-    const { profile, now, before } = this.view;
-    return now.waited > 0 && !before && !profile.functions.states?.[box.fn];
+  /** @param {Box} box */
+  measure(box) {
+    const { profile, now, before, boxes } = this.view;
+    const comparison = this.view.changeOf(box);
+    if (before && comparison) {
+      const { was, is, change, real } = comparison;
+      const verdict = real ? difference(now, change) : `within ${this.view.noiseName}`;
+      return `${figure(before, was)} → ${figure(now, is)}, ${verdict}`;
+    }
+    const samples = Math.round(now.share(box.weight) * now.samples);
+    const parts = now.waited > 0 ? [...boxes.statesOf(box, this.view.stackStates)] : [];
+    const waited = parts.reduce((sum, part, i) => sum + (i === RUNNING ? 0 : part), 0);
+    // Samples are counted by thread and step, so those of a box follow only from equal weights.
+    const isKnown = now.sum === now.samples * profile.unit || !box.parent;
+    const size = amountAndSamples(profile, box.weight, isKnown ? samples : null, waited);
+    return `${percent(now.share(box.weight))}, ${size}`;
   }
 
   /**
@@ -125,59 +165,104 @@ export class Flame {
    * @param {Box} box
    */
   describe(box) {
-    const { profile, now, before, boxes } = this.view;
+    const { profile } = this.view;
     const { names, kinds, states } = profile.functions;
+    if (box.crowd) {
+      const name = `${counted(box.crowd.count, "function")} too narrow to draw`;
+      return [name, this.measure(box), "Click or Enter opens them"];
+    }
     const kind = box.inlined ? Kind.inlined : kinds[box.fn];
     const label = box.fn && kind !== Kind.native ? kindName(kind) : "";
     const wait = states?.[box.fn] ? profile.waits?.states[states[box.fn]] : null;
     const place = wait?.text ?? [label, this.view.fileOf(box.fn)].filter(Boolean).join(" in ");
-    if (before) {
-      const { was, is, change, real } = compare(before, box.weightBefore, now, box.weight);
-      const verdict = real ? difference(profile, change) : "within sampling noise";
-      return [names[box.fn], `${figure(profile, was)} → ${figure(profile, is)}, ${verdict}`, place];
-    }
-    const samples = Math.round(now.share(box.weight) * now.samples);
-    const parts = now.waited > 0 ? [...boxes.statesOf(box, this.view.stackStates)] : [];
-    const waited = parts.reduce((sum, part, i) => sum + (i === RUNNING ? 0 : part), 0);
-    const size = amountAndSamples(profile, box.weight, samples, waited);
-    return [names[box.fn], `${percent(now.share(box.weight))}, ${size}`, place];
+    return [names[box.fn], this.measure(box), place];
   }
 
   /**
-   * Finds the boxes down to a depth. Deeper rows wait until they are scrolled near.
-   * @param {Box} zoomed
+   * Finds the boxes down to a depth.
    * @param {number} depth
    */
-  layOut(zoomed, depth) {
-    const least = (zoomed.width * LEAST_BOX_PIXELS) / this.scroller.clientWidth;
-    this.crowds = [];
-    this.rows = zoomed.path().map((box) => [box]);
+  layOut(depth) {
+    const { zoomed } = this;
+    const { boxes } = this.view;
+    const top = (zoomed.crowd && zoomed.parent) || zoomed;
+    const start = zoomed.crowd?.first ?? 0;
+    const most = zoomed.crowd ? boxes.childrenOf(top)[start].width * CROWD_BOXES : Infinity;
+    const [width, pixels] = [Math.min(zoomed.width, most), Math.max(1, this.scroller.clientWidth)];
+    const right = zoomed.width > most ? zoomed.left + width * (1 - CROWD_REST) : Infinity;
+    const least = (width * LEAST_BOX_PIXELS) / pixels;
+    const isDrawn = (/** @type {Box | undefined} */ box) =>
+      box && box.width >= least && box.left + box.width <= right;
+    this.frame = { left: zoomed.left, width, depth: zoomed.depth, pixels };
+    this.rows = top.path().map((box) => [box]);
     while (this.rows.length < depth) {
       const row = [];
       for (const box of this.rows[this.rows.length - 1]) {
-        const children = this.view.boxes.childrenOf(box);
-        let wide = 0;
-        while (wide < children.length && children[wide].width >= least) row.push(children[wide++]);
-        if (wide === children.length) continue;
-        const [{ left }, last] = [children[wide], children[children.length - 1]];
-        const [width, count] = [last.left + last.width - left, children.length - wide];
-        if (width >= least) this.crowds.push({ depth: last.depth, left, width, count });
+        const children = boxes.childrenOf(box);
+        let next = box === top ? start : 0;
+        while (isDrawn(children[next])) row.push(children[next++]);
+        if (next === children.length) continue;
+        const last = children[children.length - 1];
+        const isVisible = last.left + last.width - children[next].left >= least;
+        if (isVisible || box === top) row.push(boxes.crowdOf(box, next));
       }
       if (row.length === 0) break;
       this.rows.push(row);
     }
   }
 
-  draw() {
+  /** The outermost function of a language, if nearly all stacks start the interpreter alike. */
+  findLanguage() {
+    const { boxes, profile } = this.view;
+    const isLanguage = (/** @type {number} */ kind) => kind > Kind.process;
+    const seeks = !state.inverted && profile.functions.kinds.some(isLanguage);
+    for (let box = boxes.root; seeks && box?.width >= TRUNK_WIDTH; box = boxes.childrenOf(box)[0]) {
+      if (isLanguage(profile.functions.kinds[box.fn])) return box;
+    }
+    return boxes.root;
+  }
+
+  /** @param {CanvasRenderingContext2D} context */
+  drawEmptiness(context) {
+    const { palette, waitChoice, now } = this.view;
+    const hasIdle = waitChoice.sumIdle(now.ofActivity) > 0;
+    const but = hasIdle ? ", except for idle waits, which are set aside" : "";
+    const cause = explainEmptiness(this.view);
+    context.fillStyle = palette.faint;
+    context.fillText(
+      cause ? `Nothing is known of this time: ${cause}.` : `This selection has no samples${but}.`,
+      4,
+      16,
+    );
+  }
+
+  /** @param {Box | null} box */
+  drawStatus(box) {
+    const { profile, waitChoice, before } = this.view;
+    const only = profile.waits?.states[waitChoice.only];
+    const whole = only ? `the time in the state ${only.key}` : WIDTH_MEANINGS[shownTime(profile)];
+    const side = ["before", "after"].includes(state.widths) ? state.widths : "on both sides";
+    const width = `Width is the share of ${whole}${before ? ` ${side}` : ""}.`;
+    const [name, ...rest] = box
+      ? this.describe(box).filter(Boolean)
+      : [`${width} Click a box to zoom, and scroll for deeper calls.`];
+    const figures = rest.map((text) => ` · ${text}`).join("");
+    byId("status").replaceChildren(make("span", "", name), make("span", "", figures));
+  }
+
+  /** @param {number} top where to scroll to */
+  draw(top = this.scroller.scrollTop) {
     const { scroller, zoomed, view } = this;
     const { clientWidth: width, clientHeight: height } = scroller;
-    let top = scroller.scrollTop;
-    view.remember("scroll to zoom", [state.zoom, state.inverted], () => {
-      const near = zoomed.depth * ROW_HEIGHT < height / 4;
-      top = near ? 0 : (zoomed.depth - CONTEXT_ROWS) * ROW_HEIGHT;
-      this.cursor = pathText(zoomed);
+    view.remember("scroll to zoom", [state.zoom, state.inverted, view.frames], () => {
+      const start = zoomed.parent ? zoomed : this.findLanguage();
+      const near = start.depth * ROW_HEIGHT < height / 4;
+      top = near ? 0 : (start.depth - CONTEXT_ROWS) * ROW_HEIGHT;
+      const first = zoomed.crowd && zoomed.parent?.children?.[zoomed.crowd.first];
+      this.cursor = pathText(first || start);
     });
-    this.layOut(zoomed, (top + height) / ROW_HEIGHT + 6);
+    // Until the graph is scrolled, deeper rows need only show that there is more.
+    this.layOut(top > 0 ? Infinity : height / ROW_HEIGHT + 8);
     const extent = Math.max((this.rows.length + 1) * ROW_HEIGHT, height);
     byId("flame-extent").style.height = `${extent}px`;
     const context = prepareCanvas(this.canvas, width, height);
@@ -185,87 +270,15 @@ export class Flame {
     top = scroller.scrollTop;
 
     context.font = view.palette.font;
-    if (view.now.sum === 0 && !view.before?.sum) {
-      context.fillStyle = view.palette.faint;
-      const hasIdle = view.waitChoice.sumIdle(view.now.ofActivity) > 0;
-      const but = hasIdle ? ", except for idle waits, which are set aside" : "";
-      context.fillText(`There are no samples in this selection${but}.`, 4, 16);
+    if (view.sides.every((side) => side.sum === 0)) {
+      this.drawEmptiness(context);
       this.rows = [];
     }
-    const keyed = this.canvas.matches(":focus-visible") ? this.current : null;
-    context.translate(0, -top);
-    this.drawRows(context, zoomed, keyed, top, height);
-    const status = keyed ?? (zoomed.parent ? zoomed : null);
-    const only = view.profile.waits?.states[view.waitChoice.only];
-    const whole = only
-      ? `the time in the state ${only.key}`
-      : WIDTH_MEANINGS[shownTime(view.profile)];
-    const hint = `Width is the share of ${whole}. Click a box to zoom, and scroll for deeper calls.`;
-    byId("status").textContent = status ? this.describe(status).filter(Boolean).join(" · ") : hint;
-  }
-
-  /**
-   * @param {CanvasRenderingContext2D} context
-   * @param {Box} zoomed
-   * @param {Box | null} keyed
-   * @param {number} top
-   * @param {number} height
-   */
-  drawRows(context, zoomed, keyed, top, height) {
-    const { profile, palette, search, chosen, now, before, boxes, waitChoice } = this.view;
-    const fullWidth = this.scroller.clientWidth;
-    const scale = fullWidth / zoomed.width;
-    const snap = (/** @type {number} */ x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+    const keyed = (this.isKeyed && document.activeElement === this.canvas && this.current) || null;
     const shown = this.rows.slice(Math.floor(top / ROW_HEIGHT), (top + height) / ROW_HEIGHT + 1);
-    // Left blank, these would read as their parents' own time.
-    context.fillStyle = palette.line;
-    for (const { depth, left, width } of this.crowds) {
-      context.fillRect(
-        (left - zoomed.left) * scale,
-        depth * ROW_HEIGHT,
-        width * scale,
-        ROW_HEIGHT - 1,
-      );
-    }
-    for (const box of shown.flat()) {
-      const x = snap(Math.max(0, (box.left - zoomed.left) * scale));
-      const span = snap(Math.min(fullWidth, (box.left + box.width - zoomed.left) * scale)) - x;
-      const [y, width] = [box.depth * ROW_HEIGHT, span > 2 ? span - 1 : span];
-      const dimmed = search && !search.matches[box.fn];
-      if (search)
-        context.fillStyle = dimmed
-          ? palette.nearMatch(boxes.partOf(box, search.stacks))
-          : palette.match;
-      else if (!before) context.fillStyle = palette.ofFunction(box.fn, box.inlined);
-      else context.fillStyle = palette.ofChange(compare(before, box.weightBefore, now, box.weight));
-      context.globalAlpha = box.depth < zoomed.depth ? 0.35 : 1;
-      const label = width > 28 ? this.labels.fit(context, box.fn, width - 8) : "";
-      const wait = profile.functions.states?.[box.fn];
-      const area = { x, y, width, height: ROW_HEIGHT - 1 };
-      if (wait) drawWait(context, area, palette.states.patterns[wait], label);
-      else if (width < 8) context.fillRect(x, y, width, ROW_HEIGHT - 1);
-      else {
-        context.beginPath();
-        context.roundRect(x, y, width, ROW_HEIGHT - 1, 2.5);
-        context.fill();
-      }
-      // With one state chosen, all boxes would have the same strip.
-      const hasStrip = width >= 8 && !search && waitChoice.only < 0 && this.splitsByState(box);
-      if (hasStrip) drawWaitStrip(context, area, this.view, box);
-      context.globalAlpha = 1;
-      if (label) {
-        context.fillStyle = dimmed
-          ? palette.faint
-          : box.depth < zoomed.depth
-            ? palette.text
-            : palette.label;
-        context.fillText(label, x + 4, y + ROW_HEIGHT / 2);
-      }
-      if (box === keyed || (chosen && box.fn === chosen)) {
-        const line = (context.lineWidth = box === keyed ? 2 : 1);
-        context.strokeStyle = palette.text;
-        context.strokeRect(x + line / 2, y + line / 2, width - line, ROW_HEIGHT - 1 - line);
-      }
-    }
+    context.translate(0, -top);
+    this.painter.paint(context, shown.flat(), this.frame, keyed);
+    this.drawStatus(keyed ?? (zoomed.parent && !zoomed.crowd ? zoomed : null));
+    if (this.pointer) this.hover(this.pointer);
   }
 }

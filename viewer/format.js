@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Numbers and times as text.
+import { DAY_MS } from "./clock.js";
 import { shownTime } from "./waits.js";
-/** @import { Profile } from "./profile.js" */
-
-const DAY_MS = 86400e3;
+/** @import { Measure, Profile } from "./profile.js" */
+/** @import { Weights } from "./weights.js" */
 
 /** @param {number} share */
 export function percent(share) {
@@ -58,25 +58,46 @@ export function rateUnit(profile) {
 }
 
 /**
- * What Weights.share() gives: a share or, in a diff, a value in its measure.
  * @param {Profile} profile
+ * @param {Measure} measure
+ */
+export function measureName(profile, measure) {
+  const isCpu = shownTime(profile) === "cpu";
+  if (measure === "share") return "shares";
+  if (!profile.is_time) return measure === "rate" ? "a second" : "counts";
+  if (measure === "rate") return isCpu ? "CPUs in use" : "threads";
+  return isCpu ? "CPU time" : "thread time";
+}
+
+/**
+ * What Weights.share() gives: a share or, in a comparison, a value in its measure.
+ * @param {Weights} weights
  * @param {number} value
  */
-export function figure(profile, value) {
-  if (profile.diff?.measure === "amount") return amount(profile, value);
-  if (profile.diff?.measure !== "rate") return percent(value);
+export function figure({ profile, measure }, value) {
+  if (measure === "amount") return amount(profile, value);
+  if (measure === "share") return percent(value);
   const decimals = value > 0 && value < 0.001 ? 4 : 3;
   if (profile.is_time) return `${value.toFixed(decimals)} ${rateUnit(profile)}s`;
   return `${value < 100 ? value.toFixed(2) : grouped.format(value)}/s`;
 }
 
 /**
- * @param {Profile} profile
+ * @param {Weights} weights
  * @param {number} change of a figure
  */
-export function difference(profile, change) {
-  if (profile.diff?.measure === "share") return points(change);
-  return `${change < 0 ? "−" : "+"}${figure(profile, Math.abs(change))}`;
+export function difference(weights, change) {
+  if (weights.measure === "share") return points(change);
+  return `${change < 0 ? "−" : "+"}${figure(weights, Math.abs(change))}`;
+}
+
+/**
+ * The same, after a tilde if sampling noise explains it.
+ * @param {Weights} weights
+ * @param {{change: number, real: boolean}} comparison
+ */
+export function changeText(weights, { change, real }) {
+  return (real ? "" : "~ ") + difference(weights, change);
 }
 
 /**
@@ -84,7 +105,7 @@ export function difference(profile, change) {
  * a wait can stand for any number of periods.
  * @param {Profile} profile
  * @param {number} weight
- * @param {number} samples
+ * @param {number | null} samples null if their number is not known
  * @param {number} waited the part of the weight that is waits
  */
 export function amountAndSamples(profile, weight, samples, waited) {
@@ -97,54 +118,7 @@ export function amountAndSamples(profile, weight, samples, waited) {
   }
   if (profile.kind === "samples") return counted(weight, "sample");
   const measure = `${amount(profile, weight)} ${profile.is_time ? "of CPU" : profile.kind}`;
-  return `${measure}, ${counted(samples, "sample")}`;
-}
-
-/**
- * Long recordings are read by the clock, short ones from their start.
- * @param {Profile} profile
- */
-export function usesClock(profile) {
-  return profile.start_ms > 0 && profile.bins * profile.bin_ms >= 120e3;
-}
-
-/**
- * @param {Profile} profile
- * @param {number} ms since the first bin
- * @param {number} precisionMs
- */
-export function moment(profile, ms, precisionMs) {
-  const decimals = Math.min(3, Math.max(0, Math.ceil(3 - Math.log10(precisionMs) - 1e-9)));
-  if (!usesClock(profile)) return `${(ms / 1e3).toFixed(decimals)} s`;
-  const dated = profile.bins * profile.bin_ms > DAY_MS / 2;
-  return new Date(profile.start_ms + ms).toLocaleString("en-GB", {
-    ...(dated && { month: "short", day: "numeric" }),
-    hour: "2-digit",
-    minute: "2-digit",
-    ...(precisionMs < 60e3 && { second: "2-digit" }),
-    ...(decimals > 0 && { fractionalSecondDigits: /** @type {1 | 2 | 3} */ (decimals) }),
-  });
-}
-
-/**
- * The bins that "FROM-TO", in seconds, covers; null unless it covers some.
- * @param {Profile} profile
- * @param {string} text
- * @returns {[number, number] | null}
- */
-export function parseRange(profile, text) {
-  const [from, to] = text.split("-").map((seconds) => (1e3 * Number(seconds)) / profile.bin_ms);
-  const first = Math.floor(from + 1e-4);
-  const last = Math.min(profile.bins, Math.ceil(to - 1e-4));
-  return profile.timed && first < last ? [first, last] : null;
-}
-
-/**
- * @param {Profile} profile
- * @param {number[]} bins
- */
-export function rangeText(profile, bins) {
-  return bins.map((bin) => (bin * profile.bin_ms) / 1e3).join("-");
+  return samples === null ? measure : `${measure}, ${counted(samples, "sample")}`;
 }
 
 /** @param {string} path */

@@ -1,34 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // Fits function names into boxes.
-
-/**
- * A C++ or Rust name without template arguments and parameters, which crowd out what tells it
- * from its neighbours.
- * @param {string} name
- */
-export function abbreviate(name) {
-  let [short, depth] = ["", 0];
-  const tokens = name.match(/operator ?(<=>|[<>]{1,2}=?|->)|->|\(anonymous namespace\)::|\w+|./gu);
-  for (const token of tokens ?? []) {
-    // A name that starts with a bracket is Rust's <Type as Trait>::method.
-    if (token === "<" && short !== "" && depth++ === 0) short += "<…>";
-    else if (token === ">" && depth > 0) depth--;
-    else if (depth === 0 && !token.startsWith("(anonymous")) short += token;
-  }
-  return depth === 0 ? short.replace(/(?<=[\w>\])])(?<!operator)\([^()]*\)( const)?$/, "") : name;
-}
-
-/**
- * For lists, where a long name is cut at its end.
- * @param {string} name
- */
-export function listedName(name) {
-  return name.length > 44 ? abbreviate(name) : name;
-}
+import { abbreviate } from "./names.js";
+/** @import { Names } from "./names.js" */
 
 /** Measures text from the widths of single characters: measuring each label is too slow. */
 export class Labels {
-  /** @param {string[]} names */
+  /** @param {Names} names */
   constructor(names) {
     this.names = names;
     /** @type {Map<string, number>} */
@@ -57,21 +34,31 @@ export class Labels {
 
   /**
    * @param {CanvasRenderingContext2D} context
+   * @param {string} text
+   * @param {number} room
+   */
+  fits(context, text, room) {
+    return this.clip(context, text, room) === text;
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
    * @param {number} fn
    * @param {number} room
    */
   fit(context, fn, room) {
-    const name = this.names[fn];
-    if (this.clip(context, name, room) === name) return name;
+    const name = this.names.profile.functions.names[fn];
+    if (this.fits(context, name, room)) return name;
     // All frames of waits start alike, so a narrow one shows only its state.
     const short =
       this.abbreviations.get(fn) ?? /^\[wait:(\w+)]$/.exec(name)?.[1] ?? abbreviate(name);
     this.abbreviations.set(fn, short);
-    if (this.clip(context, short, room) === short) return short;
+    const hint = short === name ? "" : this.names.hintOf(fn);
     const unpackaged = short.replace(/^([a-z_]\w*\.)+(?=[A-Z][^. ]*\.)/, "");
-    if (this.clip(context, unpackaged, room) === unpackaged) return unpackaged;
     const last = unpackaged.replace(unpackaged === short ? /^.*::(?=.)/ : /^[^.]*\./, "");
-    if (this.clip(context, last, room) === last) return last;
+    const choices = [short + hint, unpackaged + hint, last + hint, last];
+    const fitting = choices.find((text) => this.fits(context, text, room));
+    if (fitting) return fitting;
     const start = this.clip(context, last, room - 10);
     return start.length > 1 ? `${start}…` : "";
   }

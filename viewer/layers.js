@@ -47,7 +47,7 @@ export class TrackLayers {
   label(layer) {
     const { palette, grouping } = this.view;
     const rank = this.rankOf(layer);
-    const name = layer < COLOURED_TRACKS ? grouping.tracks[rank].name : "others";
+    const name = layer < COLOURED_TRACKS ? grouping.tracks[rank].title : "others";
     return [swatch(palette.ofTrack(rank)), name];
   }
 }

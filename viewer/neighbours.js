@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // The callers and callees of one function.
 import { byId, make, swatch, withMeter } from "./dom.js";
-import { baseName, difference, figure, percent } from "./format.js";
-import { listedName } from "./labels.js";
+import { changeText, percent } from "./format.js";
+import { Kind } from "./profile.js";
 import { update } from "./state.js";
 import { compare } from "./weights.js";
 /** @import { View } from "./view.js" */
@@ -15,24 +15,32 @@ const LISTED_NEIGHBOURS = 30;
  * @param {Float64Array} weights
  * @param {Float64Array | undefined} weightsBefore
  */
-function neighbourButtons({ profile, now, before, palette }, chosen, weights, weightsBefore) {
+function neighbourButtons(
+  { profile, now, before, palette, names, verdicts },
+  chosen,
+  weights,
+  weightsBefore,
+) {
   /** @param {number} fn */
   const size = (fn) => now.share(weights[fn]) + (before?.share(weightsBefore?.[fn] ?? 0) ?? 0);
   const present = [];
-  for (let fn = 1; fn < weights.length; fn++) if (size(fn) > 0) present.push(fn);
+  for (let fn = 1; fn < weights.length; fn++) {
+    const isFunction = profile.is_folded || profile.functions.kinds[fn] !== Kind.process;
+    if (size(fn) > 0 && isFunction) present.push(fn);
+  }
   present.sort((a, b) => size(b) - size(a));
   const items = present.slice(0, LISTED_NEIGHBOURS).map((fn) => {
-    const name = profile.functions.names[fn];
-    const moved = before && compare(before, weightsBefore?.[fn] ?? 0, now, weights[fn]);
+    // With several runs, a call between two functions that are within noise counts as that too.
+    const known = verdicts?.total[chosen] === "0" && verdicts.total[fn] === "0" ? "0" : undefined;
+    const moved = before && compare(before, weightsBefore?.[fn] ?? 0, now, weights[fn], known);
     const number = moved
-      ? make("span", `number ${moved.verdict}`, difference(profile, moved.change))
+      ? make("span", `number ${moved.verdict}`, changeText(now, moved))
       : withMeter(make("span", "number", percent(size(fn))), weights[fn] / now.total[chosen]);
-    const button = make("button", "", number, swatch(palette.ofFunction(fn)));
-    button.append(make("span", "name", listedName(name)));
-    button.title = name;
+    const button = make("button", "", number, swatch(palette.ofFunction(fn)), names.element(fn));
+    button.title = profile.functions.names[fn];
     button.onclick = () => {
       update({ function: String(fn) });
-      byId("neighbours").querySelector("button")?.focus();
+      (byId("calls").querySelector("button") ?? byId("functions")).focus();
     };
     return button;
   });
@@ -43,24 +51,10 @@ function neighbourButtons({ profile, now, before, palette }, chosen, weights, we
 
 /**
  * @param {View} view
- * @param {number} fn 0 for none
+ * @param {number} fn
  */
 export function drawNeighbours(view, fn) {
-  const { profile, now, before } = view;
-  const { names, files, sources } = profile.functions;
-  byId("neighbours").hidden = fn === 0;
-  byId("chosen").textContent = fn ? names[fn] : "No function to show";
-  byId("chosen-place").textContent = "";
-  if (fn === 0) return;
-
-  const figures = /** @type {const} */ (["self", "total"]).map((measure) => {
-    const sides = before ? [before, now] : [now];
-    return `${measure} ${sides.map((side) => figure(profile, side.share(side[measure][fn]))).join(" → ")}`;
-  });
-  const paths = [files[fn], sources[fn]].map((path) => profile.paths[path]).filter(Boolean);
-  byId("chosen-place").textContent = [...figures, ...new Set(paths.map(baseName))].join(" · ");
-  byId("chosen-place").title = paths.join("\n");
-  const [found, foundBefore] = [now.neighbours(fn), before?.neighbours(fn)];
+  const [found, foundBefore] = [view.now.neighbours(fn), view.before?.neighbours(fn)];
   for (const side of /** @type {const} */ (["callers", "callees"])) {
     byId(side).replaceChildren(...neighbourButtons(view, fn, found[side], foundBefore?.[side]));
   }

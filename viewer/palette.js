@@ -23,6 +23,18 @@ const KIND_COLOURS = [
   ["WebAssembly", 28, 42, 68, 58],
 ];
 
+/** What stands after a name where its colour tells the kind. The first three are a report's. */
+const KIND_MARKS = {
+  [Kind.inlined]: "[i]",
+  [Kind.kernel]: "[k]",
+  [Kind.jit]: "[j]",
+  [Kind.python]: "[py]",
+  [Kind.php]: "[php]",
+  [Kind.java]: "[java]",
+  [Kind.javascript]: "[js]",
+  [Kind.webassembly]: "[wasm]",
+};
+
 const TRACK_COLOURS = [
   "#ec8b46",
   "#4f97d7",
@@ -132,20 +144,25 @@ export class Palette {
     return TRACK_COLOURS[rank] ?? this.shade(220, 8, 72, 42);
   }
 
-  /** @returns {[string, string][]} names and colours */
-  legend() {
-    if (this.profile.diff) {
+  /**
+   * @param {boolean} isComparison
+   * @param {boolean} hasInlined
+   * @returns {[string, string][]} names and colours
+   */
+  legend(isComparison, hasInlined) {
+    if (isComparison) {
       return [
-        ["grew", this.ofChange({ was: 0, is: 1, change: 1, real: true })],
-        ["shrank", this.ofChange({ was: 1, is: 0, change: -1, real: true })],
-        ["within sampling noise", this.unchanged],
+        ["▲ grew", this.ofChange({ was: 0, is: 1, change: 1, real: true })],
+        ["▼ shrank", this.ofChange({ was: 1, is: 0, change: -1, real: true })],
+        ["~ within noise", this.unchanged],
       ];
     }
-    const kinds = KIND_COLOURS.filter(
-      (_, kind) =>
-        kind < Kind.process || (kind > Kind.process && this.profile.functions.kinds.includes(kind)),
+    const present = new Set(this.profile.functions.kinds);
+    if (hasInlined) present.add(Kind.inlined);
+    present.delete(Kind.process);
+    return KIND_COLOURS.flatMap(([name, ...colour], kind) =>
+      present.has(kind) ? [[`${name} ${kindMark(kind)}`.trim(), this.shade(...colour)]] : [],
     );
-    return kinds.map(([name, ...colour]) => [name, this.shade(...colour)]);
   }
 }
 
@@ -154,4 +171,9 @@ export const COLOURED_TRACKS = TRACK_COLOURS.length;
 /** @param {number} kind */
 export function kindName(kind) {
   return KIND_COLOURS[kind][0];
+}
+
+/** @param {number} kind */
+export function kindMark(kind) {
+  return KIND_MARKS[kind] ?? "";
 }

@@ -8,13 +8,49 @@
  * @property {string} process
  * @property {string} thread
  * @property {string} unit
+ * @property {string} host
+ *
+ * @typedef {"share" | "amount" | "rate"} Measure as in report/diff-measure.h
  *
  * @typedef {object} Diff
- * @property {"share" | "amount" | "rate"} measure as in report/diff-measure.h
- * @property {[number, number]} divisors a weight divided by that of its side is in that measure
- * @property {[number, number]} steps what one sample of each side adds in that measure
- * @property {number} errors how many standard errors sampling noise may explain
- * @property {number} thinning
+ * @property {Measure} measure
+ * @property {[number, number]} periods the mean weight of a sample on each side
+ * @property {[number, number]} [amount] a weight divided by that of its side is in this measure
+ * @property {[number, number]} [rate] likewise
+ * @property {Record<"self" | "total" | "nodes", string>} [verdicts] of several runs: "1" is real
+ *
+ * @typedef {object} Finding of `tacho changes`
+ * @property {number} bin
+ * @property {string} by
+ * @property {string} name
+ * @property {string} host "" unless there are several
+ * @property {string} why
+ * @property {[number, number]} rates before and after
+ * @property {string} unit of those
+ * @property {[number, number][]} sides the bins that it compares
+ *
+ * @typedef {object} Waker
+ * @property {"thread" | "outside" | "interrupt"} kind
+ * @property {number} tid or 0
+ * @property {string} process
+ * @property {string} thread
+ * @property {string[]} calls from the outside in
+ *
+ * @typedef {object} Wakes
+ * @property {number} at where their numbers start
+ * @property {number} count
+ * @property {[number, number]} step the first over the second is the length of their steps, in bins
+ * @property {Waker[]} wakers
+ *
+ * @typedef {object} Listing the lines of one function in one file
+ * @property {number} fn
+ * @property {string} path
+ * @property {"same" | "unchecked" | "changed" | "missing" | "left out"} match
+ * @property {[number, number, string][]} rows a line, its number in the tree or 0, and its text
+ *
+ * @typedef {object} Trees each is where its numbers start, and how many nodes it has
+ * @property {[number, number]} functions
+ * @property {[number, number]} [lines]
  *
  * @typedef {object} Waits
  * @property {{key: string, text: string}[]} states
@@ -34,12 +70,18 @@
  * @property {string[]} notices
  * @property {string} kind what was sampled
  * @property {boolean} is_time whether weights are nanoseconds
+ * @property {boolean} is_folded whether the names of processes may be functions
  * @property {number} unit the weight that a 1 in the rows stands for
  * @property {number} period the mean weight of a sample
+ * @property {number} errors how many standard errors sampling noise may explain
+ * @property {number} thinning about how many samples a rare stack stands for
+ * @property {boolean} damaged whether gaps may be damage
  * @property {boolean} timed whether there is a timeline
- * @property {number} start_ms the wall time of the first bin, or 0 if unknown
+ * @property {number} start_ms the wall time of the first bin
+ * @property {{from_ms: number, offset_ms: number, name: string}[]} zones none without a clock
  * @property {number} bin_ms
  * @property {number} bins
+ * @property {[number, number]} extent of the recording, in bins
  * @property {[number, number][]} gaps when nothing was recording, in bins
  * @property {[number, number][]} losses a bin, and the samples lost in it
  * @property {Diff} [diff] bin 0 is before, 1 after
@@ -47,11 +89,18 @@
  * @property {Task[]} tasks
  * @property {string[]} paths
  * @property {Functions} functions
- * @property {number} nodes
+ * @property {string} frames the choice of --frames that it starts with
+ * @property {Record<string, Trees>} trees by that choice
+ * @property {Finding[]} [findings]
+ * @property {Wakes} [wakes]
+ * @property {Listing[]} [listings]
+ * @property {number} [lines] how many numbers they have
+ * @property {number} stacks
  * @property {number} cells
  * @property {number} rows
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
+ * @typedef {ReturnType<typeof readShape>} Shape
  */
 
 /** The values of `functions.kinds`. */
@@ -98,6 +147,12 @@ class Varints {
     }
     return value;
   }
+
+  /** One that has its sign in the lowest bit. */
+  nextSigned() {
+    const value = this.next();
+    return value % 2 === 0 ? value / 2 : -(value + 1) / 2;
+  }
 }
 
 /**
@@ -140,7 +195,7 @@ function readSamples(input, description) {
     first: new Int32Array(description.cells + 1),
   };
   const rows = {
-    node: new Int32Array(description.rows),
+    stack: new Int32Array(description.rows),
     weight: new Float64Array(description.rows),
   };
   for (let cell = 0, bin = 0; cell < description.cells; cell++) {
@@ -151,8 +206,8 @@ function readSamples(input, description) {
     cells.first[cell + 1] = cells.first[cell] + input.next();
   }
   for (let cell = 0; cell < description.cells; cell++) {
-    for (let row = cells.first[cell], node = 0; row < cells.first[cell + 1]; row++) {
-      rows.node[row] = node += input.next();
+    for (let row = cells.first[cell], stack = 0; row < cells.first[cell + 1]; row++) {
+      rows.stack[row] = stack += input.next();
     }
   }
   for (let cell = 0; cell < description.cells; cell++) {
@@ -167,16 +222,15 @@ function readSamples(input, description) {
  * Numbers the distinct stacks in preorder, so that those through node n are from[n] up to to[n],
  * and marks the nodes whose function has no other call above them.
  * @param {ReturnType<typeof readTree>} tree
- * @param {Int32Array} rowNodes
+ * @param {Int32Array} leaves the node of each packed stack
  * @param {number} functions
  */
-function indexStacks({ fn, end }, rowNodes, functions) {
+function indexStacks({ fn, end }, leaves, functions) {
   const from = new Int32Array(fn.length + 1);
   const to = new Int32Array(fn.length);
   const outermost = new Uint8Array(fn.length);
   const recursUntil = new Int32Array(functions);
-  const ofRow = new Int32Array(rowNodes.length);
-  for (let row = 0; row < rowNodes.length; row++) from[rowNodes[row] + 1] = 1;
+  for (let i = 0; i < leaves.length; i++) from[leaves[i] + 1] = 1;
   for (let node = 0; node < fn.length; node++) from[node + 1] += from[node];
   const leaf = new Int32Array(from[fn.length]);
   for (let node = 0; node < fn.length; node++) {
@@ -186,8 +240,46 @@ function indexStacks({ fn, end }, rowNodes, functions) {
     outermost[node] = 1;
     recursUntil[fn[node]] = end[node];
   }
-  for (let row = 0; row < rowNodes.length; row++) ofRow[row] = from[rowNodes[row]];
-  return { from, to, outermost, leaf, ofRow };
+  return { from, to, outermost, leaf, ofPacked: leaves.map((node) => from[node]) };
+}
+
+/**
+ * One of the page's call trees. In a tree of lines, `fn` is the number of a line.
+ * @param {Profile} profile
+ * @param {string} frames
+ * @param {"functions" | "lines"} of
+ */
+export function readShape(profile, frames, of) {
+  const [at, nodes] = profile.trees[frames][of] ?? [0, 0];
+  const labels = of === "lines" ? (profile.lines ?? 0) : profile.functions.names.length;
+  const input = new Varints(profile.numbers, at);
+  const tree = readTree(input, nodes);
+  const leaves = new Int32Array(profile.stacks);
+  for (let i = 0, node = 0; i < leaves.length; i++) leaves[i] = node += input.nextSigned();
+  const stacks = indexStacks(tree, leaves, labels);
+  const ofRow = new Int32Array(profile.rowStacks.length);
+  for (let row = 0; row < ofRow.length; row++) ofRow[row] = stacks.ofPacked[profile.rowStacks[row]];
+  const hasWaiters = of === "functions" && profile.waits && !profile.diff;
+  /** By stack: the program's own function that waited in it, or 0. */
+  const waiters = new Int32Array(hasWaiters ? stacks.leaf.length : 0);
+  for (let i = 0; hasWaiters && i < leaves.length; i++) waiters[stacks.ofPacked[i]] = input.next();
+  return { tree, stacks, ofRow, labels, waiters };
+}
+
+/**
+ * Each is the time of some waits that one waker ended, which is even over its span of bins.
+ * @param {Profile} profile
+ * @param {Wakes} wakes
+ */
+export function readWakes({ numbers }, { at, count, step: [length, perBin] }) {
+  const input = new Varints(numbers, at);
+  let first = 0;
+  return Array.from({ length: count }, () => {
+    first += input.nextSigned();
+    const span = [first, first + input.next()].map((step) => (step * length) / perBin);
+    const [task, activity, stack, waker, weight] = [0, 0, 0, 0, 0].map(() => input.next());
+    return { span, task, activity, stack, waker, weight };
+  });
 }
 
 /** @param {string} base64 */
@@ -196,9 +288,7 @@ export async function loadProfile(base64) {
   const textEnd = bytes.indexOf(0);
   /** @type {Description} */
   const description = JSON.parse(new TextDecoder().decode(bytes.subarray(0, textEnd)));
-  const input = new Varints(bytes, textEnd + 1);
-  const tree = readTree(input, description.nodes);
-  const { cells, rows } = readSamples(input, description);
-  const stacks = indexStacks(tree, rows.node, description.functions.names.length);
-  return { ...description, tree, cells, stacks, rowWeights: rows.weight };
+  const numbers = bytes.subarray(textEnd + 1);
+  const { cells, rows } = readSamples(new Varints(numbers, 0), description);
+  return { ...description, numbers, cells, rowStacks: rows.stack, rowWeights: rows.weight };
 }

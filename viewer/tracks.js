@@ -2,12 +2,14 @@
 // Groups tasks into the timeline's tracks, and lists them beside it.
 import { byId, clamp, make, onKeys, swatch } from "./dom.js";
 import { percent } from "./format.js";
-import { state, update } from "./state.js";
-import { RUNNING, stateOf } from "./waits.js";
+import { RowWindow } from "./rows.js";
+import { gestureOf, state, update } from "./state.js";
+import { isIdle, RUNNING, stateOf } from "./waits.js";
 /** @import { Profile, Task } from "./profile.js" */
 /** @import { View } from "./view.js" */
 
-const LISTED_TRACKS = 40;
+export const TRACK_HEIGHT = 20;
+
 const STATE_BAR_WIDTH = 44;
 
 /**
@@ -19,17 +21,30 @@ const GROUPINGS = {
   process: (task) => [task.process, task.pid],
   thread: (task) => [task.thread, task.tid],
   unit: (task) => [task.unit || "[no unit]", 0],
+  host: (task) => [task.host || "[no host]", 0],
 };
 
 /**
- * The finest grouping that keeps the tracks few.
- * @param {Task[]} tasks
+ * @typedef {object} Track
+ * @property {string} key in the fragment
+ * @property {string} name
+ * @property {string} detail its number, and its host if there are several
+ * @property {string} title both
+ * @property {number} running its time on a CPU in the whole profile
+ * @property {number} busy the same with its waits that are not idle
+ * @property {number} rank
  */
-function defaultGrouping(tasks) {
-  const processes = new Set(tasks.map((task) => `${task.pid} ${task.process}`));
-  const pids = new Set(tasks.map((task) => task.pid));
-  if (pids.size === 1 && !pids.has(0)) return "thread";
-  return processes.size <= 8 && !pids.has(0) ? "process" : "program";
+
+/**
+ * Units for a history that has several, and else the finest grouping that keeps the tracks few.
+ * @param {Profile} profile
+ */
+function defaultGrouping({ tasks, findings }) {
+  if (findings && new Set(tasks.map(({ unit }) => unit)).size > 1) return "unit";
+  const processes = new Set(tasks.map((task) => `${task.host} ${task.pid} ${task.process}`));
+  const pids = new Set(tasks.map((task) => `${task.host} ${task.pid}`));
+  if (tasks.some((task) => task.pid === 0)) return "program";
+  return pids.size === 1 ? "thread" : processes.size <= 8 ? "process" : "program";
 }
 
 export class Grouping {
@@ -37,22 +52,29 @@ export class Grouping {
    * @param {Profile} profile
    * @param {string} by
    */
-  constructor({ tasks, cells }, by) {
-    this.by = Object.hasOwn(GROUPINGS, by) ? by : defaultGrouping(tasks);
-    /** @type {Map<string, {key: string, name: string, id: number, weight: number, rank: number}>} */
+  constructor(profile, by) {
+    const { tasks, cells } = profile;
+    const hasHosts = new Set(tasks.map(({ host }) => host).filter(Boolean)).size > 1;
+    this.by = Object.hasOwn(GROUPINGS, by) ? by : defaultGrouping(profile);
+    /** @type {Map<string, Track>} */
     const byKey = new Map();
     const ofTask = tasks.map((task) => {
       const [name, id] = GROUPINGS[this.by](task);
-      const key = id ? `${name}/${id}` : name;
-      const track = byKey.get(key) ?? { key, name, id, weight: 0, rank: 0 };
+      const host = id && hasHosts ? task.host : "";
+      const key = name + (id ? `/${id}` : "") + (host && `@${host}`);
+      const detail = (id ? ` ${id}` : "") + (host && ` on ${host}`);
+      const fresh = { key, name, detail, title: name + detail, running: 0, busy: 0, rank: 0 };
+      const track = byKey.get(key) ?? fresh;
       byKey.set(key, track);
       return track;
     });
-    cells.task.forEach((task, cell) => {
-      if (stateOf(cells.activity[cell]) === RUNNING) ofTask[task].weight += cells.weight[cell];
-    });
+    for (let cell = 0; cell < cells.task.length; cell++) {
+      const track = ofTask[cells.task[cell]];
+      if (stateOf(cells.activity[cell]) === RUNNING) track.running += cells.weight[cell];
+      if (!isIdle(cells.activity[cell])) track.busy += cells.weight[cell];
+    }
     /** Busiest first, over the whole profile, so that a track keeps its colour. */
-    this.tracks = [...byKey.values()].sort((a, b) => b.weight - a.weight);
+    this.tracks = [...byKey.values()].sort((a, b) => b.running - a.running || b.busy - a.busy);
     this.tracks.forEach((track, rank) => (track.rank = rank));
     this.ofTask = ofTask.map((track) => track.rank);
   }
@@ -63,61 +85,79 @@ export class TrackList {
   constructor(view) {
     this.view = view;
     this.element = byId("tracks");
-    /** @type {string[]} */
+    /** @type {number[]} the ranks, in the order shown */
     this.listed = [];
-    onKeys(this.element, { ArrowDown: () => this.step(1), ArrowUp: () => this.step(-1) });
+    /** By rank: the weight in the selected range, and that of each state. */
+    this.weights = new Float64Array(0);
+    this.parts = new Float64Array(0);
+    this.sum = 0;
+    this.rows = new RowWindow(this.element, this.element, TRACK_HEIGHT, (i) => this.makeRow(i));
+    onKeys(
+      this.element,
+      this.rows.keys((rows, event) => this.step(rows, event)),
+    );
   }
 
-  /** @param {number} direction */
-  step(direction) {
-    const keys = ["", ...this.listed];
-    const only = keys[clamp(keys.indexOf(state.only) + direction, 0, keys.length - 1)];
-    update({ only }, "detail");
-    this.element.querySelector("[aria-selected=true]")?.scrollIntoView({ block: "nearest" });
+  /**
+   * @param {number} rows
+   * @param {KeyboardEvent} event
+   */
+  step(rows, event) {
+    const { only, grouping } = this.view;
+    const place = clamp(this.listed.indexOf(only) + rows, -1, this.listed.length - 1);
+    update({ only: grouping.tracks[this.listed[place]]?.key ?? "" }, gestureOf(event));
   }
 
-  /** The weight of each track in the selected range, and that of each of its states. */
+  get inputs() {
+    return [state.range, state.by, state.only, state.lanes, this.view.waitKeys];
+  }
+
+  /** Lanes keep their places while a range is dragged, and include the threads that are idle. */
   weigh() {
-    const { profile, grouping, range, waitChoice } = this.view;
+    const { profile, grouping, range, waitChoice, only } = this.view;
     const [from, to] = range ?? [0, Infinity];
     const { bin, task, activity, weight } = profile.cells;
     const count = profile.waits?.states.length ?? 1;
-    const weights = new Float64Array(grouping.tracks.length);
-    const parts = new Float64Array(weights.length * count);
-    for (let cell = 0; cell < bin.length && bin[cell] < to; cell++) {
-      if (bin[cell] < from || !waitChoice.counted[activity[cell]]) continue;
-      const rank = grouping.ofTask[task[cell]];
-      weights[rank] += weight[cell];
-      parts[rank * count + stateOf(activity[cell])] += weight[cell];
-    }
-    const statesOf = (/** @type {number} */ rank) =>
-      parts.subarray(rank * count, (rank + 1) * count);
-    return { weights, statesOf };
+    this.view.remember("track weights", this.inputs, () => {
+      const weights = (this.weights = new Float64Array(grouping.tracks.length));
+      const parts = (this.parts = new Float64Array(weights.length * count));
+      for (let cell = 0; cell < bin.length && bin[cell] < to; cell++) {
+        if (bin[cell] < from || !waitChoice.counted[activity[cell]]) continue;
+        const rank = grouping.ofTask[task[cell]];
+        weights[rank] += weight[cell];
+        parts[rank * count + stateOf(activity[cell])] += weight[cell];
+      }
+      this.sum = weights.reduce((a, b) => a + b, 0);
+      this.listed = [...weights.keys()];
+      if (state.lanes) return;
+      this.listed = this.listed.filter((rank) => weights[rank] > 0 || rank === only);
+      this.listed.sort((a, b) => weights[b] - weights[a]);
+    });
+  }
+
+  /** @param {number} index */
+  makeRow(index) {
+    const { profile, grouping, palette, only, waitChoice } = this.view;
+    const { key, name, detail, rank } = grouping.tracks[this.listed[index]];
+    const count = profile.waits?.states.length ?? 1;
+    const states = this.parts.subarray(rank * count, (rank + 1) * count);
+    const mark = waitChoice.byState
+      ? palette.states.bar(states.entries(), STATE_BAR_WIDTH)
+      : swatch(palette.ofTrack(rank));
+    const label = make("span", "label", make("span", "", name), make("span", "faint", detail));
+    const option = make("div", "", mark, label, percent(this.weights[rank] / this.sum));
+    Object.assign(option, { id: `track-${rank}`, title: name });
+    option.setAttribute("role", "option");
+    option.setAttribute("aria-selected", String(rank === only));
+    option.onclick = () => update({ only: rank === only ? "" : key });
+    return option;
   }
 
   draw() {
-    const { grouping, palette, only, waitChoice } = this.view;
-    const { weights, statesOf } = this.weigh();
-    const sum = weights.reduce((a, b) => a + b, 0);
-    const busy = grouping.tracks.filter(({ rank }) => weights[rank] > 0 || rank === only);
-    busy.sort((a, b) => weights[b.rank] - weights[a.rank]);
-    const shown = busy.filter(({ rank }, place) => place < LISTED_TRACKS || rank === only);
-    const options = shown.map(({ key, name, id, rank }) => {
-      const label = make("span", "name", name, make("span", "faint", id ? ` ${id}` : ""));
-      const mark = waitChoice.byState
-        ? palette.states.bar(statesOf(rank).entries(), STATE_BAR_WIDTH)
-        : swatch(palette.ofTrack(rank));
-      const option = make("div", "", mark, label);
-      option.append(percent(weights[rank] / sum));
-      Object.assign(option, { id: `track-${rank}`, title: name, role: "option" });
-      option.setAttribute("aria-selected", String(rank === only));
-      option.onclick = () => update({ only: rank === only ? "" : key });
-      return option;
+    const { only, palette } = this.view;
+    this.view.remember("tracks", [this.inputs, palette.dark], () => {
+      this.rows.draw(this.listed.length, this.listed.indexOf(only));
+      this.element.setAttribute("aria-activedescendant", only < 0 ? "" : `track-${only}`);
     });
-    const more = busy.length - shown.length;
-    if (more > 0) options.push(make("p", "faint", `${more} more: select a shorter range`));
-    this.listed = shown.map(({ key }) => key);
-    this.element.replaceChildren(...options);
-    this.element.setAttribute("aria-activedescendant", only < 0 ? "" : `track-${only}`);
   }
 }

@@ -36,7 +36,6 @@ export class WaitBar {
       const isDefault = this.idleBox.checked !== waits.hides_idle;
       update({ idle: isDefault ? "" : this.idleBox.checked ? "shown" : "hidden" });
     };
-    document.body.dataset.waits = "";
     byId("inverted").title = "The running functions and the waits above their callers (i)";
     byId("time").hidden = !waits.has_running;
     if (!waits.has_running) return;
@@ -52,13 +51,13 @@ export class WaitBar {
    */
   valuesOf(side) {
     const sums = this.view.waitChoice.sumStates(side.ofActivity);
-    const isShare = (this.view.profile.diff?.measure ?? "share") === "share";
+    const isShare = side.measure === "share";
     const whole = isShare ? sums.reduce((a, b) => a + b, 0) : side.whole;
     return sums.map((sum) => (whole > 0 ? sum / whole : 0));
   }
 
   drawLegend() {
-    const { profile, palette, waitChoice, now, before } = this.view;
+    const { palette, waitChoice, now, before } = this.view;
     const present = waitChoice.sumStates(this.totals);
     const [is, was] = [this.valuesOf(now), before && this.valuesOf(before)];
     byId("states").hidden = !waitChoice.byState;
@@ -66,8 +65,8 @@ export class WaitBar {
       const { key, text } = this.waits.states[number];
       button.hidden = present[number] === 0 && number !== waitChoice.only;
       if (button.hidden) return;
-      const value = was ? difference(profile, is[number] - was[number]) : percent(is[number]);
-      const sides = was ? `: ${figure(profile, was[number])} → ${figure(profile, is[number])}` : "";
+      const value = was ? difference(now, is[number] - was[number]) : percent(is[number]);
+      const sides = was ? `: ${figure(now, was[number])} → ${figure(now, is[number])}` : "";
       button.title = text + sides;
       // Beside the choice of CPU time, the bare key would read as its opposite.
       const name = key === "cpu" ? "no cpu" : key;
@@ -77,9 +76,8 @@ export class WaitBar {
   }
 
   drawIdle() {
-    const { profile, waitChoice, now, before } = this.view;
+    const { profile, waitChoice, sides } = this.view;
     const { byState, showsIdle } = waitChoice;
-    const sides = before ? [before, now] : [now];
     const sizes = sides.map((side) => amount(profile, waitChoice.sumIdle(side.ofActivity)));
     const hasIdle = this.totals.some((weight, activity) => isIdle(activity) && weight > 0);
     byId("idle").hidden = !byState || !hasIdle;

@@ -11,6 +11,15 @@ import { RUNNING } from "./waits.js";
 const STRIP_HEIGHT = 2;
 
 /**
+ * Whether a box tells in which states its function waited. A comparison shows changes instead.
+ * @param {View} view
+ * @param {Box} box
+ */
+export function splitsByState({ profile, now, before }, box) {
+  return now.waited > 0 && !before && !profile.functions.states?.[box.fn];
+}
+
+/**
  * Draws the box of a wait: round, in the context's colour, and patterned except behind its label.
  * @param {CanvasRenderingContext2D} context
  * @param {Area} area

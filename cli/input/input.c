@@ -483,10 +483,12 @@ tacho_input_aggregate (TachoInput *self, guint32 max_bins, GError **error)
 }
 
 TachoProfile *
-tacho_input_aggregate_public (TachoInput *self, guint32 max_bins, GError **error)
+tacho_input_aggregate_public (TachoInput *self, guint32 max_bins, TachoProfileFlags flags,
+                              GError **error)
 {
   return tacho_input_aggregate_full (
-      self, max_bins, self->options->command_lines ? 0 : TACHO_PROFILE_NO_COMMANDS, error);
+      self, max_bins, flags | (self->options->command_lines ? 0 : TACHO_PROFILE_NO_COMMANDS),
+      error);
 }
 
 gboolean

@@ -76,7 +76,8 @@ TachoProfile *tacho_input_aggregate_full (TachoInput *self, guint32 max_bins,
                                           TachoProfileFlags flags, GError **error);
 
 /* For what is handed on: its tasks have no command lines, unless --command-lines was given. */
-TachoProfile *tacho_input_aggregate_public (TachoInput *self, guint32 max_bins, GError **error);
+TachoProfile *tacho_input_aggregate_public (TachoInput *self, guint32 max_bins,
+                                            TachoProfileFlags flags, GError **error);
 
 /* Fails if @path, which may be NULL, is one of the inputs. */
 gboolean tacho_input_check_output (const TachoInput *self, const char *path, GError **error);

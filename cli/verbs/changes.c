@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/timestamp.h"
 #include "base/units.h"
-#include "cli/input/input.h"
+#include "cli/input/find-changes.h"
 #include "cli/verbs.h"
 #include "report/quality.h"
 #include "report/views/changes-report.h"
@@ -11,22 +11,6 @@
 #include <unistd.h>
 
 #define DEFAULT_SINCE "-24h"
-
-typedef struct
-{
-  const TachoInput *model;
-  TachoInput *fetched;
-} Fetcher;
-
-static TachoMerge *
-fetch (TachoSpan range, gpointer data, GError **error)
-{
-  Fetcher *self = data;
-
-  g_clear_pointer (&self->fetched, tacho_input_free);
-  self->fetched = tacho_input_fetch_history (self->model, range, error);
-  return self->fetched != NULL ? tacho_input_get_merge (self->fetched) : NULL;
-}
 
 static void
 append_word (GString *command, const char *option, const char *word)
@@ -114,15 +98,11 @@ check_input (const TachoChanges *changes, GError **error)
 static gboolean
 show (TachoInput *input, gboolean json, GError **error)
 {
-  Fetcher fetcher = { input, NULL };
-  g_autoptr (TachoChanges) changes =
-      tacho_changes_find (tacho_input_get_merge (input), tacho_input_get_filter (input),
-                          tacho_input_is_history (input) ? fetch : NULL, &fetcher, error);
+  g_autoptr (TachoChanges) changes = tacho_input_find_changes (input, error);
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
   g_auto (GStrv) commands = NULL;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
 
-  g_clear_pointer (&fetcher.fetched, tacho_input_free);
   if (changes == NULL || !check_input (changes, error))
     return FALSE;
   commands = g_new0 (char *, changes->findings->len + 1);
@@ -164,7 +144,7 @@ tacho_verb_changes (const TachoGlobals *globals, int argc, char **argv)
     return tacho_cli_fail (error);
   if (argc == 1)
     tacho_input_use_history (input, DEFAULT_SINCE);
-  tacho_input_add_margins (input, TACHO_CHANGES_BEFORE_NS, TACHO_CHANGES_AFTER_NS);
+  tacho_input_prepare_changes (input);
   if (!tacho_input_open (input, argv + 1, &error) || !show (input, json, &error))
     return tacho_cli_fail (error);
   return 0;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/input/input.h"
 #include "cli/verbs.h"
+#include "cli/verbs/page.h"
 #include "report/formats/formats.h"
 #include "report/warnings.h"
 
@@ -50,6 +51,8 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
 
   if (format != NULL && format->has_addresses)
     tacho_input_keep_addresses (input);
+  if (format != NULL && format->write == NULL)
+    tacho_input_prepare_changes (input);
   if (format == NULL || !tacho_input_open (input, operands, error) ||
       !tacho_input_check_output (input, path, error) ||
       (out = tacho_output_create (path, format->name, error)) == NULL)
@@ -57,7 +60,9 @@ run (TachoInput *input, char **operands, const char *name, const char *path, GEr
   if (format->binary && isatty (tacho_output_get_fd (out)))
     return tacho_fail (error, TACHO_ERROR_USAGE, "the format %s is binary; give -o FILE or a pipe",
                        format->name);
-  profile = tacho_input_aggregate_public (input, format->max_bins, error);
+  if (format->write == NULL)
+    return tacho_cli_write_page (input, (TachoPageOptions){ 0 }, out, error);
+  profile = tacho_input_aggregate_public (input, 0, 0, error);
   if (profile == NULL)
     return FALSE;
   warnings =

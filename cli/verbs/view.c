@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/input/input.h"
 #include "cli/verbs.h"
-#include "report/formats/formats.h"
+#include "cli/verbs/page.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -92,33 +92,27 @@ open_page (const char *path)
 }
 
 static gboolean
-run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_open, GError **error)
+run (TachoInput *input, char **operands, const char *chosen_path, gboolean no_open,
+     const TachoPageOptions *options, GError **error)
 {
-  const TachoFormat *format = tacho_format_by_name ("html");
   g_autoptr (TachoOutput) out = NULL;
-  g_autoptr (TachoProfile) profile = NULL;
-  g_autoptr (GPtrArray) warnings = NULL;
   g_autofree char *path = NULL;
   g_autofree char *shown = NULL;
   gboolean is_file;
 
+  tacho_input_prepare_changes (input);
   if (!tacho_input_open (input, operands, error))
     return FALSE;
   path = chosen_path != NULL ? g_strdup (chosen_path) : default_path (input, operands);
   if (!tacho_input_check_output (input, path, error) ||
-      (out = tacho_output_create (path, format->name, error)) == NULL)
+      (out = tacho_output_create (path, "html", error)) == NULL)
     return FALSE;
   is_file = tacho_output_is_file (out);
   /* The file is private, so its reader must own it. */
   if (is_file && sudo_user () != 0 && fchown (tacho_output_get_fd (out), sudo_user (), -1) != 0)
     tacho_cli_say ("warning: %s will belong to root: %s", path, g_strerror (errno));
-  profile = tacho_input_aggregate_public (input, format->max_bins, error);
-  if (profile == NULL)
+  if (!tacho_cli_write_page (input, *options, out, error))
     return FALSE;
-  warnings = tacho_input_redact (input, profile);
-  if (!format->write (profile, out, error) || !tacho_output_finish (out, error))
-    return FALSE;
-  tacho_input_say_warnings (warnings);
   if (!is_file)
     return TRUE;
 
@@ -134,10 +128,15 @@ int
 tacho_verb_view (const TachoGlobals *globals, int argc, char **argv)
 {
   g_autofree char *path = NULL;
-  gboolean no_open = FALSE;
+  g_auto (GStrv) source_dirs = NULL;
+  gboolean no_open = FALSE, has_source = FALSE;
   const GOptionEntry entries[] = {
     { "output", 'o', 0, G_OPTION_ARG_FILENAME, &path, "Write FILE, not CAPTURE.html", "FILE" },
     { "no-open", 0, 0, G_OPTION_ARG_NONE, &no_open, "Do not start a browser", NULL },
+    { "source", 0, 0, G_OPTION_ARG_NONE, &has_source,
+      "Put the functions' source lines into the page", NULL },
+    { "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_dirs,
+      "The same, and look for source files below DIR first", "DIR" },
     G_OPTION_ENTRY_NULL,
   };
   g_autoptr (GOptionContext) context = tacho_cli_context_new (
@@ -151,7 +150,10 @@ tacho_verb_view (const TachoGlobals *globals, int argc, char **argv)
 
   tacho_input_add_redaction (input, context);
   if (!tacho_cli_parse (context, &argc, &argv, &error) ||
-      !run (input, argv + 1, path, no_open, &error))
+      !run (input, argv + 1, path, no_open,
+            &(TachoPageOptions){ has_source || source_dirs != NULL,
+                                 .source_dirs = (const char *const *) source_dirs },
+            &error))
     return tacho_cli_fail (error);
   return 0;
 }

@@ -153,6 +153,12 @@ browser. Takes the *INPUT* and *FILTERS* options.
 *--no-open*
 	Do not start a browser.
 
+*--source*
+	Put the functions' source lines into the page, with their shares.
+
+*--source-dir* _DIR_
+	The same, and look for source files below _DIR_ first.
+
 ## history
 
 Shows CPU use over time, of all and of each unit, and marks new builds; by

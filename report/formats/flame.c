@@ -6,8 +6,9 @@
 #include "report/output/string-table.h"
 #include "report/quality.h"
 #include "report/threads.h"
-#include "report/walk.h"
 #include "report/warnings.h"
+
+#define ROWS_AHEAD 16
 
 static TachoFlameKind
 kind_of (guint32 marks)
@@ -33,8 +34,6 @@ start_flame (const TachoProfile *profile)
 
   self->profile = profile;
   self->functions = g_array_new (FALSE, FALSE, sizeof (TachoFlameFunction));
-  self->nodes = g_new0 (TachoFlameNode, 1);
-  self->n_nodes = self->capacity = 1;
   self->rows = g_array_new (FALSE, FALSE, sizeof (TachoFlameRow));
   self->facts = g_ptr_array_new_with_free_func (g_free);
   self->notices = g_ptr_array_new_with_free_func (g_free);
@@ -42,23 +41,17 @@ start_flame (const TachoProfile *profile)
   return self;
 }
 
-static guint32
-add_node (TachoFlame *self, guint32 parent, guint32 function, guint32 marks)
+static void
+mark_called (TachoFlame *self, const TachoFlameNode *nodes, guint32 n_nodes)
 {
-  TachoFlameKind *kind = &g_array_index (self->functions, TachoFlameFunction, function).kind;
-  TachoFlameNode node = {
-    .parent = parent,
-    .function = function,
-    .inlined = (marks & TACHO_MARK_INLINED) != 0,
-    .truncated = (marks & TACHO_MARK_TRUNCATED) || self->nodes[parent].truncated,
-  };
+  for (const TachoFlameNode *node = nodes; node < nodes + n_nodes; node++)
+    {
+      TachoFlameKind *kind =
+          &g_array_index (self->functions, TachoFlameFunction, node->function).kind;
 
-  if (*kind == TACHO_FLAME_INLINED && !node.inlined)
-    *kind = TACHO_FLAME_NATIVE;
-  if (self->n_nodes == self->capacity)
-    self->nodes = g_renew (TachoFlameNode, self->nodes, self->capacity *= 2);
-  self->nodes[self->n_nodes] = node;
-  return self->n_nodes++;
+      if (*kind == TACHO_FLAME_INLINED && !node->inlined)
+        *kind = TACHO_FLAME_NATIVE;
+    }
 }
 
 static void
@@ -130,7 +123,6 @@ add_processes (TachoFlame *self)
   g_autoptr (GArray) tasks = tacho_rank_tasks (self->profile);
   g_autoptr (TachoStringTable) names = tacho_string_table_new ();
   guint32 *functions = g_new0 (guint32, tacho_dict_count (dict, TACHO_TABLE_TASKS));
-  guint32 last_other = self->functions->len - 1;
 
   for (guint i = 0; i < tasks->len; i++)
     {
@@ -138,50 +130,131 @@ add_processes (TachoFlame *self)
       TachoFlameFunction process = { tacho_task_get_process_name (dict, task), "", "",
                                      TACHO_FLAME_PROCESS };
 
-      functions[task] = last_other + tacho_string_table_add (names, process.name);
+      functions[task] = tacho_string_table_add (names, process.name);
       if (functions[task] == self->functions->len)
         g_array_append_val (self->functions, process);
     }
+  self->n_processes = self->functions->len - 1;
   return functions;
 }
 
-static void
-enter_node (TachoCall *path, guint depth, gpointer flame)
+guint32
+tacho_flame_label_function (const TachoFrames *frames, guint32 frame, gpointer flame)
 {
-  path[depth].number =
-      add_node (flame, path[depth - 1].number, path[depth].function, path[depth].marks);
+  return ((TachoFlame *) flame)->n_processes + tacho_frames_get (frames, frame)->function;
+}
+
+static guint32
+label_frame (const TachoFrames *frames, guint32 frame, gpointer flame)
+{
+  return ((TachoFlame *) flame)->n_processes + frame;
+}
+
+void
+tacho_flame_meet_tree (TachoFlame *self, const TachoFlameNode *nodes, guint32 n_nodes)
+{
+  const TachoFrames *frames = self->profile->frames;
+
+  for (guint32 id = self->functions->len - self->n_processes;
+       id < tacho_frames_count_functions (frames); id++)
+    {
+      const TachoFunction *from = tacho_frames_get_function (frames, id);
+      TachoFlameFunction function = { from->name, from->path, from->source, kind_of (from->marks) };
+
+      g_array_append_val (self->functions, function);
+    }
+  mark_called (self, nodes, n_nodes);
+}
+
+/* The tree takes the rows of one group after another. */
+static guint32
+find_group (const guint32 *processes, const TachoRow *row)
+{
+  return 2 * processes[row->task] + tacho_end_is_truncated (row->end);
+}
+
+/* Copies the rows, and returns their indices by group. Until the tree is made, a row's node is its
+ * group. @ends gets where each group ends. */
+static guint32 *
+copy_rows (TachoFlame *self, const TachoId *stacks, const guint32 *processes, guint32 *ends)
+{
+  const TachoProfile *profile = self->profile;
+  guint32 *order = g_new (guint32, profile->n_rows);
+  TachoFlameRow *rows = (void *) g_array_set_size (self->rows, profile->n_rows)->data;
+
+  for (gsize i = 0; i < profile->n_rows; i++)
+    {
+      const TachoRow *row = &profile->rows[i];
+
+      rows[i] = (TachoFlameRow){ row->bin, row->task, find_group (processes, row),
+                                 stacks != NULL ? stacks[i] : row->stack, row->amount };
+      ends[rows[i].node]++;
+    }
+  for (guint32 group = 0, start = 0; group < 2 * (self->n_processes + 1); group++)
+    {
+      start += ends[group];
+      ends[group] = start - ends[group];
+    }
+  for (guint32 i = 0; i < profile->n_rows; i++)
+    order[ends[rows[i].node]++] = i;
+  return order;
 }
 
 static void
-meet_row (gsize index, const TachoCall *leaf, gpointer flame)
+add_rows (TachoFlame *self, const TachoId *stacks, TachoFrameLabel *label)
 {
-  TachoFlame *self = flame;
-  const TachoRow *row = &self->profile->rows[index];
+  g_autofree guint32 *processes = add_processes (self);
+  const guint32 n_groups = 2 * (self->n_processes + 1);
+  g_autofree guint32 *ends = g_new0 (guint32, n_groups);
+  g_autofree guint32 *order = copy_rows (self, stacks, processes, ends);
+  g_autofree guint32 *places = NULL;
+  TachoFlameRow *rows = (void *) self->rows->data;
+  TachoFlameTree *tree =
+      tacho_flame_tree_new (self->profile->dict, self->profile->frames, label, self);
 
-  g_array_index (self->rows, TachoFlameRow, index) =
-      (TachoFlameRow){ row->bin, row->task, leaf->number, row->amount };
+  for (guint32 group = 0, i = 0; group < n_groups; group++)
+    {
+      if (i < ends[group])
+        tacho_flame_tree_enter (tree, group / 2, group % 2 == 1);
+      for (; i < ends[group]; i++)
+        {
+          if (i + ROWS_AHEAD < ends[group])
+            tacho_flame_tree_prefetch (tree, rows[order[i + ROWS_AHEAD]].stack);
+          rows[order[i]].node = tacho_flame_tree_add (tree, rows[order[i]].stack);
+        }
+    }
+  self->nodes = tacho_flame_tree_finish (tree, &self->n_nodes, &places);
+  for (guint i = 0; i < self->rows->len; i++)
+    rows[i].node = places[rows[i].node];
+}
+
+static TachoFlame *
+make_flame (const TachoProfile *profile, const TachoId *stacks, gboolean by_line)
+{
+  TachoFlame *self = start_flame (profile);
+
+  self->title = tacho_profile_dup_title (profile);
+  add_facts (self);
+  add_notices (self, profile, "");
+  add_rows (self, stacks, by_line ? label_frame : tacho_flame_label_function);
+  for (TachoFlameNode *node = self->nodes; by_line && node < self->nodes + self->n_nodes; node++)
+    if (node->function > self->n_processes)
+      node->function =
+          tacho_flame_label_function (profile->frames, node->function - self->n_processes, self);
+  tacho_flame_meet_tree (self, self->nodes, self->n_nodes);
+  return self;
 }
 
 TachoFlame *
 tacho_flame_new (const TachoProfile *profile)
 {
-  TachoFlame *self = start_flame (profile);
-  g_autofree guint32 *processes = NULL;
+  return make_flame (profile, NULL, FALSE);
+}
 
-  for (guint32 id = 1; id < tacho_frames_count_functions (profile->frames); id++)
-    {
-      const TachoFunction *from = tacho_frames_get_function (profile->frames, id);
-      TachoFlameFunction function = { from->name, from->path, from->source, kind_of (from->marks) };
-
-      g_array_append_val (self->functions, function);
-    }
-  self->title = tacho_profile_dup_title (profile);
-  add_facts (self);
-  add_notices (self, profile, "");
-  processes = add_processes (self);
-  g_array_set_size (self->rows, profile->n_rows);
-  tacho_walk (profile, processes, &(TachoVisitor){ enter_node, NULL, meet_row }, self);
-  return self;
+TachoFlame *
+tacho_flame_new_recorded (const TachoProfile *profile, gboolean by_line)
+{
+  return make_flame (profile, profile->recorded_stacks, by_line);
 }
 
 static void
@@ -190,16 +263,25 @@ add_diff_nodes (TachoFlame *self, const TachoDiff *diff)
   guint32 parent = 0;
 
   self->origins = g_new0 (guint32, diff->n_nodes);
+  self->nodes = g_new0 (TachoFlameNode, diff->n_nodes);
+  self->n_nodes = 1;
   for (guint32 id = diff->nodes[0].first_child; id != 0;)
     {
       const TachoDiffEntry *entry = &diff->nodes[id].entry;
 
-      parent = add_node (self, parent, entry->function + 1, entry->marks);
+      self->nodes[self->n_nodes] = (TachoFlameNode){
+        .parent = parent,
+        .function = entry->function + 1,
+        .inlined = (entry->marks & TACHO_MARK_INLINED) != 0,
+        .truncated = (entry->marks & TACHO_MARK_TRUNCATED) || self->nodes[parent].truncated,
+      };
+      parent = self->n_nodes++;
       self->origins[parent] = id;
       for (id = diff->nodes[id].first_child; id == 0 && parent != 0;
            parent = self->nodes[parent].parent)
         id = diff->nodes[self->origins[parent]].next_sibling;
     }
+  mark_called (self, self->nodes, self->n_nodes);
 }
 
 TachoFlame *
@@ -219,7 +301,8 @@ tacho_flame_new_for_diff (const TachoDiff *diff)
   for (guint32 side = 0; side < 2; side++)
     for (guint32 id = 0; id < diff->n_nodes; id++)
       {
-        TachoFlameRow row = { side, 0, id, diff->nodes[self->origins[id]].entry.self.amount[side] };
+        TachoFlameRow row = { side, 0, id, 0,
+                              diff->nodes[self->origins[id]].entry.self.amount[side] };
 
         if (row.amount.count > 0)
           g_array_append_val (self->rows, row);

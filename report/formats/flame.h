@@ -4,6 +4,7 @@
 #pragma once
 
 #include "report/diff.h"
+#include "report/formats/flame-tree.h"
 
 /* The page knows these by number. */
 typedef enum
@@ -26,20 +27,12 @@ typedef struct
   TachoFlameKind kind;
 } TachoFlameFunction;
 
-/* Node 0 is the root. In a profile its children are the names of processes. */
-typedef struct
-{
-  guint32 parent;
-  guint32 function : 30;
-  guint32 inlined : 1;
-  guint32 truncated : 1; /* it is "[truncated]" or below that */
-} TachoFlameNode;
-
 typedef struct
 {
   guint32 bin; /* in a diff, the side */
   guint32 task;
   guint32 node;
+  TachoId stack; /* one that ends in the node; 0 in a diff */
   TachoAmount amount;
 } TachoFlameRow;
 
@@ -48,9 +41,9 @@ typedef struct
   const TachoProfile *profile; /* of a diff, the later one */
   const TachoDiff *diff;       /* or NULL */
   GArray *functions;           /* of TachoFlameFunction */
-  TachoFlameNode *nodes;
+  guint32 n_processes;         /* the functions from 1 on; those of the profile follow */
+  TachoFlameNode *nodes;       /* in a profile, the root's children are the names of processes */
   guint32 n_nodes;
-  gsize capacity;
   guint32 *origins; /* in a diff, the TachoDiffNode of each node */
   GArray *rows;     /* of TachoFlameRow, by bin; their tasks are those of the profile */
   char *title;
@@ -62,5 +55,15 @@ typedef struct
 TachoFlame *tacho_flame_new (const TachoProfile *profile);
 TachoFlame *tacho_flame_new_for_diff (const TachoDiff *diff);
 void tacho_flame_free (TachoFlame *self);
+
+/* Its stacks are the profile's recorded_stacks, if it has them. With @by_line, the calls from
+ * different lines of a function are different nodes. */
+TachoFlame *tacho_flame_new_recorded (const TachoProfile *profile, gboolean by_line);
+
+/* For another tree of the same profile: the label that gives a frame its place in `functions`. */
+TachoFrameLabel tacho_flame_label_function;
+
+/* Brings `functions` up to date with such a tree. */
+void tacho_flame_meet_tree (TachoFlame *self, const TachoFlameNode *nodes, guint32 n_nodes);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoFlame, tacho_flame_free)

@@ -62,8 +62,6 @@ static const TachoFormat formats[] = {
       .name = "html",
       .endings = ".html .htm",
       .summary = "The page of 'tacho view': timeline, flame graph and functions",
-      .max_bins = 10000,
-      .write = tacho_write_html,
       .write_diff = tacho_write_html_diff,
   },
   {

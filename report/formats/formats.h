@@ -18,9 +18,8 @@ typedef struct
   const char *summary;
   gboolean binary; /* not for a terminal */
   gboolean has_addresses;
-  gboolean is_bare; /* it holds stacks, and no title or warnings */
-  guint32 max_bins; /* for tacho_profile_new */
-  TachoProfileWriter *write;
+  gboolean is_bare;            /* it holds stacks, and no title or warnings */
+  TachoProfileWriter *write;   /* NULL for the page, which takes more: see html.h */
   TachoDiffWriter *write_diff; /* or NULL */
 } TachoFormat;
 
@@ -36,7 +35,6 @@ const TachoFormat *tacho_format_by_path (const char *path);
 
 TachoProfileWriter tacho_write_folded;
 TachoDiffWriter tacho_write_folded_diff;
-TachoProfileWriter tacho_write_html;
 TachoDiffWriter tacho_write_html_diff;
 TachoProfileWriter tacho_write_svg;
 TachoDiffWriter tacho_write_svg_diff;

@@ -3,10 +3,10 @@
 
 #include "base/map.h"
 #include "capture/unit.h"
+#include "report/formats/html-sort.h"
 #include "report/output/string-table.h"
 #include "report/threads.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Redrawing a selection takes a few passes over the rows, nodes and cells. */
@@ -28,8 +28,6 @@ typedef struct
   TachoAmount work; /* all but idle waits */
   gboolean has_work;
   gboolean has_idle;
-  guint32 number;      /* of the entry in the page that takes its work */
-  guint32 idle_number; /* and of the one that takes its idle waits */
 } TaskPlan;
 
 static TachoFlameRow *
@@ -57,6 +55,7 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
     from->command != 0 && from->tid == from->pid ? tacho_dict_string (dict, from->command)
                                                  : tacho_task_get_thread_name (dict, id),
     unit,
+    tacho_dict_string (dict, from->host),
   };
   guint32 number = self->tasks->len;
 
@@ -68,6 +67,7 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
 
       number = MAX_OWN_TASKS - 1 + tacho_string_table_add (merged, full ? "other" : key);
       task.pid = task.tid = 0;
+      task.host = "";
       task.thread = task.process = full ? "[other]" : task.process;
       task.unit = full ? NULL : unit;
       self->merged_tasks++;
@@ -95,8 +95,12 @@ add_pool (TachoHtmlFit *self, TachoId id, GHashTable *pools)
 
   if (number == 0)
     {
-      TachoPageTask pool = { from->pid, 0, full ? "[other]" : process, "[idle threads]",
-                             g_strdup (unit != NULL && !full ? unit : "") };
+      TachoPageTask pool = { from->pid,
+                             0,
+                             full ? "[other]" : process,
+                             "[idle threads]",
+                             g_strdup (unit != NULL && !full ? unit : ""),
+                             "" };
 
       g_array_append_val (self->tasks, pool);
       number = self->tasks->len;
@@ -147,14 +151,14 @@ plan_tasks (TachoHtmlFit *self, TaskPlan *plans, TachoStringTable *merged)
       TachoId id = g_array_index (ranked, TachoId, i);
 
       if (plans[id].has_work || n_idle <= MAX_IDLE_TASKS)
-        plans[id].number = plans[id].idle_number = add_task (self, id, merged);
+        self->task_numbers[2 * id] = self->task_numbers[2 * id + 1] = add_task (self, id, merged);
     }
   for (guint i = 0; n_idle > MAX_IDLE_TASKS && i < ranked->len; i++)
     {
       TachoId id = g_array_index (ranked, TachoId, i);
 
       if (plans[id].has_idle && (i >= UNPOOLED_TASKS || !plans[id].has_work))
-        plans[id].idle_number = add_pool (self, id, pools);
+        self->task_numbers[2 * id + 1] = add_pool (self, id, pools);
     }
 }
 
@@ -162,9 +166,10 @@ static void
 number_tasks (TachoHtmlFit *self)
 {
   g_autoptr (TachoStringTable) merged = tacho_string_table_new ();
-  g_autofree TaskPlan *plans =
-      g_new0 (TaskPlan, tacho_dict_count (self->flame->profile->dict, TACHO_TABLE_TASKS));
+  gsize n_tasks = tacho_dict_count (self->flame->profile->dict, TACHO_TABLE_TASKS);
+  g_autofree TaskPlan *plans = g_new0 (TaskPlan, n_tasks);
 
+  self->task_numbers = g_new0 (guint32, 2 * n_tasks);
   if (self->flame->diff != NULL)
     add_task (self, 0, merged);
   else
@@ -172,11 +177,10 @@ number_tasks (TachoHtmlFit *self)
   for (guint i = 0; i < self->flame->rows->len; i++)
     {
       TachoFlameRow *row = row_at (self->flame->rows, i);
-      const TaskPlan *plan = &plans[row->task];
       guint activity = self->waits->activities[i];
-      guint32 number = tacho_activity_is_idle (activity) ? plan->idle_number : plan->number;
 
-      row->task = number * TACHO_N_ACTIVITIES + activity;
+      row->task =
+          tacho_html_fit_find_task (self, row->task, activity) * TACHO_N_ACTIVITIES + activity;
     }
 }
 
@@ -209,37 +213,6 @@ widen_bins (TachoHtmlFit *self)
   return TRUE;
 }
 
-static int
-compare_rows (const void *a, const void *b)
-{
-  const TachoFlameRow *first = a, *second = b;
-  guint64 x = tacho_map_key (first->task, first->node);
-  guint64 y = tacho_map_key (second->task, second->node);
-
-  return (x > y) - (x < y);
-}
-
-/* Sorts the flame's rows within each bin, and joins those that are alike. */
-static void
-sort_rows (GArray *rows)
-{
-  guint kept = 0;
-
-  for (guint first = 0, end = 0; first < rows->len; first = end)
-    {
-      while (end < rows->len && row_at (rows, end)->bin == row_at (rows, first)->bin)
-        end++;
-      qsort (row_at (rows, first), end - first, sizeof (TachoFlameRow), compare_rows);
-      *row_at (rows, kept++) = *row_at (rows, first);
-      for (guint i = first + 1; i < end; i++)
-        if (compare_rows (row_at (rows, kept - 1), row_at (rows, i)) == 0)
-          tacho_amount_add (&row_at (rows, kept - 1)->amount, row_at (rows, i)->amount);
-        else
-          *row_at (rows, kept++) = *row_at (rows, i);
-    }
-  g_array_set_size (rows, kept);
-}
-
 /* Joins each run of rare rows into one of them, drawn by weight. Unlike cutting rare branches off
  * the tree, that favours no function and keeps every stack whole. The rows of a run are neighbours
  * in the tree, so the wide boxes hardly change. */
@@ -264,7 +237,10 @@ thin_rows (TachoHtmlFit *self)
         }
       tacho_amount_add (&run->amount, row->amount);
       if (tacho_hash (i) % MAX (run->amount.weight, 1) < row->amount.weight)
-        run->node = row->node;
+        {
+          run->node = row->node;
+          run->stack = row->stack;
+        }
     }
 }
 
@@ -293,7 +269,7 @@ tacho_html_fit_shrink (TachoHtmlFit *self, double excess)
 
   /* Thinning leaves a row in every cell. */
   if (self->rows->len < 2 * self->n_cells && widen_bins (self))
-    sort_rows (self->flame->rows);
+    tacho_html_sort_rows (self->flame->rows);
   else if (self->thinning <= MIN (samples, G_MAXUINT64 / 64))
     self->thinning += 1 + (guint64) ((double) self->thinning * (CLAMP (excess, 1.1, 32) - 1));
   else
@@ -325,8 +301,8 @@ tacho_html_fit_new (TachoFlame *flame)
   self->n_cells = count_cells (self);
   while (self->n_cells > MAX_CELLS && widen_bins (self))
     ;
-  sort_rows (flame->rows);
-  self->thinning = 1 + flame->rows->len / MAX_ROWS;
+  tacho_html_sort_rows (flame->rows);
+  self->thinning = MAX (flame->profile->thinning, 1 + flame->rows->len / MAX_ROWS);
   thin_rows (self);
   number_nodes (self);
   while (excess_of (self) > 1 && tacho_html_fit_shrink (self, excess_of (self)))
@@ -341,5 +317,6 @@ tacho_html_fit_free (TachoHtmlFit *self)
   g_array_unref (self->tasks);
   g_array_unref (self->rows);
   g_free (self->numbers);
+  g_free (self->task_numbers);
   g_free (self);
 }

@@ -13,18 +13,20 @@ typedef struct
   const char *process;
   const char *thread;
   char *unit;
+  const char *host;
 } TachoPageTask;
 
 typedef struct
 {
   TachoFlame *flame;
   TachoHtmlWaits *waits;
-  GArray *tasks;        /* of TachoPageTask */
-  guint32 merged_tasks; /* how many lost their own entry */
-  guint32 pooled_tasks; /* how many have their idle waits in a shared entry */
-  guint32 bin_factor;   /* how many of the profile's bins make one */
-  guint64 thinning;     /* a rare stack stands for about this many samples */
-  GArray *rows;         /* of TachoFlameRow, by bin, task and node; see tacho_row_get_task */
+  GArray *tasks;         /* of TachoPageTask */
+  guint32 *task_numbers; /* see tacho_html_fit_find_task */
+  guint32 merged_tasks;  /* how many lost their own entry */
+  guint32 pooled_tasks;  /* how many have their idle waits in a shared entry */
+  guint32 bin_factor;    /* how many of the profile's bins make one */
+  guint64 thinning;      /* a rare stack stands for about this many samples */
+  GArray *rows;          /* of TachoFlameRow, by bin, task and node; see tacho_row_get_task */
   guint32 n_cells;
   guint32 *numbers; /* by node of the flame: its place among the nodes kept, or 0 */
   guint32 n_nodes;
@@ -36,6 +38,13 @@ void tacho_html_fit_free (TachoHtmlFit *self);
 
 /* Keeps less, aiming at a size smaller by the factor @excess. FALSE if nothing more can go. */
 gboolean tacho_html_fit_shrink (TachoHtmlFit *self, double excess);
+
+/* The place in `tasks` that takes this activity of a task that the flame's rows had. */
+static inline guint32
+tacho_html_fit_find_task (const TachoHtmlFit *self, TachoId task, guint activity)
+{
+  return self->task_numbers[2 * task + tacho_activity_is_idle (activity)];
+}
 
 /* The `task` of a fitted row holds both its place in `tasks` and its activity. */
 static inline guint32

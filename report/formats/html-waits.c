@@ -14,10 +14,10 @@ typedef struct
   GArray *surplus; /* of double, by path: its idle weight less its other weight */
 } IdlePaths;
 
-static TachoState
-find_state (const TachoFlameFunction *function)
+TachoState
+tacho_html_find_state (const TachoFlameFunction *function)
 {
-  if (!g_str_equal (function->path, "[wait]"))
+  if (!g_str_equal (function->path, TACHO_WAIT_PATH))
     return TACHO_STATE_RUNNING;
   for (TachoState state = TACHO_STATE_CPU; state < TACHO_N_STATES; state++)
     {
@@ -96,22 +96,22 @@ tacho_html_waits_new (const TachoFlame *flame)
   const TachoProfile *profile = flame->profile;
   const TachoProfile *before = flame->diff != NULL ? flame->diff->profiles[0] : profile;
   TachoHtmlWaits *self = g_new0 (TachoHtmlWaits, 1);
+  g_autofree guint8 *states = NULL;
   g_autofree guint8 *idle_nodes = NULL;
-  guint n_idle = 0;
 
-  self->states = g_malloc0 (flame->functions->len);
   self->activities = g_malloc0 (flame->rows->len);
   if (profile->time == TACHO_TIME_CPU && before->time == TACHO_TIME_CPU)
     return self;
 
+  states = g_malloc (flame->functions->len);
   for (guint i = 0; i < flame->functions->len; i++)
-    self->states[i] = find_state (&g_array_index (flame->functions, TachoFlameFunction, i));
+    states[i] = tacho_html_find_state (&g_array_index (flame->functions, TachoFlameFunction, i));
   if (flame->diff != NULL)
     idle_nodes = find_idle_nodes (flame);
   for (guint i = 0; i < flame->rows->len; i++)
     {
       guint32 node = g_array_index (flame->rows, TachoFlameRow, i).node;
-      TachoState state = self->states[flame->nodes[node].function];
+      TachoState state = states[flame->nodes[node].function];
       gboolean is_idle = idle_nodes != NULL
                              ? idle_nodes[node] && state != TACHO_STATE_RUNNING
                              : tacho_profile_is_idle (profile, profile->rows[i].stack);
@@ -119,18 +119,15 @@ tacho_html_waits_new (const TachoFlame *flame)
       self->activities[i] = 2 * state + is_idle;
       self->has_waits |= state != TACHO_STATE_RUNNING;
       self->has_running |= state == TACHO_STATE_RUNNING;
-      n_idle += is_idle;
     }
-  self->hides_idle = n_idle > 0 && n_idle < flame->rows->len &&
-                     tacho_filter_get_spec (profile->filter)->states == 0 &&
-                     (profile->has_several_threads || before->has_several_threads);
+  /* The text of a diff counts idle waits too. */
+  self->hides_idle = flame->diff == NULL && tacho_profile_hides_idle (profile);
   return self;
 }
 
 void
 tacho_html_waits_free (TachoHtmlWaits *self)
 {
-  g_free (self->states);
   g_free (self->activities);
   g_free (self);
 }

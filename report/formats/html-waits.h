@@ -9,16 +9,17 @@
 
 typedef struct
 {
-  guint8 *states;       /* by function: TACHO_STATE_RUNNING, except for "[wait:STATE]" */
   guint8 *activities;   /* by row, as the flame had them when this was made */
   gboolean has_waits;   /* some row is a wait */
   gboolean has_running; /* some row is not */
   gboolean hides_idle;  /* the page sets idle waits aside until it is asked for them */
 } TachoHtmlWaits;
 
-/* It may read the inputs' events again. */
 TachoHtmlWaits *tacho_html_waits_new (const TachoFlame *flame);
 void tacho_html_waits_free (TachoHtmlWaits *self);
+
+/* TACHO_STATE_RUNNING, except for "[wait:STATE]". */
+TachoState tacho_html_find_state (const TachoFlameFunction *function);
 
 static inline gboolean
 tacho_activity_is_idle (guint activity)

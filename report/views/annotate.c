@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "report/views/annotate.h"
 
+#include "capture/notes.h"
 #include "report/lines.h"
-#include "report/namesakes.h"
-#include "report/quality.h"
 #include "report/views/annotate-asm.h"
 #include "report/views/report.h"
 #include "report/views/source-file.h"
@@ -47,40 +46,10 @@ next_run (const GArray *lines, guint32 function, Run *run)
   return run->first < run->end;
 }
 
-/* An interpreter reads a file at any time from its start on, which a capture has only for a
- * command. A relative path is from a folder that the capture does not name. */
-static gint64
-find_earliest_reading (const TachoProfile *profile, const char *source)
-{
-  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
-
-  if (readers->len != 1 || *source != '/' ||
-      g_strcmp0 (tacho_reader_get_meta (readers->pdata[0], "target_kind"), "command") != 0)
-    return G_MININT64;
-  return tacho_reader_get_extent (readers->pdata[0]).first_ns;
-}
-
 static TachoSourceClues
 gather_clues (const Page *page, Run run)
 {
-  const TachoProfile *profile = page->profile;
-  const TachoFunction *function = tacho_frames_get_function (profile->frames, run.first->function);
-  const char *line = tacho_place_parse (function->declared).line;
-  TachoCode code = tacho_marks_get_code (function->marks);
-  gboolean is_interpreted = code == TACHO_CODE_PYTHON || code == TACHO_CODE_PHP;
-
-  return (TachoSourceClues){
-    .path = run.end[-1].line != 0 ? run.first->source : "",
-    .stamp = run.first->stamp,
-    .recorded_ns = tacho_quality_has_clock (profile->merge) ? profile->extent.last_ns : G_MAXINT64,
-    .last_line = run.end[-1].line,
-    .function = function->plain_name,
-    .definition_line =
-        is_interpreted && *line != '\0' ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
-    .started_ns = tacho_marks_get_language (function->marks) != NULL
-                      ? find_earliest_reading (profile, run.first->source)
-                      : G_MAXINT64,
-  };
+  return tacho_source_gather_clues (page->profile, &run.end[-1]);
 }
 
 static TachoSource *

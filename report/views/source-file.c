@@ -3,6 +3,8 @@
 
 #include "capture/source-stamp.h"
 #include "report/find-function.h"
+#include "report/namesakes.h"
+#include "report/quality.h"
 
 #include <string.h>
 
@@ -217,4 +219,39 @@ tacho_source_widen (const TachoSource *self, const TachoSourceClues *clues, guin
     end = find_end (self, start, *last);
   *first = start != 0 ? start : MAX (*first, CONTEXT_LINES + 1) - CONTEXT_LINES;
   *last = end != 0 ? end : MIN (*last + CONTEXT_LINES, self->lines->len);
+}
+
+/* An interpreter reads a file at any time from its start on, which a capture has only for a
+ * command. A relative path is from a folder that the capture does not name. */
+static gint64
+find_earliest_reading (const TachoProfile *profile, const char *source)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  if (readers->len != 1 || *source != '/' ||
+      g_strcmp0 (tacho_reader_get_meta (readers->pdata[0], "target_kind"), "command") != 0)
+    return G_MININT64;
+  return tacho_reader_get_extent (readers->pdata[0]).first_ns;
+}
+
+TachoSourceClues
+tacho_source_gather_clues (const TachoProfile *profile, const TachoLine *last)
+{
+  const TachoFunction *function = tacho_frames_get_function (profile->frames, last->function);
+  const char *line = tacho_place_parse (function->declared).line;
+  TachoCode code = tacho_marks_get_code (function->marks);
+  gboolean is_interpreted = code == TACHO_CODE_PYTHON || code == TACHO_CODE_PHP;
+
+  return (TachoSourceClues){
+    .path = last->line != 0 ? last->source : "",
+    .stamp = last->stamp,
+    .recorded_ns = tacho_quality_has_clock (profile->merge) ? profile->extent.last_ns : G_MAXINT64,
+    .last_line = last->line,
+    .function = function->plain_name,
+    .definition_line =
+        is_interpreted && *line != '\0' ? (guint32) g_ascii_strtoull (line + 1, NULL, 10) : 0,
+    .started_ns = tacho_marks_get_language (function->marks) != NULL
+                      ? find_earliest_reading (profile, last->source)
+                      : G_MAXINT64,
+  };
 }

@@ -2,7 +2,7 @@
 /* The text of a source file that a capture names. */
 #pragma once
 
-#include <glib.h>
+#include "report/lines.h"
 
 /* Whether a file is the one that was compiled, from the worst answer to the best. */
 typedef enum
@@ -34,6 +34,9 @@ typedef struct
   char *path;       /* where it was found, or NULL */
   GPtrArray *lines; /* raw, but with spaces for tabs, from line 1; NULL if they may not be shown */
 } TachoSource;
+
+/* For the lines that one function has in one revision of a file, of which this is the @last. */
+TachoSourceClues tacho_source_gather_clues (const TachoProfile *profile, const TachoLine *last);
 
 /* Tries ever shorter ends of the path below each of @dirs (may be NULL), and then the path itself.
  * Returns the best of these, and never NULL. */

@@ -1,13 +1,17 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Measures the HTML page: its size, the time to open it, and the time to redraw a selection.
+"""Measures the HTML page: the time to write it, its size, and the times to open and to redraw it.
 
-Usage: page.py [CAPTURE...]
+Usage: page.py [--beside OTHER-TACHO] [CAPTURE...]
 
-Without captures it makes a synthetic million samples, and a synthetic day of eight busy CPUs.
+Without captures it makes a synthetic million samples, and a synthetic day of eight busy CPUs, once
+as a recording and once as the history, in which the page also seeks lasting changes. Another build
+of tacho takes turns with this one, so that both meet the same noise.
 """
 
+import argparse
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -16,60 +20,94 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
-import chromium  # noqa: E402
+import browser  # noqa: E402
 
-BUILD = Path(os.environ.get("TACHO_BUILD", chromium.ROOT / "build"))
-SYNTHETIC = {"million": (1_000_000, 999), "day": (8 * 19 * 86400, 19)}
+BUILD = Path(os.environ.get("TACHO_BUILD", browser.ROOT / "build"))
+DAY = (8 * 19 * 86400, 19)
+SYNTHETIC = {"million": (1_000_000, 999), "day": DAY, "history": (*DAY, 1_700_000_000)}
+ROUNDS = 7
 
-# From the change of the address until the page has been laid out and its canvases painted.
-REDRAW = """new Promise((done) => {
+# Both end when the page has been laid out and its canvases painted.
+PAINT = """
+  document.body.offsetHeight;
+  for (const canvas of document.querySelectorAll("canvas")) {
+    canvas.getContext("2d").getImageData(0, 0, 1, 1);
+  }"""
+OPEN = f"""new Promise((done) => {{
+  const check = () => {{
+    if (document.body.className !== "ready") return;
+    {PAINT}
+    done(performance.now());
+  }};
+  new MutationObserver(check).observe(document.body, {{ attributes: true }});
+  check();
+}})"""
+REDRAW = f"""new Promise((done) => {{
   const start = performance.now();
-  addEventListener("hashchange", () => {
-    document.body.offsetHeight;
-    for (const canvas of document.querySelectorAll("canvas")) {
-      canvas.getContext("2d").getImageData(0, 0, 1, 1);
-    }
+  addEventListener("hashchange", () => {{
+    {PAINT}
     done(performance.now() - start);
-  }, { once: true });
+  }}, {{ once: true }});
   location.hash = "%s";
-})"""
+}})"""
 
 
-def redraw_ms(tab: chromium.Tab, options: str) -> list[float]:
-    """Selections that keep nearly everything, which are the slowest."""
-    return [tab("evaluate", REDRAW % f"range={i / 10}-9999999&{options}") for i in range(1, 10)]
+def used_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
-def measure(tab: chromium.Tab, capture: Path, page: Path) -> None:
-    start = time.monotonic()
-    subprocess.run([BUILD / "tacho", "export", capture, "-o", page], check=True)
-    print(f"{capture.stem}: written in {time.monotonic() - start:.1f} s")
-    print(f"  size {page.stat().st_size / 1e6:.2f} MB")
-    start = time.monotonic()
-    tab.open(page)
-    print(f"  opens in {time.monotonic() - start:.2f} s")
-    for name, options in [("top down", ""), ("inverted", "inverted=1")]:
-        times = redraw_ms(tab, options)
-        print(f"  redraws {name} in {statistics.median(times):.0f} ms, at worst {max(times):.0f}")
-    print(f"  {tab.text('#selection')}")
-    print(f"  {tab('textContent', '#notices ul')}")
+def write(tacho: Path, capture: Path, page: Path) -> str:
+    start, used = time.monotonic(), used_seconds()
+    subprocess.run([tacho, "export", capture, "-o", page], check=True)
+    took, size = time.monotonic() - start, page.stat().st_size / 1e6
+    return f"written in {took:.1f} s with {used_seconds() - used:.1f} s of CPU, {size:.2f} MB"
+
+
+def use(tab: browser.Tab, page: Path, times: dict[str, list[float]]) -> None:
+    """The selections keep nearly everything, and so are the slowest."""
+    tab.load(page)
+    times.setdefault("opens", []).append(tab("evaluate", OPEN))
+    for name, options in [("redraws", ""), ("inverted", "inverted=1")]:
+        for i in range(1, 6):
+            tab.read("0")
+            took = tab("evaluate", REDRAW % f"range={i / 10}-9999999&{options}")
+            times.setdefault(name, []).append(took)
+
+
+def measure(tab: browser.Tab, builds: list[Path], capture: Path, folder: Path) -> None:
+    pages = [folder / f"{i}.html" for i in range(len(builds))]
+    written = [write(tacho, capture, page) for tacho, page in zip(builds, pages)]
+    times: list[dict[str, list[float]]] = [{} for _ in builds]
+    for _ in range(ROUNDS):
+        for page, own in zip(pages, times):
+            use(tab, page, own)
+    print(capture.stem)
+    for tacho, text, own in zip(builds, written, times):
+        medians = ", ".join(f"{name} in {statistics.median(own[name]):.0f} ms" for name in own)
+        print(f"  {tacho}: {text}; {medians}", flush=True)
 
 
 def synthesize(folder: Path) -> list[Path]:
+    same_walks = {**os.environ, "WALKS": "1000000"}
     for name, numbers in SYNTHETIC.items():
         with open(folder / f"{name}.tacho", "wb") as capture:
             command = [str(word) for word in (BUILD / "tests" / "varied-capture", *numbers)]
-            subprocess.run(command, stdout=capture, check=True)
+            subprocess.run(command, stdout=capture, check=True, env=same_walks)
     return [folder / f"{name}.tacho" for name in SYNTHETIC]
 
 
 def main() -> None:
-    if problem := chromium.missing():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--beside", type=Path, action="append", default=[])
+    parser.add_argument("captures", type=Path, nargs="*")
+    arguments = parser.parse_args()
+    if problem := browser.missing():
         sys.exit(problem)
-    tab = chromium.Tab()
+    tab = browser.Tab()
     with tempfile.TemporaryDirectory() as folder:
-        for capture in [Path(name) for name in sys.argv[1:]] or synthesize(Path(folder)):
-            measure(tab, capture, Path(folder) / "page.html")
+        for capture in arguments.captures or synthesize(Path(folder)):
+            measure(tab, [BUILD / "tacho", *arguments.beside], capture, Path(folder))
     tab.close()
 
 

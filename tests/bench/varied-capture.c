@@ -77,6 +77,8 @@ main (int argc, char **argv)
 
   if (samples <= 0 || hz <= 0 || (writer = tacho_writer_new (STDOUT_FILENO, dict, NULL)) == NULL)
     return 2;
+  if (argc >= 4)
+    tacho_writer_set_meta (writer, "history", "yes");
   is_slower = g_getenv ("SLOWER") != NULL;
   state = argc >= 4 && walks_text == NULL ? (guint64) start << 24 : 0;
   for (guint i = 0; i < N_FUNCTIONS; i++)

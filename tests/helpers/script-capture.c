@@ -7,6 +7,7 @@
  *   waker TIME PID TID PROCESS THREAD CGROUP END FRAME...: of the last wait
  *   lost TIME COUNT
  *   gap
+ *   meta KEY VALUE
  *   host NAME, event NAME, owner UID or weight TIME: for the samples that follow
  *   build ID or folder PATH: likewise, for their program
  *   count N: each of the samples that follow stands for so many
@@ -192,6 +193,11 @@ add_line (TachoWriter *writer, TachoDict *dict, const char *line)
   if (g_str_equal (line, "gap"))
     {
       tacho_writer_mark_gap (writer);
+      return;
+    }
+  if (g_str_equal (fields[0], "meta"))
+    {
+      tacho_writer_set_meta (writer, fields[1], fields[2]);
       return;
     }
   if (g_str_equal (fields[0], "owner"))
