@@ -161,8 +161,7 @@ aggregate (const TachoSides *sides, TachoProfileFlags flags, TachoProfile **befo
 static TachoProfileFlags
 choose_flags (const Plan *plan, const TachoSides *sides)
 {
-  return (plan->grouping ? TACHO_PROFILE_LEAVES : TACHO_PROFILE_NO_TASKS) |
-         (sides->are_runs ? TACHO_PROFILE_RUNS : 0);
+  return tacho_grouping_get_flags (plan->grouping) | (sides->are_runs ? TACHO_PROFILE_RUNS : 0);
 }
 
 static gboolean

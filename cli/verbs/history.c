@@ -221,10 +221,11 @@ parse_options (const char *by, const char *interval, TachoGrouping *grouping, gi
                GError **error)
 {
   if (by != NULL && (!tacho_grouping_parse (by, grouping, NULL) || *grouping == TACHO_BY_FUNCTION ||
-                     *grouping == TACHO_BY_LIBRARY || *grouping == TACHO_BY_PROCESS ||
-                     *grouping == TACHO_BY_THREAD || *grouping == TACHO_BY_STATE))
-    return tacho_fail (error, TACHO_ERROR_USAGE,
-                       "--by takes unit, container, comm or host, not '%s'", by);
+                     *grouping == TACHO_BY_LIBRARY || tacho_grouping_has_ids (*grouping) ||
+                     *grouping == TACHO_BY_STATE))
+    return tacho_fail (
+        error, TACHO_ERROR_USAGE,
+        "--by takes unit, container, pod, cgroup, user, comm, command or host, not '%s'", by);
   if (interval == NULL)
     return TRUE;
   if (!tacho_parse_duration (interval, interval_ns, error))
@@ -290,8 +291,8 @@ tacho_verb_history (const TachoGlobals *globals, int argc, char **argv)
   gboolean json = FALSE;
   const GOptionEntry entries[] = {
     { "interval", 0, 0, G_OPTION_ARG_STRING, &interval, "The time that a row covers", "DURATION" },
-    { "by", 0, 0, G_OPTION_ARG_STRING, &by, "Name the top unit (default), container, comm or host",
-      "WHAT" },
+    { "by", 0, 0, G_OPTION_ARG_STRING, &by,
+      "unit (default), container, pod, cgroup, user, comm, command or host", "WHAT" },
     { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
     G_OPTION_ENTRY_NULL,
   };

@@ -5,8 +5,12 @@
 
 #include <math.h>
 
-/* Twice the log-likelihood, so five standard errors: thousands of functions are tried. */
-#define LEAST_EVIDENCE 25
+/* Twice the log-likelihood, so 3.5 standard errors. More is needed where many functions are tried.
+ */
+#define LEAST_EVIDENCE 12
+
+/* In standard errors: how clearly a function must show that had all of the change to itself. */
+#define LEAST_POWER 6
 
 /* A culprit changed by this much more than the rest, and has this part of the whole change. */
 #define LEAST_FACTOR 1.15
@@ -162,14 +166,14 @@ choose_in_chain (const Search *self, guint32 node, double least_evidence)
 static guint32
 find_suspect (Search *self)
 {
+  const double least = LEAST_EVIDENCE + 2 * log (self->diff->n_functions);
   const Function *best = NULL;
 
   for (Function *function = self->functions; function < self->functions + self->diff->n_functions;
        function++)
     {
       function->evidence = weigh_evidence (self, function->total);
-      if (function->evidence >= LEAST_EVIDENCE &&
-          (best == NULL || function->evidence > best->evidence))
+      if (function->evidence >= least && (best == NULL || function->evidence > best->evidence))
         best = function;
     }
   return best != NULL ? choose_in_chain (self, best->heaviest, ALIKE * best->evidence) : 0;
@@ -256,6 +260,9 @@ tacho_cause_find (const TachoDiff *diff)
     cause.load = totals[0].cpus[1] / totals[0].cpus[0];
   if (cause.n_culprits > 0)
     cause.kind = has_load_changed (&search) ? TACHO_CAUSE_BOTH : TACHO_CAUSE_PROFILE;
+  else if (fabs (search.change) / MAX (whole[0], whole[1]) <
+           LEAST_POWER * sqrt (diff->steps[0] / whole[0] + diff->steps[1] / whole[1]))
+    cause.kind = TACHO_CAUSE_UNKNOWN;
   return cause;
 }
 
@@ -273,7 +280,7 @@ tacho_cause_clear (TachoCause *self)
 const char *
 tacho_cause_get_key (const TachoCause *self)
 {
-  static const char *const keys[] = { "load", "profile", "both", "start", "stop" };
+  static const char *const keys[] = { "load", "profile", "both", "start", "stop", "unknown" };
 
   return keys[self->kind];
 }
@@ -306,7 +313,9 @@ tacho_cause_describe (const TachoCause *self)
 {
   GString *text = g_string_new (NULL);
 
-  if (self->kind == TACHO_CAUSE_STOP)
+  if (self->kind == TACHO_CAUSE_UNKNOWN)
+    g_string_append (text, "too few samples to tell more load from another profile");
+  else if (self->kind == TACHO_CAUSE_STOP)
     g_string_append (text, "stopped or went idle");
   else if (self->kind == TACHO_CAUSE_START)
     g_string_append_printf (text, "started or became busy%s%s",

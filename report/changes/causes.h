@@ -23,6 +23,7 @@ typedef enum
   TACHO_CAUSE_BOTH,
   TACHO_CAUSE_START, /* it was all but idle before */
   TACHO_CAUSE_STOP,
+  TACHO_CAUSE_UNKNOWN,
 } TachoCauseKind;
 
 typedef struct
@@ -37,7 +38,7 @@ typedef struct
 TachoCause tacho_cause_find (const TachoDiff *diff);
 void tacho_cause_clear (TachoCause *self);
 
-/* "load", "profile", "both", "start" or "stop". */
+/* "load", "profile", "both", "start", "stop" or "unknown". */
 const char *tacho_cause_get_key (const TachoCause *self);
 
 /* Such as "check_token 8 times as costly". */

@@ -13,6 +13,9 @@
 #define LEAST_SIDE 5
 #define ROUNDS 3
 
+/* Only a series of so many windows can show what noise looks like in one. */
+#define LEAST_WINDOWS 8
+
 /* The rhythm is curved, which biases a fit whose sides differ much in length. */
 #define MAX_SIDE_RATIO 3
 
@@ -184,6 +187,11 @@ calibrate (Finder *self)
       guint count = 0;
 
       self->inflation[scale] = 1;
+      if (self->reach[scale] > MAX (self->n_points / LEAST_WINDOWS, LEAST_SIDE))
+        {
+          self->inflation[scale] = self->inflation[scale - 1];
+          continue;
+        }
       for (guint point = 0; point < self->n_points; point++)
         if (!self->is_cut[point] && (scores[count] = score_scale (self, point, scale)) > 0)
           count++;
@@ -330,9 +338,12 @@ tacho_edges_find (const TachoLoad *load, const guint8 *left_out)
 
   take_points (&self, left_out);
 
-  /* Only a series of many windows can show what noise looks like in one. */
   for (guint scale = 0; scale < N_SCALES; scale++)
-    self.reach[scale] = MAX (MIN (wanted[scale], self.n_points / 8), LEAST_SIDE);
+    self.reach[scale] = MAX (MIN (wanted[scale], self.n_points / LEAST_WINDOWS), LEAST_SIDE);
+
+  /* A short series has few samples, and needs all of them. */
+  if (load->is_flat)
+    self.reach[N_SCALES - 1] = wanted[N_SCALES - 1];
 
   /* Edges widen the noise that is measured until they are known, so each round finds more. */
   for (guint round = 0; round < ROUNDS; round++)

@@ -7,6 +7,9 @@
 /* A doubt of more bins is worth narrowing by the load. */
 #define DOUBT_BINS 10
 
+/* The step lies between the times shown. If those are further apart, they are of two days. */
+#define MAX_BINS_BETWEEN 600
+
 /* Enough to see whether a process lives through much of a side. */
 #define N_BINS 12
 
@@ -67,12 +70,16 @@ narrow (TachoFinding *self, TachoProfile *const *sides, gint64 bin_ns, GError **
   const gboolean has_culprit =
       self->cause.kind == TACHO_CAUSE_PROFILE || self->cause.kind == TACHO_CAUSE_BOTH;
   const gint64 margin_ns = (has_culprit ? 4 : 1) * DOUBT_BINS * bin_ns;
-  const TachoSpan range = { self->doubt.first_ns - margin_ns, self->doubt.last_ns + margin_ns };
+  const TachoSpan between = { self->shown[0].last_ns, self->shown[1].first_ns };
+  const TachoSpan doubt =
+      tacho_span_length (between) < MAX_BINS_BETWEEN * bin_ns ? between : self->doubt;
+  const TachoSpan range = { doubt.first_ns - margin_ns, doubt.last_ns + margin_ns };
   g_auto (Side) around = { 0 };
   guint bin = 0;
 
   /* Only a new build leaves no doubt at all. */
-  if (tacho_span_length (self->doubt) <= (has_culprit ? 0 : DOUBT_BINS * bin_ns))
+  if (tacho_span_length (self->doubt) == 0 ||
+      (!has_culprit && tacho_span_length (doubt) <= DOUBT_BINS * bin_ns))
     return TRUE;
   if (!read_side (&around, self->subject, range,
                   (guint32) MIN (tacho_span_length (range) / bin_ns + 1, G_MAXUINT16),

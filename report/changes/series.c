@@ -5,6 +5,9 @@
 
 #define MOST_BINS_IN_LASTING 60
 
+/* That of a range of half an hour, in which the time of day makes little difference. */
+#define FLAT_LASTING_NS (450 * TACHO_NS_PER_SECOND)
+
 /* Lost samples look like less load, so a bin that lost more of them does not count. */
 #define MAX_LOST_SHARE 0.05
 
@@ -281,7 +284,8 @@ make_course (const TachoSeries *self, const Row *row, const GArray *bins)
     }
   if (count < lasting)
     return NULL;
-  return tacho_course_new (&(TachoLoad){ g_steal_pointer (&cpus), count, quantum, lasting, FALSE },
+  return tacho_course_new (&(TachoLoad){ g_steal_pointer (&cpus), count, quantum, lasting,
+                                         self->lasting_ns <= FLAT_LASTING_NS },
                            g_steal_pointer (&spans));
 }
 

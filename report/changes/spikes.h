@@ -11,7 +11,7 @@ typedef struct
   guint n_bins;
   double quantum;   /* what one sample adds to a bin */
   guint lasting;    /* in bins: the scale on which a level counts as kept */
-  gboolean is_flat; /* the shape of the day has been taken out */
+  gboolean is_flat; /* the shape of the day has been taken out, or it is too short to show that */
 } TachoLoad;
 
 /* Sets the flags of the bins that lie far from the median of the @lasting bins around them. It sets

@@ -10,6 +10,9 @@
 /* Of the level. Noise makes edges of nearly this size, and one must not undo a true step. */
 #define SMALL_STRETCH 0.25
 
+/* Where half a `lasting` has fewer, a longer time is shown. */
+#define SHOWN_SAMPLES 3000
+
 #define EDGE(edges, i) (&g_array_index (edges, TachoEdge, i))
 
 static gboolean
@@ -19,11 +22,12 @@ is_large (const TachoEdge *edge)
          MAX (TACHO_LEAST_CPUS, TACHO_LEAST_CHANGE * MIN (edge->from, edge->to));
 }
 
-/* The stretch of half a `lasting` that has the fewest bins left out, and then is nearest. */
+/* The stretch of @wanted bins that has the fewest bins left out, and then is nearest. */
 static TachoBins
-choose_shown (const TachoLoad *load, const guint8 *left_out, TachoBins room, gboolean is_before)
+choose_shown (const TachoLoad *load, const guint8 *left_out, TachoBins room, guint wanted,
+              gboolean is_before)
 {
-  guint length = MIN (load->lasting / 2, room.end - room.first), least_cost = G_MAXUINT;
+  guint length = MIN (wanted, room.end - room.first), least_cost = G_MAXUINT;
   TachoBins best = room;
 
   for (guint away = 0;
@@ -80,6 +84,8 @@ make_step (const TachoLoad *load, const guint8 *left_out, const TachoEdge *edge)
 {
   TachoBins hole = { edge->before.end, edge->after.first };
   TachoStep step = { *edge, (hole.first + hole.end) / 2, hole, .daily_factor = 1 };
+  double enough = SHOWN_SAMPLES * load->quantum / MAX (MAX (edge->from, edge->to), load->quantum);
+  guint length = (guint) CLAMP (enough, load->lasting / 2.0, 2.0 * load->lasting);
 
   /* The first and the last bin of a job are only partly filled by it. */
   if (hole.end - hole.first > load->lasting / 3 + 2)
@@ -91,10 +97,10 @@ make_step (const TachoLoad *load, const guint8 *left_out, const TachoEdge *edge)
     }
 
   /* The step itself may lie in the bin on either side. */
-  step.shown[0] =
-      choose_shown (load, left_out, (TachoBins){ edge->room.first + 1, hole.first - 1 }, TRUE);
+  step.shown[0] = choose_shown (load, left_out, (TachoBins){ edge->room.first + 1, hole.first - 1 },
+                                length, TRUE);
   step.shown[1] =
-      choose_shown (load, left_out, (TachoBins){ hole.end + 1, edge->room.end - 1 }, FALSE);
+      choose_shown (load, left_out, (TachoBins){ hole.end + 1, edge->room.end - 1 }, length, FALSE);
   return step;
 }
 

@@ -63,6 +63,9 @@ choose_grouping (const TachoDict *dict, const TachoTask *task)
 {
   g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, task->cgroup));
 
+  /* A container's scope is named after its id, which each deployment changes. */
+  if (task->container_name != 0 && (unit == NULL || g_str_has_suffix (unit, ".scope")))
+    return TACHO_BY_CONTAINER;
   return unit != NULL ? TACHO_BY_UNIT : TACHO_BY_COMM;
 }
 
@@ -136,7 +139,9 @@ tacho_subject_spec_init (TachoSubjectSpec *self, const TachoSubject *subject,
   *self = (TachoSubjectSpec){ *within,
                               { g_strconcat (is_of_system ? "/" : "", subject->name, NULL) },
                               { g_strdup (subject->host) } };
-  *(subject->grouping == TACHO_BY_UNIT ? &self->spec.units : &self->spec.comms) = self->names;
+  *(subject->grouping == TACHO_BY_UNIT   ? &self->spec.units
+    : subject->grouping == TACHO_BY_COMM ? &self->spec.comms
+                                         : &self->spec.containers) = self->names;
   self->spec.hosts = self->hosts;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What has a cost that can change: a unit of one machine, or outside of units a program. */
+/* What has a cost that can change: a unit or a named container of one machine, or else a program.
+ */
 #pragma once
 
 #include "report/groups.h"
