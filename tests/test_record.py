@@ -162,6 +162,8 @@ def test_a_killed_recorder_leaves_what_it_had_written(shares, tmp_path, spawn):
     capture = tmp_path / "capture.tacho"
     recorder = spawn(TACHO, "record", "-o", capture, "-p", spawn(shares, 100000).pid)
     wait_for_samples(capture)
+    # Names that come from DWARF are written after their samples.
+    wait_until(lambda: sum(n for stack, n in stacks(capture).items() if "sixty" in stack) >= 10)
     recorder.kill()
     recorder.wait()
     assert "cut" in {note["key"] for note in info(capture)["notes"]}
