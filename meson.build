@@ -72,11 +72,18 @@ subdir('import')
 subdir('report')
 subdir('daemon')
 subdir('cli')
+subdir('push')
 
 configure_file(output: 'config.h', configuration: config)
 
-# The programs are built side by side, which is how they find the worker before installation.
-tacho = executable('tacho', cli_sources, dependencies: cli_deps, install: true)
+# The programs are built side by side, which is how they find each other before installation.
+tacho = executable('tacho', cli_sources,
+  dependencies: [cli_dep, dependency('ncursesw'), push_state_dep],
+  install: true,
+)
+executable('tacho-push', 'push/main.c', dependencies: push_dep, install: true,
+  install_dir: pkglibexecdir,
+)
 executable('tachod', 'daemon/main.c', dependencies: daemon_dep, install: true,
   install_dir: get_option('sbindir'),
 )

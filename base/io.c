@@ -124,3 +124,15 @@ tacho_is_open_file (int fd, const char *path)
 
   return fstat (fd, &status) == 0 && has_status (path, &status);
 }
+
+char *
+tacho_find_own_program (const char *name, const char *installed_dir)
+{
+  g_autofree char *own = g_file_read_link ("/proc/self/exe", NULL);
+  g_autofree char *folder = own != NULL ? g_path_get_dirname (own) : NULL;
+  g_autofree char *beside = folder != NULL ? g_build_filename (folder, name, NULL) : NULL;
+
+  if (beside != NULL && access (beside, X_OK) == 0)
+    return g_steal_pointer (&beside);
+  return g_build_filename (installed_dir, name, NULL);
+}

@@ -30,3 +30,6 @@ guint64 tacho_raise_fd_limit (void);
 /* Whether both lead to one file, which exists. */
 gboolean tacho_is_same_file (const char *path, const char *other_path);
 gboolean tacho_is_open_file (int fd, const char *path);
+
+/* The path of a program of tacho's: beside this one, as in a build, or else in @installed_dir. */
+char *tacho_find_own_program (const char *name, const char *installed_dir);

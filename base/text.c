@@ -58,6 +58,16 @@ tacho_text (const char *name)
   return g_string_free (out, FALSE);
 }
 
+char *
+tacho_text_within (const char *name, gsize max_bytes)
+{
+  char *text = tacho_text (name);
+
+  if (strlen (text) > max_bytes)
+    memcpy (g_utf8_prev_char (text + max_bytes - strlen ("...") + 1), "...", sizeof "...");
+  return text;
+}
+
 void
 tacho_append_json_string (GString *out, const char *name)
 {

@@ -12,6 +12,9 @@ void tacho_append_text (GString *out, const char *name, const char *also);
 /* The same as a new string. */
 char *tacho_text (const char *name);
 
+/* The same in at most @max_bytes, which is at least 3. A longer one ends in "...". */
+char *tacho_text_within (const char *name, gsize max_bytes);
+
 /* Appends @name as a quoted JSON string that is also safe inside an HTML script element.
  * Invalid bytes become the four characters \xNN. */
 void tacho_append_json_string (GString *out, const char *name);

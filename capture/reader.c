@@ -40,6 +40,7 @@ struct TachoReader
 
   gint64 wait_reach_ns;
   TachoSpan range;
+  guint end_chunk; /* after a seek by bytes; else 0 */
   TachoStackDetail detail;
   gboolean omits_addresses;
   TachoLateStack late_stack;
@@ -295,8 +296,40 @@ void
 tacho_reader_seek (TachoReader *self, TachoSpan range)
 {
   self->range = range;
-  self->next_chunk = 0;
+  self->next_chunk = self->end_chunk = 0;
   self->chunk = NULL;
+}
+
+static guint64
+get_end_offset (const TachoChunk *chunk)
+{
+  return chunk->file_offset + chunk->stored_size;
+}
+
+GArray *
+tacho_reader_dup_pieces (const TachoReader *self)
+{
+  GArray *pieces = g_array_new (FALSE, FALSE, sizeof (TachoPiece));
+
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    {
+      TachoPiece piece = { get_end_offset (chunk_at (self, i)), chunk_at (self, i)->span };
+
+      if (chunk_at (self, i)->type == TACHO_CHUNK_EVENTS)
+        g_array_append_val (pieces, piece);
+    }
+  return pieces;
+}
+
+void
+tacho_reader_seek_bytes (TachoReader *self, guint64 offset, guint64 end_offset)
+{
+  tacho_reader_seek (self, TACHO_ALL_TIME);
+  for (guint i = 0; i < self->index.chunks->len; i++)
+    {
+      self->next_chunk += get_end_offset (chunk_at (self, i)) <= offset;
+      self->end_chunk += get_end_offset (chunk_at (self, i)) <= end_offset;
+    }
 }
 
 void
@@ -417,6 +450,12 @@ load_next_chunk (TachoReader *self)
     {
       const TachoChunk *chunk = chunk_at (self, self->next_chunk);
 
+      /* The next pieces will follow, so the epoch stays loaded. */
+      if (self->end_chunk != 0 && self->next_chunk >= self->end_chunk)
+        {
+          self->chunk = NULL;
+          return FALSE;
+        }
       if (!is_wanted (self, chunk))
         continue;
       load_epoch (self, self->next_chunk);
@@ -616,7 +655,7 @@ tacho_reader_get_whole_size (const TachoReader *self)
   guint count = self->index.chunks->len;
   const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
 
-  return last != NULL ? last->file_offset + last->stored_size : 0;
+  return last != NULL ? get_end_offset (last) : 0;
 }
 
 const char *
@@ -643,8 +682,7 @@ tacho_reader_is_complete (const TachoReader *self)
   guint count = self->index.chunks->len;
   const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
 
-  return last != NULL && last->type == TACHO_CHUNK_END &&
-         last->file_offset + last->stored_size == self->index.size;
+  return last != NULL && last->type == TACHO_CHUNK_END && get_end_offset (last) == self->index.size;
 }
 
 void

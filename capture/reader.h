@@ -21,6 +21,19 @@ void tacho_reader_free (TachoReader *self);
  * Waits and wakes are cut to that range. Chunks that are far outside it are not decoded. */
 void tacho_reader_seek (TachoReader *self, TachoSpan range);
 
+/* A chunk of events. */
+typedef struct
+{
+  guint64 end_offset; /* in the file */
+  TachoSpan span;
+} TachoPiece;
+
+/* Of TachoPiece, in file order. */
+GArray *tacho_reader_dup_pieces (const TachoReader *self);
+
+/* Starts over, and gives the events of the pieces that end after @offset and by @end_offset. */
+void tacho_reader_seek_bytes (TachoReader *self, guint64 offset, guint64 end_offset);
+
 /* Stacks take most of the time and memory of reading. */
 typedef enum
 {

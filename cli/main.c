@@ -24,6 +24,7 @@ static const Verb verbs[] = {
   { "history", tacho_verb_history, "When was the machine busy, and with what?" },
   { "changes", tacho_verb_changes, "When did a service get slower, and why?" },
   { "export", tacho_verb_export, "Write a profile in the format of another tool" },
+  { "push", tacho_verb_push, "Send captures or the history to Pyroscope or OpenTelemetry" },
   { "import", tacho_verb_import, "Save the profile of another tool as a capture" },
   { "symbolize", tacho_verb_symbolize, "Add names and source lines to a capture" },
   { "info", tacho_verb_info, "Say what was recorded, and how well" },

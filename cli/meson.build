@@ -1,6 +1,14 @@
-cli_sources = files(
+cli_deps = [
+  collector_dep,
+  gio_dep,
+  import_dep,
+  report_dep,
+  dependency('libdebuginfod').partial_dependency(compile_args: true),
+]
+
+# What `tacho` shares with the program behind `tacho push`.
+cli_lib = static_library('cli',
   'cli.c',
-  'main.c',
   'client/client.c',
   'client/password-agent.c',
   'client/remote-recording.c',
@@ -15,6 +23,12 @@ cli_sources = files(
   'input/resymbolize.c',
   'input/sides.c',
   'input/unit-choice.c',
+  dependencies: cli_deps,
+)
+cli_dep = declare_dependency(link_with: cli_lib, dependencies: cli_deps)
+
+cli_sources = files(
+  'main.c',
   'record/child.c',
   'record/output.c',
   'record/own-processes.c',
@@ -38,18 +52,12 @@ cli_sources = files(
   'verbs/import.c',
   'verbs/info.c',
   'verbs/page.c',
+  'verbs/push.c',
   'verbs/record.c',
   'verbs/report.c',
+  'verbs/status-push.c',
   'verbs/status.c',
   'verbs/symbolize.c',
   'verbs/top.c',
   'verbs/view.c',
 )
-cli_deps = [
-  collector_dep,
-  dependency('ncursesw'),
-  gio_dep,
-  import_dep,
-  report_dep,
-  dependency('libdebuginfod').partial_dependency(compile_args: true),
-]

@@ -11,6 +11,7 @@ TachoVerbFunc tacho_verb_export;
 TachoVerbFunc tacho_verb_history;
 TachoVerbFunc tacho_verb_import;
 TachoVerbFunc tacho_verb_info;
+TachoVerbFunc tacho_verb_push;
 TachoVerbFunc tacho_verb_record;
 TachoVerbFunc tacho_verb_report;
 TachoVerbFunc tacho_verb_view;

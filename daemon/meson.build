@@ -10,6 +10,7 @@ daemon_sources = files(
   'bus/recording-methods.c',
   'bus/reply.c',
   'bus/request.c',
+  'bus/segment-methods.c',
   'bus/service.c',
   'bus/vardict.c',
   'history/filtered-copy.c',

@@ -16,6 +16,16 @@ custom_target(
   install: true,
   install_dir: unit_dir,
 )
+custom_target(
+  input: 'tacho-push.service',
+  output: 'tacho-push.service',
+  command: ['sed', '-e', 's|/usr/bin/tacho|@0@|'.format(prefix / get_option('bindir') / 'tacho'),
+    '-e', 's|/etc/tacho|@0@|'.format(config_dir), '@INPUT@'],
+  capture: true,
+  install: true,
+  install_dir: unit_dir,
+)
+install_data('org.tacho.push.rules', install_dir: policy_datadir / 'polkit-1/rules.d')
 install_data('org.tacho.Profiler1.conf', install_dir: policy_datadir / 'dbus-1/system.d')
 install_data('org.tacho.policy', install_dir: policy_datadir / 'polkit-1/actions')
 install_data('org.tacho.Profiler1.service', install_dir: get_option('datadir') / 'dbus-1/system-services')
@@ -23,9 +33,11 @@ install_data('org.tacho.Profiler1.xml', install_dir: get_option('datadir') / 'db
 install_data('tacho.sysusers', rename: 'tacho.conf', install_dir: 'lib/sysusers.d')
 
 # Installing again must not undo the administrator's settings.
-meson.add_install_script('sh', '-c', 'test -e "$DESTDIR$2" || install -D -m 644 "$1" "$DESTDIR$2"',
-  'sh', meson.current_source_dir() / 'tachod.conf', config_dir / 'tachod.conf',
-)
+foreach name : ['tachod.conf', 'push.conf']
+  meson.add_install_script('sh', '-c', 'test -e "$DESTDIR$2" || install -D -m 644 "$1" "$DESTDIR$2"',
+    'sh', meson.current_source_dir() / name, config_dir / name,
+  )
+endforeach
 
 foreach name : ['tacho', 'tachod']
   install_data('completions/tacho.bash', rename: name,

@@ -26,6 +26,15 @@
       <arg name="filter" type="a{sv}" direction="in"/>
       <arg name="out" type="h" direction="in"/>
     </method>
+    <!-- The history's files: serial, whether it is sealed, and its first and last microsecond. -->
+    <method name="ListSegments">
+      <arg name="segments" type="a(tbxx)" direction="out"/>
+    </method>
+    <!-- Writes one of them, as far as it has been written. -->
+    <method name="ReadSegment">
+      <arg name="serial" type="t" direction="in"/>
+      <arg name="out" type="h" direction="in"/>
+    </method>
     <!-- The history's rate, losses and disk use, and the daemon's own cost. -->
     <method name="GetStatus">
       <arg name="status" type="a{sv}" direction="out"/>

@@ -5,8 +5,8 @@
 
 #include "base/map.h"
 #include "base/pprof-fields.h"
+#include "base/protobuf.h"
 #include "capture/dict.h"
-#include "import/protobuf.h"
 
 #define TACHO_PPROF_MAX_TYPES 256
 

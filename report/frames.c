@@ -145,6 +145,7 @@ add_chain (TachoFrames *self, TachoId id)
         .line = symbol->line,
         .source = tacho_dict_string (self->dict, symbol->source),
         .stamp = tacho_dict_string (self->dict, symbol->stamp),
+        .source_id = symbol->source,
       };
       symbol = tacho_dict_symbol (self->dict, symbol->inlined_into);
     }

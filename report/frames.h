@@ -34,6 +34,7 @@ typedef struct
   guint32 line;       /* or 0 */
   const char *source; /* or "" */
   const char *stamp;  /* of the source, or "" */
+  TachoId source_id;
 } TachoStackFrame;
 
 typedef struct TachoFrames TachoFrames;

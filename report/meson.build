@@ -49,6 +49,7 @@ report_sources = files(
   'changes/spikes.c',
   'changes/steps.c',
   'changes/subjects.c',
+  'formats/code-tables.c',
   'formats/counts.c',
   'formats/folded.c',
   'formats/formats.c',

@@ -170,7 +170,8 @@ def test_folded_text_counts_once_for_each_file(tmp_path):
 def test_a_recording_counts_once_beside_a_copy_with_better_names(tmp_path):
     program = build(tmp_path / "shares", "shares.c", "-g")
     capture = record(tmp_path, program, 100, flags=["--no-inline"])
-    better = export(capture, "capture")
+    better = tmp_path / "better.tacho"
+    tacho("export", capture, "--command-lines", "-o", better)
     assert events(better) == events(capture), "an export keeps the addresses"
     tacho("symbolize", better)
     assert events(better) != events(capture)

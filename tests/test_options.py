@@ -6,8 +6,9 @@ import pytest
 from harness import BUILD, ROOT, TACHO, run, tacho
 
 VERBS = "record report view top diff annotate export info dump history symbolize import".split()
+VERBS += ["changes", "push"]
 REPEATABLE = set("pid tid comm unit container host cpu state debug-dir source-dir".split())
-REPEATABLE |= {"command", "uid", "cgroup", "pod"}
+REPEATABLE |= {"command", "uid", "cgroup", "pod", "label"}
 
 
 @pytest.mark.parametrize("verb", [*VERBS, "tachod"])

@@ -225,3 +225,38 @@ tacho_client_open_history (TachoClient *self, const TachoHistoryQuery *query, Ta
     tacho_merge_add (merge, reader);
   return reader != NULL;
 }
+
+GArray *
+tacho_client_list_segments (TachoClient *self, GError **error)
+{
+  g_autoptr (GVariant) reply = tacho_client_call (self, TACHO_BUS_PATH, TACHO_BUS_PROFILER,
+                                                  "ListSegments", NULL, -1, "(a(tbxx))", error);
+  g_autoptr (GVariantIter) list = NULL;
+  TachoSegmentInfo segment;
+  gint64 first_us, last_us;
+  GArray *segments;
+
+  if (reply == NULL)
+    return NULL;
+  segments = g_array_new (FALSE, FALSE, sizeof segment);
+  g_variant_get (reply, "(a(tbxx))", &list);
+  while (g_variant_iter_next (list, "(tbxx)", &segment.serial, &segment.is_sealed, &first_us,
+                              &last_us))
+    {
+      segment.extent = (TachoSpan){ first_us * 1000, last_us * 1000 };
+      g_array_append_val (segments, segment);
+    }
+  return segments;
+}
+
+int
+tacho_client_read_segment (TachoClient *self, guint64 serial, GError **error)
+{
+  tacho_autofd int fd = tacho_open_memory_file (error);
+  g_autoptr (GVariant) reply = NULL;
+
+  if (fd >= 0)
+    reply = tacho_client_call (self, TACHO_BUS_PATH, TACHO_BUS_PROFILER, "ReadSegment",
+                               g_variant_new ("(th)", serial, 0), fd, "()", error);
+  return reply != NULL ? g_steal_fd (&fd) : -1;
+}

@@ -37,6 +37,20 @@ typedef struct
 gboolean tacho_client_open_history (TachoClient *self, const TachoHistoryQuery *query,
                                     TachoMerge *merge, GError **error);
 
+/* A file of the history. One that is not sealed may still grow, and has all time as its extent. */
+typedef struct
+{
+  guint64 serial;
+  gboolean is_sealed;
+  TachoSpan extent;
+} TachoSegmentInfo;
+
+/* Of TachoSegmentInfo, by serial. */
+GArray *tacho_client_list_segments (TachoClient *self, GError **error);
+
+/* Returns a file in memory with a copy of that segment, or -1. */
+int tacho_client_read_segment (TachoClient *self, guint64 serial, GError **error);
+
 /* A recording that runs in the daemon, and ends there when this process does. */
 typedef struct TachoRemote TachoRemote;
 

@@ -187,9 +187,23 @@ tacho_input_dup_command_for (const TachoInput *self, const char *verb, TachoGrou
   TachoFilterOptions filter = self->options->filter;
   char *names[] = { (char *) name, NULL }, *hosts[] = { (char *) host, NULL };
 
-  *(grouping == TACHO_BY_UNIT ? &filter.units : &filter.comms) = names;
+  *(grouping == TACHO_BY_UNIT   ? &filter.units
+    : grouping == TACHO_BY_COMM ? &filter.comms
+                                : &filter.containers) = names;
   filter.hosts = host != NULL ? hosts : filter.hosts;
   return dup_command (self, verb, &filter);
+}
+
+const TachoFilterOptions *
+tacho_input_get_filter_options (const TachoInput *self)
+{
+  return &self->options->filter;
+}
+
+gboolean
+tacho_input_keeps_commands (const TachoInput *self)
+{
+  return self->options->command_lines;
 }
 
 gboolean

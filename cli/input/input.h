@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/input/filter-options.h"
 #include "import/import.h"
 #include "report/groups.h"
 #include "report/output/output.h"
@@ -32,12 +33,17 @@ void tacho_input_add_margins (TachoInput *self, gint64 before_ns, gint64 after_n
 /* The command that runs @verb with the same bus and filters, except for the times. */
 char *tacho_input_dup_command (const TachoInput *self, const char *verb);
 
-/* The same for only the unit or the program of that name, and unless that is NULL on @host. */
+/* The same for only the unit, container or program of that name, and unless that is NULL on @host.
+ */
 char *tacho_input_dup_command_for (const TachoInput *self, const char *verb, TachoGrouping grouping,
                                    const char *name, const char *host);
 
 /* Where its options say that the recorded programs' files are. */
 TachoImportOptions tacho_input_get_import_options (const TachoInput *self);
+
+/* As they were typed, and whether --command-lines was. */
+const TachoFilterOptions *tacho_input_get_filter_options (const TachoInput *self);
+gboolean tacho_input_keeps_commands (const TachoInput *self);
 
 /* Whether --since or --until was given. */
 gboolean tacho_input_has_times (const TachoInput *self);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/client/client.h"
 #include "cli/verbs.h"
+#include "cli/verbs/status-push.h"
 #include "report/output/json.h"
 #include "report/output/output.h"
 #include "report/output/terminal-text.h"
@@ -80,7 +81,7 @@ append_history (GString *out, const TachoLayout *layout, GVariant *status)
 }
 
 static void
-append_text (GString *out, GVariant *status)
+append_text (GString *out, GVariant *status, gboolean session_bus)
 {
   g_autofree char *uptime = tacho_format_duration (get_ns (status, "uptime-usec"));
   g_autofree char *cpu = tacho_format_duration (get_ns (status, "cpu-usec"));
@@ -103,11 +104,12 @@ append_text (GString *out, GVariant *status)
   if (recordings > 0)
     tacho_append_line (out, &layout, TACHO_PLAIN, "Yours     %u recording%s", (guint) recordings,
                        tacho_plural (recordings));
+  tacho_status_append_push (out, session_bus);
 }
 
 /* The daemon's keys in the spelling of the other verbs: with underscores, and in nanoseconds. */
 static void
-append_json (GString *out, GVariant *status)
+append_json (GString *out, GVariant *status, gboolean session_bus)
 {
   TachoJson json = { .out = out };
   GVariantIter entries;
@@ -129,6 +131,7 @@ append_json (GString *out, GVariant *status)
                          is_time ? (guint64) get_ns (status, key) : get_number (status, key));
     }
   tacho_json_double (&json, "cpu_share", get_cpu_share (status));
+  tacho_status_add_push_json (&json, session_bus);
   tacho_json_finish (&json);
 }
 
@@ -140,11 +143,11 @@ tacho_verb_status (const TachoGlobals *globals, int argc, char **argv)
     { "json", 0, 0, G_OPTION_ARG_NONE, &json, "Print JSON", NULL },
     G_OPTION_ENTRY_NULL,
   };
-  g_autoptr (GOptionContext) context =
-      tacho_cli_context_new (NULL, "Shows the daemon's rate, losses, disk use and own cost.",
-                             "  tacho status\n"
-                             "  tacho status --json | jq .lost\n",
-                             entries);
+  g_autoptr (GOptionContext) context = tacho_cli_context_new (
+      NULL, "Shows the daemon's rate, losses, disk use and own cost, and how 'tacho push' fares.",
+      "  tacho status\n"
+      "  tacho status --json | jq .lost\n",
+      entries);
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
   g_autoptr (TachoClient) client = NULL;
   g_autoptr (GVariant) status = NULL;
@@ -157,6 +160,6 @@ tacho_verb_status (const TachoGlobals *globals, int argc, char **argv)
   status = client != NULL ? tacho_client_get_status (client, &error) : NULL;
   if (status == NULL)
     return tacho_cli_fail (error);
-  (json ? append_json : append_text) (tacho_output_get_buffer (out), status);
+  (json ? append_json : append_text) (tacho_output_get_buffer (out), status, globals->session_bus);
   return tacho_output_finish (out, &error) ? 0 : tacho_cli_fail (error);
 }

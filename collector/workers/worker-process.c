@@ -21,22 +21,10 @@
 #define EXIT_TIMEOUT_MS 1000
 #define SMALLEST_FD_TABLE 64 /* the kernel copies that many, whatever range is closed */
 
-static char *
-find_program (void)
-{
-  g_autofree char *own = g_file_read_link ("/proc/self/exe", NULL);
-  g_autofree char *folder = own != NULL ? g_path_get_dirname (own) : NULL;
-  g_autofree char *beside = folder != NULL ? g_build_filename (folder, PROGRAM, NULL) : NULL;
-
-  if (beside != NULL && access (beside, X_OK) == 0)
-    return g_steal_pointer (&beside);
-  return g_build_filename (TACHO_LIBEXECDIR, PROGRAM, NULL);
-}
-
 gboolean
 tacho_worker_process_check_program (GError **error)
 {
-  g_autofree char *program = find_program ();
+  g_autofree char *program = tacho_find_own_program (PROGRAM, TACHO_LIBEXECDIR);
 
   return access (program, X_OK) == 0 ||
          tacho_fail (error, TACHO_ERROR_FAILED,
@@ -50,7 +38,7 @@ make_arguments (const TachoWorkerOptions *options)
 {
   GPtrArray *words = g_ptr_array_new ();
 
-  g_ptr_array_add (words, find_program ());
+  g_ptr_array_add (words, tacho_find_own_program (PROGRAM, TACHO_LIBEXECDIR));
   g_ptr_array_add (words, g_strdup (TACHO_PROTOCOL));
   g_ptr_array_add (words, g_strdup_printf ("%u", options->unwind));
   g_ptr_array_add (words, g_strdup_printf ("%u", options->name_flags));

@@ -6,6 +6,7 @@
 #include "daemon/bus/query.h"
 #include "daemon/bus/reply.h"
 #include "daemon/bus/request.h"
+#include "daemon/bus/segment-methods.h"
 #include "daemon/cost.h"
 
 static GVariant *
@@ -68,6 +69,8 @@ const TachoMethod tacho_profiler_methods[] = {
   { "StartRecording", handle_start_recording },
   { "ListRecordings", handle_list_recordings },
   { "QueryHistory", handle_query_history },
+  { "ListSegments", tacho_handle_list_segments },
+  { "ReadSegment", tacho_handle_read_segment },
   { "GetStatus", handle_get_status },
   { NULL, NULL },
 };

@@ -8,6 +8,7 @@
 #include "capture/unit.h"
 #include "capture/writer.h"
 #include "collector/system/held-process.h"
+#include "daemon/bus/segment-methods.h"
 #include "daemon/bus/vardict.h"
 #include "daemon/history/filtered-copy.h"
 #include "daemon/history/segment.h"
@@ -109,14 +110,9 @@ compare_starts (gconstpointer a, gconstpointer b)
 static gboolean
 find_segments (Query *self, GError **error)
 {
-  if (!self->call->settings->history)
-    return tacho_fail (error, TACHO_ERROR_NOT_FOUND, "this tachod keeps no history; %s",
-                       self->call->caller->session_bus
-                           ? "start it with --history-dir and --history-cgroup"
-                           : "set Enabled=yes in tachod.conf");
-  if (self->spec.range.last_ns > tacho_wall_ns () - UNWRITTEN_NS)
+  if (self->call->settings->history && self->spec.range.last_ns > tacho_wall_ns () - UNWRITTEN_NS)
     tacho_history_sync (self->call->history);
-  self->segments = tacho_segment_list (self->call->settings->history_dir, error);
+  self->segments = tacho_call_list_segments (self->call, error);
   if (self->segments == NULL)
     return FALSE;
   for (guint i = self->segments->len; i-- > 0;)

@@ -168,7 +168,8 @@ default for the history's last 24 hours. Takes the *INPUT* and *FILTERS* options
 	The time that a row covers.
 
 *--by* _WHAT_
-	Name the top _unit_, _container_, _comm_ or _host_.
+	Show each _unit_, _container_, _pod_, _cgroup_, _user_, _comm_, _command_ or
+	_host_.
 
 *--json*
 	Print JSON.
@@ -268,6 +269,46 @@ Writes a profile for another tool. Takes the *INPUT* and *FILTERS* options.
 	a page or pprof's labels, with what looks like a secret masked. Without this,
 	an export names only programs.
 
+## push
+
+*tacho push* [_CAPTURE_...] *--to* _URL_ sends profiles to Pyroscope or to an
+OpenTelemetry receiver. With no capture and no *--until* it follows the history,
+and after an outage sends what was missed; *tacho-push.service* does that with the
+options in _/etc/tacho/push.conf_. Its first start goes back 50 minutes, or to
+*--since*. Takes the *INPUT* and *FILTERS* options.
+
+*--to* _URL_
+	The receiver. The protocol's path is added unless the URL ends in it.
+
+*--protocol* _pyroscope_|_otlp_
+	Pyroscope's push API, which is the default, or OTLP profiles over HTTP.
+
+*--label* _KEY_=_VALUE_
+	Give every profile this label. It can be repeated.
+
+*--tenant* _NAME_
+	Send this as the header X-Scope-OrgID.
+
+*--credentials* _FILE_
+	Each line of _FILE_ is a token, _USER_:_PASSWORD_, or a whole header.
+
+*--ca-file* _FILE_, *--cert* _FILE_, *--key* _FILE_
+	Trust only these certificates; show this client certificate, with that key.
+
+*--max-size* _SIZE_, *--max-depth* _N_
+	The receiver's limits for a request, unpacked, and for a stack; by default
+	1.5M and 1000.
+
+*--interval* _DURATION_
+	Look at the history this often. By default that is every 10 to 60 seconds.
+
+*--timeout* _DURATION_
+	Try again if a request takes longer; by default 30 seconds.
+
+*--command-lines*
+	Label each profile with its command line, with what looks like a secret
+	masked.
+
 ## import
 
 *tacho import* _FILE_... *-o* _CAPTURE_ saves perf.data, pprof, the text of *perf
@@ -314,7 +355,8 @@ lost. Takes the *INPUT* and *FILTERS* options.
 
 ## status
 
-Shows the daemon's rate, losses, disk use and own cost.
+Shows the daemon's rate, losses, disk use and own cost. Where *push* follows the
+history, it also shows its lag, its last error and what it gave up.
 
 *--json*
 	Print JSON.

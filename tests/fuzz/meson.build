@@ -34,6 +34,7 @@ fuzz_targets = {
   'perf-script': [fuzz_importer],
   'pprof': [fuzz_importer],
   'proc-maps': [collector_dep],
+  'push': [push_dep],
   'replies': [collector_dep],
   'ring': [collector_dep],
   'secrets': [base_dep],

@@ -340,6 +340,11 @@ def command_lines() -> Seeds:
     yield b'sshpass\n-p\nx\n{\\"secret\\" : \\"a\\"}\nPASSWORD \'x\'\n--user=a:b'
 
 
+def answers() -> Seeds:
+    yield b"\xef\xbb\xbf# ours\r\nme:secret\r\napi-key: a b\nBearer token\n"
+    yield b"\x0a\x07\x08\x02\x12\x03old\x12\x04busy"
+
+
 MAKERS: dict[str, Callable[[], Seeds]] = {
     "btf": btf_files,
     "capture": captures,
@@ -355,6 +360,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "perf-script": perf_scripts,
     "pprof": pprof_profiles,
     "proc-maps": proc_maps,
+    "push": answers,
     "replies": replies,
     "ring": rings,
     "secrets": command_lines,

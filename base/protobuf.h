@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Walks the fields of a protobuf message in place. Damage fails the cursor. */
+/* Walks the fields of a protobuf message in place, where damage fails the cursor; and appends them.
+ */
 #pragma once
 
 #include "base/cursor.h"
+#include "base/put.h"
 
 typedef struct
 {
@@ -70,4 +72,46 @@ tacho_proto_append_numbers (TachoProtoField field, GArray *numbers, guint most)
       g_array_append_val (numbers, number);
     }
   return !field.bytes.failed;
+}
+
+/* Zero is what a missing field means. */
+static inline void
+tacho_proto_put_number (GString *out, guint field, guint64 value)
+{
+  if (value == 0)
+    return;
+  tacho_put_varint (out, field << 3);
+  tacho_put_varint (out, value);
+}
+
+static inline void
+tacho_proto_put_fixed64 (GString *out, guint field, guint64 value)
+{
+  tacho_put_varint (out, field << 3 | 1);
+  tacho_put_fixed (out, value, sizeof value);
+}
+
+/* Makes a field of all that was appended since @out had the length @start. */
+static inline void
+tacho_proto_enclose (GString *out, guint field, gsize start)
+{
+  const gsize end = out->len;
+  char head[2 * 10];
+  gsize head_size;
+
+  tacho_put_varint (out, field << 3 | 2);
+  tacho_put_varint (out, end - start);
+  head_size = out->len - end;
+  memcpy (head, out->str + end, head_size);
+  memmove (out->str + start + head_size, out->str + start, end - start);
+  memcpy (out->str + start, head, head_size);
+}
+
+static inline void
+tacho_proto_put_text (GString *out, guint field, const char *text)
+{
+  const gsize start = out->len;
+
+  g_string_append (out, text);
+  tacho_proto_enclose (out, field, start);
 }
