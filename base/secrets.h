@@ -5,7 +5,8 @@
 
 #include <glib.h>
 
-/* Joins @argv, which ends with NULL, with spaces. Each secret becomes "***". */
+/* Joins @argv, which ends with NULL, with spaces. Each secret becomes "***". The first argument
+ * may be a title that holds several. */
 char *tacho_mask_command (const char *const *argv);
 
 /* The same for a line whose arguments are already joined. It is read as a shell would split it. */

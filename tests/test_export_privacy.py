@@ -1,16 +1,18 @@
 """Secrets are masked as they are recorded, and exports hold only what was asked for."""
 
 import json
+import os
 import random
 import re
 import shlex
+import shutil
 from dataclasses import replace
 
 import capture_file
 import known
 import pytest
 from capture_file import Sample
-from harness import build, info, need, record, run, stacks, tacho
+from harness import build, info, need, need_sampler, record, run, stacks, tacho
 from readers import contents, export
 from service import Site
 
@@ -42,12 +44,47 @@ MASKED = [
     ("'me:hun@ter2@tcp(db)/x' DSN=me:hunter2@/x", "me:***@tcp(db)/x DSN=me:***@/x"),
     ("sshpass -p hunter2 ssh -p 22", "sshpass -p *** ssh -p 22"),
     ("""-e "ALTER USER me PASSWORD 'hunter2'" """, "-e ALTER USER me PASSWORD ***"),
+    (
+        """-e "PASSWORD  E'hunter2'" -e "PASSWORD U&'hunter2'" """,
+        "-e PASSWORD  *** -e PASSWORD ***",
+    ),
+    ("""-e "PASSWORD\n'hunter2'" """, "-e PASSWORD\n***"),
+    ("'user[password]=hunter2' 'a[key][0]=hunter2'", "user[password]=*** a[key][0]=***"),
+    ("user%5Bpassword%5D=hunter2", "user%5Bpassword%5D=***"),
+    ("https://hunter2:x-oauth-basic@host/x", "https://***:***@host/x"),
+    ("https://ghp_hunter2hunter2hunter2:x@host", "https://***:***@host"),
+    ("https://hunter2:@host -u 'hunter2:'", "https://***:@host -u ***:"),
+    ("https://hunter2hunter2hunter2@host:81/x", "https://***@host:81/x"),
+    ("postgres://me:1234/hunter2@db/x", "postgres://me:***@db/x"),
+    ("'postgres://db:5432/x?password=hun@ter2'", "postgres://db:***"),
+    ("'auth: hunter2' X-Auth:1234 auth-key:1234", "auth: *** X-Auth:*** auth-key:***"),
 ]
 KEPT = (
     "make -j8 CC=gcc --key-file id --no-password x --monkey 3 --max-tokens=5 --tokenizer bpe "
     "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id rsync -avu host:x maxNewTokens=9 "
-    "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c"
+    "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c "
+    "postgres://db:5432/x auth:6379 http://auth.internal:81/x"
 )
+
+# Titles of processes, and what is left of them.
+KEPT_TITLES = [
+    "sshd-auth: user [priv]",
+    "dovecot/auth: worker 3",
+    "celery@auth:MainProcess",
+    "[celeryd: celery@auth:MainProcess] -active- (worker)",
+    "redis-server auth:6379 [cluster]",
+]
+MASKED_TITLES = [
+    ("worker --password hunter2 --queue mail", "worker --password *** --queue mail"),
+    ("worker --token=hun;ter2 -x hunter2 --queue mail", "worker --token=*** --queue mail"),
+    ("worker --password 'hun --ter2' --queue mail", "worker --password *** --queue mail"),
+    ("worker a://me:hunter2@db --key hun@ter2 --x", "worker a://me:***@db --key *** --x"),
+    ("env TOKEN=hunter2 mysql --host db -phunter2", "env TOKEN=*** --host db -p***"),
+    ("sshd-auth: password=hunter2", "sshd-auth: password=***"),
+    ("worker -H auth: hunter2", "worker -H auth: ***"),
+    ("auth-token: hunter2", "auth-token: ***"),
+    ("me@password:hunter2", "me@password:***"),
+]
 
 
 def recorded_target(folder, *command, flags=()):
@@ -68,6 +105,16 @@ def test_secrets_are_masked_in_a_shell_script(tmp_path, seed):
     )
     assert target.startswith("sh -ec MY_TOKEN=*** true ") and "ter2" not in target, script
     assert target.count("***") > 5
+
+
+@pytest.mark.parametrize("title, left", [*MASKED_TITLES, *((kept, kept) for kept in KEPT_TITLES)])
+def test_a_title_loses_only_its_secrets(tmp_path, title, left):
+    """A title is the first argument, so a program of that name has it from its start."""
+    program = tmp_path / title
+    program.parent.mkdir(parents=True, exist_ok=True)
+    program.symlink_to(shutil.which("true"))
+    env = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert info(record(tmp_path, title, flags=["-q"], cwd=tmp_path, env=env))["target"] == left
 
 
 def test_the_command_still_gets_its_secret(tmp_path):
@@ -204,6 +251,18 @@ def test_a_filtered_recording_names_no_other_program(tmp_path):
     for name in FORMATS:
         assert "hidden" not in contents(export(capture, name, "--focus", "^sixty$")), name
     assert info(tmp_path / "capture.capture")["target"] == "public (filtered)"
+
+
+def test_a_filtered_export_has_only_the_command_lines_that_remain(tmp_path):
+    need_sampler("bpf")
+    build(tmp_path / "app", "shares.c")
+    script = "./app 50 hidden; ./app 50 public"
+    capture = record(tmp_path, "sh", "-c", script, sampler="bpf", cwd=tmp_path)
+    for name in FORMATS:
+        text = contents(export(capture, name, "--command-lines", "--command", "*public"))
+        assert "hidden" not in text, name
+    part = tmp_path / "capture.capture"
+    assert info(part)["target"] == "app (filtered)" and "./app 50 public" in contents(part)
 
 
 @pytest.mark.parametrize("name", FORMATS)

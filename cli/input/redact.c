@@ -141,7 +141,8 @@ make_title (Redaction *self, Input *input, gboolean command_lines)
     survey (self, input);
   if (self->is_part && !input->has_samples)
     return NULL;
-  if (is_command && command_lines)
+  /* The command that was recorded may have the arguments of those that the filter left out. */
+  if (is_command && command_lines && !self->is_part)
     return tacho_mask_line (target);
   if (is_command || self->is_part)
     return name_programs (self, target != NULL ? target : "");
@@ -260,7 +261,7 @@ tacho_redact (TachoProfile *profile, const char *filter_text, gboolean command_l
   for (guint i = 0; i < readers->len; i++)
     {
       set_meta (&inputs[i], "target", title);
-      set_meta (&inputs[i], "public_target", command_lines ? NULL : title);
+      set_meta (&inputs[i], "public_target", command_lines && !self.is_part ? NULL : title);
       if (self.is_part)
         mark_as_part (&self, &inputs[i], filter_text, i == noted);
     }

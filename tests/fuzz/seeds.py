@@ -338,6 +338,7 @@ def command_lines() -> Seeds:
     yield b"env\nDB_PASSWORD=a b\napp\n--api-key\nx\npostgres://me:p@ss@db:5432/x?token=1&a=2"
     yield b"sh\n-c\nKEY='a b' mysql -px; curl -u a:b -H \"Authorization: Bearer $(cat x)\""
     yield b'sshpass\n-p\nx\n{\\"secret\\" : \\"a\\"}\nPASSWORD \'x\'\n--user=a:b'
+    yield b"sshd-auth: a@auth:b --key 'c' --db x://u:1/p@h\nu[pass][0]=x\nauth:1\nPASSWORD E'x'"
 
 
 def answers() -> Seeds:
