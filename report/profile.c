@@ -197,7 +197,8 @@ tacho_profile_show_stack (const TachoProfile *self, TachoShownStacks *shown, Tac
 TachoId
 tacho_profile_show_task (TachoProfile *self, TachoId id)
 {
-  guint32 known = self->has_no_commands ? tacho_map_get (&self->plain_tasks, id) : id + 1;
+  gboolean is_plain = !self->has_no_commands || tacho_dict_task (self->dict, id)->command == 0;
+  guint32 known = is_plain ? id + 1 : tacho_map_get (&self->plain_tasks, id);
 
   if (known == 0)
     {

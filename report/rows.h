@@ -2,6 +2,7 @@
 /* Adds samples up into the rows of a profile. */
 #pragma once
 
+#include "base/map.h"
 #include "capture/dict.h"
 
 #define TACHO_MAX_KINDS 1024
@@ -30,6 +31,13 @@ tacho_amount_add (TachoAmount *sum, TachoAmount amount)
     sum->weight = G_MAXUINT64;
   if (__builtin_add_overflow (sum->count, amount.count, &sum->count))
     sum->count = G_MAXUINT64;
+}
+
+/* Draws a lot that @part wins with the chance of its share in @sum. Each @draw gives another. */
+static inline gboolean
+tacho_amount_wins (TachoAmount part, TachoAmount sum, guint64 draw)
+{
+  return (double) (tacho_hash (draw) >> 11) * 0x1p-53 * (double) sum.weight < (double) part.weight;
 }
 
 typedef struct TachoRows TachoRows;

@@ -4,9 +4,9 @@
 #include "base/map.h"
 
 /* Nothing is thinned until the dictionary has gained the first number of stacks. From then on, the
- * aim is that the whole input adds only the second. A page has room for a fifth of their sum. */
-#define EXACT_STACKS 2000000
-#define FURTHER_STACKS 3000000
+ * aim is that the whole input adds only the second. A page has room for a quarter of their sum. */
+#define EXACT_STACKS 1500000
+#define FURTHER_STACKS 2500000
 
 /* While runs are shorter, a sample whose stack has been looked up already joins none. */
 #define LONG_RUN_LENGTH 16
@@ -117,8 +117,7 @@ join_run (TachoThinner *self, const TachoRow *row, guint kind, TachoLateStack st
     }
   else
     tacho_amount_add (&run->row.amount, row->amount);
-  if (run->length == 1 ||
-      tacho_hash (self->n_samples) % MAX (run->row.amount.weight, 1) < row->amount.weight)
+  if (run->length == 1 || tacho_amount_wins (row->amount, run->row.amount, self->n_samples))
     {
       run->row.stack = row->stack;
       tacho_late_stack_keep (&run->winner, stack);

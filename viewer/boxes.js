@@ -232,8 +232,9 @@ export class BoxTree {
    * @param {Box} box
    */
   stretchOf(box) {
-    const { from, to } = this.now.shape.stacks;
-    return this.lists ? [box.from, box.to] : [from[box.from], to[box.from]];
+    const { stacks, tree } = this.now.shape;
+    if (this.lists) return [box.from, box.to];
+    return [stacks.from[box.from], stacks.from[tree.end[box.from]]];
   }
 
   /**

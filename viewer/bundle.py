@@ -3,8 +3,8 @@
 
 Usage: bundle.py page.html page.css MODULE.js... OUTPUT.c
 
-The modules become one inline script, in the order given and without their import lines, so
-their top-level names must differ.
+The modules become one inline script, in the order given and without their imports and
+comments, so their top-level names must differ.
 """
 
 import base64
@@ -22,6 +22,8 @@ def allow(source: str) -> str:
 
 def join_page(html: str, style: str, modules: list[str]) -> str:
     script = re.sub(r"^import [^;]*;\n", "", "\n".join(modules), flags=re.MULTILINE)
+    # Types and comments are a third of the text, which the browser would have to sum and parse.
+    script = re.sub(r"^ *(/\*\*(?:(?!\*/).)*\*/|//[^\n]*)\n", "", script, flags=re.M | re.S)
     policy = (
         f"default-src 'none'; script-src {allow(script)}; style-src {allow(style)}; "
         "worker-src blob:; base-uri 'none'; form-action 'none'"

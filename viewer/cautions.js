@@ -77,6 +77,8 @@ function listCautions(view) {
 export function drawCautions(view) {
   view.remember("cautions", [view.selection, state.inverted], () => {
     const cautions = listCautions(view);
+    const text = cautions.map((part) => (part instanceof Node ? part.textContent : part)).join("");
+    if (text === byId("cautions").textContent) return;
     byId("cautions").hidden = cautions.length === 0;
     byId("cautions").replaceChildren(...cautions);
   });

@@ -10,7 +10,10 @@ import { drawWakers, isWoken } from "./wakers.js";
 
 const PANES = { calls: drawNeighbours, wakers: drawWakers, source: drawSource };
 
+let isScrolled = false;
+
 export function setUpDetails() {
+  byId("pane-scroll").onscroll = () => (isScrolled = byId("pane-scroll").scrollTop > 0);
   onSwitch("pane", (pane) => update({ pane }));
 }
 
@@ -58,7 +61,8 @@ export function drawDetails(view, fn) {
     drawHeading(view, fn);
     drawSwitch("pane", pane, panes);
     for (const name of Object.keys(PANES)) byId(name).hidden = name !== pane || fn === 0;
-    byId("pane-scroll").scrollTop = 0;
+    // Scrolling lays the page out, which a drag cannot afford.
+    if (isScrolled) byId("pane-scroll").scrollTop = 0;
     if (fn) PANES[pane](view, fn);
   });
 }

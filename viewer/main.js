@@ -12,7 +12,7 @@ import { FunctionTable } from "./table.js";
 import { drawTimeBar, setUpTimeBar } from "./time-bar.js";
 import { Timeline } from "./timeline.js";
 import { TrackList } from "./tracks.js";
-import { View } from "./view.js";
+import { darkScheme, View } from "./view.js";
 import { WaitBar } from "./wait-bar.js";
 
 async function start() {
@@ -27,7 +27,7 @@ async function start() {
   const waitBar = profile.waits && new WaitBar(view, profile.waits);
 
   function drawPage() {
-    view.weigh();
+    view.update();
     drawControls(view);
     drawSearch(view);
     drawCautions(view);
@@ -43,7 +43,7 @@ async function start() {
   setUpSearch(view);
   setUpDetails();
   if (timeline) setUpTimeBar(view);
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawPage);
+  darkScheme.addEventListener("change", drawPage);
   byId("failure").hidden = true;
   watchState(drawPage);
   document.body.className = "ready";

@@ -7,6 +7,7 @@ import { kindMark } from "./palette.js";
 
 const LONGEST_WHOLE_NAME = 44;
 const MOST_NAMESAKES = 200;
+const [LESS_THAN, PARENTHESIS] = [..."<("].map((sign) => sign.charCodeAt(0));
 
 /**
  * A C++ or Rust name without template arguments and parameters, which crowd out what tells it
@@ -53,18 +54,41 @@ function stemOf(name) {
   return end > 0 ? name.slice(0, end) : name;
 }
 
+/**
+ * Of what comes before its first bracket.
+ * @param {string} name
+ */
+function hashStem(name) {
+  let hash = 0;
+  for (let i = 0; i < name.length; i++) {
+    const code = name.charCodeAt(i);
+    if (i > 0 && (code === LESS_THAN || code === PARENTHESIS)) break;
+    hash = (Math.imul(hash, 31) + code) | 0;
+  }
+  return hash;
+}
+
 export class Names {
   /** @param {Profile} profile */
   constructor(profile) {
     this.profile = profile;
-    /** @type {Map<string, number[]>} functions by the start of their names */
-    this.byStem = new Map();
     /** @type {Map<number, string>} */
     this.hints = new Map();
-    profile.functions.names.forEach((name, fn) => {
-      const stem = stemOf(name);
-      if (!this.byStem.get(stem)?.push(fn)) this.byStem.set(stem, [fn]);
-    });
+    /** By function. An index of the names themselves would slow the opening down. */
+    this.stems = Int32Array.from(profile.functions.names, hashStem);
+  }
+
+  /**
+   * The functions whose names start as this one's does, and perhaps a few more.
+   * @param {number} fn
+   */
+  kinOf(fn) {
+    const { stems } = this;
+    const kin = [];
+    for (let at = stems.indexOf(stems[fn]); at >= 0; at = stems.indexOf(stems[fn], at + 1)) {
+      kin.push(at);
+    }
+    return kin;
   }
 
   /**
@@ -74,7 +98,7 @@ export class Names {
   findHint(fn) {
     const { functions } = this.profile;
     const name = functions.names[fn];
-    const kin = this.byStem.get(stemOf(name)) ?? [];
+    const kin = this.kinOf(fn);
     if (kin.length < 2) return "";
     const short = abbreviate(name);
     const own = stemOf(short.slice(findOwnName(short)));
@@ -104,7 +128,7 @@ export class Names {
     const { names, files } = this.profile.functions;
     const isTwin = (/** @type {number} */ other) =>
       names[other] === names[fn] && files[other] !== files[fn] && files[other] !== 0;
-    const hasTwin = this.byStem.get(stemOf(names[fn]))?.some(isTwin);
+    const hasTwin = this.kinOf(fn).some(isTwin);
     return hasTwin ? baseName(this.profile.paths[files[fn]]) : "";
   }
 
@@ -118,13 +142,12 @@ export class Names {
     const text = isLong ? abbreviate(names[fn]) : names[fn];
     const start = findOwnName(text);
     const needsHint = isLong || text.slice(0, start).includes("<");
-    return make(
-      "span",
-      "name",
-      make("span", "scope", make("bdi", "", text.slice(0, start))),
-      make("span", "own", text.slice(start), needsHint ? this.hintOf(fn) : ""),
-      make("span", "mark", kindMark(kinds[fn])),
-      make("span", "mark place", this.placeOf(fn)),
-    );
+    const [mark, place] = [kindMark(kinds[fn]), this.placeOf(fn)];
+    const name = make("span", "name");
+    if (start > 0) name.append(make("span", "scope", make("bdi", "", text.slice(0, start))));
+    name.append(make("span", "own", text.slice(start) + (needsHint ? this.hintOf(fn) : "")));
+    if (mark) name.append(make("span", "mark", mark));
+    if (place) name.append(make("span", "mark place", place));
+    return name;
   }
 }

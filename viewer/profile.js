@@ -120,11 +120,27 @@ export const Kind = {
 };
 
 /** @param {string} base64 */
-async function inflate(base64) {
+function decode(base64) {
+  const { fromBase64 } = /** @type {{fromBase64?: (text: string) => Uint8Array<ArrayBuffer>}} */ (
+    Uint8Array
+  );
+  if (fromBase64) return fromBase64(base64);
   const text = atob(base64);
-  const packed = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes;
+}
+
+/** @param {string} base64 */
+async function inflate(base64) {
+  // A Blob would send the bytes through another process first.
+  const packed = new ReadableStream({
+    start(controller) {
+      controller.enqueue(decode(base64));
+      controller.close();
+    },
+  });
+  const stream = packed.pipeThrough(new DecompressionStream("gzip"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
@@ -148,10 +164,20 @@ class Varints {
     return value;
   }
 
+  /** Quicker, for one below 2 ** 31. */
+  nextSmall() {
+    let value = 0;
+    for (let shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      byte = this.bytes[this.at++];
+      value |= (byte & 0x7f) << shift;
+    }
+    return value;
+  }
+
   /** One that has its sign in the lowest bit. */
   nextSigned() {
-    const value = this.next();
-    return value % 2 === 0 ? value / 2 : -(value + 1) / 2;
+    const value = this.nextSmall();
+    return (value >>> 1) ^ -(value & 1);
   }
 }
 
@@ -166,9 +192,9 @@ function readTree(input, count) {
   const parent = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
   for (let node = 1; node < count; node++) {
-    const word = input.next();
+    const word = input.nextSmall();
     let above = node - 1;
-    for (let climb = word & 1 ? input.next() : 0; climb > 0; climb--) {
+    for (let climb = word & 1 ? input.nextSmall() : 0; climb > 0; climb--) {
       end[above] = node;
       above = parent[above];
     }
@@ -219,28 +245,35 @@ function readSamples(input, description) {
 }
 
 /**
- * Numbers the distinct stacks in preorder, so that those through node n are from[n] up to to[n],
- * and marks the nodes whose function has no other call above them.
+ * Numbers the distinct stacks in preorder, so that those through node n are from[n] up to
+ * from[end[n]]. `counted` is a node's function, or 0 if that has another call above it. The nodes
+ * from one of the `heads` up to the next are a chain through which the same stacks go.
  * @param {ReturnType<typeof readTree>} tree
  * @param {Int32Array} leaves the node of each packed stack
  * @param {number} functions
  */
 function indexStacks({ fn, end }, leaves, functions) {
   const from = new Int32Array(fn.length + 1);
-  const to = new Int32Array(fn.length);
-  const outermost = new Uint8Array(fn.length);
+  const counted = new Int32Array(fn.length);
   const recursUntil = new Int32Array(functions);
-  for (let i = 0; i < leaves.length; i++) from[leaves[i] + 1] = 1;
-  for (let node = 0; node < fn.length; node++) from[node + 1] += from[node];
-  const leaf = new Int32Array(from[fn.length]);
-  for (let node = 0; node < fn.length; node++) {
-    to[node] = from[end[node]];
-    if (from[node + 1] > from[node]) leaf[from[node]] = node;
+  const leaf = new Int32Array(leaves.length);
+  const heads = new Int32Array(Math.min(fn.length, 3 * leaves.length + 1) + 1);
+  let [stacks, chains] = [0, 0];
+  for (let i = 0; i < leaves.length; i++) from[leaves[i]] = 1;
+  for (let node = 0, lastEnd = -1; node < fn.length; node++) {
+    const isLeaf = from[node];
+    from[node] = stacks;
+    if (end[node] !== lastEnd) heads[chains++] = node;
+    lastEnd = isLeaf ? -1 : end[node];
+    if (isLeaf) leaf[stacks++] = node;
     if (node < recursUntil[fn[node]]) continue;
-    outermost[node] = 1;
+    counted[node] = fn[node];
     recursUntil[fn[node]] = end[node];
   }
-  return { from, to, outermost, leaf, ofPacked: leaves.map((node) => from[node]) };
+  from[fn.length] = stacks;
+  heads[chains++] = fn.length;
+  const ofPacked = leaves.map((node) => from[node]);
+  return { from, counted, ofPacked, leaf: leaf.slice(0, stacks), heads: heads.slice(0, chains) };
 }
 
 /**

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 // A list of any length, of which only the rows near the visible ones exist.
 
-const LEAST_ROWS = 20;
+const LEAST_ROWS = 16;
 const SPARE_ROWS = 4;
 
 export class RowWindow {

@@ -15,6 +15,8 @@ import { compare, findStacks, Weights } from "./weights.js";
 /** @import { Box } from "./boxes.js" */
 /** @import { Measure, Profile } from "./profile.js" */
 
+export const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
 export class View {
   /**
    * @param {Profile} profile
@@ -31,6 +33,12 @@ export class View {
     this.now = this.sideOf("now", "functions");
     /** @type {Weights | null} */
     this.before = null;
+    // Every box asks for these, so `update` works them out once for each state.
+    this.palette = this.findPalette();
+    this.waitChoice = new WaitChoice(profile);
+    this.boxes = new BoxTree(this.now, null, null, "");
+    /** @type {{matches: boolean[], stacks: Uint8Array} | null} */
+    this.search = null;
   }
 
   /**
@@ -48,9 +56,8 @@ export class View {
     return /** @type {T} */ (this.memory.get(name)?.value);
   }
 
-  get palette() {
-    const preferred = matchMedia("(prefers-color-scheme: dark)").matches;
-    const dark = state.theme ? state.theme === "dark" : preferred;
+  findPalette() {
+    const dark = state.theme ? state.theme === "dark" : darkScheme.matches;
     return this.remember("palette", [dark], () => new Palette(this.profile, dark));
   }
 
@@ -94,10 +101,6 @@ export class View {
   /** What `waitChoice` depends on. */
   get waitKeys() {
     return [state.time, state.state, state.idle];
-  }
-
-  get waitChoice() {
-    return this.remember("wait choice", this.waitKeys, () => new WaitChoice(this.profile));
   }
 
   /** The state of each stack. */
@@ -149,7 +152,15 @@ export class View {
     );
   }
 
-  /** Brings `now` and `before` up to date. */
+  /** Follows a change of state. */
+  update() {
+    this.palette = this.findPalette();
+    this.waitChoice = new WaitChoice(this.profile);
+    this.weigh();
+    this.boxes = this.findBoxes();
+    this.search = this.findSearch();
+  }
+
   weigh() {
     this.remember("weights", this.selection, () => {
       const { range, baseline } = this;
@@ -198,7 +209,7 @@ export class View {
     });
   }
 
-  get boxes() {
+  findBoxes() {
     const inputs = [this.selection, state.inverted, state.widths];
     const lists = state.inverted
       ? this.remember("lists", [this.frames], () => new CallerLists(this.now.shape))
@@ -213,7 +224,7 @@ export class View {
   }
 
   /** The functions that match and the stacks that hold them; null until there is an answer. */
-  get search() {
+  findSearch() {
     const { matches } = this.finder.find(state.search);
     if (!state.search || matches.length === 0) return null;
     return this.remember("search", this.searchKeys, () => ({

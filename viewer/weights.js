@@ -83,8 +83,8 @@ export class Weights {
 
   /** A function that recurs counts once in each stack: at its outermost node. */
   sumFunctions() {
-    const { fn } = this.shape.tree;
-    const { from, to, outermost, leaf } = this.shape.stacks;
+    const { fn, end } = this.shape.tree;
+    const { from, counted, heads, leaf } = this.shape.stacks;
     const { waiters } = this.shape;
     const { ofStack, running, self, total, waits } = this;
     waits.fill(0);
@@ -92,16 +92,23 @@ export class Weights {
     self.fill(0);
     total.fill(0);
     for (let i = 0; i < leaf.length; i++) self[fn[leaf[i]]] += ofStack[i];
-    this.mostSelf = self.reduce((most, weight) => Math.max(most, weight), 0);
-    for (let node = 1; node < fn.length; node++) {
-      total[fn[node]] += outermost[node] * (running[to[node]] - running[from[node]]);
+    let most = 0;
+    for (let i = 0; i < self.length; i++) most = Math.max(most, self[i]);
+    this.mostSelf = most;
+    for (let chain = 0; chain + 1 < heads.length; chain++) {
+      const weight = running[from[end[heads[chain]]]] - running[from[heads[chain]]];
+      if (weight === 0) continue;
+      for (let node = heads[chain], next = heads[chain + 1]; node < next; node++) {
+        total[counted[node]] += weight;
+      }
     }
+    total[0] = 0;
   }
 
   /** @param {number} node */
   below(node) {
-    const { from, to } = this.shape.stacks;
-    return this.running[to[node]] - this.running[from[node]];
+    const { from } = this.shape.stacks;
+    return this.running[from[this.shape.tree.end[node]]] - this.running[from[node]];
   }
 
   /** @param {number} weight */
@@ -149,7 +156,7 @@ export function findStacks({ tree, stacks }, test) {
   const holding = new Uint8Array(stacks.leaf.length);
   for (let node = 1; node < tree.fn.length; node++) {
     if (!test(tree.fn[node])) continue;
-    holding.fill(1, stacks.from[node], stacks.to[node]);
+    holding.fill(1, stacks.from[node], stacks.from[tree.end[node]]);
     node = tree.end[node] - 1;
   }
   return holding;

@@ -236,7 +236,7 @@ thin_rows (TachoHtmlFit *self)
           continue;
         }
       tacho_amount_add (&run->amount, row->amount);
-      if (tacho_hash (i) % MAX (run->amount.weight, 1) < row->amount.weight)
+      if (tacho_amount_wins (row->amount, run->amount, i))
         {
           run->node = row->node;
           run->stack = row->stack;

@@ -25,7 +25,7 @@ import browser  # noqa: E402
 BUILD = Path(os.environ.get("TACHO_BUILD", browser.ROOT / "build"))
 DAY = (8 * 19 * 86400, 19)
 SYNTHETIC = {"million": (1_000_000, 999), "day": DAY, "history": (*DAY, 1_700_000_000)}
-ROUNDS = 7
+ROUNDS = 11
 
 # Both end when the page has been laid out and its canvases painted.
 PAINT = """
@@ -33,15 +33,14 @@ PAINT = """
   for (const canvas of document.querySelectorAll("canvas")) {
     canvas.getContext("2d").getImageData(0, 0, 1, 1);
   }"""
-OPEN = f"""new Promise((done) => {{
-  const check = () => {{
-    if (document.body.className !== "ready") return;
-    {PAINT}
-    done(performance.now());
-  }};
-  new MutationObserver(check).observe(document.body, {{ attributes: true }});
-  check();
-}})"""
+
+# It runs before the page's own script. A question sent later might wait for further frames.
+WATCH = f"""window.opened = new Promise((done) => new MutationObserver((_, observer) => {{
+  if (document.body?.className !== "ready") return;
+  observer.disconnect();
+  {PAINT}
+  done(performance.now());
+}}).observe(document, {{ subtree: true, attributeFilter: ["class"] }}))"""
 REDRAW = f"""new Promise((done) => {{
   const start = performance.now();
   addEventListener("hashchange", () => {{
@@ -67,7 +66,7 @@ def write(tacho: Path, capture: Path, page: Path) -> str:
 def use(tab: browser.Tab, page: Path, times: dict[str, list[float]]) -> None:
     """The selections keep nearly everything, and so are the slowest."""
     tab.load(page)
-    times.setdefault("opens", []).append(tab("evaluate", OPEN))
+    times.setdefault("opens", []).append(tab("evaluate", "opened"))
     for name, options in [("redraws", ""), ("inverted", "inverted=1")]:
         for i in range(1, 6):
             tab.read("0")
@@ -105,6 +104,7 @@ def main() -> None:
     if problem := browser.missing():
         sys.exit(problem)
     tab = browser.Tab()
+    tab("addInitScript", WATCH)
     with tempfile.TemporaryDirectory() as folder:
         for capture in arguments.captures or synthesize(Path(folder)):
             measure(tab, [BUILD / "tacho", *arguments.beside], capture, Path(folder))

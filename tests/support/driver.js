@@ -61,7 +61,7 @@ for await (const line of createInterface({ input: process.stdin })) {
     problems.push(error.message);
   }
   // A response or a handle cannot be printed.
-  if (/^(goto|reload|waitFor|screenshot)/.test(method)) result = null;
+  if (/^(goto|reload|waitFor|screenshot|addInitScript)/.test(method)) result = null;
   console.log(JSON.stringify({ result, problems: problems.splice(0) }));
 }
 await browser.close();
