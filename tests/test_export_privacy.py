@@ -259,7 +259,7 @@ def test_a_filtered_export_has_only_the_command_lines_that_remain(tmp_path):
     script = "./app 50 hidden; ./app 50 public"
     capture = record(tmp_path, "sh", "-c", script, sampler="bpf", cwd=tmp_path)
     for name in FORMATS:
-        text = contents(export(capture, name, "--command-lines", "--command", "*public"))
+        text = contents(export(capture, name, "--command-lines", "--command", "./app *public"))
         assert "hidden" not in text, name
     part = tmp_path / "capture.capture"
     assert info(part)["target"] == "app (filtered)" and "./app 50 public" in contents(part)
