@@ -35,9 +35,13 @@ append_character (GString *out, const char *at, gsize size)
 void
 tacho_append_text (GString *out, const char *name, const char *also)
 {
-  gsize size;
+  gsize size = 0;
 
-  for (const char *at = name; *at != '\0'; at += size)
+  /* Most names are plain from end to end. */
+  while (also == NULL && g_ascii_isprint (name[size]))
+    size++;
+  g_string_append_len (out, name, (gssize) size);
+  for (const char *at = name + size; *at != '\0'; at += size)
     {
       gunichar c = next_character (at, &size);
 

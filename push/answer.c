@@ -33,7 +33,10 @@ classify (long status, gboolean is_page, const GString *body)
   /* Pyroscope gives the status of whichever profile failed first, and the message of each. */
   if (status == 400 && strstr (body->str, "push rate limit") != NULL)
     return TACHO_ANSWER_BUSY;
-  if ((status == 400 && !is_page) || status == 409 || status == 413 || status == 422)
+
+  /* A port that wants TLS answers so too. */
+  if ((status == 400 && !is_page && strstr (body->str, "HTTPS") == NULL) || status == 409 ||
+      status == 413 || status == 422)
     return TACHO_ANSWER_REFUSED;
   if (status == 408 || status == 425 || status == 429 || status == 499 || status > 501)
     return TACHO_ANSWER_BUSY;
@@ -41,15 +44,23 @@ classify (long status, gboolean is_page, const GString *body)
 }
 
 static const char *
-find_advice (long status)
+find_advice (const TachoAnswer *answer, const char *said)
 {
+  const long status = answer->status;
+
+  if (strstr (said, "ingestion window") != NULL)
+    return "; the samples are too old or too new for it";
+  if (strstr (said, "out of order") != NULL)
+    return "; it already has later profiles of that series";
+  if (status == 413 || strstr (said, "push rate limit") != NULL)
+    return "; if that goes on, give a lower --max-size";
+  if (answer->kind != TACHO_ANSWER_WRONG_SETUP)
+    return "";
   if (status == 401 || status == 403)
     return "; check the credentials and the tenant";
   if (status >= 300 && status < 400)
     return "; tacho follows no redirect, so give the receiver's own URL";
-  return status < 300 || status == 404 || status == 405 || status == 415
-             ? "; check the URL and the protocol"
-             : "";
+  return "; check the URL and the protocol";
 }
 
 TachoAnswer
@@ -79,11 +90,18 @@ tacho_answer_read (long status, const char *type, const GString *body,
                             (gssize) tacho_cursor_left (&said));
   g_string_truncate (words, strlen (words->str));
   tacho_credentials_mask (credentials, words);
+
+  /* Pyroscope lists all labels before it gives the reason. */
+  if (words->len > MAX_TEXT_BYTES)
+    g_string_insert (
+        g_string_erase (words, MAX_TEXT_BYTES / 4, (gssize) (words->len - 3 * MAX_TEXT_BYTES / 4)),
+        MAX_TEXT_BYTES / 4, " ... ");
   safe = tacho_text_within (g_strstrip (words->str), MAX_TEXT_BYTES);
-  answer.text =
-      g_strdup_printf ("the receiver answered %ld%s%s%s%s", status,
-                       is_page ? " with a web page" : "", *safe != '\0' ? ": " : "", safe,
-                       answer.kind == TACHO_ANSWER_WRONG_SETUP ? find_advice (status) : "");
+  answer.text = g_strdup_printf ("the receiver answered %ld%s%s%s%s", status,
+                                 is_page ? " with a web page" : "", *safe != '\0' ? ": " : "", safe,
+                                 find_advice (&answer, body->str));
+  answer.summary =
+      g_strdup_printf ("the receiver answered %ld%s", status, find_advice (&answer, body->str));
   return answer;
 }
 
@@ -91,4 +109,5 @@ void
 tacho_answer_clear (TachoAnswer *self)
 {
   g_clear_pointer (&self->text, g_free);
+  g_clear_pointer (&self->summary, g_free);
 }

@@ -20,6 +20,7 @@ typedef struct
   guint64 n_refused; /* profiles, if the receiver says so; else 0 */
   gint64 wait_ns;    /* that the receiver asks for */
   char *text;        /* why it was not taken, with no secret and safe to print */
+  char *summary; /* the same for every user: a receiver's own words can name a series; or NULL */
 } TachoAnswer;
 
 /* @type is the Content-Type, or NULL. */

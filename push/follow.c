@@ -38,15 +38,18 @@ ask_to_stop (int number)
   is_stopping = TRUE;
 }
 
+/* The signals are held back from the test of the flag until the wait has begun. */
 static void
 pause_for (gint64 ns)
 {
   struct timespec time = { ns / TACHO_NS_PER_SECOND, ns % TACHO_NS_PER_SECOND };
-  sigset_t none;
+  sigset_t all, usual;
 
-  sigemptyset (&none);
+  sigfillset (&all);
+  pthread_sigmask (SIG_BLOCK, &all, &usual);
   if (!is_stopping)
-    ppoll (NULL, 0, &time, &none);
+    ppoll (NULL, 0, &time, &usual);
+  pthread_sigmask (SIG_SETMASK, &usual, NULL);
 }
 
 static gint64
@@ -60,19 +63,21 @@ read_cpu_ns (void)
 
 /* Reads a batch from the start of @stretch into the queue. */
 static gboolean
-take_batch (Follower *self, TachoStretch *stretch, gboolean is_late, GError **error)
+take_batch (Follower *self, TachoStretch *stretch, GError **error)
 {
   g_autoptr (GArray) requests = tacho_requests_new ();
   TachoStretch rest = *stretch;
-  guint64 n_expired = 0;
+  guint64 n_lost = 0;
 
-  if (!tacho_spool_read (self->spool, &rest, is_late, requests, &n_expired, error) ||
-      !tacho_queue_add (self->queue, requests, &(TachoStretch){ stretch->from, rest.from }, error))
+  if (!tacho_spool_read (self->spool, &rest, requests, &n_lost, error) ||
+      !tacho_queue_add (self->queue, requests,
+                        &(TachoStretch){ stretch->from, rest.from, rest.is_late }, error))
     return FALSE;
   *stretch = rest;
-  self->state->counts.expired_segments += n_expired;
-  if (n_expired > 0)
-    tacho_queue_note_error (self->queue, "the history has dropped segments that were not sent yet");
+  self->state->counts.lost_segments += n_lost;
+  if (n_lost > 0)
+    tacho_queue_note_error (self->queue,
+                            "a segment of the history is damaged, or expired before it was sent");
   return TRUE;
 }
 
@@ -80,7 +85,7 @@ static gboolean
 begin_look (Follower *self, GError **error)
 {
   TachoPushState *state = self->state;
-  TachoStretch skipped = { state->present, state->present };
+  TachoStretch skipped = { state->present, state->present, TRUE };
 
   if (!tacho_spool_refresh (self->spool, error) ||
       (state->present.time_ns == 0 &&
@@ -103,9 +108,9 @@ look (Follower *self, GError **error)
   const gboolean is_new = !self->is_looking;
   gboolean is_good = !is_new || begin_look (self, error);
   const TachoPosition before = self->state->present;
-  TachoStretch stretch = { before, { G_MAXUINT64, .offset = G_MAXUINT64 } };
+  TachoStretch stretch = { before, { G_MAXUINT64, .offset = G_MAXUINT64 }, FALSE };
 
-  is_good = is_good && take_batch (self, &stretch, FALSE, error);
+  is_good = is_good && take_batch (self, &stretch, error);
   self->state->present = stretch.from;
   self->is_looking = before.serial != stretch.from.serial || before.offset != stretch.from.offset;
   self->is_spool_down = FALSE;
@@ -123,13 +128,32 @@ catch_up (Follower *self, GError **error)
   TachoStretch *oldest = &g_array_index (self->state->backlog, TachoStretch, 0);
   const TachoPosition before = oldest->from;
 
-  if (!take_batch (self, oldest, TRUE, error))
+  if (!take_batch (self, oldest, error))
     return FALSE;
   if (!tacho_position_is_before (&oldest->from, &oldest->to))
     g_array_remove_index (self->state->backlog, 0);
-  else if (!tacho_position_is_before (&before, &oldest->from))
+  else if (before.serial == oldest->from.serial && before.offset == oldest->from.offset)
     self->is_spool_down = TRUE;
   return TRUE;
+}
+
+/* Requests that were returned to the backlog, and are not late, must not be overtaken. */
+static gboolean
+take_turns (Follower *self, GError **error)
+{
+  const GArray *backlog = self->state->backlog;
+  const guint n_waiting = self->state->waiting->len;
+  const gboolean is_due = self->is_looking || tacho_monotonic_ns () >= self->next_look_ns;
+
+  if (is_due && backlog->len > 0 && !g_array_index (backlog, TachoStretch, 0).is_late)
+    {
+      self->is_spool_down = FALSE;
+      return tacho_spool_refresh (self->spool, error) && catch_up (self, error);
+    }
+  if (is_due && !look (self, error))
+    return FALSE;
+  return self->state->waiting->len > n_waiting || self->is_looking || self->is_spool_down ||
+         backlog->len == 0 || catch_up (self, error);
 }
 
 /* Takes one step towards more requests, or waits until that can be done. */
@@ -137,22 +161,23 @@ static gboolean
 fill_queue (Follower *self, GError **error)
 {
   const gint64 left_ns = self->next_look_ns - tacho_monotonic_ns ();
-  const gboolean may_catch_up = self->state->backlog->len > 0 && !self->is_spool_down;
   g_autoptr (GError) cause = NULL;
 
-  if (!self->is_looking && left_ns > 0 && !may_catch_up)
+  if (!self->is_looking && left_ns > 0 && (self->state->backlog->len == 0 || self->is_spool_down))
     {
       tacho_spool_rest (self->spool);
       pause_for (left_ns);
     }
   if (is_stopping)
     return TRUE;
-  if (self->is_looking || left_ns <= 0 || !may_catch_up ? !look (self, &cause)
-                                                        : !catch_up (self, &cause))
+  if (!take_turns (self, &cause))
     {
       if (g_error_matches (cause, TACHO_ERROR, TACHO_ERROR_PERMISSION))
         return tacho_fail (error, TACHO_ERROR_PERMISSION, "%s", cause->message);
       self->is_spool_down = TRUE;
+      self->is_looking = FALSE;
+      self->next_look_ns =
+          tacho_monotonic_ns () + (self->interval_ns != 0 ? self->interval_ns : SHORTEST_PAUSE_NS);
       tacho_queue_note_error (self->queue, cause->message);
     }
   tacho_queue_save (self->queue);
@@ -165,16 +190,12 @@ tacho_follow (TachoSpool *spool, TachoQueue *queue, gint64 since_ns, gint64 inte
 {
   Follower self = { spool, queue, tacho_queue_get_state (queue), since_ns,
                     .interval_ns = interval_ns };
-  sigset_t stoppers;
+  const struct sigaction action = { .sa_handler = ask_to_stop,
+                                    .sa_flags = SA_RESETHAND | SA_RESTART };
 
-  /* They are heard only in a pause, so a request in flight gets its answer and is not sent again.
-   */
-  sigemptyset (&stoppers);
-  sigaddset (&stoppers, SIGTERM);
-  sigaddset (&stoppers, SIGINT);
-  pthread_sigmask (SIG_BLOCK, &stoppers, NULL);
-  signal (SIGTERM, ask_to_stop);
-  signal (SIGINT, ask_to_stop);
+  /* A request in flight gets its answer, so that it is not sent again. A second signal kills. */
+  sigaction (SIGTERM, &action, NULL);
+  sigaction (SIGINT, &action, NULL);
   while (!is_stopping)
     {
       if (tacho_queue_wants_more (queue) && !fill_queue (&self, error))

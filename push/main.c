@@ -76,8 +76,9 @@ parse_time (const char *option, const char *text, gint64 *ns, GError **error)
 }
 
 static gboolean
-follow (const TachoGlobals *globals, const TachoFilterOptions *filter, const TachoPacking *packing,
-        TachoLabeller *labeller, TachoSender *sender, gint64 interval_ns, GError **error)
+follow (const TachoGlobals *globals, const TachoFilterOptions *filter, const char *recipe,
+        TachoPacking *packing, TachoLabeller *labeller, TachoSender *sender, gint64 interval_ns,
+        GError **error)
 {
   g_auto (TachoFilterSpec) spec = TACHO_FILTER_SPEC_INIT;
   g_autoptr (TachoDict) dict = tacho_dict_new ();
@@ -90,12 +91,28 @@ follow (const TachoGlobals *globals, const TachoFilterOptions *filter, const Tac
   if (!tacho_filter_options_read (filter, &spec, error) ||
       (trial = tacho_filter_new (&spec, dict, error)) == NULL ||
       (filter->since != NULL && !tacho_parse_range (filter->since, NULL, range, &range, error)) ||
-      (queue = tacho_queue_open (folder, sender, packing->protocol->name, error)) == NULL)
+      (queue = tacho_queue_open (folder, sender, packing, recipe, error)) == NULL)
     return FALSE;
   tacho_cli_say ("following the history to %s%s", tacho_sender_get_url (sender),
-                 tacho_queue_get_state (queue)->present.time_ns != 0 ? ", from where it had stopped"
-                                                                     : "");
+                 tacho_queue_get_state (queue)->present.time_ns != 0
+                     ? (filter->since != NULL ? ", from where it had stopped and not from --since"
+                                              : ", from where it had stopped")
+                     : "");
   return tacho_follow (spool, queue, range.first_ns, interval_ns, error);
+}
+
+/* All that a request depends on, as a sum, since the state is for everyone to read. */
+static char *
+dup_recipe (const TachoInput *input, const Options *options, const TachoPacking *packing)
+{
+  g_autofree char *filters = tacho_input_dup_command (input, packing->protocol->name);
+  g_autofree char *labels =
+      options->labels != NULL ? g_strjoinv ("\n", options->labels) : g_strdup ("");
+  g_autofree char *text =
+      g_strdup_printf ("%s %zu %u %d %s", filters, packing->max_size, packing->max_depth,
+                       tacho_input_keeps_commands (input), labels);
+
+  return g_compute_checksum_for_string (G_CHECKSUM_SHA256, text, -1);
 }
 
 static gboolean
@@ -106,6 +123,7 @@ run (const TachoGlobals *globals, TachoInput *input, char **operands, const Opti
   g_autoptr (TachoLabeller) labeller = NULL;
   g_autoptr (TachoSender) sender = NULL;
   TachoPacking packing = { &tacho_pyroscope_protocol, 0, 0 };
+  g_autofree char *recipe = NULL;
   gint64 interval_ns = 0, timeout_ns = 0;
 
   if (!choose_packing (options, &packing, error) ||
@@ -117,8 +135,9 @@ run (const TachoGlobals *globals, TachoInput *input, char **operands, const Opti
       (sender = tacho_sender_new (&options->destination, packing.protocol, timeout_ns, error)) ==
           NULL)
     return FALSE;
+  recipe = dup_recipe (input, options, &packing);
   if (operands[0] == NULL && filter->until == NULL && !tacho_is_input_time (filter->since))
-    return follow (globals, filter, &packing, labeller, sender, interval_ns, error);
+    return follow (globals, filter, recipe, &packing, labeller, sender, interval_ns, error);
   return tacho_input_open (input, operands, error) &&
          tacho_send_all (tacho_input_get_merge (input), tacho_input_get_filter (input), &packing,
                          labeller, sender, error);

@@ -30,6 +30,7 @@ struct TachoPacker
   TachoPushProfile model;
   gsize size; /* of the request, at most */
   guint64 n_samples;
+  gint64 window_ns;
   gint64 latest_ns;
 
   /* Each profile has tables of its own, or gets them in the receiver. These are in the open one. */
@@ -149,7 +150,7 @@ tacho_packer_flush (TachoPacker *self)
     {
       const TachoPushProfile *first = &g_array_index (self->profiles, TachoPushProfile, 0);
       GString *body = g_string_new (NULL);
-      TachoRequest request = { NULL, self->profiles->len, self->n_samples, first->time_ns };
+      TachoRequest request = { NULL, self->profiles->len, self->n_samples, self->window_ns };
 
       self->packing->protocol->encode (body, first, self->profiles->len, self->dict, self->frames);
       request.body = g_string_free_to_bytes (body);
@@ -158,6 +159,13 @@ tacho_packer_flush (TachoPacker *self)
   g_array_set_size (self->profiles, 0);
   self->size = self->n_samples = 0;
   return self->latest_ns;
+}
+
+void
+tacho_packer_begin (TachoPacker *self, gint64 window_ns)
+{
+  self->window_ns = window_ns;
+  self->latest_ns = 0;
 }
 
 void

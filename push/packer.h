@@ -20,7 +20,7 @@ typedef struct
   GBytes *body;
   guint n_profiles;
   guint64 n_samples;
-  gint64 time_ns; /* at which its profiles start */
+  gint64 time_ns; /* of the first sample of its window */
 } TachoRequest;
 
 void tacho_request_clear (TachoRequest *self);
@@ -35,10 +35,13 @@ TachoPacker *tacho_packer_new (const TachoPacking *packing, TachoDict *dict, Tac
                                GArray *requests);
 void tacho_packer_free (TachoPacker *self);
 
+/* For the profiles of a window whose first sample is of that time. */
+void tacho_packer_begin (TachoPacker *self, gint64 window_ns);
+
 /* Starts a profile like @model, which has no rows and no id. Its labels must last until the flush.
  */
 void tacho_packer_start (TachoPacker *self, const TachoPushProfile *model);
 void tacho_packer_add (TachoPacker *self, const TachoRow *row);
 
-/* Ends the request. Returns the latest time that a profile has had so far. */
+/* Ends the request. Returns the latest time that a profile of this window has. */
 gint64 tacho_packer_flush (TachoPacker *self);

@@ -10,20 +10,24 @@
 
 #define REQUEST_PREFIX "request-"
 #define LOG_INTERVAL_NS (60 * TACHO_NS_PER_SECOND)
-#define MAX_FAILED 8
 
-/* A request is given up once the receiver has failed on it so often right after taking another. */
-#define MAX_STRIKES 5
+/* After so many answers of 500 to one request, each further one is followed by a trial of a later
+ * request. The first is given up once so many of those were taken. */
+#define FAILURES_BEFORE_TRIALS 3
+#define MAX_STRIKES 3
+#define MAX_TRIED 64
 
 struct TachoQueue
 {
   char *folder;
   int lock_fd;
   TachoSender *sender;
+  TachoPacking *packing;
   TachoPushState *state;
   guint64 last_number;
-  guint n_failures;   /* in a row */
-  gboolean was_taken; /* the last request */
+  guint n_failures; /* in a row */
+  guint n_errors;   /* answers of 500 to the first request */
+  guint n_strikes;
   gboolean has_logged_failure;
   gint64 next_log_ns;
 };
@@ -59,36 +63,41 @@ remove_strays (TachoQueue *self)
     }
 }
 
-/* For requests that cannot be sent as they are: all that were made with the first are made again.
- */
+/* For requests that cannot be sent as they are. They will be made again, before any other. */
 static void
 return_to_backlog (TachoQueue *self)
 {
-  const TachoStretch source = WAITING (self, 0)->source;
-
   for (guint i = self->state->waiting->len; i-- > 0;)
-    if (memcmp (&WAITING (self, i)->source, &source, sizeof source) == 0)
-      g_array_remove_index (self->state->waiting, i);
-  g_array_prepend_val (self->state->backlog, source);
+    if (i == 0 ||
+        tacho_position_is_before (&WAITING (self, i - 1)->source.from,
+                                  &WAITING (self, i)->source.from) ||
+        tacho_position_is_before (&WAITING (self, i)->source.from,
+                                  &WAITING (self, i - 1)->source.from))
+      g_array_prepend_val (self->state->backlog, WAITING (self, i)->source);
+  g_array_set_size (self->state->waiting, 0);
 }
 
 TachoQueue *
-tacho_queue_open (const char *folder, TachoSender *sender, const char *protocol, GError **error)
+tacho_queue_open (const char *folder, TachoSender *sender, TachoPacking *packing,
+                  const char *recipe, GError **error)
 {
   g_autoptr (TachoQueue) self = g_new0 (TachoQueue, 1);
   TachoPushState *state;
 
   self->folder = g_strdup (folder);
   self->sender = sender;
+  self->packing = packing;
   if ((self->lock_fd = tacho_push_state_lock (folder, error)) < 0 ||
       (state = self->state = tacho_push_state_load (folder, error)) == NULL)
     return NULL;
-  while (state->waiting->len > 0 && !g_str_equal (state->protocol, protocol))
+  if (state->waiting->len > 0 && !g_str_equal (state->recipe, recipe))
     return_to_backlog (self);
   g_free (state->url);
   g_free (state->protocol);
+  g_free (state->recipe);
   state->url = tacho_text (tacho_sender_get_url (sender));
-  state->protocol = g_strdup (protocol);
+  state->protocol = g_strdup (packing->protocol->name);
+  state->recipe = g_strdup (recipe);
   if (!tacho_push_state_save (state, folder, error))
     return NULL;
   remove_strays (self);
@@ -120,24 +129,30 @@ log_seldom (TachoQueue *self, const char *text)
   tacho_cli_say ("%s", text);
 }
 
-void
-tacho_queue_note_error (TachoQueue *self, const char *text)
+static void
+keep_error (TachoQueue *self, const char *summary, const char *text)
 {
   g_free (self->state->last_error);
-  self->state->last_error = tacho_text (text);
+  self->state->last_error = tacho_text (summary);
   self->state->last_error_ns = tacho_wall_ns ();
   self->state->is_failing = TRUE;
   log_seldom (self, text);
 }
 
-/* On a full disk it goes on. The worst that a restart can then do is to send something again. */
 void
+tacho_queue_note_error (TachoQueue *self, const char *text)
+{
+  keep_error (self, text, text);
+}
+
+gboolean
 tacho_queue_save (TachoQueue *self)
 {
   g_autoptr (GError) error = NULL;
 
   if (!tacho_push_state_save (self->state, self->folder, &error))
     log_seldom (self, error->message);
+  return error == NULL;
 }
 
 gboolean
@@ -159,9 +174,7 @@ tacho_queue_add (TachoQueue *self, const GArray *requests, const TachoStretch *s
         return FALSE;
       g_array_append_val (added, waiting);
     }
-
-  /* Any that are there already have failed, and go after these. */
-  g_array_prepend_vals (self->state->waiting, added->data, added->len);
+  g_array_append_vals (self->state->waiting, added->data, added->len);
   self->last_number += requests->len;
   return TRUE;
 }
@@ -169,79 +182,113 @@ tacho_queue_add (TachoQueue *self, const GArray *requests, const TachoStretch *s
 gboolean
 tacho_queue_wants_more (const TachoQueue *self)
 {
-  for (guint i = 0; i < self->state->waiting->len; i++)
-    if (!WAITING (self, i)->has_failed)
-      return FALSE;
-  return self->state->waiting->len == 0 ||
-         (self->state->waiting->len < MAX_FAILED && !self->was_taken);
+  const guint count = self->state->waiting->len;
+
+  return count == 0 || (self->n_errors >= FAILURES_BEFORE_TRIALS && count < MAX_TRIED &&
+                        (count == 1 || WAITING (self, count - 1)->was_tried));
 }
 
 static void
-count_refusal (TachoQueue *self, const TachoWaiting *request, const TachoAnswer *answer)
+note_answer (TachoQueue *self, const char *prefix, const TachoAnswer *answer)
 {
-  g_autofree char *text = g_strconcat ("gave up a request: ", answer->text, NULL);
+  g_autofree char *summary =
+      g_strconcat (prefix, answer->summary != NULL ? answer->summary : answer->text, NULL);
+  g_autofree char *text = g_strconcat (prefix, answer->text, NULL);
 
-  self->state->counts.refused_profiles +=
-      answer->n_refused != 0 ? MIN (answer->n_refused, request->n_profiles) : request->n_profiles;
-  self->state->counts.refused_samples += request->n_samples;
-  tacho_queue_note_error (self, text);
+  keep_error (self, summary, text);
 }
 
-/* Returns whether the first request is done with. */
-static gboolean
-take_answer (TachoQueue *self, const TachoAnswer *answer, gsize size)
+/* Takes the request out. Its file stays if the state on disk still lists it. */
+static void
+finish (TachoQueue *self, guint index, const TachoAnswer *answer)
 {
-  TachoWaiting request = *WAITING (self, 0);
-  const gboolean was_taken = self->was_taken;
+  const TachoWaiting *request = WAITING (self, index);
+  TachoPushCounts *counts = &self->state->counts;
+  g_autofree char *path = dup_path (self, request->number);
 
-  self->was_taken = answer->kind == TACHO_ANSWER_TAKEN;
   if (answer->kind == TACHO_ANSWER_TAKEN)
     {
       if (self->has_logged_failure && self->n_failures > 0)
         tacho_cli_say ("the receiver takes profiles again");
       self->has_logged_failure = self->state->is_failing = FALSE;
-      self->state->counts.sent_samples += request.n_samples;
-      self->state->counts.sent_bytes += size;
-      return TRUE;
+      counts->sent_samples += request->n_samples;
     }
-  if (answer->kind == TACHO_ANSWER_REFUSED ||
-      (answer->kind == TACHO_ANSWER_FAILED && (request.n_strikes += was_taken) == MAX_STRIKES))
+  else
     {
-      count_refusal (self, &request, answer);
-      return TRUE;
+      counts->refused_profiles += answer->n_refused != 0
+                                      ? MIN (answer->n_refused, request->n_profiles)
+                                      : request->n_profiles;
+      counts->refused_samples += request->n_samples;
+      note_answer (self, "gave up a request: ", answer);
     }
-  tacho_queue_note_error (self, answer->text);
-  if (answer->kind == TACHO_ANSWER_FAILED)
-    {
-      request.has_failed = TRUE;
-      g_array_append_val (g_array_remove_index (self->state->waiting, 0), request);
-    }
-  return FALSE;
+  g_array_remove_index (self->state->waiting, index);
+  if (tacho_queue_save (self))
+    unlink (path);
+  self->n_failures = 0;
+  if (index == 0)
+    self->n_errors = self->n_strikes = 0;
 }
 
-gint64
-tacho_queue_send (TachoQueue *self)
+/* Returns FALSE if its file is gone, and with it all that waited. */
+static gboolean
+post (TachoQueue *self, guint index, TachoAnswer *answer)
 {
-  g_autofree char *path = dup_path (self, WAITING (self, 0)->number);
-  g_auto (TachoAnswer) answer = { 0 };
+  g_autofree char *path = dup_path (self, WAITING (self, index)->number);
   g_autoptr (GBytes) body = NULL;
-  gboolean is_done;
   char *data;
   gsize size;
 
   if (!g_file_get_contents (path, &data, &size, NULL))
     {
       return_to_backlog (self);
-      return 0;
+      return FALSE;
     }
   body = g_bytes_new_take (data, size);
-  answer = tacho_sender_post (self->sender, body);
-  is_done = take_answer (self, &answer, size);
-  if (is_done)
-    g_array_remove_index (self->state->waiting, 0);
+  *answer = tacho_sender_post (self->sender, body);
+  self->state->counts.sent_bytes += answer->kind == TACHO_ANSWER_TAKEN ? size : 0;
+  return TRUE;
+}
+
+/* It comes right after a failure, so that a receiver that recovers still gets the older one first.
+ */
+static void
+try_another (TachoQueue *self)
+{
+  const guint last = self->state->waiting->len - 1;
+  g_auto (TachoAnswer) answer = { 0 };
+
+  if (last == 0 || !post (self, last, &answer))
+    return;
+  WAITING (self, last)->was_tried = TRUE;
+  if (answer.kind == TACHO_ANSWER_TAKEN || answer.kind == TACHO_ANSWER_REFUSED)
+    finish (self, last, &answer);
+  self->n_strikes += answer.kind == TACHO_ANSWER_TAKEN;
+}
+
+gint64
+tacho_queue_send (TachoQueue *self)
+{
+  g_auto (TachoAnswer) answer = { 0 };
+
+  if (!post (self, 0, &answer))
+    return 0;
+  if (answer.status == 413 && self->packing->max_size / 2 >= TACHO_LEAST_REQUEST_SIZE)
+    {
+      self->packing->max_size /= 2;
+      return_to_backlog (self);
+      tacho_queue_save (self);
+      remove_strays (self);
+      return 0;
+    }
+  if (answer.kind == TACHO_ANSWER_TAKEN || answer.kind == TACHO_ANSWER_REFUSED ||
+      (answer.kind == TACHO_ANSWER_FAILED && self->n_strikes == MAX_STRIKES))
+    {
+      finish (self, 0, &answer);
+      return 0;
+    }
+  note_answer (self, "", &answer);
   tacho_queue_save (self);
-  if (is_done)
-    unlink (path);
-  self->n_failures = is_done ? 0 : self->n_failures + 1;
-  return is_done ? 0 : tacho_find_backoff_ns (self->n_failures, &answer);
+  if (answer.kind == TACHO_ANSWER_FAILED && ++self->n_errors >= FAILURES_BEFORE_TRIALS)
+    try_another (self);
+  return tacho_find_backoff_ns (++self->n_failures, &answer);
 }

@@ -9,9 +9,11 @@
 
 typedef struct TachoQueue TachoQueue;
 
-/* Locks @folder. @sender is borrowed. */
-TachoQueue *tacho_queue_open (const char *folder, TachoSender *sender, const char *protocol,
-                              GError **error);
+/* Locks @folder. Requests that wait there are made again if @recipe, the options, has changed.
+ * @sender and @packing are borrowed, and the latter's size is lowered if a receiver asks for that.
+ */
+TachoQueue *tacho_queue_open (const char *folder, TachoSender *sender, TachoPacking *packing,
+                              const char *recipe, GError **error);
 void tacho_queue_free (TachoQueue *self);
 
 /* The caller may move its positions, and then saves. */
@@ -20,10 +22,9 @@ TachoPushState *tacho_queue_get_state (TachoQueue *self);
 /* Adds @requests, which were made of @source. On failure it adds none. It does not save. */
 gboolean tacho_queue_add (TachoQueue *self, const GArray *requests, const TachoStretch *source,
                           GError **error);
-void tacho_queue_save (TachoQueue *self);
+gboolean tacho_queue_save (TachoQueue *self);
 
-/* Whether it is empty, or holds only a few requests on which the receiver has failed. Whether those
- * are to blame shows only if it takes another. */
+/* Whether it is empty, or needs another request to learn if a failing one is to blame. */
 gboolean tacho_queue_wants_more (const TachoQueue *self);
 
 /* Posts the first request, and returns how long to wait before the next. */

@@ -12,6 +12,9 @@
 #define PATIENCE_NS (300 * TACHO_NS_PER_SECOND)
 #define FEW_TRIES 5
 
+/* About a minute. A 500 can also mean that this one request breaks the receiver. */
+#define FAILED_TRIES 10
+
 typedef struct
 {
   TachoSender *sender;
@@ -29,8 +32,8 @@ give_up (const Job *self, const TachoRequest *request, const TachoAnswer *answer
   if (self->n_requests == 0)
     return tacho_fail (error, TACHO_ERROR_FAILED, "%s", answer->text);
   return tacho_fail (error, TACHO_ERROR_FAILED,
-                     "%s; all before %s was sent, so go on with --since '%s'", answer->text, time,
-                     time);
+                     "%s; all before %s was sent, so go on with --since @%" G_GINT64_FORMAT "ns",
+                     answer->text, time, request->time_ns);
 }
 
 static void
@@ -56,7 +59,7 @@ send_one (Job *self, const TachoRequest *request, GError **error)
     {
       g_auto (TachoAnswer) answer = tacho_sender_post (self->sender, request->body);
       gint64 wait_ns = tacho_find_backoff_ns (n_tries, &answer);
-      gboolean has_failed = answer.kind == TACHO_ANSWER_FAILED && n_tries >= FEW_TRIES;
+      gboolean has_failed = answer.kind == TACHO_ANSWER_FAILED && n_tries >= FAILED_TRIES;
 
       self->has_answered |= answer.status != 0;
       if (answer.kind == TACHO_ANSWER_TAKEN || answer.kind == TACHO_ANSWER_REFUSED ||

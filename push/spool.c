@@ -38,6 +38,7 @@ struct TachoSpool
   GArray *segments;
   Copy *copy;
   GArray *requests;
+  gint64 latest_ns[2]; /* that a profile has had, and a late one */
 };
 
 #define SEGMENT(self, i) (&g_array_index ((self)->segments, TachoSegmentInfo, i))
@@ -241,40 +242,54 @@ read_pieces (TachoSpool *self, const Copy *copy, TachoStretch *stretch, GArray *
         *from = (TachoPosition){ from->serial + 1, .time_ns = from->time_ns };
       return;
     }
+  tacho_windows_go_on (copy->windows, stretch->is_late, self->latest_ns[stretch->is_late != 0]);
   tacho_reader_seek_bytes (copy->reader, from->offset, PIECE (copy, end - 1)->end_offset);
   while ((event = tacho_reader_next (copy->reader)) != NULL)
     tacho_windows_add (copy->windows, event, event->time_ns);
-  tacho_windows_flush (copy->windows);
+  self->latest_ns[stretch->is_late != 0] = tacho_windows_flush (copy->windows);
   made = g_array_steal (self->requests, &count);
   g_array_append_vals (requests, made, (guint) count);
   *from = get_position (copy, end);
 }
 
-/* The folder was emptied while the daemon was off, so its serials have started again. */
+/* A serial was used again: a crash lost that segment, or the folder was emptied. All that was
+ * recorded since then is new. */
 static void
-start_over (TachoStretch *stretch, gboolean is_late, guint64 *n_expired)
+start_over (const TachoSpool *self, TachoStretch *stretch)
 {
-  *n_expired += is_late ? stretch->to.serial - stretch->from.serial + 1 : 0;
-  stretch->from = is_late ? stretch->to : (TachoPosition){ .time_ns = stretch->from.time_ns };
+  TachoPosition *from = &stretch->from;
+  const gint64 since_ns = (from->offset != 0 ? from->mark_ns : from->time_ns) - TACHO_NS_PER_SECOND;
+  guint index = 0;
+
+  while (index + 1 < self->segments->len && SEGMENT (self, index)->serial < from->serial &&
+         SEGMENT (self, index)->is_sealed && SEGMENT (self, index)->extent.first_ns < since_ns)
+    index++;
+  *from = (TachoPosition){ SEGMENT (self, index)->serial, .time_ns = from->time_ns };
 }
 
 gboolean
-tacho_spool_read (TachoSpool *self, TachoStretch *stretch, gboolean is_late, GArray *requests,
-                  guint64 *n_expired, GError **error)
+tacho_spool_read (TachoSpool *self, TachoStretch *stretch, GArray *requests, guint64 *n_lost,
+                  GError **error)
 {
   TachoPosition *from = &stretch->from;
   const guint count = self->segments->len;
   const Copy *copy;
+  gboolean is_damaged;
   guint index = 0;
 
   while (index < count && SEGMENT (self, index)->serial < from->serial)
     index++;
   if (index == count)
     {
-      if (count > 0 &&
-          (is_late ||
-           SEGMENT (self, count - 1)->serial + SEGMENT (self, count - 1)->is_sealed < from->serial))
-        start_over (stretch, is_late, n_expired);
+      if (stretch->to.serial != G_MAXUINT64)
+        {
+          *n_lost += stretch->to.serial - from->serial + 1;
+          *from = stretch->to;
+        }
+      else if (count > 0 &&
+               SEGMENT (self, count - 1)->serial + SEGMENT (self, count - 1)->is_sealed <
+                   from->serial)
+        start_over (self, stretch);
       return TRUE;
     }
   if (SEGMENT (self, index)->serial > from->serial)
@@ -283,18 +298,19 @@ tacho_spool_read (TachoSpool *self, TachoStretch *stretch, gboolean is_late, GAr
 
       /* Within the history a serial is missing where a segment was empty. */
       if (from->serial != 0 && (index == 0 || from->offset != 0))
-        *n_expired += MIN (next.serial - 1, stretch->to.serial) - from->serial + 1;
+        *n_lost += MIN (next.serial - 1, stretch->to.serial) - from->serial + 1;
       *from = tacho_position_is_before (&next, &stretch->to) ? next : stretch->to;
       return TRUE;
     }
   if ((copy = fetch (self, SEGMENT (self, index), error)) == NULL)
     return FALSE;
-  tacho_windows_set_late (copy->windows, is_late);
-  if (from->offset != 0 && !(copy->reader != NULL && tacho_reader_is_damaged (copy->reader)) &&
+  is_damaged = copy->reader == NULL ? copy->info.is_sealed : tacho_reader_is_damaged (copy->reader);
+  if (from->offset != 0 && !is_damaged &&
       (copy->pieces->len > 0 ? PIECE (copy, 0)->span.first_ns != from->mark_ns
                              : !copy->info.is_sealed))
-    start_over (stretch, is_late, n_expired);
+    start_over (self, stretch);
   else
     read_pieces (self, copy, stretch, requests);
+  *n_lost += is_damaged && from->serial > copy->info.serial;
   return TRUE;
 }

@@ -27,14 +27,8 @@ gboolean tacho_spool_find_time (TachoSpool *self, gint64 since_ns, TachoPosition
 gboolean tacho_spool_find_present (TachoSpool *self, TachoPosition *position, GError **error);
 
 /* Appends the requests for about a minute from the start of @stretch, and moves that along. Its end
- * may lie at any distance. Adds to @n_expired the segments there that the history no longer has. */
-gboolean tacho_spool_read (TachoSpool *self, TachoStretch *stretch, gboolean is_late,
-                           GArray *requests, guint64 *n_expired, GError **error);
-
-static inline gboolean
-tacho_position_is_before (const TachoPosition *a, const TachoPosition *b)
-{
-  return a->serial != b->serial ? a->serial < b->serial : a->offset < b->offset;
-}
+ * may lie at any distance. Adds to @n_lost the segments there that are gone or damaged. */
+gboolean tacho_spool_read (TachoSpool *self, TachoStretch *stretch, GArray *requests,
+                           guint64 *n_lost, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoSpool, tacho_spool_free)

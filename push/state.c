@@ -10,20 +10,20 @@
 
 /* The file is the text of a GVariant. Each of these has the members of its struct. */
 #define POSITION "(ttxx)"
-#define STRETCH "(" POSITION POSITION ")"
+#define STRETCH "(" POSITION POSITION "b)"
 #define WAITING "(tttx" STRETCH ")"
 #define COUNTS "(ttttt)"
 #define VERSION 1
-#define STATE "(uss" POSITION "a" STRETCH "a" WAITING COUNTS "msxb)"
+#define STATE "(usss" POSITION "a" STRETCH "a" WAITING COUNTS "msxb)"
 
 #define OF_POSITION(how, p) how (p).serial, how (p).offset, how (p).mark_ns, how (p).time_ns
-#define OF_STRETCH(how, s) OF_POSITION (how, (s).from), OF_POSITION (how, (s).to)
+#define OF_STRETCH(how, s) OF_POSITION (how, (s).from), OF_POSITION (how, (s).to), how (s).is_late
 #define OF_WAITING(how, w)                                                                         \
   how (w).number, how (w).n_profiles, how (w).n_samples, how (w).time_ns,                          \
       OF_STRETCH (how, (w).source)
 #define OF_COUNTS(how, c)                                                                          \
   how (c).sent_samples, how (c).sent_bytes, how (c).refused_samples, how (c).refused_profiles,     \
-      how (c).expired_segments
+      how (c).lost_segments
 
 char *
 tacho_push_state_dup_folder (void)
@@ -44,7 +44,7 @@ unpack (TachoPushState *self, GVariant *value)
   TachoWaiting request = { 0 };
   guint32 version;
 
-  g_variant_get (value, STATE, &version, &self->url, &self->protocol,
+  g_variant_get (value, STATE, &version, &self->url, &self->protocol, &self->recipe,
                  OF_POSITION (&, self->present), &backlog, &waiting, OF_COUNTS (&, self->counts),
                  &self->last_error, &self->last_error_ns, &self->is_failing);
   while (g_variant_iter_next (backlog, STRETCH, OF_STRETCH (&, stretch)))
@@ -95,9 +95,10 @@ pack (const TachoPushState *self)
   for (guint i = 0; i < self->waiting->len; i++)
     g_variant_builder_add (&waiting, WAITING,
                            OF_WAITING (, g_array_index (self->waiting, TachoWaiting, i)));
-  return g_variant_ref_sink (g_variant_new (
-      STATE, VERSION, self->url, self->protocol, OF_POSITION (, self->present), &backlog, &waiting,
-      OF_COUNTS (, self->counts), self->last_error, self->last_error_ns, self->is_failing));
+  return g_variant_ref_sink (g_variant_new (STATE, VERSION, self->url, self->protocol, self->recipe,
+                                            OF_POSITION (, self->present), &backlog, &waiting,
+                                            OF_COUNTS (, self->counts), self->last_error,
+                                            self->last_error_ns, self->is_failing));
 }
 
 /* It has no secret and no name from a profile, so every user's `tacho status` may read it. */
@@ -116,6 +117,7 @@ tacho_push_state_free (TachoPushState *self)
 {
   g_free (self->url);
   g_free (self->protocol);
+  g_free (self->recipe);
   g_array_unref (self->backlog);
   g_array_unref (self->waiting);
   g_free (self->last_error);

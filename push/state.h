@@ -18,6 +18,7 @@ typedef struct
 {
   TachoPosition from;
   TachoPosition to;
+  gboolean is_late; /* later samples were sent before it */
 } TachoStretch;
 
 /* A request that waits in a file of its own, so that it is sent again as the very same bytes. */
@@ -29,9 +30,7 @@ typedef struct
   gint64 time_ns;
   TachoStretch source;
 
-  /* Not stored. */
-  gboolean has_failed;
-  guint n_strikes;
+  gboolean was_tried; /* in place of a failing one; not stored */
 } TachoWaiting;
 
 typedef struct
@@ -40,13 +39,14 @@ typedef struct
   guint64 sent_bytes;
   guint64 refused_samples; /* at most, since a receiver may refuse a part of a request */
   guint64 refused_profiles;
-  guint64 expired_segments; /* that the history dropped before they were sent */
+  guint64 lost_segments; /* that expired before they were sent, or are damaged */
 } TachoPushCounts;
 
 typedef struct
 {
   char *url;
   char *protocol;
+  char *recipe;          /* a sum of all options by which the waiting requests were made */
   TachoPosition present; /* all before it is sent, waiting or in the backlog; no time at first */
   GArray *backlog;       /* of TachoStretch, oldest first */
   GArray *waiting;       /* of TachoWaiting */
@@ -73,5 +73,11 @@ gint64 tacho_push_state_find_oldest (const TachoPushState *self);
 /* Returns a descriptor that keeps any other `tacho push` out of the folder, or -1. */
 int tacho_push_state_lock (const char *folder, GError **error);
 gboolean tacho_push_state_is_locked (const char *folder);
+
+static inline gboolean
+tacho_position_is_before (const TachoPosition *a, const TachoPosition *b)
+{
+  return a->serial != b->serial ? a->serial < b->serial : a->offset < b->offset;
+}
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoPushState, tacho_push_state_free)

@@ -90,8 +90,9 @@ tacho_windows_free (TachoWindows *self)
 }
 
 void
-tacho_windows_set_late (TachoWindows *self, gboolean is_late)
+tacho_windows_go_on (TachoWindows *self, gboolean is_late, gint64 latest_ns)
 {
+  self->latest_ns = latest_ns;
   self->is_late = is_late;
 }
 
@@ -104,7 +105,7 @@ choose_start (const TachoWindows *self)
   return start_ns < free_ns && start_ns > free_ns - WINDOW_NS ? free_ns : start_ns;
 }
 
-void
+gint64
 tacho_windows_flush (TachoWindows *self)
 {
   TachoPushProfile model = { .is_late = self->is_late,
@@ -112,7 +113,8 @@ tacho_windows_flush (TachoWindows *self)
                              .duration_ns = self->span.last_ns - self->span.first_ns + 1 };
 
   if (self->groups->len == 0)
-    return;
+    return self->latest_ns;
+  tacho_packer_begin (self->packer, self->span.first_ns);
   for (guint i = 0; i < self->groups->len; i++)
     {
       const Group *group = &g_array_index (self->groups, Group, i);
@@ -125,6 +127,7 @@ tacho_windows_flush (TachoWindows *self)
     }
   self->latest_ns = tacho_packer_flush (self->packer);
   empty (self);
+  return self->latest_ns;
 }
 
 static guint

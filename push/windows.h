@@ -13,11 +13,13 @@ TachoWindows *tacho_windows_new (const TachoPacking *packing, TachoLabeller *lab
                                  TachoDict *dict, TachoFilter *filter, GArray *requests);
 void tacho_windows_free (TachoWindows *self);
 
-/* For the profiles that follow; see TachoPushProfile. */
-void tacho_windows_set_late (TachoWindows *self, gboolean is_late);
+/* The profiles that follow are late or not, and their series have had one at @latest_ns. */
+void tacho_windows_go_on (TachoWindows *self, gboolean is_late, gint64 latest_ns);
 
 /* Takes any event, and counts it at @time_ns if it is a sample or a wait that passes the filter. */
 void tacho_windows_add (TachoWindows *self, const TachoEvent *event, gint64 time_ns);
-void tacho_windows_flush (TachoWindows *self);
+
+/* Returns the latest time that a profile has had. */
+gint64 tacho_windows_flush (TachoWindows *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoWindows, tacho_windows_free)

@@ -302,6 +302,7 @@ def test_a_partial_success_is_said_and_not_sent_again(capture):
             Answer(401, body=f"bad token {SECRET}\x1b[2J"),
             r"401: bad token ***\x1b[2J; check the credentials",
         ),
+        (Answer(400, body="Client sent an HTTP request to an HTTPS server."), "check the URL"),
         (Answer(404), "check the URL and the protocol"),
         (Answer(200, {"Content-Type": "text/html"}, "<p>Log in"), "200 with a web page"),
     ],

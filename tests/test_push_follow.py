@@ -1,6 +1,7 @@
 """`tacho push` following the history, through outages, kills and steps of the clock."""
 
 import itertools
+import os
 import random
 import shutil
 import signal
@@ -9,6 +10,7 @@ import time
 import known
 import pytest
 from bench.rig import wait_until
+from harness import build
 from pushing import PROTOCOLS, WAITS, dumped, stored
 from receiver import Answer, Cut, Hang, Receiver
 from service import ALICE, Site, refused
@@ -59,9 +61,8 @@ def in_history(site, **options):
 
 
 def await_all(site, receiver):
-    """The programs must have ended."""
-    wanted = in_history(site)
-    wait_until(lambda: stored(receiver).total() >= wanted.total(), 120)
+    """The programs must have ended. Each query makes the daemon write, which lets its last piece go."""
+    wait_until(lambda: stored(receiver).total() >= in_history(site).total(), 120)
     wait_until(lambda: not status(site)["catching_up"])
     assert stored(receiver) == in_history(site)
 
@@ -119,7 +120,7 @@ def test_a_first_start_leaves_out_what_a_receiver_would_refuse(site, receiver, b
     write_past(site, 1, 0)
     burn(site.start(FOREVER), busy)
     follow(site, receiver)
-    wait_until(lambda: stored(receiver))
+    wait_until(lambda: in_history(site) and stored(receiver))
     assert not status(site)["catching_up"] and not stored(receiver, service_name="web.service")
 
 
@@ -152,6 +153,7 @@ def test_faults_and_kills_lose_nothing(site, receiver, busy, protocol, n_kills):
             site, receiver, "--since", "2023-01-01", "--timeout", "1s", protocol=protocol
         )
         while len(receiver.requests) < seen:
+            assert pusher.poll() is None
             burn(site, busy)
         time.sleep(rng.uniform(0, 0.01))
         pusher.kill()
@@ -191,13 +193,13 @@ def test_status_shows_the_lag_the_error_and_what_was_given_up(site, busy):
         assert status(site)["lag_ns"] == pytest.approx(
             time.time_ns() - known.START_SECONDS * 1e9, abs=300e9
         )
-        assert "answered 401: who?; check the credentials" in site.tacho("status").stdout
+        assert "answered 401; check the credentials" in site.tacho("status").stdout
         receiver.script = lambda request: None
         wait_until(lambda: status(site)["refused_samples"] == 36)
         burn(site, busy)
-        wait_until(lambda: stored(receiver) and not status(site)["failing"])
+        wait_until(lambda: in_history(site) and stored(receiver) and not status(site)["failing"])
     text = site.tacho("status").stdout
-    assert "with up to 36 samples" in text and "ingestion window" in text
+    assert "with up to 36 samples" in text and "too old" in text and "web.service" not in text
     assert "who?" in (site.folder / "push.log").read_text()
 
 
@@ -211,6 +213,66 @@ def test_a_request_that_breaks_the_receiver_blocks_nothing(site, receiver):
     wait_until(
         lambda: status(site).get("refused_samples") == 3 and stored(receiver).total() == 117e6
     )
+
+
+def test_a_run_of_500_keeps_the_order(site, receiver):
+    receiver.options.in_order = True
+    receiver.script = lambda request: Answer(500) if len(receiver.requests) <= 6 else None
+    write_past(site, 1, 0)
+    follow(site.start(FOREVER), receiver, "--since", "2023-01-01")
+    await_all(site, receiver)
+
+
+def test_a_413_makes_requests_smaller(site, receiver):
+    rng = random.Random(0)
+    names = [rng.randbytes(200).hex() for _ in range(600)]
+    lines = [
+        line for i, name in enumerate(names) for line in known.samples(i, known.SERVER, (name,), 1)
+    ]
+    known.write(site.history / "0000000001-open.tacho", lines)
+    receiver.script = lambda request: Answer(413) if request.wire_size > 70_000 else None
+    follow(site.start(FOREVER), receiver, "--since", "2023-01-01")
+    await_all(site, receiver)
+    assert receiver.requests[0].status == 413 and status(site)["refused_samples"] == 0
+
+
+def test_a_damaged_segment_is_counted(site, receiver):
+    for serial in (1, 2, 3):
+        write_past(site, serial, 3 * serial)
+    site.start(FOREVER)
+    sorted(site.history.iterdir())[1].write_bytes(bytes(9000))
+    follow(site, receiver, "--since", "2023-01-01")
+    await_all(site, receiver)
+    assert status(site)["lost_segments"] == 1
+
+
+def test_a_crash_that_loses_the_open_segment_repeats_nothing(site, receiver, busy):
+    write_past(site, 1, 0)
+    burn(site.start(FOREVER), busy, "first.service")
+    follow(site, receiver)
+    wait_until(lambda: in_history(site) and stored(receiver))
+    site.kill()
+    max(site.history.iterdir()).write_bytes(b"")
+    burn(site.start(FOREVER), busy, "second.service")
+    wait_until(lambda: in_history(site) and stored(receiver, service_name="second.service"))
+    assert not stored(receiver, service_name="web.service")
+
+
+def test_the_clock_steps_while_it_follows(site, receiver, busy):
+    library = build(site.folder / "ahead.so", "clock-ahead.c", "-shared", "-fPIC")
+    ahead = {
+        "LD_PRELOAD": str(library),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    follow(site.start(FOREVER), receiver)
+    for variables in (ahead, {}):
+        burn(site, busy)
+        site.stop()
+        site.start(FOREVER, **variables)
+    burn(site, busy)
+    await_all(site, receiver)
+    times = [profile.time_ns for profile in receiver.profiles]
+    assert max(times) - times[-1] > 29 * 86400e9 and count_repeats(receiver) == 0
 
 
 def stop_after_a_refusal(site, receiver, *arguments):
@@ -237,7 +299,7 @@ def test_segments_that_expire_unsent_are_counted(site, receiver):
         path.unlink()
     follow(site, receiver)
     wait_until(lambda: not status(site)["catching_up"])
-    assert status(site)["expired_segments"] == 2
+    assert status(site)["lost_segments"] == 2
     wait_until(lambda: set(in_history(site)) <= set(stored(receiver)))
 
 
@@ -247,12 +309,11 @@ def test_a_history_that_was_emptied_is_followed_from_its_start(site, receiver, b
         write_past(site, serial, 0)
     burn(site.start(FOREVER), busy, "first.service")
     follow(site, receiver)
-    wait_until(lambda: stored(receiver))
+    wait_until(lambda: in_history(site) and stored(receiver))
     site.stop()
     shutil.rmtree(site.history)
     burn(site.start(FOREVER), busy, "second.service")
-    wanted = in_history(site)
-    wait_until(lambda: stored(receiver, service_name="second.service") == wanted)
+    wait_until(lambda: stored(receiver, service_name="second.service") == in_history(site))
 
 
 def test_waits_of_the_history(site, receiver):

@@ -65,13 +65,13 @@ tacho_status_append_push (GString *out, gboolean session_bus)
                      state->url, lag);
   tacho_append_line (out, &layout, TACHO_PLAIN, "Sent      %" G_GUINT64_FORMAT " samples, in %s",
                      counts->sent_samples, size);
-  if (counts->refused_profiles > 0 || counts->expired_segments > 0)
+  if (counts->refused_profiles > 0 || counts->lost_segments > 0)
     tacho_append_line (
         out, &layout, TACHO_YELLOW,
         "Given up  %" G_GUINT64_FORMAT " refused profile%s with up to %" G_GUINT64_FORMAT
-        " samples, and %" G_GUINT64_FORMAT " segment%s that expired unsent",
+        " samples, and %" G_GUINT64_FORMAT " segment%s expired or damaged",
         counts->refused_profiles, tacho_plural (counts->refused_profiles), counts->refused_samples,
-        counts->expired_segments, tacho_plural (counts->expired_segments));
+        counts->lost_segments, tacho_plural (counts->lost_segments));
   if (state->last_error != NULL)
     tacho_append_line (out, &layout, state->is_failing ? TACHO_RED : TACHO_DIM, "Error     %s: %s",
                        when, state->last_error);
@@ -96,7 +96,7 @@ tacho_status_add_push_json (TachoJson *json, gboolean session_bus)
   tacho_json_uint (json, "sent_bytes", state->counts.sent_bytes);
   tacho_json_uint (json, "refused_samples", state->counts.refused_samples);
   tacho_json_uint (json, "refused_profiles", state->counts.refused_profiles);
-  tacho_json_uint (json, "expired_segments", state->counts.expired_segments);
+  tacho_json_uint (json, "lost_segments", state->counts.lost_segments);
   tacho_json_string (json, "last_error", state->last_error);
   if (state->last_error != NULL)
     tacho_json_int (json, "last_error_ns", state->last_error_ns);
