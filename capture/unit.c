@@ -348,9 +348,11 @@ tacho_cgroup_match_unit (const char *cgroup, const char *pattern)
 gboolean
 tacho_cgroup_is_in_unit (const char *cgroup, const char *pattern)
 {
-  g_autofree char *unit = tacho_cgroup_match_unit (cgroup, pattern);
+  const gboolean wants_none = g_str_equal (skip_owner (pattern), TACHO_NO_UNIT);
+  g_autofree char *unit =
+      wants_none ? tacho_cgroup_get_unit (cgroup) : tacho_cgroup_match_unit (cgroup, pattern);
 
-  return unit != NULL;
+  return (unit == NULL) == wants_none;
 }
 
 gboolean

@@ -7,6 +7,9 @@
 
 #include <glib.h>
 
+/* What reports call the lack of a unit. As a pattern it chooses such tasks. */
+#define TACHO_NO_UNIT "[no unit]"
+
 /* The full name of the unit, according to the innermost systemd that has one for it, or NULL. */
 char *tacho_cgroup_get_unit (const char *cgroup);
 

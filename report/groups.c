@@ -76,7 +76,7 @@ tacho_grouping_name_task (TachoGrouping grouping, const TachoDict *dict, const T
     {
     case TACHO_BY_UNIT:
       found = tacho_cgroup_get_unit (cgroup);
-      return dup_or (found, "[no unit]");
+      return dup_or (found, TACHO_NO_UNIT);
     case TACHO_BY_CONTAINER:
       found = tacho_task_dup_container (dict, task);
       return dup_or (found, "[no container]");

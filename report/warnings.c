@@ -185,7 +185,7 @@ check_gaps (const TachoProfile *profile, GPtrArray *notes)
       if (tacho_span_length (gap) > tacho_span_length (longest))
         longest = gap;
     }
-  if (profile->gaps->len == 0)
+  if (profile->gaps->len == 0 || profile->n_runs > 1)
     return;
   length = tacho_format_duration (tacho_span_length (longest));
   when = tacho_format_span (longest);

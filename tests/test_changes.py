@@ -78,7 +78,7 @@ def nested(**costs):
         (serve(), serve(2, check_token=5), "both", ["check_token"], "as costly, on top of 2 times"),
         (serve(), serve(query=2, render=2), "profile", ["query", "render"], ", render "),
         (serve(), {**serve(), "handle > log": 0.3}, "profile", ["log"], "log is new"),
-        ({**serve(), "timers": 0.3}, {**serve(2), "timers": 0.3}, "load", [], "2 times the load"),
+        ({**serve(), "timers": 0.3}, {**serve(2), "timers": 0.3}, "load", [], "the load in handle"),
         (
             nested(check_token=0.1, query=0.5, render=0.4),
             nested(check_token=0.6, query=0.5, render=0.4),
@@ -86,6 +86,7 @@ def nested(**costs):
             ["check_token"],
             "as costly",
         ),
+        (serve(), serve(0.5, check_token=5), "both", ["check_token"], "% less load"),
         ({}, serve(), "start", ["query"], "started or became busy, hottest in query"),
         (serve(), {}, "stop", ["query"], "stopped or went idle"),
     ],
@@ -152,6 +153,45 @@ def test_earlier_days_explain_office_hours_and_a_job_that_still_runs(tmp_path):
     for since in (0, DAY, 2 * DAY - 300):
         result = changes(capture, "--since", at(since))
         assert result["changes"] == [] and result["left_out"]["recurring"] > 0
+
+
+@pytest.mark.parametrize("start", [360, 840, 900, 1110])
+def test_a_regression_is_not_mixed_up_with_office_hours(tmp_path, start):
+    def costs(minute):
+        load = 1.7 if 540 <= minute % DAY < 1020 else 1
+        return serve(load, check_token=5 if minute >= DAY + start else 1)
+
+    (found,) = findings(
+        tmp_path, Unit("api", costs), minutes=range(2 * DAY), filters=["--since", at(DAY)]
+    )
+    assert abs(minute_of(found["time_ns"]) - DAY - start) <= 2
+    assert [function["name"] for function in found["functions"]] == ["check_token"]
+
+
+def test_a_clock_that_was_set_back_is_no_load(tmp_path):
+    api = [Unit("api", lambda minute: serve())]
+    parts = weeks.write(tmp_path / "a", api, range(900)), weeks.write(
+        tmp_path / "b", api, range(500, DAY), 1
+    )
+    (tmp_path / "both").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert changes(tmp_path / "both")["changes"] == []
+
+
+def test_a_program_outside_units_is_not_its_namesakes(tmp_path):
+    others = Unit("a*", lambda minute: serve(2)), Unit("ab", lambda minute: serve(), cgroup="/")
+    (found,) = findings(tmp_path, Unit("a*", from_noon(serve(), serve(2)), cgroup="/"), *others)
+    assert (found["before"]["cpus"], found["after"]["cpus"]) == pytest.approx((1, 2), abs=0.05)
+    run_command(found)
+
+
+def test_a_container_that_is_deployed_again_is_one_series(tmp_path):
+    old, new = (f"/system.slice/docker-{digit * 64}.scope" for digit in "12")
+    units = Unit("api", from_noon(serve(), {}), cgroup=old), Unit(
+        "api", from_noon({}, serve(query=2)), cgroup=new
+    )
+    (found,) = findings(tmp_path, *units, extra=lambda minute: ["container\tshop"])
+    assert (found["by"], found["name"], found["cause"]) == ("container", "shop", "profile")
+    run_command(found)
 
 
 def test_two_steps_a_day_apart_are_no_rhythm(tmp_path):

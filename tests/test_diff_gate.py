@@ -146,6 +146,18 @@ def test_a_gate_on_folded_text_compares_amounts_unless_shares_are_asked_for(tmp_
     assert "the share of f grew by 25.0 points" in text
 
 
+def test_a_gate_does_not_fall_back_to_the_cpus_in_use(tmp_path):
+    def write(name, count, **description):
+        samples = [capture_file.Sample(i * 10**6, ("f",)) for i in range(count)]
+        return capture_file.write(tmp_path / name, samples, **description)
+
+    gate = "--fail-above", "10%"
+    tacho("diff", write("a", 500), write("b", 1000), *gate, status=3)
+    tacho("diff", write("a", 500, target_kind="pids"), write("b", 1000, target_kind="pids"), *gate)
+    cut = write("b", 500, target_kind="command", ended="stopped")
+    assert "did not run to its end" in tacho("diff", write("a", 500), cut, *gate, status=1).stderr
+
+
 def test_a_closed_pipe_does_not_open_the_gate(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)

@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "base/new-file.h"
 #include "base/units.h"
+#include "capture/unit.h"
 #include "cli/client/client.h"
 #include "cli/input/filter-options.h"
 #include "cli/input/import-progress.h"
@@ -186,10 +187,12 @@ tacho_input_dup_command_for (const TachoInput *self, const char *verb, TachoGrou
 {
   TachoFilterOptions filter = self->options->filter;
   char *names[] = { (char *) name, NULL }, *hosts[] = { (char *) host, NULL };
+  char *no_unit[] = { (char *) TACHO_NO_UNIT, NULL };
 
   *(grouping == TACHO_BY_UNIT   ? &filter.units
     : grouping == TACHO_BY_COMM ? &filter.comms
                                 : &filter.containers) = names;
+  filter.units = grouping == TACHO_BY_COMM ? no_unit : filter.units;
   filter.hosts = host != NULL ? hosts : filter.hosts;
   return dup_command (self, verb, &filter);
 }

@@ -54,7 +54,7 @@ dup_command (const TachoInput *input, const TachoChanges *changes, const TachoFi
 {
   const TachoSubject *subject = finding->subject;
   g_autofree char *start =
-      tacho_input_dup_command_for (input, "diff", subject->grouping, subject->name,
+      tacho_input_dup_command_for (input, "diff", subject->grouping, subject->pattern,
                                    changes->has_several_hosts ? subject->host : NULL);
   GString *command = g_string_new (start);
 
@@ -103,8 +103,13 @@ show (TachoInput *input, gboolean json, GError **error)
   g_auto (GStrv) commands = NULL;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);
 
-  if (changes == NULL || !check_input (changes, error))
+  if (changes == NULL)
     return FALSE;
+  if (!check_input (changes, error))
+    {
+      tacho_input_warn (changes->profile);
+      return FALSE;
+    }
   commands = g_new0 (char *, changes->findings->len + 1);
   for (guint i = 0; i < changes->findings->len; i++)
     commands[i] = dup_command (input, changes, &g_array_index (changes->findings, TachoFinding, i));

@@ -174,23 +174,51 @@ make_plan (Options *options, Plan *plan, GError **error)
       !parse_gate (options->fail_above, &plan->most_growth, error) ||
       (options->by != NULL && !tacho_grouping_parse (options->by, &plan->grouping, error)))
     return FALSE;
+  if (plan->grouping == TACHO_BY_TREE)
+    return tacho_fail (error, TACHO_ERROR_USAGE, "a diff has no tree of processes; try --by comm");
   return plan->format == NULL || plan->grouping == TACHO_BY_FUNCTION ||
          tacho_fail (error, TACHO_ERROR_USAGE, "--by gives text or json; %s shows stacks",
                      plan->format->name);
 }
 
-static TachoMeasure
-choose_measure (const Options *options, TachoProfile *before, TachoProfile *after)
+/* A gate is for runs of the same work. Shares would pass one that is slower all over, and so would
+ * the CPUs in use. Only stretches of a service's life have no other measure. */
+static gboolean
+choose_gate_measure (TachoProfile *const *profiles, TachoMeasure *measure, GError **error)
 {
-  TachoMeasure measure;
+  gboolean has_stretch = FALSE;
 
-  if (options->absolute || options->shares)
-    return options->absolute ? TACHO_MEASURE_AMOUNT : TACHO_MEASURE_SHARE;
-  measure = tacho_measure_choose (before, after);
+  for (guint side = 0; side < 2; side++)
+    {
+      const GPtrArray *readers = tacho_merge_get_readers (profiles[side]->merge);
 
-  /* A gate is for runs of the same work, and shares would pass one that is slower all over. */
-  return measure == TACHO_MEASURE_SHARE && options->fail_above != NULL ? TACHO_MEASURE_AMOUNT
-                                                                       : measure;
+      for (guint i = 0; i < readers->len; i++)
+        {
+          const char *kind = tacho_reader_get_meta (readers->pdata[i], "target_kind");
+          const char *ended = tacho_reader_get_meta (readers->pdata[i], "ended");
+
+          has_stretch |= kind != NULL && !g_str_equal (kind, "command");
+          if (g_strcmp0 (kind, "command") == 0 && g_strcmp0 (ended, "target") != 0)
+            return tacho_fail (error, TACHO_ERROR_FAILED,
+                               "the command in %s did not run to its end, so its cost is not known",
+                               tacho_reader_get_name (readers->pdata[i]));
+        }
+    }
+  *measure =
+      has_stretch && *measure == TACHO_MEASURE_RATE ? TACHO_MEASURE_RATE : TACHO_MEASURE_AMOUNT;
+  return TRUE;
+}
+
+static gboolean
+choose_measure (const Options *options, const TachoSides *sides, TachoProfile *const *profiles,
+                TachoMeasure *measure, GError **error)
+{
+  *measure = options->absolute ? TACHO_MEASURE_AMOUNT
+             : options->shares ? TACHO_MEASURE_SHARE
+                               : tacho_measure_choose (profiles[0], profiles[1]);
+  return options->fail_above == NULL || options->shares || *measure == TACHO_MEASURE_AMOUNT ||
+         (sides->are_ranges && *measure == TACHO_MEASURE_RATE) ||
+         choose_gate_measure (profiles, measure, error);
 }
 
 static TachoDiff *
@@ -203,8 +231,8 @@ compare (const Options *options, const Plan *plan, const TachoSides *sides, Tach
 
   if (!check_samples (profiles, sides->are_ranges && !options->shares, error))
     return NULL;
-  measure = choose_measure (options, before, after);
-  if (!check_comparable (profiles, measure == TACHO_MEASURE_AMOUNT, error))
+  if (!choose_measure (options, sides, profiles, &measure, error) ||
+      !check_comparable (profiles, measure == TACHO_MEASURE_AMOUNT, error))
     return NULL;
   if (plan->grouping != TACHO_BY_FUNCTION)
     return tacho_diff_new_by (before, after, measure, plan->grouping);

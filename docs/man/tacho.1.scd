@@ -207,7 +207,7 @@ time. Takes the *INPUT* and *FILTERS* options.
 
 *--by* _WHAT_
 	Compare groups and not functions; the choices are those of *report*, except
-	_line_.
+	_line_ and _tree_.
 
 *--fail-above* _PERCENT_
 	Exit with 3 if the whole grew by more than that, and by more than noise.

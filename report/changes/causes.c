@@ -21,9 +21,9 @@
 
 #define IDLE_PART 0.05
 
-/* A function is the program's work, and no part of it, if it has half of the time and no one
- * place in it has more than this of that. */
-#define ONE_PLACE 0.7
+/* A function is the program's work, and no part of it, if it has this much of the time and no one
+ * place in it has as much of that. */
+#define MOST 0.7
 
 typedef struct
 {
@@ -42,7 +42,8 @@ typedef struct
 typedef struct
 {
   const TachoDiff *diff;
-  double change; /* of the whole */
+  double change; /* of the whole, or its opposite: the way in which culprits are sought */
+  gboolean has_new_build;
   guint8 *is_out;
   Pair *totals; /* by node */
   Function *functions;
@@ -217,11 +218,14 @@ find_culprits (TachoCause *cause, Search *self)
       const Function *function = get_function (self, node);
 
       /* With more requests, their handler grows against timers and other fixed costs. */
-      gboolean is_the_work = 2 * function->total.cpus[0] >= self->totals[0].cpus[0] &&
-                             function->largest_self < ONE_PLACE * function->total.cpus[0];
+      gboolean is_the_work = !self->has_new_build && function->total.cpus[1] > 0 &&
+                             function->total.cpus[0] >= MOST * self->totals[0].cpus[0] &&
+                             function->largest_self < MOST * function->total.cpus[0];
 
       if (!is_the_work)
         add_culprit (cause, &self->diff->nodes[node].entry, function->total.cpus);
+      else if (cause->work == NULL)
+        cause->work = g_strdup (self->diff->nodes[node].entry.name);
       take_out (self, self->diff->nodes[node].entry.function, !is_the_work);
     }
 }
@@ -232,38 +236,70 @@ has_load_changed (const Search *self)
   const double *rest = self->totals[0].cpus, *steps = self->diff->steps;
   double change = rest[1] - rest[0];
 
-  return change / self->change > LEAST_PART &&
+  return fabs (change / self->change) > LEAST_PART &&
          fabs (change) >
              MAX (TACHO_LEAST_CHANGE * MIN (rest[0], rest[1]),
                   TACHO_SIGNIFICANT_ERRORS * sqrt (rest[0] * steps[0] + rest[1] * steps[1]));
 }
 
-TachoCause
-tacho_cause_find (const TachoDiff *diff)
+static TachoCause
+search_one_way (const TachoDiff *diff, double change, gboolean has_new_build)
 {
-  const double *whole = diff->nodes[0].entry.total.value;
   g_autofree guint8 *is_out = g_malloc0 (diff->n_nodes);
   g_autofree Pair *totals = g_new (Pair, diff->n_nodes);
   g_autofree Function *functions = g_new (Function, diff->n_functions + 1);
-  Search search = { diff, whole[1] - whole[0], is_out, totals, functions };
+  Search search = { diff, change, has_new_build, is_out, totals, functions };
   TachoCause cause = { .load = 1 };
 
-  if (MIN (whole[0], whole[1]) < MIN (IDLE_PART * MAX (whole[0], whole[1]), TACHO_LEAST_CPUS))
-    {
-      cause.kind = search.change > 0 ? TACHO_CAUSE_START : TACHO_CAUSE_STOP;
-      if (diff->n_functions > 0)
-        add_culprit (&cause, &diff->functions[0], diff->functions[0].self.value);
-      return cause;
-    }
   find_culprits (&cause, &search);
   if (totals[0].cpus[0] > 0)
     cause.load = totals[0].cpus[1] / totals[0].cpus[0];
   if (cause.n_culprits > 0)
     cause.kind = has_load_changed (&search) ? TACHO_CAUSE_BOTH : TACHO_CAUSE_PROFILE;
-  else if (fabs (search.change) / MAX (whole[0], whole[1]) <
-           LEAST_POWER * sqrt (diff->steps[0] / whole[0] + diff->steps[1] / whole[1]))
-    cause.kind = TACHO_CAUSE_UNKNOWN;
   return cause;
+}
+
+/* How much of the time before the step the culprits had. */
+static double
+add_up_culprits (const TachoCause *cause)
+{
+  double sum = 0;
+
+  for (guint i = 0; i < cause->n_culprits; i++)
+    sum += cause->culprits[i].cpus[0];
+  return sum;
+}
+
+TachoCause
+tacho_cause_find (const TachoDiff *diff, gboolean has_new_build)
+{
+  const double *whole = diff->nodes[0].entry.total.value, change = whole[1] - whole[0];
+  TachoCause cause = { .load = 1 }, other;
+
+  if (MIN (whole[0], whole[1]) < MIN (IDLE_PART * MAX (whole[0], whole[1]), TACHO_LEAST_CPUS))
+    {
+      cause.kind = change > 0 ? TACHO_CAUSE_START : TACHO_CAUSE_STOP;
+      if (diff->n_functions > 0)
+        add_culprit (&cause, &diff->functions[0], diff->functions[0].self.value);
+      return cause;
+    }
+  cause = search_one_way (diff, change, has_new_build);
+  if (cause.n_culprits == 0 &&
+      fabs (change) / MAX (whole[0], whole[1]) <
+          LEAST_POWER * sqrt (diff->steps[0] / whole[0] + diff->steps[1] / whole[1]))
+    cause.kind = TACHO_CAUSE_UNKNOWN;
+  if (cause.kind != TACHO_CAUSE_BOTH || 2 * add_up_culprits (&cause) < whole[0])
+    return cause;
+
+  /* If one function became costlier while the load fell, all the others look cheaper. */
+  other = search_one_way (diff, -change, has_new_build);
+  if (other.n_culprits == 0 || add_up_culprits (&other) >= add_up_culprits (&cause))
+    {
+      tacho_cause_clear (&other);
+      return cause;
+    }
+  tacho_cause_clear (&cause);
+  return other;
 }
 
 void
@@ -274,6 +310,7 @@ tacho_cause_clear (TachoCause *self)
       g_free (self->culprits[i].name);
       g_free (self->culprits[i].library);
     }
+  g_clear_pointer (&self->work, g_free);
   self->n_culprits = 0;
 }
 
@@ -333,6 +370,8 @@ tacho_cause_describe (const TachoCause *self)
         {
           g_string_append (text, self->kind == TACHO_CAUSE_BOTH ? ", on top of " : "");
           append_factor (text, self->load, "the load", "more load", "less load");
+          if (self->work != NULL)
+            g_string_append_printf (text, " in %s", self->work);
           g_string_append (text, self->kind == TACHO_CAUSE_LOAD ? ", with the same profile" : "");
         }
     }

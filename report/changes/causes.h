@@ -32,10 +32,11 @@ typedef struct
   double load;                                /* by which all but the culprits were multiplied */
   TachoCulprit culprits[TACHO_MOST_CULPRITS]; /* of a start or a stop, the hottest function */
   guint n_culprits;
+  char *work; /* the function in which that load is, if it is not the whole; else NULL */
 } TachoCause;
 
 /* @diff must be of rates. */
-TachoCause tacho_cause_find (const TachoDiff *diff);
+TachoCause tacho_cause_find (const TachoDiff *diff, gboolean has_new_build);
 void tacho_cause_clear (TachoCause *self);
 
 /* "load", "profile", "both", "start", "stop" or "unknown". */
@@ -43,3 +44,9 @@ const char *tacho_cause_get_key (const TachoCause *self);
 
 /* Such as "check_token 8 times as costly". */
 char *tacho_cause_describe (const TachoCause *self);
+
+static inline gboolean
+tacho_cause_has_culprit (const TachoCause *self)
+{
+  return self->kind == TACHO_CAUSE_PROFILE || self->kind == TACHO_CAUSE_BOTH;
+}

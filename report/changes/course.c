@@ -137,6 +137,7 @@ take_out_days (TachoCourse *self)
       tacho_steps_find (&(TachoLoad){ cpus, load->n_bins, load->quantum, load->lasting, TRUE });
   restore_levels (self, self->steps->lasting, floor);
   restore_levels (self, self->steps->passing, floor);
+  restore_levels (self, self->steps->faint, floor);
   review_steps (self);
 }
 

@@ -8,6 +8,7 @@
 
 /* In standard errors. A week has some thousand independent places to try. */
 #define LEAST_SCORE 4.5
+#define FAINT_SCORE 2.5
 
 #define MEDIAN_OF_NORMAL 0.6745
 #define LEAST_SIDE 5
@@ -298,6 +299,7 @@ describe_cut (const Finder *self, guint point)
     .room = { self->bins[self->previous[point]], self->bins[self->next[point] - 1] + 1 },
     .from = fit.from,
     .to = fit.from + fit.size,
+    .score = score,
     .holds =
         far.size / fit.size + far.error * self->inflation[N_SCALES - 1] / fabs (fit.size) > 0.6,
     .is_abrupt = self->load->is_flat || is_level_job || near / fit.size > 0.55,
@@ -329,8 +331,22 @@ take_points (Finder *self, const guint8 *left_out)
     self->next[point] = self->n_points;
 }
 
+/* Each is described while the weaker ones do not yet narrow its windows. */
+static void
+find_faint (Finder *self, GArray *faint)
+{
+  for (guint best = find_best (self, 0, self->n_points); self->scores[best] >= FAINT_SCORE;
+       best = find_best (self, 0, self->n_points))
+    {
+      TachoEdge edge = describe_cut (self, best);
+
+      g_array_append_val (faint, edge);
+      set_cut (self, best, TRUE);
+    }
+}
+
 GArray *
-tacho_edges_find (const TachoLoad *load, const guint8 *left_out)
+tacho_edges_find (const TachoLoad *load, const guint8 *left_out, GArray *faint)
 {
   const guint wanted[N_SCALES] = { load->lasting / 5, 2 * load->lasting / 3, 2 * load->lasting };
   GArray *edges = g_array_new (FALSE, FALSE, sizeof (TachoEdge));
@@ -359,6 +375,7 @@ tacho_edges_find (const TachoLoad *load, const guint8 *left_out)
 
         g_array_append_val (edges, edge);
       }
+  find_faint (&self, faint);
   return edges;
 }
 

@@ -19,12 +19,14 @@ typedef struct
   TachoBins room; /* from the edge before it to the next, or to the ends of the series */
   double from;    /* in CPUs, at the edge */
   double to;
+  double score;       /* in standard errors */
   gboolean holds;     /* most of it is there also at some distance */
   gboolean is_abrupt; /* and it is no steep part of a smooth rise; always set in a flat load */
 } TachoEdge;
 
-/* Of TachoEdge, in order. Bins whose flag in @left_out is set do not count. */
-GArray *tacho_edges_find (const TachoLoad *load, const guint8 *left_out);
+/* Of TachoEdge, in order. Bins whose flag in @left_out is set do not count. Those that are
+ * too weak to be sure of go to @faint. */
+GArray *tacho_edges_find (const TachoLoad *load, const guint8 *left_out, GArray *faint);
 
 /* Sets @edge's levels from its bins before and after. FALSE if too few of them count. */
 gboolean tacho_edge_measure (TachoEdge *edge, const TachoLoad *load, const guint8 *left_out);

@@ -7,9 +7,6 @@
 /* A doubt of more bins is worth narrowing by the load. */
 #define DOUBT_BINS 10
 
-/* The step lies between the times shown. If those are further apart, they are of two days. */
-#define MAX_BINS_BETWEEN 600
-
 /* Enough to see whether a process lives through much of a side. */
 #define N_BINS 12
 
@@ -67,12 +64,9 @@ was_restarted (const TachoProfile *before, const TachoProfile *after)
 static gboolean
 narrow (TachoFinding *self, TachoProfile *const *sides, gint64 bin_ns, GError **error)
 {
-  const gboolean has_culprit =
-      self->cause.kind == TACHO_CAUSE_PROFILE || self->cause.kind == TACHO_CAUSE_BOTH;
+  const gboolean has_culprit = tacho_cause_has_culprit (&self->cause);
   const gint64 margin_ns = (has_culprit ? 4 : 1) * DOUBT_BINS * bin_ns;
-  const TachoSpan between = { self->shown[0].last_ns, self->shown[1].first_ns };
-  const TachoSpan doubt =
-      tacho_span_length (between) < MAX_BINS_BETWEEN * bin_ns ? between : self->doubt;
+  const TachoSpan doubt = self->between;
   const TachoSpan range = { doubt.first_ns - margin_ns, doubt.last_ns + margin_ns };
   g_auto (Side) around = { 0 };
   guint bin = 0;
@@ -92,6 +86,8 @@ narrow (TachoFinding *self, TachoProfile *const *sides, gint64 bin_ns, GError **
       self->time_ns = around.profile->extent.first_ns + bin * around.profile->bin_ns;
       self->doubt = (TachoSpan){ self->time_ns - bin_ns, self->time_ns + bin_ns };
     }
+  else if (tacho_span_length (doubt) > 3 * DOUBT_BINS * bin_ns)
+    self->doubt = doubt;
   return TRUE;
 }
 
@@ -112,7 +108,7 @@ tacho_finding_explain (TachoFinding *self, TachoMerge *merge, const TachoFilterS
     return TRUE;
   diff = tacho_diff_new (before.profile, after.profile, TACHO_MEASURE_RATE, TACHO_PAIR_BY_NAME);
   memcpy (self->cpus, diff->nodes[0].entry.total.value, sizeof self->cpus);
-  self->cause = tacho_cause_find (diff);
+  self->cause = tacho_cause_find (diff, self->builds != NULL && self->builds->len > 0);
   self->was_restarted =
       self->cause.kind != TACHO_CAUSE_STOP && was_restarted (before.profile, after.profile);
   return narrow (self, (TachoProfile *[]){ before.profile, after.profile }, bin_ns, error);

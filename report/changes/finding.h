@@ -11,6 +11,7 @@ typedef struct
   const TachoSubject *subject;
   gint64 time_ns;
   TachoSpan doubt;     /* in which that time lies */
+  TachoSpan between;   /* the usual levels, with all that is left out around it */
   gint64 kept_ns;      /* for how long the new level was seen */
   gboolean is_latest;  /* it holds to the end of what was read */
   TachoSpan shown[2];  /* what is compared, in whole seconds: before, and after */

@@ -80,7 +80,7 @@ guint
 tacho_narrow_step (TachoProfile *const *sides, const double *cpus, const TachoCause *cause,
                    const TachoProfile *around)
 {
-  const gboolean by_share = cause->kind == TACHO_CAUSE_PROFILE || cause->kind == TACHO_CAUSE_BOTH;
+  const gboolean by_share = tacho_cause_has_culprit (cause);
   const TachoCulprit *culprit = &cause->culprits[0];
   const guint n_bins = around->n_bins - 1; /* the last is not full */
   g_autofree double *loads = g_new0 (double, around->n_bins);

@@ -10,6 +10,25 @@
 /* In median distances between the days: about four standard deviations. */
 #define STANDS_OUT 6
 
+/* Whether another step within a day takes the load back by about the same factor. */
+static gboolean
+is_undone (const TachoCourse *course, const TachoStep *step)
+{
+  const GArray *steps = course->steps->lasting;
+
+  for (guint i = 0; i < steps->len; i++)
+    {
+      const TachoStep *other = &g_array_index (steps, TachoStep, i);
+      double ratio =
+          log (other->edge.from / other->edge.to) / log (step->edge.to / step->edge.from);
+
+      if (ratio > 0.75 && ratio < 1.33 &&
+          ABS (course->spans[other->bin].first_ns - course->spans[step->bin].first_ns) < DAY_NS)
+        return TRUE;
+    }
+  return FALSE;
+}
+
 TachoRhythm
 tacho_rhythm_start (const TachoCourse *course, const TachoStep *step)
 {
@@ -19,6 +38,7 @@ tacho_rhythm_start (const TachoCourse *course, const TachoStep *step)
     step->edge,
     { tacho_course_get_span (course, step->edge.before),
       tacho_course_get_span (course, step->edge.after) },
+    .is_undone = is_undone (course, step),
     .may_pass = step->bin < reach || step->bin + reach > course->load.n_bins,
   };
 }
@@ -112,5 +132,6 @@ tacho_rhythm_recurs (const TachoRhythm *self)
 {
   if (self->is_weekly || self->n_like >= 3)
     return self->is_weekly || !stands_out (self);
-  return (self->n_like == 2 || self->has_twin) && 3 * self->n_like >= self->n_days;
+  return (self->n_like + self->is_undone >= 2 || self->has_twin) &&
+         3 * self->n_like >= self->n_days;
 }

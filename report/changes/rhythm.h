@@ -10,7 +10,8 @@ typedef struct
 {
   TachoEdge edge;
   TachoSpan fitted[2]; /* the times of the edge's bins before and after */
-  gboolean may_pass;   /* the record ends too near it to show that it is no end of a job */
+  gboolean is_undone;
+  gboolean may_pass; /* the record ends too near it to show that it is no end of a job */
 
   guint n_days; /* that could be compared */
   guint n_like; /* that had a step of about its size */

@@ -11,6 +11,10 @@
 /* Lost samples look like less load, so a bin that lost more of them does not count. */
 #define MAX_LOST_SHARE 0.05
 
+/* Pieces overlap a little anyway, and the bound is against a file that has nothing but steps. */
+#define LEAST_CLOCK_STEP_NS (30 * TACHO_NS_PER_SECOND)
+#define MAX_CLOCK_STEPS 100
+
 typedef struct
 {
   gint64 start_ns;
@@ -182,6 +186,33 @@ mark_losses (TachoSeries *self, TachoProfile *profile)
   while (event != NULL);
 }
 
+/* After the clock is set back, a stretch of time has the samples of both passes through it. */
+static void
+mark_overlaps (TachoSeries *self, const TachoProfile *profile, const TachoReader *reader)
+{
+  g_autoptr (GArray) array = tacho_reader_dup_pieces (reader);
+  const TachoPiece *pieces = (gconstpointer) array->data;
+  guint n_steps = 0;
+
+  for (guint i = 1; i < array->len && n_steps < MAX_CLOCK_STEPS; i++)
+    {
+      TachoSpan again = { pieces[i].span.first_ns, pieces[i - 1].span.last_ns };
+
+      if (tacho_span_length (again) < LEAST_CLOCK_STEP_NS)
+        continue;
+      n_steps++;
+      for (guint j = 0; j < i; j++)
+        {
+          TachoSpan both = tacho_span_cut (tacho_span_cut (again, pieces[j].span), profile->extent);
+
+          for (gint64 start_ns =
+                   both.first_ns - (both.first_ns - profile->extent.first_ns) % self->bin_ns;
+               both.first_ns < both.last_ns && start_ns < both.last_ns; start_ns += self->bin_ns)
+            g_hash_table_add (self->unusable, g_memdup2 (&start_ns, sizeof start_ns));
+        }
+    }
+}
+
 static guint32
 count_bins (const TachoSeries *self, TachoMerge *merge, TachoSpan range)
 {
@@ -215,6 +246,8 @@ tacho_series_read (TachoSeries *self, TachoMerge *merge, TachoFilter *filter, GE
   for (gsize i = 0; i < profile->n_rows; i++)
     add_row (self, profile, &profile->rows[i]);
   add_recorded_time (self, profile);
+  for (guint i = 0; i < readers->len; i++)
+    mark_overlaps (self, profile, readers->pdata[i]);
   if (profile->lost > 0)
     mark_losses (self, profile);
   return profile;

@@ -101,6 +101,7 @@ make_step (const TachoLoad *load, const guint8 *left_out, const TachoEdge *edge)
                                 length, TRUE);
   step.shown[1] =
       choose_shown (load, left_out, (TachoBins){ hole.end + 1, edge->room.end - 1 }, length, FALSE);
+  step.between = (TachoBins){ step.shown[0].end, step.shown[1].first };
   return step;
 }
 
@@ -207,31 +208,41 @@ lasts (const TachoLoad *load, const TachoEdge *edge)
              load->lasting / 3;
 }
 
-TachoSteps *
-tacho_steps_find (const TachoLoad *load)
+static void
+add_lasting (const TachoSteps *self, const TachoLoad *load, const GArray *edges, GArray *steps)
 {
-  TachoSteps *self = g_new (TachoSteps, 1);
-  g_autoptr (GArray) edges = NULL;
-
-  self->lasting = g_array_new (FALSE, FALSE, sizeof (TachoStep));
-  self->passing = g_array_new (FALSE, FALSE, sizeof (TachoStep));
-  self->left_out = g_new0 (guint8, load->n_bins);
-  tacho_spikes_mark (load, self->left_out);
-  for (guint round = 1;; round++)
-    {
-      g_clear_pointer (&edges, g_array_unref);
-      edges = tacho_edges_find (load, self->left_out);
-      if (round == MAX_ROUNDS ||
-          (!leave_out_passing (self, load, edges) && !leave_out_between_near (self, load, edges)))
-        break;
-    }
   for (guint i = 0; i < edges->len; i++)
     if (lasts (load, EDGE (edges, i)))
       {
         TachoStep step = make_step (load, self->left_out, EDGE (edges, i));
 
-        g_array_append_val (self->lasting, step);
+        g_array_append_val (steps, step);
       }
+}
+
+TachoSteps *
+tacho_steps_find (const TachoLoad *load)
+{
+  TachoSteps *self = g_new (TachoSteps, 1);
+  g_autoptr (GArray) edges = NULL;
+  g_autoptr (GArray) faint = g_array_new (FALSE, FALSE, sizeof (TachoEdge));
+
+  self->lasting = g_array_new (FALSE, FALSE, sizeof (TachoStep));
+  self->passing = g_array_new (FALSE, FALSE, sizeof (TachoStep));
+  self->faint = g_array_new (FALSE, FALSE, sizeof (TachoStep));
+  self->left_out = g_new0 (guint8, load->n_bins);
+  tacho_spikes_mark (load, self->left_out);
+  for (guint round = 1;; round++)
+    {
+      g_clear_pointer (&edges, g_array_unref);
+      g_array_set_size (faint, 0);
+      edges = tacho_edges_find (load, self->left_out, faint);
+      if (round == MAX_ROUNDS ||
+          (!leave_out_passing (self, load, edges) && !leave_out_between_near (self, load, edges)))
+        break;
+    }
+  add_lasting (self, load, edges, self->lasting);
+  add_lasting (self, load, faint, self->faint);
   return self;
 }
 
@@ -240,6 +251,7 @@ tacho_steps_free (TachoSteps *self)
 {
   g_array_unref (self->lasting);
   g_array_unref (self->passing);
+  g_array_unref (self->faint);
   g_free (self->left_out);
   g_free (self);
 }

@@ -20,6 +20,7 @@ typedef struct
   guint bin;           /* the first of the new level, as well as that can be told */
   TachoBins doubt;     /* where else it may lie, as under a burst; often empty */
   TachoBins shown[2];  /* near it, and as free of bursts as can be: before, and after */
+  TachoBins between;   /* those two, before either is replaced by another day's */
   double daily_factor; /* by which the time of day alone makes those differ, as far as is known */
 } TachoStep;
 
@@ -34,6 +35,7 @@ typedef struct
 {
   GArray *lasting;  /* of TachoStep, in order */
   GArray *passing;  /* of TachoStep, in pairs: where each such stretch begins, and where it ends */
+  GArray *faint;    /* of TachoStep: those that would last, but that noise may explain */
   guint8 *left_out; /* by bin: 0, or why it does not count */
 } TachoSteps;
 

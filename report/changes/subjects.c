@@ -17,6 +17,7 @@ free_subject (gpointer data)
   TachoSubject *subject = data;
 
   g_free (subject->name);
+  g_free (subject->pattern);
   g_free (subject->host);
   g_free (subject);
 }
@@ -69,6 +70,17 @@ choose_grouping (const TachoDict *dict, const TachoTask *task)
   return unit != NULL ? TACHO_BY_UNIT : TACHO_BY_COMM;
 }
 
+static char *
+dup_pattern (const char *name)
+{
+  GString *pattern = g_string_new (NULL);
+
+  for (const char *at = name; *at != '\0'; at++)
+    g_string_append_printf (pattern, strchr ("*?[\\", *at) && strpbrk (name, "*?[") ? "\\%c" : "%c",
+                            *at);
+  return g_string_free (pattern, FALSE);
+}
+
 static guint
 intern (TachoSubjects *self, const TachoTask *task)
 {
@@ -77,6 +89,7 @@ intern (TachoSubjects *self, const TachoTask *task)
 
   subject->grouping = choose_grouping (self->dict, task);
   subject->name = tacho_grouping_name_task (subject->grouping, self->dict, task);
+  subject->pattern = dup_pattern (subject->name);
   subject->host = g_strdup (tacho_dict_string (self->dict, task->host));
   number = GPOINTER_TO_UINT (g_hash_table_lookup (self->numbers, subject));
   if (number != 0)
@@ -137,11 +150,14 @@ tacho_subject_spec_init (TachoSubjectSpec *self, const TachoSubject *subject,
                           tacho_unit_get_owner_kind (subject->name) == TACHO_OWNER_SYSTEM;
 
   *self = (TachoSubjectSpec){ *within,
-                              { g_strconcat (is_of_system ? "/" : "", subject->name, NULL) },
-                              { g_strdup (subject->host) } };
+                              { g_strconcat (is_of_system ? "/" : "", subject->pattern, NULL) },
+                              { g_strdup (subject->host) },
+                              { (char *) TACHO_NO_UNIT } };
   *(subject->grouping == TACHO_BY_UNIT   ? &self->spec.units
     : subject->grouping == TACHO_BY_COMM ? &self->spec.comms
                                          : &self->spec.containers) = self->names;
+  if (subject->grouping == TACHO_BY_COMM)
+    self->spec.units = self->no_unit;
   self->spec.hosts = self->hosts;
 }
 

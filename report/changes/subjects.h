@@ -7,8 +7,9 @@
 
 typedef struct
 {
-  TachoGrouping grouping; /* its name is also that of the filter option which takes @name */
+  TachoGrouping grouping; /* its name is also that of the filter option which takes @pattern */
   char *name;
+  char *pattern; /* the glob that matches just that name */
   char *host;
 } TachoSubject;
 
@@ -27,9 +28,10 @@ gboolean tacho_subjects_have_several_hosts (const TachoSubjects *self);
 /* A filter for the samples of one subject, within those of another filter. */
 typedef struct
 {
-  TachoFilterSpec spec; /* borrows from that filter and from the next two */
+  TachoFilterSpec spec; /* borrows from that filter and from the other members */
   char *names[2];
   char *hosts[2];
+  char *no_unit[2];
 } TachoSubjectSpec;
 
 void tacho_subject_spec_init (TachoSubjectSpec *self, const TachoSubject *subject,
