@@ -10,6 +10,6 @@ typedef struct TachoCommands TachoCommands;
 TachoCommands *tacho_commands_new (TachoContext *context);
 void tacho_commands_free (TachoCommands *self);
 
-/* Returns @task with the line that @arguments make. Those of @sample are not looked at. */
-TachoId tacho_commands_add (TachoCommands *self, TachoId task, TachoProcess *process,
+/* Returns the task @id with the line that @arguments make. Those of @sample are not looked at. */
+TachoId tacho_commands_add (TachoCommands *self, TachoId id, TachoProcess *process,
                             const TachoSampleRecord *sample, TachoArguments arguments);

@@ -183,7 +183,8 @@ def write_tasks(path, *tasks):
 
 
 def test_labels_follow_each_receivers_conventions(tmp_path):
-    pod = f"/kubepods.slice/kubepods-pod12345678_1234_1234_1234_123456789012.slice/cri-containerd-{ID}.scope"
+    pod = "/kubepods.slice/kubepods-pod12345678_1234_1234_1234_123456789012.slice"
+    pod += f"/cri-containerd-{ID}.scope"
     capture = write_tasks(
         tmp_path / "c", ("java", pod, "container\tapi", "pod\tshop/api-7", "command\tjava -jar x")
     )

@@ -58,7 +58,8 @@ has_workers() { [ "$(wc -w </proc/$1/task/$1/children)" = 3 ]; }
 await has_workers $!
 cat /proc/$!/task/$!/children >pids
 while :; do
-  curl -s --noproxy '*' --compressed -H 'Connection: close' 'http://127.0.0.1:8080/?[1-200]' >/dev/null
+  curl -s --noproxy '*' --compressed -H 'Connection: close' \\
+    'http://127.0.0.1:8080/?[1-200]' >/dev/null
 done &
 record_until 'nginx: worker process' 3 $TARGET --sampler $SAMPLER
 """

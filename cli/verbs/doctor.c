@@ -100,7 +100,7 @@ check_own_programs (Doctor *self)
 {
   const gint32 pid = getpid ();
   const TachoSamplerOptions options = {
-    .target = { TACHO_TARGET_PIDS, &pid, 1, NULL },
+    .target = { .kind = TACHO_TARGET_PIDS, .pids = &pid, .n_pids = 1 },
     .frequency = TACHO_DEFAULT_FREQUENCY,
   };
 

@@ -35,7 +35,7 @@ is_watched (const TachoTargetEvents *self, gint32 pid)
 static void
 set_watched (TachoTargetEvents *self, gint32 pid)
 {
-  if (!is_watched (self, pid))
+  if (self->watched != NULL && pid > 0 && pid < TACHO_BPF_MAX_PIDS)
     self->watched[pid / 8] |= 1 << pid % 8;
 }
 

@@ -31,17 +31,16 @@ tacho_json_strings_each (const char *text, TachoJsonStringFunc func, gpointer da
     {
       const char *end = *at == '"' ? find_quote (at + 1) : NULL;
       g_autofree char *string = end != NULL ? g_strndup (at + 1, (gsize) (end - at - 1)) : NULL;
+      gboolean is_text = end != NULL && depth > 0;
 
       if ((*at == '{' || *at == '[') && depth < MAX_DEPTH)
         key_starts[depth++] = g_string_append_c (path, '>')->len;
       else if ((*at == '}' || *at == ']') && depth > 0)
         g_string_truncate (path, key_starts[--depth] - 1);
-      else if (string == NULL || depth == 0)
-        return;
-      else if (end[1 + strspn (end + 1, " \t\r\n")] == ':')
+      else if (is_text && end[1 + strspn (end + 1, " \t\r\n")] == ':')
         g_string_append (g_string_truncate (path, key_starts[depth - 1]),
                          g_strdelimit (string, ">", '\\'));
-      else if (strchr (string, '\\') == NULL && !func (path->str, string, data))
+      else if (!is_text || (strchr (string, '\\') == NULL && !func (path->str, string, data)))
         return;
       at = end != NULL ? end : at;
     }

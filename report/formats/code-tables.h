@@ -61,8 +61,8 @@ void tacho_code_tables_free (TachoCodeTables *self);
 
 /* Each returns the number of its entry. Strings become valid UTF-8. */
 guint32 tacho_code_tables_add_string (TachoCodeTables *self, const char *text);
-guint32 tacho_code_tables_add_file (TachoCodeTables *self, TachoId file);
-guint32 tacho_code_tables_add_location (TachoCodeTables *self, TachoId location);
+guint32 tacho_code_tables_add_file (TachoCodeTables *self, TachoId id);
+guint32 tacho_code_tables_add_location (TachoCodeTables *self, TachoId id);
 
 /* In the tables, a function has an entry for each source file that it has lines in. */
 static inline guint64

@@ -109,7 +109,7 @@ main (int argc, char **argv)
   pthread_t thread;
 
   area = argv[0];
-  count = atoi (argv[2]);
+  count = (int) strtol (argv[2], NULL, 10);
   if (strcmp (mode, "turns") == 0)
     take_turns (NULL);
   else if (strcmp (mode, "counter") == 0)

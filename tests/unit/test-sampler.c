@@ -98,7 +98,7 @@ static void
 set_up (Fixture *fixture, gconstpointer kind)
 {
   fixture->options = (TachoSamplerOptions){
-    .target = { TACHO_TARGET_PIDS, &fixture->child, 1, NULL },
+    .target = { .kind = TACHO_TARGET_PIDS, .pids = &fixture->child, .n_pids = 1 },
     .kind = GPOINTER_TO_INT (kind),
     .event = "page-faults",
     .frequency =
