@@ -61,7 +61,7 @@ def in_history(site, **options):
 
 
 def await_all(site, receiver):
-    """The programs must have ended. Each query makes the daemon write, which lets its last piece go."""
+    """The programs must have ended. A query makes the daemon write, and so frees its last piece."""
     wait_until(lambda: stored(receiver).total() >= in_history(site).total(), 120)
     wait_until(lambda: not status(site)["catching_up"])
     assert stored(receiver) == in_history(site)
