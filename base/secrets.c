@@ -72,6 +72,7 @@ typedef struct
   Value next;     /* what the option just read makes of the next argument */
   guint programs; /* a bit for each of short_options that was named; a host may be called mongo1 */
   gboolean has_curl;
+  gboolean has_identified; /* MySQL has IDENTIFIED [WITH plugin] BY 'x' */
 } Masker;
 
 static gboolean
@@ -349,6 +350,13 @@ names_service (const Masker *self, const char *name, const char *end)
          is_service_name (name);
 }
 
+/* Tools store a setting with "set NAME VALUE", as aws and redis-cli do. */
+static gboolean
+follows_set (const GString *out)
+{
+  return out->len >= 5 && g_ascii_strcasecmp (out->str + out->len - 5, " set ") == 0;
+}
+
 /* Reads the name at @at, and its value if that is a secret. Returns where to go on. */
 static const char *
 read_name (Masker *self, const char *at)
@@ -376,13 +384,17 @@ read_name (Masker *self, const char *at)
   else if (is_secret_name (name) && !names_service (self, name, end))
     {
       value = find_value (end);
-      self->next = value == NULL && is_last && *name == '-' ? SECRET : PLAIN;
+      self->next =
+          value == NULL && is_last && (*name == '-' || follows_set (self->out)) ? SECRET : PLAIN;
     }
+  else if (self->has_identified && g_ascii_strcasecmp (name, "by") == 0)
+    value = find_value (end);
   else if (g_str_equal (name, "-u") || (*name == '-' && g_str_has_suffix (name, "-user")))
     {
       self->next = is_last || *end == '=' ? LOGIN : PLAIN;
       end += *end == '=';
     }
+  self->has_identified |= g_ascii_strcasecmp (name, "identified") == 0;
   if (is_last)
     note_program (self, name, strlen (name));
   if (value == NULL && (host = find_dsn_host (end)) != NULL)
