@@ -269,6 +269,12 @@ compare_spans (gconstpointer a, gconstpointer b)
 GArray *
 tacho_merge_dup_spans (const TachoMerge *self)
 {
+  return tacho_merge_dup_host_spans (self, NULL);
+}
+
+GArray *
+tacho_merge_dup_host_spans (const TachoMerge *self, const char *host)
+{
   GArray *result = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
   TachoSpan *spans;
   guint count = 0;
@@ -277,7 +283,9 @@ tacho_merge_dup_spans (const TachoMerge *self)
     {
       const GArray *own = tacho_reader_get_spans (self->readers->pdata[i]);
 
-      g_array_append_vals (result, own->data, own->len);
+      if (host == NULL ||
+          g_strcmp0 (host, tacho_reader_get_meta (self->readers->pdata[i], "host")) == 0)
+        g_array_append_vals (result, own->data, own->len);
     }
   g_array_sort (result, compare_spans);
   spans = (void *) result->data;

@@ -37,6 +37,9 @@ void tacho_merge_choose_stacks (TachoMerge *self, TachoStackDetail detail);
 /* Of TachoSpan, sorted and disjoint: when any input was recording, within the range sought. */
 GArray *tacho_merge_dup_spans (const TachoMerge *self);
 
+/* The same for the inputs that were recorded on @host, or for all if that is NULL. */
+GArray *tacho_merge_dup_host_spans (const TachoMerge *self, const char *host);
+
 typedef gboolean (*TachoEventFilter) (const TachoEvent *event, gpointer data);
 
 /* Writes the range sought as one complete capture, with its gaps, description and notes.

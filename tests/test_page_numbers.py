@@ -142,7 +142,7 @@ def assert_wakers(entries, report):
         for waker in report["wakers"]
     }
     if rest := report["unended"]["weight"] + report["unknown_waker"]["weight"]:
-        weights["not ended, or no waker recorded"] = rest
+        weights["not ended, or the page lacks its waker"] = rest
     shown = {text.rpartition(" in ")[2]: share for share, text in entries}
     assert set(shown) == set(weights)
     for calls, share in shown.items():
@@ -241,6 +241,7 @@ def test_source_lines_are_those_of_annotate_and_come_only_when_asked_for(tab, tm
     need_sampler("perf")
     source = tmp_path / "two-loops.c"
     source.write_text((PROGRAMS / "two-loops.c").read_text())
+    source.chmod(0o644)
     capture, page = tmp_path / "loops.tacho", tmp_path / "page.html"
     program = build(tmp_path / "loops", source, "-g", f"-I{PROGRAMS}")
     tacho("record", "-o", capture, "--", program, 200)
@@ -263,6 +264,10 @@ def test_source_lines_are_those_of_annotate_and_come_only_when_asked_for(tab, tm
         assert_shown(own or "0%", line["self"]["share"], line)
         assert_shown(total, line["total"]["share"], line)
 
+    source.chmod(0o600)
+    tacho("view", capture, "--source-dir", tmp_path, "--no-open", "-o", page)
+    assert text in unpack(page)
+    source.chmod(0o644)
     source.write_text("/* Another revision. */\n" + source.read_text())
     tacho("view", capture, "--source", "--no-open", "-o", page)
     tab.open(page, "pane=source&search=^work$")
@@ -270,10 +275,8 @@ def test_source_lines_are_those_of_annotate_and_come_only_when_asked_for(tab, tm
 
 
 def test_a_history_has_the_findings_of_changes(tab, tmp_path):
-    api = weeks.Unit("api", lambda minute: weeks.serve(check_token=8 if minute >= 700 else 1))
-    units = [api, weeks.Unit("quiet", lambda minute: weeks.serve(0.5))]
-    is_history = {0: ["meta\thistory\tyes"]}
-    day = weeks.write(tmp_path / "day", units, range(1440), extra=lambda at: is_history.get(at, []))
+    quiet = weeks.Unit("quiet", lambda minute: weeks.serve(0.5))
+    day = write_day(tmp_path / "day", [weeks.Unit("api", slower_from_700), quiet])
     (found,) = read_json("changes", day)["changes"]
     why = tacho("changes", day).stdout.splitlines()[-2].rpartition("   ")[2]
     tacho("export", day, "-o", tmp_path / "day.html", env={**os.environ, "TZ": "UTC"})
@@ -286,6 +289,80 @@ def test_a_history_has_the_findings_of_changes(tab, tmp_path):
     name, figures = next(iter(table(tab).items()))
     assert name == found["functions"][0]["name"] == "check_token"
     assert float(figures[0].split()[0]) == pytest.approx(0.7, abs=0.03)
+
+
+def test_a_program_cannot_put_a_private_file_into_a_page(tab, tmp_path):
+    need_sampler("perf")
+    secret = tmp_path / "secret"
+    secret.write_text("hunter2\n" * 200)
+    secret.chmod(0o600)
+    (tmp_path / "src").mkdir()
+    source = tmp_path / "src" / "loops.c"
+    text = (PROGRAMS / "two-loops.c").read_text()
+    source.write_text(f'#line 1 "{tmp_path}/src/../secret"\n{text}')
+    program = build(tmp_path / "loops", source, "-g", f"-I{PROGRAMS}")
+    capture, page = tmp_path / "capture", tmp_path / "page.html"
+    tacho("record", "-o", capture, "--", program, 200)
+    for options in ["--source"], ["--source-dir", tmp_path / "src"]:
+        tacho("view", capture, *options, "--no-open", "-o", page)
+        assert b"hunter2" not in unpack(page)
+    tab.open(page, "pane=source&search=^work$")
+    assert "not for everybody to read" in tab.text("#source")
+
+
+def write_day(path, units, *lines):
+    first = ["meta\thistory\tyes", *lines]
+    return weeks.write(path, units, range(1440), extra=lambda minute: first * (minute == 0))
+
+
+def slower_from_700(minute):
+    return weeks.serve(check_token=8 if minute >= 700 else 1)
+
+
+def test_a_finding_compares_only_its_own_container_on_its_own_host(tab, tmp_path):
+    scope = f"/system.slice/docker-{'a' * 64}.scope"
+    days = [
+        write_day(
+            tmp_path / host,
+            [weeks.Unit("api", costs, cgroup=scope)],
+            f"host\t{host}",
+            "container\tshop",
+        )
+        for host, costs in [("a", slower_from_700), ("b", lambda minute: weeks.serve(3))]
+    ]
+    tacho("export", *days, "-o", tmp_path / "day.html")
+    tab.open(tmp_path / "day.html")
+    assert "shop (container) on a: 1.0 → 1.7 CPUs" in tab.text("#changes")
+    tab("click", "#changes button")
+    rates = re.findall(r"([\d.]+) CPUs", tab.text("#selection"))
+    assert [float(rate) for rate in rates] == pytest.approx([1, 1.7], abs=0.05)
+
+
+def test_a_finding_names_nothing_of_the_time_that_is_left_out(tmp_path):
+    api = weeks.Unit("api", lambda minute: {"kept": 1, "secret_fn": minute < 700})
+    day, page = write_day(tmp_path / "day", [api]), tmp_path / "day.html"
+    assert "secret_fn" in tacho("changes", day, "--since", "start+700min").stdout
+    tacho("export", day, "--since", "start+700min", "-o", page)
+    assert b"secret_fn" not in unpack(page) and b"from time outside this page" in unpack(page)
+
+
+def test_a_host_that_was_not_recording_is_not_idle(tab, tmp_path):
+    files = [
+        known.write(
+            tmp_path / host,
+            [f"meta\thost\t{host}", f"host\t{host}"]
+            + known.samples(start, known.SERVER, ("main",), 2000 - start),
+        )
+        for host, start in [("a", 0), ("b", 1000)]
+    ]
+    tacho("export", *files, "-o", tmp_path / "page.html")
+    tab.open(tmp_path / "page.html", "by=host&only=b&range=0.1-0.9")
+    assert "not recorded" in tab.text("#selection")
+    tab.open(tmp_path / "page.html", "by=host&only=b&baseline=0.5-1.5&range=1.5-1.99")
+    rates = re.findall(r"([\d.]+) CPUs", tab.text("#selection"))
+    assert [float(rate) for rate in rates] == pytest.approx([1, 1], abs=0.01)
+    tab.open(tmp_path / "page.html", "range=0.5-1.5")
+    assert "The host b was not recorded" in tab.text("#cautions")
 
 
 def test_several_runs_have_the_verdicts_of_diff(tab, tmp_path):

@@ -49,6 +49,13 @@ def is_in_view(tab, selector, within):
     )
 
 
+def test_a_search_that_is_typed_and_erased_leaves_no_empty_step(tab, service_page):
+    tab.open(service_page)
+    tab.press("i", "/", "a", "Backspace")
+    tab.back()
+    assert tab.read("location.hash") == "#inverted=1&search=a"
+
+
 def test_back_undoes_one_step_of_any_kind(tab, service_page):
     tab.open(service_page)
     steps = [

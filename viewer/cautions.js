@@ -11,12 +11,15 @@ import { state, update } from "./state.js";
 const FEW_SAMPLES = 100;
 const NOTABLE_RATIO = 1.1;
 
+/** Hosts never start and stop at quite the same moment. */
+const LEAST_RECORDED_PART = 0.98;
+
 /**
  * @param {View} view
  * @param {Weights} side
  * @param {[number, number] | null} range
  */
-function findDoubts({ profile, lostStretches }, { samples }, range) {
+function findDoubts({ profile, lostStretches, gaps }, { samples }, range) {
   const doubts = [];
   if (samples > 0 && samples < FEW_SAMPLES) {
     const points = (100 / Math.sqrt(samples)).toFixed(0);
@@ -30,9 +33,17 @@ function findDoubts({ profile, lostStretches }, { samples }, range) {
   else if (lostStretches.some((stretch) => overlap(stretch, range) > 0)) {
     doubts.push("samples of this time were lost");
   }
-  const gapMs = (overlap(profile.extent, range) - recordedIn(profile, range)) * profile.bin_ms;
+  const recorded = recordedIn(profile, range, gaps);
+  const gapMs = (overlap(profile.extent, range) - recorded) * profile.bin_ms;
   const how = profile.damaged ? "is damaged or was not recorded" : "was not recorded";
   if (gapMs >= 1) doubts.push(`${duration(gapMs)} of this time ${how}`);
+  const late = profile.hosts.filter(
+    (host) => recordedIn(profile, range, host.gaps) < recorded * LEAST_RECORDED_PART,
+  );
+  if (late.length > 0 && gaps === profile.gaps) {
+    const who = late.length > 1 ? `${late.length} hosts were` : `the host ${late[0].name} was`;
+    doubts.push(`${who} not recorded for all of this time`);
+  }
   return doubts;
 }
 
@@ -62,6 +73,7 @@ function listCautions(view) {
         ...findDoubts(view, now, range).map((text) => `after, ${text}`),
       ]
     : findDoubts(view, now, range);
+  if (state.only && only < 0) texts.push("the chosen name is not in this page, so all are shown");
   if (profile.thinning > 1 && (range || only >= 0)) {
     const each = counted(profile.thinning, "sample");
     texts.push(`a rare stack stands for about ${each}, so small shares are estimates`);

@@ -3,6 +3,7 @@
 import { rangeText, zonedMoment } from "./clock.js";
 import { byId, make } from "./dom.js";
 import { state, update } from "./state.js";
+import { hasSeveralHosts } from "./tracks.js";
 /** @import { Chart } from "./chart.js" */
 /** @import { Finding, Profile } from "./profile.js" */
 
@@ -11,12 +12,13 @@ import { state, update } from "./state.js";
  * @param {Profile} profile
  * @param {Finding} finding
  */
-function stateShowing(profile, { by, name, sides }) {
+function stateShowing(profile, { name, host, sides }) {
   const [baseline, range] = sides.map(([from, to]) => {
     const ends = [Math.max(0, Math.ceil(from)), Math.min(profile.bins, Math.floor(to))];
     return ends[0] < ends[1] ? rangeText(profile, ends) : "";
   });
-  return { by, only: name, baseline: range && baseline, range: range || baseline };
+  const only = name + (host && hasSeveralHosts(profile) ? `@${host}` : "");
+  return { by: "service", only, baseline: range && baseline, range: range || baseline };
 }
 
 /**
@@ -27,7 +29,8 @@ export function describeFinding(profile, { bin, name, host, rates, unit, why }) 
   const when = zonedMoment(profile, bin * profile.bin_ms, profile.bin_ms < 1e3 ? 1e3 : 60e3);
   const decimals = Math.abs(rates[1] - rates[0]) < 0.5 ? 2 : 1;
   const change = rates.map((rate) => rate.toFixed(decimals)).join(" → ");
-  return [`${when}, ${name}${host && ` on ${host}`}: ${change} ${unit}`, why];
+  const where = host && hasSeveralHosts(profile) ? ` on ${host}` : "";
+  return [`${when}, ${name}${where}: ${change} ${unit}`, why];
 }
 
 /** @param {Profile} profile */

@@ -74,7 +74,8 @@ export class Chart {
    */
   measureColumns() {
     const { from, binsPerColumn, columns } = this;
-    const { gaps, extent, bin_ms, is_time } = this.view.profile;
+    const { gaps } = this.view;
+    const { extent, bin_ms, is_time } = this.view.profile;
     const spans = Array.from({ length: columns }, (_, column) => {
       const start = from + column * binsPerColumn;
       return { start, end: start + binsPerColumn, recorded: binsPerColumn };
@@ -219,9 +220,9 @@ export class Chart {
    * @param {CanvasRenderingContext2D} context
    */
   drawMissing(context) {
-    const { palette, profile, lostStretches } = this.view;
+    const { palette, profile, lostStretches, gaps } = this.view;
     const label = profile.damaged ? "damaged or not recorded" : "not recorded";
-    this.hatch(context, profile.gaps, { label, colour: palette.faint, rises: true });
+    this.hatch(context, gaps, { label, colour: palette.faint, rises: true });
     this.hatch(context, lostStretches, {
       label: "samples lost",
       colour: palette.lost,

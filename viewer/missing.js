@@ -19,8 +19,9 @@ export function overlap(a, b) {
  * For how many of these bins recording was on.
  * @param {Profile} profile
  * @param {number[]} range
+ * @param {[number, number][]} gaps
  */
-export function recordedIn({ extent, gaps }, range) {
+export function recordedIn({ extent }, range, gaps) {
   const length = gaps.reduce((sum, gap) => sum - overlap(gap, range), overlap(extent, range));
   return Math.max(0, length);
 }

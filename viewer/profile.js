@@ -8,6 +8,7 @@
  * @property {string} process
  * @property {string} thread
  * @property {string} unit
+ * @property {string} service what `tacho changes` follows: a unit, a container or a program
  * @property {string} host
  *
  * @typedef {"share" | "amount" | "rate"} Measure as in report/diff-measure.h
@@ -21,9 +22,8 @@
  *
  * @typedef {object} Finding of `tacho changes`
  * @property {number} bin
- * @property {string} by
- * @property {string} name
- * @property {string} host "" unless there are several
+ * @property {string} name of a service
+ * @property {string} host
  * @property {string} why
  * @property {[number, number]} rates before and after
  * @property {string} unit of those
@@ -45,7 +45,7 @@
  * @typedef {object} Listing the lines of one function in one file
  * @property {number} fn
  * @property {string} path
- * @property {"same" | "unchecked" | "changed" | "missing" | "left out"} match
+ * @property {"same" | "unchecked" | "changed" | "missing" | "private" | "left out"} match
  * @property {[number, number, string][]} rows a line, its number in the tree or 0, and its text
  *
  * @typedef {object} Trees each is where its numbers start, and how many nodes it has
@@ -83,6 +83,7 @@
  * @property {number} bins
  * @property {[number, number]} extent of the recording, in bins
  * @property {[number, number][]} gaps when nothing was recording, in bins
+ * @property {{name: string, gaps: [number, number][]}[]} hosts the same for each, where known
  * @property {[number, number][]} losses a bin, and the samples lost in it
  * @property {Diff} [diff] bin 0 is before, 1 after
  * @property {Waits} [waits]

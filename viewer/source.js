@@ -11,6 +11,7 @@ const SOURCE_DOUBTS = {
   unchecked: " is taken on trust: the capture has no sum of it",
   changed: " is not the revision that was compiled, so its text is left out",
   missing: " was not found; --source-dir says where it is",
+  private: " is not for everybody to read; --source-dir with its folder puts it here",
   "left out": " has no text here, to keep the page small",
 };
 

@@ -40,6 +40,9 @@ let delayedWrite = 0;
 let openGesture = "";
 let amendments = 0;
 
+/** The address before that step. A gesture that returns to it is a step of its own. */
+let addressBefore = "";
+
 /** @param {State} values */
 function fragmentOf(values) {
   return new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
@@ -72,12 +75,16 @@ function writeAddress(method) {
  * @param {string} gesture
  */
 export function update(changes, gesture = "") {
-  const amends = gesture !== "" && gesture === openGesture;
+  const amends =
+    gesture !== "" &&
+    gesture === openGesture &&
+    fragmentOf({ ...state, ...changes }) !== addressBefore;
   if (!amends && delayedWrite) writeAddress("replaceState");
   Object.assign(state, changes);
   cancelAnimationFrame(frameRequest);
   if (!amends) {
-    const isNew = fragmentOf(state) !== fragmentOf(readAddress());
+    addressBefore = fragmentOf(readAddress());
+    const isNew = fragmentOf(state) !== addressBefore;
     if (isNew) writeAddress("pushState");
     [openGesture, amendments] = [isNew ? gesture : "", 0];
   } else if (amendments++ < QUICK_AMENDMENTS) writeAddress("replaceState");

@@ -46,9 +46,9 @@ export function setUpTimeBar(view) {
  * Why an empty range is empty, unless nothing ran in it.
  * @param {View} view
  */
-export function explainEmptiness({ profile, range, lostStretches }) {
+export function explainEmptiness({ profile, range, lostStretches, gaps }) {
   if (!range) return "";
-  if (recordedIn(profile, range) * profile.bin_ms < 1) {
+  if (recordedIn(profile, range, gaps) * profile.bin_ms < 1) {
     return profile.damaged ? "damaged or not recorded" : "not recorded";
   }
   return lostStretches.some((stretch) => overlap(stretch, range) > 0) ? "samples lost" : "";

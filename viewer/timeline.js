@@ -205,7 +205,7 @@ export class Timeline {
       ([first, last]) => first - slack < bin && bin < last + slack,
     );
     const lost = losses.reduce((sum, stretch) => sum + lostIn(profile, stretch), 0);
-    const inGap = profile.gaps.some(([first, last]) => first < bin && bin < last);
+    const inGap = this.view.gaps.some(([first, last]) => first < bin && bin < last);
     let value = (lost > 0 ? "at least " : "") + chart.rateText(rate);
     if (rate === 0 && inGap) value = profile.damaged ? "damaged or not recorded" : "not recorded";
     else if (rate === 0 && lost > 0) value = "not known";

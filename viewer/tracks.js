@@ -21,6 +21,7 @@ const GROUPINGS = {
   process: (task) => [task.process, task.pid],
   thread: (task) => [task.thread, task.tid],
   unit: (task) => [task.unit || "[no unit]", 0],
+  service: (task) => [task.service, 0],
   host: (task) => [task.host || "[no host]", 0],
 };
 
@@ -30,6 +31,7 @@ const GROUPINGS = {
  * @property {string} name
  * @property {string} detail its number, and its host if there are several
  * @property {string} title both
+ * @property {string} host of all its tasks, or ""
  * @property {number} running its time on a CPU in the whole profile
  * @property {number} busy the same with its waits that are not idle
  * @property {number} rank
@@ -47,6 +49,12 @@ function defaultGrouping({ tasks, findings }) {
   return pids.size === 1 ? "thread" : processes.size <= 8 ? "process" : "program";
 }
 
+/** @param {Profile} profile */
+export function hasSeveralHosts({ tasks }) {
+  const first = tasks.find(({ host }) => host)?.host;
+  return tasks.some(({ host }) => host && host !== first);
+}
+
 export class Grouping {
   /**
    * @param {Profile} profile
@@ -54,17 +62,18 @@ export class Grouping {
    */
   constructor(profile, by) {
     const { tasks, cells } = profile;
-    const hasHosts = new Set(tasks.map(({ host }) => host).filter(Boolean)).size > 1;
+    const hasHosts = hasSeveralHosts(profile);
     this.by = Object.hasOwn(GROUPINGS, by) ? by : defaultGrouping(profile);
     /** @type {Map<string, Track>} */
     const byKey = new Map();
     const ofTask = tasks.map((task) => {
       const [name, id] = GROUPINGS[this.by](task);
-      const host = id && hasHosts ? task.host : "";
+      const host = (id || this.by === "service") && hasHosts ? task.host : "";
       const key = name + (id ? `/${id}` : "") + (host && `@${host}`);
       const detail = (id ? ` ${id}` : "") + (host && ` on ${host}`);
       const fresh = { key, name, detail, title: name + detail, running: 0, busy: 0, rank: 0 };
-      const track = byKey.get(key) ?? fresh;
+      const track = byKey.get(key) ?? { ...fresh, host: task.host };
+      if (track.host !== task.host) track.host = "";
       byKey.set(key, track);
       return track;
     });

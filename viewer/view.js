@@ -98,6 +98,12 @@ export class View {
     return only < 0 ? null : this.grouping.ofTask.map((track) => track === only);
   }
 
+  /** When that track was not recorded. */
+  get gaps() {
+    const host = this.grouping.tracks[this.only]?.host;
+    return (this.profile.hosts.find(({ name }) => name === host) ?? this.profile).gaps;
+  }
+
   /** What `waitChoice` depends on. */
   get waitKeys() {
     return [state.time, state.state, state.idle];
@@ -139,7 +145,7 @@ export class View {
     const { diff, bin_ms, is_time } = profile;
     const measure = measures.find((candidate) => candidate === state.measure) ?? measures[0];
     weights.select(range, this.tasks, this.waitChoice.counted);
-    const recorded = recordedIn(profile, range) * bin_ms * (is_time ? 1e6 : 1e-3);
+    const recorded = recordedIn(profile, range, this.gaps) * bin_ms * (is_time ? 1e6 : 1e-3);
     const divisors = {
       share: weights.sum,
       amount: diff?.amount?.[side] ?? 1,

@@ -113,7 +113,7 @@ export function drawWakers(view, fn) {
   if (sites.length > LISTED_WAKERS) {
     rows.push(make("p", "faint", `and ${sites.length - LISTED_WAKERS} more`));
   }
-  if (rest >= 1) rows.push(makeRow(rest, "not ended, or no waker recorded"));
+  if (rest >= 1) rows.push(makeRow(rest, "not ended, or the page lacks its waker"));
   const isRough = profile.thinning > 1 || (view.range && wakes.step[0] > wakes.step[1]);
   const heading =
     waited > 0

@@ -59,8 +59,8 @@ tacho_subjects_free (TachoSubjects *self)
   g_free (self);
 }
 
-static TachoGrouping
-choose_grouping (const TachoDict *dict, const TachoTask *task)
+TachoGrouping
+tacho_subject_choose_grouping (const TachoDict *dict, const TachoTask *task)
 {
   g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, task->cgroup));
 
@@ -87,7 +87,7 @@ intern (TachoSubjects *self, const TachoTask *task)
   TachoSubject *subject = g_new (TachoSubject, 1);
   guint number;
 
-  subject->grouping = choose_grouping (self->dict, task);
+  subject->grouping = tacho_subject_choose_grouping (self->dict, task);
   subject->name = tacho_grouping_name_task (subject->grouping, self->dict, task);
   subject->pattern = dup_pattern (subject->name);
   subject->host = g_strdup (tacho_dict_string (self->dict, task->host));

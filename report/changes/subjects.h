@@ -13,13 +13,15 @@ typedef struct
   char *host;
 } TachoSubject;
 
+/* The grouping that names the subject of @task. */
+TachoGrouping tacho_subject_choose_grouping (const TachoDict *dict, const TachoTask *task);
+
 typedef struct TachoSubjects TachoSubjects;
 
 TachoSubjects *tacho_subjects_new (void);
 void tacho_subjects_free (TachoSubjects *self);
 
-/* Numbers are dense from 0, and hold across
- * dictionaries. */
+/* Numbers are dense from 0, and hold across dictionaries. */
 guint tacho_subjects_find (TachoSubjects *self, const TachoDict *dict, TachoId task);
 
 const TachoSubject *tacho_subjects_get (const TachoSubjects *self, guint number);

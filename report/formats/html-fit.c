@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "capture/unit.h"
+#include "report/changes/subjects.h"
 #include "report/formats/html-sort.h"
 #include "report/output/string-table.h"
 #include "report/threads.h"
@@ -40,6 +41,22 @@ static void
 clear_task (gpointer task)
 {
   g_free (((TachoPageTask *) task)->unit);
+  g_free (((TachoPageTask *) task)->service);
+}
+
+char *
+tacho_html_name_service (TachoGrouping grouping, const char *name)
+{
+  return g_strconcat (name, grouping == TACHO_BY_CONTAINER ? " (container)" : NULL, NULL);
+}
+
+static char *
+name_service (const TachoDict *dict, const TachoTask *task)
+{
+  TachoGrouping grouping = tacho_subject_choose_grouping (dict, task);
+  g_autofree char *name = tacho_grouping_name_task (grouping, dict, task);
+
+  return tacho_html_name_service (grouping, name);
 }
 
 static guint32
@@ -48,6 +65,7 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
   const TachoDict *dict = self->flame->profile->dict;
   const TachoTask *from = tacho_dict_task (dict, id);
   g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, from->cgroup));
+  g_autofree char *service = name_service (dict, from);
   TachoPageTask task = {
     from->pid,
     from->tid,
@@ -55,19 +73,21 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
     from->command != 0 && from->tid == from->pid ? tacho_dict_string (dict, from->command)
                                                  : tacho_task_get_thread_name (dict, id),
     unit,
+    service,
     tacho_dict_string (dict, from->host),
   };
   guint32 number = self->tasks->len;
 
   if (number >= MAX_OWN_TASKS)
     {
-      g_autofree char *key = g_strconcat (task.process, "/", unit, NULL);
+      g_autofree char *key = g_strjoin ("/", task.process, service, task.host, unit, NULL);
       gboolean full =
           merged->texts->len > MAX_MERGED_TASKS && !g_hash_table_contains (merged->numbers, key);
 
       number = MAX_OWN_TASKS - 1 + tacho_string_table_add (merged, full ? "other" : key);
       task.pid = task.tid = 0;
-      task.host = "";
+      task.host = full ? "" : task.host;
+      task.service = full ? NULL : service;
       task.thread = task.process = full ? "[other]" : task.process;
       task.unit = full ? NULL : unit;
       self->merged_tasks++;
@@ -75,6 +95,7 @@ add_task (TachoHtmlFit *self, TachoId id, TachoStringTable *merged)
   if (number == self->tasks->len)
     {
       task.unit = g_strdup (task.unit != NULL ? task.unit : "");
+      task.service = g_strdup (task.service != NULL ? task.service : "[other]");
       g_array_append_val (self->tasks, task);
     }
   return number;
@@ -88,7 +109,9 @@ add_pool (TachoHtmlFit *self, TachoId id, GHashTable *pools)
   const TachoTask *from = tacho_dict_task (dict, id);
   g_autofree char *unit = tacho_cgroup_get_unit (tacho_dict_string (dict, from->cgroup));
   const char *process = tacho_task_get_process_name (dict, id);
-  g_autofree char *key = g_strconcat (process, "/", unit, NULL);
+  const char *host = tacho_dict_string (dict, from->host);
+  g_autofree char *service = name_service (dict, from);
+  g_autofree char *key = g_strjoin ("/", process, service, host, unit, NULL);
   gboolean full =
       g_hash_table_size (pools) >= MAX_MERGED_TASKS && !g_hash_table_contains (pools, key);
   guint32 number = GPOINTER_TO_UINT (g_hash_table_lookup (pools, full ? "other" : key));
@@ -100,7 +123,8 @@ add_pool (TachoHtmlFit *self, TachoId id, GHashTable *pools)
                              full ? "[other]" : process,
                              "[idle threads]",
                              g_strdup (unit != NULL && !full ? unit : ""),
-                             "" };
+                             g_strdup (full ? "[other]" : service),
+                             full ? "" : host };
 
       g_array_append_val (self->tasks, pool);
       number = self->tasks->len;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "report/formats/html-waits.h"
+#include "report/groups.h"
 
 typedef struct
 {
@@ -13,6 +14,7 @@ typedef struct
   const char *process;
   const char *thread;
   char *unit;
+  char *service; /* see tacho_html_name_service */
   const char *host;
 } TachoPageTask;
 
@@ -38,6 +40,9 @@ void tacho_html_fit_free (TachoHtmlFit *self);
 
 /* Keeps less, aiming at a size smaller by the factor @excess. FALSE if nothing more can go. */
 gboolean tacho_html_fit_shrink (TachoHtmlFit *self, double excess);
+
+/* The page's name for a subject of `changes`. A container may be called like a program. */
+char *tacho_html_name_service (TachoGrouping grouping, const char *name);
 
 /* The place in `tasks` that takes this activity of a task that the flame's rows had. */
 static inline guint32

@@ -137,11 +137,18 @@ add_listing (TachoHtmlSource *self, TachoJson *json, const Line *first, const Li
 {
   static const char *const matches[] = { "missing", "changed", "changed", "unchecked", "same" };
   TachoSourceClues clues = tacho_source_gather_clues (self->flame->profile, &end[-1].line);
-  g_autoptr (TachoSource) source = has_room ? tacho_source_load (&clues, self->dirs) : NULL;
+  g_autoptr (TachoSource) source = NULL;
   guint32 next = 1, last = 0; /* of the text that has not been added yet */
+  const char *match = "left out";
 
+  clues.is_handed_on = TRUE;
+  if (has_room)
+    {
+      source = tacho_source_load (&clues, self->dirs);
+      match = source->is_private ? "private" : matches[source->match];
+    }
   tacho_html_add_text (json, "path", first->line.source);
-  tacho_json_string (json, "match", source != NULL ? matches[source->match] : "left out");
+  tacho_json_string (json, "match", match);
   if (source != NULL && source->lines != NULL)
     {
       next = first[first->line.line == 0].line.line;

@@ -108,6 +108,48 @@ add_losses (TachoJson *json, const TachoHtmlFit *fit)
     }
 }
 
+static void
+add_host (TachoJson *json, const TachoHtmlFit *fit, const char *host)
+{
+  const TachoProfile *profile = fit->flame->profile;
+  g_autoptr (GArray) spans = tacho_merge_dup_host_spans (profile->merge, host);
+  gint64 done_ns = profile->extent.first_ns;
+
+  /* One capture may hold several hosts, and then does not say when each was recorded. */
+  if (spans->len == 0)
+    return;
+  g_array_append_val (spans, ((TachoSpan){ profile->extent.last_ns, profile->extent.last_ns }));
+  tacho_json_open (json, NULL, '{');
+  tacho_html_add_text (json, "name", host);
+  tacho_json_open (json, "gaps", '[');
+  for (guint i = 0; i < spans->len; i++)
+    {
+      TachoSpan span = g_array_index (spans, TachoSpan, i);
+
+      if (MIN (span.first_ns, profile->extent.last_ns) > done_ns)
+        tacho_html_add_pair (json, NULL, bins_until (fit, done_ns),
+                             bins_until (fit, MIN (span.first_ns, profile->extent.last_ns)));
+      done_ns = MAX (done_ns, span.last_ns);
+    }
+  tacho_json_close (json, ']');
+  tacho_json_close (json, '}');
+}
+
+/* A machine that was not recording was not idle. */
+static void
+add_hosts (TachoJson *json, const TachoHtmlFit *fit)
+{
+  g_autoptr (GHashTable) seen = g_hash_table_new (g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < fit->tasks->len; i++)
+    {
+      const char *host = g_array_index (fit->tasks, TachoPageTask, i).host;
+
+      if (*host != '\0' && g_hash_table_add (seen, (gpointer) host))
+        add_host (json, fit, host);
+    }
+}
+
 void
 tacho_html_add_time (TachoJson *json, const TachoHtmlFit *fit)
 {
@@ -132,10 +174,23 @@ tacho_html_add_time (TachoJson *json, const TachoHtmlFit *fit)
     tacho_html_add_pair (json, NULL, bins_until (fit, gaps[i].first_ns),
                          bins_until (fit, gaps[i].last_ns));
   tacho_json_close (json, ']');
+  tacho_json_open (json, "hosts", '[');
+  if (timed)
+    add_hosts (json, fit);
+  tacho_json_close (json, ']');
   tacho_json_open (json, "losses", '[');
   if (timed)
     add_losses (json, fit);
   tacho_json_close (json, ']');
+}
+
+/* The page names no function of a time that it leaves out. */
+static char *
+explain (const TachoFinding *finding, TachoSpan range)
+{
+  if (finding->shown[0].first_ns < range.first_ns || finding->shown[1].last_ns > range.last_ns)
+    return g_strdup ("'tacho changes' says why, from time outside this page");
+  return tacho_finding_describe (finding);
 }
 
 void
@@ -146,13 +201,14 @@ tacho_html_add_findings (TachoJson *json, const TachoHtmlFit *fit, const TachoCh
     {
       const TachoFinding *finding = &g_array_index (changes->findings, TachoFinding, i);
       const TachoSubject *subject = finding->subject;
-      g_autofree char *why = tacho_finding_describe (finding);
+      g_autofree char *name = tacho_html_name_service (subject->grouping, subject->name);
+      g_autofree char *why =
+          explain (finding, tacho_filter_get_spec (fit->flame->profile->filter)->range);
 
       tacho_json_open (json, NULL, '{');
       tacho_json_double (json, "bin", bins_until (fit, finding->time_ns));
-      tacho_json_string (json, "by", subject->grouping == TACHO_BY_UNIT ? "unit" : "program");
-      tacho_html_add_text (json, "name", subject->name);
-      tacho_html_add_text (json, "host", changes->has_several_hosts ? subject->host : "");
+      tacho_html_add_text (json, "name", name);
+      tacho_html_add_text (json, "host", subject->host);
       tacho_html_add_text (json, "why", why);
       tacho_html_add_pair (json, "rates", finding->cpus[0], finding->cpus[1]);
       tacho_json_string (json, "unit",

@@ -65,6 +65,7 @@ add_tasks (TachoJson *json, const GArray *tasks)
       tacho_html_add_text (json, "process", task->process);
       tacho_html_add_text (json, "thread", task->thread);
       tacho_html_add_text (json, "unit", task->unit);
+      tacho_html_add_text (json, "service", task->service);
       tacho_html_add_text (json, "host", task->host);
       tacho_json_close (json, '}');
     }

@@ -98,10 +98,20 @@ has_definition (const GPtrArray *lines, const TachoSourceClues *clues)
   return *name == '\0' || may_be_alias (lines, clues);
 }
 
-/* Takes the file at @path if it is a better match than the one at hand. */
-static void
-try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gboolean is_named)
+/* A sum shows that the program's maker knew the text already. */
+static gboolean
+may_hand_on (const TachoSourceFile *file, const TachoSourceClues *clues, gboolean is_in_named_dir)
 {
+  return file->is_public || tacho_stamp_is_md5 (clues->stamp) || is_in_named_dir;
+}
+
+/* Takes the file at @end, below @dir if there is one, if it is a better match than the one at hand.
+ */
+static void
+try_file (TachoSource *self, const char *dir, const char *end, const TachoSourceClues *clues)
+{
+  const gboolean is_named = dir != NULL;
+  g_autofree char *path = is_named ? g_build_filename (dir, end, NULL) : g_strdup (end);
   g_autoptr (TachoSourceFile) file =
       self->match < TACHO_SOURCE_UNCHECKED ? tacho_source_file_read (path) : NULL;
   g_autoptr (GPtrArray) lines = NULL;
@@ -109,6 +119,11 @@ try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gb
 
   if (file == NULL)
     return;
+  if (clues->is_handed_on && !may_hand_on (file, clues, is_named && strstr (end, "../") == NULL))
+    {
+      self->is_private = TRUE;
+      return;
+    }
   lines = split_lines (file->text, file->size);
   match = clues->last_line <= lines->len && has_definition (lines, clues)
               ? judge (file, clues, is_named)
@@ -117,7 +132,7 @@ try_file (TachoSource *self, const char *path, const TachoSourceClues *clues, gb
     return;
   g_free (self->path);
   *self = (TachoSource){ match, g_strdup (path),
-                         match >= TACHO_SOURCE_UNCHECKED ? g_steal_pointer (&lines) : NULL };
+                         match >= TACHO_SOURCE_UNCHECKED ? g_steal_pointer (&lines) : NULL, FALSE };
 }
 
 TachoSource *
@@ -127,12 +142,8 @@ tacho_source_load (const TachoSourceClues *clues, const char *const *dirs)
 
   for (; dirs != NULL && *dirs != NULL; dirs++)
     for (const char *end = clues->path; *end != '\0'; end = strchrnul (end + 1, '/'))
-      {
-        g_autofree char *candidate = g_build_filename (*dirs, end, NULL);
-
-        try_file (self, candidate, clues, TRUE);
-      }
-  try_file (self, clues->path, clues, FALSE);
+      try_file (self, *dirs, end, clues);
+  try_file (self, NULL, clues->path, clues);
   return self;
 }
 

@@ -21,6 +21,7 @@ typedef struct
   const char *stamp;  /* or "" */
   gint64 recorded_ns; /* when the code had been compiled at the latest, or G_MAXINT64 */
   guint32 last_line;
+  gboolean is_handed_on; /* so the profiled program must not choose a private file */
 
   /* For an interpreter's function, whose file may have changed before the recording too. */
   const char *function;
@@ -33,6 +34,7 @@ typedef struct
   TachoSourceMatch match;
   char *path;       /* where it was found, or NULL */
   GPtrArray *lines; /* raw, but with spaces for tabs, from line 1; NULL if they may not be shown */
+  gboolean is_private; /* a file was passed over because of is_handed_on */
 } TachoSource;
 
 /* For the lines that one function has in one revision of a file, of which this is the @last. */

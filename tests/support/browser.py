@@ -19,10 +19,12 @@ CHOICES = {
 }
 PROGRAM = next((path for name in CHOICES[NAME] if (path := shutil.which(name))), NAME)
 
-# A list fills itself in the frame after the one in which its size has changed.
+# A list fills itself late in the frame after the one in which its size has changed.
 SETTLE = """(async () => {
-  do for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
-  while (document.querySelector("[aria-busy=true]"));
+  do {
+    for (let i = 0; i < 2; i++) await new Promise(requestAnimationFrame);
+    await new Promise((done) => setTimeout(done));
+  } while (document.querySelector("[aria-busy=true]"));
 })()"""
 
 
