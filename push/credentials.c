@@ -104,10 +104,24 @@ tacho_credentials_clear (TachoCredentials *self)
   g_clear_pointer (&self->secrets, g_strfreev);
 }
 
+/* Seeks them all in the text as it came: a secret may be part of another, or of the mask. */
 void
 tacho_credentials_mask (const TachoCredentials *self, GString *text)
 {
+  g_autofree char *plain = g_strdup (text->str);
+  g_autofree guint8 *is_secret = g_malloc0 (text->len + 1);
+
   for (GStrv secret = self->secrets; secret != NULL && *secret != NULL; secret++)
-    if (**secret != '\0')
-      g_string_replace (text, *secret, "***", 0);
+    {
+      gsize length = strlen (*secret);
+
+      for (const char *at = plain; length > 0 && (at = strstr (at, *secret)) != NULL; at += length)
+        memset (is_secret + (at - plain), TRUE, length);
+    }
+  g_string_truncate (text, 0);
+  for (gsize i = 0; plain[i] != '\0'; i++)
+    if (!is_secret[i])
+      g_string_append_c (text, plain[i]);
+    else if (!is_secret[i + 1])
+      g_string_append (text, "***");
 }
