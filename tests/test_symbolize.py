@@ -42,14 +42,18 @@ CHAIN = (
 )
 
 
-def is_fully_named(capture):
+def user_share(capture, test):
     """On a busy machine, interrupts put kernel frames into many of the samples."""
     in_user_mode = {s: n for s, n in stacks(capture).items() if not s[-1].endswith("_[k]")}
-    return share(in_user_mode, lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0.7
+    return share(in_user_mode, test)
+
+
+def is_fully_named(capture):
+    return user_share(capture, lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0.7
 
 
 def is_unnamed(capture):
-    return share(stacks(capture), lambda stack: stack[-1].startswith("inlined+0x")) > 0.7
+    return user_share(capture, lambda stack: stack[-1].startswith("inlined+0x")) > 0.7
 
 
 class Stripped:
@@ -91,7 +95,7 @@ def test_a_recording_has_inlined_frames_unless_told_otherwise(tmp_path):
     program = build_inlined(tmp_path)
     assert is_fully_named(record(tmp_path, program))
     capture = record(tmp_path, program, flags=["--no-inline"])
-    assert share(stacks(capture), lambda stack: stack[-2:] == CHAIN[:2]) > 0.7
+    assert user_share(capture, lambda stack: stack[-2:] == CHAIN[:2]) > 0.7
     tacho("symbolize", cwd=tmp_path)
     assert is_fully_named(capture)
 
@@ -257,7 +261,7 @@ def test_record_asks_only_about_the_files_of_the_system(stripped, tmp_path):
         environment["DEBUGINFOD_URLS"] = f"http://alice:hunter2@127.0.0.1:{port}"
         said = tacho("symbolize", capture, env=environment).stderr
     assert f"asking http://127.0.0.1:{port} " in said and "hunter2" not in said
-    assert share(stacks(capture), lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0
+    assert user_share(capture, lambda stack: stack[-len(CHAIN) :] == CHAIN) > 0
 
 
 def test_a_private_program_in_the_usr_bin_of_a_container(stripped, tmp_path):
@@ -270,7 +274,7 @@ def test_a_private_program_in_the_usr_bin_of_a_container(stripped, tmp_path):
     with serve(stripped.store, asked.append) as port:
         command = "unshare", "--mount", f"--root={tmp_path}", "/usr/bin/env"
         capture = record(tmp_path, *command, env=client_environment(tmp_path / "cache", port))
-    assert share(stacks(capture), lambda stack: stack[-1].startswith("env+0x")) > 0.7
+    assert user_share(capture, lambda stack: stack[-1].startswith("env+0x")) > 0.7
     assert build_id(program) not in asked
 
 
