@@ -93,3 +93,12 @@ tacho_append_json_string (GString *out, const char *name)
     }
   g_string_append_c (out, '"');
 }
+
+gboolean
+tacho_cut_suffix (char *text, const char *suffix)
+{
+  if (!g_str_has_suffix (text, suffix))
+    return FALSE;
+  text[strlen (text) - strlen (suffix)] = '\0';
+  return TRUE;
+}

@@ -18,3 +18,6 @@ char *tacho_text_within (const char *name, gsize max_bytes);
 /* Appends @name as a quoted JSON string that is also safe inside an HTML script element.
  * Invalid bytes become the four characters \xNN. */
 void tacho_append_json_string (GString *out, const char *name);
+
+/* Ends @text before @suffix if it has that, and says whether it had. */
+gboolean tacho_cut_suffix (char *text, const char *suffix);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <string.h>
@@ -167,15 +168,6 @@ shift (gint64 from_ns, int sign, const char *duration, gint64 *time_ns)
 }
 
 static gboolean
-cut_suffix (char *text, const char *suffix)
-{
-  if (!g_str_has_suffix (text, suffix))
-    return FALSE;
-  text[strlen (text) - strlen (suffix)] = '\0';
-  return TRUE;
-}
-
-static gboolean
 parse (char *text, gint64 now_ns, GTimeZone *zone, gint64 *time_ns)
 {
   if (g_ascii_strcasecmp (text, "now") == 0)
@@ -194,9 +186,9 @@ parse (char *text, gint64 now_ns, GTimeZone *zone, gint64 *time_ns)
     }
   if (*text == '-' || *text == '+')
     return shift (now_ns, *text == '-' ? -1 : 1, text + 1, time_ns);
-  if (cut_suffix (text, " ago"))
+  if (tacho_cut_suffix (text, " ago"))
     return shift (now_ns, -1, text, time_ns);
-  if (cut_suffix (text, " left"))
+  if (tacho_cut_suffix (text, " left"))
     return shift (now_ns, 1, text, time_ns);
 
   /* Docker and kubectl take "5m". Without a unit, a number could as well be an hour or a year. */

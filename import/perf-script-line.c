@@ -5,6 +5,7 @@
 #include "import/perf-script-line.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "symbolizer/protocol/clone-suffix.h"
 
 #include <string.h>
@@ -241,15 +242,6 @@ tacho_script_parse_heading (char *line, TachoScriptHeading *heading)
     }
 }
 
-static gboolean
-cut_suffix (char *text, const char *suffix)
-{
-  if (!g_str_has_suffix (text, suffix))
-    return FALSE;
-  text[strlen (text) - strlen (suffix)] = '\0';
-  return TRUE;
-}
-
 static void
 cut_offset (char *text)
 {
@@ -274,7 +266,7 @@ cut_file (char *text)
   if (open == NULL)
     return NULL;
   *open = '\0';
-  cut_suffix (open + 2, ")");
+  tacho_cut_suffix (open + 2, ")");
   cut_offset (open + 2);
   return open + 2;
 }
@@ -298,7 +290,7 @@ tacho_script_parse_frame (char *line, TachoScriptFrame *frame)
     return FALSE;
   frame->addr = g_ascii_strtoull (rest, NULL, 16);
   rest = g_strchomp (rest + n_digits);
-  frame->is_inlined = cut_suffix (rest, " (inlined)");
+  frame->is_inlined = tacho_cut_suffix (rest, " (inlined)");
   frame->file = unless_unknown (cut_file (rest));
   rest += strspn (rest, " ");
   cut_offset (rest);
@@ -317,7 +309,7 @@ tacho_script_parse_source (char *line, const char **source, guint32 *number, gbo
 {
   char *text = g_strstrip (line), *colon, *remark;
 
-  *is_inlined = cut_suffix (text, "(inlined)");
+  *is_inlined = tacho_cut_suffix (text, "(inlined)");
   if ((remark = strstr (text, " (discriminator ")) != NULL)
     *remark = '\0';
   colon = strrchr (text, ':');

@@ -17,6 +17,7 @@
  * Frames are written as in folded stacks. Native ones lie in /usr/bin/PROCESS, and in demo.c at
  * the line that is the length of their name. By default a sample weighs a millisecond. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/writer.h"
 
 #include <stdio.h>
@@ -39,16 +40,6 @@ static gint64
 number (const char *text)
 {
   return g_ascii_strtoll (text, NULL, 10);
-}
-
-static gboolean
-cut_suffix (char *name, const char *suffix)
-{
-  gboolean found = g_str_has_suffix (name, suffix);
-
-  if (found)
-    name[strlen (name) - strlen (suffix)] = '\0';
-  return found;
 }
 
 static TachoId
@@ -78,10 +69,10 @@ add_stack (TachoDict *dict, const char *process, char **frames)
 
   for (char **frame = frames; *frame != NULL; frame++)
     {
-      TachoSymbol symbol = { .inlined_into = cut_suffix (*frame, "_[i]") ? outer : 0 };
-      TachoCode code = cut_suffix (*frame, "_[k]")   ? TACHO_CODE_KERNEL
-                       : cut_suffix (*frame, "_[j]") ? TACHO_CODE_JIT
-                                                     : TACHO_CODE_NATIVE;
+      TachoSymbol symbol = { .inlined_into = tacho_cut_suffix (*frame, "_[i]") ? outer : 0 };
+      TachoCode code = tacho_cut_suffix (*frame, "_[k]")   ? TACHO_CODE_KERNEL
+                       : tacho_cut_suffix (*frame, "_[j]") ? TACHO_CODE_JIT
+                                                           : TACHO_CODE_NATIVE;
 
       symbol.function = tacho_dict_add_string (dict, *frame);
       if (code == TACHO_CODE_NATIVE)
