@@ -31,6 +31,11 @@ add_project_arguments(
   language: 'c',
 )
 
+# Before version 15, clang takes a variable for unused when only its cleanup function uses it.
+if cc.get_id() == 'clang' and cc.version().version_compare('< 15')
+  add_project_arguments('-Wno-unused-variable', language: 'c')
+endif
+
 if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
 endif

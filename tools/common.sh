@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=bash
-# What the scripts in this folder share. Nothing here writes to standard output.
+# What the scripts in this folder share. Only what says that it prints writes to standard output.
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 
@@ -75,6 +75,30 @@ debian_sources() {
   "${list[@]}" | sed -En "s/^(\S+) [a-z]+(-security|-updates)?\$/deb \1 $1\2 main/p" | sort -u |
     grep . || die "apt has no source of Debian's on this machine, so no mirror is known"
 }
+
+key() {
+  sha256sum <<<"$*" | cut -c1-12
+}
+
+# cached NAME COMMAND...
+# Prints the path of NAME in the cache. If it is not there, the command makes it as $work/result.
+cached() (
+  shopt -s inherit_errexit
+  set -e
+  target=$cache/$1
+  mkdir -p "$cache"
+  exec 9>"$target.lock"
+  flock 9
+  if [[ ! -e $target ]]; then
+    say "preparing $target"
+    work=$(mktemp -d "$cache/work.XXXXXX")
+    trap 'rm -rf --one-file-system "$work"' EXIT
+    chmod 755 "$work"
+    "${@:2}" >&2
+    mv "$work/result" "$target"
+  fi
+  echo "$target"
+)
 
 install_npm_packages() {
   local stamp=$root/tests/node_modules/.installed-lock
