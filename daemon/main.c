@@ -78,7 +78,9 @@ on_terminate (gpointer data)
       sd_notify (FALSE, "STOPPING=1");
       tacho_history_stop (self->history);
       tacho_jobs_close (self->jobs, tacho_job_interrupt);
-      g_timeout_add (SHUTDOWN_STEP_MS, on_shutdown_step, self);
+
+      /* Alone in its turn of the loop, so that no call begins after the step that found none. */
+      g_timeout_add_full (G_PRIORITY_HIGH, SHUTDOWN_STEP_MS, on_shutdown_step, self, NULL);
     }
   return G_SOURCE_CONTINUE;
 }

@@ -10,6 +10,7 @@ import time
 
 import pytest
 from bench.rig import wait_until
+from gi.repository import GLib
 from harness import BUILD, assert_reached_by, events, info, need, parse_folded, run, stacks
 from service import NAME, PATH, PROPERTIES, Site, refused
 
@@ -222,6 +223,16 @@ def test_sigterm_finishes_open_recordings(site, busy):
     assert recorder.wait(60) == 0
     assert "cut" not in notes(capture)
     assert "not running" in site.tacho("status", status=1).stderr
+
+
+def test_sigterm_between_calls_is_a_clean_end(site):
+    for _ in range(8):
+        client = site.start().connect()
+        site.daemon.terminate()
+        with pytest.raises(GLib.Error):
+            while True:
+                client.call("ListRecordings")
+        site.await_exit()
 
 
 @pytest.mark.parametrize("victim", ["daemon", "client"])

@@ -143,7 +143,11 @@ class Rig(ExitStack):
     def stop(self) -> None:
         if self.daemon.returncode is None:
             self.daemon.terminate()
-            assert self.daemon.wait(60) == 0, self.log.read_text()
+            self.await_exit()
+
+    def await_exit(self) -> None:
+        status = self.daemon.wait(60)
+        assert status == 0, f"tachod ended with status {status}:\n{self.log.read_text()}"
 
     def kill(self) -> None:
         self.daemon.kill()
