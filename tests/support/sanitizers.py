@@ -36,18 +36,13 @@ def take_reports():
     return text
 
 
-@pytest.fixture(autouse=True, scope="session")
-def no_reports_from_shared_fixtures():
-    yield
-    if text := take_reports():
-        pytest.fail(text, pytrace=False)
-
-
-@pytest.fixture(autouse=True)
-def no_reports():
-    yield
-    if text := take_reports():
-        pytest.fail(text, pytrace=False)
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(call):
+    """Not a fixture, whose failure that of another fixture would hide."""
+    report = (yield).get_result()
+    if call.when == "teardown" and (text := take_reports()):
+        report.longrepr = text + report.longreprtext
+        report.outcome = "failed"
 
 
 def pytest_unconfigure():
