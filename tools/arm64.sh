@@ -52,20 +52,27 @@ unpack_packages() {
 # The first two have the start files, and libstdc++ is for the tests' programs.
 sysroot_packages() {
   echo libc6-dev libgcc-12-dev libstdc++-12-dev
-  sed -En 's/^build (\S+-dev)$/\1/p' "$root/tools/packages.txt"
+  listed_packages arm64 build | grep -e '-dev$'
 }
 
 # Only static libraries are taken from these. What they depend on is GTK, Mesa and LLVM.
 sysroot_leaves=(libc++abi-19-dev libsysprof-4-dev)
 
-# shellcheck disable=SC2154 # cached sets work
 make_sysroot() {
-  local packages link
+  local work=$1 packages link file
   read -rd '' -a packages < <(sysroot_packages) || true
   download_arm64 "$work/packages" "${packages[@]}"
   (cd "$work/packages" && arm64_apt apt-get -qq download "${sysroot_leaves[@]}")
   unpack_packages "$work/packages" "$work/result"
   rm "$work"/result/usr/lib/*/pkgconfig/sysprof{,-ui}-[0-9].pc
+  # This is where dpkg-shlibdeps learns which package has a library.
+  mkdir "$work/result/DEBIAN"
+  for file in "$work"/packages/lib*.deb "$work"/packages/zlib*.deb; do
+    dpkg-deb --ctrl-tarfile "$file" | tar -x -C "$work" --one-top-level="control/${file##*/}"
+  done
+  for file in shlibs symbols; do
+    cat "$work"/control/*/"$file" >"$work/result/DEBIAN/$file"
+  done
   # An absolute link would lead to this machine's own library.
   find "$work/result" -type l -lname '/*' | while read -r link; do
     ln -sfnr "$work/result$(readlink "$link")" "$link"
@@ -107,7 +114,6 @@ endian = 'little'
 END
 }
 
-# configure_arm64 [MESON-OPTION...]
 # Sets up the build folder for arm64, and exports it as TACHO_BUILD.
 configure_arm64() {
   local file
@@ -124,5 +130,5 @@ configure_arm64() {
   fi
   mkdir -p "$TACHO_BUILD"
   [[ -f $file ]] || cross_file >"$file"
-  configure plain --cross-file "$file" -Dwerror=true -Dcxxabi=disabled "$@"
+  configure plain --cross-file "$file" -Dwerror=true -Dcxxabi=disabled
 }

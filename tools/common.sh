@@ -37,18 +37,33 @@ as_root() {
   fi
 }
 
+# Prints this machine's processor, by Debian's name for it.
+own_arch() {
+  uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'
+}
+
+# listed_packages ARCH STAGE...
+# Prints the lines of these stages of packages.txt that hold for that processor.
+listed_packages() {
+  local stage choices
+  while read -r stage choices; do
+    [[ " ${*:2} " == *" $stage "* ]] || continue
+    [[ $choices != *']' || $choices == *" [$1]" ]] || continue
+    echo "${choices% \[*}"
+  done <"$root/tools/packages.txt"
+}
+
 # Prints the lines of these stages of packages.txt that this machine does not satisfy.
 missing_packages() {
-  local installed stage choices package
+  local installed choices package
   installed=$(dpkg-query -W -f '${db:Status-Status}:${Package} ')
-  while read -r stage choices; do
-    [[ " $* " == *" $stage "* ]] || continue
+  while read -r choices; do
     for package in ${choices//|/ }; do
       [[ " $installed" != *" installed:$package "* ]] || continue 2
       ! command -v "${command_of[$package]-}" >/dev/null || continue 2
     done
     echo "$choices"
-  done <"$root/tools/packages.txt" | sort -u
+  done < <(listed_packages "$(own_arch)" "$@") | sort -u
 }
 
 install_packages() {
@@ -80,24 +95,25 @@ key() {
   sha256sum <<<"$*" | cut -c1-12
 }
 
-# cached NAME COMMAND...
-# Prints the path of NAME in the cache. If it is not there, the command makes it as $work/result.
+# cached NAME FUNCTION [ARGUMENT...]
+# Prints the path of NAME in the cache. If it is not there, the function makes it: it gets an empty
+# folder before its arguments, and leaves "result" in that.
 cached() (
   shopt -s inherit_errexit
   set -e
-  target=$cache/$1
+  entry=$cache/$1
   mkdir -p "$cache"
-  exec 9>"$target.lock"
+  exec 9>"$entry.lock"
   flock 9
-  if [[ ! -e $target ]]; then
-    say "preparing $target"
-    work=$(mktemp -d "$cache/work.XXXXXX")
-    trap 'rm -rf --one-file-system "$work"' EXIT
-    chmod 755 "$work"
-    "${@:2}" >&2
-    mv "$work/result" "$target"
+  if [[ ! -e $entry ]]; then
+    say "preparing $entry"
+    scratch=$(mktemp -d "$cache/work.XXXXXX")
+    trap 'rm -rf --one-file-system "$scratch"' EXIT
+    chmod 755 "$scratch"
+    "$2" "$scratch" "${@:3}" >&2
+    mv "$scratch/result" "$entry"
   fi
-  echo "$target"
+  echo "$entry"
 )
 
 install_npm_packages() {
@@ -148,6 +164,17 @@ build() {
   else
     quietly ninja -C "$TACHO_BUILD" "$@"
   fi
+}
+
+# Builds what `meson install` needs, and none of the tests.
+build_installed() {
+  local targets
+  mapfile -t targets < <(meson introspect --targets "$TACHO_BUILD" | "$python" -c '
+import json, os, sys
+for target in json.load(sys.stdin):
+    if target["installed"]:
+        print(os.path.relpath(target["filename"][0], os.environ["TACHO_BUILD"]))')
+  build "${targets[@]}"
 }
 
 # Runs a command with the right to sample, which Debian's kernels give to root alone.

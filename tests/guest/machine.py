@@ -6,7 +6,6 @@ As a program, runs one script of the caller's in a guest that has the build inst
 
 import argparse
 import contextlib
-import fcntl
 import os
 import shlex
 import shutil
@@ -17,11 +16,22 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import processors
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = Path(os.environ.get("TACHO_BUILD", ROOT / "build")).resolve()
 KERNELS = ["6.1", "6.12"]
 BOOT_SECONDS = 600
+
+# tools/guest-test sets these from its options.
+ARCH = os.environ["TACHO_GUEST_ARCH"]
+IS_SMALL = bool(os.environ.get("TACHO_GUEST_SMALL"))
+
+# The disk has the root file system, then room to hand over a file, then the job. Linux 6.12 would
+# number several disks at random.
+HANDOVER_MIB = 3072
+JOB_MIB = 4096
 
 # Makes systemd, dbus and polkit see what `meson install` put in place.
 INSTALL_BUILD = """
@@ -40,25 +50,36 @@ def image(*what: str) -> Path:
     return Path(host(HERE / "make-image", *what))
 
 
+def find_source(name: str | Path) -> Path:
+    own = HERE / "programs" / name
+    return own if own.exists() else ROOT / "tests" / "programs" / name
+
+
+def compile_program(source: Path, output: Path, *flags: str) -> None:
+    """Compiles C or C++ for the guest's processor, without frame pointers unless the flags ask."""
+    compiler = processors.compiler(ARCH, is_cxx=source.suffix in (".cc", ".cpp"))
+    host(*compiler, "-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE", "-o", output, source, *flags)
+
+
 def prepare_job(job: Path) -> None:
     """Fills the folder that the guest sees as /job."""
     (job / "bin").mkdir(parents=True)
     shutil.copy(HERE / "agent", job)
     host("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", job / "installed")
-    shared = [ROOT / "tests" / "programs" / name for name in ("generated.c", "shares.c", "waits.c")]
-    for source in [*shared, *(HERE / "programs").glob("*.c")]:
-        flags = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
-        host("gcc", *flags, "-o", job / "bin" / source.stem, source)
-    host("javac", "--release", "17", "-d", job / "bin", HERE / "programs" / "Outer.java")
+    for name in ("flood", "in-bpf", "in-kernel", "shares", "waits"):
+        compile_program(find_source(f"{name}.c"), job / "bin" / name)
+    if not IS_SMALL:
+        host("javac", "--release", "17", "-d", job / "bin", find_source("Outer.java"))
 
 
 class Guest:
     """A running guest."""
 
-    def __init__(self, channel: socket.socket, console: Path) -> None:
+    def __init__(self, channel: socket.socket, folder: Path) -> None:
         self.channel = channel
         self.replies = channel.makefile("rb")
-        self.console = console
+        self.console = folder / "console"
+        self.disk = folder / "disk"
 
     def read_line(self, seconds: int) -> bytes:
         self.channel.settimeout(seconds)
@@ -87,34 +108,44 @@ class Guest:
         assert status in (None, code), f"exit status {code} from:\n{script}\n{out[-2000:]}\n{err}"
         return subprocess.CompletedProcess(script, code, out, err)
 
+    def put(self, file: Path) -> str:
+        """Copies a file to /job/bin, and returns its path there. The serial port would be slow."""
+        content = file.read_bytes()
+        assert len(content) <= (JOB_MIB - HANDOVER_MIB) << 20, f"{file} is too large"
+        with self.disk.open("r+b") as disk:
+            disk.seek(HANDOVER_MIB << 20)
+            disk.write(content)
+        path = f"/job/bin/{file.name}"
+        blocks = f"bs=1M skip={HANDOVER_MIB} count={(len(content) >> 20) + 1}"
+        self.run(
+            f"""dd if=/dev/nvme0n1 iflag=direct {blocks} of=/job/new
+            truncate -s {len(content)} /job/new; chmod 755 /job/new
+            mv /job/new {shlex.quote(path)}"""
+        )
+        return path
+
     def reboot(self) -> None:
         self.run("(sleep 1; systemctl reboot) &")
         self.wait_for_boot()
 
 
 def make_disk(path: Path, job: Path, kernel: Path) -> None:
-    """The root file system, then the job. Linux 6.12 would number two disks at random."""
-    host("cp", "--sparse=always", image("root"), path)
+    host("cp", "--sparse=always", image("small-root" if IS_SMALL else "root", ARCH), path)
+    os.truncate(path, JOB_MIB << 20)
     tar = ["tar", "-c", "-b2048", "--owner=0", "--group=0", "--mode=a+rX"]
     with path.open("ab") as disk:
         members = ["-C", str(job), ".", "-C", str(kernel), "modules"]
         subprocess.run([*tar, *members], stdout=disk, check=True)
 
 
-def tsc_khz() -> int:
-    """The rate of the host's time stamp counter, which a starved guest can misjudge tenfold."""
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    bogomips = next(line.split()[-1] for line in lines if line.startswith("bogomips"))
-    return round(float(bogomips) * 500)
-
-
 def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
-    arguments = "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet tsc=reliable no_timer_check"
-    arguments += f" tsc_early_khz={tsc_khz()} mitigations=off cryptomgr.notests"
+    board = processors.board(ARCH)
+    arguments = "root=/dev/nvme0n1 rootwait rw quiet mitigations=off cryptomgr.notests"
+    arguments += f" {board.kernel_arguments} systemd.setenv=AGENT_PORT={board.agent_port}"
     options = [
         # Multi-threaded emulation crashes the guest when perf events are opened and closed.
         ("-accel", "tcg,thread=single"),
-        ("-cpu", "Nehalem"),
+        ("-cpu", os.environ.get("TACHO_GUEST_CPU") or board.cpu),
         ("-smp", "4"),
         ("-m", "2G"),
         ("-display", "none"),
@@ -125,24 +156,19 @@ def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
         ("-device", "nvme,serial=guest,drive=disk"),
         ("-serial", f"file:{folder}/console"),
         ("-chardev", f"socket,id=agent,fd={channel_fd}"),
-        ("-serial", "chardev:agent"),
+        *board.options,
     ]
+    if shift := os.environ.get("TACHO_GUEST_ICOUNT"):
+        options.append(("-icount", f"shift={shift}"))
     words = [word for option in options for word in option]
-    return ["setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", *words]
+    return ["setpriv", "--pdeathsig", "KILL", board.qemu, "-nodefaults", *words]
 
 
 @contextlib.contextmanager
 def boot(series: str, job: Path) -> Iterator[Guest]:
-    """Boots a fresh guest, with no network, once no other is running."""
-    kernel = image("kernel", series)
+    """Boots a fresh guest, with no network."""
+    kernel = image("kernel", ARCH, series)
     with contextlib.ExitStack() as stack:
-        lock = stack.enter_context(open(kernel.parent / "guest.lock", "w"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            print("Waiting for another guest to end", file=sys.stderr)
-            fcntl.flock(lock, fcntl.LOCK_EX)
-
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "console").touch()
         make_disk(folder / "disk", job, kernel)
@@ -154,7 +180,7 @@ def boot(series: str, job: Path) -> Iterator[Guest]:
             qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         stack.enter_context(qemu)
         stack.callback(qemu.kill)
-        guest = Guest(ours, folder / "console")
+        guest = Guest(ours, folder)
         guest.wait_for_boot()
         yield guest
 

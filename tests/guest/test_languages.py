@@ -30,9 +30,10 @@ def has_functions(counts):
     return sum(inner.values()) >= 8
 
 
-@pytest.mark.parametrize("program", SCRIPTS)
-def test_a_user_gets_her_functions_through_the_service_and_from_the_history(guest, program):
-    record(guest, f"-- {program} {SCRIPTS[program]}", user="alice")
+@pytest.mark.runtimes
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_user_gets_her_functions_through_the_service_and_from_the_history(guest, name):
+    record(guest, f"-- {name} {SCRIPTS[name]}", user="alice")
     assert has_functions(stacks(guest, "capture.tacho --frames language", user="alice"))
     filters = "--since -5min --frames language"
-    eventually(lambda: has_functions(history_of(guest, program, filters, user="alice")))
+    eventually(lambda: has_functions(history_of(guest, name, filters, user="alice")))

@@ -44,14 +44,15 @@ def test_a_rate_that_the_kernel_throttles(guest, sysctl, name):
     assert "paused sampling" not in attempt(5)
 
 
-def test_a_process_whose_memory_yama_closes(guest, sysctl, background):
+@pytest.mark.arch("amd64")
+def test_a_process_whose_memory_yama_closes(guest, sysctl, background, program):
     """The loader maps the deleted copy, so that only the process's memory and root can reach it."""
     guest.run(f"echo 2 >{sysctl('perf_event_paranoid')}; echo 1 >{sysctl('yama/ptrace_scope')}")
     guest.run("cp /job/bin/shares deleted", user="alice")
     deleted = background("/lib64/ld-linux-x86-64.so.2 ./deleted 600000", user="alice")
     script = f"until grep -q /deleted /proc/{deleted}/maps; do sleep 0.1; done; rm deleted"
     guest.run(script, user="alice")
-    generating = background("generated closes", user="alice")
+    generating = background(program("generated.c") + " closes", user="alice")
 
     def attempt(pid, user):
         guest.run(f"{ALONE} {RECORD} -p {pid} -d 3s", user=user)
