@@ -44,6 +44,12 @@ prefix = get_option('prefix')
 pkglibexecdir = prefix / get_option('libexecdir') / 'tacho'
 
 config = configuration_data()
+# The name of the folders that hold what is particular to this processor.
+processor = {'x86_64': 'x86', 'aarch64': 'arm64'}.get(host_machine.cpu_family(), '')
+if processor == '' or host_machine.endian() != 'little'
+  error('tacho runs on x86-64 and on little-endian arm64')
+endif
+config.set('TACHO_OWN_PROCESSOR', 'tacho_processor_' + processor)
 config.set_quoted('TACHO_VERSION', meson.project_version())
 config.set_quoted('TACHO_LIBEXECDIR', pkglibexecdir)
 

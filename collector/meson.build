@@ -54,6 +54,7 @@ collector_sources = files(
   'system/this-kernel.c',
   'system/unit-names.c',
   'system/user-names.c',
+  'system' / processor / 'signatures.c',
   'tracker/ancestor.c',
   'tracker/lookahead.c',
   'tracker/maps.c',

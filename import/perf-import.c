@@ -13,9 +13,9 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#define X86_64_REGS_MASK 0xff0fff /* what perf asks for on x86-64, and on no other processor */
 #define MISC_FILTERED_BY_BPF (1 << 15)
 #define MAPPED_FILE_OVERHEAD 320
+#define KERNEL_BIT 55 /* of an address; a signature lies below it */
 
 typedef struct
 {
@@ -29,6 +29,7 @@ typedef struct
   gint64 now_ns;         /* of the latest record */
   TachoMap mapped_files; /* the set of their hashes */
   gsize mapped_files_size;
+  guint64 address_bits; /* all that are set in the last address of a program's mapping */
 
   /* perf states its losses as they happen, and since Linux 6.0 again as totals at the end. */
   guint64 lost_on_the_way;
@@ -74,11 +75,27 @@ feed_loss (Import *self, TachoLoss reason, guint64 count)
 }
 
 static gboolean
-is_x86 (const TachoPerfHeader *header, const TachoPerfEvent *event)
+is_known_processor (const TachoPerfHeader *header, const TachoPerfEvent *event)
 {
+  guint64 regs_mask = event->attr.sample_regs_user;
+  const TachoProcessor *processor = tacho_processor_for_regs (regs_mask);
+
   if (header->machine == NULL)
-    return (guint32) event->attr.sample_regs_user == X86_64_REGS_MASK;
-  return g_str_equal (header->machine, "x86_64") || fnmatch ("i?86", header->machine, 0) == 0;
+    return (regs_mask & ~processor->optional_regs_mask) == processor->regs_mask;
+  return g_str_equal (header->machine, processor->name) ||
+         (processor->name_32_bit != NULL &&
+          fnmatch (processor->name_32_bit, header->machine, 0) == 0);
+}
+
+/* A perf.data does not say how many bits its kernel gave addresses. A signature lies above those,
+ * and so above all that any mapping uses. */
+static guint64
+find_signature_mask (const Import *self, TachoAbi abi)
+{
+  guint64 user_bits = (G_GUINT64_CONSTANT (1) << KERNEL_BIT) - 1;
+  guint n_bits = g_bit_storage (self->address_bits & user_bits);
+
+  return abi == TACHO_ABI_ARM_64 ? user_bits >> n_bits << n_bits : 0;
 }
 
 static void
@@ -88,13 +105,14 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
   gboolean has_stacks = (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 
   event->n_samples++;
-  if (!has_stacks || !is_x86 (self->header, event))
+  user->signature_mask = find_signature_mask (self, user->abi);
+  if (!has_stacks || !is_known_processor (self->header, event))
     {
       self->findings.foreign_stacks |= has_stacks;
       *user = (TachoUserState){
         /* A thread whose deferred chain is missing has a user side, though nothing is known of it.
          */
-        .abi = user->chain_is_cut ? TACHO_ABI_64 : TACHO_ABI_NONE,
+        .abi = user->chain_is_cut ? TACHO_ABI_X86_64 : TACHO_ABI_NONE,
         .chain = user->chain,
         .n_chain = user->n_chain,
         /* The callers are then in branch records, or in a stack of another processor. */
@@ -132,6 +150,7 @@ prepare_mmap (Import *self, TachoRecord *record, guint16 mode)
     }
   tacho_perf_files_identify (self->header, &record->mmap);
   count_file (self, &record->mmap);
+  self->address_bits |= record->mmap.runtime_addr + record->mmap.size - 1;
   return TRUE;
 }
 

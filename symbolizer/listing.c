@@ -79,7 +79,8 @@ put_instructions (GString *out, TachoModule *module, guint64 elf_addr)
     {
       if (at - start >= TACHO_MAX_LISTED_SIZE || out->len > most)
         return TACHO_LISTING_TOO_LARGE;
-      tacho_arch_format (arch, TACHO_CODE_OF (module->file), at, &instruction);
+      if (!arch->format (arch, TACHO_CODE_OF (module->file), at, &instruction))
+        return TACHO_LISTING_NO_LIBRARY;
       tacho_put_fixed (out, instruction.size, 1);
       tacho_put_string (out, instruction.text);
       put_target (out, module, &instruction);

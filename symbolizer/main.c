@@ -2,6 +2,7 @@
 /* tacho-worker: the confined process that parses profiled programs' files. */
 #include "base/error.h"
 #include "base/io.h"
+#include "symbolizer/arch/arch.h"
 #include "symbolizer/sandbox.h"
 #include "symbolizer/server.h"
 
@@ -59,6 +60,8 @@ run (const TachoWorkerOptions *options, GError **error)
   close (TACHO_WORKER_FD_READING);
   close (TACHO_WORKER_FD_STACKS);
 
+  if (options->name_flags & TACHO_NAME_INSTRUCTIONS)
+    tacho_arch_prepare_formats ();
   tacho_raise_fd_limit ();
   watch_parent ();
   if (!tacho_sandbox_enter (options->hidden_dir, inlines ? MAX_INLINES_MEMORY : MAX_MEMORY, error))

@@ -1,6 +1,7 @@
 symbolizer_sources = files(
   'protocol/clone-suffix.c',
   'protocol/name.c',
+  'protocol/processor.c',
   'protocol/user-state.c',
 )
 symbolizer_deps = [
@@ -15,6 +16,17 @@ worker_sources = files(
   'listing.c',
   'sandbox.c',
   'server.c',
+  'arch/arch.c',
+  'arch/plt.c',
+  'arch/scan-rule.c',
+  'arch/scan.c',
+  'arch/arm64/amend.c',
+  'arch/arm64/arch.c',
+  'arch/arm64/decode.c',
+  'arch/arm64/execute.c',
+  'arch/arm64/format.c',
+  'arch/arm64/plt.c',
+  'arch/arm64/scan.c',
   'arch/x86/arch.c',
   'arch/x86/format.c',
   'arch/x86/plt.c',
@@ -102,6 +114,7 @@ config.set('TACHO_HAVE_LIBCXXABI', cxxabi_dep.found())
 worker_deps = [
   cxxabi_dep,
   symbolizer_dep,
+  dependency('capstone').partial_dependency(compile_args: true), # loaded only for `annotate --asm`
   dependency('libdw'),
   dependency('libelf'),
   dependency('libdeflate'),

@@ -5,7 +5,6 @@
 #include "base/io.h"
 #include "base/put.h"
 #include "symbolizer/listing.h"
-#include "symbolizer/protocol/regs-x86.h"
 #include "symbolizer/runtimes/runtimes.h"
 #include "symbolizer/unwind/unwinder.h"
 
@@ -300,8 +299,8 @@ reply_thread (Server *self, const TachoSpace *space, const TachoUserState *state
   if (space == NULL || space->generator == NULL || space->generator_ops->name_thread == NULL)
     return;
   tacho_modules_blame_none (self->modules);
-  name =
-      space->generator_ops->name_thread (space->generator, state->regs[TACHO_ARCH_REG_SP], time_ns);
+  name = space->generator_ops->name_thread (space->generator, tacho_user_state_get_sp (state),
+                                            time_ns);
   if (name == NULL)
     return;
   begin_reply (self, TACHO_REPLY_THREAD);

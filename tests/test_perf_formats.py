@@ -89,11 +89,11 @@ def test_fields_around_a_large_dump(raw, program, save):
 
 def test_other_registers_are_not_unwound_as_x86(program, save):
     fields = USUAL | perf_data.REGS_USER | perf_data.STACK_USER
-    data = PerfData([Event(fields=fields, regs_mask=2**33 - 1)], machine="aarch64")
+    data = PerfData([Event(fields=fields, regs_mask=2**33 - 1)], machine="ppc64le")
     data.build_ids = {program.path: program.build_id}
     sample = data.sample(10, [program.at["sixty"]], stack=8 * struct.pack("<Q", program.at["ten"]))
     text, warnings = folded(save(data.file(program.start(data), sample)))
-    assert "sixty" in text and "ten" not in text and "aarch64" in warnings
+    assert "sixty" in text and "ten" not in text and "ppc64le" in warnings
 
 
 def test_rounds_overlap(program, save):

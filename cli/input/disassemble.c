@@ -131,6 +131,9 @@ explain_fault (TachoListingFault fault, const char *path)
 {
   if (fault == TACHO_LISTING_OTHER_PROCESSOR)
     return g_strdup_printf ("%s is for a processor whose code tacho cannot read", path);
+  if (fault == TACHO_LISTING_NO_LIBRARY)
+    return g_strdup_printf ("%s is for arm64, whose code needs the library Capstone; install it",
+                            path);
   if (fault == TACHO_LISTING_TOO_LARGE)
     return g_strdup_printf ("it has more than the limit of %d KiB of code",
                             TACHO_MAX_LISTED_SIZE / 1024);
@@ -191,7 +194,8 @@ tacho_disassemble (GPtrArray *listings, const TachoProfile *profile,
                    const TachoImportOptions *places, GError **error)
 {
   g_auto (GStrv) debug_dirs = tacho_program_places_dup_debug_dirs (places);
-  g_autoptr (TachoNameAsker) decoder = tacho_name_asker_new ((const char **) debug_dirs, 0);
+  g_autoptr (TachoNameAsker) decoder =
+      tacho_name_asker_new ((const char **) debug_dirs, TACHO_NAME_INSTRUCTIONS);
   g_autoptr (TachoNameAsker) liner =
       tacho_name_asker_new ((const char **) debug_dirs, TACHO_NAME_INLINES);
   Job job = { profile, places, decoder, .liner = liner };

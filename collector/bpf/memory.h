@@ -7,7 +7,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-#define PAGE_SIZE 4096
+#define PAGE_SIZE 4096 /* the smallest, so a read within one never spans two of any size */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 /* Keeps the compiler from dropping or rewording the next check of @value, which the verifier needs.
@@ -62,11 +62,4 @@ static __always_inline __u64
 as_number (const void *pointer)
 {
   return kernel_word ((__u64) &pointer);
-}
-
-/* A read that faults costs as much as a hundred that do not, so sort out what is no pointer. */
-static __always_inline bool
-may_be_pointer (__u64 value)
-{
-  return (value & 0xffff800000000007ULL) == 0 && value >= 0x100000;
 }

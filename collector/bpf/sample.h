@@ -4,7 +4,7 @@
  * their own. It needs Linux 5.19. The loader supplies the offsets of kernel fields. */
 #pragma once
 
-#include "collector/bpf/arch/x86-links.h"
+#include "collector/bpf/links.h"
 #include "collector/bpf/runtimes/images.h"
 
 #define KERNEL_ROOM (TACHO_BPF_MAX_KERNEL_FRAMES * sizeof (__u64))
@@ -111,7 +111,7 @@ __noinline int
 plan_stacks (Thread *thread, __u64 sampled_sp)
 {
   void *task = get_task ();
-  const struct pt_regs *regs = get_regs ();
+  const Regs *regs = get_regs ();
   void *mm = KERNEL_FIELD (void *, task, settings.offsets.task_mm);
   __u64 ids = thread != NULL ? thread->sighting.ids : 0;
   __u64 regs_address = as_number (regs);
@@ -123,20 +123,22 @@ plan_stacks (Thread *thread, __u64 sampled_sp)
   if (mm == NULL || KERNEL_FIELD (__u64, mm, settings.offsets.mm_end_code) == 0 ||
       sampled_sp - regs_address - 1 < sizeof *regs)
     return 0;
-  if (regs->rip == 0) /* a worker of io_uring, which its registers show to have no stack */
+  if (REG_IP (regs) == 0) /* a worker of io_uring, which its registers show to have no stack */
     return 8;
   thread->start_stack = KERNEL_FIELD (__u64, mm, settings.offsets.mm_start_stack);
   thread->altstack_start = KERNEL_FIELD (__u64, task, settings.offsets.task_altstack_start);
   thread->altstack_size = KERNEL_FIELD (__u64, task, settings.offsets.task_altstack_size);
   thread->thread_pointer =
-      KERNEL_FIELD (__u64, task, settings.offsets.task_thread + settings.offsets.thread_fsbase);
+      KERNEL_FIELD (__u64, task, settings.offsets.task_thread + settings.offsets.thread_pointer);
+  thread->tid_addr = KERNEL_FIELD (__u64, task, settings.offsets.task_tid_addr);
+  thread->go_g = REG_GO_G (regs);
   thread->limit = settings.stack_limit;
   thread->is_leader = ids >> 32 == (__u32) ids;
-  thread->is_32_bit = FIELD (__u16, regs, offsetof (struct pt_regs, cs)) == USER_CS_32;
+  thread->is_32_bit = IS_32_BIT (regs);
 
-  find_go (thread, regs->rsp, regs->r14);
-  plan_copy (thread, regs->rsp);
-  plan_outer_copies (thread, regs->rsp);
+  find_go (thread, REG_SP (regs));
+  plan_copy (thread, REG_SP (regs));
+  plan_outer_copies (thread, REG_SP (regs));
   if (FOLLOWS_LINKS)
     plan_linked_copies (thread, (__u32) ids, regs_address);
   return thread->is_32_bit ? 4 : 8;
@@ -158,7 +160,8 @@ leave_out_gap (Thread *thread, __u32 tid)
   top = thread->last.is_certain ? thread->last.top : reach;
   if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= MIN (end, reach) ||
       end >= top ||
-      user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH > 2 * FUNCTION_REACH ||
+      ((user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH) &
+       ~settings.signature_mask) > 2 * FUNCTION_REACH ||
       (gap->above != 0 && user_word (end + SAVED_REGISTERS_ROOM) != gap->above))
     return false;
   thread->copies[1] = (TachoBpfCopy){ end, MIN (top - end, reach - start),
@@ -192,7 +195,7 @@ __noinline int
 identify_task (Thread *thread)
 {
   void *task = get_task ();
-  const struct pt_regs *regs = get_regs ();
+  const Regs *regs = get_regs ();
   void *mm = KERNEL_FIELD (void *, task, settings.offsets.task_mm);
   LanguageStack *stack = find_language_stack ();
   Sighting *sighting;
@@ -208,7 +211,7 @@ identify_task (Thread *thread)
   if (sighting->word_size == 0 || mm == NULL)
     return false;
   sighting->is_undumpable = is_undumpable ();
-  if (regs->rip == 0)
+  if (REG_IP (regs) == 0)
     return false;
   start_code = KERNEL_FIELD (__u64, mm, settings.offsets.mm_start_code);
   sighting->program_key = tacho_bpf_get_program_key (
@@ -220,17 +223,17 @@ identify_task (Thread *thread)
   if (stack == NULL || sighting->word_size != 8)
     return false;
   stack->thread_pointer = thread->thread_pointer;
-  stack->interpreter_ip = regs->r15;
+  stack->interpreter_ip = REG_PHP_IP (regs);
   stack->thread_key =
       tacho_bpf_mix (KERNEL_FIELD (__u64, task, settings.offsets.task_start_time), sighting->ids);
-  stack->tid_addr =
-      thread->is_leader ? 0 : kernel_word (get_task_addr () + settings.offsets.task_tid_addr);
+  stack->tid_addr = thread->tid_addr;
+  stack->is_leader = thread->is_leader;
   stack->tid = (__u32) sighting->ids;
   stack->regs_addr = as_number (regs);
-  stack->callee = regs->rdi;
-  stack->ip = regs->rip;
-  stack->sp = regs->rsp;
-  stack->fp = regs->rbp;
+  stack->callee = REG_V8_CALLEE (regs);
+  stack->ip = REG_IP (regs);
+  stack->sp = REG_SP (regs);
+  stack->fp = REG_FP (regs);
   stack->stack_end = thread->copies[0].runtime_addr + thread->copies[0].size;
   sighting->is_new_program =
       find_image (sighting->program_key, sighting->image_key, sighting->n_code_pages,
@@ -340,7 +343,7 @@ write_sighting (TachoBpfSample *sample, const Thread *thread)
   sample->is_undumpable = sighting->is_undumpable;
   if (sighting->word_size == 0 || !read_exec_path (sample->exec_path))
     sample->exec_path[0] = '\0';
-  bpf_probe_read_kernel (sample->regs, sizeof sample->regs, get_regs ());
+  bpf_probe_read_kernel (sample->regs, MIN (sizeof sample->regs, sizeof (Regs)), get_regs ());
   __builtin_memcpy (sample->copies, thread->copies, sizeof sample->copies);
 }
 

@@ -3,9 +3,8 @@
  * at tasks that wait and may sleep while it reads their memory. */
 #pragma once
 
+#include "collector/bpf/pointers.h"
 #include "collector/bpf/tasks.h"
-
-#include <asm/ptrace.h>
 
 #define MM_DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
@@ -36,7 +35,7 @@ struct
   __u64 task_addr;
   __u64 cgroup_id;
   __u64 mapping_end; /* of the stack pointer's */
-  struct pt_regs regs;
+  Regs regs;
 } visited;
 
 /* That search takes a page that is not resident for the end of a stack, but reading makes it so. */
@@ -48,7 +47,7 @@ struct
 #define get_regs() (&visited.regs)
 #define get_uid() read_credential (settings.wait_offsets.cred_uid)
 #define get_cgroup_id() visited.cgroup_id
-#define find_mapping_end(sp) ((sp) == visited.regs.rsp ? visited.mapping_end : 0)
+#define find_mapping_end(sp) ((sp) == REG_SP (&visited.regs) ? visited.mapping_end : 0)
 #define read_exec_path(path) false
 #define copy_stack(to, size, address, task)                                                        \
   bpf_copy_from_user_task (to, size, (const void *) (address), task, 0)
@@ -61,7 +60,7 @@ struct
 #define KERNEL_FIELD FIELD
 #define get_task() ((void *) bpf_get_current_task_btf ())
 #define get_task_addr() bpf_get_current_task ()
-#define get_regs() ((const struct pt_regs *) bpf_task_pt_regs (get_task ()))
+#define get_regs() ((const Regs *) bpf_task_pt_regs (get_task ()))
 #define get_uid() ((__u32) bpf_get_current_uid_gid ())
 #define get_cgroup_id() bpf_get_current_cgroup_id ()
 #define find_mapping_end(sp) read_mapping_end (get_task (), sp)

@@ -64,7 +64,7 @@ tacho_sample (struct bpf_perf_event_data *context)
   Thread *thread = find_thread ();
 
   if (settings.has_filter ? !is_member (ids >> 32)
-                          : ids >> 32 == 0 && !is_idle_task_at_work (context->regs.rsp))
+                          : ids >> 32 == 0 && !is_idle_task_at_work (REG_SP (&context->regs)))
     return 0;
   if (thread == NULL)
     return 0;
@@ -72,11 +72,11 @@ tacho_sample (struct bpf_perf_event_data *context)
   thread->sighting.weight = context->sample_period;
   if (settings.period_ns != 0 && settings.has_kernel &&
       (thread->sighting.weight = fit_weight (thread->sighting.weight, thread->sighting.time_ns,
-                                             (context->regs.cs & 3) == 0)) == 0)
+                                             IS_IN_KERNEL (&context->regs))) == 0)
     return 0;
   thread->sighting.event_id = kernel_word (get_opened_event (context) + settings.offsets.event_id);
-  thread->sighting.has_kernel_frames = settings.has_kernel && (context->regs.cs & 3) == 0;
-  return go_on (context, plan_sample (thread, context->regs.rsp), 0);
+  thread->sighting.has_kernel_frames = settings.has_kernel && IS_IN_KERNEL (&context->regs);
+  return go_on (context, plan_sample (thread, REG_SP (&context->regs)), 0);
 }
 
 SEC ("perf_event")

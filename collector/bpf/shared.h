@@ -7,9 +7,7 @@
 
 #define TACHO_BPF_N_COPIES 8
 #define TACHO_BPF_N_GAPS 1024
-#define TACHO_BPF_N_REGS 21          /* the words of x86-64's struct pt_regs */
-#define TACHO_BPF_N_PRESERVED_REGS 6 /* its first words */
-#define TACHO_BPF_N_GENERAL_REGS 15
+#define TACHO_BPF_MAX_REGS 33 /* the first words of struct pt_regs */
 #define TACHO_BPF_MAX_KERNEL_FRAMES 127
 #define TACHO_BPF_MAX_NAME 640 /* the kernel's longest symbol, offsets and module name */
 #define TACHO_BPF_MAX_PATH 256
@@ -43,7 +41,7 @@ typedef struct
   __u32 task_start_time;
   __u32 task_tid_addr;
   __u32 cred_euid;
-  __u32 thread_fsbase;
+  __u32 thread_pointer;
   __u32 mm_start_stack;
   __u32 mm_start_code;
   __u32 mm_end_code;
@@ -85,6 +83,7 @@ typedef struct
 
 typedef struct
 {
+  __u64 signature_mask; /* as in TachoUserState */
   TachoBpfTaskLayout tasks;
   TachoBpfOffsets offsets;
   TachoBpfWaitOffsets wait_offsets;
@@ -200,7 +199,7 @@ typedef struct TachoBpfSample
   __u64 image_key;
   __u64 language_stack_size;
   TachoWaitRecord wait;
-  __u64 regs[TACHO_BPF_N_REGS];
+  __u64 regs[TACHO_BPF_MAX_REGS];
   TachoBpfCopy copies[TACHO_BPF_N_COPIES];
   __u32 arguments_area_size; /* 0 if they could not be read */
   __u32 arguments_size;

@@ -152,7 +152,7 @@ try_sample (Thread *thread, void *task, __u64 start_ns)
       bpf_probe_read_kernel (&visited.regs, sizeof visited.regs,
                              (const void *) bpf_task_pt_regs (task));
       visited.cgroup_id = read_cgroup_id (find_cgroup (visited.task_addr));
-      visited.mapping_end = read_mapping_end (task, visited.regs.rsp);
+      visited.mapping_end = read_mapping_end (task, REG_SP (&visited.regs));
       begin_fetching (memory, kernel_word (visited.task_addr + settings.offsets.task_mm), start_ns);
     }
   if ((stack = plan_sample (thread, 0)) != NULL)

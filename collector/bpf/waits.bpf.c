@@ -6,7 +6,6 @@
  * object is loaded twice, for tacho_end and for the others, since one may run inside the other. */
 #include "collector/bpf/waits.h"
 
-#define NOT_IN_SYSCALL (~0ULL)
 #define PF_EXITING 4
 
 char licence[] SEC ("license") = "GPL";
@@ -118,10 +117,10 @@ static __always_inline bool
 is_in_interrupt (void *context)
 {
   __u64 bottom = kernel_word (get_task_addr () + settings.offsets.task_stack);
-  const struct pt_regs *regs = get_regs ();
+  const Regs *regs = get_regs ();
 
   return as_number (context) - bottom > as_number (regs) - bottom ||
-         (regs->orig_rax == NOT_IN_SYSCALL &&
+         (!IS_IN_SYSTEM_CALL (regs) &&
           !(FIELD (__u32, get_task (), settings.offsets.task_flags) & PF_EXITING)) ||
          bpf_get_current_pid_tgid () == 0;
 }

@@ -3,6 +3,7 @@
 
 #include "collector/loader/btf-offsets.h"
 #include "collector/system/this-kernel.h"
+#include "symbolizer/protocol/processor.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
@@ -27,7 +28,7 @@ find (TachoBpfTaskLayout *tasks, TachoBpfOffsets *offsets, GError **error)
     { "task_struct", "cred", &offsets->task_cred, 0 },
     { "task_struct", "flags", &offsets->task_flags, 0 },
     { "cred", "euid", &offsets->cred_euid, 0 },
-    { "thread_struct", "fsbase", &offsets->thread_fsbase, 0 },
+    { "thread_struct", tacho_processor_get_own ()->thread_pointer, &offsets->thread_pointer, 0 },
     { "mm_struct", "start_stack", &offsets->mm_start_stack, 0 },
     { "mm_struct", "start_code", &offsets->mm_start_code, 0 },
     { "mm_struct", "exec_vm", &offsets->mm_exec_vm, 0 },

@@ -9,17 +9,19 @@
 #include "collector/loader/kernel-layout.h"
 #include "collector/loader/object.h"
 #include "collector/system/cpus.h"
+#include "collector/system/signatures.h"
 #include "collector/system/this-kernel.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #define GAPS_SIZE (TACHO_BPF_N_GAPS * sizeof (TachoBpfGap))
 
+G_STATIC_ASSERT (TACHO_BPF_MAX_REGS == TACHO_MAX_REGS);
 G_STATIC_ASSERT (TACHO_BPF_N_COPIES == TACHO_MAX_STACK_COPIES);
 G_STATIC_ASSERT (TACHO_BPF_MAX_ARGUMENTS == TACHO_MAX_ARGUMENTS_SIZE);
 G_STATIC_ASSERT (TACHO_BPF_TITLE_ROOM == TACHO_TITLE_ROOM);
@@ -52,31 +54,6 @@ struct TachoBpfSampler
   GQueue insertions;
 };
 
-/* perf's number for each word of struct pt_regs; -1 for one that is not passed on. */
-static const gint8 reg_numbers[TACHO_BPF_N_REGS] = {
-  PERF_REG_X86_R15,
-  PERF_REG_X86_R14,
-  PERF_REG_X86_R13,
-  PERF_REG_X86_R12,
-  PERF_REG_X86_BP,
-  PERF_REG_X86_BX,
-  PERF_REG_X86_R11,
-  PERF_REG_X86_R10,
-  PERF_REG_X86_R9,
-  PERF_REG_X86_R8,
-  PERF_REG_X86_AX,
-  PERF_REG_X86_CX,
-  PERF_REG_X86_DX,
-  PERF_REG_X86_SI,
-  PERF_REG_X86_DI,
-  -1,
-  PERF_REG_X86_IP,
-  -1,
-  -1,
-  PERF_REG_X86_SP,
-  -1,
-};
-
 static gboolean
 check_kernel (GError **error)
 {
@@ -106,6 +83,7 @@ load (TachoBpfSampler *self, GError **error)
 {
   struct bpf_map *rings = bpf_object__find_map_by_name (self->object, "rings");
   TachoBpfSettings settings = {
+    .signature_mask = tacho_get_signature_mask (),
     .stack_limit = (guint32) self->options.stack_limit,
     .wakeup_size = (guint32) self->options.wakeup_size,
     .wakes_for_news = self->options.wakes_for_news,
@@ -117,7 +95,7 @@ load (TachoBpfSampler *self, GError **error)
 
   if (!check_kernel (error) ||
       !tacho_kernel_layout_get (&settings.tasks, &settings.offsets, error) ||
-      (model_fd = create_ring (4096, error)) < 0)
+      (model_fd = create_ring ((gsize) getpagesize (), error)) < 0)
     return FALSE;
   if (self->options.filter != NULL)
     bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),
@@ -261,12 +239,15 @@ tacho_bpf_sampler_set_interpreter (TachoBpfSampler *self, TachoImageKeys keys,
 }
 
 static void
-decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoSampleRecord *out)
+decode_user (const TachoBpfSampler *self, const TachoBpfSample *sample, TachoCursor *in,
+             TachoSampleRecord *out)
 {
+  const TachoProcessor *processor = tacho_processor_get_own ();
   TachoUserState *user = &out->user;
   const char *arguments;
 
-  user->abi = sample->word_size == 4 ? TACHO_ABI_32 : TACHO_ABI_64;
+  user->abi = sample->word_size == 4 ? processor->abi_32_bit : processor->abi_64_bit;
+  user->signature_mask = self->settings.signature_mask;
   user->has_gap = sample->has_gap != 0;
   user->has_tops = user->reads_languages = TRUE;
   user->language_stack = tacho_cursor_take (in, sample->language_stack_size);
@@ -275,10 +256,10 @@ decode_user (const TachoBpfSample *sample, TachoCursor *in, TachoSampleRecord *o
   if (!in->failed)
     out->arguments =
         tacho_arguments_from_copy (arguments, sample->arguments_size, sample->arguments_area_size);
-  user->regs_mask = TACHO_ARCH_REGS_MASK;
-  for (guint i = 0; i < TACHO_BPF_N_REGS; i++)
-    if (reg_numbers[i] >= 0)
-      user->regs[reg_numbers[i]] = sample->regs[i];
+  user->regs_mask = processor->regs_mask;
+  for (guint i = 0; i < processor->n_kernel_regs; i++)
+    if (processor->kernel_regs[i] >= 0)
+      user->regs[processor->kernel_regs[i]] = sample->regs[i];
   for (guint i = 0; i < TACHO_MAX_STACK_COPIES; i++)
     {
       const TachoBpfCopy *copy = &sample->copies[i];
@@ -346,7 +327,7 @@ tacho_bpf_sampler_decode (const TachoBpfSampler *self, const TachoRingRecord *ra
     },
   };
   if (sample->word_size != 0)
-    decode_user (sample, &in, &out->sample);
+    decode_user (self, sample, &in, &out->sample);
   if (!in.failed && out->sample.user.language_stack_size >= sizeof (TachoLanguageHead))
     out->sample.keys.has_v8 =
         ((const TachoLanguageHead *) (gconstpointer) out->sample.user.language_stack)->language ==

@@ -2,7 +2,6 @@
 #include "collector/sampling/perf-decode.h"
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <sys/sysmacros.h>
 
@@ -131,13 +130,16 @@ read_chain (TachoCursor *in, guint64 context, TachoSampleRecord *sample)
 }
 
 static void
-read_registers (TachoCursor *in, guint64 mask, TachoUserState *user)
+read_registers (TachoCursor *in, const TachoPerfLayout *layout, TachoUserState *user)
 {
+  guint64 mask = layout->regs_user_mask;
+  const TachoProcessor *processor = tacho_processor_for_regs (mask);
   guint64 abi = tacho_cursor_u64 (in);
 
   if (abi == PERF_SAMPLE_REGS_ABI_NONE)
     return;
-  user->abi = abi == PERF_SAMPLE_REGS_ABI_32 ? TACHO_ABI_32 : TACHO_ABI_64;
+  user->abi = abi == PERF_SAMPLE_REGS_ABI_32 ? processor->abi_32_bit : processor->abi_64_bit;
+  user->signature_mask = layout->signature_mask;
   user->regs_mask = mask & ((G_GUINT64_CONSTANT (1) << TACHO_MAX_REGS) - 1);
   for (; mask != 0; mask &= mask - 1)
     {
@@ -159,9 +161,9 @@ read_stack (TachoCursor *in, TachoUserState *user)
 
   if (filled > size)
     tacho_cursor_fail (in);
-  else if (size > 0 && (user->regs_mask >> TACHO_ARCH_REG_SP & 1) != 0)
+  else if (size > 0 && (user->regs_mask >> tacho_processor_for_abi (user->abi)->sp & 1) != 0)
     user->copies[user->n_copies++] =
-        (TachoStackCopy){ user->regs[TACHO_ARCH_REG_SP], bytes, (guint32) filled, filled == size };
+        (TachoStackCopy){ tacho_user_state_get_sp (user), bytes, (guint32) filled, filled == size };
 }
 
 static guint64
@@ -215,7 +217,7 @@ decode_sample (const TachoPerfLayout *layout, guint16 misc, TachoCursor *in, Tac
   if (type & PERF_SAMPLE_BRANCH_STACK)
     skip_branches (in, layout->branch_sample_type);
   if (type & PERF_SAMPLE_REGS_USER)
-    read_registers (in, layout->regs_user_mask, &sample->user);
+    read_registers (in, layout, &sample->user);
   sample->user.is_past_ip =
       (misc & PERF_RECORD_MISC_EXACT_IP) && context_of (misc) == (guint64) PERF_CONTEXT_USER;
   if (type & PERF_SAMPLE_STACK_USER)

@@ -16,7 +16,8 @@ typedef struct
   guint64 branch_sample_type;
   guint64 regs_user_mask;
   guint64 regs_intr_mask;
-  guint64 period; /* the weight of a sample that states none */
+  guint64 signature_mask; /* for TachoUserState; the attributes do not tell */
+  guint64 period;         /* the weight of a sample that states none */
   gboolean sample_id_all;
   const char *kind; /* for TachoSampleRecord */
 } TachoPerfLayout;

@@ -5,7 +5,6 @@
 #include "collector/sampling/sampler.h"
 #include "collector/system/cpus.h"
 #include "collector/system/this-kernel.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <errno.h>
 #include <string.h>
@@ -111,7 +110,7 @@ tacho_perf_attr_add_stacks (struct perf_event_attr *attr, const TachoPerfPlan *p
 {
   attr->sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |
                        PERF_SAMPLE_STACK_USER | (plan->has_cgroup_id ? PERF_SAMPLE_CGROUP : 0);
-  attr->sample_regs_user = TACHO_ARCH_REGS_MASK;
+  attr->sample_regs_user = tacho_processor_get_own ()->regs_mask;
   attr->sample_stack_user = (guint32) stack_limit;
 }
 

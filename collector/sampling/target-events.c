@@ -9,6 +9,7 @@
 #include "collector/sampling/event-set.h"
 #include "collector/system/cpus.h"
 #include "collector/system/relatives.h"
+#include "collector/system/signatures.h"
 
 struct TachoTargetEvents
 {
@@ -66,6 +67,7 @@ choose_specs (TachoCollectorOptions *shared, gsize stack_limit, TachoBpfFilter *
     }
   for (guint i = 0; i < TACHO_N_STREAMS; i++)
     shared->streams[i].layout = tacho_perf_layout (&specs[i].attr, plan->event->name);
+  shared->streams[TACHO_STREAM_SAMPLES].layout.signature_mask = tacho_get_signature_mask ();
 }
 
 int

@@ -21,6 +21,16 @@ typedef struct
   gboolean (*find_rule) (gpointer source, guint64 addr, TachoRule *rule);
 } TachoMachineCode;
 
+/* NULL unless there are @size bytes at @addr. */
+static inline const guint8 *
+tacho_code_get (const TachoMachineCode *code, guint64 addr, gsize size)
+{
+  gsize available;
+  const guint8 *bytes = code->get_bytes (code->source, addr, &available);
+
+  return bytes != NULL && available >= size ? bytes : NULL;
+}
+
 static inline const guint8 *
 tacho_file_code_get_bytes (gpointer file, guint64 elf_addr, gsize *size)
 {

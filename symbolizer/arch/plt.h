@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Where the stubs of a procedure linkage table lead. x86 only so far. Worker only. */
+/* Where the stubs of a procedure linkage table lead. Worker only. */
 #pragma once
 
 #include "symbolizer/elf/elf-section.h"

@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-#define TACHO_MAX_SAVED_REGS 6 /* that a function must preserve */
+#define TACHO_MAX_SAVED_REGS 11 /* that a function must preserve */
 
 #define TACHO_SAVED_SAME 0
 #define TACHO_SAVED_LOST G_MININT16
@@ -37,18 +37,21 @@ typedef enum
   TACHO_RULE_JUMPS_BY_REG = 1 << 10,   /* it leaves for the address in register @reload_offset */
   TACHO_RULE_RETURNS_BY_REG = 1 << 11, /* the return address is in register @reload_offset */
   TACHO_RULE_NEVER_RETURNS = 1 << 12,  /* the call is its function's last instruction */
-  TACHO_RULE_USES_FP = 1 << 14,        /* the code addresses a frame below the frame pointer */
-  TACHO_RULE_RETURNS = 1 << 15,        /* the scan came to a return, and not only to a jump */
+  TACHO_RULE_HAS_RECORD = 1 << 13, /* the frame pointer is at its caller's and the return address */
+  TACHO_RULE_USES_FP = 1 << 14,    /* the code addresses a frame below the frame pointer */
+  TACHO_RULE_RETURNS = 1 << 15,    /* the scan came to a return, and not only to a jump */
+  TACHO_RULE_IS_CFA_LOW = 1 << 16, /* the caller's stack pointer may be higher */
 } TachoRuleFlags;
 
-/* The CFA is the caller's stack pointer, and the return address is the word below it. */
+/* The CFA is the caller's stack pointer. Rules are compared as bytes, so leave no padding. */
 typedef struct
 {
   guint64 offset_to_addr; /* the ELF address minus the file offset */
   gint32 cfa_offset;
-  gint16 saved[TACHO_MAX_SAVED_REGS]; /* in words from the CFA, for each of the arch's saved_regs */
+  guint32 return_gap; /* the bytes between the return address and the CFA; on x86 there are none */
+  gint32 reload_offset;
+  guint32 flags;
   guint8 cfa_reg;
-  guint8 kind; /* TachoRuleKind */
-  guint16 flags;
-  gint32 reload_offset; /* rules are compared as bytes, so leave no padding */
+  guint8 kind;                        /* TachoRuleKind */
+  gint16 saved[TACHO_MAX_SAVED_REGS]; /* in words from the CFA, for each of the arch's saved_regs */
 } TachoRule;

@@ -108,7 +108,7 @@ skip_other (TachoBareCode *self, guint64 *at)
   if (tacho_elf_file_bytes_at (self->file, *at, &size) == NULL)
     end = (*at / PAGE_SIZE + 1) * PAGE_SIZE;
   else if (!tacho_elf_file_find_unwind_entry (self->file, *at, &start, &end))
-    end = *at + tacho_arch_measure_padding (self->arch, TACHO_CODE_OF (self->file), *at);
+    end = *at + self->arch->measure_padding (self->arch, TACHO_CODE_OF (self->file), *at);
   if (end <= *at)
     return FALSE;
   *at = end;
@@ -133,7 +133,7 @@ read_pieces (TachoBareCode *self, guint64 at, guint64 end)
         {
           Jump jump = { .from = pieces->len };
 
-          flow = tacho_arch_read_flow (self->arch, TACHO_CODE_OF (self->file), &at, &jump.target);
+          flow = self->arch->read_flow (self->arch, TACHO_CODE_OF (self->file), &at, &jump.target);
           jump.is_conditional = flow == TACHO_FLOW_BRANCH;
           if (jump.target != 0 && (flow == TACHO_FLOW_BRANCH || flow == TACHO_FLOW_JUMP))
             g_array_append_val (jumps, jump);

@@ -224,8 +224,8 @@ is_before_signal_return (TachoNamer *self, guint64 elf_addr)
   gint32 offset;
 
   return arch != NULL &&
-         !tacho_arch_is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr, &offset) &&
-         tacho_arch_is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr + 1, &offset);
+         !arch->is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr, &offset) &&
+         arch->is_signal_return (arch, TACHO_CODE_OF (self->file), elf_addr + 1, &offset);
 }
 
 /* The start of the unwind entry that covers @elf_addr, or 0. */

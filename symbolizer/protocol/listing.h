@@ -11,6 +11,7 @@ typedef enum
   TACHO_LISTING_SOUND,
   TACHO_LISTING_NO_CODE, /* the file has none at that address, as a separate debug file */
   TACHO_LISTING_OTHER_PROCESSOR,
+  TACHO_LISTING_NO_LIBRARY, /* for this processor's instructions */
   TACHO_LISTING_TOO_LARGE,
   TACHO_N_LISTING_FAULTS,
 } TachoListingFault;

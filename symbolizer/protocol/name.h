@@ -47,6 +47,7 @@ typedef enum
   /* The recorder reads source files, for their sums. Only for one that runs with the rights of
    * whoever gets the capture, so never for the daemon. */
   TACHO_NAME_SOURCE_SUMS = 1 << 3,
+  TACHO_NAME_INSTRUCTIONS = 1 << 4, /* the worker will be asked for listings */
 } TachoNameFlags;
 
 /* No code is at this address. Its "function" is the build ID of the file that dwz moved a part of

@@ -9,7 +9,7 @@
 #include "symbolizer/protocol/terms.h"
 
 /* The worker's first argument. A daemon can outlive the upgrade of its package. */
-#define TACHO_PROTOCOL "--protocol=5"
+#define TACHO_PROTOCOL "--protocol=6"
 
 /* The other arguments. Debug folders follow. */
 enum

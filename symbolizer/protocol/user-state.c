@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/protocol/user-state.h"
 
-#include "symbolizer/protocol/regs-x86.h"
-
 #include <string.h>
 
 /* The kernel clears these two registers to tell debuggers so. */
 gboolean
 tacho_user_state_is_kernel_worker (const TachoUserState *state)
 {
-  guint64 both = 1ULL << TACHO_ARCH_REG_IP | 1ULL << TACHO_ARCH_REG_SP;
+  const TachoProcessor *processor = tacho_processor_for_abi (state->abi);
+  guint64 both = 1ULL << processor->ip | 1ULL << processor->sp;
 
   return state->abi != TACHO_ABI_NONE && (state->regs_mask & both) == both &&
-         state->regs[TACHO_ARCH_REG_IP] == 0 && state->regs[TACHO_ARCH_REG_SP] == 0;
+         state->regs[processor->ip] == 0 && state->regs[processor->sp] == 0;
 }
 
 static gsize

@@ -3,19 +3,10 @@
 #pragma once
 
 #include "capture/stack-limits.h"
+#include "symbolizer/protocol/processor.h"
 
-#include <glib.h>
-
-#define TACHO_MAX_REGS 33 /* enough for perf's numbering on x86 and arm64 */
 #define TACHO_MAX_USER_FRAMES 32768
 #define TACHO_MAX_STACK_COPIES 8
-
-typedef enum
-{
-  TACHO_ABI_NONE, /* no registers */
-  TACHO_ABI_32,
-  TACHO_ABI_64,
-} TachoAbi;
 
 /* Pages that were not resident read as zeroes. */
 typedef struct
@@ -42,6 +33,7 @@ typedef struct
   TachoAbi abi;
   guint64 regs_mask;            /* a bit for each valid register */
   guint64 regs[TACHO_MAX_REGS]; /* indexed by perf's register number, as in asm/perf_regs.h */
+  guint64 signature_mask;       /* the bits of a return address that may hold a signature */
 
   /* The first holds the stack pointer and may start below it, in the red zone. The others are the
    * stacks that it was entered from: under a handler on an alternate stack, on either side of a
@@ -66,6 +58,12 @@ typedef struct
   guint32 language_stack_size;
   gboolean reads_languages; /* the sampler could, if it knew of one */
 } TachoUserState;
+
+static inline guint64
+tacho_user_state_get_sp (const TachoUserState *state)
+{
+  return state->regs[tacho_processor_for_abi (state->abi)->sp];
+}
 
 /* Whether it is of a thread that the kernel runs for a process, as for io_uring or vhost. */
 gboolean tacho_user_state_is_kernel_worker (const TachoUserState *state);

@@ -69,7 +69,7 @@ find_rule (const TachoInterpreter *self, TachoWalk *walk, guint64 elf_addr)
 static gboolean
 has_frame (const TachoWalk *walk, const TachoRule *rule)
 {
-  return rule->kind == TACHO_RULE_CFI && rule->cfa_offset > (gint32) walk->arch->word_size;
+  return rule->kind == TACHO_RULE_CFI && rule->cfa_offset > (gint32) walk->arch->call_size;
 }
 
 /* gcc moves the rare paths into a `.cold` part, which has no name in a stripped file. The loop
@@ -84,7 +84,7 @@ find_cold_parts (TachoInterpreter *self, TachoWalk *walk, TachoFde whole)
   while (at < whole.end_elf_addr && self->loop_parts->len < MAX_LOOP_PARTS)
     {
       guint64 before = at;
-      TachoFlow flow = tacho_arch_read_flow (walk->arch, TACHO_CODE_OF (file), &at, &target);
+      TachoFlow flow = walk->arch->read_flow (walk->arch, TACHO_CODE_OF (file), &at, &target);
       TachoRule rule;
 
       if (at == before)

@@ -43,8 +43,8 @@ tacho_find_callee (TachoWalk *walk, const TachoPlace *leaf, guint64 runtime_addr
 
   tacho_module_blame (leaf->region->module);
   return tacho_walk_locate (walk, runtime_addr, TRUE, &caller) && caller.region == leaf->region &&
-         tacho_arch_follows_call (walk->arch, TACHO_CODE_OF (leaf->region->module->file),
-                                  caller.elf_addr + 1, &target) &&
+         walk->arch->follows_call (walk->arch, TACHO_CODE_OF (leaf->region->module->file),
+                                   caller.elf_addr + 1, &target) &&
          target != 0 && tacho_elf_file_find_eh_frame (leaf->region->module->file, target, callee);
 }
 

@@ -61,31 +61,63 @@ simplify (const TachoArch *arch, Dwarf_Frame *row, TachoRule *rule)
   return TRUE;
 }
 
+/* Fills in where the return address is, if a rule can say that. */
+static gboolean
+place_return_address (const TachoArch *arch, const TachoCfiLocation *location, int column,
+                      TachoRule *rule)
+{
+  gint64 offset, word_size = arch->word_size;
+
+  if (location->n_ops == 0)
+    {
+      rule->flags |= TACHO_RULE_RETURNS_BY_REG;
+      rule->reload_offset = column;
+      return TRUE;
+    }
+  if (!is_at_cfa (location, &offset) || offset > -word_size || offset < G_MININT32)
+    return FALSE;
+  rule->return_gap = (guint32) (-offset - word_size);
+  return arch->link != 0 || rule->return_gap == 0;
+}
+
+/* Assembly that calls without a frame keeps its return address in another register than the link
+ * register, and names that as its column. libdw calls such a register undefined. */
+static gboolean
+find_return_address (const TachoArch *arch, Dwarf_Frame *row, int column,
+                     TachoCfiLocation *location, gboolean *is_undefined)
+{
+  if (column >= (int) arch->n_regs ||
+      !tacho_cfi_get_location (row, arch->link != 0 ? (guint) column : arch->ip, location))
+    return FALSE;
+  *is_undefined =
+      location->n_ops == 0 && location->ops != NULL && (arch->link == 0 || column >= arch->fp);
+
+  /* Julia marks the root of a task by leaving the instruction pointer undefined, and for other
+   * unwinders also names the frame pointer as the return address. */
+  return arch->link != 0 || column == arch->ip || *is_undefined;
+}
+
 gboolean
 tacho_cfi_find_rule (const TachoArch *arch, Dwarf_CFI *cfi, guint64 elf_addr, TachoRule *rule)
 {
   g_autofree Dwarf_Frame *row = NULL;
   TachoCfiLocation return_addr;
+  gboolean is_undefined;
   bool is_signal = false;
-  gint64 offset;
   int column;
 
   if (dwarf_cfi_addrframe (cfi, elf_addr, &row) != 0 ||
       (column = dwarf_frame_info (row, NULL, NULL, &is_signal)) < 0 ||
-      !tacho_cfi_get_location (row, arch->ip, &return_addr))
-    return FALSE;
-
-  /* Julia marks the root of a task by leaving the instruction pointer undefined, and for other
-   * unwinders also names the frame pointer as the return address. */
-  if (column != arch->ip && (return_addr.n_ops != 0 || return_addr.ops == NULL))
+      !find_return_address (arch, row, column, &return_addr, &is_undefined))
     return FALSE;
 
   if (is_signal)
     rule->flags |= TACHO_RULE_IS_PLANTED | TACHO_RULE_INTERRUPTS;
-  if (return_addr.n_ops == 0)
-    rule->kind = return_addr.ops != NULL ? TACHO_RULE_ENTRY : TACHO_RULE_NONE;
-  else if (is_at_cfa (&return_addr, &offset) && offset == -(gint64) arch->word_size &&
-           simplify (arch, row, rule))
+  if (is_undefined)
+    rule->kind = TACHO_RULE_ENTRY;
+  else if (return_addr.n_ops == 0 && arch->link == 0)
+    rule->kind = TACHO_RULE_NONE;
+  else if (place_return_address (arch, &return_addr, column, rule) && simplify (arch, row, rule))
     rule->kind = TACHO_RULE_CFI;
   else
     rule->kind = TACHO_RULE_COMPLEX;

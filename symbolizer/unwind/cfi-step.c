@@ -46,7 +46,8 @@ pop (Machine *self)
 static void
 push_reg (Machine *self, guint64 reg, guint64 offset)
 {
-  if (reg < TACHO_MAX_DWARF_REGS && tacho_regs_has (self->regs, (guint) reg))
+  if (reg < TACHO_MAX_DWARF_REGS && tacho_regs_has (self->regs, (guint) reg) &&
+      !(reg == self->walk->arch->sp && self->regs->is_sp_low))
     push (self, self->regs->values[reg] + offset);
   else
     stop (self, TACHO_END_BAD_FRAME);
@@ -146,6 +147,7 @@ step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
   Machine machine = { .walk = walk, .regs = regs };
+  guint return_reg = arch->link != 0 ? (guint) dwarf_frame_info (row, NULL, NULL, NULL) : arch->ip;
   TachoRegs caller = *regs;
   Dwarf_Op *ops;
   size_t n_ops;
@@ -166,16 +168,19 @@ step_by_row (const TachoWalk *walk, Dwarf_Frame *row, TachoRegs *regs)
       if (!tacho_cfi_get_location (row, reg, &location))
         return TACHO_END_NO_RULE;
       if (location.n_ops == 0 ||
-          (reg != arch->ip && reg != arch->sp && is_popped (arch, regs, machine.cfa, &location)))
+          (reg != return_reg && reg != arch->sp && is_popped (arch, regs, machine.cfa, &location)))
         continue;
       end = evaluate (&machine, location.ops, location.n_ops, FALSE, &value);
       if (end == TACHO_STEPPED)
         tacho_regs_set (&caller, reg, value);
-      else if (reg == arch->ip || reg == arch->sp || end == TACHO_END_NO_RULE)
+      else if (reg == return_reg || reg == arch->sp || end == TACHO_END_NO_RULE)
         return end;
       else if (machine.unreadable_addr >= regs->values[arch->sp]) /* else it was popped */
-        caller.valid &= ~(1U << reg);
+        tacho_regs_forget (&caller, reg);
     }
+  if (!tacho_regs_has (&caller, return_reg))
+    return TACHO_END_BAD_FRAME;
+  tacho_walk_return_to (walk, &caller, caller.values[return_reg], 0, caller.values[arch->sp]);
   *regs = caller;
   return TACHO_STEPPED;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/code-sites.h"
 
+#include "symbolizer/arch/scan.h"
+
 #define MAX_SITES 256 /* in one page */
 #define MAX_INSTRUCTION_SIZE 16
 
@@ -109,7 +111,7 @@ follow_from_start (TachoWalk *walk, const TachoMachineCode *code, guint64 runtim
   TachoRule found = { .kind = TACHO_RULE_NONE };
 
   if (function != NULL)
-    tacho_arch_scan_to_call (walk->arch, code, function->runtime_addr, runtime_addr, &found);
+    tacho_scan_to_call (walk->arch, code, function->runtime_addr, runtime_addr, &found);
   if (found.kind == TACHO_RULE_SCANNED)
     *rule = found;
 }
@@ -156,10 +158,10 @@ tacho_code_sites_follow (TachoWalk *walk, guint64 runtime_addr, gboolean in_call
   if (version == 0)
     return FALSE;
 
-  if (in_call && !tacho_arch_follows_call (walk->arch, &code, runtime_addr, &target))
+  if (in_call && !walk->arch->follows_call (walk->arch, &code, runtime_addr, &target))
     rule->flags = TACHO_RULE_IS_NO_CALL;
   else
-    tacho_arch_scan (walk->arch, &code, runtime_addr, in_call, rule);
+    tacho_scan (walk->arch, &code, runtime_addr, in_call, rule);
   if (in_call && wants_start (rule))
     follow_from_start (walk, &code, runtime_addr, rule);
   *ensure_site (get_fresh_page (walk, inside), key) =

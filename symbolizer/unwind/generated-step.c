@@ -29,12 +29,8 @@ keeps_frame_pointers (const TachoSpace *space)
 static gboolean
 leaves_fp_alone (const Step *self)
 {
-  const TachoArch *arch = self->walk->arch;
-
-  for (guint i = 0; i < arch->n_saved_regs; i++)
-    if (arch->saved_regs[i] == arch->fp)
-      return self->rule.kind == TACHO_RULE_SCANNED && self->rule.saved[i] == TACHO_SAVED_SAME;
-  return FALSE;
+  return self->rule.kind == TACHO_RULE_SCANNED &&
+         self->rule.saved[self->walk->arch->saved_fp] == TACHO_SAVED_SAME;
 }
 
 /* The JVM's interpreter enlarges its caller's frame, so a step by the frame pointer alone may have
@@ -48,10 +44,8 @@ is_sp_guessed (const Step *self)
 static gboolean
 do_agree (const Step *self)
 {
-  guint sp = self->walk->arch->sp;
-
   return self->by_code.kind != TACHO_CALLER_NONE && self->by_fp.kind != TACHO_CALLER_NONE &&
-         self->by_code.regs.values[sp] == self->by_fp.regs.values[sp];
+         self->by_code.regs.ip_slot == self->by_fp.regs.ip_slot;
 }
 
 /* Whether to take the caller that the code gave, where the frame pointer gives another or none. */

@@ -97,7 +97,7 @@ access_reg (unw_addr_space_t space, unw_regnum_t reg, unw_word_t *value, int wri
     return -UNW_EBADREG;
 
   /* It takes its first frame for an interrupted one, so point it inside the call. */
-  *value = step->regs->values[reg] - (reg == UNW_REG_IP && step->regs->in_call);
+  *value = step->regs->values[reg] - ((guint) reg == step->walk->arch->ip && step->regs->in_call);
   return 0;
 }
 
@@ -119,6 +119,7 @@ run (unw_addr_space_t space, Step *step, TachoRegs *caller)
 {
   const TachoArch *arch = step->walk->arch;
   unw_cursor_t cursor;
+  unw_word_t ip;
   int result = unw_init_remote (&cursor, space, step);
 
   if (result == 0)
@@ -136,8 +137,11 @@ run (unw_addr_space_t space, Step *step, TachoRegs *caller)
       if (unw_get_reg (&cursor, (unw_regnum_t) reg, &value) == 0)
         tacho_regs_set (caller, reg, value);
       else if (step->unreadable_addr >= step->regs->values[arch->sp]) /* else it was popped */
-        caller->valid &= ~(1U << reg);
+        tacho_regs_forget (caller, reg);
     }
+  if (unw_get_reg (&cursor, UNW_REG_IP, &ip) != 0)
+    return TACHO_END_BAD_FRAME;
+  tacho_walk_return_to (step->walk, caller, ip, 0, caller->values[arch->sp]);
   return TACHO_STEPPED;
 }
 

@@ -30,8 +30,8 @@ tacho_survives_trial (TachoWalk *walk, TachoRegs regs, guint64 fp_cfa)
         break;
       if (tacho_walk_apply (walk, &place.rule, &regs) != TACHO_STEPPED)
         return i > 0;
-      if (regs.values[arch->sp] == fp_cfa)
-        return place.rule.cfa_reg == arch->fp;
+      if (regs.ip_slot + arch->word_size == fp_cfa)
+        return place.rule.cfa_reg == arch->fp || (place.rule.flags & TACHO_RULE_HAS_RECORD);
     }
   return TRUE;
 }
@@ -44,15 +44,32 @@ is_rival (TachoWalk *walk, TachoRegs regs, guint64 slot, gboolean counts_generat
   guint64 word;
 
   if (tacho_walk_read (walk, slot, &word))
-    kind = tacho_classify_caller (walk, word);
+    {
+      word = tacho_walk_strip (walk, word);
+      kind = tacho_classify_caller (walk, word);
+    }
   if (kind == TACHO_CALLER_RUNTIME)
     return counts_generated && !tacho_lacks_call (walk, word);
   if (kind != TACHO_CALLER_NATIVE)
     return FALSE;
-  tacho_regs_set (&regs, arch->ip, word);
-  tacho_regs_set (&regs, arch->sp, slot + arch->word_size);
-  regs.in_call = TRUE;
+  tacho_walk_return_to (walk, &regs, word, slot, slot + arch->word_size);
+  regs.is_sp_low = arch->link != 0;
   return tacho_survives_trial (walk, regs, regs.values[arch->fp] + 2 * arch->word_size);
+}
+
+/* The return address in a leaf's link register, unless the frame pointer leads to the same; or 0.
+ * It is either the leaf's own, or left over from the leaf's last call. */
+static guint64
+find_linked_rival (TachoWalk *walk, const TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 link, saved = 0;
+
+  if (arch->link == 0 || !tacho_regs_has (regs, arch->link))
+    return 0;
+  link = tacho_walk_strip (walk, regs->values[arch->link]);
+  tacho_walk_read (walk, regs->values[arch->fp] + arch->word_size, &saved);
+  return link != tacho_walk_strip (walk, saved) && tacho_is_return_address (walk, link) ? link : 0;
 }
 
 gboolean
@@ -62,6 +79,8 @@ tacho_has_rival (TachoWalk *walk, const TachoRegs *regs, gboolean counts_generat
   guint64 sp = regs->values[arch->sp];
   guint64 n_words = (regs->values[arch->fp] - sp) / arch->word_size;
 
+  if (find_linked_rival (walk, regs) != 0)
+    return TRUE;
   for (guint64 i = 0; i < n_words; i++)
     if (i == MAX_SEARCHED_WORDS ||
         is_rival (walk, *regs, sp + i * arch->word_size, counts_generated))
@@ -118,16 +137,30 @@ step_frameless (TachoWalk *walk, const TachoPlace *place, guint n_words, TachoCa
   return TRUE;
 }
 
-static TachoEnd
-return_by_reg (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
+/* The link register is the leaf's own if it leads out of the leaf's function: into code with
+ * tables, or into another function that the runtime has named. */
+static gboolean
+step_by_link (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
-  if (!tacho_regs_has (regs, (guint) rule->reload_offset))
-    return TACHO_END_BAD_FRAME;
-  regs->values[walk->arch->ip] = regs->values[rule->reload_offset];
-  regs->values[walk->arch->sp] += (guint64) rule->cfa_offset;
-  regs->valid &= ~(1U << rule->reload_offset);
-  regs->in_call = TRUE;
-  return TACHO_STEPPED;
+  guint64 link = find_linked_rival (walk, regs);
+  TachoRegs caller = *regs;
+  guint32 own, other;
+  TachoCaller kind;
+
+  if (link == 0)
+    return FALSE;
+  tacho_walk_return_to (walk, &caller, link, 0, regs->values[walk->arch->sp]);
+  caller.is_sp_low = !is_at_jit_start (walk, place);
+  kind = check_step (walk, TACHO_STEPPED, &caller);
+  own = place->frame.kind == TACHO_FRAME_JIT ? tacho_walk_find_jit_entry (walk, place->frame.addr)
+                                             : 0;
+  other = own != 0 ? tacho_walk_find_jit_entry (walk, link - 1) : 0;
+  if (kind == TACHO_CALLER_NONE ||
+      (kind == TACHO_CALLER_RUNTIME && caller.is_sp_low && (other == 0 || other == own)) ||
+      !tacho_survives_trial (walk, caller, 0))
+    return FALSE;
+  *regs = caller;
+  return TRUE;
 }
 
 static TachoEnd
@@ -139,11 +172,9 @@ apply_scanned (const TachoWalk *walk, TachoRule rule, TachoRegs *regs)
                            tacho_walk_read (walk, regs->values[fp], &caller_fp);
   TachoEnd end;
 
-  if (rule.flags & TACHO_RULE_RETURNS_BY_REG)
-    return return_by_reg (walk, &rule, regs);
   if (rule.flags & TACHO_RULE_RELOADS_SP)
     {
-      if (!tacho_regs_has (regs, rule.cfa_reg) ||
+      if (!tacho_regs_has (regs, rule.cfa_reg) || regs->is_sp_low ||
           !tacho_walk_read (walk, base + (guint64) rule.reload_offset, &sp) ||
           sp - base > TACHO_MAX_STACK_LIMIT)
         return TACHO_END_BAD_FRAME;
@@ -189,6 +220,8 @@ gboolean
 tacho_step_from_top (TachoWalk *walk, const TachoPlace *place, TachoCaller fp_caller,
                      TachoRegs *regs)
 {
+  if (walk->arch->link != 0)
+    return step_by_link (walk, place, regs);
   return (!regs->in_call && step_frameless (walk, place, 0, fp_caller, regs)) ||
          step_frameless (walk, place, 1, fp_caller, regs);
 }
@@ -200,11 +233,17 @@ tacho_step_without_tables (TachoWalk *walk, const TachoPlace *place, TachoRegs *
 
   if (attempt.kind != TACHO_CALLER_NONE || tacho_end_is_past_copy (attempt.end))
     return tacho_attempt_take (&attempt, regs);
+  if (attempt.end == TACHO_STEPPED && tacho_walk_is_cleared (walk, &attempt.regs))
+    {
+      *regs = attempt.regs;
+      return TACHO_STEPPED;
+    }
   attempt = tacho_attempt_by_fp (walk, regs);
   if (tacho_step_from_top (walk, place, attempt.kind, regs))
     return TACHO_STEPPED;
-  if (attempt.kind == TACHO_CALLER_NATIVE && !(place->rule.flags & TACHO_RULE_USES_FP) &&
-      tacho_has_rival (walk, regs, FALSE))
+  if (!(place->rule.flags & TACHO_RULE_USES_FP) &&
+      (attempt.kind == TACHO_CALLER_NATIVE ? tacho_has_rival (walk, regs, FALSE)
+                                           : find_linked_rival (walk, regs) != 0))
     return TACHO_END_NO_RULE;
   return tacho_attempt_take (&attempt, regs);
 }

@@ -42,7 +42,7 @@ TachoAttempt tacho_attempt_by_rule (TachoWalk *walk, const TachoRule *rule, cons
 /* Sets @regs to the caller that it found, or says why the walk ends. */
 TachoEnd tacho_attempt_take (const TachoAttempt *attempt, TachoRegs *regs);
 
-/* Steps to a return address in the top two words of the stack, if the frames above fit it better
- * than they fit the frame pointer, which leads to @fp_caller. */
+/* Steps to a return address in the top two words of the stack or in the link register, if the
+ * frames above fit it better than they fit the frame pointer, which leads to @fp_caller. */
 gboolean tacho_step_from_top (TachoWalk *walk, const TachoPlace *place, TachoCaller fp_caller,
                               TachoRegs *regs);

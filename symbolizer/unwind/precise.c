@@ -18,7 +18,7 @@ tacho_precise_catch_up (TachoWalk *walk, TachoPlace *place, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
   guint64 next = place->elf_addr, target, top;
-  TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (read_file (place)), &next, &target);
+  TachoFlow flow = arch->read_flow (arch, TACHO_CODE_OF (read_file (place)), &next, &target);
   gboolean has_called;
 
   next += regs->values[arch->ip] - place->elf_addr;
@@ -49,7 +49,7 @@ count_fitting_calls (TachoWalk *walk, const TachoPlace *leaf, const TachoRegs *r
       TachoRegs caller = *regs;
       TachoPlace site;
 
-      if (tacho_arch_read_flow (arch, TACHO_CODE_OF (read_file (leaf)), &at, &target) ==
+      if (arch->read_flow (arch, TACHO_CODE_OF (read_file (leaf)), &at, &target) ==
               TACHO_FLOW_CALL &&
           target == callee_elf_addr && tacho_walk_locate (walk, at + bias, TRUE, &site) &&
           site.rule.kind == TACHO_RULE_CFI &&

@@ -2,6 +2,7 @@
 #include "symbolizer/unwind/rule-cache.h"
 
 #include "base/map.h"
+#include "symbolizer/arch/scan.h"
 #include "symbolizer/unwind/cfi-rule.h"
 #include "symbolizer/unwind/runtime.h"
 
@@ -67,7 +68,7 @@ runs_straight_to (const TachoArch *arch, TachoModule *module, guint64 start_elf_
     return FALSE;
   for (;;)
     {
-      TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
+      TachoFlow flow = arch->read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
 
       if (elf_addr < at)
         return TRUE;
@@ -85,8 +86,7 @@ calls_and_halts (const TachoArch *arch, TachoModule *module, guint64 elf_addr)
 
   for (guint i = 0; i < MAX_LAST_INSTRUCTIONS; i++)
     {
-      TachoFlow flow =
-          tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &elf_addr, &target);
+      TachoFlow flow = arch->read_flow (arch, TACHO_CODE_OF (module->file), &elf_addr, &target);
 
       if (flow > TACHO_FLOW_CALL)
         return flow == TACHO_FLOW_HALT && n_calls == 1;
@@ -99,28 +99,12 @@ static gboolean
 find_signal_rule (const TachoArch *arch, TachoModule *module, guint64 next_elf_addr,
                   TachoRule *rule)
 {
-  if (!tacho_arch_is_signal_return (arch, TACHO_CODE_OF (module->file), next_elf_addr,
-                                    &rule->cfa_offset))
+  if (!arch->is_signal_return (arch, TACHO_CODE_OF (module->file), next_elf_addr,
+                               &rule->cfa_offset))
     return FALSE;
   rule->kind = TACHO_RULE_SIGNAL;
   rule->flags |= TACHO_RULE_IS_PLANTED | TACHO_RULE_INTERRUPTS;
   return TRUE;
-}
-
-/* Assembly can push without telling its tables, as 32-bit glibc's swapcontext does. */
-static void
-check_empty_frame (const TachoArch *arch, TachoModule *module, const TachoFde *fde,
-                   guint64 return_elf_addr, TachoRule *rule)
-{
-  TachoRule scanned = *rule;
-
-  if (rule->kind != TACHO_RULE_CFI || rule->cfa_reg != arch->sp ||
-      rule->cfa_offset != (gint32) arch->word_size)
-    return;
-  tacho_arch_scan_to_call (arch, TACHO_CODE_OF (module->file), fde->start_elf_addr, return_elf_addr,
-                           &scanned);
-  if (scanned.cfa_offset != rule->cfa_offset)
-    *rule = scanned;
 }
 
 static void
@@ -137,9 +121,8 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
     {
       if (find_signal_rule (arch, module, next_elf_addr, rule))
         return;
-      if (in_call &&
-          tacho_arch_is_fibre_return (arch, TACHO_CODE_OF (module->file), next_elf_addr) &&
-          !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
+      if (in_call && arch->is_fibre_return (arch, TACHO_CODE_OF (module->file), next_elf_addr) &&
+          !arch->follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
         {
           module->fibre_return_elf_addr = next_elf_addr;
           rule->flags |= TACHO_RULE_IS_PLANTED;
@@ -155,7 +138,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 
   if (cfi == NULL)
     {
-      if (!in_call && tacho_arch_follows_clone (arch, TACHO_CODE_OF (module->file), elf_addr))
+      if (!in_call && arch->follows_clone (arch, TACHO_CODE_OF (module->file), elf_addr))
         rule->flags |= TACHO_RULE_AFTER_CLONE;
       for (const TachoFileRuntime *held = module->runtimes;
            held < module->runtimes + module->n_runtimes; held++)
@@ -167,7 +150,7 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
 
   /* Wrong tables, as halfway through swapcontext, give a function's address for a caller. */
   if (is_doubtful && in_call &&
-      !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
+      !arch->follows_call (arch, TACHO_CODE_OF (module->file), next_elf_addr, &target))
     rule->flags |= TACHO_RULE_IS_NO_CALL;
   else if (is_doubtful && in_call && cfi != NULL && next_elf_addr == fde.end_elf_addr)
     rule->flags |= TACHO_RULE_NEVER_RETURNS;
@@ -185,11 +168,11 @@ derive (const TachoArch *arch, TachoModule *module, guint64 elf_addr, gboolean i
                   : runs_straight_to (arch, module, get_entry_point (module), elf_addr))
     rule->flags |= TACHO_RULE_AT_ELF_ENTRY;
   if (cfi == NULL || !tacho_cfi_find_rule (arch, cfi, elf_addr, rule))
-    tacho_arch_scan (arch, TACHO_CODE_OF (module->file), next_elf_addr, in_call, rule);
+    tacho_scan (arch, TACHO_CODE_OF (module->file), next_elf_addr, in_call, rule);
   else if (rule->flags & TACHO_RULE_INTERRUPTS)
     find_signal_rule (arch, module, next_elf_addr, rule);
-  else if (in_call)
-    check_empty_frame (arch, module, &fde, next_elf_addr, rule);
+  else
+    arch->amend_rule (arch, TACHO_CODE_OF (module->file), &fde, next_elf_addr, in_call, rule);
 }
 
 static guint32
@@ -244,7 +227,7 @@ fill_by_code (TachoRuleCache *self, TachoModule *module, guint64 elf_addr, gbool
   tacho_module_blame (module);
   arch = tacho_arch_for_elf (module->elf);
   if (arch != NULL && elf_addr <= G_MAXINT32)
-    tacho_arch_scan_past_jumps (arch, &code, elf_addr + in_call, in_call, &rule);
+    tacho_scan_past_jumps (arch, &code, elf_addr + in_call, in_call, &rule);
   return intern (self, &rule);
 }
 
@@ -287,7 +270,7 @@ classify_call (TachoModule *module, guint64 elf_addr)
   guint64 at, target;
   TachoFde fde;
 
-  if (arch == NULL || !tacho_arch_follows_call (arch, TACHO_CODE_OF (module->file), elf_addr, &at))
+  if (arch == NULL || !arch->follows_call (arch, TACHO_CODE_OF (module->file), elf_addr, &at))
     return TACHO_CALL_NONE;
   if (!tacho_elf_file_find_eh_frame (module->file, at, &fde) ||
       fde.end_elf_addr - at > MAX_CLOSED_FUNCTION_SIZE)
@@ -295,7 +278,7 @@ classify_call (TachoModule *module, guint64 elf_addr)
 
   while (at < fde.end_elf_addr)
     {
-      TachoFlow flow = tacho_arch_read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
+      TachoFlow flow = arch->read_flow (arch, TACHO_CODE_OF (module->file), &at, &target);
 
       if (flow == TACHO_FLOW_JUMP && target == 0)
         return TACHO_CALL_OPEN;

@@ -26,7 +26,7 @@ void tacho_rule_cache_free (TachoRuleCache *self);
 const TachoRule *tacho_rule_cache_get (TachoRuleCache *self, TachoModule *module,
                                        guint64 file_offset, gboolean in_call);
 
-/* The rule of tacho_arch_scan_past_jumps. */
+/* The rule of tacho_scan_past_jumps. */
 const TachoRule *tacho_rule_cache_get_by_code (TachoRuleCache *self, TachoModule *module,
                                                guint64 elf_addr, gboolean in_call);
 

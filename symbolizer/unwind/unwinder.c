@@ -9,10 +9,12 @@
 #include "symbolizer/unwind/runtime.h"
 
 #define MIN_GAP_SIZE (64 * 1024)
+#define MAX_SAVED_SIZE 256 /* of the registers at the top of a frame */
 #define MIN_CODE_ADDR 4096
 #define PAGE_BYTES 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
-#define MAX_STARTUP_FRAMES 2   /* in the C library, between the entry and the program's code */
+#define FEW_REGS 17
+#define MAX_STARTUP_FRAMES 2 /* in the C library, between the entry and the program's code */
 
 struct TachoUnwinder
 {
@@ -55,7 +57,7 @@ step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
   guint64 context = regs->values[arch->sp] + (guint64) rule->cfa_offset;
-  TachoRegs interrupted = { .valid = (1U << arch->n_regs) - 1 };
+  TachoRegs interrupted = { .valid = TACHO_REG_BIT (arch->n_regs) - 1 };
 
   for (guint reg = 0; reg < arch->n_regs; reg++)
     {
@@ -68,10 +70,13 @@ step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
   return TACHO_STEPPED;
 }
 
+/* libunwind is built for one kind of process. */
 static gboolean
-find_entry_for_libunwind (const TachoWalk *walk, const TachoPlace *place, TachoFde *fde)
+find_entry_for_libunwind (const TachoWalk *walk, const TachoPlace *place, const TachoRegs *regs,
+                          TachoFde *fde)
 {
-  if (place->frame.kind != TACHO_FRAME_ELF || walk->arch->word_size != sizeof (guint64))
+  if (place->frame.kind != TACHO_FRAME_ELF || regs->is_sp_low ||
+      walk->arch->abi != tacho_processor_get_own ()->abi_64_bit)
     return FALSE;
   tacho_module_blame (place->region->module);
   return tacho_elf_file_find_eh_frame (place->region->module->file, place->elf_addr, fde);
@@ -188,19 +193,19 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
   if (place->frame.kind == TACHO_FRAME_ELF &&
       ((place->rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4))
     return TACHO_END_BAD_FRAME;
-  if (self->mode == TACHO_UNWIND_LIBUNWIND && find_entry_for_libunwind (walk, place, &fde))
+  if (self->mode == TACHO_UNWIND_LIBUNWIND && find_entry_for_libunwind (walk, place, regs, &fde))
     return tacho_libunwind_step (self->libunwind, walk, place, &fde, regs);
 
   switch (place->rule.kind)
     {
     case TACHO_RULE_CFI:
       if (G_UNLIKELY (place->rule.cfa_reg != walk->arch->sp) && regs->in_call &&
-          (walk->arch->saved_mask & 1U << place->rule.cfa_reg) == 0)
+          (walk->arch->saved_mask & TACHO_REG_BIT (place->rule.cfa_reg)) == 0)
         return step_by_scratch_reg (walk, &place->rule, regs);
       return tacho_walk_apply (walk, &place->rule, regs);
     case TACHO_RULE_COMPLEX:
       end = tacho_cfi_step (walk, place, regs);
-      if (end == TACHO_END_NO_RULE && find_entry_for_libunwind (walk, place, &fde))
+      if (end == TACHO_END_NO_RULE && find_entry_for_libunwind (walk, place, regs, &fde))
         return tacho_libunwind_step (self->libunwind, walk, place, &fde, regs);
       return end;
     case TACHO_RULE_SIGNAL:
@@ -232,14 +237,19 @@ add_frame (TachoWalk *walk, guint64 runtime_addr, gboolean in_call, TachoPlace *
   return TACHO_END_UNMAPPED;
 }
 
-/* Takes note of a huge frame from @sp to @cfa. The copy may end inside it. */
+/* Takes note of the huge frame in @regs, which ends at @cfa. The copy may end inside it. On arm64,
+ * gcc saves the return address at the bottom of such a frame, which leaves no witness at its top.
+ */
 static void
-note_gap (TachoWalk *walk, guint64 sp, guint64 cfa)
+note_gap (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs, guint64 cfa)
 {
-  TachoStackGap gap = { .below_runtime_addr = sp - sizeof (guint64),
-                        .above_runtime_addr = cfa - sizeof (guint64) };
+  guint64 sp = regs->values[walk->arch->sp];
+  TachoStackGap gap = { .below_runtime_addr =
+                            walk->arch->link != 0 ? regs->ip_slot : sp - sizeof (guint64),
+                        .above_runtime_addr = cfa - rule->return_gap - sizeof (guint64) };
 
-  if (cfa - sp > walk->gap.above_runtime_addr - walk->gap.below_runtime_addr &&
+  if (rule->return_gap < MAX_SAVED_SIZE &&
+      cfa - sp > walk->gap.above_runtime_addr - walk->gap.below_runtime_addr &&
       walk->user->n_copies == 1 && walk->arch->word_size == sizeof (guint64) &&
       walk->n_frames > 1 && tacho_walk_read (walk, gap.below_runtime_addr, &gap.below))
     {
@@ -271,17 +281,18 @@ add_caller (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, const Tacho
 
   if (rule->kind == TACHO_RULE_CFI && end == TACHO_STEPPED &&
       regs->values[arch->sp] - sp >= MIN_GAP_SIZE)
-    note_gap (walk, sp, regs->values[arch->sp]);
+    note_gap (walk, rule, callee, regs->values[arch->sp]);
   else if (rule->kind == TACHO_RULE_CFI && end == TACHO_END_COPY_LIMIT &&
            rule->cfa_reg == arch->sp && rule->cfa_offset >= MIN_GAP_SIZE)
-    note_gap (walk, sp, sp + (guint64) rule->cfa_offset);
+    note_gap (walk, rule, callee, sp + (guint64) rule->cfa_offset);
   if (end != TACHO_STEPPED)
     return end;
   if (regs->values[arch->sp] == sp && regs->values[arch->ip] == callee->values[arch->ip])
     return TACHO_END_BAD_FRAME;
 
   /* The function of a fibre of Ruby's never returns, and gets 0 for its return address. */
-  if (regs->values[arch->ip] == 0 && (rule->flags & TACHO_RULE_NEVER_RETURNS) &&
+  if (regs->values[arch->ip] == 0 &&
+      ((rule->flags & TACHO_RULE_NEVER_RETURNS) || tacho_walk_is_cleared (walk, regs)) &&
       was_resident (walk, regs->values[arch->sp] - arch->word_size))
     return TACHO_END_ENTRY;
 
@@ -309,20 +320,31 @@ note_state (TachoWalk *walk, const TachoPlace *place, const TachoRegs *regs)
     };
 }
 
+/* This runs for each frame, so x86 is spared the registers that it lacks. */
+static inline void
+copy_regs (const TachoArch *arch, TachoRegs *to, const TachoRegs *from)
+{
+  if (arch->n_regs <= FEW_REGS)
+    memcpy (to, from, offsetof (TachoRegs, values[FEW_REGS]));
+  else
+    *to = *from;
+}
+
 /* Goes on from the frame at @place, which was added, for at most @max_frames more. */
 static TachoEnd
 walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs, guint max_frames)
 {
   for (guint i = 0; !tacho_walk_is_entry (walk, place, regs); i++)
     {
-      TachoRegs callee = *regs;
+      TachoRegs callee;
       TachoEnd end;
 
+      copy_regs (walk->arch, &callee, regs);
       note_state (walk, place, regs);
       end = i < max_frames ? add_caller (self, walk, place, &callee, regs) : TACHO_END_TOO_DEEP;
       if (end == TACHO_STEPPED)
         continue;
-      *regs = callee;
+      copy_regs (walk->arch, regs, &callee);
       if ((end == TACHO_END_NO_RULE || end == TACHO_END_BAD_FRAME || end == TACHO_END_UNMAPPED) &&
           tacho_step_by_code_alone (walk, regs))
         end = add_frame (walk, regs->values[walk->arch->ip], TRUE, place);
@@ -422,6 +444,17 @@ walk_by_fp (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *
   return TACHO_END_NO_RULE;
 }
 
+/* The kernel's chain would be a guess, since 32-bit Arm has several kinds of frame. The address of
+ * a Thumb function is odd, so this points into the instruction. */
+static TachoEnd
+add_leaf_alone (TachoWalk *walk)
+{
+  TachoPlace place;
+  TachoEnd end = add_frame (walk, walk->user->regs[tacho_processor_arm64.ip] | 1, FALSE, &place);
+
+  return end == TACHO_STEPPED ? TACHO_END_NO_RULE : end;
+}
+
 static TachoEnd
 walk_stack (TachoUnwinder *self, TachoWalk *walk)
 {
@@ -439,6 +472,8 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
         tacho_regs_set (&regs, reg, arch->word_size == 4 ? (guint32) value : value);
       }
 
+  if (user->abi == TACHO_ABI_ARM_32 && user->n_copies > 0)
+    return add_leaf_alone (walk);
   if (arch == NULL || !tacho_regs_has (&regs, arch->ip) || !tacho_regs_has (&regs, arch->sp) ||
       (user->n_copies == 0 && user->n_chain > 1))
     {
@@ -457,7 +492,7 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
     return end;
   if (self->mode == TACHO_UNWIND_FP)
     return walk_by_fp (self, walk, &place, &regs);
-  if (user->is_past_ip && place.frame.kind == TACHO_FRAME_ELF)
+  if (user->is_past_ip && arch->call_size != 0 && place.frame.kind == TACHO_FRAME_ELF)
     return walk_from_precise (self, walk, &place, &regs);
   return walk_on (self, walk, &place, &regs, TACHO_MAX_USER_FRAMES);
 }
@@ -479,7 +514,7 @@ tacho_unwinder_walk (TachoUnwinder *self, TachoSpace *space, gint64 time_ns,
   for (guint i = 0; i < TACHO_N_LANGUAGES; i++)
     self->news[i].file = 0;
   tacho_space_find_runtimes (space, time_ns);
-  if (user->reads_languages && space->n_runtimes > 0)
+  if (user->abi != TACHO_ABI_ARM_32 && user->reads_languages && space->n_runtimes > 0)
     {
       walk.states = self->states;
       walk.states[0] = (TachoFrameState){ 0 };

@@ -123,20 +123,50 @@ tacho_walk_is_entry (const TachoWalk *self, const TachoPlace *place, const Tacho
   return (rule->flags & TACHO_RULE_AFTER_CLONE) && is_zero (regs, self->arch->result);
 }
 
+gboolean
+tacho_walk_is_cleared (const TachoWalk *self, const TachoRegs *regs)
+{
+  return self->arch->link != 0 && is_zero (regs, self->arch->ip) && is_zero (regs, self->arch->fp);
+}
+
+/* Without the exact stack pointer, only a frame that the frame pointer is in can be found. */
+static gboolean
+find_cfa (const TachoArch *arch, const TachoRule *rule, const TachoRegs *regs, guint64 *cfa)
+{
+  if (G_LIKELY (!regs->is_sp_low) || rule->cfa_reg != arch->sp)
+    {
+      *cfa = regs->values[rule->cfa_reg] + (guint64) rule->cfa_offset;
+      return tacho_regs_has (regs, rule->cfa_reg);
+    }
+  *cfa = regs->values[arch->fp] + rule->return_gap + 2 * arch->word_size;
+  return (rule->flags & TACHO_RULE_HAS_RECORD) && tacho_regs_has (regs, arch->fp) &&
+         *cfa - (guint64) rule->cfa_offset >= regs->values[arch->sp];
+}
+
 TachoEnd
 tacho_walk_apply (const TachoWalk *self, const TachoRule *rule, TachoRegs *regs)
 {
   const TachoArch *arch = self->arch;
   guint64 sp = regs->values[arch->sp];
-  guint64 cfa, ip;
+  guint64 cfa, ip, ip_slot = 0;
 
-  if (!tacho_regs_has (regs, rule->cfa_reg))
+  if (!find_cfa (arch, rule, regs, &cfa))
     return TACHO_END_BAD_FRAME;
-  cfa = regs->values[rule->cfa_reg] + (guint64) rule->cfa_offset;
-  if (!tacho_walk_read (self, cfa - arch->word_size, &ip))
-    return tacho_walk_explain (self, regs, cfa - arch->word_size);
-  if (cfa <= sp && find_copy (self, cfa) == find_copy (self, sp))
-    return TACHO_END_BAD_FRAME;
+  if (rule->flags & TACHO_RULE_RETURNS_BY_REG)
+    {
+      if (!tacho_regs_has (regs, (guint) rule->reload_offset) || cfa < sp)
+        return TACHO_END_BAD_FRAME;
+      ip = regs->values[rule->reload_offset];
+      tacho_regs_forget (regs, (guint) rule->reload_offset);
+    }
+  else
+    {
+      ip_slot = cfa - rule->return_gap - arch->word_size;
+      if (!tacho_walk_read (self, ip_slot, &ip))
+        return tacho_walk_explain (self, regs, ip_slot);
+      if (cfa <= sp && find_copy (self, cfa) == find_copy (self, sp))
+        return TACHO_END_BAD_FRAME;
+    }
 
   for (guint i = 0; i < arch->n_saved_regs; i++)
     {
@@ -146,13 +176,13 @@ tacho_walk_apply (const TachoWalk *self, const TachoRule *rule, TachoRegs *regs)
       if (rule->saved[i] == TACHO_SAVED_SAME)
         continue;
       if (rule->saved[i] != TACHO_SAVED_LOST && tacho_walk_read (self, slot, &regs->values[reg]))
-        regs->valid |= 1U << reg;
+        regs->valid |= TACHO_REG_BIT (reg);
       /* In an epilogue the tables still point at slots that were popped already. */
       else if (rule->saved[i] == TACHO_SAVED_LOST || slot >= sp)
-        regs->valid &= ~(1U << reg);
+        tacho_regs_forget (regs, reg);
     }
-  tacho_regs_set (regs, arch->sp, cfa);
-  tacho_regs_set (regs, arch->ip, ip);
+  tacho_walk_return_to (self, regs, ip, ip_slot, cfa);
+  regs->is_sp_low = (rule->flags & TACHO_RULE_IS_CFA_LOW) != 0;
   regs->in_call = (rule->flags & TACHO_RULE_INTERRUPTS) == 0;
   return TACHO_STEPPED;
 }
@@ -174,9 +204,8 @@ tacho_walk_follow_fp (const TachoWalk *self, TachoRegs *regs)
 
   regs->valid = 0;
   tacho_regs_set (regs, arch->fp, next_fp);
-  tacho_regs_set (regs, arch->sp, fp + 2 * arch->word_size);
-  tacho_regs_set (regs, arch->ip, ip);
-  regs->in_call = TRUE;
+  tacho_walk_return_to (self, regs, ip, fp + arch->word_size, fp + 2 * arch->word_size);
+  regs->is_sp_low = arch->link != 0;
   return TACHO_STEPPED;
 }
 
@@ -191,8 +220,8 @@ tacho_walk_find_in_chain (const TachoWalk *self, guint64 fp)
     {
       if (at == fp)
         return i;
-      if (!tacho_walk_read (self, at + self->arch->word_size, &ip) || ip != user->chain[i] ||
-          !tacho_walk_read (self, at, &at))
+      if (!tacho_walk_read (self, at + self->arch->word_size, &ip) ||
+          tacho_walk_strip (self, ip) != user->chain[i] || !tacho_walk_read (self, at, &at))
         break;
     }
   return 0;

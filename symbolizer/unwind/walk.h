@@ -13,9 +13,14 @@
 
 typedef struct
 {
-  guint64 values[TACHO_MAX_DWARF_REGS];
-  guint32 valid;    /* a bit for each */
+  guint64 valid;    /* a bit for each */
+  guint64 ip_slot;  /* where on the stack a step has found the instruction pointer, or 0 */
   gboolean in_call; /* the instruction pointer is a return address */
+
+  /* The stack pointer may be higher. On arm64, a frame pointer does not show where its frame ends.
+   */
+  gboolean is_sp_low;
+  guint64 values[TACHO_MAX_DWARF_REGS];
 } TachoRegs;
 
 /* Where a frame's code is. */
@@ -62,14 +67,43 @@ typedef struct
 static inline gboolean
 tacho_regs_has (const TachoRegs *regs, guint reg)
 {
-  return reg < TACHO_MAX_DWARF_REGS && (regs->valid & 1U << reg) != 0;
+  return reg < TACHO_MAX_DWARF_REGS && (regs->valid & TACHO_REG_BIT (reg)) != 0;
 }
 
 static inline void
 tacho_regs_set (TachoRegs *regs, guint reg, guint64 value)
 {
   regs->values[reg] = value;
-  regs->valid |= 1U << reg;
+  regs->valid |= TACHO_REG_BIT (reg);
+}
+
+static inline void
+tacho_regs_forget (TachoRegs *regs, guint reg)
+{
+  regs->valid &= ~TACHO_REG_BIT (reg);
+}
+
+/* Takes the signature off a return address. */
+static inline guint64
+tacho_walk_strip (const TachoWalk *self, guint64 runtime_addr)
+{
+  return runtime_addr & ~self->user->signature_mask;
+}
+
+/* Ends a step: @regs are those of the caller that goes on at @ip, which was found at @ip_slot. */
+static inline void
+tacho_walk_return_to (const TachoWalk *self, TachoRegs *regs, guint64 ip, guint64 ip_slot,
+                      guint64 sp)
+{
+  const TachoArch *arch = self->arch;
+
+  tacho_regs_set (regs, arch->ip, tacho_walk_strip (self, ip));
+  tacho_regs_set (regs, arch->sp, sp);
+  if (arch->link != 0)
+    tacho_regs_forget (regs, arch->link);
+  regs->ip_slot = ip_slot;
+  regs->in_call = TRUE;
+  regs->is_sp_low = FALSE;
 }
 
 /* Reads one word of the stack. */
@@ -114,6 +148,10 @@ gboolean tacho_walk_push (TachoWalk *self, const TachoPlace *place);
 /* Whether the frame at @place has no caller. @regs may be NULL. */
 gboolean tacho_walk_is_entry (const TachoWalk *self, const TachoPlace *place,
                               const TachoRegs *regs);
+
+/* Whether a step has led to a link register and a frame pointer of 0, as a thread's first function
+ * gets them. musl's entry point jumps to that function, and so leaves no frame of its own. */
+gboolean tacho_walk_is_cleared (const TachoWalk *self, const TachoRegs *regs);
 
 /* Steps by the CFA and the saved registers of @rule. Other registers keep their values: where a
  * caller's tables use one, as OpenSSL's AES-GCM does rax, it knows that its callee leaves it alone.

@@ -63,8 +63,7 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autoptr (TachoSpace) space = tacho_space_new (modules);
   g_autoptr (TachoFunctions) functions = tacho_functions_new ();
   TachoUserState user = { .n_copies = size > STACK_START };
-  TachoWalk walk = { tacho_arch_for_abi (TACHO_ABI_64), &user, space, .frames = frames,
-                     .functions = functions };
+  TachoWalk walk = { &tacho_arch_x86_64, &user, space, .frames = frames, .functions = functions };
   TachoCursor in = tacho_cursor (data, size);
   TachoLanguageFunction function;
   TachoRegs regs = { .valid = 0 };

@@ -72,13 +72,10 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   TachoInterpreterNews news[TACHO_N_LANGUAGES];
   TachoFrameState states[N_NATIVE];
   TachoSpace space = { .modules = NULL };
-  TachoWalk walk = { tacho_arch_for_abi (TACHO_ABI_64),
-                     &user,
-                     &space,
-                     .frames = frames,
-                     .states = states,
-                     .functions = functions,
-                     .news = news };
+  TachoWalk walk = {
+    &tacho_arch_x86_64,     &user,       &space, .frames = frames, .states = states,
+    .functions = functions, .news = news
+  };
   TachoLanguageFunction function;
   TachoInterpreter *interpreter;
   TachoFileRuntime held;

@@ -73,13 +73,10 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
     .language_stack_size = sizeof taken
   };
   TachoFrameState states[N_NATIVE];
-  TachoWalk walk = { tacho_arch_for_abi (TACHO_ABI_64),
-                     &user,
-                     space,
-                     .time_ns = 1,
-                     .frames = frames,
-                     .states = states,
-                     .functions = functions };
+  TachoWalk walk = {
+    &tacho_arch_x86_64,    &user, space, .time_ns = 1, .frames = frames, .states = states,
+    .functions = functions
+  };
   TachoLanguageFunction function;
 
   space->memory = make_memory (data, size);

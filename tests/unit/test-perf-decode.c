@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/sampling/perf-decode.h"
 #include "collector/system/cpus.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <sys/sysmacros.h>
 
@@ -36,7 +35,7 @@ test_every_field (void)
     .sample_type = PERF_SAMPLE_DATA_PAGE_SIZE - 1,
     .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED,
     .branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX,
-    .regs_user_mask = 1 << TACHO_ARCH_REG_SP | 1 << TACHO_ARCH_REG_IP,
+    .regs_user_mask = 1U << tacho_processor_x86.sp | 1U << tacho_processor_x86.ip,
     .regs_intr_mask = 7,
   };
   /* clang-format off */
@@ -59,7 +58,7 @@ test_every_field (void)
   g_assert_true (record.sample.weight == 1000 && record.sample.cgroup_id == 77);
   g_assert_true (record.sample.n_kernel_chain == 1 && record.sample.kernel_chain[0] == 0xa1);
   g_assert_true (user->n_chain == 2 && user->chain[1] == 0xb2);
-  g_assert_true (user->abi == TACHO_ABI_64 && user->regs[TACHO_ARCH_REG_IP] == 0x401000);
+  g_assert_true (user->abi == TACHO_ABI_X86_64 && user->regs[tacho_processor_x86.ip] == 0x401000);
   g_assert_true (user->copies[0].runtime_addr == 0x7000 && !user->copies[0].hit_limit);
   g_assert_cmpmem (user->copies[0].bytes, user->copies[0].size, &(guint64){ 0x1234 }, 8);
 }
@@ -69,7 +68,7 @@ test_no_user_state (void)
 {
   const TachoPerfLayout layout = {
     .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_ID | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
-    .regs_user_mask = TACHO_ARCH_REGS_MASK,
+    .regs_user_mask = tacho_processor_x86.regs_mask,
     .period = 4,
   };
   static const guint64 words[] = { 0x401000, 9, PERF_SAMPLE_REGS_ABI_NONE, 0 };

@@ -6,9 +6,9 @@
 #include "collector/sampling/perf-event.h"
 #include "collector/sampling/sampler.h"
 #include "collector/system/this-kernel.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <alloca.h>
+#include <asm/perf_regs.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>

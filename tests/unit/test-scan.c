@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Reading machine code must give the rules that the compiler wrote down for it. */
 #include "base/io.h"
+#include "symbolizer/arch/scan.h"
 #include "symbolizer/unwind/cfi-rule.h"
 
 #include <dlfcn.h>
@@ -40,7 +41,7 @@ test_agrees_with_tables (void)
                             : -1;
   g_autoptr (TachoElfFile) file = tacho_elf_file_new (fd);
   g_autoptr (TachoElfFile) bare = open_without_tables (library.dli_fname);
-  const TachoArch *arch = tacho_arch_for_abi (TACHO_ABI_64);
+  const TachoArch *arch = tacho_arch_for_elf (tacho_elf_file_get_elf (file));
   Dwarf_CFI *cfi = dwarf_getcfi_elf (tacho_elf_file_get_elf (file));
   guint n_compared = 0, n_found = 0, n_wrong = 0;
   TachoFlow previous = TACHO_FLOW_TRAP;
@@ -59,7 +60,7 @@ test_agrees_with_tables (void)
           tacho_cfi_find_rule (arch, cfi, at - after_call, &written) &&
           written.kind == TACHO_RULE_CFI)
         {
-          tacho_arch_scan (arch, TACHO_CODE_OF (bare), at, after_call, &scanned);
+          tacho_scan (arch, TACHO_CODE_OF (bare), at, after_call, &scanned);
           n_compared++;
           if (scanned.kind == TACHO_RULE_SCANNED && scanned.cfa_reg == written.cfa_reg)
             {
@@ -70,7 +71,7 @@ test_agrees_with_tables (void)
                                 written.cfa_offset);
             }
         }
-      previous = tacho_arch_read_flow (arch, TACHO_CODE_OF (file), &at, &target);
+      previous = arch->read_flow (arch, TACHO_CODE_OF (file), &at, &target);
     }
   dwarf_cfi_end (cfi);
 

@@ -5,7 +5,6 @@
 #include "collector/workers/client.h"
 #include "collector/workers/worker-process.h"
 #include "symbolizer/arch/arch.h"
-#include "symbolizer/protocol/regs-x86.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -39,6 +38,12 @@ typedef struct
   TachoUserState sample; /* taken at the start */
   guint8 *stack;
 } Fixture;
+
+static const TachoArch *
+get_arch (void)
+{
+  return tacho_arch_for_abi (tacho_processor_get_own ()->abi_64_bit);
+}
 
 static void
 on_file_read (gpointer data, guint32 file, const char *build_id, TachoContent content)
@@ -105,14 +110,14 @@ compare_mappings (gconstpointer a, gconstpointer b)
 static __attribute__ ((noinline, no_sanitize ("address", "thread"))) guint8 *
 take_sample (TachoUserState *state)
 {
-  const TachoArch *arch = tacho_arch_for_abi (TACHO_ABI_64);
+  const TachoArch *arch = get_arch ();
   const volatile guint8 *sp;
   ucontext_t context = { 0 };
   guint8 *bytes;
   guint32 size;
 
   getcontext (&context);
-  *state = (TachoUserState){ .abi = TACHO_ABI_64, .regs_mask = G_MAXUINT32, .n_copies = 1 };
+  *state = (TachoUserState){ .abi = arch->abi, .regs_mask = G_MAXUINT64, .n_copies = 1 };
   for (guint reg = 0; reg < arch->n_regs; reg++)
     state->regs[arch->perf_regs[reg]] = context.uc_mcontext.gregs[arch->signal_slots[reg]];
   sp = GSIZE_TO_POINTER (state->regs[arch->perf_regs[arch->sp]]);
@@ -256,9 +261,10 @@ test_scrambled_stacks (void)
       guint64 code = mapping->runtime_addr + g_rand_int (chance) % mapping->size;
 
       words[g_rand_int_range (chance, 0, n_words)] =
-          i % 3 ? code : self.sample.regs[TACHO_ARCH_REG_SP] + i;
-      self.sample.regs[TACHO_ARCH_REG_FP] = words[g_rand_int_range (chance, 0, n_words)];
-      self.sample.regs[TACHO_ARCH_REG_IP] = code;
+          i % 3 ? code : self.sample.regs[get_arch ()->perf_regs[get_arch ()->sp]] + i;
+      self.sample.regs[get_arch ()->perf_regs[get_arch ()->fp]] =
+          words[g_rand_int_range (chance, 0, n_words)];
+      self.sample.regs[get_arch ()->perf_regs[get_arch ()->ip]] = code;
       g_assert_true (ask (&self, i, self.sample));
       if (i % 100 == 99)
         g_assert_true (drain (&self));

@@ -4,12 +4,11 @@
  * not moved since Go 1.5 are read, and they must point at each other as the runtime's do. */
 #pragma once
 
-#include "collector/bpf/memory.h"
+#include "collector/bpf/pointers.h"
 
-#define GO_TLS_WORDS 8     /* with cgo, the C code's thread-local variables can lie above Go's */
+#define GO_TLS_WORDS 8     /* with cgo, the C code's thread-local variables can come before Go's */
 #define GO_M_FIRST_CURG 22 /* in words: m.curg is one of these, after the last other `g` */
 #define GO_M_N_CURGS 6
-#define GO_M_SIZE 1024
 #define GO_SYSTEM_REACH (8 << 20) /* between two places in one system stack */
 
 /* The start of a `g`. */
@@ -50,24 +49,27 @@ go_is_in_callback (const GoThread *thread)
 {
   __u64 sp = thread->system.saved_sp;
 
-  return may_be_pointer (sp) && user_word (sp) - sp + GO_SYSTEM_REACH < 2 * GO_SYSTEM_REACH;
+  return may_be_pointer (sp) &&
+         user_word (sp + GO_CALLBACK_SAVED_SP) - sp + GO_SYSTEM_REACH < 2 * GO_SYSTEM_REACH;
 }
 
 typedef struct
 {
   GoThread *thread;
   __u64 thread_pointer;
-  __u64 r14;
+  __u64 g_reg;
 } GoSearch;
 
-/* Tries the last thread-local words for a running `g`, then the register. Its `m` starts with the
- * system stack, g0, which points back. */
+/* Tries the nearest thread-local words for a running `g`, then the register. Its `m` starts with
+ * the system stack, g0, which points back. */
 static long
 try_running_g (__u64 index, void *data)
 {
   const GoSearch *search = data;
   GoStack *stack = &search->thread->system;
-  __u64 g = index < GO_TLS_WORDS ? user_word (search->thread_pointer - 8 - 8 * index) : search->r14;
+  __u64 g = index < GO_TLS_WORDS
+                ? user_word (search->thread_pointer + GO_FIRST_TLS_OFFSET + GO_TLS_STEP * index)
+                : search->g_reg;
   __u64 m;
 
   if (!may_be_pointer (g))
@@ -99,14 +101,14 @@ try_goroutine (__u64 index, void *data)
   return 0;
 }
 
-/* Go code keeps its `g` in @r14; 0 leaves that untried. */
+/* Go code keeps its `g` in @g_reg; 0 leaves that untried. */
 static __always_inline void
-go_find_thread (GoThread *thread, __u64 thread_pointer, __u64 r14)
+go_find_thread (GoThread *thread, __u64 thread_pointer, __u64 g_reg)
 {
-  GoSearch search = { thread, thread_pointer, r14 };
+  GoSearch search = { thread, thread_pointer, g_reg };
 
   thread->m = thread->goroutine.high = 0;
-  if (thread_pointer == 0)
+  if (!may_run_go (thread_pointer))
     return;
   bpf_loop (GO_TLS_WORDS + 1, try_running_g, &search, 0);
   if (thread->m != 0)

@@ -3,7 +3,7 @@
  * through that of the language to the one that writes the sample. */
 #pragma once
 
-#include "collector/bpf/memory.h"
+#include "collector/bpf/pointers.h"
 #include "collector/bpf/shared.h"
 
 #define BLOCK_SIZE 256 /* so any offset of a layout lies in a block */
@@ -35,7 +35,8 @@ typedef struct LanguageStack
   __u64 regs_addr; /* of all registers, in the kernel's memory */
   __u64 thread_key;
   __u64 tid;
-  __u64 tid_addr; /* which the kernel clears at the end of the thread; 0 for the first thread */
+  __u64 tid_addr; /* which the kernel clears at the end of the thread */
+  __u64 is_leader;
   __u8 block[BLOCK_SIZE + sizeof (__u64)];
   KnownText known[N_KNOWN_TEXTS]; /* those of this sample have its @serial */
   __u32 serial;

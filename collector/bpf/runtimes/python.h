@@ -24,9 +24,17 @@ struct
   __uint (value_size, sizeof (__u64));
 } python_states SEC (".maps");
 
+/* For the state that was read last. */
+static __always_inline bool
+is_own_thread (LanguageStack *self)
+{
+  return is_thread_id (MEMBER (__u64, self, PYTHON_LAYOUT (self)->thread_id), self->thread_pointer,
+                       self->tid_addr);
+}
+
 /* A thread's own variable for its state is empty while it has let go of the GIL, and only its C
- * library could find it. So this goes through the states of all interpreters, whose id is the
- * thread pointer. A thread has one in each subinterpreter that it runs. */
+ * library could find it. So this goes through the states of all interpreters, whose id is that
+ * of pthread_self. A thread has one in each subinterpreter that it runs. */
 static long
 try_python_state (__u64 index, void *data)
 {
@@ -44,7 +52,7 @@ try_python_state (__u64 index, void *data)
     }
   self->python.state = MEMBER (__u64, self, layout->thread_next);
   BOUND (count);
-  if (MEMBER (__u64, self, layout->thread_id) == self->thread_pointer && count < MAX_PYTHON_STATES)
+  if (is_own_thread (self) && count < MAX_PYTHON_STATES)
     {
       self->python.states[count] = state;
       self->python.n_states++;
@@ -59,8 +67,7 @@ is_own_python_state (LanguageStack *self, __u64 interpreter, __u64 state)
   const TachoPythonLayout *layout = PYTHON_LAYOUT (self);
   __u64 previous;
 
-  if (!read_block (self, state, layout->thread_size) ||
-      MEMBER (__u64, self, layout->thread_id) != self->thread_pointer)
+  if (!read_block (self, state, layout->thread_size) || !is_own_thread (self))
     return false;
   previous = MEMBER (__u64, self, layout->thread_previous);
   return user_word (previous != 0 ? previous + layout->thread_next
@@ -222,7 +229,7 @@ find_first_outer_cframe (LanguageStack *self, __u64 cframe)
 
   if (cframe - self->python.state < MAX_STATE_SIZE || is_outer_cframe (self, cframe, linked))
     return linked;
-  for (int i = TACHO_BPF_N_PRESERVED_REGS; i < TACHO_BPF_N_GENERAL_REGS; i++)
+  for (int i = FIRST_SCRATCH_REG; i < FIRST_SCRATCH_REG + N_SCRATCH_REGS; i++)
     {
       __u64 value = kernel_word (self->regs_addr + i * sizeof value);
 

@@ -134,7 +134,7 @@ identify_thread (LanguageStack *self)
   TachoV8Thread *thread = &self->head.thread;
 
   thread->key = self->thread_key;
-  if (self->tid_addr == 0)
+  if (self->is_leader || self->tid_addr == 0)
     return;
   thread->tid_addr = self->tid_addr - self->thread_pointer < PAGE_SIZE
                          ? self->tid_addr

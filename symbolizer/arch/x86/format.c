@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Spells x86 instructions in Intel's syntax, as the processors' manuals do. */
-#include "symbolizer/arch/x86/decode.h"
+#include "symbolizer/arch/x86/parts.h"
 
 static void
 start_formatter (ZydisFormatter *formatter)
@@ -22,9 +22,9 @@ start_formatter (ZydisFormatter *formatter)
     ZydisFormatterSetProperty (formatter, settings[i].property, settings[i].value);
 }
 
-void
-tacho_arch_format (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
-                   TachoInstructionText *result)
+gboolean
+tacho_x86_format (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                  TachoInstructionText *result)
 {
   TachoX86Instruction decoded = { 0 };
   TachoFlow flow = tacho_x86_decode (arch, code, elf_addr, TRUE, &decoded);
@@ -44,4 +44,5 @@ tacho_arch_format (const TachoArch *arch, const TachoMachineCode *code, guint64 
   else if ((flow == TACHO_FLOW_CALL || flow == TACHO_FLOW_JUMP) &&
            first->type == ZYDIS_OPERAND_TYPE_MEMORY && first->mem.base == ZYDIS_REGISTER_RIP)
     result->slot_elf_addr = elf_addr + result->size + (guint64) first->mem.disp.value;
+  return TRUE;
 }

@@ -22,8 +22,8 @@ find_call_target (TachoWalk *walk, const TachoPlace *callee, guint64 runtime_add
   if (!tacho_walk_locate (walk, runtime_addr, TRUE, caller) || caller->region != callee->region)
     return 0;
   tacho_module_blame (caller->region->module);
-  return tacho_arch_follows_call (walk->arch, TACHO_CODE_OF (caller->region->module->file),
-                                  caller->elf_addr + 1, &target)
+  return walk->arch->follows_call (walk->arch, TACHO_CODE_OF (caller->region->module->file),
+                                   caller->elf_addr + 1, &target)
              ? target
              : 0;
 }
@@ -40,7 +40,7 @@ find_call_site (TachoWalk *walk, TachoModule *module, guint64 target_elf_addr, g
   for (gboolean inside = TRUE; inside && n_sites < 2 && at - *elf_addr < G_MAXUINT16;)
     {
       TachoFlow flow =
-          tacho_arch_read_flow (walk->arch, TACHO_CODE_OF (module->file), &at, &target);
+          walk->arch->read_flow (walk->arch, TACHO_CODE_OF (module->file), &at, &target);
 
       if (flow == TACHO_FLOW_CALL || flow == TACHO_FLOW_TRAP)
         inside =

@@ -43,7 +43,7 @@ static gpointer
 recognise (TachoModule *module)
 {
   if (!tacho_exports_find (module->file, "gHotSpotVMStructs", NULL) ||
-      tacho_arch_for_elf (module->elf) != tacho_arch_for_abi (TACHO_ABI_64))
+      tacho_arch_for_elf (module->elf) != &tacho_arch_x86_64)
     return NULL;
   return g_memdup2 (&(HotSpot){ .module = module }, sizeof (HotSpot));
 }

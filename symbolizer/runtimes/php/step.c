@@ -47,8 +47,8 @@ is_pattern_caller (TachoInterpreter *self, TachoWalk *walk, TachoRegs regs)
     return FALSE;
   module = place.region->module;
   tacho_module_blame (module);
-  return tacho_arch_follows_call (walk->arch, TACHO_CODE_OF (module->file), place.elf_addr + 1,
-                                  &target) &&
+  return walk->arch->follows_call (walk->arch, TACHO_CODE_OF (module->file), place.elf_addr + 1,
+                                   &target) &&
          target == 0 && tacho_exports_find (module->file, "pcre2_jit_match_8", &function) &&
          place.elf_addr - function.st_value < function.st_size &&
          tacho_walk_apply (walk, &place.rule, &regs) == TACHO_STEPPED &&

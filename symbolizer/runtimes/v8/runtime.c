@@ -80,7 +80,7 @@ recognise (TachoModule *module)
               facts.minor);
   for (const TachoV8Build *build = builds; build < builds + G_N_ELEMENTS (builds); build++)
     if (build->major == major && build->minor == facts.minor &&
-        tacho_arch_for_elf (module->elf) == tacho_arch_for_abi (TACHO_ABI_64) &&
+        tacho_arch_for_elf (module->elf) == &tacho_arch_x86_64 &&
         (!is_described || is_as_described (file, build)))
       {
         facts.build = build;

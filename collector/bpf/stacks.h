@@ -6,24 +6,13 @@
 #include "collector/bpf/runtimes/go.h"
 #include "collector/bpf/sampled-task.h"
 
-#define RED_ZONE 128
 #define MAIN_STACK_GAP (128 << 20) /* the kernel maps nothing this close below the main stack */
 #define ENTRY_ROOM 64              /* entry code pops its arguments */
 #define UNKNOWN_STACK_SHARE 4      /* a stack with no known top gets this part of the limit */
-#define MAX_SIGNAL_FRAME (16 * 1024)
-#define MAX_LINKED_STACKS 6 /* with the first, and without the thread's own */
+#define MAX_LINKED_STACKS 6        /* with the first, and without the thread's own */
 #define LINK_CHUNK_WORDS 64
-#define USER_CS_32 0x23
-#define USER_SS 0x2b
 
-/* A 64-bit signal frame's ucontext, in bytes. The floating-point state follows it, aligned. */
-#define UCONTEXT_STACK_START 16
-#define UCONTEXT_SP 160
-#define UCONTEXT_FP_STATE 224
-#define UCONTEXT_SIZE 448
-#define FP_STATE_ALIGNMENT 64
-
-/* See x86-links.h. */
+/* See links.h. */
 typedef struct
 {
   __u64 starts[MAX_LINKED_STACKS];
@@ -72,6 +61,8 @@ typedef struct Thread
   Sighting sighting;
   __u64 start_stack;
   __u64 thread_pointer; /* 0 for a 32-bit task */
+  __u64 tid_addr;
+  __u64 go_g; /* what is in Go's register for it */
   __u64 altstack_start;
   __u64 altstack_size;
   __u64 limit; /* for the next copy */
@@ -88,64 +79,6 @@ typedef struct Thread
   __u32 n_copied;
   __u32 offset; /* in the record, for the next page */
 } Thread;
-
-typedef struct
-{
-  __u64 altstack_start;
-  __u64 altstack_top;
-  __u64 sp;
-} SignalSearch;
-
-static long
-try_signal_frame_64 (__u64 index, void *data)
-{
-  SignalSearch *search = data;
-  __u64 fp_state = (search->altstack_top & -FP_STATE_ALIGNMENT) - index * FP_STATE_ALIGNMENT;
-  __u64 context = fp_state - UCONTEXT_SIZE;
-
-  if (context < search->altstack_start)
-    return 1;
-  if (user_word (context + UCONTEXT_FP_STATE) != fp_state ||
-      user_word (context + UCONTEXT_STACK_START) != search->altstack_start)
-    return 0;
-  search->sp = user_word (context + UCONTEXT_SP);
-  return 1;
-}
-
-/* There are two kinds of 32-bit frame. Both hold a sigcontext, with these four words. */
-static long
-try_signal_frame_32 (__u64 index, void *data)
-{
-  SignalSearch *search = data;
-  struct
-  {
-    __u32 cs, flags, sp, ss;
-  } context;
-  __u64 address = (search->altstack_top & -4) - sizeof context - 4 * index;
-
-  if (address < search->altstack_start)
-    return 1;
-  read_user (&context, sizeof context, address);
-  if ((__u16) context.cs != USER_CS_32 || (__u16) context.ss != USER_SS)
-    return 0;
-  search->sp = context.sp;
-  return 1;
-}
-
-/* The stack pointer that the outermost signal on the alternate stack interrupted, or 0. Its frame
- * lies below floating-point state whose size depends on the processor. */
-static __always_inline __u64
-find_interrupted_sp (const Thread *thread)
-{
-  SignalSearch search = { thread->altstack_start, thread->altstack_start + thread->altstack_size,
-                          0 };
-
-  if (thread->is_32_bit)
-    bpf_loop (MAX_SIGNAL_FRAME / 4, try_signal_frame_32, &search, 0);
-  else
-    bpf_loop (MAX_SIGNAL_FRAME / FP_STATE_ALIGNMENT, try_signal_frame_64, &search, 0);
-  return search.sp;
-}
 
 static __always_inline bool
 is_on_main_stack (const Thread *thread, __u64 sp)
@@ -188,6 +121,12 @@ is_on_altstack (const Thread *thread, __u64 sp)
   return sp - thread->altstack_start < thread->altstack_size;
 }
 
+static __always_inline bool
+runs_go_alone (const Thread *thread)
+{
+  return is_go_own_thread (thread->go.m, thread->thread_pointer, thread->tid_addr);
+}
+
 /* The functions from here on are global, so that the verifier goes through each once and not once
  * for each way of getting there. It then takes any pointer that they get for possibly null. */
 
@@ -225,10 +164,8 @@ plan_copy (Thread *thread, __u64 sp)
     top = thread->altstack_start + thread->altstack_size;
   else if (go_stack_holds (&thread->go.goroutine, sp))
     top = thread->go.goroutine.high;
-  else if (thread->go.m != 0 && thread->thread_pointer - thread->go.m < GO_M_SIZE &&
-           !is_on_main_stack (thread, sp))
+  else if (thread->go.m != 0 && runs_go_alone (thread) && !is_on_main_stack (thread, sp))
     {
-      /* A thread that Go started without C's help has its thread pointer inside its `m`. */
       thread->last.is_certain = go_stack_holds (&thread->go.system, sp);
       top = thread->last.is_certain ? thread->go.system.high + ENTRY_ROOM : sp + PAGE_SIZE;
     }
@@ -238,13 +175,15 @@ plan_copy (Thread *thread, __u64 sp)
   return add_copy (thread, sp - RED_ZONE, top, thread->last.is_certain);
 }
 
-/* In other languages @r14 holds anything, so it is tried only on a stack that may be Go's. */
+/* In other languages Go's register holds anything, so it is tried only on a stack that may be Go's.
+ */
 __noinline int
-find_go (Thread *thread, __u64 sp, __u64 r14)
+find_go (Thread *thread, __u64 sp)
 {
   if (thread != NULL)
-    go_find_thread (&thread->go, thread->thread_pointer,
-                    is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp) ? 0 : r14);
+    go_find_thread (
+        &thread->go, thread->thread_pointer,
+        is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp) ? 0 : thread->go_g);
   return 0;
 }
 
@@ -262,7 +201,7 @@ plan_outer_copies (Thread *thread, __u64 sp)
   in_handler = is_on_altstack (thread, sp);
   if (in_handler)
     {
-      sp = find_interrupted_sp (thread);
+      sp = find_interrupted_sp (thread->altstack_start, thread->altstack_size, thread->is_32_bit);
       if (sp == 0)
         return 0;
       plan_copy (thread, sp);
@@ -272,7 +211,7 @@ plan_outer_copies (Thread *thread, __u64 sp)
     return 0;
   if (go_stack_holds (goroutine, sp))
     {
-      if (thread->thread_pointer - thread->go.m >= GO_M_SIZE && go_is_in_callback (&thread->go))
+      if (!runs_go_alone (thread) && go_is_in_callback (&thread->go))
         plan_copy (thread, thread->go.system.saved_sp);
       return 0;
     }
@@ -280,6 +219,6 @@ plan_outer_copies (Thread *thread, __u64 sp)
   /* Go calls the vdso on the system stack without saving the goroutine's stack pointer. Only the
    * running `g` shows that, and a handler has its own. */
   saved = !in_handler && go_stack_holds (goroutine, goroutine->saved_sp) &&
-          user_word (thread->thread_pointer - 8) != goroutine->self;
+          get_running_g (thread->thread_pointer, thread->go_g) != goroutine->self;
   return add_copy (thread, saved ? goroutine->saved_sp : goroutine->low, goroutine->high, true);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Decodes x86 instructions, for the other arch-x86 files. Worker only. */
+/* What the files for x86 share. Worker only. */
 #pragma once
 
 #include "symbolizer/arch/arch.h"
@@ -19,3 +19,10 @@ TachoFlow tacho_x86_decode (const TachoArch *arch, const TachoMachineCode *code,
 
 /* The DWARF number of the general register that @reg is part of, or -1. */
 int tacho_x86_get_reg (const TachoArch *arch, ZydisRegister reg);
+
+/* The members of TachoArch that have files of their own. */
+gboolean tacho_x86_format (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                           TachoInstructionText *result);
+gboolean tacho_x86_follow (TachoScan *scan, TachoScanPath *path);
+extern const TachoPltKind tacho_x86_32_plt;
+extern const TachoPltKind tacho_x86_64_plt;

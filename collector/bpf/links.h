@@ -5,13 +5,13 @@
  * a copy and nothing else, since the unwinder goes by the tables. */
 #pragma once
 
-#include "collector/bpf/arch/x86.h"
+#include "collector/bpf/stacks.h"
 
 #define LINK_WINDOW (16 * 1024) /* searched from the stack pointer up, besides the top page */
 #define LINK_READS 48           /* of what the words point at, for each range that is searched */
 #define LINK_OWN_FAULTS 4
 #define LINK_FAULT_COST 8 /* in reads */
-#define SAVED_REGS_SIZE (TACHO_BPF_N_PRESERVED_REGS * 8)
+#define SAVED_REGS_SIZE (N_PRESERVED_REGS * 8)
 #define CHUNK_SIZE (LINK_CHUNK_WORDS * 8ULL)
 #define N_SWITCHERS 1024
 
@@ -51,15 +51,6 @@ read_for_link (LinkSearch *search, __u64 address)
   return value;
 }
 
-/* Whether the eight bytes of @code end in a direct call, or in an indirect one of any length. */
-static __always_inline bool
-ends_in_call (__u64 code)
-{
-  return (code >> 24 & 0xff) == 0xe8 || (code >> 48 & 0x38ff) == 0x10ff ||
-         (code >> 40 & 0x38ff) == 0x10ff || (code >> 32 & 0x38ff) == 0x10ff ||
-         (code >> 16 & 0x38ff) == 0x10ff;
-}
-
 /* A link to the thread's own stack is known by its address; the lowest covers the others. A link
  * to any other stack must be a frame pointer, with a return address next to what it points at. */
 __noinline int
@@ -86,7 +77,7 @@ try_link (Thread *thread, __u64 value, __u64 slot)
   for (int i = 0; i < MAX_LINKED_STACKS; i++)
     if (value - search->starts[i] < LINK_WINDOW + PAGE_SIZE)
       return 0;
-  word = read_for_link (search, value + sizeof word);
+  word = read_for_link (search, value + sizeof word) & ~settings.signature_mask;
   if (!may_be_pointer (word & -8) || !ends_in_call (read_for_link (search, word - sizeof word)))
     return 0;
   number = search->n_found;
@@ -249,7 +240,8 @@ plan_linked_copies (Thread *thread, __u32 tid, __u64 regs)
   thread->links.n_found = 1;
   thread->links.own_sp = own_sp;
   thread->links.reads_left = LINK_READS;
-  bpf_probe_read_kernel (thread->links.words, SAVED_REGS_SIZE, (const void *) regs);
+  bpf_probe_read_kernel (thread->links.words, SAVED_REGS_SIZE,
+                         (const void *) (regs + FIRST_PRESERVED_REG * 8));
   try_words (thread);
   if (thread->last.is_foreign)
     search_foreign_stack (thread, sp, top);
