@@ -7,7 +7,7 @@ import shutil
 import known
 import pytest
 import workloads
-from harness import PROGRAMS, ROOT, build, need, record, run, tacho
+from harness import PROGRAMS, ROOT, build, need, need_x86, record, run, tacho
 from known import SERVER, samples
 
 # What the two spell differently: other names of one condition, and Intel's names for long forms.
@@ -34,6 +34,7 @@ def mnemonic(text):
 
 def objdump(path, first, end):
     need("objdump")
+    need_x86("to compare in Intel's syntax")
     range_ = [f"--start-address={first}", f"--stop-address={end}"]
     text = run("objdump", "-dz", "-Mintel", "--no-show-raw-insn", *range_, path).stdout
     return {int(at, 16): rest for at, rest in re.findall(r"(?m)^ *([0-9a-f]+):\t(.*)", text)}
@@ -97,6 +98,7 @@ def test_a_call_has_the_total_of_its_callee(numeric):
 
 
 def test_an_inlined_function_has_only_its_own_part(numeric):
+    need_x86("for the names of its instructions")
     function, _ = annotate(numeric[1], "refine")
     assert {each["line"] for each in function["instructions"]} == {9}
     assert "divsd" in {mnemonic(each["text"]) for each in function["instructions"]}

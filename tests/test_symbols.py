@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, PROGRAMS, build, need, run
+from harness import BUILD, PROGRAMS, build, need, need_x86, run
 from naming import LIBC, chains, functions, llvm_chains, lookup, span, symbols
 
 
@@ -221,6 +221,7 @@ def test_a_file_without_section_headers_keeps_its_exported_names(tmp_path, hash_
 
 def stub_calls(program):
     """The targets of main's calls, in order."""
+    need_x86("to read its calls")
     listing = run("objdump", "--disassemble=main", program).stdout
     return [int(target, 16) for target in re.findall(r"call +([0-9a-f]+) <(?!__x86)", listing)]
 

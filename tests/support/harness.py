@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -24,6 +25,12 @@ JAVA_FLAGS = [
 # While the kernel moves a page of a stack to compact its memory, a sample cannot read that page.
 MAX_CUT_BY_CHANCE = 2
 
+# The programs with assembly or registers of x86, and the flags that only its compilers take.
+ONLY_X86 = re.compile(
+    r"(addon|assembly|deep-stacks|frameless-middle|frames|generated|hard-stacks|hidden-frame"
+    r"|popped-frame|realigns|stepped|switches)\.c|(labels|unsized)\.s|-m32|-Wl,-z,(force-)?ibt.*"
+)
+
 # What tacho says when the machine, the user or the build rules out a sampler.
 CANNOT_SAMPLE = re.compile(
     "perf_event_paranoid is|security policy|has no perf events|BPF needs root|has no BPF support|"
@@ -41,6 +48,16 @@ def need(*programs):
 def need_root(why):
     if os.geteuid() != 0:
         pytest.skip(f"needs root {why}")
+
+
+def need_x86(why):
+    if platform.machine() != "x86_64":
+        pytest.skip(f"needs an x86-64 machine {why}")
+
+
+def need_processor_for(*compiler_arguments):
+    for word in filter(ONLY_X86.fullmatch, map(str, compiler_arguments)):
+        need_x86(f"to build with {word}")
 
 
 @functools.cache
@@ -80,6 +97,7 @@ def tacho_capped(*arguments, **options):
 def build(output, source, *flags, compiler="gcc"):
     """Compiles tests/programs/SOURCE as distributions do: optimised, without frame pointers."""
     need(compiler)
+    need_processor_for(source, *flags)
     common = ["-O2", "-fomit-frame-pointer", "-D_GNU_SOURCE"]
     run(compiler, *common, "-o", output, PROGRAMS / source, *flags)
     return output

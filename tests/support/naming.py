@@ -2,13 +2,14 @@
 
 import json
 import os
+import platform
 import random
 import re
 from pathlib import Path
 
-from harness import BUILD, PROGRAMS, need, run
+from harness import BUILD, PROGRAMS, need, need_processor_for, run
 
-LIBC = Path("/lib/x86_64-linux-gnu/libc.so.6")
+LIBC = Path(f"/lib/{platform.machine()}-linux-gnu/libc.so.6")
 
 
 def lookup(path, addresses, *flags):
@@ -91,6 +92,7 @@ def split_debug(program, debug_file, *flags):
 def build_inlined(folder, *flags, compiler="g++"):
     """Builds programs/inlined.cc, which has two units, with DWARF as FOLDER/inlined."""
     need(compiler)
+    need_processor_for(*flags)
     sources = [PROGRAMS / "inlined.cc", PROGRAMS / "inlined-other.cc"]
     flags = ["-O2", "-g", "-fno-exceptions", *flags]
     run(compiler, *flags, "-o", "inlined", *sources, cwd=folder)
