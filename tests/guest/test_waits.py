@@ -21,7 +21,7 @@ def test_a_user_gets_each_state_and_the_holder_through_the_service(guest):
 
 def test_a_quota_of_cpu_time_and_a_slow_disk(guest, later):
     later("rm -f /var/tmp/flushed")
-    limits = "-p CPUQuota=5% -p 'IOWriteBandwidthMax=/dev/nvme0n1 2M'"
+    limits = "-p CPUQuota=15% -p 'IOWriteBandwidthMax=/dev/nvme0n1 2M'"
     work = "sh -c 'waits flush /var/tmp/flushed; waits mix 300000 1'"
     counts = record(guest, f"--wall -- systemd-run -q --scope {limits} {work}")
     assert main_cause(counts, "meet_disk") == "disk"

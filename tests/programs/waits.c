@@ -103,12 +103,13 @@ mix (long wait_us, long total_ms)
 
   /* With slack, the kernel would end these waits at the ticks of a fast sampler. */
   prctl (PR_SET_TIMERSLACK, 1);
-  while (now_ns () - begin < total_ms * 1000000)
+  do
     {
       TIMED (computing, compute (wait_us / 3));
       TIMED (napping, nap (wait_us));
       TIMED (polling, await_events (wait_us / 2));
     }
+  while (now_ns () - begin < total_ms * 1000000);
   printf ("mix %lld\ncompute %lld\nnap %lld\nawait_events %lld\n", now_ns () - begin, computing,
           napping, polling);
 }
