@@ -29,6 +29,20 @@
 /* A sanitizer's bookkeeping would add faults, as would its wrappers around the C library. */
 #define UNWATCHED __attribute__ ((no_sanitize ("address", "thread")))
 
+#ifdef __aarch64__
+#define MARK_REG PERF_REG_ARM64_X0
+#define PAGE_REG PERF_REG_ARM64_X1
+#define STORE_MARK(page)                                                                           \
+  __asm__ volatile("mov x0, %0; mov x1, %1; str x0, [x1]; mov x0, #0"                              \
+                   :                                                                               \
+                   : "r"(MARK), "r"(page)                                                          \
+                   : "x0", "x1", "memory")
+#else
+#define MARK_REG PERF_REG_X86_AX
+#define PAGE_REG PERF_REG_X86_DX
+#define STORE_MARK(page) __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory")
+#endif
+
 typedef struct
 {
   TachoSamplerOptions options;
@@ -77,7 +91,7 @@ now_us (void)
   return now.tv_sec * G_USEC_PER_SEC + now.tv_nsec / 1000;
 }
 
-/* Faults once on @page, with its address in rdx and the mark in rax. */
+/* Faults once on @page, with its address and the mark in their registers. */
 static UNWATCHED void
 fault (void *page)
 {
@@ -85,13 +99,13 @@ fault (void *page)
   for (gint64 end = now_us () + FAULT_GAP_US; now_us () < end;)
     continue;
   syscall (SYS_madvise, page, 1L, MADV_DONTNEED);
-  __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory");
+  STORE_MARK (page);
 }
 
 static gboolean
 is_marked (const TachoRecord *record)
 {
-  return record->type == TACHO_RECORD_SAMPLE && record->sample.user.regs[PERF_REG_X86_AX] == MARK;
+  return record->type == TACHO_RECORD_SAMPLE && record->sample.user.regs[MARK_REG] == MARK;
 }
 
 static void
@@ -240,8 +254,7 @@ test_late_mmap (Fixture *fixture, gconstpointer kind)
       last = record->mmap;
     else if (is_marked (record))
       {
-        g_assert_cmphex (record->sample.user.regs[PERF_REG_X86_DX] - last.runtime_addr, <,
-                         last.size);
+        g_assert_cmphex (record->sample.user.regs[PAGE_REG] - last.runtime_addr, <, last.size);
       }
   assert_fault_count (fixture, fixture->samples, N_MAPPINGS);
 }

@@ -106,6 +106,12 @@ compare_mappings (gconstpointer a, gconstpointer b)
                                                                                              : 1;
 }
 
+#ifdef __aarch64__
+#define SAVED_REGS(context) (&(context).uc_mcontext.fault_address + 1)
+#else
+#define SAVED_REGS(context) ((context).uc_mcontext.gregs)
+#endif
+
 /* Fills @state with a copy of this thread's stack, which the caller frees. */
 static __attribute__ ((noinline, no_sanitize ("address", "thread"))) guint8 *
 take_sample (TachoUserState *state)
@@ -119,7 +125,7 @@ take_sample (TachoUserState *state)
   getcontext (&context);
   *state = (TachoUserState){ .abi = arch->abi, .regs_mask = G_MAXUINT64, .n_copies = 1 };
   for (guint reg = 0; reg < arch->n_regs; reg++)
-    state->regs[arch->perf_regs[reg]] = context.uc_mcontext.gregs[arch->signal_slots[reg]];
+    state->regs[arch->perf_regs[reg]] = SAVED_REGS (context)[arch->signal_slots[reg]];
   sp = GSIZE_TO_POINTER (state->regs[arch->perf_regs[arch->sp]]);
   size = (guint32) ((const guint8 *) __libc_stack_end - sp);
   bytes = g_malloc (size);

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The build for arm64, under qemu-user. Run these with tools/test --arm64."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import ROOT, TACHO, run
+from unit_programs import NAMES, NEED_KERNEL, assert_all_passed
+
+BUILD = Path(os.environ["TACHO_ARM64_BUILD"])
+CAPTURES = sorted((ROOT / "tests" / "fixtures").glob("*.tacho"))
+READINGS = [
+    "dump --json",
+    "report",
+    "report --json",
+    "export --format folded -o -",
+    "export --format pprof -o -",
+]
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in NEED_KERNEL])
+def test_unit(name):
+    assert_all_passed(run("qemu-aarch64", BUILD / "tests" / name).stdout)
+
+
+@pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.parametrize("capture", CAPTURES, ids=lambda path: path.stem)
+def test_a_capture_from_x86_reads_the_same(capture, reading):
+    arguments = [*reading.split(), capture]
+    native = run(TACHO, *arguments, text=False)
+    emulated = run("qemu-aarch64", BUILD / "tacho", *arguments, text=False)
+    assert native.stdout and (emulated.stdout, emulated.stderr) == (native.stdout, native.stderr)
