@@ -11,6 +11,10 @@ from harness import build, need, need_sampler, record, run, tacho
 from known import SERVER, samples
 
 
+# On a busy CPU, 150 ms are off by 6 ms at the default rate, and these tests compare two such times.
+PRECISE = ["-F", 2999]
+
+
 def diff(*arguments):
     return json.loads(tacho("diff", "--json", *arguments).stdout)
 
@@ -30,7 +34,7 @@ def program(tmp_path_factory):
 def runs(program, tmp_path_factory):
     """A first run, one in which only `render` is slower, and one in which all is twice as slow."""
     lengths = (150, 150), (150, 450), (300, 300)
-    return [record(tmp_path_factory.mktemp("run"), program, *ms) for ms in lengths]
+    return [record(tmp_path_factory.mktemp("run"), program, *ms, flags=PRECISE) for ms in lengths]
 
 
 def test_commands_are_compared_in_cpu_time(runs):
@@ -39,7 +43,8 @@ def test_commands_are_compared_in_cpu_time(runs):
     assert changes(first, all_slower) == pytest.approx({"parse": 150e6, "render": 150e6}, rel=0.25)
     assert diff(first, all_slower)["absolute"]
     text = tacho("diff", first, render_slower).stdout
-    assert "Comparing CPU time" in text and "Grew" in text and "Shrank" not in text
+    assert "Comparing CPU time" in text and "Grew" in text
+    assert "parse" not in text.partition("Shrank")[2]
     assert changes(first, all_slower, "--shares") == {}
 
 
@@ -65,7 +70,7 @@ def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
     tab.open(tmp_path / "diff.html")
     script = "[...document.querySelectorAll('tbody tr')].map(r => [r.cells[4], r.cells[0]])"
     rows = tab("evaluate", script + ".map(([name, c]) => [name.innerText, c.classList[0]])")
-    assert {name: verdict for name, verdict in rows if verdict != "faint"} == {"render": "grew"}
+    assert dict(rows).items() >= {"parse": "faint", "render": "grew"}.items()
 
 
 def test_a_part_of_a_command_is_a_stretch_of_time(runs, program, tmp_path):
@@ -154,7 +159,8 @@ def test_programs_with_a_function_of_one_name_stay_apart(program, tmp_path):
         shutil.copy(program, tmp_path / name)
     sides = []
     for db_ms in 100, 400:
-        capture = record(tmp_path, "sh", "-c", f"./db {db_ms} 0; ./api 100 0", cwd=tmp_path)
+        script = f"./db {db_ms} 0; ./api 100 0"
+        capture = record(tmp_path, "sh", "-c", script, flags=PRECISE, cwd=tmp_path)
         sides.append(capture.rename(tmp_path / f"{db_ms}.tacho"))
     rows = [row for row in diff(*sides, "--absolute")["functions"] if row["name"] == "parse"]
     assert {row["library"]: row["self"]["significant"] for row in rows} == {

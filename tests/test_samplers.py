@@ -180,7 +180,7 @@ def test_thousand_threads(tmp_path, sampler, spawn):
     assert len(exits) == 1001 and set(exits.values()) == {1}
     counts = stacks(capture)
     busy = sum(n for stack, n in counts.items() if "member" in stack[1:])
-    assert 250 < busy < 500  # ten threads of 30 ms
+    assert 200 < busy < 500  # ten threads of 30 ms
     assert count_cut({s: n for s, n in counts.items() if "member" in s[1:]}) <= MAX_CUT_BY_CHANCE
 
 

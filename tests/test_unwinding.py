@@ -82,14 +82,20 @@ def assert_chain(counts, chain, start=("_start", ANY, ANY)):
         assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
 
 
-def assert_all_whole(counts):
+def assert_all_whole(samples, comm):
     """Start-up and exit code too. In the kernel, exec, exit or a stack fault may leave no stack."""
-    in_user_code = [
-        stack for stack in counts if stack[-1] != "[truncated]" and "_[k]" not in stack[-1]
-    ]
-    broken = [stack for stack in in_user_code if not is_whole(stack)]
-    assert all("context" in stack[-1] for stack in broken), broken  # halfway between two stacks
-    assert share(counts, is_whole) > 0.8
+    own = [sample for sample in samples if sample["comm"] == comm]
+    leaves = [(s["end"], s["stack"][0]) for s in own if s["truncated"] and s["stack"]]
+    broken = [(end, leaf["function"] or "") for end, leaf in leaves if not leaf["kernel"]]
+    broken = [(end, name) for end, name in broken if "context" not in name]  # between two stacks
+
+    # Where a stack begins is random, so a new frame may reach into a page that is not there yet.
+    assert {end for end, _ in broken} <= {"unreadable"} and len(broken) <= MAX_CUT_BY_CHANCE, broken
+    assert sum(sample["truncated"] for sample in own) < 0.2 * len(own)
+
+
+def samples_of(capture):
+    return [event for event in events(capture) if event["type"] == "sample"]
 
 
 def of(counts, comm):
@@ -131,30 +137,35 @@ def build_variants(folder):
 @functools.cache
 def record_variants(folder, sampler):
     script = " && ".join(shlex.quote(str(folder / name)) for name in build_variants(folder))
-    return stacks(record(folder, "sh", "-c", script, flags=FAST, sampler=sampler))
+    capture = record(folder, "sh", "-c", script, flags=FAST, sampler=sampler)
+    return stacks(capture), samples_of(capture)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_kind_of_frame(folder, sampler, variant):
     need_gcc(*VARIANTS[variant])
-    counts = of(record_variants(folder, sampler), variant)
+    counts, samples = record_variants(folder, sampler)
+    counts = of(counts, variant)
     if variant == "no-tables":
         counts = Counter({s: n for s, n in counts.items() if not NEED_TABLES_OR_FP & set(s)})
+        samples = [
+            s for s in samples if not NEED_TABLES_OR_FP & {f["function"] for f in s["stack"]}
+        ]
     for chain in CHAINS:
         if variant != "no-tables" or not NEED_TABLES_OR_FP & set(chain):
             assert_chain(counts, chain)
     assert_chain(counts, ("in_thread",), start=(ANY, ANY))
     assert_chain(counts, ("in_fibre",), start=(ANY,))
-    assert_all_whole(counts)
+    assert_all_whole(samples, variant)
 
 
 def test_name_of_the_signal_frame(folder, sampler):
-    counts = of(record_variants(folder, sampler), "bfd-static")
+    counts = of(record_variants(folder, sampler)[0], "bfd-static")
     assert {frames[-2] for frames in under(counts, "plain_handler")} == {"__restore_rt"}
 
 
 def test_vdso_plt_and_vfork_were_among_them(folder, sampler):
-    counts = record_variants(folder, sampler)
+    counts, _ = record_variants(folder, sampler)
     frames = {real_frames(stack)[-3:] for stack in counts}
     assert any(ends_with(f, ("through_plt", "pthread_getconcurrency@plt")) for f in frames)
     assert any(ends_with(f, ("read_clock", ANY, ANY)) for f in frames)
@@ -169,11 +180,12 @@ def test_lazy_binding(folder, tmp_path, sampler, linker):
     capture = record(tmp_path, *command, flags=FAST, sampler=sampler)
     counts = stacks(capture, "--comm", f"{linker}-pie")
     assert_chain(counts, ("main", "through_plt"))
-    assert_all_whole(counts)
+    samples = samples_of(capture)
+    assert_all_whole(samples, f"{linker}-pie")
     in_loader = [
-        [frame["function"] for frame in event["stack"]]
-        for event in events(capture)
-        if event["type"] == "sample" and "/ld-" in ((event["stack"] or [{}])[0].get("file") or "")
+        [frame["function"] for frame in sample["stack"]]
+        for sample in samples
+        if sample["stack"] and "/ld-" in (sample["stack"][0]["file"] or "")
     ]
     assert sum("through_plt" in functions for functions in in_loader) > 10
 
@@ -184,7 +196,7 @@ def test_stacks_beyond_the_perf_copy(tmp_path, sampler, bits):
     program = build(tmp_path / "deep-stacks", "deep-stacks.c", f"-m{bits}")
     capture = record(tmp_path, program, flags=("--no-inline",), sampler=sampler)
     counts = stacks(capture)
-    samples = [event for event in events(capture) if event["type"] == "sample"]
+    samples = [sample for sample in samples_of(capture) if sample["stack"]]
 
     for chain, end in [
         (("main", *["recurse"] * 2000, "under_many_frames"), "copy-limit"),

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -149,6 +150,8 @@ run_fibre (void)
   static char stack[16384];
   static ucontext_t fibre, caller;
 
+  /* Otherwise the linker decides whether the vDSO's frame begins in a page that is not there. */
+  memset (stack, 1, sizeof stack);
   getcontext (&fibre);
   fibre.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
   fibre.uc_link = &caller;
