@@ -86,6 +86,7 @@ def test_a_function_that_differs_between_runs_is_noise(tmp_path):
     assert not diff(*sides, "--by", "unit")["groups"][0]["self"]["significant"]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("factor, status", [(1, 0), (1.25, 3)])
 def test_19_of_20_pairs_with_noisy_runs(tmp_path, factor, status):
     rng, n_right = random.Random(factor), 0

@@ -103,6 +103,7 @@ def assert_split(capture):
         assert measured == pytest.approx(share, abs=0.03)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_known_split(java, tier, tmp_path):
     capture = play(tmp_path, java + TIERS[tier] + LEAVES_APART, "split", 1.2, flags=FASTER)

@@ -83,10 +83,12 @@ def offers(request, tmp_path_factory):
     return lambda line: request.param(line, folder)
 
 
+@pytest.mark.once
 def test_completes_verbs(offers):
     assert offers("tacho ") == offers("tacho --session ") == set(VERBS)
 
 
+@pytest.mark.once
 def test_completes_options(offers):
     for command in COMMANDS:
         wanted = {option for option in options_in_help(command) if option.startswith("--")}
@@ -103,6 +105,7 @@ def test_completes_options(offers):
         ("tacho record -F 99 -- sha256s", {"sha256sum"}),
     ],
 )
+@pytest.mark.once
 def test_completes_values(offers, line, wanted):
     assert offers(line) == wanted
 

@@ -83,6 +83,7 @@ def test_the_layout_is_that_of_the_symbols(version):
     assert row in (ROOT / "symbolizer/runtimes/v8/layouts.inc").read_text()
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_known_split(node, tier, tmp_path):
     capture = play(tmp_path, at_tier(node, tier), "split", 1.5, flags=FAST)

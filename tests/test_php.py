@@ -53,6 +53,7 @@ def test_the_layout_is_that_of_the_headers(php):
     assert row in (ROOT / "symbolizer/runtimes/php/layouts.inc").read_text()
 
 
+@pytest.mark.once
 def test_a_known_split(php, mode, tmp_path):
     capture = play(tmp_path, php + mode, "split", 0.9, FAST)
     assert_split(capture)

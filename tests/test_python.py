@@ -41,6 +41,7 @@ def test_the_layout_is_that_of_the_headers(python):
     assert row in (ROOT / "symbolizer/runtimes/python/layouts.inc").read_text()
 
 
+@pytest.mark.once
 def test_a_known_split(python, tmp_path):
     assert_split(play(tmp_path, python, "split", 0.9, FAST))
 

@@ -15,6 +15,8 @@ from google.protobuf import json_format
 from receiver import OTLP_PATH, PUSH_PATH, Answer, Cut, Fault, Hang, Receiver, Redirect
 from receiver import make_certificates, schemas
 
+pytestmark = pytest.mark.once
+
 NOW = 1_800_000_000
 CPU = ("cpu", "nanoseconds")
 STRINGS = ["", "cpu", "nanoseconds", "main", "work", "inlined", "thread", "a", "samples", "count"]

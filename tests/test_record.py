@@ -52,6 +52,7 @@ def waits_to_open_for_writing(process):
     return call[0] == SYS_OPENAT and int(call[3], 16) & os.O_WRONLY
 
 
+@pytest.mark.once
 def test_shares_and_count_match_the_program(shares, tmp_path, sampler, stolen_ms):
     """On a busy CPU the timer meets the program by chance, so this takes 4,500 samples."""
     capture = record(tmp_path, shares, 1500, flags=["-F", 3000], sampler=sampler)

@@ -108,6 +108,7 @@ def assert_true_to_the_kernel(capture, output, tolerance=0.05):
     return weight, functions
 
 
+@pytest.mark.once
 @each_load
 def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     """Only a cgroup's account has what a process does after its parent has reaped it."""
@@ -122,6 +123,7 @@ def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     assert not info(capture)["notes"]
 
 
+@pytest.mark.once
 def test_short_setuid_programs_count_in_full(tmp_path, public, setuid):
     capture = tmp_path / "capture.tacho"
     command = [public / "short-tasks", "processes", 150, 5000, 500, setuid]

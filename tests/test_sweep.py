@@ -5,6 +5,8 @@ import sys
 import pytest
 from harness import ROOT, build, need, need_root, need_sampler, run
 
+pytestmark = pytest.mark.once
+
 SWEEP = ROOT / "tests" / "sweep"
 
 

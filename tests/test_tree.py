@@ -6,6 +6,8 @@ import sys
 import pytest
 from harness import ROOT, run
 
+pytestmark = pytest.mark.once
+
 WRONG = {
     "collector/a.c": '#include "symbolizer/elf/elf-file.h"',
     "cli/verbs/a.c": "#include <symbolizer/server.h>",
