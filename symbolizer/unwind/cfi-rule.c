@@ -2,6 +2,7 @@
 #include "symbolizer/unwind/cfi-rule.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 gboolean
 tacho_cfi_get_location (Dwarf_Frame *row, guint reg, TachoCfiLocation *location)
@@ -61,6 +62,15 @@ simplify (const TachoArch *arch, Dwarf_Frame *row, TachoRule *rule)
   return TRUE;
 }
 
+static gboolean
+is_frame_plain (const TachoArch *arch, const TachoRule *rule)
+{
+  static const gint16 nothing_saved[TACHO_MAX_SAVED_REGS];
+
+  return rule->cfa_reg == arch->sp && rule->cfa_offset < G_MAXINT16 &&
+         memcmp (rule->saved, nothing_saved, sizeof nothing_saved) == 0;
+}
+
 /* Fills in where the return address is, if a rule can say that. */
 static gboolean
 place_return_address (const TachoArch *arch, const TachoCfiLocation *location, int column,
@@ -74,7 +84,16 @@ place_return_address (const TachoArch *arch, const TachoCfiLocation *location, i
       rule->reload_offset = column;
       return TRUE;
     }
-  if (!is_at_cfa (location, &offset) || offset > -word_size || offset < G_MININT32)
+  if (!is_at_cfa (location, &offset))
+    return FALSE;
+
+  /* The tables of glibc's _dl_runtime_resolve leave out the two words that the PLT has pushed. */
+  if (arch->link != 0 && offset == word_size && is_frame_plain (arch, rule))
+    {
+      rule->cfa_offset += 2 * (gint32) word_size;
+      offset = -word_size;
+    }
+  if (offset > -word_size || offset < G_MININT32)
     return FALSE;
   rule->return_gap = (guint32) (-offset - word_size);
   return arch->link != 0 || rule->return_gap == 0;
@@ -117,7 +136,7 @@ tacho_cfi_find_rule (const TachoArch *arch, Dwarf_CFI *cfi, guint64 elf_addr, Ta
     rule->kind = TACHO_RULE_ENTRY;
   else if (return_addr.n_ops == 0 && arch->link == 0)
     rule->kind = TACHO_RULE_NONE;
-  else if (place_return_address (arch, &return_addr, column, rule) && simplify (arch, row, rule))
+  else if (simplify (arch, row, rule) && place_return_address (arch, &return_addr, column, rule))
     rule->kind = TACHO_RULE_CFI;
   else
     rule->kind = TACHO_RULE_COMPLEX;

@@ -259,6 +259,7 @@ tacho_step_by_code_alone (TachoWalk *walk, TachoRegs *regs)
   if (!tacho_walk_locate (walk, regs->values[walk->arch->ip], regs->in_call, &place) ||
       place.frame.kind != TACHO_FRAME_ELF ||
       ((place.rule.flags & TACHO_RULE_IS_32_BIT) != 0) != (walk->arch->word_size == 4) ||
+      (walk->arch->link != 0 && place.rule.kind >= TACHO_RULE_RUNTIME) ||
       (regs->in_call &&
        (place.rule.kind == TACHO_RULE_CFI || place.rule.kind == TACHO_RULE_COMPLEX)))
     return FALSE;

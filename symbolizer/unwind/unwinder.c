@@ -330,6 +330,27 @@ copy_regs (const TachoArch *arch, TachoRegs *to, const TachoRegs *from)
     *to = *from;
 }
 
+/* Past the copy, the kernel's chain goes on for as long as each frame is seen to keep a record. On
+ * arm64 nearly all do. The frame at @place is the last that was added. */
+static TachoEnd
+follow_records (TachoWalk *walk, TachoPlace *place, const TachoRegs *regs, TachoEnd otherwise)
+{
+  guint index = tacho_regs_has (regs, walk->arch->fp)
+                    ? tacho_walk_find_in_chain (walk, regs->values[walk->arch->fp])
+                    : 0;
+
+  for (; index > 0 && index < walk->user->n_chain && place->rule.kind == TACHO_RULE_CFI &&
+         (place->rule.flags & TACHO_RULE_HAS_RECORD);
+       index++)
+    {
+      if (add_frame (walk, walk->user->chain[index], TRUE, place) != TACHO_STEPPED)
+        break;
+      if (tacho_walk_is_entry (walk, place, NULL))
+        return TACHO_END_ENTRY;
+    }
+  return otherwise;
+}
+
 /* Goes on from the frame at @place, which was added, for at most @max_frames more. */
 static TachoEnd
 walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *regs, guint max_frames)
@@ -349,7 +370,7 @@ walk_on (TachoUnwinder *self, TachoWalk *walk, TachoPlace *place, TachoRegs *reg
           tacho_step_by_code_alone (walk, regs))
         end = add_frame (walk, regs->values[walk->arch->ip], TRUE, place);
       if (end != TACHO_STEPPED)
-        return end;
+        return tacho_end_is_past_copy (end) ? follow_records (walk, place, regs, end) : end;
     }
   note_state (walk, place, regs);
   return TACHO_END_ENTRY;

@@ -20,6 +20,10 @@ tacho_walk_explain (const TachoWalk *self, const TachoRegs *regs, guint64 runtim
 
   if (self->user->n_copies == 0)
     return TACHO_END_UNREADABLE;
+
+  /* A large frame whose return address lies at its bottom can be stepped over, out of the copy. */
+  if (copy == NULL && self->arch->link != 0 && sp - regs->ip_slot <= TACHO_MAX_STACK_LIMIT)
+    copy = find_copy (self, regs->ip_slot);
   if (copy == NULL || runtime_addr - sp > TACHO_MAX_STACK_LIMIT)
     return TACHO_END_OTHER_STACK;
   if (copy->hit_limit)

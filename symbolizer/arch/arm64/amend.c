@@ -121,7 +121,7 @@ amend_leaf (const TachoArch *arch, const TachoMachineCode *code, const TachoFde 
       if (!tacho_scan_arrive (&scan, &path))
         return;
     }
-  else if (is_empty || !(run.raises_sp || run.loads_link) ||
+  else if (!(run.loads_link || (run.raises_sp && !is_empty)) ||
            !follow_epilogue (&scan, run, elf_addr))
     return;
   if (scanned.flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW))

@@ -9,7 +9,7 @@
 static gboolean
 is_frameless (const TachoWalk *walk, const TachoRule *rule)
 {
-  return rule->cfa_offset == (gint32) walk->arch->word_size;
+  return rule->cfa_offset == (gint32) walk->arch->call_size;
 }
 
 /* Where the direct call that returns to @runtime_addr went, if it is in the file of @callee. */
@@ -178,6 +178,27 @@ step_to_switcher (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_ad
   return found_sp != 0 && step_from (walk, place, start_elf_addr, found_sp - arch->word_size, regs);
 }
 
+/* With a link register, the code that switches has a frame of its own on the stack that it left.
+ * The sampler's copy of that stack mostly starts there. Around a call of the vdso the frame pointer
+ * is still just below it, but before Go 1.21 the others take that of the system stack. */
+static TachoEnd
+step_to_left_frame (TachoWalk *walk, const TachoPlace *place, guint64 start_elf_addr,
+                    TachoRegs *regs)
+{
+  const TachoUserState *user = walk->user;
+  guint64 fp = tacho_regs_has (regs, walk->arch->fp) ? regs->values[walk->arch->fp] : 0;
+  guint index = tacho_walk_find_in_chain (walk, fp);
+  TachoPlace caller;
+
+  if (step_from (walk, place, start_elf_addr, fp + walk->arch->word_size, regs) ||
+      (user->n_copies > 1 && step_from (walk, place, start_elf_addr,
+                                        user->copies[user->n_copies - 1].runtime_addr, regs)))
+    return TACHO_STEPPED;
+  if (index > 0 && find_call_target (walk, place, user->chain[index], &caller) == start_elf_addr)
+    return splice_chain (walk, place, regs, TACHO_END_OTHER_STACK);
+  return TACHO_END_OTHER_STACK;
+}
+
 /* On the goroutine's stack, runtime.cgocallback has a frame that pretends to return to where the
  * goroutine left for C. Its frame pointer leads to the true one, on the system stack. */
 static void
@@ -229,6 +250,9 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
            step_back_from_c (walk, place, function.start_elf_addr, regs))
     return TACHO_STEPPED;
 
+  if (arch->link != 0)
+    return step_to_left_frame (walk, place, function.start_elf_addr, regs);
+
   /* 32-bit Go keeps no frame pointers. */
   if (!tacho_regs_has (regs, arch->fp) || (place->rule.flags & TACHO_RULE_IS_32_BIT))
     return TACHO_END_OTHER_STACK;
@@ -240,11 +264,25 @@ step_over_switch (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
   return splice_chain (walk, place, regs, TACHO_END_OTHER_STACK);
 }
 
+/* A signal's handler makes it look as if the interrupted code had made a call. Where that takes the
+ * link register, it first pushes the old one. */
+static void
+pop_link (const TachoWalk *walk, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 link;
+
+  if (tacho_walk_read (walk, regs->values[arch->sp], &link))
+    tacho_regs_set (regs, arch->link, link);
+  regs->values[arch->sp] += arch->call_alignment;
+}
+
 TachoEnd
 tacho_go_step (gpointer table, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
-  guint64 own_fp = regs->values[arch->sp] + (guint64) place->rule.cfa_offset - 2 * arch->word_size;
+  guint64 own_fp = regs->values[arch->sp] + (guint64) place->rule.cfa_offset -
+                   place->rule.return_gap - 2 * arch->word_size;
   gboolean has_frame = !is_frameless (walk, &place->rule) && regs->values[arch->fp] == own_fp;
   TachoEnd end;
 
@@ -253,11 +291,14 @@ tacho_go_step (gpointer table, TachoWalk *walk, const TachoPlace *place, TachoRe
 
   end = tacho_walk_apply (walk, &place->rule, regs);
   if (end != TACHO_STEPPED)
-    return has_frame || is_frameless (walk, &place->rule) ? splice_chain (walk, place, regs, end)
-                                                          : end;
+    return has_frame || (is_frameless (walk, &place->rule) && arch->link == 0)
+               ? splice_chain (walk, place, regs, end)
+               : end;
 
   /* The rule of an interrupted function cannot say whether its prologue has run. */
   if (has_frame)
     tacho_walk_read (walk, own_fp, &regs->values[arch->fp]);
+  if (arch->link != 0 && (place->rule.flags & TACHO_RULE_INTERRUPTS))
+    pop_link (walk, regs);
   return TACHO_STEPPED;
 }
