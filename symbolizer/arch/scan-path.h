@@ -42,6 +42,7 @@ struct TachoScan
   const TachoMachineCode *code;
   TachoRule *rule;
   guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
+  guint max_instructions; /* over all paths */
   gboolean passes_jumps;
   gboolean passed_a_call;
   guint64 kept_regs;            /* as they were at the start, at the return that was found */

@@ -2,7 +2,8 @@
 /* Chooses the paths that a scan takes through the code. */
 #include "symbolizer/arch/scan-path.h"
 
-#define MAX_INSTRUCTIONS 16000 /* over all paths */
+#define MAX_INSTRUCTIONS 16000
+#define BRIEF_INSTRUCTIONS 256
 #define SHORT_FUNCTION 128     /* instructions */
 #define MAX_INSTRUCTIONS_FROM_START 400
 #define MAX_CALLEES 8      /* that are followed for one address */
@@ -32,6 +33,7 @@ tacho_scan_begin (TachoScan *self, const TachoArch *arch, const TachoMachineCode
   self->code = code;
   self->rule = rule;
   self->goal_elf_addr = 0;
+  self->max_instructions = MAX_INSTRUCTIONS;
   self->passes_jumps = self->passed_a_call = FALSE;
   self->callees = NULL;
 }
@@ -118,7 +120,7 @@ get_visit_key (const TachoScan *self, const TachoScanPath *path, guint64 elf_add
 gboolean
 tacho_scan_visit (TachoScan *self, const TachoScanPath *path)
 {
-  guint most = self->goal_elf_addr != 0 ? MAX_INSTRUCTIONS_FROM_START : MAX_INSTRUCTIONS;
+  guint most = self->goal_elf_addr != 0 ? MAX_INSTRUCTIONS_FROM_START : self->max_instructions;
   guint64 key = get_visit_key (self, path, path->elf_addr);
 
   if (self->visited.count >= most || tacho_map_get (&self->visited, key))
@@ -233,6 +235,17 @@ tacho_scan_past_jumps (const TachoArch *arch, const TachoMachineCode *code, guin
   tacho_scan_begin (&self, arch, code, rule);
   self.passes_jumps = TRUE;
   follow_with_callees (&self, elf_addr, after_call);
+}
+
+void
+tacho_scan_briefly (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                    TachoRule *rule)
+{
+  TachoScan self;
+
+  tacho_scan_begin (&self, arch, code, rule);
+  self.max_instructions = BRIEF_INSTRUCTIONS;
+  follow_all (&self, elf_addr, FALSE);
 }
 
 void

@@ -15,6 +15,10 @@ void tacho_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 el
 void tacho_scan_past_jumps (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                             gboolean after_call, TachoRule *rule);
 
+/* The same as the first for a leaf, if the return is near. */
+void tacho_scan_briefly (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
+                         TachoRule *rule);
+
 /* The same from a function's start to the call that ends at @return_elf_addr. */
 void tacho_scan_to_call (const TachoArch *arch, const TachoMachineCode *code,
                          guint64 start_elf_addr, guint64 return_elf_addr, TachoRule *rule);

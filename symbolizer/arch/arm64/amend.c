@@ -103,28 +103,48 @@ follow_epilogue (TachoScan *scan, Run run, guint64 elf_addr)
          tacho_scan_leave (scan, &path);
 }
 
+static gboolean
+is_frameless (const TachoRule *rule)
+{
+  return rule->cfa_reg == TACHO_ARM64_SP && rule->cfa_offset == 0 &&
+         (rule->flags & TACHO_RULE_RETURNS_BY_REG) && rule->reload_offset == TACHO_ARM64_LINK;
+}
+
+/* Fills the rule of @scan if @elf_addr is in a prologue or an epilogue. */
+static gboolean
+follow_edge (TachoScan *scan, const TachoFde *function, guint64 elf_addr)
+{
+  Run run = look_back (scan->code, function, elf_addr);
+  TachoScanPath path;
+
+  if (!is_frameless (scan->rule) || run.prologue_elf_addr == 0)
+    return (run.loads_link || (run.raises_sp && !is_frameless (scan->rule))) &&
+           follow_epilogue (scan, run, elf_addr);
+  tacho_scan_begin_path (scan, &path, run.prologue_elf_addr);
+  run_straight (scan, &path, elf_addr);
+  return tacho_scan_arrive (scan, &path);
+}
+
+/* Where only some ways through a function make a frame, those tables describe the others by the
+ * block that happens to come before. */
 static void
 amend_leaf (const TachoArch *arch, const TachoMachineCode *code, const TachoFde *function,
             guint64 elf_addr, TachoRule *rule)
 {
-  Run run = look_back (code, function, elf_addr);
-  gboolean is_empty = rule->cfa_reg == arch->sp && rule->cfa_offset == 0;
   TachoRule scanned = *rule;
-  TachoScanPath path;
   TachoScan scan;
 
   tacho_scan_begin (&scan, arch, code, &scanned);
-  if (is_empty && run.prologue_elf_addr != 0 && rule->reload_offset == arch->link)
+  if (!follow_edge (&scan, function, elf_addr))
     {
-      tacho_scan_begin_path (&scan, &path, run.prologue_elf_addr);
-      run_straight (&scan, &path, elf_addr);
-      if (!tacho_scan_arrive (&scan, &path))
+      scanned = (TachoRule){ rule->offset_to_addr, .kind = TACHO_RULE_NONE };
+      tacho_scan_briefly (arch, code, elf_addr, &scanned);
+      if (scanned.kind != TACHO_RULE_SCANNED || is_frameless (&scanned) == is_frameless (rule))
         return;
+      scanned.flags |= rule->flags & TACHO_RULE_AT_ELF_ENTRY;
     }
-  else if (!(run.loads_link || (run.raises_sp && !is_empty)) ||
-           !follow_epilogue (&scan, run, elf_addr))
-    return;
-  if (scanned.flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW))
+  if ((scanned.flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW)) ||
+      (scanned.cfa_reg != arch->sp && scanned.cfa_reg != arch->fp))
     return;
   *rule = scanned;
   rule->kind = TACHO_RULE_CFI;
@@ -147,20 +167,23 @@ tacho_arm64_amend_rule (const TachoArch *arch, const TachoMachineCode *code,
                         const TachoFde *function, guint64 next_elf_addr, gboolean in_call,
                         TachoRule *rule)
 {
+  const TachoMachineCode *bytes = &(TachoMachineCode){ code->get_bytes, .source = code->source };
+
   if (rule->kind != TACHO_RULE_CFI)
     return;
   if (!in_call)
     {
-      amend_leaf (arch, code, function, next_elf_addr, rule);
+      amend_leaf (arch, bytes, function, next_elf_addr, rule);
       if (arch->follows_clone (arch, code, next_elf_addr))
         rule->flags |= TACHO_RULE_AFTER_CLONE;
     }
   else if ((rule->flags & TACHO_RULE_RETURNS_BY_REG) && rule->reload_offset == arch->link)
     {
-      /* The call has overwritten that register, so this is assembly whose tables say nothing. */
+      /* The call has overwritten that register, so the tables are wrong. */
       rule->kind = TACHO_RULE_NONE;
-      tacho_scan (arch, &(TachoMachineCode){ code->get_bytes, .source = code->source },
-                  next_elf_addr, TRUE, rule);
+      tacho_scan (arch, bytes, next_elf_addr, TRUE, rule);
+      if (rule->kind == TACHO_RULE_SCANNED && !(rule->flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW)))
+        rule->kind = TACHO_RULE_CFI;
     }
   else if (tacho_arch_saves_record (arch, rule) &&
            (rule->cfa_reg == arch->fp || sets_fp (code, function, next_elf_addr)))
