@@ -24,7 +24,7 @@ BUILDS = {
 }
 LINKS = {
     "lazy": (),
-    "protected": (SIGNED, "-Wl,-z,force-bti,-z,now"),
+    "protected": (SIGNED, "-Wl,-z,force-bti,-z,pac-plt,-z,now"),
     "static": ("-static",),
 }
 
@@ -75,7 +75,8 @@ def test_every_instruction_of_compiled_code(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", LINKS)
-def test_every_instruction_on_the_way_through_the_c_library(tmp_path, name):
+def test_every_instruction_on_the_way_through_the_c_library(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("QEMU_CPU", "cortex-a72")  # Debian 12's start files are not protected.
     pairs = unwind(build(tmp_path, "steps.c", *LINKS[name]), "with the library")
     assert_true_stacks(pairs)
     leaves = {sample["stack"][0]["function"] for _, sample in pairs}

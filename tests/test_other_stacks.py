@@ -1,40 +1,19 @@
 """Stacks that go on in another, and those with a root of their own."""
 
 import functools
-import re
 from collections import Counter
 
 import pytest
-from harness import PROGRAMS, build, events, is_whole, need, real_frames, record, run, share, stacks
+from chains import assert_callbacks, assert_switches, ending_in
+from harness import PROGRAMS, build, events, is_whole, need, record, run, share, stacks
 
 FAST = ("-F", "4000", "--no-inline")
-
-
-def ending_in(counts, function):
-    """The user frames of the samples whose innermost function is FUNCTION."""
-    found = {frames for frames in map(real_frames, counts) if frames[-1:] == (function,)}
-    assert found, (function, counts.most_common(5))
-    return found
 
 
 def test_switches_of_stack(tmp_path, sampler):
     program = build(tmp_path / "switches", "switches.c")
     counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
-    assert ending_in(counts, "in_task") == {("as_task", "in_task")}
-    for chain in [
-        ("main", "on_stack", "switched_once"),
-        ("main", "on_stack", "first", "on_stack", "second", "on_stack", "switched_thrice"),
-        ("main", "on_stack", "on_heap"),
-        ("main", "on_stack", "returns", "on_stack", "back_on_own_stack"),
-        ("main", "on_stack", "returns", "on_stack", "goes_deep", "deep_on_own_stack"),
-        ("main", *4 * ("grow", "on_stack"), "grown"),
-        ("run_thread", "on_stack", "in_thread"),
-    ]:
-        for frames in ending_in(counts, chain[-1]):
-            if sampler == "bpf":
-                assert is_whole(frames) and frames[-len(chain) :] == chain
-            else:
-                assert frames == ("[truncated]", *chain[-1 - chain[::-1].index("on_stack") :])
+    assert_switches(counts, sampler)
 
 
 def test_boost_context(tmp_path, sampler):
@@ -76,19 +55,4 @@ def build_callback(folder):
 def test_callbacks_from_c_into_go(tmp_path_factory, tmp_path, sampler):
     program = build_callback(tmp_path_factory.getbasetemp())
     counts = stacks(record(tmp_path, program, flags=FAST, sampler=sampler))
-
-    def own(function):
-        """Each stack without the runtime and cgo's glue, which differ between releases."""
-        wanted = re.compile(r"\[truncated]|c_\w+|main\.(main|goBack|spin)").fullmatch
-        return {tuple(filter(wanted, frames)) for frames in ending_in(counts, function)}
-
-    if sampler == "perf":
-        assert own("main.spin") == {("[truncated]", "main.goBack", "main.spin")}
-        return
-    once = ("main.main", "c_outer")
-    twice = (*once, "main.goBack", "c_outer")
-    assert own("main.spin") == {
-        (*twice, "main.goBack", "main.spin"),
-        ("c_thread", "main.goBack", "main.spin"),
-    }
-    assert own("c_after_callback") == {(*once, "c_after_callback"), (*twice, "c_after_callback")}
+    assert_callbacks(counts, sampler)

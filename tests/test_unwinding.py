@@ -9,11 +9,11 @@ import tempfile
 from collections import Counter
 
 import pytest
+from chains import ANY, CHAINS, assert_chain, ends_with, under
 from harness import (
     MAX_CUT_BY_CHANCE,
     PROGRAMS,
     build,
-    count_cut,
     events,
     is_whole,
     need,
@@ -26,7 +26,6 @@ from harness import (
 
 FAST = ("-F", "4000", "--no-inline")
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
-ANY = object()  # one frame of any name
 
 LINKS = {
     f"{linker}-{kind}": (f"-fuse-ld={linker}", f"-{kind}")
@@ -43,43 +42,8 @@ BUILDS = {
     "only-fp": ("-fno-omit-frame-pointer", *NO_EH_FRAME),
 }
 VARIANTS = {**LINKS, **BUILDS}
-CHAINS = [
-    ("main", "outer", "inner"),
-    ("main", "read_clock"),
-    ("main", "through_plt"),
-    ("main", "call_briefly", "save_registers"),
-    ("main", "realigned", "under_realigned"),
-    ("main", "interrupted", ANY, "plain_handler"),
-    ("main", "interrupted", ANY, "info_handler"),
-    ("main", "call_vfork", "in_vfork_child"),
-    ("main", "call_vfork"),
-    ("main", "ends_in_call", "never_returns"),
-]
 # Reading the code of these does not show the size of their frames.
 NEED_TABLES_OR_FP = {"realigned", "never_returns"}
-
-
-def under(counts, function):
-    """The samples in FUNCTION or its callees, by their frames up to its innermost call."""
-    found = Counter()
-    for stack, n in counts.items():
-        frames = real_frames(stack)
-        if function in frames:
-            found[frames[: len(frames) - frames[::-1].index(function)]] += n
-    assert found, (function, counts.most_common(5))
-    return found
-
-
-def ends_with(frames, chain):
-    tail = frames[-len(chain) :]
-    return len(tail) == len(chain) and all(b in (ANY, a) for a, b in zip(tail, chain))
-
-
-def assert_chain(counts, chain, start=("_start", ANY, ANY)):
-    found = under(counts, chain[-1])
-    assert count_cut(found) <= min(MAX_CUT_BY_CHANCE, found.total() // 20), found
-    for frames in filter(is_whole, found):
-        assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
 
 
 def assert_all_whole(samples, comm):

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Spends time on stacks that the perf sampler cannot copy whole. */
+#include "processor.h"
 #include "spin.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
-#define CASE_MS 15
+#define CASE_MS (15 * PATIENCE)
 #define KIB 1024
 
 static KEEP void
@@ -75,7 +76,7 @@ interrupted (void)
   sigaltstack (&(stack_t){ .ss_sp = stack, .ss_size = sizeof stack }, NULL);
   sigaction (SIGTRAP, &(struct sigaction){ .sa_handler = on_other_stack, .sa_flags = SA_ONSTACK },
              NULL);
-  __asm__ volatile("int3" ::: "memory");
+  RAISE_TRAP ();
 }
 
 int

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Spends a few milliseconds in each kind of frame that is hard to unwind. */
+#include "processor.h"
 #include "spin.h"
 
 #include <alloca.h>
@@ -11,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define CASE_MS 5
+#define CASE_MS (5 * PATIENCE)
 #define MAX_STEP_US 500
 
 /* A host that pauses this machine moves the clock on without a sample, so a step counts for only so
@@ -57,11 +58,7 @@ through_plt (void)
 static KEEP void
 save_registers (void)
 {
-#ifdef __x86_64__
-  __asm__ volatile("" ::: "rbx", "r12", "r13", "r14", "r15");
-#else
-  __asm__ volatile("" ::: "ebx", "esi", "edi");
-#endif
+  CHANGE_PRESERVED_REGISTERS ();
 }
 
 /* alloca makes its frame hang on the frame pointer, which its callees must restore. */
@@ -108,7 +105,7 @@ static KEEP void
 interrupted (struct sigaction action)
 {
   sigaction (SIGTRAP, &action, NULL);
-  __asm__ volatile("int3" ::: "memory");
+  RAISE_TRAP ();
 }
 
 static KEEP void

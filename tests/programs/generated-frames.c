@@ -1,24 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Runs generated code with each shape of frame, between native functions. */
+#include "processor.h"
 #include "spin.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-#define CASE_MS 10
-
-#define COUNT_DOWN "\xb9\x00\x00\x04\x00\xff\xc9\x75\xfc" /* mov $0x40000,%ecx; dec %ecx; jnz */
-#define ENTER "\x55\x48\x89\xe5"                          /* push %rbp; mov %rsp,%rbp */
-#define RESERVE "\x48\x83\xec\x40"                        /* sub $64,%rsp */
-#define LEAVE "\xc9"
-#define ALIGN "\x48\x83\xec\x08"   /* sub $8,%rsp */
-#define UNALIGN "\x48\x83\xc4\x08" /* add $8,%rsp */
-#define CALL_FIRST "\xff\xd7"      /* call *%rdi */
-#define RETURN "\xc3"
-
-/* Clears the frame pointer and the frame, so that nothing leads to the caller. */
-#define HIDE "\x55\x31\xed\x6a\x00\x6a\x00" /* push %rbp; xor %ebp,%ebp; push $0; push $0 */
-#define UNHIDE "\x58\x58\x5d"               /* pop %rax; pop %rax; pop %rbp */
+#define CASE_MS (10 * PATIENCE)
 
 typedef void (*Code) (void *argument);
 
@@ -28,6 +16,7 @@ generate (const char *bytes, size_t size)
   void *code = mmap (NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
   memcpy (code, bytes, size);
+  __builtin___clear_cache (code, (char *) code + size);
   mprotect (code, size, PROT_READ | PROT_EXEC);
   return (Code) code;
 }

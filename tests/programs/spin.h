@@ -11,6 +11,11 @@
 #define KEEP __attribute__ ((noipa))
 #endif
 
+/* An emulated guest gives few samples, so its tests ask for longer cases. */
+#ifndef PATIENCE
+#define PATIENCE 1
+#endif
+
 /* After a call, keeps it from becoming a jump. */
 #define NO_TAIL_CALL() __asm__ volatile("" ::: "memory")
 

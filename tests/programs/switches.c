@@ -1,49 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Spins on other stacks: some that go on in the one before, and some with a root of their own. */
+#include "processor.h"
 #include "spin.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#define CASE_MS (20 * PATIENCE)
 #define STACK_SIZE (256 * 1024)
 #define GUARD_SIZE 4096
 
 void on_stack (void (*function) (void), char *top);
 void as_task (void (*function) (void), char *top);
 
-/* As in Rust's stacker, the tables lead back through the frame pointer. */
-__asm__(".text\n"
-        ".type on_stack, @function\n"
-        "on_stack:\n"
-        "  .cfi_startproc\n"
-        "  push %rbp\n"
-        "  .cfi_def_cfa_offset 16\n"
-        "  .cfi_offset %rbp, -16\n"
-        "  mov %rsp, %rbp\n"
-        "  .cfi_def_cfa_register %rbp\n"
-        "  mov %rsi, %rsp\n"
-        "  call *%rdi\n"
-        "  leave\n"
-        "  .cfi_def_cfa %rsp, 8\n"
-        "  ret\n"
-        "  .cfi_endproc\n"
-        ".size on_stack, . - on_stack\n");
+#define FUNCTION(name, body) \
+  __asm__(".text; .type " #name ", %function; " #name ": .cfi_startproc; " body "; .cfi_endproc; .size " #name ", . - " #name)
 
-/* As in Julia, the tables say in two ways that there is no caller. */
-__asm__(".text\n"
-        ".type as_task, @function\n"
-        "as_task:\n"
-        "  .cfi_startproc\n"
-        "  .cfi_return_column %rbp\n"
-        "  .cfi_undefined %rip\n"
-        "  .cfi_undefined %rbp\n"
-        "  mov %rsi, %rsp\n"
-        "  xor %ebp, %ebp\n"
-        "  call *%rdi\n"
-        "  ud2\n"
-        "  .cfi_endproc\n"
-        ".size as_task, . - as_task\n");
+/* As in Rust's stacker, the tables lead back through the frame pointer. */
+FUNCTION (on_stack, CALL_ON_STACK);
+
+/* As in Julia, the tables say that there is no caller. */
+FUNCTION (as_task, CALL_AS_TASK);
 
 static char *own_stack;
 
@@ -59,7 +37,7 @@ new_stack (void)
 }
 
 #define SPINS(name)                                                                                \
-  static KEEP void name (void) { spin_ms (20); }
+  static KEEP void name (void) { spin_ms (CASE_MS); }
 
 SPINS (switched_once)
 SPINS (switched_thrice)
@@ -71,8 +49,8 @@ SPINS (deep_on_own_stack)
 static KEEP void
 back_on_own_stack (void)
 {
-  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
-  spin_ms (20);
+  CLEAR_FRAME_POINTER ();
+  spin_ms (CASE_MS);
 }
 
 /* It has more than the sampler searches between its stack pointer and the link. */
@@ -81,7 +59,7 @@ second (void)
 {
   volatile char filler[40000];
 
-  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  CLEAR_FRAME_POINTER ();
   for (unsigned i = 0; i < sizeof filler; i++)
     filler[i] = 0;
   on_stack (switched_thrice, new_stack ());
@@ -103,7 +81,7 @@ grow (void)
   char *top = new_stack () - GUARD_SIZE;
   char *volatile filler[3000];
 
-  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  CLEAR_FRAME_POINTER ();
   for (unsigned i = 0; i < sizeof filler / sizeof *filler; i++)
     filler[i] = top - STACK_SIZE;
   on_stack (++depth < 4 ? grow : grown, top);
@@ -116,7 +94,7 @@ goes_deep (void)
 {
   volatile char filler[40000];
 
-  __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+  CLEAR_FRAME_POINTER ();
   for (unsigned i = 0; i < sizeof filler; i++)
     filler[i] = 0;
   deep_on_own_stack ();
@@ -127,7 +105,7 @@ goes_deep (void)
 static KEEP void
 returns (void)
 {
-  spin_ms (20);
+  spin_ms (CASE_MS);
   on_stack (back_on_own_stack, own_stack);
   on_stack (goes_deep, own_stack);
   NO_TAIL_CALL ();
@@ -143,7 +121,7 @@ run_thread (void *unused)
 static KEEP void
 in_task (void)
 {
-  spin_ms (20);
+  spin_ms (CASE_MS);
   exit (0);
 }
 

@@ -62,7 +62,7 @@ def follow_main(stub: Stub) -> list[Step]:
     end, top = regs[LINK], regs[SP] + OUTER_FRAMES_SIZE
     while regs[IP] != end:
         steps.append(Step(regs, stub.read(regs[SP], top), tuple(returns)))
-        stub.ask("s")
+        assert stub.ask("s").startswith("T05"), "the program got a signal"
         before, regs = regs, stub.regs()
         if regs[LINK] == before[IP] + 4 != regs[IP]:
             returns.append(regs[LINK])

@@ -27,8 +27,8 @@ MAX_CUT_BY_CHANCE = 2
 
 # The programs with assembly or registers of x86, and the flags that only its compilers take.
 ONLY_X86 = re.compile(
-    r"(addon|assembly|deep-stacks|frameless-middle|frames|generated|hard-stacks|hidden-frame"
-    r"|popped-frame|realigns|stepped|switches)\.c|(labels|unsized)\.s|-m32|-Wl,-z,(force-)?ibt.*"
+    r"(addon|assembly|frameless-middle|generated|hard-stacks|hidden-frame"
+    r"|popped-frame|realigns|stepped)\.c|(labels|unsized)\.s|-m32|-Wl,-z,(force-)?ibt.*"
 )
 
 # What tacho says when the machine, the user or the build rules out a sampler.

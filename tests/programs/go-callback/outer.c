@@ -8,7 +8,7 @@ void goBack (int depth);
 static KEEP void
 c_after_callback (void)
 {
-  spin_ms (10);
+  spin_ms (10 * PATIENCE);
 }
 
 KEEP void

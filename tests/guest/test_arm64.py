@@ -1,0 +1,239 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Stacks on arm64: the hard frames of the suite, real programs, and each language's known split.
+
+QEMU interrupts a program only between blocks of instructions. tests/emulated/ has what lies inside.
+"""
+
+import os
+from collections import Counter
+
+import machine
+import processors
+import pytest
+from chains import ANY, CHAINS, assert_callbacks, assert_chain, assert_switches, ends_with, under
+from harness import PROGRAMS, is_whole, real_frames, run, share
+from steps import sampled
+
+pytestmark = pytest.mark.arch("arm64")
+
+SIGNED = "-mbranch-protection=standard"
+NO_TABLES = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
+BUILDS = {
+    "plain": (),
+    "signed": (SIGNED,),
+    "static": ("-static", SIGNED),
+    "only-fp": ("-fno-omit-frame-pointer", SIGNED, *NO_TABLES),
+}
+SPLIT = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
+SPLIT_SECONDS = 6
+
+each_sampler = pytest.mark.parametrize("sampler", ["bpf", "perf"])
+signed_or_not = pytest.mark.parametrize("flags", [(), (SIGNED,)], ids=["unsigned", "signed"])
+
+
+def record(guest, sampler, command, options="", export=""):
+    script = f"""tacho record -F 499 --no-inline --sampler {sampler} {options} -o arm64.tacho \
+        -- {command} >/dev/null
+        tacho export --format folded {export} arm64.tacho"""
+    return sampled(guest.run(script, seconds=600).stdout)
+
+
+def with_user_stack(counts):
+    """Inside exec and exit there is none."""
+    return Counter({stack: n for stack, n in counts.items() if real_frames(stack)})
+
+
+def assert_split(counts, prefix=""):
+    """With 1,000 samples, 7 points are over four standard deviations."""
+    counts = with_user_stack(counts)
+    found = {name: sum(n for s, n in counts.items() if prefix + name in s) for name in SPLIT}
+    total = sum(found.values())
+    print(f"{found} of {total}; {share(counts, is_whole):.2%} of {counts.total()} are whole")
+    assert total >= 500, found
+    assert {name: n / total for name, n in found.items()} == pytest.approx(
+        SPLIT, abs=0.07 * (1000 / total) ** 0.5
+    )
+    in_split = Counter({s: n for s, n in counts.items() if prefix + "sixty" in s})
+    assert share(in_split, is_whole) >= 0.99, in_split
+
+
+@pytest.fixture
+def go_program(guest, tmp_path):
+    def build(source, *c_flags):
+        output = tmp_path / source.stem
+        compiler = processors.compiler(machine.ARCH, is_cxx=False)[0]
+        settings = {"GOARCH": "arm64", "CGO_ENABLED": "1", "CC": compiler}
+        settings["CGO_CFLAGS"] = " ".join(["-O2", *c_flags])
+        folder, name = (source, ".") if source.is_dir() else (source.parent, source.name)
+        flags = ["-buildvcs=false", "-ldflags=-w", "-o", output]
+        run("go", "build", *flags, name, cwd=folder, env={**os.environ, **settings})
+        return guest.put(output)
+
+    return build
+
+
+@each_sampler
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_kind_of_frame(guest, program, sampler, build):
+    path = program("frames.c", "-DPATIENCE=40", *BUILDS[build], name=build)
+    counts = record(guest, sampler, path)
+    for chain in CHAINS:
+        assert_chain(counts, chain)
+    assert_chain(counts, ("in_thread",), start=(ANY, ANY))
+    assert_chain(counts, ("in_fibre",), start=(ANY,))
+    frames = {real_frames(stack)[-3:] for stack in counts}
+    assert any(ends_with(last, ("read_clock", ANY, ANY)) for last in frames)
+    assert share(with_user_stack(counts), is_whole) >= 0.98, counts
+
+
+@pytest.mark.parametrize("mode", ["fp", "libunwind"])
+def test_other_modes_of_unwinding(guest, program, mode):
+    path = program("frames.c", "-DPATIENCE=40", "-fno-omit-frame-pointer", name="with-fp")
+    counts = record(guest, "perf", path, f"--unwind {mode}")
+    assert_chain(counts, ("main", "outer", "inner"))
+    assert_chain(counts, ("main", "realigned", "under_realigned"))
+
+
+@each_sampler
+def test_stacks_beyond_the_perf_copy(guest, program, sampler):
+    counts = record(guest, sampler, program("deep-stacks.c", "-DPATIENCE=20", SIGNED))
+    for chain in [
+        ("main", *["recurse"] * 2000, "under_many_frames"),
+        ("main", "large_frame", "under_large_frame"),
+        ("main", "untouched_pages", "under_untouched_pages"),
+        ("main", "interrupted", ANY, "on_other_stack"),
+    ]:
+        if sampler == "bpf":
+            assert_chain(counts, chain)
+        for frames in under(counts, chain[-1]) if sampler == "perf" else ():
+            assert frames[0] == "[truncated]" and ends_with(frames, chain[1 - len(frames) :])
+
+
+def test_frame_records_lead_on_past_the_perf_copy(guest, program):
+    flags = ("-DPATIENCE=20", SIGNED, "-fno-omit-frame-pointer")
+    counts = record(guest, "perf", program("deep-stacks.c", *flags, name="deep-with-fp"))
+    assert_chain(counts, ("main", "large_frame", "under_large_frame"))
+    assert_chain(counts, ("main", "untouched_pages", "under_untouched_pages"))
+
+
+@each_sampler
+def test_switches_of_stack(guest, program, sampler):
+    path = program("switches.c", "-DPATIENCE=15", SIGNED)
+    assert_switches(record(guest, sampler, path), sampler)
+
+
+@each_sampler
+def test_in_swapcontext(guest, program, sampler):
+    counts = record(guest, sampler, program("fibres.c", "-DPATIENCE=20"))
+    assert_chain(counts, ("main", "resume"))
+    assert_chain(counts, ("in_fibre",), start=(ANY,))
+
+
+@each_sampler
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_generated_code(guest, program, sampler, flag):
+    path = program("generated-frames.c", "-DPATIENCE=40", flag, SIGNED, name="generated")
+    counts = Counter()
+    for stack, n in record(guest, sampler, f"sh -c '{path}'").items():
+        frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
+        if "jit" in frames:
+            counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
+    expected = {
+        ("frameless_leaf", "jit"),
+        ("framed_leaf", "jit"),
+        ("framed_call", "jit", "native"),
+        ("trampoline", "jit", "native"),
+        ("two_generated", "jit", "jit"),
+    }
+    in_passing = {(chain[0], "jit") for chain in [*expected, ["hidden_caller"], ["[truncated]"]]}
+    assert expected <= set(counts) <= expected | in_passing
+    assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
+
+
+@each_sampler
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sqlite3 :memory: 'create table t as with recursive c(x) as (select 1 union all select "
+        "x + 1 from c where x < 80000) select hex(randomblob(20)) b from c; create index i on t(b);"
+        "select count(*) from t x join t y on x.b = y.b'",
+        "xz -T2 --block-size=300000 -c /usr/bin/bash",
+        f"python3 /job/bin/split.py {SPLIT_SECONDS}",
+    ],
+    ids=lambda command: command.split()[0],
+)
+def test_debians_programs_are_whole(guest, sampler, command):
+    guest.put(machine.find_source("split.py"))
+    counts = with_user_stack(record(guest, sampler, command))
+    print(f"{share(counts, is_whole):.2%} of {counts.total()} are whole")
+    assert counts.total() >= 300
+    assert share(counts, is_whole) >= 0.99, [stack for stack in counts if not is_whole(stack)]
+
+
+@each_sampler
+@signed_or_not
+def test_split_in_c(guest, program, sampler, flags):
+    path = program("shares.c", *flags, name="split")
+    assert_split(record(guest, sampler, f"{path} {SPLIT_SECONDS * 1000}"))
+
+
+@signed_or_not
+@pytest.mark.parametrize(
+    "script",
+    [
+        "python3 /job/bin/split.py",
+        pytest.param("php -n /job/bin/scenes.php split", marks=pytest.mark.runtimes),
+        pytest.param(
+            "php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit=function "
+            "-dopcache.file_update_protection=0 -dopcache.jit_buffer_size=8M "
+            "/job/bin/scenes.php split",
+            marks=pytest.mark.runtimes,
+        ),
+    ],
+    ids=["python", "php", "php-jit"],
+)
+def test_split_in_an_interpreter(guest, program, script, flags):
+    guest.put(machine.find_source("split.py"))
+    guest.put(machine.find_source("scenes.php"))
+    start = program("signed-start.c", "-shared", "-fPIC", *flags)
+    counts = record(guest, "bpf", f"env LD_PRELOAD={start} {script} {SPLIT_SECONDS}")
+    assert_split(counts)
+    assert all("signed_main" in stack for stack in counts if "spin" in stack and is_whole(stack))
+
+
+@each_sampler
+def test_split_in_go(guest, go_program, sampler):
+    path = go_program(machine.find_source("split.go"))
+    counts = record(guest, sampler, f"{path} {SPLIT_SECONDS}")
+    if sampler == "perf":  # Go's signal handlers run on a stack of their own.
+        counts = Counter({s: n for s, n in counts.items() if "runtime.sigtramp" not in s})
+    assert_split(counts, "main.")
+
+
+def test_go_switches_of_stack(guest, go_program):
+    counts = record(guest, "bpf", f"{go_program(PROGRAMS / 'trees.go')} 8000")
+    start = ("runtime.goexit", ANY)
+    assert_chain(counts, ("main.work", "main.frameless"), start)
+    own = Counter({s: n for s, n in counts.items() if not any(".gc" in frame for frame in s)})
+    assert_chain(own, ("main.work", "main.readClock", "time.Now", "time.now"), start)
+    marking = under(counts, "runtime.gcBgMarkWorker.func2")
+    chain = ("runtime.gcBgMarkWorker", "runtime.systemstack", ANY)
+    assert share(marking, lambda frames: frames[0] == start[0] and ends_with(frames, chain)) > 0.95
+    counts = with_user_stack(counts)
+    print(f"{share(counts, is_whole):.2%} of {counts.total()} are whole")
+    assert share(counts, is_whole) >= 0.98, [stack for stack in counts if not is_whole(stack)]
+
+
+@each_sampler
+@signed_or_not
+def test_callbacks_from_c_into_go(guest, go_program, sampler, flags):
+    path = go_program(PROGRAMS / "go-callback", "-DPATIENCE=30", *flags)
+    assert_callbacks(record(guest, sampler, path), sampler)
+
+
+@each_sampler
+def test_waits_have_whole_stacks(guest, program, sampler):
+    path = program("waits.c", SIGNED, name="signed-waits")
+    counts = record(guest, sampler, f"{path} sleep 0.5", "--wall", "--state sleep")
+    assert counts.total() > 0 and share(counts, is_whole) == 1, counts
+    assert all("main" in stack and stack[-1] == "[wait:sleep]" for stack in counts)
