@@ -219,7 +219,8 @@ identify_task (Thread *thread)
       KERNEL_FIELD (__u64, mm, settings.offsets.mm_end_code) - start_code);
   sighting->image_key =
       tacho_bpf_get_image_key (sighting->program_key, start_code, thread->start_stack);
-  sighting->n_code_pages = KERNEL_FIELD (__u64, mm, settings.offsets.mm_exec_vm);
+  sighting->n_code_pages =
+      KERNEL_FIELD (__u64, mm, settings.offsets.mm_exec_vm) * (settings.page_size / PAGE_SIZE);
   if (stack == NULL || sighting->word_size != 8)
     return false;
   stack->thread_pointer = thread->thread_pointer;

@@ -89,6 +89,7 @@ typedef struct
   TachoBpfWaitOffsets wait_offsets;
   __u32 period_ns;   /* the weights of waits are multiples of it; 0 without waits */
   __u32 record_room; /* the size of the largest record */
+  __u32 page_size;
   __u32 has_cgroup;
   __u32 stack_limit;
   __u32 wakeup_size;

@@ -2,6 +2,7 @@
 #include "collector/files/mapped-image.h"
 
 #include "base/io.h"
+#include "base/pages.h"
 #include "collector/system/held-process.h"
 #include "collector/system/proc.h"
 
@@ -11,8 +12,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#define PAGE_BYTES 4096
 
 static const TachoMmapRecord *
 part_at (const GArray *parts, guint i)
@@ -60,16 +59,18 @@ drop_sections (guint64 *first_page)
 static gboolean
 copy_part (int memory_fd, const GArray *parts, const TachoMmapRecord *part, int image_fd)
 {
-  guint64 page[PAGE_BYTES / sizeof (guint64)];
+  guint64 page[TACHO_MIN_PAGE_SIZE / sizeof (guint64)];
 
-  for (guint64 done = 0; done < part->size; done += PAGE_BYTES)
+  for (guint64 done = 0; done < part->size; done += TACHO_MIN_PAGE_SIZE)
     {
-      if (tacho_pread_all (memory_fd, page, PAGE_BYTES, part->runtime_addr + done) != PAGE_BYTES)
+      if (tacho_pread_all (memory_fd, page, TACHO_MIN_PAGE_SIZE, part->runtime_addr + done) !=
+          TACHO_MIN_PAGE_SIZE)
         return pread (memory_fd, page, 1, part->runtime_addr + done) != 0;
       undo_relocations (page, G_N_ELEMENTS (page), parts);
       if (part->file_offset + done == 0)
         drop_sections (page);
-      if (pwrite (image_fd, page, PAGE_BYTES, (off_t) (part->file_offset + done)) != PAGE_BYTES)
+      if (pwrite (image_fd, page, TACHO_MIN_PAGE_SIZE, (off_t) (part->file_offset + done)) !=
+          TACHO_MIN_PAGE_SIZE)
         return FALSE;
     }
   return TRUE;

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/kernel/kallsyms.h"
 
+#include "base/pages.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MAX_TABLE_SIZE (64 * 1024 * 1024)
 #define MAX_MODULE_FUNCTION_SIZE (64 * 1024)
-#define SMALLEST_PAGE 4096
 #define KERNEL 1 /* the offset of "kernel"; 0 is that of the empty name */
 
 typedef struct
@@ -134,7 +135,7 @@ covers (const TachoKallsyms *self, const Symbol *symbol, const Symbol *next, gui
       (symbol->module == KERNEL ||
        (next->name != 0 && next->runtime_addr - symbol->runtime_addr <= MAX_MODULE_FUNCTION_SIZE)))
     return TRUE;
-  return runtime_addr / SMALLEST_PAGE == symbol->runtime_addr / SMALLEST_PAGE;
+  return runtime_addr / TACHO_MIN_PAGE_SIZE == symbol->runtime_addr / TACHO_MIN_PAGE_SIZE;
 }
 
 gboolean

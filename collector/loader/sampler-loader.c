@@ -84,6 +84,7 @@ load (TachoBpfSampler *self, GError **error)
   struct bpf_map *rings = bpf_object__find_map_by_name (self->object, "rings");
   TachoBpfSettings settings = {
     .signature_mask = tacho_get_signature_mask (),
+    .page_size = (guint32) getpagesize (),
     .stack_limit = (guint32) self->options.stack_limit,
     .wakeup_size = (guint32) self->options.wakeup_size,
     .wakes_for_news = self->options.wakes_for_news,
@@ -95,7 +96,7 @@ load (TachoBpfSampler *self, GError **error)
 
   if (!check_kernel (error) ||
       !tacho_kernel_layout_get (&settings.tasks, &settings.offsets, error) ||
-      (model_fd = create_ring ((gsize) getpagesize (), error)) < 0)
+      (model_fd = create_ring (settings.page_size, error)) < 0)
     return FALSE;
   if (self->options.filter != NULL)
     bpf_map__reuse_fd (bpf_object__find_map_by_name (self->object, "members"),

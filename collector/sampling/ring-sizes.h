@@ -14,4 +14,4 @@ typedef struct
 /* With the rings halved @halvings times, for when locked memory is short. Returns FALSE if that
  * would make them useless. */
 gboolean tacho_ring_sizes_choose (TachoRingSizes *sizes, const TachoSamplerOptions *options,
-                                  gboolean bpf, guint n_cpus, guint halvings);
+                                  gboolean bpf, guint n_cpus, gsize page_size, guint halvings);

@@ -78,7 +78,8 @@ open_collectors (TachoSamplerSetup *self, const TachoSamplerOptions *options, gb
   g_autoptr (GError) failure = NULL;
   TachoRingSizes sizes;
 
-  for (guint i = 0; tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, i); i++)
+  for (guint i = 0;
+       tacho_ring_sizes_choose (&sizes, options, bpf, cpus->len, (gsize) getpagesize (), i); i++)
     {
       g_clear_error (&failure);
       if (bpf && i == 0 && !load_bpf (self, options, &sizes, error))

@@ -41,7 +41,7 @@ struct TachoScan
   const TachoArch *arch;
   const TachoMachineCode *code;
   TachoRule *rule;
-  guint64 goal_elf_addr; /* the return address to reach from a function's start, or 0 */
+  guint64 goal_elf_addr;  /* the return address to reach from a function's start, or 0 */
   guint max_instructions; /* over all paths */
   gboolean passes_jumps;
   gboolean passed_a_call;

@@ -4,7 +4,7 @@
 
 #define MAX_INSTRUCTIONS 16000
 #define BRIEF_INSTRUCTIONS 256
-#define SHORT_FUNCTION 128     /* instructions */
+#define SHORT_FUNCTION 128 /* instructions */
 #define MAX_INSTRUCTIONS_FROM_START 400
 #define MAX_CALLEES 8      /* that are followed for one address */
 #define MAX_LOOK_BACK 2048 /* bytes, for the start of a function */

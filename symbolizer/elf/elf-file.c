@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/elf/elf-file.h"
 
+#include "base/pages.h"
+
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
 #include <string.h>
@@ -9,8 +11,6 @@
 #include <unistd.h>
 
 #define MAX_BUILD_ID_SIZE 64
-#define MIN_PAGE_SIZE 4096 /* of any machine that a perf.data may come from */
-#define MAX_PAGE_SIZE 65536
 
 struct TachoElfFile
 {
@@ -163,10 +163,10 @@ tacho_elf_file_fits_mapping (TachoElfFile *self, guint64 file_offset, guint64 si
   const GArray *segments = get_segments (self);
 
   /* No loader made this one: `perf inject --jit` makes up such mappings. */
-  if (file_offset % MIN_PAGE_SIZE != 0)
+  if (file_offset % TACHO_MIN_PAGE_SIZE != 0)
     return TRUE;
   for (guint i = 0; i < segments->len; i++)
-    for (guint64 page_size = MIN_PAGE_SIZE; page_size <= MAX_PAGE_SIZE; page_size *= 2)
+    for (guint64 page_size = TACHO_MIN_PAGE_SIZE; page_size <= TACHO_MAX_PAGE_SIZE; page_size *= 2)
       {
         const GElf_Phdr *segment = &g_array_index (segments, GElf_Phdr, i);
         guint64 start = segment->p_offset / page_size * page_size;

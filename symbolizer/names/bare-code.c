@@ -5,11 +5,11 @@
  */
 #include "symbolizer/names/bare-code.h"
 
+#include "base/pages.h"
 #include "symbolizer/arch/arch.h"
 
 /* A window is read with its two neighbours, so that they agree on a function that they share. */
 #define WINDOW_SIZE 32768
-#define PAGE_SIZE 4096
 #define MAX_WINDOWS 256
 
 typedef struct
@@ -106,7 +106,7 @@ skip_other (TachoBareCode *self, guint64 *at)
   gsize size;
 
   if (tacho_elf_file_bytes_at (self->file, *at, &size) == NULL)
-    end = (*at / PAGE_SIZE + 1) * PAGE_SIZE;
+    end = (*at / TACHO_MIN_PAGE_SIZE + 1) * TACHO_MIN_PAGE_SIZE;
   else if (!tacho_elf_file_find_unwind_entry (self->file, *at, &start, &end))
     end = *at + self->arch->measure_padding (self->arch, TACHO_CODE_OF (self->file), *at);
   if (end <= *at)

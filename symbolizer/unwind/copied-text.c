@@ -2,10 +2,10 @@
 #include "symbolizer/unwind/copied-text.h"
 
 #include "base/clock.h"
+#include "base/pages.h"
 
 #include <gelf.h>
 
-#define PAGE_BYTES 4096
 #define MAX_VERDICTS 64
 #define MAX_SEGMENTS 16
 
@@ -90,11 +90,11 @@ find_text (TachoModule *module, guint64 elf_addr)
 static gboolean
 is_same_page (TachoModule *module, const GElf_Phdr *text, guint64 elf_addr, const guint8 *page)
 {
-  guint64 first_elf_addr = MAX (elf_addr - elf_addr % PAGE_BYTES, text->p_vaddr);
-  gsize offset = first_elf_addr % PAGE_BYTES, size, n_differences = 0;
+  guint64 first_elf_addr = MAX (elf_addr - elf_addr % TACHO_MIN_PAGE_SIZE, text->p_vaddr);
+  gsize offset = first_elf_addr % TACHO_MIN_PAGE_SIZE, size, n_differences = 0;
   const guint8 *bytes = tacho_elf_file_bytes_at (module->file, first_elf_addr, &size);
 
-  size = MIN (size, PAGE_BYTES - offset);
+  size = MIN (size, TACHO_MIN_PAGE_SIZE - offset);
   for (gsize i = 0; i < size; i++)
     n_differences += bytes[i] != page[offset + i];
   return size > 0 && n_differences * BYTES_PER_DIFFERENCE <= size;
@@ -107,11 +107,12 @@ check (TachoCopiedText *self, Verdict *verdict, TachoModule *module, guint64 run
 {
   guint64 file_offset = runtime_addr - verdict->mapping.runtime_addr + verdict->mapping.file_offset;
   const GElf_Phdr *segment;
-  guint8 page[PAGE_BYTES];
+  guint8 page[TACHO_MIN_PAGE_SIZE];
 
   verdict->checked_ns = tacho_monotonic_ns ();
   tacho_modules_blame_none (self->modules);
-  if (!tacho_memory_read (self->memory, runtime_addr - runtime_addr % PAGE_BYTES, page, PAGE_BYTES))
+  if (!tacho_memory_read (self->memory, runtime_addr - runtime_addr % TACHO_MIN_PAGE_SIZE, page,
+                          TACHO_MIN_PAGE_SIZE))
     return;
   tacho_module_blame (module);
   for (guint i = 0; (segment = get_segment (module, i)) != NULL; i++)

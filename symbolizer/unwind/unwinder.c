@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "symbolizer/unwind/unwinder.h"
 
+#include "base/pages.h"
 #include "symbolizer/unwind/cfi-step.h"
 #include "symbolizer/unwind/generated-step.h"
 #include "symbolizer/unwind/libunwind-step.h"
@@ -11,7 +12,6 @@
 #define MIN_GAP_SIZE (64 * 1024)
 #define MAX_SAVED_SIZE 256 /* of the registers at the top of a frame */
 #define MIN_CODE_ADDR 4096
-#define PAGE_BYTES 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
 #define FEW_REGS 17
 #define MAX_STARTUP_FRAMES 2 /* in the C library, between the entry and the program's code */
@@ -262,9 +262,9 @@ note_gap (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs, guint64
 static gboolean
 was_resident (const TachoWalk *walk, guint64 runtime_addr)
 {
-  guint64 page = runtime_addr - runtime_addr % PAGE_BYTES, word = 0;
+  guint64 page = runtime_addr - runtime_addr % TACHO_MIN_PAGE_SIZE, word = 0;
 
-  for (guint64 at = page; word == 0 && at - page < PAGE_BYTES; at += walk->arch->word_size)
+  for (guint64 at = page; word == 0 && at - page < TACHO_MIN_PAGE_SIZE; at += walk->arch->word_size)
     tacho_walk_read (walk, at, &word);
   return word != 0;
 }

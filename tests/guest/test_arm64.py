@@ -234,6 +234,6 @@ def test_callbacks_from_c_into_go(guest, go_program, sampler, flags):
 @each_sampler
 def test_waits_have_whole_stacks(guest, program, sampler):
     path = program("waits.c", SIGNED, name="signed-waits")
-    counts = record(guest, sampler, f"{path} sleep 0.5", "--wall", "--state sleep")
+    counts = record(guest, sampler, f"{path} mix 100000 3", "--wall", "--state sleep")
     assert counts.total() > 0 and share(counts, is_whole) == 1, counts
     assert all("main" in stack and stack[-1] == "[wait:sleep]" for stack in counts)

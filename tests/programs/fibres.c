@@ -28,7 +28,7 @@ main (void)
   getcontext (&fibre);
   fibre.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof stack };
   makecontext (&fibre, in_fibre, 0);
-  while (thread_cpu_us () < 100000)
+  while (thread_cpu_us () < 100000LL * PATIENCE)
     resume ();
   return 0;
 }

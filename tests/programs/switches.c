@@ -14,8 +14,9 @@
 void on_stack (void (*function) (void), char *top);
 void as_task (void (*function) (void), char *top);
 
-#define FUNCTION(name, body) \
-  __asm__(".text; .type " #name ", %function; " #name ": .cfi_startproc; " body "; .cfi_endproc; .size " #name ", . - " #name)
+#define FUNCTION(name, body)                                                                       \
+  __asm__(".text; .type " #name ", %function; " #name ": .cfi_startproc; " body                    \
+          "; .cfi_endproc; .size " #name ", . - " #name)
 
 /* As in Rust's stacker, the tables lead back through the frame pointer. */
 FUNCTION (on_stack, CALL_ON_STACK);

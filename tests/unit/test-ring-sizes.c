@@ -17,13 +17,18 @@ test_all_rings_stay_within_the_bound (void)
         .stack_limit = i % 3 == 0 ? g_rand_int_range (random, 1, 8 * MIB + 1) : 0,
         .always_on = g_rand_boolean (random),
       };
-      TachoRingSizes sizes;
+      gsize page_size = 4096 << 2 * g_rand_int_range (random, 0, 3);
+      TachoRingSizes sizes, fewer;
       gsize ring_size;
 
-      g_assert_true (tacho_ring_sizes_choose (&sizes, &options, bpf, n_cpus, 0));
+      g_assert_true (tacho_ring_sizes_choose (&sizes, &options, bpf, n_cpus, page_size, 0));
       ring_size = sizes.streams[TACHO_STREAM_SAMPLES].ring_size;
       g_assert_cmpuint (n_cpus * (ring_size + sizes.streams[TACHO_STREAM_PROCESS].ring_size), <=,
-                        256 * MIB);
+                        MAX (256 * MIB, n_cpus * 2 * page_size));
+      for (guint halvings = 0;
+           tacho_ring_sizes_choose (&fewer, &options, bpf, n_cpus, page_size, halvings); halvings++)
+        for (guint stream = 0; stream < TACHO_N_STREAMS; stream++)
+          g_assert_cmpuint (fewer.streams[stream].ring_size % page_size, ==, 0);
       g_assert_cmpuint (sizes.stack_limit + TACHO_BPF_SAMPLE_OVERHEAD, <, ring_size);
       if (bpf && options.stack_limit == 0 && !options.always_on && n_cpus <= 112)
         g_assert_cmpuint (sizes.stack_limit, ==, TACHO_DEFAULT_BPF_STACK_LIMIT);

@@ -182,7 +182,8 @@ tacho_arm64_amend_rule (const TachoArch *arch, const TachoMachineCode *code,
       /* The call has overwritten that register, so the tables are wrong. */
       rule->kind = TACHO_RULE_NONE;
       tacho_scan (arch, bytes, next_elf_addr, TRUE, rule);
-      if (rule->kind == TACHO_RULE_SCANNED && !(rule->flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW)))
+      if (rule->kind == TACHO_RULE_SCANNED &&
+          !(rule->flags & (TACHO_RULE_RELOADS_SP | TACHO_RULE_IS_CFA_LOW)))
         rule->kind = TACHO_RULE_CFI;
     }
   else if (tacho_arch_saves_record (arch, rule) &&

@@ -19,9 +19,10 @@ FUNCTION (based_on_x9,
                        "ldr x30, [sp], 16; .cfi_restore x30; .cfi_def_cfa_offset 0; ret"));
 
 /* As in OpenBLAS, there are no tables, and 40,000 instructions of other loops before the return. */
-FUNCTION (long_kernel, "sub sp, sp, 176; stp d8, d9, [sp]; stp x19, x20, [sp, 16]; mov x0, 0; " WORK
-                       ".rept 40\n cbz x0, 2f\n .rept 1000\n fadd d0, d0, d1\n .endr\n 2:\n .endr\n "
-                       "ldp d8, d9, [sp]; ldp x19, x20, [sp, 16]; add sp, sp, 176; ret");
+FUNCTION (long_kernel,
+          "sub sp, sp, 176; stp d8, d9, [sp]; stp x19, x20, [sp, 16]; mov x0, 0; " WORK
+          ".rept 40\n cbz x0, 2f\n .rept 1000\n fadd d0, d0, d1\n .endr\n 2:\n .endr\n "
+          "ldp d8, d9, [sp]; ldp x19, x20, [sp, 16]; add sp, sp, 176; ret");
 
 /* As in dav1d, the return address waits in another register while helpers run. */
 FUNCTION (holds_link, "mov x15, x30; bl helper; " WORK "ret x15");
@@ -49,11 +50,12 @@ FUNCTION (sized_by_register, "mov x12, 4112; sub sp, sp, x12; str x30, [sp]; bl 
                              "ldr x30, [sp]; mov x12, 4112; add sp, sp, x12; ret");
 
 /* The tables miss a push. */
-FUNCTION (pushes_untold, WITH_TABLES ("stp x19, x20, [sp, -16]!; " WORK "ldp x19, x20, [sp], 16; ret"));
+FUNCTION (pushes_untold,
+          WITH_TABLES ("stp x19, x20, [sp, -16]!; " WORK "ldp x19, x20, [sp], 16; ret"));
 
 /* They miss that of the link register too. */
-FUNCTION (calls_untold, WITH_TABLES ("stp x29, x30, [sp, -16]!; bl helper; " WORK
-                                     "ldp x29, x30, [sp], 16; ret"));
+FUNCTION (calls_untold,
+          WITH_TABLES ("stp x29, x30, [sp, -16]!; bl helper; " WORK "ldp x29, x30, [sp], 16; ret"));
 
 static KEEP void
 run (void (*function) (void))

@@ -8,13 +8,14 @@
 #define CLEAR_FRAME_POINTER() __asm__ volatile("mov x29, 0" ::: "x29")
 
 /* A breakpoint would run again after its handler, so this is the system call kill. */
-#define RAISE_TRAP() \
-  __asm__ volatile("mov x0, %0; mov x1, 5; mov x8, 129; svc 0" ::"r"((long) getpid ()) : "x0", "x1", "x8", "memory")
+#define RAISE_TRAP()                                                                               \
+  __asm__ volatile("mov x0, %0; mov x1, 5; mov x8, 129; svc 0" ::"r"((long) getpid ())             \
+                   : "x0", "x1", "x8", "memory")
 
-#define CALL_ON_STACK \
-  "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x29, -16; " \
-  ".cfi_offset x30, -8; mov x29, sp; .cfi_def_cfa_register x29; mov sp, x1; blr x0; " \
-  "mov sp, x29; ldp x29, x30, [sp], 16; .cfi_def_cfa sp, 0; .cfi_restore x29; " \
+#define CALL_ON_STACK                                                                              \
+  "stp x29, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x29, -16; "                       \
+  ".cfi_offset x30, -8; mov x29, sp; .cfi_def_cfa_register x29; mov sp, x1; blr x0; "              \
+  "mov sp, x29; ldp x29, x30, [sp], 16; .cfi_def_cfa sp, 0; .cfi_restore x29; "                    \
   ".cfi_restore x30; ret"
 #define CALL_AS_TASK ".cfi_undefined x30; mov sp, x1; mov x29, 0; blr x0; brk 0"
 

@@ -13,11 +13,11 @@
 #define RAISE_TRAP() __asm__ volatile("int3" ::: "memory")
 
 /* Each calls the function in its first argument, on the stack in its second. */
-#define CALL_ON_STACK \
-  "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16; mov %rsp, %rbp; " \
+#define CALL_ON_STACK                                                                              \
+  "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16; mov %rsp, %rbp; "                     \
   ".cfi_def_cfa_register %rbp; mov %rsi, %rsp; call *%rdi; leave; .cfi_def_cfa %rsp, 8; ret"
-#define CALL_AS_TASK \
-  ".cfi_return_column %rbp; .cfi_undefined %rip; .cfi_undefined %rbp; mov %rsi, %rsp; " \
+#define CALL_AS_TASK                                                                               \
+  ".cfi_return_column %rbp; .cfi_undefined %rip; .cfi_undefined %rbp; mov %rsi, %rsp; "            \
   "xor %ebp, %ebp; call *%rdi; ud2"
 
 /* The parts of generated code. */
