@@ -41,8 +41,9 @@ struct TachoScan
   const TachoArch *arch;
   const TachoMachineCode *code;
   TachoRule *rule;
-  guint64 goal_elf_addr;  /* the return address to reach from a function's start, or 0 */
-  guint max_instructions; /* over all paths */
+  guint64 goal_elf_addr;       /* the return address to reach from a function's start, or 0 */
+  guint max_instructions;      /* over all paths */
+  guint64 same_frame_elf_addr; /* a return address at which the frame is as at the start, or 0 */
   gboolean passes_jumps;
   gboolean passed_a_call;
   guint64 kept_regs;            /* as they were at the start, at the return that was found */

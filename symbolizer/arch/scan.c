@@ -32,7 +32,7 @@ tacho_scan_begin (TachoScan *self, const TachoArch *arch, const TachoMachineCode
   self->arch = arch;
   self->code = code;
   self->rule = rule;
-  self->goal_elf_addr = 0;
+  self->goal_elf_addr = self->same_frame_elf_addr = 0;
   self->max_instructions = MAX_INSTRUCTIONS;
   self->passes_jumps = self->passed_a_call = FALSE;
   self->callees = NULL;
@@ -221,9 +221,12 @@ tacho_scan (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_add
   tacho_scan_begin (&self, arch, code, rule);
   if (!after_call || !tacho_scan_has_tables (&self, elf_addr))
     follow_with_callees (&self, elf_addr, after_call);
-  if (after_call && rule->kind != TACHO_RULE_SCANNED && rule->kind != TACHO_RULE_ENTRY &&
-      !(rule->flags & TACHO_RULE_HALTS) && arch->call_alignment > arch->word_size)
-    follow_from_start (&self, elf_addr);
+  if (after_call)
+    self.same_frame_elf_addr = elf_addr;
+  if (self.same_frame_elf_addr != 0 && rule->kind != TACHO_RULE_SCANNED &&
+      rule->kind != TACHO_RULE_ENTRY && !(rule->flags & TACHO_RULE_HALTS) &&
+      arch->call_alignment > arch->word_size)
+    follow_from_start (&self, self.same_frame_elf_addr);
 }
 
 void

@@ -27,6 +27,7 @@ fuzz_targets = {
   'folded': [fuzz_importer],
   'go-table': [worker_dep],
   'hotspot': [worker_dep],
+  'machine-code': [worker_dep],
   'jitdump': [fuzz_jit],
   'language-stack': [worker_dep, declare_dependency(link_args: '-rdynamic')],
   'perf-data': [fuzz_importer],

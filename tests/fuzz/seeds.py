@@ -291,6 +291,16 @@ def btf_files() -> Seeds:
     yield struct.pack("<48I", *header, *types, *21 * [4 << 8]) + b"\0task\0mm\0pid\0"
 
 
+def functions() -> Seeds:
+    """Each makes a frame, calls, loops and returns. The length modulo 4 picks the processor."""
+    arm64 = [0xD503233F, 0xA9BE7BFD, 0x910003FD, 0xD10103FF, 0x94000006, 0xB5FFFFE0, 0x910003BF]
+    arm64 += [0xA8C27BFD, 0xD50323BF, 0xD65F03C0, 0x90000010, 0xF9400211, 0xD61F0220]
+    yield struct.pack(f"<{len(arm64)}I", *arm64)
+    x86 = bytes.fromhex("55 4889e5 4883ec40 e806000000 85c0 75f7 c9 c3 ffe0")
+    yield x86
+    yield x86 + b"\x90"
+
+
 def libraries() -> Seeds:
     """Small ones, whose code lies in the first kilobyte."""
     command = "gcc -xc - -O2 -fPIC -shared -nostdlib -Wl,-z,noseparate-code,-z,norelro".split()
@@ -354,6 +364,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "folded": folded,
     "go-table": go_tables,
     "hotspot": jvms,
+    "machine-code": functions,
     "jitdump": jitdumps,
     "language-stack": language_stacks,
     "perf-data": perf_files_with_real,

@@ -85,14 +85,18 @@ run_straight (TachoScan *scan, TachoScanPath *path, guint64 end_elf_addr)
 /* An epilogue ends in a return or a tail call. A jump may also stay in the function, and the link
  * register may be loaded as any other, so a tail call must take some of the frame down. */
 static gboolean
-follow_epilogue (TachoScan *scan, Run run, guint64 elf_addr)
+follow_epilogue (TachoScan *scan, const TachoFde *function, Run run, guint64 elf_addr)
 {
   const TachoRule written = *scan->rule;
   TachoScanPath path;
+  guint64 target;
   TachoFlow flow;
 
   tacho_scan_begin_path (scan, &path, elf_addr);
   flow = run_straight (scan, &path, elf_addr + MAX_EDGE_INSTRUCTIONS * SIZE);
+  tacho_arm64_get_flow (tacho_arm64_fetch (scan->code, path.elf_addr), path.elf_addr, &target);
+  if (target > function->start_elf_addr && target < function->end_elf_addr)
+    return FALSE;
   if (flow == TACHO_FLOW_RETURN)
     return tacho_arm64_bits (tacho_arm64_fetch (scan->code, path.elf_addr), 5, 5) >=
                TACHO_ARM64_LINK &&
@@ -119,7 +123,7 @@ follow_edge (TachoScan *scan, const TachoFde *function, guint64 elf_addr)
 
   if (!is_frameless (scan->rule) || run.prologue_elf_addr == 0)
     return (run.loads_link || (run.raises_sp && !is_frameless (scan->rule))) &&
-           follow_epilogue (scan, run, elf_addr);
+           follow_epilogue (scan, function, run, elf_addr);
   tacho_scan_begin_path (scan, &path, run.prologue_elf_addr);
   run_straight (scan, &path, elf_addr);
   return tacho_scan_arrive (scan, &path);

@@ -66,6 +66,18 @@ note_exit (TachoScan *self, guint64 next_elf_addr)
     self->rule->kind = TACHO_RULE_ENTRY;
 }
 
+static gboolean
+has_kept_frame (const TachoScanPath *path)
+{
+  for (guint reg = TACHO_ARM64_FP; reg <= TACHO_ARM64_SP; reg++)
+    if (!tacho_value_is_same (path->regs[reg], (TachoValue){ .base = reg }))
+      return FALSE;
+  for (guint i = 0; i < path->n_stores; i++)
+    if (path->stores[i].value.base == TACHO_ARM64_LINK)
+      return FALSE;
+  return TRUE;
+}
+
 gboolean
 tacho_arm64_follow (TachoScan *scan, TachoScanPath *path)
 {
@@ -89,6 +101,8 @@ tacho_arm64_follow (TachoScan *scan, TachoScanPath *path)
             tacho_arm64_execute (scan, path, word);
           break;
         case TACHO_FLOW_CALL:
+          if (scan->same_frame_elf_addr == 0 && has_kept_frame (path))
+            scan->same_frame_elf_addr = path->elf_addr;
           tacho_scan_pass_call (scan, path, scan->goal_elf_addr != path->elf_addr ? target : 0);
           if (path->elf_addr == scan->goal_elf_addr)
             return tacho_scan_arrive (scan, path);

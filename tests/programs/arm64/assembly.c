@@ -49,6 +49,14 @@ FUNCTION (in_two_passes, "str x30, [sp, -32]!; bl helper; adr x17, 2f; " WORK "b
 FUNCTION (sized_by_register, "mov x12, 4112; sub sp, sp, x12; str x30, [sp]; bl helper; "
                              "ldr x30, [sp]; mov x12, 4112; add sp, sp, x12; ret");
 
+/* As in glibc's _dl_tlsdesc_dynamic, the frame is taken down in two parts with a jump between. */
+FUNCTION (ends_in_two_parts,
+          WITH_TABLES ("sub sp, sp, 32; .cfi_def_cfa_offset 32; b 2f; "
+                       "1: .cfi_remember_state; add sp, sp, 32; .cfi_def_cfa_offset 0; ret; "
+                       "2: .cfi_restore_state; str x30, [sp, -16]!; .cfi_def_cfa_offset 48; "
+                       ".cfi_offset x30, -48; bl helper; ldr x30, [sp], 16; .cfi_restore x30; "
+                       ".cfi_def_cfa_offset 32; b 1b"));
+
 /* The tables miss a push. */
 FUNCTION (pushes_untold,
           WITH_TABLES ("stp x19, x20, [sp, -16]!; " WORK "ldp x19, x20, [sp], 16; ret"));
@@ -75,6 +83,7 @@ main (void)
   run (reloads_sp);
   run (in_two_passes);
   run (sized_by_register);
+  run (ends_in_two_parts);
   run (pushes_untold);
   run (calls_untold);
   return 0;
