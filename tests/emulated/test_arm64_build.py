@@ -10,6 +10,7 @@ from unit_programs import NAMES, NEED_KERNEL, assert_all_passed
 
 BUILD = Path(os.environ["TACHO_ARM64_BUILD"])
 CAPTURES = sorted((ROOT / "tests" / "fixtures").glob("*.tacho"))
+MAP_PAGES = ["test-ring", "test-ring-losses"]
 READINGS = [
     "dump --json",
     "report",
@@ -22,6 +23,13 @@ READINGS = [
 @pytest.mark.parametrize("name", [name for name in NAMES if name not in NEED_KERNEL])
 def test_unit(name):
     assert_all_passed(run("qemu-aarch64", BUILD / "tests" / name).stdout)
+
+
+@pytest.mark.parametrize("page_size", [16384, 65536])
+@pytest.mark.parametrize("name", MAP_PAGES)
+def test_unit_with_large_pages(name, page_size):
+    """qemu-user tells the program of that size, and refuses a mapping that is not aligned to it."""
+    assert_all_passed(run("qemu-aarch64", "-p", page_size, BUILD / "tests" / name).stdout)
 
 
 @pytest.mark.parametrize("reading", READINGS)

@@ -32,6 +32,19 @@ open_without_tables (const char *path)
   return tacho_elf_file_new (fd);
 }
 
+/* gcc's tables are right at every instruction. */
+static void
+assert_not_amended (const TachoArch *arch, TachoElfFile *file, guint64 elf_addr, gboolean in_call,
+                    const TachoRule *written)
+{
+  TachoRule amended = *written;
+  TachoFde function;
+
+  g_assert_true (tacho_elf_file_find_eh_frame (file, elf_addr - in_call, &function));
+  arch->amend_rule (arch, TACHO_CODE_OF (file), &function, elf_addr, in_call, &amended);
+  g_assert_true (amended.cfa_reg != written->cfa_reg || amended.cfa_offset == written->cfa_offset);
+}
+
 static void
 test_agrees_with_tables (void)
 {
@@ -62,6 +75,7 @@ test_agrees_with_tables (void)
         {
           tacho_scan (arch, TACHO_CODE_OF (bare), at, after_call, &scanned);
           n_compared++;
+          assert_not_amended (arch, file, at, after_call, &written);
           if (scanned.kind == TACHO_RULE_SCANNED && scanned.cfa_reg == written.cfa_reg)
             {
               n_found++;
