@@ -27,6 +27,10 @@ BOOT_SECONDS = 600
 # tools/guest-test sets these from its options.
 ARCH = os.environ["TACHO_GUEST_ARCH"]
 IS_SMALL = bool(os.environ.get("TACHO_GUEST_SMALL"))
+ICOUNT = os.environ.get("TACHO_GUEST_ICOUNT", "off")
+
+# How many of the host's seconds to wait for one of the guest's.
+PATIENCE = 1 if ICOUNT == "off" else 5
 
 # The disk has the root file system, then room to hand over a file, then the job. Linux 6.12 would
 # number several disks at random.
@@ -82,7 +86,7 @@ class Guest:
         self.disk = folder / "disk"
 
     def read_line(self, seconds: int) -> bytes:
-        self.channel.settimeout(seconds)
+        self.channel.settimeout(seconds * PATIENCE)
         with contextlib.suppress(OSError):
             if line := self.replies.readline():
                 return line
@@ -158,8 +162,8 @@ def qemu_command(kernel: Path, folder: Path, channel_fd: int) -> list[str]:
         ("-chardev", f"socket,id=agent,fd={channel_fd}"),
         *board.options,
     ]
-    if shift := os.environ.get("TACHO_GUEST_ICOUNT"):
-        options.append(("-icount", f"shift={shift}"))
+    if ICOUNT != "off":
+        options.append(("-icount", f"shift={ICOUNT}"))
     words = [word for option in options for word in option]
     return ["setpriv", "--pdeathsig", "KILL", board.qemu, "-nodefaults", *words]
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 from harness import calls, is_whole, parse_folded, share
+from machine import PATIENCE
 
 RECORD = "tacho record -F 199 -o capture.tacho"
 BUSCTL = "busctl --json=short --timeout=120 call org.tacho.Profiler1"
@@ -52,7 +53,7 @@ def assert_whole_shares(counts):
 
 def eventually(probe, seconds=60):
     """Repeats the probe until its result is true, and returns that."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds * PATIENCE
     while not (result := probe()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.5)

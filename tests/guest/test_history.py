@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The service's history of the whole machine."""
 
-import time
-
 from harness import share
 from steps import assert_whole_shares, eventually, history_of, service, stacks, work_as
 
@@ -40,7 +38,7 @@ def test_survives_a_restart(guest):
 
 def test_survives_a_kill(guest):
     work_as(guest, "before-kill")
-    time.sleep(5)
+    guest.run("sleep 5")
     pid = service(guest, "MainPID")
     guest.run(f"kill -KILL {pid}")
     eventually(lambda: service(guest, "MainPID") not in (pid, "0"))
