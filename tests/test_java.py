@@ -283,7 +283,9 @@ def test_a_stripped_jvm(classes, tmp_path):
 
 def test_an_unknown_version_gets_native_stacks_and_a_note(classes, tmp_path, spawn):
     jdk = find_jdk("debian")
-    command = [f"{jdk}/bin/java", "-cp", classes, "Scenes", "split", 60]
+    apart = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Scenes::*"]
+    flags = [*apart, "-XX:CompileCommand=exclude,Scenes::split", "-Xbatch"]
+    command = [f"{jdk}/bin/java", "-cp", classes, *flags, "Scenes", "split", 60]
     process = spawn(*command, stdout=subprocess.PIPE)
     process.stdout.readline()
     symbols = run("nm", f"{jdk}/lib/server/libjvm.so").stdout
@@ -295,7 +297,16 @@ def test_an_unknown_version_gets_native_stacks_and_a_note(classes, tmp_path, spa
         os.pwrite(memory.fileno(), bytes([99]), int(start, 16) + int(version[1], 16))
     tacho("record", "-p", process.pid, "-d", "0.5s", cwd=tmp_path)
     assert "Java 8 to 25" in warnings_of(tmp_path / "capture.tacho")["jit-java"]
-    assert not [sample for sample in samples(tmp_path / "capture.tacho") if names(sample)]
+    found = samples(tmp_path / "capture.tacho")
+    assert not [sample for sample in found if names(sample)]
+
+    # The call stub, `split`, one of its callees and `spin`. A frame pointer would skip `split`.
+    depths = [
+        [frame.function for frame in reversed(sample.frames)].index("JavaCalls::call_helper")
+        for sample in found
+        if any(frame.function == "Reflection::invoke_method" for frame in sample.frames)
+    ]
+    assert depths.count(3) < len(found) / 10
 
 
 def test_the_readers_know_a_method(classes, tmp_path):

@@ -109,6 +109,16 @@ try_code (Step *self)
   return do_agree (self) || is_code_right (self);
 }
 
+/* The JVM's interpreter calls by a jump, so what returns to it follows no call. Its frame is then
+ * the one that the frame pointer is at, and a step by that would skip it. */
+static gboolean
+returns_below_fp (const Step *self)
+{
+  return (self->rule.flags & TACHO_RULE_RETURNS) && self->by_code.kind == TACHO_CALLER_RUNTIME &&
+         self->by_fp.kind != TACHO_CALLER_NONE && !is_sp_guessed (self) &&
+         self->by_code.regs.ip_slot < self->by_fp.regs.ip_slot;
+}
+
 /* Frames are full of old return addresses, so rivals count only where nothing else tells. Code that
  * cannot be read is believed unless it is the outermost generated frame. */
 static gboolean
@@ -120,7 +130,7 @@ is_fp_right (const Step *self)
   if ((self->rule.flags & TACHO_RULE_RETURNS) && leaves_fp_alone (self))
     return !tacho_has_rival (self->walk, self->regs, self->is_read);
   return (self->rule.flags & TACHO_RULE_USES_FP) || keeps_frame_pointers (self->walk->space) ||
-         !tacho_has_rival (self->walk, self->regs, self->is_read);
+         (!returns_below_fp (self) && !tacho_has_rival (self->walk, self->regs, self->is_read));
 }
 
 /* A runtime starts a task, such as a process of Erlang, on a stack whose first frame holds no frame
@@ -158,6 +168,8 @@ tacho_generated_step (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
       *regs = self.by_code.regs;
       return TACHO_STEPPED;
     }
+  if (returns_below_fp (&self))
+    count_frame (&self);
   if (is_root (&self))
     return end_at_root (walk, regs);
   if ((self.rule.flags & TACHO_RULE_RETURNS) && tacho_end_is_past_copy (self.by_code.end))
