@@ -220,7 +220,7 @@ enum
   TACHO_V8_GUESS_CALLED, /* the function in the register for that */
   TACHO_V8_GUESS_LEFT,   /* that of the frame just below the stack pointer */
   TACHO_V8_GUESS_OWN,    /* that of the frame pointer */
-  TACHO_V8_GUESS_CALLER, /* the same, at the address on top of the stack */
+  TACHO_V8_GUESS_CALLER, /* the same, at the address on top of the stack or in the link register */
   TACHO_V8_N_GUESSES,
 };
 

@@ -20,8 +20,8 @@ struct TachoRuntimeOps
   TachoEnd (*step) (gpointer runtime, TachoWalk *walk, const TachoPlace *place, TachoRegs *regs);
 
   /* Steps out of code without tables if the sample proves its frame. It is asked before the general
-   * ways are tried, and again if they fail. */
-  gboolean (*step_proved) (const TachoSpaceRuntime *loaded, TachoWalk *walk,
+   * ways are tried, and again if they fail. TACHO_END_NO_RULE leaves the step to them. */
+  TachoEnd (*step_proved) (const TachoSpaceRuntime *loaded, TachoWalk *walk,
                            gboolean is_last_resort, TachoRegs *regs);
 
   /* Steps out of generated code where no general way could, if the code is this runtime's. */

@@ -152,29 +152,31 @@ step_out_of_generated (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs
   return end;
 }
 
-static gboolean
+static TachoEnd
 step_if_proved (TachoWalk *walk, gboolean is_last_resort, TachoRegs *regs)
 {
   const TachoSpace *space = walk->space;
+  TachoEnd end = TACHO_END_NO_RULE;
 
-  for (guint i = 0; i < space->n_runtimes; i++)
-    if (space->runtimes[i].ops->step_proved != NULL &&
-        space->runtimes[i].ops->step_proved (&space->runtimes[i], walk, is_last_resort, regs))
-      return TRUE;
-  return FALSE;
+  for (guint i = 0; i < space->n_runtimes && end == TACHO_END_NO_RULE; i++)
+    if (space->runtimes[i].ops->step_proved != NULL)
+      end = space->runtimes[i].ops->step_proved (&space->runtimes[i], walk, is_last_resort, regs);
+  return end;
 }
 
 static TachoEnd
 step_without_rule (TachoWalk *walk, const TachoPlace *place, TachoRegs *regs)
 {
-  TachoEnd end;
+  TachoEnd end = step_if_proved (walk, FALSE, regs);
 
-  if (step_if_proved (walk, FALSE, regs) || ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
-                                             step_by_popped_address (walk, place->rule, regs)))
+  if (end != TACHO_END_NO_RULE)
+    return end;
+  if ((place->rule.flags & TACHO_RULE_JUMPS_BY_REG) &&
+      step_by_popped_address (walk, place->rule, regs))
     return TACHO_STEPPED;
   end = place->frame.kind == TACHO_FRAME_ELF ? tacho_step_without_tables (walk, place, regs)
                                              : step_out_of_generated (walk, place, regs);
-  return end == TACHO_END_NO_RULE && step_if_proved (walk, TRUE, regs) ? TACHO_STEPPED : end;
+  return end == TACHO_END_NO_RULE ? step_if_proved (walk, TRUE, regs) : end;
 }
 
 static TachoEnd

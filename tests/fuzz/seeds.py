@@ -380,7 +380,7 @@ MAKERS: dict[str, Callable[[], Seeds]] = {
     "symbol": symbols,
     "task-names": task_names,
     "timestamp": timestamps,
-    "v8": lambda: iter([v8_heap.make()]),
+    "v8": lambda: iter([v8_heap.make(), v8_heap.make_for_arm64()]),
 }
 
 

@@ -4,6 +4,7 @@ import struct
 
 BASE = 0x10000
 ROW = 6  # of layouts.inc
+ARM64 = 0x80  # the first row of layouts-arm64.inc
 SHARED, WRAPPER, SCOPE, BYTECODE, CODE, STREAM, BYTES, SCRIPT = (
     282,
     195,
@@ -112,4 +113,29 @@ def make() -> bytes:
         native += struct.pack("<2H", pc - BASE, fp - BASE)
         taken += struct.pack("<2Q4I", fp, shared, script_key, number, pc, block)
     start = bytes([ROW]) + native.ljust(24, b"\0") + taken
+    return start + heap.space[len(start) :]
+
+
+def make_for_arm64() -> bytes:
+    """A leaf in its prologue, and frames that go on in each of the ways to leave."""
+    heap = Heap()
+    stp_record, ldp_record, mov_fp_sp, mov_sp_fp = 0xA9BF7BFD, 0xA8C17BFD, 0x910003FD, 0x910003BF
+    ldp_link, drop, cbz, bl, br, ret = (
+        0xA8C17BFF,
+        0x910043FF,
+        0xB4000040,
+        0x94000000,
+        0xD61F0220,
+        0xD65F03C0,
+    )
+    native = b""
+    for words in (
+        (cbz, br, stp_record, mov_fp_sp, bl),
+        (mov_sp_fp, ldp_record, drop, ret),
+        (drop, ldp_link, br),
+        (cbz, bl, br),
+    ):
+        pc = heap.put(struct.pack(f"<{len(words)}I", *words))
+        native += struct.pack("<2H", pc - BASE, heap.put(0, 2, 0, pc) + 16 - BASE)
+    start = bytes([ARM64]) + native
     return start + heap.space[len(start) :]

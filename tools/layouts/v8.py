@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Prints the row of symbolizer/runtimes/v8/layouts.inc for the V8 in an unstripped file.
+"""Prints the row of symbolizer/runtimes/v8/layouts.inc or layouts-arm64.inc for the V8 in a file.
 
 Most numbers are the values of V8's `v8dbg_*` symbols. The rest go by its version, and the tests on
 each Node check them."""
@@ -24,6 +24,11 @@ WASM = {
     (14, 6): ([216, 8, 24], 232, 320, 32, 56),
 }
 
+# On arm64 a mutex is larger, which moves members of the NativeModule.
+WASM_ON_ARM64 = {
+    (10, 2): ([208, 24, 8, 24], 312, 440, 32, 48),
+}
+
 
 class Binary:
     """The constants of one file."""
@@ -31,10 +36,12 @@ class Binary:
     def __init__(self, path: str) -> None:
         self.path = path
         pattern = r"^(\w+) (\w+) \w (v8dbg_\w+|\w+Version6m\w+|\w+kBytecodeSizesE)$"
-        found = re.findall(pattern, self.run("nm", "--print-size"), re.MULTILINE)
+        listing = self.run("nm", "--print-size") or self.run("nm", "--print-size", "--dynamic")
+        found = re.findall(pattern, listing, re.MULTILINE)
         self.symbols = {name: (int(address, 16), int(size, 16)) for address, size, name in found}
         loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", self.run("readelf", "-lW"))
         self.segments = [[int(number, 16) for number in load] for load in loads]
+        self.wasm = WASM_ON_ARM64 if "AArch64" in self.run("readelf", "-h") else WASM
 
     def run(self, *command: str) -> str:
         return subprocess.check_output([*command, self.path], text=True)
@@ -79,7 +86,7 @@ def describe_for_sampler(v8: Binary, version: tuple[int, int]) -> dict[str, int]
 
 def describe_for_worker(v8: Binary, version: tuple[int, int]) -> dict[str, int]:
     is_11_3 = version == (11, 3)
-    _, module_bytes, module_codes, wasm_size, wasm_index = WASM[version]
+    _, module_bytes, module_codes, wasm_size, wasm_index = v8.wasm[version]
     return {
         "shared_type": v8.type("SharedFunctionInfo"),
         "wrapper_type": v8.type("SharedFunctionInfoWrapper", 0),
@@ -120,13 +127,13 @@ def main() -> None:
     v8 = Binary(sys.argv[1])
     version = v8.number("major_E"), v8.number("minor_E")
     sizes = v8.read(r"\w+kBytecodeSizesE")
-    if version not in WASM or sizes is None:
+    if version not in v8.wasm or sizes is None:
         sys.exit(f"V8 {version[0]}.{version[1]} is stripped, or new to {sys.argv[0]}")
     letters = textwrap.wrap("".join(chr(ord("a") + size) for size in sizes), 96)
     text = (
         f"{{ {version[0]}, {version[1]}, {{ {list_members(describe_for_sampler(v8, version))} }}, "
         f"{list_members(describe_for_worker(v8, version))}, "
-        f".module_path={{{','.join(map(str, WASM[version][0]))}}}, .bytecode_sizes="
+        f".module_path={{{','.join(map(str, v8.wasm[version][0]))}}}, .bytecode_sizes="
     )
     print(textwrap.fill(text, 100, subsequent_indent="  "))
     print("\n".join(f'  "{line}"' for line in letters))

@@ -11,7 +11,7 @@
 #define V8_LAYOUT(self) (&(self)->image.interpreters[TACHO_LANGUAGE_V8].descriptor.v8)
 
 #define V8_CHUNK_SIZE (V8_CHUNK_WORDS * sizeof (__u64))
-#define MUSL_TID 48 /* from the thread pointer */
+#define V8_LEFT_FP (2 * sizeof (__u64) - CALL_SIZE) /* below the stack pointer, before a return */
 #define MAX_V8_STEPS (8 * TACHO_MAX_LANGUAGE_FRAMES)
 
 static __always_inline bool
@@ -86,7 +86,7 @@ read_v8_frame (LanguageStack *self, __u64 fp)
   if (self == NULL)
     return false;
   self->v8_frame = (TachoV8Frame){ fp };
-  if (fp - self->sp + sizeof fp >= self->stack_end - self->sp ||
+  if (fp - self->sp + V8_LEFT_FP >= self->stack_end - self->sp ||
       !read_block (self, fp + TACHO_V8_FRAME_FUNCTION, 2 * sizeof fp))
     return false;
   function = MEMBER (__u64, self, 0);
@@ -119,12 +119,12 @@ guess_at_leaf (LanguageStack *self)
   self->v8_frame = (TachoV8Frame){ 0 };
   read_v8_function (self, self->callee);
   push_v8_frame (self, self->ip);
-  read_v8_frame (self, self->sp - sizeof (__u64));
+  read_v8_frame (self, self->sp - V8_LEFT_FP);
   self->v8_frame.fp = 0;
   push_v8_frame (self, self->ip);
   read_v8_frame (self, self->fp);
   push_v8_frame (self, self->ip);
-  push_v8_frame (self, user_word (self->sp) - 1);
+  push_v8_frame (self, find_leaf_return (self->regs_addr, self->sp) - 1);
 }
 
 /* glibc has the kernel clear the thread's id. musl has it clear a lock, and the id itself. */
@@ -136,7 +136,7 @@ identify_thread (LanguageStack *self)
   thread->key = self->thread_key;
   if (self->is_leader || self->tid_addr == 0)
     return;
-  thread->tid_addr = self->tid_addr - self->thread_pointer < PAGE_SIZE
+  thread->tid_addr = is_in_descriptor (self->tid_addr, self->thread_pointer)
                          ? self->tid_addr
                          : self->thread_pointer + MUSL_TID;
   thread->tid = user_word (thread->tid_addr);
@@ -185,7 +185,7 @@ search_v8_stack (LanguageStack *self)
   fp = self->v8.words[index];
   if (slot < self->sp || fp <= slot || !read_v8_frame (self, fp))
     return 0;
-  return push_v8_frame (self, user_word (slot + sizeof slot) - 1);
+  return push_v8_frame (self, WITHOUT_SIGNATURE (user_word (slot + sizeof slot)) - 1);
 }
 
 static long

@@ -24,7 +24,7 @@ typedef struct
 static inline gboolean
 tacho_v8_is_object (guint64 value)
 {
-  return (value & 0xffff800000000007ULL) == 1;
+  return (value & 0xffff000000000007ULL) == 1;
 }
 
 /* A small integer is kept in the upper half of a word. */

@@ -9,9 +9,28 @@
 #define MAX_VERSION_LENGTH 24
 #define LARGE_SCRIPTS_LIFE_NS (60 * TACHO_NS_PER_SECOND)
 
-static const TachoV8Build builds[] = {
+static const TachoV8Build x86_builds[] = {
 #include "symbolizer/runtimes/v8/layouts.inc"
 };
+
+static const TachoV8Build arm64_builds[] = {
+#include "symbolizer/runtimes/v8/layouts-arm64.inc"
+};
+
+/* NULL if that version is not known on that processor. */
+static const TachoV8Build *
+find_build (const TachoArch *arch, guint major, guint minor)
+{
+  const TachoV8Build *builds = arch == &tacho_arch_arm64 ? arm64_builds : x86_builds;
+  gsize count = arch == &tacho_arch_arm64    ? G_N_ELEMENTS (arm64_builds)
+                : arch == &tacho_arch_x86_64 ? G_N_ELEMENTS (x86_builds)
+                                             : 0;
+
+  for (gsize i = 0; i < count; i++)
+    if (builds[i].major == major && builds[i].minor == minor)
+      return &builds[i];
+  return NULL;
+}
 
 /* 0 if it is not exported. */
 static guint32
@@ -66,6 +85,7 @@ recognise (TachoModule *module)
 {
   TachoInterpreter facts = { module, TACHO_LANGUAGE_V8, .code = TACHO_CODE_JAVASCRIPT };
   TachoElfFile *file = module->file;
+  const TachoV8Build *build;
   gboolean is_described;
   guint major;
 
@@ -78,14 +98,12 @@ recognise (TachoModule *module)
     find_version (file, &major, &facts.minor);
   g_snprintf (facts.version, sizeof facts.version, major != 0 ? "V8 %u.%u" : "V8", major,
               facts.minor);
-  for (const TachoV8Build *build = builds; build < builds + G_N_ELEMENTS (builds); build++)
-    if (build->major == major && build->minor == facts.minor &&
-        tacho_arch_for_elf (module->elf) == &tacho_arch_x86_64 &&
-        (!is_described || is_as_described (file, build)))
-      {
-        facts.build = build;
-        facts.descriptor.v8 = build->layout;
-      }
+  build = find_build (tacho_arch_for_elf (module->elf), major, facts.minor);
+  if (build != NULL && (!is_described || is_as_described (file, build)))
+    {
+      facts.build = build;
+      facts.descriptor.v8 = build->layout;
+    }
   return tacho_interpreter_new (&facts, &(GElf_Sym){ 0 });
 }
 
@@ -113,6 +131,7 @@ clear (TachoV8 *self)
   tacho_map_clear (&self->script_numbers);
   g_tree_unref (self->codes);
   tacho_map_clear (&self->misses);
+  tacho_map_clear (&self->returns);
   g_ptr_array_unref (self->modules);
 }
 
@@ -146,10 +165,23 @@ close_process (gpointer self)
   g_free (self);
 }
 
+static TachoEnd
+step_proved (const TachoSpaceRuntime *loaded, TachoWalk *walk, gboolean is_last_resort,
+             TachoRegs *regs)
+{
+  const TachoInterpreter *interpreter = loaded->runtime;
+
+  if (interpreter->build == NULL)
+    return TACHO_END_NO_RULE;
+  if (walk->arch == &tacho_arch_arm64)
+    return tacho_v8_step_arm64 (loaded, walk, is_last_resort, regs);
+  return tacho_v8_step_x86 (loaded, walk, is_last_resort, regs) ? TACHO_STEPPED : TACHO_END_NO_RULE;
+}
+
 const TachoRuntimeOps tacho_v8_runtime = {
   .recognise = recognise,
   .free = tacho_interpreter_free,
-  .step_proved = tacho_v8_step,
+  .step_proved = step_proved,
   .add_frames = tacho_v8_add_frames,
   .open_process = open_process,
   .close_process = close_process,

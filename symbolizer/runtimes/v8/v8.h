@@ -8,7 +8,7 @@
 #define TACHO_V8_MAX_LARGE_SIZE (12 * 1024 * 1024)
 #define TACHO_V8_MAX_TEXT 960 /* bytes of a name or a path */
 
-/* One version. tools/layouts/v8.py says what each number stands for. */
+/* One version on one processor. tools/layouts/v8.py says what each number stands for. */
 typedef struct
 {
   guint major;
@@ -66,6 +66,7 @@ typedef struct
 
   GTree *codes;       /* of code.c */
   TachoMap misses;    /* by block of code: the second in which it was sought in vain */
+  TachoMap returns;   /* of step-arm64.c, by the address in a built-in routine */
   GPtrArray *modules; /* of wasm.c */
   gsize size;         /* of all that, in bytes */
   gsize large_size;   /* of the lines of large scripts, which is counted apart */
@@ -78,7 +79,11 @@ TachoV8 *tacho_v8_new (const TachoV8Build *build, TachoMemory *memory);
 /* Forgets everything once that takes too much room. No pointer to what it holds outlasts this. */
 void tacho_v8_make_room (TachoV8 *self);
 
-/* Its `step_proved` and `add_frames`; in step.c and frames.c. */
-gboolean tacho_v8_step (const TachoSpaceRuntime *loaded, TachoWalk *walk, gboolean is_last_resort,
-                        TachoRegs *regs);
+/* Its `step_proved` for each processor. On x86-64 it never ends a walk. */
+gboolean tacho_v8_step_x86 (const TachoSpaceRuntime *loaded, TachoWalk *walk,
+                            gboolean is_last_resort, TachoRegs *regs);
+TachoEnd tacho_v8_step_arm64 (const TachoSpaceRuntime *loaded, TachoWalk *walk,
+                              gboolean is_last_resort, TachoRegs *regs);
+
+/* Its `add_frames`; in frames.c. */
 TachoEnd tacho_v8_add_frames (TachoSpaceRuntime *loaded, TachoWalk *walk, TachoEnd end);

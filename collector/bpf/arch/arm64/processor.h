@@ -8,6 +8,10 @@
 
 #define RED_ZONE 16          /* the ABI has none, but Go saves its frame pointer there */
 #define USER_ADDRESS_BITS 48 /* a program gets a higher address only if it asks for one */
+#define CALL_SIZE 0
+#define MUSL_TID (-168)
+
+#define WITHOUT_SIGNATURE(address) ((address) & ~(~0ULL << USER_ADDRESS_BITS))
 
 #define FIRST_PRESERVED_REG 19
 #define N_PRESERVED_REGS 11
@@ -51,6 +55,18 @@ is_thread_id (__u64 id, __u64 thread_pointer, __u64 tid_addr)
 {
   return id != 0 &&
          (thread_pointer - id < MAX_DESCRIPTOR_SIZE || tid_addr - id < MAX_DESCRIPTOR_SIZE);
+}
+
+static __always_inline bool
+is_in_descriptor (__u64 address, __u64 thread_pointer)
+{
+  return thread_pointer - address < MAX_DESCRIPTOR_SIZE;
+}
+
+static __always_inline __u64
+find_leaf_return (__u64 regs_addr, __u64 sp)
+{
+  return WITHOUT_SIGNATURE (kernel_word (regs_addr + offsetof (Regs, regs[30])));
 }
 
 /* Go asks the kernel for neither a thread pointer nor a word for the tid. */

@@ -8,6 +8,10 @@
 
 #define RED_ZONE 128 /* the bytes below the stack pointer that a function may use */
 #define USER_ADDRESS_BITS 47
+#define CALL_SIZE 8 /* the bytes that a call pushes */
+#define MUSL_TID 48 /* from the thread pointer */
+
+#define WITHOUT_SIGNATURE(address) (address) /* for programs that lack the kernel's mask */
 
 /* In words of struct pt_regs: those that a call preserves, and those that it may change. */
 #define FIRST_PRESERVED_REG 0
@@ -50,6 +54,20 @@ static __always_inline bool
 is_thread_id (__u64 id, __u64 thread_pointer, __u64 tid_addr)
 {
   return id == thread_pointer;
+}
+
+/* Whether @address can be in the C library's descriptor of a thread that it has started. */
+static __always_inline bool
+is_in_descriptor (__u64 address, __u64 thread_pointer)
+{
+  return address - thread_pointer < PAGE_SIZE;
+}
+
+/* The return address of a function that has no frame. @regs_addr is that of its Regs. */
+static __always_inline __u64
+find_leaf_return (__u64 regs_addr, __u64 sp)
+{
+  return user_word (sp);
 }
 
 /* Whether Go has started the thread without C's help. Its thread pointer is then inside its `m`. */

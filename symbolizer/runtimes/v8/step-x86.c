@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Steps out of V8's frames where the sample proves them, without following any code. */
+/* Steps out of V8's frames on x86-64 where the sample proves them, without following any code. */
 #include "symbolizer/runtimes/v8/code.h"
 #include "symbolizer/runtimes/v8/sample.h"
 #include "symbolizer/unwind/callers.h"
@@ -86,8 +86,8 @@ has_frame (const TachoV8Sample *self, const TachoRegs *regs)
 /* In the frames that it makes of a deoptimised one, V8 plants the start of a routine as the return
  * address. No general way accepts that. */
 gboolean
-tacho_v8_step (const TachoSpaceRuntime *loaded, TachoWalk *walk, gboolean is_last_resort,
-               TachoRegs *regs)
+tacho_v8_step_x86 (const TachoSpaceRuntime *loaded, TachoWalk *walk, gboolean is_last_resort,
+                   TachoRegs *regs)
 {
   const TachoFrame *frame = &walk->frames[walk->n_frames - 1];
   TachoRegs caller = *regs;
