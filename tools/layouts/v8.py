@@ -27,6 +27,7 @@ WASM = {
 # On arm64 a mutex is larger, which moves members of the NativeModule.
 WASM_ON_ARM64 = {
     (10, 2): ([208, 24, 8, 24], 312, 440, 32, 48),
+    (11, 3): ([208, 24, 8, 24], 200, 328, 24, 44),
 }
 
 
@@ -36,7 +37,8 @@ class Binary:
     def __init__(self, path: str) -> None:
         self.path = path
         pattern = r"^(\w+) (\w+) \w (v8dbg_\w+|\w+Version6m\w+|\w+kBytecodeSizesE)$"
-        listing = self.run("nm", "--print-size") or self.run("nm", "--print-size", "--dynamic")
+        nm = ["nm", "--quiet", "--print-size"]
+        listing = self.run(*nm) or self.run(*nm, "--dynamic")
         found = re.findall(pattern, listing, re.MULTILINE)
         self.symbols = {name: (int(address, 16), int(size, 16)) for address, size, name in found}
         loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+)", self.run("readelf", "-lW"))

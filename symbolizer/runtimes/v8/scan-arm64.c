@@ -106,9 +106,12 @@ run_access (Scan *self, Path *path, const Access *access)
   gboolean has_link = access->regs[0] == LINK || access->regs[1] == LINK;
   gboolean is_record = has_link && access->regs[0] == FP;
 
+  /* Generated code has a frame for each call, even where it also saves the link register. */
+  if (!self->is_built_in && !is_record && (has_link || access->base == FP))
+    return TACHO_V8_RETURN_BY_FP;
   if (has_link && !access->loads)
     return save_link (path, access->offset > 0 ? access->offset + (is_record + 1) * 8 : 0);
-  if (is_record || (access->base == FP && !self->is_built_in))
+  if (is_record)
     return TACHO_V8_RETURN_BY_FP;
   self->link_offset = path->sp + access->offset + (access->regs[1] == LINK ? 8 : 0);
   if (access->base == SP)
@@ -165,8 +168,10 @@ jump_by_register (const Scan *self, const Path *path)
 {
   guint32 before = tacho_arm64_fetch (self->code, path->addr - 2 * SIZE);
 
-  if ((before & 0xffe0e000) == 0x8b204000) /* add with uxtw, into the table of jumps that follows */
-    return GOES_ON;
+  /* An `add` with uxtw scales an index into the jumps that follow. Without a scale, it is a regular
+   * expression that backtracks. */
+  if ((before & 0xffe0e000) == 0x8b204000)
+    return tacho_arm64_bits (before, 10, 3) != 0 ? GOES_ON : TACHO_V8_RETURN_BY_FP;
 
   /* Baseline code leaves its frame to a routine of the isolate's, as does a deoptimised function.
    */

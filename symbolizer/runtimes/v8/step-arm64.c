@@ -138,7 +138,8 @@ may_have_stale_head (const Step *self)
          self->regs->values[FP] - self->regs->values[SP] == OPTIMISED_HEAD_SIZE;
 }
 
-/* Whether the frame pointer can be that of a frame of V8's, which may not be filled yet. */
+/* Whether the frame pointer can be that of a frame of V8's, which may not be filled yet. In the
+ * place of the context, a regular expression of V8 10.2 has 1, or 0 if C++ has called it. */
 static gboolean
 is_at_v8_frame (const Step *self)
 {
@@ -147,7 +148,8 @@ is_at_v8_frame (const Step *self)
   return tacho_regs_has (self->regs, FP) &&
          (slot < self->regs->values[SP] || may_have_stale_head (self) ||
           (tacho_walk_read (self->walk, slot, &word) &&
-           (tacho_v8_is_marker (word) || tacho_v8_is_object (word))));
+           (tacho_v8_is_marker (word) || tacho_v8_is_object (word) ||
+            (word == 0 && self->frame->kind == TACHO_FRAME_JIT))));
 }
 
 /* Keeps frames.c from taking the function in the frame pointer's frame for this one's. */
