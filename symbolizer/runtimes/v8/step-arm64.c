@@ -75,15 +75,15 @@ scan_built_in (const Step *self)
   const TachoMachineCode *code = TACHO_CODE_OF (self->module->file);
   const TachoRegs *regs = self->regs;
   TachoMap *known = self->sample.v8 != NULL ? &self->sample.v8->returns : NULL;
-  guint64 elf_addr = self->frame->addr + regs->in_call;
-  TachoV8Return found = { .packed = known != NULL ? tacho_map_get (known, self->frame->addr) : 0 };
+  guint64 elf_addr = self->frame->addr + regs->in_call, key = regs->values[IP] - regs->in_call;
+  TachoV8Return found = { .packed = known != NULL ? tacho_map_get (known, key) : 0 };
 
   tacho_module_blame (self->module);
   if (found.packed == 0)
     {
       found = tacho_v8_scan_arm64 (code, elf_addr, regs->in_call, TRUE);
       if (known != NULL && known->count < MAX_KNOWN_RETURNS)
-        tacho_map_set (known, self->frame->addr, found.packed);
+        tacho_map_set (known, key, found.packed);
     }
 
   /* The jump to an exception's handler comes after a call, and with that handler's frame. */
