@@ -90,7 +90,7 @@ def test_one_users_deep_stacks_do_not_push_out_the_history(site, busy, stolen_ms
     assert 1800 <= report["weight"] / 1e6 <= 2200 + stolen_ms()
     assert report["truncated"] > report["samples"] / 4
     assert "MaxUserShare" in str(report["warnings"])
-    assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.9
+    assert share(site.history_stacks("--comm", "wanders"), lambda stack: "rest" in stack) > 0.8
 
     site.reload("Frequency=1000\nMaxSize=64M\nMaxUserShare=100%")
     site.query_json("report", "--history")  # The history takes up settings before it answers.

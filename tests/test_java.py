@@ -95,12 +95,12 @@ def in_java(capture):
 
 
 def assert_split(capture):
-    """In 7,000 samples, 3 points are five standard deviations."""
+    """In 7,000 samples, 3 points are five standard deviations. Compiled loops add up to 2."""
     work = under(samples(capture), "Scenes.spin", at_least=1500)
     assert_whole(work)
     for method, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         measured = fraction(work, lambda sample: own_names(sample) == ["split", method, "spin"])
-        assert measured == pytest.approx(share, abs=0.03)
+        assert measured == pytest.approx(share, abs=0.05)
 
 
 @pytest.mark.once

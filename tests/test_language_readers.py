@@ -21,10 +21,12 @@ from harness import (
 )
 from interpreters import find_php, find_python, names, samples
 
-SHOP = """import sys, cart
+# On a busy machine, the first import can be over before the interpreter is recognised.
+SHOP = """import importlib, sys, cart
 def total(n):
     return sum([cart.price(i) for i in range(n)])
 for _ in range(int(sys.argv[1])): total(1000)
+importlib.reload(cart)
 """
 CART = """import functools, zlib
 for i in range(400000): pass
