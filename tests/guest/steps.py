@@ -46,9 +46,12 @@ def in_main(counts):
 
 
 def assert_whole_shares(counts):
-    """These are whole, named stacks of the program `shares`."""
+    """These are whole, named stacks of the program `shares`. Its split is not asked for: in a
+    starved guest, each of the functions lasts about one turn of its CPU."""
+    functions = ("sixty", "thirty", "ten")
     assert share(counts, is_whole) >= 0.9, counts
-    assert share(in_main(counts), lambda stack: calls(stack, "main", "sixty")) >= 0.2, counts
+    at_work = share(in_main(counts), lambda s: any(calls(s, "main", name) for name in functions))
+    assert at_work >= 0.5, counts
 
 
 def eventually(probe, seconds=60):

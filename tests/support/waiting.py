@@ -24,9 +24,9 @@ def by_state(counts):
 
 
 def main_cause(counts, function):
-    """The state that FUNCTION was blocked in for longest. A busy machine adds time for a CPU."""
+    """The state that FUNCTION was blocked in for longest. Time for a CPU depends on the load."""
     states = by_state(within(counts, function))
-    del states["cpu"], states["running"]
+    del states["cpu"], states["throttled"], states["running"]
     assert states, counts
     return states.most_common(1)[0][0]
 
