@@ -27,7 +27,7 @@ static const TachoRuntime java = {
   .note_key = "jit-java",
   .is_read_late = TRUE,
   NAMED_BY ("Java methods have no names",
-            "use 'tacho record' on a dumpable JVM of Java 8 to 25 (not on arm64), or else start "
+            "use 'tacho record' on a dumpable JVM of Java 8 to 25 (17 on arm64), or else start "
             "java with -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions "
             "-XX:+DumpPerfMapAtExit"),
   .writes_snapshot = TRUE,

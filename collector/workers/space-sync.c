@@ -17,7 +17,7 @@
 #define UNCHECKED_NOTE                                                                             \
   "Java's perf map was written after its samples, so the time of a discarded method may stand "    \
   "under the one that took its place; 'tacho record' needs no map for a dumpable JVM of Java 8 "   \
-  "to 25 (not on arm64)"
+  "to 25 (17 on arm64)"
 
 TachoSpaceSync *
 tacho_space_sync_new (TachoContext *context, TachoSupervisor *supervisor, TachoProcess *process)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A JVM's memory, and a walk through its frames. The input is the whole address space: the layout
- * and the registers at its start, then the stack, and a code cache from there on. */
+/* A JVM's memory, and a walk through its frames. The input is the whole address space: the
+ * processor, the layout and the registers at its start, then the stack, and a code cache from there
+ * on. */
 #include "base/io.h"
-#include "symbolizer/runtimes/hotspot/blobs.h"
+#include "symbolizer/runtimes/hotspot/step.h"
 #include "symbolizer/runtimes/hotspot/threads.h"
 #include "symbolizer/runtimes/runtimes.h"
 #include "tests/fuzz/fuzz.h"
@@ -29,7 +30,10 @@ make_memory (const guint8 *data, gsize size)
 static TachoJvm *
 make_jvm (TachoMemory *memory, TachoCursor *in)
 {
-  TachoJvm jvm = { .memory = memory, .layout.version = 8 + tacho_cursor_u8 (in) % 18U };
+  guint8 kind = tacho_cursor_u8 (in);
+  TachoJvm jvm = { .memory = memory,
+                   .stepper = kind < 128 ? &tacho_jvm_x86_stepper : &tacho_jvm_arm64_stepper,
+                   .layout.version = 8 + kind % 18U };
 
   for (gsize at = offsetof (TachoJvmLayout, vm_version); at < sizeof jvm.layout;
        at += sizeof (TachoJvmField))
@@ -63,15 +67,17 @@ LLVMFuzzerTestOneInput (const guint8 *data, gsize size)
   g_autoptr (TachoSpace) space = tacho_space_new (modules);
   g_autoptr (TachoFunctions) functions = tacho_functions_new ();
   TachoUserState user = { .n_copies = size > STACK_START };
-  TachoWalk walk = { &tacho_arch_x86_64, &user, space, .frames = frames, .functions = functions };
+  TachoWalk walk = { NULL, &user, space, .frames = frames, .functions = functions };
   TachoCursor in = tacho_cursor (data, size);
   TachoLanguageFunction function;
   TachoRegs regs = { .valid = 0 };
   TachoEnd end = TACHO_STEPPED;
+  TachoJvm *jvm;
 
   space->memory = make_memory (data, size);
   space->generator_ops = &tacho_hotspot_runtime;
-  space->generator = make_jvm (space->memory, &in);
+  space->generator = jvm = make_jvm (space->memory, &in);
+  walk.arch = jvm->stepper->arch;
   tacho_space_set_mappings (space,
                             &(TachoMapping){ .runtime_addr = CODE_START, .size = SPACE_SIZE }, 1,
                             (TachoKept){ 0 });

@@ -2,6 +2,7 @@
 
 import ctypes
 import gzip
+import itertools
 import os
 import re
 import struct
@@ -228,9 +229,13 @@ def jvms() -> Seeds:
         nmethod_type 0 31  call_type 0 1  const_method_type 0 7  pool_type 0 7"""
     fields = {name: (int(a), int(b)) for name, a, b in re.findall(r"(\w+) (\d+) (\d+)", given)}
     layout = b"".join(bytes(fields.get(name, (0, 0))) for name in members)
-    for ip, sp, in_call in ((1030, 512, 0), (1030, 512, 1), (1234, 608, 1), (1230, 608, 0)):
+    places = (1032, 512, 0), (1032, 512, 1), (1234, 608, 1), (1230, 608, 0), (1240, 608, 0)
+    for (ip, sp, in_call), is_arm64 in itertools.product(places, (False, True)):
         regs = [0] * 6 + [592, sp] + [0] * 5 + [361, 0, 0, ip]
-        start = b"\x09" + layout + struct.pack("<14xHBHB17HB", 300, 100, 1400, 1, *regs, in_call)
+        if is_arm64:
+            regs = [0] * 22 + [361, 0, 616, 0, 0, 0, 0, 592, 1400, sp, ip]
+        rest = struct.pack(f"<14xHBHB{len(regs)}HB", 300, 100, 1400, 1, *regs, in_call)
+        start = (b"\x87" if is_arm64 else b"\x09") + layout + rest
         space = bytearray(start.ljust(1600, b"\0"))
         for at, part in {
             300: b"\0\0\1\2\3",
@@ -239,7 +244,11 @@ def jvms() -> Seeds:
             400: struct.pack("<2H2B10x2Q", 440, 448, 3, 2, 456, 472),
             440: struct.pack("<3B5xH6x16s16s", 0, 1, 1, 488, b"\3run", b"\6A.java"),
             488: b"\x0fp/A$$Lambda$1+0x",
-            528: struct.pack("<Q32x5Q24xQ", 361, 336, 0, 608, 0, 1234, 1400),
+            520: struct.pack(
+                "<2Q32x5Q24xQ", 361, 616 if is_arm64 else 361, 336, 0, 608, 0, 1234, 1400
+            ),
+            # cbz, then on one path bl, ldp x29, x30, add sp and ret
+            1240: struct.pack("<5I", 0xB4000040, 0x94000010, 0xA9417BFD, 0x910083FF, 0xD65F03C0),
             1152: struct.pack(
                 "<B7x2H2BH2BH4B", 1, 320, 380, 64, 4, 336, 7, 0, 370, 200, 208, 220, 228
             ),

@@ -48,9 +48,12 @@ typedef struct
   guint shift;
 } TachoJvmHeap;
 
+typedef struct TachoJvmStepper TachoJvmStepper;
+
 typedef struct
 {
   TachoMemory *memory;
+  const TachoJvmStepper *stepper; /* for its processor */
   TachoJvmLayout layout;
   guint64 variables[TACHO_JVM_N_VARIABLES];
   TachoJvmHeap heaps[TACHO_JVM_MAX_HEAPS];
@@ -97,6 +100,3 @@ tacho_jvm_find_heap (const TachoJvm *self, guint64 runtime_addr)
       return heap;
   return NULL;
 }
-
-/* The `step_own` of its runtime, for x86-64; in x86-step.c. */
-TachoEnd tacho_jvm_step (TachoJvm *jvm, TachoWalk *walk, TachoRegs *regs);

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define FIRST_VERSION 8
-#define LAST_VERSION 25
 #define MAX_ENTRIES 4096
 #define ENTRIES_AT_ONCE 16
 #define MAX_ENTRY_SIZE 64
@@ -267,6 +265,6 @@ tacho_jvm_layout_read (TachoJvmLayout *self, TachoMemory *memory, TachoElfFile *
   /* Java 8 has one heap of code, and is HotSpot 25. Since then they have the same number. */
   self->version = (guint) tacho_jvm_field_read (self->vm_version, memory, 0);
   if (self->only_heap.size != 0)
-    self->version = self->version == 25 ? FIRST_VERSION : 0;
-  return self->version >= FIRST_VERSION && self->version <= LAST_VERSION;
+    self->version = self->version == 25 ? TACHO_JVM_FIRST_VERSION : 0;
+  return self->version >= TACHO_JVM_FIRST_VERSION && self->version <= TACHO_JVM_LAST_VERSION;
 }

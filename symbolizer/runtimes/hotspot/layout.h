@@ -6,6 +6,8 @@
 #include "symbolizer/elf/elf-file.h"
 #include "symbolizer/unwind/memory.h"
 
+#define TACHO_JVM_FIRST_VERSION 8
+#define TACHO_JVM_LAST_VERSION 25
 #define TACHO_JVM_MAX_STRUCT_SIZE 512
 
 typedef struct

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Recognises HotSpot, and keeps what is known of each process that runs it. */
 #include "symbolizer/elf/exports.h"
-#include "symbolizer/runtimes/hotspot/blobs.h"
+#include "symbolizer/runtimes/hotspot/step.h"
 #include "symbolizer/runtimes/hotspot/tally.h"
 #include "symbolizer/runtimes/hotspot/threads.h"
 #include "symbolizer/runtimes/runtimes.h"
@@ -11,6 +11,7 @@
 typedef struct
 {
   TachoModule *module;
+  const TachoJvmStepper *stepper;
   gboolean has_read_symbols;
   guint64 variables[TACHO_JVM_N_VARIABLES]; /* ELF addresses */
 } HotSpot;
@@ -42,10 +43,15 @@ static const struct
 static gpointer
 recognise (TachoModule *module)
 {
-  if (!tacho_exports_find (module->file, "gHotSpotVMStructs", NULL) ||
-      tacho_arch_for_elf (module->elf) != &tacho_arch_x86_64)
+  static const TachoJvmStepper *const steppers[] = { &tacho_jvm_x86_stepper,
+                                                     &tacho_jvm_arm64_stepper };
+
+  if (!tacho_exports_find (module->file, "gHotSpotVMStructs", NULL))
     return NULL;
-  return g_memdup2 (&(HotSpot){ .module = module }, sizeof (HotSpot));
+  for (guint i = 0; i < G_N_ELEMENTS (steppers); i++)
+    if (steppers[i]->arch == tacho_arch_for_elf (module->elf))
+      return g_memdup2 (&(HotSpot){ .module = module, .stepper = steppers[i] }, sizeof (HotSpot));
+  return NULL;
 }
 
 static void
@@ -117,10 +123,12 @@ static gpointer
 open_process (const TachoSpaceRuntime *loaded, TachoMemory *memory)
 {
   HotSpot *file = loaded->runtime;
-  TachoJvm self = { .memory = memory };
+  TachoJvm self = { .memory = memory, .stepper = file->stepper };
 
   tacho_module_blame (file->module);
-  if (!tacho_jvm_layout_read (&self.layout, memory, file->module->file, loaded->bias))
+  if (!tacho_jvm_layout_read (&self.layout, memory, file->module->file, loaded->bias) ||
+      self.layout.version < self.stepper->first_version ||
+      self.layout.version > self.stepper->last_version)
     return NULL;
   if (!file->has_read_symbols)
     read_symbols (file);
