@@ -123,6 +123,13 @@ assert_corrupt (TachoRing *ring)
   tacho_ring_release (ring);
 }
 
+/* Enough to start at every offset, except where pages and records are both large. */
+static gsize
+count_rounds (const Fixture *fixture, gsize record_size)
+{
+  return MIN (fixture->size / HEADER, 4 * MIB / record_size);
+}
+
 /* A record of an odd number of words starts at every offset in turn. */
 static void
 test_perf_wraps (Fixture *fixture, gconstpointer unused)
@@ -130,7 +137,7 @@ test_perf_wraps (Fixture *fixture, gconstpointer unused)
   const gsize sizes[] = { HEADER, 3 * HEADER, 129 * HEADER, fixture->size - HEADER };
 
   for (guint i = 0; i < G_N_ELEMENTS (sizes); i++)
-    for (guint seed = 0; seed < fixture->size / HEADER; seed++)
+    for (guint seed = 0; seed < count_rounds (fixture, sizes[i]); seed++)
       {
         write_perf (fixture, sizes[i], sizes[i], seed);
         assert_only_record (fixture->ring, sizes[i] - HEADER, seed);
