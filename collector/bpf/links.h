@@ -240,6 +240,7 @@ plan_linked_copies (Thread *thread, __u32 tid, __u64 regs)
   thread->links.n_found = 1;
   thread->links.own_sp = own_sp;
   thread->links.reads_left = LINK_READS;
+  thread->links.step = -1ULL; /* The frame pointer is among the last of them, and the likeliest. */
   bpf_probe_read_kernel (thread->links.words, SAVED_REGS_SIZE,
                          (const void *) (regs + FIRST_PRESERVED_REG * 8));
   try_words (thread);

@@ -175,15 +175,18 @@ plan_copy (Thread *thread, __u64 sp)
   return add_copy (thread, sp - RED_ZONE, top, thread->last.is_certain);
 }
 
-/* In other languages Go's register holds anything, so it is tried only on a stack that may be Go's.
+/* In other languages Go's register holds anything, so on a native stack it is tried only where no
+ * thread-local word can tell.
  */
 __noinline int
 find_go (Thread *thread, __u64 sp)
 {
   if (thread != NULL)
-    go_find_thread (
-        &thread->go, thread->thread_pointer,
-        is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp) ? 0 : thread->go_g);
+    go_find_thread (&thread->go, thread->thread_pointer,
+                    (is_on_main_stack (thread, sp) || is_near_thread_pointer (thread, sp)) &&
+                            has_go_tls (thread->tid_addr)
+                        ? 0
+                        : thread->go_g);
   return 0;
 }
 

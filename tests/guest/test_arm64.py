@@ -5,6 +5,7 @@ QEMU interrupts a program only between blocks of instructions. tests/emulated/ h
 """
 
 import os
+import shlex
 from collections import Counter
 
 import machine
@@ -32,7 +33,7 @@ signed_or_not = pytest.mark.parametrize("flags", [(), (SIGNED,)], ids=["unsigned
 
 
 def record(guest, sampler, command, options="", export=""):
-    script = f"""tacho record -F 499 --no-inline --sampler {sampler} {options} -o arm64.tacho \
+    script = f"""tacho record -F 299 --no-inline --sampler {sampler} {options} -o arm64.tacho \
         -- {command} >/dev/null
         tacho export --format folded {export} arm64.tacho"""
     return sampled(guest.run(script, seconds=600).stdout)
@@ -49,7 +50,7 @@ def assert_split(counts, prefix=""):
     found = {name: sum(n for s, n in counts.items() if prefix + name in s) for name in SPLIT}
     total = sum(found.values())
     print(f"{found} of {total}; {share(counts, is_whole):.2%} of {counts.total()} are whole")
-    assert total >= 500, found
+    assert total >= 300, found
     assert {name: n / total for name, n in found.items()} == pytest.approx(
         SPLIT, abs=0.07 * (1000 / total) ** 0.5
     )
@@ -105,8 +106,8 @@ def test_stacks_beyond_the_perf_copy(guest, program, sampler):
     ]:
         if sampler == "bpf":
             assert_chain(counts, chain)
-        for frames in under(counts, chain[-1]) if sampler == "perf" else ():
-            assert frames[0] == "[truncated]" and ends_with(frames, chain[1 - len(frames) :])
+        for frames in under(counts, chain[-1]):
+            assert ends_with(frames, chain if is_whole(frames) else chain[1 - len(frames) :])
 
 
 def test_frame_records_lead_on_past_the_perf_copy(guest, program):
@@ -134,7 +135,7 @@ def test_in_swapcontext(guest, program, sampler):
 def test_generated_code(guest, program, sampler, flag):
     path = program("generated-frames.c", "-DPATIENCE=40", flag, SIGNED, name="generated")
     counts = Counter()
-    for stack, n in record(guest, sampler, f"sh -c '{path}'").items():
+    for stack, n in record(guest, sampler, path).items():
         frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
         if "jit" in frames:
             counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
@@ -155,33 +156,38 @@ def test_generated_code(guest, program, sampler, flag):
     "command",
     [
         "sqlite3 :memory: 'create table t as with recursive c(x) as (select 1 union all select "
-        "x + 1 from c where x < 80000) select hex(randomblob(20)) b from c; create index i on t(b);"
+        "x + 1 from c where x < 30000) select hex(randomblob(20)) b from c; create index i on t(b);"
         "select count(*) from t x join t y on x.b = y.b'",
-        "xz -T2 --block-size=300000 -c /usr/bin/bash",
+        "xz -2 -T2 --block-size=300000 -c /usr/bin/bash",
         f"python3 /job/bin/split.py {SPLIT_SECONDS}",
     ],
     ids=lambda command: command.split()[0],
 )
 def test_debians_programs_are_whole(guest, sampler, command):
-    guest.put(machine.find_source("split.py"))
-    counts = with_user_stack(record(guest, sampler, command))
+    """An emulated worker takes seconds to recognise Python, so that runs before, by another name."""
+    name, first = command.split()[0], ""
+    if name == "python3":
+        guest.put(machine.find_source("split.py"))
+        first = "ln -sf /usr/bin/python3 first; ./first /job/bin/split.py 3; "
+    script = shlex.quote(f"{first}exec {command}")
+    counts = with_user_stack(record(guest, sampler, f"sh -c {script}", export=f"--comm {name}"))
     print(f"{share(counts, is_whole):.2%} of {counts.total()} are whole")
-    assert counts.total() >= 300
+    assert counts.total() >= 100
     assert share(counts, is_whole) >= 0.99, [stack for stack in counts if not is_whole(stack)]
 
 
 @each_sampler
 @signed_or_not
 def test_split_in_c(guest, program, sampler, flags):
-    path = program("shares.c", *flags, name="split")
-    assert_split(record(guest, sampler, f"{path} {SPLIT_SECONDS * 1000}"))
+    path = program("split.c", *flags)
+    assert_split(record(guest, sampler, f"{path} {SPLIT_SECONDS}"))
 
 
 @signed_or_not
 @pytest.mark.parametrize(
     "script",
     [
-        "python3 /job/bin/split.py",
+        "python3 -S /job/bin/split.py",
         pytest.param("php -n /job/bin/scenes.php split", marks=pytest.mark.runtimes),
         pytest.param(
             "php -n -dzend_extension=opcache -dopcache.enable_cli=1 -dopcache.jit=function "

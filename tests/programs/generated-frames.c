@@ -5,6 +5,7 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define CASE_MS (10 * PATIENCE)
 
@@ -56,5 +57,6 @@ main (void)
   trampoline ();
   two_generated ();
   hidden_caller ();
+  sleep (PATIENCE / 4); /* An emulated worker reads the code that much later. */
   return 0;
 }

@@ -22,7 +22,8 @@ def ten(tenth):
     spin(tenth)
 
 
-while time.process_time() < float(sys.argv[1]):
+end = time.process_time() + float(sys.argv[1])
+while time.process_time() < end:
     tenth = 200 + time.monotonic_ns() * 7919 // 256 % 400
     sixty(tenth)
     thirty(tenth)

@@ -76,6 +76,12 @@ is_go_own_thread (__u64 m, __u64 thread_pointer, __u64 tid_addr)
   return tid_addr == 0;
 }
 
+static __always_inline bool
+has_go_tls (__u64 tid_addr)
+{
+  return tid_addr != 0;
+}
+
 static __always_inline __u64
 get_running_g (__u64 thread_pointer, __u64 g_reg)
 {

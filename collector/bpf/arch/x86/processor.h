@@ -77,6 +77,13 @@ is_go_own_thread (__u64 m, __u64 thread_pointer, __u64 tid_addr)
   return thread_pointer - m < GO_M_SIZE;
 }
 
+/* Whether Go would also keep its `g` in a thread-local word. */
+static __always_inline bool
+has_go_tls (__u64 tid_addr)
+{
+  return true;
+}
+
 /* Assembly and C need not keep @g_reg. */
 static __always_inline __u64
 get_running_g (__u64 thread_pointer, __u64 g_reg)
