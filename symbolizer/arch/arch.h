@@ -55,6 +55,8 @@ struct TachoArch
   guint64 saved_mask;
   guint8 perf_regs[TACHO_MAX_DWARF_REGS];
   guint8 signal_slots[TACHO_MAX_DWARF_REGS]; /* in words, from the first that the kernel saves */
+  guint signal_mark_offset; /* where a signal's frame has the word @signal_mark, or 0 */
+  guint64 signal_mark;
   const TachoPltKind *plt;
 
   /* The rest reads machine code. */

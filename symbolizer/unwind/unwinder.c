@@ -478,6 +478,22 @@ add_leaf_alone (TachoWalk *walk)
   return end == TACHO_STEPPED ? TACHO_END_NO_RULE : end;
 }
 
+/* During the system call that returns from a handler, the instruction pointer is past the end of
+ * that code. In the vdso of arm64, __kernel_getrandom starts there. */
+static void
+back_into_signal_return (TachoWalk *walk, TachoRegs *regs)
+{
+  const TachoArch *arch = walk->arch;
+  guint64 before = regs->values[arch->ip] - sizeof (guint32), mark;
+  TachoPlace place;
+
+  if (arch->signal_mark_offset != 0 &&
+      tacho_walk_read (walk, regs->values[arch->sp] + arch->signal_mark_offset, &mark) &&
+      mark == arch->signal_mark && tacho_walk_locate (walk, before, FALSE, &place) &&
+      place.rule.kind == TACHO_RULE_SIGNAL)
+    regs->values[arch->ip] = before;
+}
+
 static TachoEnd
 walk_stack (TachoUnwinder *self, TachoWalk *walk)
 {
@@ -510,6 +526,7 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
 
   walk->asks_generator = walk->space->generator != NULL &&
                          walk->space->generator_ops->owns != NULL && self->mode != TACHO_UNWIND_FP;
+  back_into_signal_return (walk, &regs);
   end = add_frame (walk, regs.values[arch->ip], FALSE, &place);
   if (end != TACHO_STEPPED)
     return end;

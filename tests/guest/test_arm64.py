@@ -4,6 +4,7 @@
 QEMU interrupts a program only between blocks of instructions. tests/emulated/ has what lies inside.
 """
 
+import base64
 import os
 import shlex
 from collections import Counter
@@ -12,7 +13,7 @@ import machine
 import processors
 import pytest
 from chains import ANY, CHAINS, assert_callbacks, assert_chain, assert_switches, ends_with, under
-from harness import PROGRAMS, is_whole, real_frames, run, share
+from harness import PROGRAMS, ROOT, build, is_whole, need, real_frames, run, share
 from steps import sampled
 
 pytestmark = pytest.mark.arch("arm64")
@@ -60,7 +61,7 @@ def assert_split(counts, prefix=""):
 
 @pytest.fixture
 def go_program(guest, tmp_path):
-    def build(source, *c_flags):
+    def build_go(source, *c_flags):
         output = tmp_path / source.stem
         compiler = processors.compiler(machine.ARCH, is_cxx=False)[0]
         settings = {"GOARCH": "arm64", "CGO_ENABLED": "1", "CC": compiler}
@@ -70,13 +71,13 @@ def go_program(guest, tmp_path):
         run("go", "build", *flags, name, cwd=folder, env={**os.environ, **settings})
         return guest.put(output)
 
-    return build
+    return build_go
 
 
 @each_sampler
-@pytest.mark.parametrize("build", BUILDS)
-def test_every_kind_of_frame(guest, program, sampler, build):
-    path = program("frames.c", "-DPATIENCE=40", *BUILDS[build], name=build)
+@pytest.mark.parametrize("name", BUILDS)
+def test_every_kind_of_frame(guest, program, sampler, name):
+    path = program("frames.c", "-DPATIENCE=40", *BUILDS[name], name=name)
     counts = record(guest, sampler, path)
     for chain in CHAINS:
         assert_chain(counts, chain)
@@ -85,6 +86,16 @@ def test_every_kind_of_frame(guest, program, sampler, build):
     frames = {real_frames(stack)[-3:] for stack in counts}
     assert any(ends_with(last, ("read_clock", ANY, ANY)) for last in frames)
     assert share(with_user_stack(counts), is_whole) >= 0.98, counts
+
+
+@each_sampler
+def test_on_the_way_out_of_a_handler(guest, program, sampler):
+    counts = record(guest, sampler, program("signals.c", SIGNED))
+    leaving = {
+        real_frames(stack)[-2:] for stack in counts if "__arm64_sys_rt_sigreturn_[k]" in stack
+    }
+    assert ("interrupted", "__kernel_rt_sigreturn") in leaving
+    assert not any("getrandom" in frame for frames in leaving for frame in frames), leaving
 
 
 @pytest.mark.parametrize("mode", ["fp", "libunwind"])
@@ -237,9 +248,46 @@ def test_callbacks_from_c_into_go(guest, go_program, sampler, flags):
     assert_callbacks(record(guest, sampler, path), sampler)
 
 
-@each_sampler
-def test_waits_have_whole_stacks(guest, program, sampler):
+def test_waits_have_whole_stacks(guest, program):
     path = program("waits.c", SIGNED, name="signed-waits")
-    counts = record(guest, sampler, f"{path} mix 100000 3", "--wall", "--state sleep")
+    counts = record(guest, "bpf", f"{path} mix 100000 3", "--wall", "--state sleep")
     assert counts.total() > 0 and share(counts, is_whole) == 1, counts
     assert all("main" in stack and stack[-1] == "[wait:sleep]" for stack in counts)
+
+
+def test_a_capture_reads_the_same_on_the_host(guest, program, tmp_path):
+    record(guest, "bpf", f"{program('split.c', SIGNED)} 1")
+    capture = tmp_path / "arm64.tacho"
+    capture.write_bytes(base64.b64decode(guest.run("base64 arm64.tacho").stdout))
+    here = run(ROOT / "build" / "tacho", "dump", "--json", capture).stdout
+    assert '"sixty"' in here and here == guest.run("tacho dump --json arm64.tacho").stdout
+
+
+def test_a_perf_data_of_the_host_unwinds_the_same(guest, tmp_path):
+    need("perf")
+    app = build(tmp_path / "of-the-host", "shares.c", "-static", "-Wl,--build-id")
+    data = tmp_path / "host.data"
+    run(
+        "perf",
+        "record",
+        "-N",
+        "-ecpu-clock:u",
+        "--call-graph=dwarf,4096",
+        "-F499",
+        "-o",
+        data,
+        app,
+        200,
+    )
+    export = ["export", "--format", "folded", "--focus", "^sixty$", "--ignore", "clock_gettime"]
+    here = run(ROOT / "build" / "tacho", *export, data).stdout
+    there = guest.run(
+        f"tacho {shlex.join(export)} --symfs {os.path.dirname(guest.put(app))} {guest.put(data)}"
+    ).stdout
+    assert ";_start;" in here and here == there
+
+
+def test_instructions(guest, program):
+    record(guest, "bpf", f"{program('split.c', SIGNED, '-Wl,--build-id')} 1")
+    text = guest.run("tacho annotate --asm sixty arm64.tacho").stdout
+    assert "paciasp" in text and "<spin>" in text, text

@@ -6,10 +6,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define CASE_MS (20 * PATIENCE)
 #define STACK_SIZE (256 * 1024)
-#define GUARD_SIZE 4096
+#define GUARD_SIZE getpagesize ()
 
 void on_stack (void (*function) (void), char *top);
 void as_task (void (*function) (void), char *top);

@@ -14,12 +14,12 @@
 #define CMP_X0_XZR 0xeb1f001f
 #define NOP 0xd503201f
 
-/* The vdso and musl spell it alike. The position may be either instruction, or their end. */
+/* The vdso and musl spell it alike. What comes after the two instructions is another function. */
 static gboolean
 is_signal_return (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                   gint32 *context_offset)
 {
-  for (guint back = 0; back <= 2; back++)
+  for (guint back = 0; back <= 1; back++)
     if (tacho_arm64_fetch (code, elf_addr - back * SIZE) == MOV_X8_SIGRETURN &&
         tacho_arm64_fetch (code, elf_addr - back * SIZE + SIZE) == SVC)
       {
@@ -108,6 +108,8 @@ const TachoArch tacho_arch_arm64 = {
   .saved_mask = 0x7ff << 19,
   .perf_regs = IN_ORDER,
   .signal_slots = IN_ORDER,
+  .signal_mark_offset = SIGNAL_REGS_OFFSET + 280,
+  .signal_mark = G_GUINT64_CONSTANT (0x0000021046508001), /* the head of struct fpsimd_context */
   .plt = &tacho_arm64_plt,
   .is_signal_return = is_signal_return,
   .is_fibre_return = is_fibre_return,
