@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Stacks on arm64: the hard frames of the suite, real programs, and each language's known split.
 
-QEMU interrupts a program only between blocks of instructions. tests/emulated/ has what lies inside.
+tests/emulated/ checks prologues and epilogues, one instruction at a time.
 """
 
 import base64
@@ -38,6 +38,12 @@ def record(guest, sampler, command, options="", export=""):
         -- {command} >/dev/null
         tacho export --format folded {export} arm64.tacho"""
     return sampled(guest.run(script, seconds=600).stdout)
+
+
+def on_host(*arguments):
+    """Runs this machine's own tacho, which it builds if need be."""
+    environment = {name: value for name, value in os.environ.items() if name != "TACHO_BUILD"}
+    return run(ROOT / "tools" / "run", *arguments, env=environment)
 
 
 def with_user_stack(counts):
@@ -259,7 +265,7 @@ def test_a_capture_reads_the_same_on_the_host(guest, program, tmp_path):
     record(guest, "bpf", f"{program('split.c', SIGNED)} 1")
     capture = tmp_path / "arm64.tacho"
     capture.write_bytes(base64.b64decode(guest.run("base64 arm64.tacho").stdout))
-    here = run(ROOT / "build" / "tacho", "dump", "--json", capture).stdout
+    here = on_host("dump", "--json", capture).stdout
     assert '"sixty"' in here and here == guest.run("tacho dump --json arm64.tacho").stdout
 
 
@@ -280,7 +286,7 @@ def test_a_perf_data_of_the_host_unwinds_the_same(guest, tmp_path):
         200,
     )
     export = ["export", "--format", "folded", "--focus", "^sixty$", "--ignore", "clock_gettime"]
-    here = run(ROOT / "build" / "tacho", *export, data).stdout
+    here = on_host(*export, data).stdout
     there = guest.run(
         f"tacho {shlex.join(export)} --symfs {os.path.dirname(guest.put(app))} {guest.put(data)}"
     ).stdout

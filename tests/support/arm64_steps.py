@@ -1,7 +1,6 @@
 """Runs the `main` of an arm64 program one instruction at a time, through qemu-user's gdb stub.
 
-A whole emulated machine is interrupted only between blocks of instructions, so its samples never
-fall into the middle of a prologue. These steps do, and each knows its true callers.
+Unlike samples, these steps miss no instruction of a prologue, and each knows its true callers.
 """
 
 import re
