@@ -105,8 +105,8 @@ options.
 
 The keys *f*, *p*, *u*, *t*, *l* and *c* list functions, processes, units,
 threads, libraries or commands. *Enter* opens a row and *Esc* goes back. */*
-searches, *o* changes the order,
-*Space* pauses, *s* saves a capture and *q* quits.
+searches, *o* changes the order, *Space* pauses, *s* saves a capture and *q*
+quits.
 
 *--by* _WHAT_
 	Start with this list, as in *report*.
@@ -491,8 +491,8 @@ exit status is 1 if you can record nothing.
 
 *--frames* _auto_|_all_|_language_
 	Which native frames to show beside those of Python, PHP, Java and Node. _auto_
-	hides an interpreter's own between two of the language's, and those without a name.
-	_language_ gives all native time to the nearest function of the language.
+	hides an interpreter's own between two of the language's, and those without a
+	name. _language_ gives all native time to the nearest function of the language.
 
 # ENVIRONMENT
 

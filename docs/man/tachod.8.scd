@@ -24,7 +24,8 @@ caller can start it while it is disabled.
 
 *--session*
 	Serve the session bus instead of the system bus. There is then no history
-	unless *--history-dir* or *--history-cgroup* asks for one.
+	unless *--history-dir*, *--history-cgroup* or *Enabled=yes* in the file of
+	*--config* asks for one.
 
 *--history-dir* _DIR_
 	Keep the history in _DIR_.
@@ -56,7 +57,7 @@ busctl call org.tacho.Profiler1 /org/tacho/Profiler1 \\
     pids au 1 812 duration-ms u 2000
 ```
 
-_/usr/share/doc/tacho/dbus.md_ describes every member.
+_/usr/share/doc/tacho/reference/dbus.md_ describes every member.
 
 # AUTHORIZATION
 
@@ -70,8 +71,8 @@ _org.tacho.profile-any_
 _org.tacho.read-any-history_
 	Read the whole history.
 
-The files of profiled programs are parsed only in _tacho-worker_ processes, one
-for each user, which have no capabilities and run under a seccomp filter.
+The files of profiled programs are parsed only in _tacho-worker_ processes,
+which have no capabilities and run under a seccomp filter. Each user has her own.
 
 # SIGNALS
 
@@ -97,4 +98,5 @@ _/var/lib/tacho_
 # SEE ALSO
 
 *tacho*(1), *tachod.conf*(5), *busctl*(1), *polkit*(8),
-_/usr/share/doc/tacho/service.md_, _/usr/share/doc/tacho/security.md_
+_/usr/share/doc/tacho/using/service.md_,
+_/usr/share/doc/tacho/reference/security.md_
