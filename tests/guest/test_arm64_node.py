@@ -94,6 +94,11 @@ def test_webassembly_stands_between_its_caller_and_its_callee(watch):
     assert deepest <= set(found) <= {("wasm",), ("wasm", "exported"), *deepest}
 
 
+def test_a_regular_expression_has_its_caller(watch):
+    found = chains(watch("", "patterns", "patterns"), "patterns", "regular expression_[j]")
+    assert set(found) - {("patterns",)} == {("patterns", "regular expression_[j]")}
+
+
 def test_each_worker_thread_has_its_own_functions(guest, scenes):
     script = f"{RECORD} -- node {scenes} workers 2 >&2; {EXPORT}"
     counts = sampled(guest.run(script, seconds=1800).stdout)

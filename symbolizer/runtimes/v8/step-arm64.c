@@ -138,8 +138,19 @@ may_have_stale_head (const Step *self)
          self->regs->values[FP] - self->regs->values[SP] == OPTIMISED_HEAD_SIZE;
 }
 
-/* Whether the frame pointer can be that of a frame of V8's, which may not be filled yet. In the
- * place of the context, a regular expression of V8 10.2 has 1, or 0 if C++ has called it. */
+/* A regular expression of V8 10.2 has the isolate in the place of a context, and below it whether
+ * JavaScript has called it. */
+static gboolean
+is_head_of_regexp (const Step *self, guint64 context)
+{
+  guint64 flag;
+
+  return self->frame->kind == TACHO_FRAME_JIT && context != 0 && context % sizeof context == 0 &&
+         tacho_walk_read (self->walk, self->regs->values[FP] + TACHO_V8_FRAME_FUNCTION, &flag) &&
+         (guint32) flag <= 1;
+}
+
+/* Whether the frame pointer can be that of a frame of V8's, which may not be filled yet. */
 static gboolean
 is_at_v8_frame (const Step *self)
 {
@@ -149,7 +160,7 @@ is_at_v8_frame (const Step *self)
          (slot < self->regs->values[SP] || may_have_stale_head (self) ||
           (tacho_walk_read (self->walk, slot, &word) &&
            (tacho_v8_is_marker (word) || tacho_v8_is_object (word) ||
-            (word == 0 && self->frame->kind == TACHO_FRAME_JIT))));
+            is_head_of_regexp (self, word))));
 }
 
 /* Keeps frames.c from taking the function in the frame pointer's frame for this one's. */
