@@ -94,7 +94,8 @@ step_on_arm64 (const TachoSpaceRuntime *loaded, TachoWalk *walk)
         tacho_regs_set (&regs, arch->link, walk->states[1].runtime_addr);
       walk->n_frames = i + 1;
       if (walk->frames[i].kind == TACHO_FRAME_JIT &&
-          tacho_v8_runtime.step_proved (loaded, walk, i % 2, &regs) == TACHO_STEPPED)
+          tacho_v8_runtime.step_proved (loaded, walk, i % 2, &regs) == TACHO_STEPPED &&
+          state.sp - BASE <= space.size) /* a step from another stack may lead down */
         g_assert_cmpuint (regs.values[arch->sp], >=, state.sp);
       g_assert_cmpuint (tacho_v8_scan_arm64 (&code, state.runtime_addr, i > 0, TRUE).kind, !=, 0);
       tacho_v8_is_same_routine (&code, state.fp, state.runtime_addr);
