@@ -138,7 +138,7 @@ def test_a_runtime_that_tacho_does_not_know(tmp_path):
 
 
 def test_erlang(tmp_path):
-    work = "lists:sort([X * 7919 rem 100003 || X <- lists:seq(1, 200000)]), halt()."
+    work = "lists:sort([X * 7919 rem 100003 || X <- lists:seq(1, 600000)]), halt()."
     command = ["erl", "+S", "1", "+sbwt", "none", "-noshell", "-eval", work]
     found, _ = attempt(tmp_path, *command)
     switch = re.search(r"start the VM with (\S+ \S+)", found["jit-erlang"])[1]
