@@ -36,14 +36,16 @@ static const Sign signs[] = {
                       "wb_wait_for_completion vfs_fsync* do_fsync ksys_sync *_sync_file" },
 
   /* What a system call is for says nothing of a fault, a lack of memory or an exit inside it. */
-  { TACHO_STATE_OTHER, "do_exit *coredump* task_work_run *exc_page_fault handle_mm_fault "
-                       "try_to_free_* *alloc_pages* *alloc_frozen_pages*" },
+  { TACHO_STATE_OTHER,
+    "do_exit *coredump* task_work_run *exc_page_fault do_mem_abort handle_mm_fault "
+    "try_to_free_* *alloc_pages* *alloc_frozen_pages*" },
 };
 
 static const char scheduler[] =
     "bpf_* __bpf_* ___bpf_* __traceiter_* trace_call_bpf kprobe_* ftrace_* *finish_task_switch "
     "__schedule schedule schedule_tail *preempt_schedule* __cond_resched *exit_to_user_mode* "
-    "irqentry_exit* asm_sysvec_* asm_common_interrupt";
+    "irqentry_exit* asm_sysvec_* asm_common_interrupt "
+    "do_notify_resume el?_interrupt __el0_irq_handler_common el0t_*_irq* el1h_64_irq*";
 
 static const char *
 get_function (const TachoDict *dict, TachoId frames)

@@ -160,8 +160,9 @@ leave_out_gap (Thread *thread, __u32 tid)
   top = thread->last.is_certain ? thread->last.top : reach;
   if (start <= thread->copies[0].runtime_addr + RED_ZONE || start >= MIN (end, reach) ||
       end >= top ||
-      ((user_word (start - sizeof (__u64)) - gap->below + FUNCTION_REACH) &
-       ~settings.signature_mask) > 2 * FUNCTION_REACH ||
+      (user_word (start - sizeof (__u64)) & ~settings.signature_mask) - gap->below +
+              FUNCTION_REACH >
+          2 * FUNCTION_REACH ||
       (gap->above != 0 && user_word (end + SAVED_REGISTERS_ROOM) != gap->above))
     return false;
   thread->copies[1] = (TachoBpfCopy){ end, MIN (top - end, reach - start),

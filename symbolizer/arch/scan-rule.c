@@ -19,6 +19,19 @@ find_saved (const TachoScan *self, TachoValue value, guint reg)
   return TACHO_SAVED_LOST;
 }
 
+/* Where @path has put what was in @reg, in bytes from the stack pointer at its start; or 0. */
+static gint32
+find_store (const TachoScan *self, const TachoScanPath *path, guint reg)
+{
+  gint32 offset = 0;
+
+  for (guint i = 0; i < path->n_stores; i++)
+    if (tacho_value_is_same (path->stores[i].value, (TachoValue){ .base = reg }) &&
+        path->stores[i].address.base == self->arch->sp)
+      offset = path->stores[i].address.offset;
+  return offset;
+}
+
 /* A return takes its address from the top of the stack. */
 static gboolean
 place_popped_address (TachoScan *self, const TachoScanPath *path)
@@ -61,8 +74,9 @@ place_linked_address (TachoScan *self, const TachoScanPath *path)
       rule.reload_offset = (gint32) return_addr.base;
       end = cfa.offset;
     }
-  else if (return_addr.base == arch->sp && return_addr.offset < 0)
-    return FALSE;
+  else if ((return_addr.base == arch->sp && return_addr.offset < 0) ||
+           find_store (self, path, arch->link) != 0)
+    return FALSE; /* The second has lost count, as in a loop that probes the stack. */
   else if (!is_known_cfa || cfa.base != return_addr.base)
     {
       /* V8 drops as many arguments as it was given. */
@@ -106,19 +120,6 @@ tacho_scan_leave (TachoScan *self, TachoScanPath *path)
   if (tacho_value_is_same (path->regs[arch->fp], (TachoValue){ .base = arch->fp, .loaded = TRUE }))
     rule->flags |= TACHO_RULE_FP_AT_FP;
   return TRUE;
-}
-
-/* Where @path has put what was in @reg, in bytes from the stack pointer at its start; or 0. */
-static gint32
-find_store (const TachoScan *self, const TachoScanPath *path, guint reg)
-{
-  gint32 offset = 0;
-
-  for (guint i = 0; i < path->n_stores; i++)
-    if (tacho_value_is_same (path->stores[i].value, (TachoValue){ .base = reg }) &&
-        path->stores[i].address.base == self->arch->sp)
-      offset = path->stores[i].address.offset;
-  return offset;
 }
 
 gboolean

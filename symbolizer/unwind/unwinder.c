@@ -10,7 +10,8 @@
 #include "symbolizer/unwind/runtime.h"
 
 #define MIN_GAP_SIZE (64 * 1024)
-#define MAX_SAVED_SIZE 256 /* of the registers at the top of a frame */
+#define MAX_SAVED_SIZE 256          /* of the registers at the top of a frame */
+#define MAX_HANDLER_FRAME_SIZE 4096 /* less than a signal's, so that the next one is not taken */
 #define MIN_CODE_ADDR 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
 #define FEW_REGS 17
@@ -52,16 +53,30 @@ tacho_unwinder_free (TachoUnwinder *self)
   g_free (self);
 }
 
+static gboolean
+is_signal_frame (const TachoWalk *walk, guint64 sp)
+{
+  guint64 mark;
+
+  return walk->arch->signal_mark_offset != 0 &&
+         tacho_walk_read (walk, sp + walk->arch->signal_mark_offset, &mark) &&
+         mark == walk->arch->signal_mark;
+}
+
+/* A handler that was left by its frame pointer may have more of its frame above that. */
 static TachoEnd
 step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
-  guint64 context = regs->values[arch->sp] + (guint64) rule->cfa_offset;
+  guint64 sp = regs->values[arch->sp];
   TachoRegs interrupted = { .valid = TACHO_REG_BIT (arch->n_regs) - 1 };
 
+  for (; regs->is_sp_low && !is_signal_frame (walk, sp); sp += arch->call_alignment)
+    if (sp - regs->values[arch->sp] > MAX_HANDLER_FRAME_SIZE)
+      return TACHO_END_BAD_FRAME;
   for (guint reg = 0; reg < arch->n_regs; reg++)
     {
-      guint64 slot = context + arch->signal_slots[reg] * arch->word_size;
+      guint64 slot = sp + (guint64) rule->cfa_offset + arch->signal_slots[reg] * arch->word_size;
 
       if (!tacho_walk_read (walk, slot, &interrupted.values[reg]))
         return tacho_walk_explain (walk, regs, slot);
@@ -256,6 +271,7 @@ note_gap (TachoWalk *walk, const TachoRule *rule, const TachoRegs *regs, guint64
       walk->n_frames > 1 && tacho_walk_read (walk, gap.below_runtime_addr, &gap.below))
     {
       tacho_walk_read (walk, gap.above_runtime_addr, &gap.above);
+      gap.below = tacho_walk_strip (walk, gap.below);
       walk->gap = gap;
     }
 }
@@ -484,13 +500,11 @@ static void
 back_into_signal_return (TachoWalk *walk, TachoRegs *regs)
 {
   const TachoArch *arch = walk->arch;
-  guint64 before = regs->values[arch->ip] - sizeof (guint32), mark;
+  guint64 before = regs->values[arch->ip] - sizeof (guint32);
   TachoPlace place;
 
-  if (arch->signal_mark_offset != 0 &&
-      tacho_walk_read (walk, regs->values[arch->sp] + arch->signal_mark_offset, &mark) &&
-      mark == arch->signal_mark && tacho_walk_locate (walk, before, FALSE, &place) &&
-      place.rule.kind == TACHO_RULE_SIGNAL)
+  if (is_signal_frame (walk, regs->values[arch->sp]) &&
+      tacho_walk_locate (walk, before, FALSE, &place) && place.rule.kind == TACHO_RULE_SIGNAL)
     regs->values[arch->ip] = before;
 }
 

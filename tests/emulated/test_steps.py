@@ -15,6 +15,7 @@ BUILDS = {
     "plain": (),
     "unoptimised": ("-O0",),
     "no-fp": (NO_FP,),
+    "fp-in-leaves": ("-mno-omit-leaf-frame-pointer",),
     "signed": (SIGNED,),
     "signed-in-one-instruction": (SIGNED, "-march=armv8.3-a", NO_FP),
     "debug-frame": ("-g", "-gline-tables-only", *NO_TABLES),
@@ -50,18 +51,14 @@ def unwind(program, *arguments):
     return list(zip(steps, samples))
 
 
-def assert_true_stacks(pairs, may_be_cut=()):
+def assert_true_stacks(pairs):
     """A frame's address is inside its call. Every file is mapped at the start of a page."""
     faults = []
     for step, sample in pairs:
         names = [frame["function"] for frame in sample["stack"]]
         found = [int(frame["address"], 16) % PAGE for frame in sample["stack"]]
         true = [at % PAGE for at in (step.regs[IP], *(at - 1 for at in step.returns[::-1]))]
-        if sample["end"] == "entry":
-            is_right = found[:-3] == true and names[-1] == "_start"
-        else:
-            is_right = found == true[: len(found)] and names[len(found) - 1] in may_be_cut
-        if not is_right:
+        if (sample["end"], found[:-3], names[-1]) != ("entry", true, "_start"):
             faults.append((hex(step.regs[IP]), sample["end"], names))
     assert not faults, faults
 

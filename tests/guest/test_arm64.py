@@ -110,6 +110,7 @@ def test_other_modes_of_unwinding(guest, program, mode):
     counts = record(guest, "perf", path, f"--unwind {mode}")
     assert_chain(counts, ("main", "outer", "inner"))
     assert_chain(counts, ("main", "realigned", "under_realigned"))
+    assert_chain(counts, ("main", "interrupted", ANY, "plain_handler"))
 
 
 @each_sampler
@@ -137,7 +138,7 @@ def test_frame_records_lead_on_past_the_perf_copy(guest, program):
 @each_sampler
 def test_switches_of_stack(guest, program, sampler):
     path = program("switches.c", "-DPATIENCE=15", SIGNED)
-    assert_switches(record(guest, sampler, path), sampler)
+    assert_switches(record(guest, sampler, path), sampler, copies_to_top=sampler == "bpf")
 
 
 @each_sampler

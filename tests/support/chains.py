@@ -52,9 +52,12 @@ def ending_in(counts, function):
     return found
 
 
-def assert_switches(counts, sampler):
-    """For switches.c."""
-    assert ending_in(counts, "in_task") == {("as_task", "in_task")}
+def assert_switches(counts, sampler, copies_to_top=True):
+    """For switches.c. On arm64, perf's copy can lack the last 64 bytes of a stack's mapping."""
+    in_task = {("as_task", "in_task")}
+    assert ending_in(counts, "in_task") - in_task <= (
+        set() if copies_to_top else {("[truncated]", "in_task")}
+    )
     for chain in [
         ("main", "on_stack", "switched_once"),
         ("main", "on_stack", "first", "on_stack", "second", "on_stack", "switched_thrice"),
@@ -67,6 +70,8 @@ def assert_switches(counts, sampler):
         for frames in ending_in(counts, chain[-1]):
             if sampler == "bpf":
                 assert is_whole(frames) and frames[-len(chain) :] == chain
+            elif not copies_to_top:
+                assert ends_with(frames, chain[1 - len(frames) :])
             else:
                 assert frames == ("[truncated]", *chain[-1 - chain[::-1].index("on_stack") :])
 

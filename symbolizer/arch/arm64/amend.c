@@ -121,7 +121,7 @@ follow_edge (TachoScan *scan, const TachoFde *function, guint64 elf_addr)
   Run run = look_back (scan->code, function, elf_addr);
   TachoScanPath path;
 
-  if (!is_frameless (scan->rule) || run.prologue_elf_addr == 0)
+  if (!is_frameless (scan->rule) || run.prologue_elf_addr == 0 || run.raises_sp)
     return (run.loads_link || (run.raises_sp && !is_frameless (scan->rule))) &&
            follow_epilogue (scan, function, run, elf_addr);
   tacho_scan_begin_path (scan, &path, run.prologue_elf_addr);
@@ -143,7 +143,9 @@ amend_leaf (const TachoArch *arch, const TachoMachineCode *code, const TachoFde 
     {
       scanned = (TachoRule){ rule->offset_to_addr, .kind = TACHO_RULE_NONE };
       tacho_scan_briefly (arch, code, elf_addr, &scanned);
-      if (scanned.kind != TACHO_RULE_SCANNED || is_frameless (&scanned) == is_frameless (rule))
+      if (scanned.kind != TACHO_RULE_SCANNED ||
+          (is_frameless (rule) ? (scanned.flags & TACHO_RULE_RETURNS_BY_REG) != 0
+                               : !is_frameless (&scanned)))
         return;
       scanned.flags |= rule->flags & TACHO_RULE_AT_ELF_ENTRY;
     }
@@ -161,7 +163,7 @@ sets_fp (const TachoMachineCode *code, const TachoFde *function, guint64 elf_add
   guint64 count = MIN ((elf_addr - function->start_elf_addr) / SIZE, MAX_SEARCHED_INSTRUCTIONS);
 
   for (guint64 i = 0; i < count; i++)
-    if ((tacho_arm64_fetch (code, function->start_elf_addr + i * SIZE) & 0xff8003ff) == 0x910003fd)
+    if (tacho_arm64_sets_fp (tacho_arm64_fetch (code, function->start_elf_addr + i * SIZE)))
       return TRUE;
   return FALSE;
 }

@@ -93,7 +93,7 @@ transfer (TachoScan *self, TachoScanPath *path, gboolean is_load, guint reg, Tac
     set (path, reg, tacho_scan_load (self, path, address));
   else if (reg != SP && (address.base == sp || address.base == fp) &&
            (reg >= TACHO_ARM64_FP || path->regs[reg].base == sp ||
-            path->regs[reg].base - FIRST_SAVED_REG < SP - FIRST_SAVED_REG))
+            (path->regs[reg].base >= FIRST_SAVED_REG && path->regs[reg].base < SP)))
     tacho_scan_store (path, address, path->regs[reg]);
 }
 

@@ -43,6 +43,13 @@ tacho_arm64_is_adrp (guint32 word)
   return (word & 0x9f000000) == 0x90000000;
 }
 
+/* add x29, sp, NUMBER */
+static inline gboolean
+tacho_arm64_sets_fp (guint32 word)
+{
+  return (word & 0xff8003ff) == 0x910003fd;
+}
+
 /* The instruction at @elf_addr. Where there is none it gives 0, which is an undefined one. */
 guint32 tacho_arm64_fetch (const TachoMachineCode *code, guint64 elf_addr);
 

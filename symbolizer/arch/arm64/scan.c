@@ -6,6 +6,8 @@
 #define SIZE TACHO_ARM64_SIZE
 
 #define PUSH_X16_AND_LINK 0xa9bf7bf0
+#define PUSH_RECORD 0xa8007bfd     /* stp x29, x30, [sp], without its mode and offset */
+#define MAX_PROLOGUE_DISTANCE 4096 /* in instructions */
 #define MAX_STUB_INSTRUCTIONS 4    /* from its adrp to its jump */
 #define MAX_THREAD_INSTRUCTIONS 12 /* from clone to the exit of musl's threads */
 
@@ -24,6 +26,8 @@ find_stub (TachoScan *self, guint64 jump_elf_addr, guint reg)
     {
       guint32 word = tacho_arm64_fetch (self->code, jump_elf_addr - back * SIZE);
 
+      if ((word & 0x3b200c00) == 0x38200800) /* A load with an index is from a switch's table. */
+        break;
       if ((tacho_arm64_is_adrp (word) || (word & 0xff000000) == 0x58000000) &&
           is_stub_reg (tacho_arm64_bits (word, 0, 5)))
         return jump_elf_addr - back * SIZE;
@@ -78,8 +82,8 @@ has_kept_frame (const TachoScanPath *path)
   return TRUE;
 }
 
-gboolean
-tacho_arm64_follow (TachoScan *scan, TachoScanPath *path)
+static gboolean
+follow (TachoScan *scan, TachoScanPath *path)
 {
   while (tacho_scan_visit (scan, path))
     {
@@ -136,4 +140,31 @@ tacho_arm64_follow (TachoScan *scan, TachoScanPath *path)
         }
     }
   return FALSE;
+}
+
+/* Whether the nearest prologue before @elf_addr sets the frame pointer. Without frame pointers,
+ * clang may still save that register next to the link register. */
+static gboolean
+follows_record (const TachoMachineCode *code, guint64 elf_addr)
+{
+  for (guint back = 1; back <= MAX_PROLOGUE_DISTANCE; back++)
+    {
+      guint32 word = tacho_arm64_fetch (code, elf_addr - back * SIZE);
+
+      if (tacho_arm64_sets_fp (word) || (word & 0xfe407fff) == PUSH_RECORD)
+        return tacho_arm64_sets_fp (word);
+    }
+  return FALSE;
+}
+
+gboolean
+tacho_arm64_follow (TachoScan *scan, TachoScanPath *path)
+{
+  gboolean is_done = follow (scan, path);
+  TachoRule *rule = scan->rule;
+
+  if ((rule->flags & TACHO_RULE_HAS_RECORD) && rule->cfa_reg != TACHO_ARM64_FP &&
+      !follows_record (scan->code, path->elf_addr))
+    rule->flags &= ~(guint32) TACHO_RULE_HAS_RECORD;
+  return is_done;
 }

@@ -57,6 +57,19 @@ FUNCTION (ends_in_two_parts,
                        ".cfi_offset x30, -48; bl helper; ldr x30, [sp], 16; .cfi_restore x30; "
                        ".cfi_def_cfa_offset 32; b 1b"));
 
+/* As gcc makes a leaf where distributions ask for frame pointers in all functions. */
+FUNCTION (leaf_with_record,
+          WITH_TABLES ("stp x29, x30, [sp, -32]!; .cfi_def_cfa_offset 32; .cfi_offset x29, -32; "
+                       ".cfi_offset x30, -24; mov x29, sp; " WORK "ldp x29, x30, [sp], 32; "
+                       ".cfi_restore x29; .cfi_restore x30; .cfi_def_cfa_offset 0; ret"));
+
+/* As gcc probes a large frame, in a loop. */
+FUNCTION (probes_stack,
+          WITH_TABLES ("sub x12, sp, 64; .cfi_def_cfa x12, 64; 1: sub sp, sp, 32; str xzr, [sp]; "
+                       "cmp sp, x12; b.ne 1b; .cfi_def_cfa_register sp; str x30, [sp, 48]; "
+                       ".cfi_offset x30, -16; bl helper; ldr x30, [sp, 48]; "
+                       ".cfi_restore x30; add sp, sp, 64; .cfi_def_cfa_offset 0; ret"));
+
 /* The tables miss a push. */
 FUNCTION (pushes_untold,
           WITH_TABLES ("stp x19, x20, [sp, -16]!; " WORK "ldp x19, x20, [sp], 16; ret"));
@@ -84,6 +97,8 @@ main (void)
   run (in_two_passes);
   run (sized_by_register);
   run (ends_in_two_parts);
+  run (leaf_with_record);
+  run (probes_stack);
   run (pushes_untold);
   run (calls_untold);
   return 0;
