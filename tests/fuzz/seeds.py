@@ -218,8 +218,10 @@ def language_stacks() -> Seeds:
 
 def jvms() -> Seeds:
     """An interpreted method that a compiled one has called, in the space of fuzz-hotspot.c."""
-    header = (ROOT / "symbolizer/runtimes/hotspot/layout.h").read_text()
-    members = re.findall(r"\w+", " ".join(re.findall(r"^  TachoJvmField (.*);", header, re.M)))
+    folder = ROOT / "symbolizer/runtimes/hotspot"
+    header = (folder / "layout.h").read_text()
+    n_variables = len(re.findall(r"^  TACHO_JVM_\w+,", (folder / "jvm.h").read_text(), re.M)) - 1
+    members = re.findall(r"\w+", " ".join(re.findall(r"^  TachoJvmField ([^;]*);", header, re.M)))
     given = """vm_version 0 1  block_is_used 0 1  blob_name 0 2  blob_size 2 2  blob_code_offset 4 1
         blob_frame_size 5 1  method 6 2  compile_id 8 1  stubs_offset 10 2  metadata_offset 12 1
         scopes_offset 13 1  calls_offset 14 1  dependencies_offset 15 1  call_offset 0 1
@@ -234,7 +236,7 @@ def jvms() -> Seeds:
         regs = [0] * 6 + [592, sp] + [0] * 5 + [361, 0, 0, ip]
         if is_arm64:
             regs = [0] * 22 + [361, 0, 616, 0, 0, 0, 0, 592, 1400, sp, ip]
-        rest = struct.pack(f"<14xHBHB{len(regs)}HB", 300, 100, 1400, 1, *regs, in_call)
+        rest = struct.pack(f"<{n_variables}xHBHB{len(regs)}HB", 300, 100, 1400, 1, *regs, in_call)
         start = (b"\x87" if is_arm64 else b"\x09") + layout + rest
         space = bytearray(start.ljust(1600, b"\0"))
         for at, part in {
