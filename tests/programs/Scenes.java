@@ -14,6 +14,7 @@ public class Scenes {
   static long end;
   public static volatile long result;
   static int tenth;
+  static final int SHORTER = Integer.getInteger("shorter", 1);
 
   static long cpuNanoseconds() {
     try (RandomAccessFile file = new RandomAccessFile("/proc/thread-self/stat", "r")) {
@@ -59,7 +60,7 @@ public class Scenes {
     System.out.println("running");
     while (running()) {
       // Rounds of one length can fall in step with the sampling period.
-      tenth = 5000 + (int) (System.nanoTime() * 7919 >>> 8 & 8191);
+      tenth = (5000 + (int) (System.nanoTime() * 7919 >>> 8 & 8191)) / SHORTER;
       sixty();
       thirty();
       ten();
