@@ -4,6 +4,7 @@
 import json
 import re
 
+import machine
 import pytest
 from harness import parse_folded
 from steps import (
@@ -18,6 +19,12 @@ from steps import (
     stacks,
     work_as,
 )
+
+# In hexadecimal or decimal.
+KERNEL_ADDRESS = {
+    "amd64": r"ffffffff[89a-f][0-9a-f]{7}|184467440[67]\d{10}",
+    "arm64": r"\b(0x)?ffff[89a-f][0-9a-f]{11}\b|\b18446[67]\d{14}\b",
+}
 
 
 def assert_refused(guest, command, user="alice"):
@@ -37,7 +44,7 @@ def test_user_records_her_pid_without_kernel_addresses(guest, background):
     counts = record(guest, f"-p {pid} -d 2s", user="alice")
     assert any("main" in stack for stack in counts), counts
     dump = guest.run("tacho dump --json", user="alice").stdout
-    assert not re.search(r"ffffffff[89a-f][0-9a-f]{7}|184467440[67]\d{10}", dump)
+    assert not re.search(KERNEL_ADDRESS[machine.ARCH], dump)
 
 
 def test_user_is_refused_another_users_process(guest, background):
