@@ -12,9 +12,10 @@ const end = cpuSeconds() + Number(process.argv[3]);
 const running = () => cpuSeconds() < end;
 let sink = 0;
 
+// Each round waits long for the last, so that every inlined copy of the loop is as fast.
 function spin(rounds) {
   let sum = 0;
-  for (let i = 0; i < rounds; i++) sum = (Math.imul(sum, 31) + i) & 0xffff;
+  for (let i = 0; i < rounds; i++) sum = (Math.imul(sum, 31) + i) % 65521;
   sink ^= sum;
 }
 
