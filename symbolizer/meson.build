@@ -99,6 +99,7 @@ worker_sources = files(
   'unwind/no-tables.c',
   'unwind/precise.c',
   'unwind/rule-cache.c',
+  'unwind/signal-step.c',
   'unwind/space.c',
   'unwind/unwinder.c',
   'unwind/walk.c',

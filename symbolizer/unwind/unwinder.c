@@ -8,10 +8,10 @@
 #include "symbolizer/unwind/no-tables.h"
 #include "symbolizer/unwind/precise.h"
 #include "symbolizer/unwind/runtime.h"
+#include "symbolizer/unwind/signal-step.h"
 
 #define MIN_GAP_SIZE (64 * 1024)
-#define MAX_SAVED_SIZE 256          /* of the registers at the top of a frame */
-#define MAX_HANDLER_FRAME_SIZE 4096 /* less than a signal's, so that the next one is not taken */
+#define MAX_SAVED_SIZE 256 /* of the registers at the top of a frame */
 #define MIN_CODE_ADDR 4096
 #define KERNEL_CHAIN_LIMIT 127 /* the default of kernel.perf_event_max_stack */
 #define FEW_REGS 17
@@ -51,38 +51,6 @@ tacho_unwinder_free (TachoUnwinder *self)
   g_free (self->frames);
   g_free (self->states);
   g_free (self);
-}
-
-static gboolean
-is_signal_frame (const TachoWalk *walk, guint64 sp)
-{
-  guint64 mark;
-
-  return walk->arch->signal_mark_offset != 0 &&
-         tacho_walk_read (walk, sp + walk->arch->signal_mark_offset, &mark) &&
-         mark == walk->arch->signal_mark;
-}
-
-/* A handler that was left by its frame pointer may have more of its frame above that. */
-static TachoEnd
-step_over_signal (const TachoWalk *walk, const TachoRule *rule, TachoRegs *regs)
-{
-  const TachoArch *arch = walk->arch;
-  guint64 sp = regs->values[arch->sp];
-  TachoRegs interrupted = { .valid = TACHO_REG_BIT (arch->n_regs) - 1 };
-
-  for (; regs->is_sp_low && !is_signal_frame (walk, sp); sp += arch->call_alignment)
-    if (sp - regs->values[arch->sp] > MAX_HANDLER_FRAME_SIZE)
-      return TACHO_END_BAD_FRAME;
-  for (guint reg = 0; reg < arch->n_regs; reg++)
-    {
-      guint64 slot = sp + (guint64) rule->cfa_offset + arch->signal_slots[reg] * arch->word_size;
-
-      if (!tacho_walk_read (walk, slot, &interrupted.values[reg]))
-        return tacho_walk_explain (walk, regs, slot);
-    }
-  *regs = interrupted;
-  return TACHO_STEPPED;
 }
 
 /* libunwind is built for one kind of process. */
@@ -226,7 +194,7 @@ step (TachoUnwinder *self, TachoWalk *walk, const TachoPlace *place, TachoRegs *
         return tacho_libunwind_step (self->libunwind, walk, place, &fde, regs);
       return end;
     case TACHO_RULE_SIGNAL:
-      return step_over_signal (walk, &place->rule, regs);
+      return tacho_signal_step (walk, &place->rule, regs);
     case TACHO_RULE_RUNTIME:
     case TACHO_RULE_RUNTIME_SWITCH:
       return step_by_runtime (walk, place, regs);
@@ -494,20 +462,6 @@ add_leaf_alone (TachoWalk *walk)
   return end == TACHO_STEPPED ? TACHO_END_NO_RULE : end;
 }
 
-/* During the system call that returns from a handler, the instruction pointer is past the end of
- * that code. In the vdso of arm64, __kernel_getrandom starts there. */
-static void
-back_into_signal_return (TachoWalk *walk, TachoRegs *regs)
-{
-  const TachoArch *arch = walk->arch;
-  guint64 before = regs->values[arch->ip] - sizeof (guint32);
-  TachoPlace place;
-
-  if (is_signal_frame (walk, regs->values[arch->sp]) &&
-      tacho_walk_locate (walk, before, FALSE, &place) && place.rule.kind == TACHO_RULE_SIGNAL)
-    regs->values[arch->ip] = before;
-}
-
 static TachoEnd
 walk_stack (TachoUnwinder *self, TachoWalk *walk)
 {
@@ -540,10 +494,10 @@ walk_stack (TachoUnwinder *self, TachoWalk *walk)
 
   walk->asks_generator = walk->space->generator != NULL &&
                          walk->space->generator_ops->owns != NULL && self->mode != TACHO_UNWIND_FP;
-  back_into_signal_return (walk, &regs);
   end = add_frame (walk, regs.values[arch->ip], FALSE, &place);
   if (end != TACHO_STEPPED)
     return end;
+  tacho_signal_correct_leaf (walk, &place, &regs);
   if (self->mode == TACHO_UNWIND_FP)
     return walk_by_fp (self, walk, &place, &regs);
   if (user->is_past_ip && arch->call_size != 0 && place.frame.kind == TACHO_FRAME_ELF)

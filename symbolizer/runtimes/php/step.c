@@ -4,7 +4,9 @@
 #include "symbolizer/elf/exports.h"
 #include "symbolizer/unwind/no-tables.h"
 
-#define JIT_SCRATCH_SIZE 16 /* that generated code may add to the loop's frame */
+/* What generated code may add to the loop's frame. */
+#define JIT_SCRATCH_SIZE(arch) ((arch)->abi == TACHO_ABI_ARM_64 ? 32 : 16)
+
 #define PATTERN_PREFIX "preg_"
 #define MAX_PATTERN_FRAME_SIZE 4096
 
@@ -17,7 +19,7 @@ step_as_loop (TachoInterpreter *self, TachoWalk *walk, TachoRegs *regs)
   if (rule.kind != TACHO_RULE_CFI)
     return FALSE;
   rule.kind = TACHO_RULE_SCANNED; /* so that its result is checked */
-  for (guint i = 0; i < 2; i++, rule.cfa_offset += JIT_SCRATCH_SIZE)
+  for (guint i = 0; i < 2; i++, rule.cfa_offset += JIT_SCRATCH_SIZE (walk->arch))
     {
       TachoAttempt attempt = tacho_attempt_by_rule (walk, &rule, regs);
       TachoPlace caller;
