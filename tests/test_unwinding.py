@@ -9,7 +9,7 @@ import tempfile
 from collections import Counter
 
 import pytest
-from chains import ANY, CHAINS, assert_chain, ends_with, under
+from chains import ANY, CHAINS, assert_chain, assert_generated, ends_with, under
 from harness import (
     MAX_CUT_BY_CHANCE,
     PROGRAMS,
@@ -189,24 +189,7 @@ def test_in_swapcontext(tmp_path, sampler, bits):
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_generated_code(tmp_path, sampler, flag):
     program = build(tmp_path / "generated", "generated-frames.c", flag)
-    counts = Counter()
-    for stack, n in stacks(record(tmp_path, program, flags=FAST, sampler=sampler)).items():
-        frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
-        if "jit" in frames:
-            counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
-
-    expected = {
-        ("frameless_leaf", "jit"),
-        ("framed_leaf", "jit"),
-        ("framed_call", "jit", "native"),
-        ("trampoline", "jit", "native"),
-        ("two_generated", "jit", "jit"),
-    }
-    # The last case needs the code itself, and the process may have ended before that is read.
-    in_passing = {(chain[0], "jit") for chain in [*expected, ["hidden_caller"], ["[truncated]"]]}
-    assert expected <= set(counts) <= expected | in_passing
-    assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
-    assert share(counts, lambda frames: not is_whole(frames)) < 0.3
+    assert_generated(stacks(record(tmp_path, program, flags=FAST, sampler=sampler)))
 
 
 def test_assembly_that_reloads_its_stack_pointer(tmp_path, sampler):

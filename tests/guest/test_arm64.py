@@ -12,7 +12,16 @@ from collections import Counter
 import machine
 import processors
 import pytest
-from chains import ANY, CHAINS, assert_callbacks, assert_chain, assert_switches, ends_with, under
+from chains import (
+    ANY,
+    CHAINS,
+    assert_callbacks,
+    assert_chain,
+    assert_generated,
+    assert_switches,
+    ends_with,
+    under,
+)
 from harness import PROGRAMS, ROOT, build, is_whole, need, real_frames, run, share
 from steps import sampled
 
@@ -152,21 +161,7 @@ def test_in_swapcontext(guest, program, sampler):
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_generated_code(guest, program, sampler, flag):
     path = program("generated-frames.c", "-DPATIENCE=40", flag, SIGNED, name="generated")
-    counts = Counter()
-    for stack, n in record(guest, sampler, path).items():
-        frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
-        if "jit" in frames:
-            counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
-    expected = {
-        ("frameless_leaf", "jit"),
-        ("framed_leaf", "jit"),
-        ("framed_call", "jit", "native"),
-        ("trampoline", "jit", "native"),
-        ("two_generated", "jit", "jit"),
-    }
-    in_passing = {(chain[0], "jit") for chain in [*expected, ["hidden_caller"], ["[truncated]"]]}
-    assert expected <= set(counts) <= expected | in_passing
-    assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
+    assert_generated(record(guest, sampler, path))
 
 
 @each_sampler

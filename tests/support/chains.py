@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from harness import MAX_CUT_BY_CHANCE, count_cut, is_whole, real_frames
+from harness import MAX_CUT_BY_CHANCE, count_cut, is_whole, real_frames, share
 
 ANY = object()  # one frame of any name
 
@@ -94,3 +94,25 @@ def assert_callbacks(counts, sampler):
         ("c_thread", "main.goBack", "main.spin"),
     }
     assert own("c_after_callback") == {(*once, "c_after_callback"), (*twice, "c_after_callback")}
+
+
+def assert_generated(all_counts):
+    """For generated-frames.c."""
+    counts = Counter()
+    for stack, n in all_counts.items():
+        frames = tuple("jit" if frame.endswith("_[j]") else frame for frame in real_frames(stack))
+        if "jit" in frames:
+            counts[frames[frames.index("main") + 1 :] if "main" in frames else frames] += n
+
+    expected = {
+        ("frameless_leaf", "jit"),
+        ("framed_leaf", "jit"),
+        ("framed_call", "jit", "native"),
+        ("trampoline", "jit", "native"),
+        ("two_generated", "jit", "jit"),
+    }
+    # The last case needs the code itself, and the process may have ended before that is read.
+    in_passing = {(chain[0], "jit") for chain in [*expected, ["hidden_caller"], ["[truncated]"]]}
+    assert expected <= set(counts) <= expected | in_passing
+    assert counts["two_generated", "jit"] < counts["two_generated", "jit", "jit"] / 4
+    assert share(counts, lambda frames: not is_whole(frames)) < 0.3
