@@ -177,7 +177,7 @@ def test_generated_code(guest, program, sampler, flag):
     ids=lambda command: command.split()[0],
 )
 def test_debians_programs_are_whole(guest, sampler, command):
-    """An emulated worker takes seconds to recognise Python, so that runs before, by another name."""
+    """An emulated worker is slow to recognise Python, so that runs before, by another name."""
     name, first = command.split()[0], ""
     if name == "python3":
         guest.put(machine.find_source("split.py"))
