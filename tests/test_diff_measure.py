@@ -32,9 +32,10 @@ def program(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def runs(program, tmp_path_factory):
-    """A first run, one in which only `render` is slower, and one in which all is twice as slow."""
-    lengths = (150, 150), (150, 450), (300, 300)
-    return [record(tmp_path_factory.mktemp("run"), program, *ms, flags=PRECISE) for ms in lengths]
+    """A first run, one in which only `render` is slower, and one in which all is twice as slow.
+    The kernel's many functions would push `parse` off the rows that the page draws."""
+    lengths, flags = ((150, 150), (150, 450), (300, 300)), [*PRECISE, "--user-only"]
+    return [record(tmp_path_factory.mktemp("run"), program, *ms, flags=flags) for ms in lengths]
 
 
 def test_commands_are_compared_in_cpu_time(runs):

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The languages on older kernels, whose verifiers must take the programs that read their frames."""
 
+import shlex
+
 import pytest
 from harness import is_whole
 from steps import eventually, history_of, record, stacks
@@ -18,7 +20,8 @@ outer(time() + 4);'""",
     "node": """--no-opt -e '
 function inner() { for (let i = 0; i < 9999; i++); }
 function outer(end) { while (Date.now() < end) inner(); }
-outer(Date.now() + 4000);'""",
+outer(Date.now() + 4000);
+console.log(); setTimeout(() => {}, 1e7);'""",
     "java": "-Xint -XX:+UseSerialGC -Xmx16m -cp /job/bin Outer",
 }
 
@@ -32,8 +35,12 @@ def has_functions(counts):
 
 @pytest.mark.runtimes
 @pytest.mark.parametrize("name", SCRIPTS)
-def test_a_user_gets_her_functions_through_the_service_and_from_the_history(guest, name):
-    record(guest, f"-- {name} {SCRIPTS[name]}", user="alice")
+def test_a_user_gets_her_functions_through_the_service_and_from_the_history(guest, later, name):
+    """Node and Java print a line and stay, since a starved worker reads their memory very late."""
+    script = f"({name} {SCRIPTS[name]} 2>/dev/null & echo $! >/tmp/{name}.pid) | head -n1"
+    if name in ("node", "java"):
+        later(f"kill -KILL $(cat /tmp/{name}.pid)")
+    record(guest, f"-- sh -c {shlex.quote(script)}", user="alice")
     assert has_functions(stacks(guest, "capture.tacho --frames language", user="alice"))
     filters = "--since -5min --frames language"
     eventually(lambda: has_functions(history_of(guest, name, filters, user="alice")))

@@ -56,7 +56,7 @@ class Stub:
 
 
 def follow_main(stub: Stub) -> list[Step]:
-    """A call is an instruction that jumps, and leaves the next one's address in the link register."""
+    """A call jumps, and leaves the next instruction's address in the link register."""
     steps, returns, regs = [], [], stub.regs()
     end, top = regs[LINK], regs[SP] + OUTER_FRAMES_SIZE
     while regs[IP] != end:

@@ -23,6 +23,6 @@ int tacho_x86_get_reg (const TachoArch *arch, ZydisRegister reg);
 /* The members of TachoArch that have files of their own. */
 gboolean tacho_x86_format (const TachoArch *arch, const TachoMachineCode *code, guint64 elf_addr,
                            TachoInstructionText *result);
-gboolean tacho_x86_follow (TachoScan *scan, TachoScanPath *path);
+gboolean tacho_x86_follow (TachoScan *self, TachoScanPath *path);
 extern const TachoPltKind tacho_x86_32_plt;
 extern const TachoPltKind tacho_x86_64_plt;
