@@ -41,11 +41,9 @@ tacho_find_callee (TachoWalk *walk, const TachoPlace *leaf, guint64 runtime_addr
   TachoPlace caller;
   guint64 target;
 
-  tacho_module_blame (leaf->region->module);
   return tacho_walk_locate (walk, runtime_addr, TRUE, &caller) && caller.region == leaf->region &&
-         walk->arch->follows_call (walk->arch, TACHO_CODE_OF (leaf->region->module->file),
-                                   caller.elf_addr + 1, &target) &&
-         target != 0 && tacho_elf_file_find_eh_frame (leaf->region->module->file, target, callee);
+         tacho_walk_follows_call (walk, &caller, &target) && target != 0 &&
+         tacho_elf_file_find_eh_frame (leaf->region->module->file, target, callee);
 }
 
 gboolean

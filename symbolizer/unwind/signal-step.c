@@ -41,11 +41,8 @@ follows_call_by_pointer (TachoWalk *walk, guint64 runtime_addr)
   TachoPlace place;
   guint64 target;
 
-  if (!tacho_walk_locate (walk, runtime_addr, TRUE, &place) || place.frame.kind != TACHO_FRAME_ELF)
-    return FALSE;
-  tacho_module_blame (place.region->module);
-  return walk->arch->follows_call (walk->arch, TACHO_CODE_OF (place.region->module->file),
-                                   place.elf_addr + 1, &target) &&
+  return tacho_walk_locate (walk, runtime_addr, TRUE, &place) &&
+         place.frame.kind == TACHO_FRAME_ELF && tacho_walk_follows_call (walk, &place, &target) &&
          target == 0;
 }
 

@@ -68,6 +68,16 @@ tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call, Tach
   return TRUE;
 }
 
+gboolean
+tacho_walk_follows_call (const TachoWalk *self, const TachoPlace *place, guint64 *target_elf_addr)
+{
+  TachoModule *module = place->region->module;
+
+  tacho_module_blame (module);
+  return self->arch->follows_call (self->arch, TACHO_CODE_OF (module->file), place->elf_addr + 1,
+                                   target_elf_addr);
+}
+
 guint32
 tacho_walk_find_jit_entry (TachoWalk *self, guint64 runtime_addr)
 {

@@ -137,6 +137,11 @@ TachoEnd tacho_walk_explain (const TachoWalk *self, const TachoRegs *regs, guint
 gboolean tacho_walk_locate (TachoWalk *self, guint64 runtime_addr, gboolean in_call,
                             TachoPlace *place);
 
+/* Whether a call ends at the return address that gave @place, which is in an ELF file. Sets its
+ * target, or 0 if it is indirect. */
+gboolean tacho_walk_follows_call (const TachoWalk *self, const TachoPlace *place,
+                                  guint64 *target_elf_addr);
+
 /* The entry in the JIT files for @runtime_addr, or 0. */
 guint32 tacho_walk_find_jit_entry (TachoWalk *self, guint64 runtime_addr);
 

@@ -6,7 +6,6 @@
 /* Past the siginfo, the head of the ucontext, and the address of a fault. */
 #define SIGNAL_REGS_OFFSET (128 + 176 + 8)
 
-#define SVC 0xd4000001
 #define MOV_X8_SIGRETURN (0xd2800008 | TACHO_ARM64_SYS_SIGRETURN << 5)
 #define MOV_X0_X19 0xaa1303e0
 #define MOV_X0_ZERO 0xd2800000
@@ -21,7 +20,7 @@ is_signal_return (const TachoArch *arch, const TachoMachineCode *code, guint64 e
 {
   for (guint back = 0; back <= 1; back++)
     if (tacho_arm64_fetch (code, elf_addr - back * SIZE) == MOV_X8_SIGRETURN &&
-        tacho_arm64_fetch (code, elf_addr - back * SIZE + SIZE) == SVC)
+        tacho_arm64_fetch (code, elf_addr - back * SIZE + SIZE) == TACHO_ARM64_SVC)
       {
         *context_offset = SIGNAL_REGS_OFFSET;
         return TRUE;

@@ -5,7 +5,6 @@
 
 #include <string.h>
 
-#define SVC 0xd4000001
 #define MAX_SYSTEM_CALL_SETUP 8 /* instructions, from the number to the call */
 
 guint32
@@ -45,7 +44,8 @@ tacho_arm64_get_flow (guint32 word, guint64 elf_addr, guint64 *target_elf_addr)
     return tacho_arm64_bits (word, 21, 3) < G_N_ELEMENTS (by_register)
                ? by_register[tacho_arm64_bits (word, 21, 3)]
                : TACHO_FLOW_TRAP;
-  else if (word >> 16 == 0 || ((word & 0xff000000) == 0xd4000000 && (word & 0xffe0001f) != SVC))
+  else if (word >> 16 == 0 ||
+           ((word & 0xff000000) == 0xd4000000 && (word & 0xffe0001f) != TACHO_ARM64_SVC))
     return TACHO_FLOW_TRAP; /* udf, brk, hlt */
   else
     return TACHO_FLOW_ON;
@@ -85,7 +85,7 @@ tacho_arm64_follows_system_call (const TachoMachineCode *code, guint64 elf_addr,
                                  guint n_instructions)
 {
   for (guint back = 1; back <= n_instructions; back++)
-    if (tacho_arm64_fetch (code, elf_addr - back * TACHO_ARM64_SIZE) == SVC)
+    if (tacho_arm64_fetch (code, elf_addr - back * TACHO_ARM64_SIZE) == TACHO_ARM64_SVC)
       return sets_call_number (code, elf_addr - back * TACHO_ARM64_SIZE, number);
   return FALSE;
 }

@@ -6,6 +6,7 @@
 #include "symbolizer/arch/arch.h"
 
 #define TACHO_ARM64_SIZE G_GUINT64_CONSTANT (4) /* of every instruction */
+#define TACHO_ARM64_SVC 0xd4000001
 
 enum
 {

@@ -21,11 +21,7 @@ find_call_target (TachoWalk *walk, const TachoPlace *callee, guint64 runtime_add
 
   if (!tacho_walk_locate (walk, runtime_addr, TRUE, caller) || caller->region != callee->region)
     return 0;
-  tacho_module_blame (caller->region->module);
-  return walk->arch->follows_call (walk->arch, TACHO_CODE_OF (caller->region->module->file),
-                                   caller->elf_addr + 1, &target)
-             ? target
-             : 0;
+  return tacho_walk_follows_call (walk, caller, &target) ? target : 0;
 }
 
 /* Sets *@elf_addr, which is the start of a function, to its call of @target_elf_addr. With several

@@ -48,10 +48,8 @@ is_pattern_caller (TachoInterpreter *self, TachoWalk *walk, TachoRegs regs)
       place.rule.kind != TACHO_RULE_CFI)
     return FALSE;
   module = place.region->module;
-  tacho_module_blame (module);
-  return walk->arch->follows_call (walk->arch, TACHO_CODE_OF (module->file), place.elf_addr + 1,
-                                   &target) &&
-         target == 0 && tacho_exports_find (module->file, "pcre2_jit_match_8", &function) &&
+  return tacho_walk_follows_call (walk, &place, &target) && target == 0 &&
+         tacho_exports_find (module->file, "pcre2_jit_match_8", &function) &&
          place.elf_addr - function.st_value < function.st_size &&
          tacho_walk_apply (walk, &place.rule, &regs) == TACHO_STEPPED &&
          tacho_walk_locate (walk, regs.values[walk->arch->ip], TRUE, &caller) &&
