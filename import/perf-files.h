@@ -21,4 +21,7 @@ void tacho_perf_files_identify (const TachoPerfHeader *header, TachoMmapRecord *
  * path but cause to doubt it. */
 int tacho_perf_files_open (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoUnknown *reason);
 
+/* Whether the file that was opened for @mmap could be another build than the one that ran. */
+gboolean tacho_perf_files_is_unverified (const TachoPerfFiles *self, const TachoMmapRecord *mmap);
+
 int tacho_perf_files_open_map (const TachoPerfPlaces *places, gint32 pid);

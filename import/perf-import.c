@@ -42,7 +42,7 @@ open_file (gpointer data, const TachoMmapRecord *mmap, gboolean *unverified, Tac
   Import *self = data;
   int fd = tacho_perf_files_open (&self->files, mmap, reason);
 
-  *unverified = fd >= 0 && mmap->build_id_size == 0;
+  *unverified = fd >= 0 && tacho_perf_files_is_unverified (&self->files, mmap);
   self->findings.doubted_files |= fd < 0 && *reason == TACHO_UNKNOWN_FILE_CHANGED;
   return fd;
 }

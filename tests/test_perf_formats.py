@@ -178,6 +178,16 @@ def test_no_build_id_is_unverified(host, flags, named, program, save):
     assert ("unverified" if named else "were not used") in warnings
 
 
+def test_the_vdso_is_unverified_only_after_a_boot(save):
+    system = os.uname()
+    data = PerfData(host=system.nodename, machine=system.machine, release=system.release)
+    start = data.comm(1, "app") + data.mmap(2, "[vdso]", BASE, 0x2000)
+    path = save(data.file(start, data.sample(9, [BASE + 0x900])))
+    assert info(path)["unverified"] == []
+    os.utime(path, (10**9, 10**9))
+    assert info(path)["unverified"] == ["[vdso]"]
+
+
 def test_a_path_that_is_no_file_is_left_alone(save, tmp_path):
     os.mkfifo(tmp_path / "fifo")
     data = PerfData(build_ids={tmp_path / "fifo": OTHER_ID})
