@@ -74,6 +74,18 @@ def program(booted, tmp_path):
     return build
 
 
+@pytest.fixture(params=[(), ("-mbranch-protection=standard",)], ids=["unsigned", "signed"])
+def protection(request):
+    """Runs a test on arm64 without and with the compiler's flags for signed return addresses."""
+    return request.param
+
+
+@pytest.fixture
+def preload(program, protection):
+    """Before a command, it puts `signed_main` or `signed_thread` under each of its stacks."""
+    return f"env LD_PRELOAD={program('signed-start.c', '-shared', '-fPIC', *protection)}"
+
+
 @pytest.fixture
 def later(booted):
     """Takes scripts to run when the test is over, last first."""

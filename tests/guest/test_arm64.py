@@ -39,7 +39,6 @@ SPLIT = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
 SPLIT_SECONDS = 6
 
 each_sampler = pytest.mark.parametrize("sampler", ["bpf", "perf"])
-signed_or_not = pytest.mark.parametrize("flags", [(), (SIGNED,)], ids=["unsigned", "signed"])
 
 
 def record(guest, sampler, command, options="", export=""):
@@ -190,13 +189,11 @@ def test_debians_programs_are_whole(guest, sampler, command):
 
 
 @each_sampler
-@signed_or_not
-def test_split_in_c(guest, program, sampler, flags):
-    path = program("split.c", *flags)
+def test_split_in_c(guest, program, sampler, protection):
+    path = program("split.c", *protection)
     assert_split(record(guest, sampler, f"{path} {SPLIT_SECONDS}"))
 
 
-@signed_or_not
 @pytest.mark.parametrize(
     "script",
     [
@@ -211,11 +208,10 @@ def test_split_in_c(guest, program, sampler, flags):
     ],
     ids=["python", "php", "php-jit"],
 )
-def test_split_in_an_interpreter(guest, program, script, flags):
+def test_split_in_an_interpreter(guest, preload, script):
     guest.put(machine.find_source("split.py"))
     guest.put(machine.find_source("scenes.php"))
-    start = program("signed-start.c", "-shared", "-fPIC", *flags)
-    counts = record(guest, "bpf", f"env LD_PRELOAD={start} {script} {SPLIT_SECONDS}")
+    counts = record(guest, "bpf", f"{preload} {script} {SPLIT_SECONDS}")
     assert_split(counts)
     assert all("signed_main" in stack for stack in counts if "spin" in stack and is_whole(stack))
 
@@ -244,9 +240,8 @@ def test_go_switches_of_stack(guest, go_program):
 
 
 @each_sampler
-@signed_or_not
-def test_callbacks_from_c_into_go(guest, go_program, sampler, flags):
-    path = go_program(PROGRAMS / "go-callback", "-DPATIENCE=30", *flags)
+def test_callbacks_from_c_into_go(guest, go_program, sampler, protection):
+    path = go_program(PROGRAMS / "go-callback", "-DPATIENCE=30", *protection)
     assert_callbacks(record(guest, sampler, path), sampler)
 
 

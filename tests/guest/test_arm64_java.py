@@ -54,8 +54,8 @@ def jar(booted, tmp_path_factory):
 def play(guest, jar, background):
     """Starts a scene that outlasts the test, and returns its pid."""
 
-    def start(scene, flags):
-        pid = background(f"{JAVA} {flags} Scenes {scene} 3600")
+    def start(scene, flags, before=""):
+        pid = background(f"{before} {JAVA} {flags} Scenes {scene} 3600")
         guest.run("sleep 0.7")
         return pid
 
@@ -105,14 +105,15 @@ def assert_whole(counts, at_least=0.99):
 
 
 @pytest.mark.parametrize("tier", ["interpreted", "c2"])
-def test_a_known_split(guest, play, tier):
+def test_a_known_split(guest, play, preload, tier):
     """Emulated CPUs take turns, so the samples are independent only if a round is about as short
     as their period."""
-    pid = play("split", f"{TIERS[tier]} -Dshorter={80 if tier == 'interpreted' else 4}")
+    pid = play("split", f"{TIERS[tier]} -Dshorter={80 if tier == 'interpreted' else 4}", preload)
     for sampler in ("bpf", "perf"):
         found = gather(guest, pid, "spin", 1500, sampler)
         assert_whole(found)
         work = under(found, "spin")
+        assert all("signed_thread" in stack for stack in filter(is_whole, work))
         for method, expected in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
             chain = ["main", "split", method, "spin"]
             measured = share(work, lambda stack, chain=chain: own_names(stack) == chain)
@@ -137,9 +138,9 @@ def test_stubs_keep_their_callers(guest, play, scene):
     assert_whole(gather(guest, play(scene, TIERS["c2"]), scene, 1000), 0.98)
 
 
-def test_calls_to_c_and_back_are_in_order(guest, play, program):
+def test_calls_to_c_and_back_are_in_order(guest, play, program, protection):
     include = Path(shutil.which("javac")).resolve().parent.parent / "include"
-    flags = ["-shared", "-fPIC", f"-I{include}", f"-I{include}/linux"]
+    flags = ["-shared", "-fPIC", f"-I{include}", f"-I{include}/linux", *protection]
     library = program("jni.c", *flags, name="jni.so")
     found = gather(guest, play("jni", f"{TIERS['c1']} -Dlibrary={library}"), "spin", 500)
     assert_whole(found)

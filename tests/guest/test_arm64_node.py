@@ -41,9 +41,9 @@ def watch(guest, background, scenes):
     from before V8 is recognised, which count as truncated although they reach the entry.
     """
 
-    def record(flags, scene, function):
+    def record(flags, scene, function, before=""):
         guest.run(": >node.out")
-        pid = background(f"sh -c 'exec node {flags} {scenes} {scene} 9999 >node.out'")
+        pid = background(f"sh -c 'exec {before} node {flags} {scenes} {scene} 9999 >node.out'")
         eventually(lambda: guest.run("cat node.out").stdout, seconds=600)
         counts = Counter()
 
@@ -70,9 +70,11 @@ def chains(counts, *functions):
 
 
 @pytest.mark.parametrize("tier", TIERS)
-def test_a_known_split(watch, tier):
+def test_a_known_split(watch, preload, tier):
     """In 2,000 samples, 5 points are over four standard deviations."""
-    found = chains(watch(TIERS[tier], "split", "spin"), "split", *SPLIT, "spin")
+    counts = watch(TIERS[tier], "split", "spin", preload)
+    assert all("signed_main" in stack for stack in filter(is_whole, counts) if "spin" in stack)
+    found = chains(counts, "split", *SPLIT, "spin")
     callers = {("split", name) for name in SPLIT}
     assert set(found) <= {("split",), *callers, *((*caller, "spin") for caller in callers)}
     spun = {name: found["split", name, "spin"] for name in SPLIT}
