@@ -112,7 +112,7 @@ config.set('TACHO_DEMANGLE_HEADER', '<@0@>'.format(demangle_header))
 # Only its demangler is linked, and statically. Debian keeps each LLVM in a folder of its own.
 llvm_dirs = []
 foreach version : range(19, 30)
-  llvm_dirs += '/usr/lib/llvm-@0@/lib'.format(version)
+  llvm_dirs += '@0@/usr/lib/llvm-@1@/lib'.format(meson.get_external_property('sys_root', ''), version)
 endforeach
 cxxabi_dep = cc.find_library('c++abi', static: true, dirs: llvm_dirs, required: get_option('cxxabi'))
 config.set('TACHO_HAVE_LIBCXXABI', cxxabi_dep.found())

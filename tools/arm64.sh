@@ -130,5 +130,5 @@ configure_arm64() {
   fi
   mkdir -p "$TACHO_BUILD"
   [[ -f $file ]] || cross_file >"$file"
-  configure plain --cross-file "$file" -Dwerror=true -Dcxxabi=disabled
+  configure plain --cross-file "$file" -Dwerror=true
 }

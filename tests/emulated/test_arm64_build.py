@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, TACHO, run
+from test_symbols import library_of
 from unit_programs import NAMES, NEED_KERNEL, assert_all_passed
 
 BUILD = Path(os.environ["TACHO_ARM64_BUILD"])
@@ -39,3 +40,9 @@ def test_a_capture_from_x86_reads_the_same(capture, reading):
     native = run(TACHO, *arguments, text=False)
     emulated = run("qemu-aarch64", BUILD / "tacho", *arguments, text=False)
     assert native.stdout and (emulated.stdout, emulated.stderr) == (native.stdout, native.stderr)
+
+
+def test_the_demangler_of_llvm_is_linked(tmp_path):
+    library, [address] = library_of(tmp_path, ["_Z3hotITkSt8integrallET_S0_"])
+    named = run("qemu-aarch64", BUILD / "tests" / "name-addresses", library, input=f"{address:x}\n")
+    assert "hot<long>" in named.stdout
