@@ -57,7 +57,8 @@ find_extent (TachoProfile *self)
     }
 }
 
-/* A thread that waits has a row in every bin, so many such threads allow only few bins. */
+/* A thread that waits has a row in every bin, so many such threads allow only few bins, unless they
+ * lose their ids. */
 static guint32
 limit_bins (TachoProfile *self, guint32 max_bins)
 {
@@ -493,7 +494,7 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->is_folded = is_all_folded (self);
   self->has_waits = has_any_input (self, "waits");
   self->time = choose_time (self);
-  choose_bins (self, limit_bins (self, max_bins));
+  choose_bins (self, flags & TACHO_PROFILE_NO_IDS ? max_bins : limit_bins (self, max_bins));
   self->n_runs = flags & TACHO_PROFILE_RUNS ? tacho_merge_get_readers (merge)->len : 1;
   pass.disordered = self->n_runs > 1;
   self->lost_by_bin = g_new0 (guint64, self->n_bins);

@@ -44,6 +44,17 @@ def run_command(finding, run=tacho):
     return diff
 
 
+def test_a_step_among_thousands_of_waiting_threads(tmp_path):
+    def wait_from(minute, tids):
+        task = "api\tapi\t/system.slice/api.service"
+        waits = (f"wait\t{DAY * 60_000}\t100\t{tid}\t{task}\tlock\tmain\tget" for tid in tids)
+        return [f"weight\t{(DAY - minute) * 60_000}", *waits]
+
+    lines = ["lost\t0\t0", *wait_from(0, range(1000, 3000)), *wait_from(NOON, range(3000, 5000))]
+    (found,) = changes(known.write(tmp_path / "day", lines), "--time", "wall")["changes"]
+    assert (found["name"], minute_of(found["time_ns"])) == ("api.service", NOON)
+
+
 def test_a_regression_has_its_time_function_build_and_command(tmp_path):
     api = Unit("api", from_noon(serve(), serve(check_token=8)), from_noon(known.BUILD_ID, NEW))
     (found,) = findings(tmp_path, api, Unit("quiet", lambda minute: serve(0.5)))
