@@ -319,6 +319,27 @@ def slower_from_700(minute):
     return weeks.serve(check_token=8 if minute >= 700 else 1)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_any_range_of_a_history_has_the_findings_of_changes(tmp_path, seed):
+    """The page finds them in its own bins, which are finer unless the range is very long."""
+    rng, week = random.Random(seed), weeks.Week(seed, n_steps=4, days=8 if seed == 0 else 2)
+    history = weeks.write(
+        tmp_path / "history",
+        [weeks.Unit("api", week.costs)],
+        range(week.days * weeks.DAY),
+        extra=lambda minute: ["meta\thistory\tyes"] * (minute == 0),
+    )
+    step = rng.choice(week.steps)[0]
+    since, until = max(0, step - rng.randrange(30, 600)), step + rng.randrange(30, 600)
+    span = ["--since", f"start+{since}min", "--until", f"start+{until}min"] * (seed > 1)
+    tacho("export", history, *span, "-o", tmp_path / "page.html")
+    page = json.loads(unpack(tmp_path / "page.html").partition(b"\0")[0])
+    expected = read_json("changes", history, *span)["changes"]
+    assert expected and [
+        round(page["start_ms"] + found["bin"] * page["bin_ms"]) for found in page["findings"]
+    ] == [found["time_ns"] // 10**6 for found in expected]
+
+
 def test_a_finding_compares_only_its_own_container_on_its_own_host(tab, tmp_path):
     scope = f"/system.slice/docker-{'a' * 64}.scope"
     days = [

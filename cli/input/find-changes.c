@@ -24,11 +24,11 @@ tacho_input_prepare_changes (TachoInput *self)
 }
 
 TachoChanges *
-tacho_input_find_changes (TachoInput *self, GError **error)
+tacho_input_find_changes (TachoInput *self, TachoProfile *profile, GError **error)
 {
   Fetcher fetcher = { self, NULL };
   TachoChanges *changes =
-      tacho_changes_find (tacho_input_get_merge (self), tacho_input_get_filter (self),
+      tacho_changes_find (tacho_input_get_merge (self), tacho_input_get_filter (self), profile,
                           tacho_input_is_history (self) ? fetch : NULL, &fetcher, error);
 
   g_clear_pointer (&fetcher.fetched, tacho_input_free);

@@ -8,5 +8,6 @@
 /* Before the input is opened. */
 void tacho_input_prepare_changes (TachoInput *self);
 
-/* Fetches other days too, if the input is the daemon's history. It must outlive the result. */
-TachoChanges *tacho_input_find_changes (TachoInput *self, GError **error);
+/* Fetches other days too, if the input is the daemon's history. It must outlive the result, as
+ * must @profile, which is its profile or NULL. */
+TachoChanges *tacho_input_find_changes (TachoInput *self, TachoProfile *profile, GError **error);

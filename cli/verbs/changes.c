@@ -98,7 +98,7 @@ check_input (const TachoChanges *changes, GError **error)
 static gboolean
 show (TachoInput *input, gboolean json, GError **error)
 {
-  g_autoptr (TachoChanges) changes = tacho_input_find_changes (input, error);
+  g_autoptr (TachoChanges) changes = tacho_input_find_changes (input, NULL, error);
   g_autoptr (TachoOutput) out = tacho_output_new (STDOUT_FILENO);
   g_auto (GStrv) commands = NULL;
   TachoLayout layout = tacho_layout_for_fd (STDOUT_FILENO);

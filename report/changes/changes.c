@@ -95,6 +95,17 @@ add_candidates (TachoSearch *self, guint subject, const TachoCourse *course, con
 }
 
 static gboolean
+add_own_range (TachoSearch *self, TachoSeries *series, TachoFilter *filter, GError **error)
+{
+  TachoChanges *changes = self->changes;
+
+  if (changes->profile == NULL || !tacho_series_add (series, changes->profile))
+    changes->profile = changes->own_profile =
+        tacho_series_read (series, self->merge, filter, error);
+  return changes->profile != NULL;
+}
+
+static gboolean
 find_candidates (TachoSearch *self, TachoFilter *filter, GError **error)
 {
   TachoChanges *changes = self->changes;
@@ -107,7 +118,7 @@ find_candidates (TachoSearch *self, TachoFilter *filter, GError **error)
        !tacho_series_read_range (series, self->merge, &self->spec,
                                  (TachoSpan){ range.first_ns - 2 * lasting_ns, range.first_ns },
                                  error)) ||
-      (changes->profile = tacho_series_read (series, self->merge, filter, error)) == NULL ||
+      !add_own_range (self, series, filter, error) ||
       (range.last_ns < G_MAXINT64 - TACHO_CHANGES_AFTER_NS &&
        !tacho_series_read_range (
            series, self->merge, &self->spec,
@@ -134,14 +145,15 @@ clear_candidate (gpointer candidate)
 }
 
 TachoChanges *
-tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoFetchFunc fetch, gpointer data,
-                    GError **error)
+tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoProfile *profile,
+                    TachoFetchFunc fetch, gpointer data, GError **error)
 {
   g_autoptr (TachoChanges) self = g_new0 (TachoChanges, 1);
   g_autoptr (GArray) candidates = g_array_new (FALSE, FALSE, sizeof (TachoCandidate));
   TachoSearch search = { self, merge, *tacho_filter_get_spec (filter), candidates };
   gboolean is_found;
 
+  self->profile = profile;
   self->subjects = tacho_subjects_new ();
   self->findings = g_array_new (FALSE, FALSE, sizeof (TachoFinding));
   g_array_set_clear_func (self->findings, (GDestroyNotify) tacho_finding_clear);
@@ -149,7 +161,9 @@ tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoFetchFunc fetch
   self->lasting_ns = choose_lasting (merge, search.spec.range);
   if (self->lasting_ns == 0)
     {
-      self->profile = tacho_profile_new (merge, filter, 0, TACHO_PROFILE_NO_TASKS, error);
+      if (profile == NULL)
+        self->profile = self->own_profile =
+            tacho_profile_new (merge, filter, 0, TACHO_PROFILE_NO_TASKS, error);
       return self->profile != NULL ? g_steal_pointer (&self) : NULL;
     }
   is_found = find_candidates (&search, filter, error) &&
@@ -168,7 +182,7 @@ tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoFetchFunc fetch
 void
 tacho_changes_free (TachoChanges *self)
 {
-  g_clear_pointer (&self->profile, tacho_profile_free);
+  g_clear_pointer (&self->own_profile, tacho_profile_free);
   g_array_unref (self->findings);
   tacho_subjects_free (self->subjects);
   g_free (self);

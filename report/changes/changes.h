@@ -20,7 +20,7 @@ typedef TachoMerge *(*TachoFetchFunc) (TachoSpan range, gpointer data, GError **
 /* Read-only. */
 typedef struct
 {
-  TachoProfile *profile; /* of the range, without stacks */
+  TachoProfile *profile; /* of the range; it may lack stacks */
   gint64 lasting_ns; /* the scale on which a level counts as kept; 0 if too little is recorded */
   gint64 bin_ns;
   GArray *findings; /* of TachoFinding, in order */
@@ -32,12 +32,14 @@ typedef struct
   guint n_smaller;   /* steps past TACHO_MAX_FINDINGS */
 
   TachoSubjects *subjects;
+  TachoProfile *own_profile; /* @profile, unless that was given */
 } TachoChanges;
 
 /* Looks at the range of @filter. @merge and @filter must outlive the result, and @merge gives whole
- * stacks afterwards. Other days come from @fetch, or if that is NULL from @merge. */
-TachoChanges *tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoFetchFunc fetch,
-                                  gpointer data, GError **error);
+ * stacks afterwards. Other days come from @fetch, or if that is NULL from @merge. A caller that has
+ * a profile of the range, with tasks and bins, may lend it to save a reading. */
+TachoChanges *tacho_changes_find (TachoMerge *merge, TachoFilter *filter, TachoProfile *profile,
+                                  TachoFetchFunc fetch, gpointer data, GError **error);
 void tacho_changes_free (TachoChanges *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoChanges, tacho_changes_free)

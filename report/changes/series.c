@@ -98,7 +98,8 @@ static void
 add_row (TachoSeries *self, const TachoProfile *profile, const TachoRow *source)
 {
   guint subject = tacho_subjects_find (self->subjects, profile->dict, source->task);
-  Cell cell = { profile->extent.first_ns + source->bin * self->bin_ns, 0 };
+  gint64 bin = source->bin / (self->bin_ns / profile->bin_ns);
+  Cell cell = { profile->extent.first_ns + bin * self->bin_ns, 0 };
   Row *row;
 
   if (subject >= self->rows->len)
@@ -138,11 +139,13 @@ compare_stretches (gconstpointer a, gconstpointer b)
 
 /* A machine whose capture starts later than the others' was not idle until then. */
 static void
-add_recorded_time (TachoSeries *self, const TachoProfile *profile)
+add_recorded_time (TachoSeries *self, TachoProfile *profile)
 {
   const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
-  g_autoptr (GArray) spans = tacho_merge_dup_spans (profile->merge);
+  g_autoptr (GArray) spans = NULL;
 
+  tacho_profile_rewind (profile);
+  spans = tacho_merge_dup_spans (profile->merge);
   add_stretches (self, profile, spans, NULL);
   for (guint i = 0; readers->len > 1 && i < readers->len; i++)
     {
@@ -165,6 +168,7 @@ mark_losses (TachoSeries *self, TachoProfile *profile)
   double n_lost = 0, n_kept = 0;
   const TachoEvent *event;
 
+  tacho_merge_choose_stacks (profile->merge, TACHO_STACKS_NONE);
   tacho_profile_rewind (profile);
   do
     {
@@ -228,6 +232,23 @@ count_bins (const TachoSeries *self, TachoMerge *merge, TachoSpan range)
   return (guint32) MIN (tacho_span_length (extent) / self->bin_ns + 1, G_MAXINT32);
 }
 
+gboolean
+tacho_series_add (TachoSeries *self, TachoProfile *profile)
+{
+  const GPtrArray *readers = tacho_merge_get_readers (profile->merge);
+
+  if (self->bin_ns % profile->bin_ns != 0 || (profile->n_rows > 0 && !profile->is_time))
+    return FALSE;
+  for (gsize i = 0; i < profile->n_rows; i++)
+    add_row (self, profile, &profile->rows[i]);
+  add_recorded_time (self, profile);
+  for (guint i = 0; i < readers->len; i++)
+    mark_overlaps (self, profile, readers->pdata[i]);
+  if (profile->lost > 0)
+    mark_losses (self, profile);
+  return TRUE;
+}
+
 TachoProfile *
 tacho_series_read (TachoSeries *self, TachoMerge *merge, TachoFilter *filter, GError **error)
 {
@@ -240,16 +261,8 @@ tacho_series_read (TachoSeries *self, TachoMerge *merge, TachoFilter *filter, GE
   tacho_merge_choose_stacks (merge, tacho_filter_spec_need_stacks (spec, TACHO_STACKS_NONE));
   profile = tacho_profile_new (merge, filter, count_bins (self, merge, spec->range),
                                TACHO_PROFILE_NO_IDS | TACHO_PROFILE_LEAVES, error);
-  if (profile == NULL || profile->bin_ns != self->bin_ns ||
-      (profile->n_rows > 0 && !profile->is_time))
-    return profile;
-  for (gsize i = 0; i < profile->n_rows; i++)
-    add_row (self, profile, &profile->rows[i]);
-  add_recorded_time (self, profile);
-  for (guint i = 0; i < readers->len; i++)
-    mark_overlaps (self, profile, readers->pdata[i]);
-  if (profile->lost > 0)
-    mark_losses (self, profile);
+  if (profile != NULL && profile->bin_ns == self->bin_ns)
+    tacho_series_add (self, profile);
   return profile;
 }
 

@@ -13,7 +13,11 @@ void tacho_series_free (TachoSeries *self);
 
 gint64 tacho_series_get_bin_ns (const TachoSeries *self);
 
-/* Adds the range of @filter, which must follow what was added before, and returns its profile. */
+/* Adds the range of @profile, which must follow what was added before. Returns FALSE if its weights
+ * are no times, or its bins do not divide those of the series. */
+gboolean tacho_series_add (TachoSeries *self, TachoProfile *profile);
+
+/* Reads the range of @filter for that, and returns its profile. */
 TachoProfile *tacho_series_read (TachoSeries *self, TachoMerge *merge, TachoFilter *filter,
                                  GError **error);
 

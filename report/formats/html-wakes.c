@@ -192,6 +192,7 @@ tacho_html_wakes_new (TachoProfile *profile, const TachoFlame *flame)
       if (tacho_profile_get_state (profile, row->stack) != TACHO_STATE_RUNNING)
         tacho_map_set (&self->nodes, tacho_map_key (row->task, row->stack), row->node);
     }
+  tacho_merge_choose_stacks (profile->merge, TACHO_STACKS_LATE);
   while (!read_wakes (self) && self->step_bins < profile->n_bins)
     self->step_bins *= 8;
   return self;
