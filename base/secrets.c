@@ -18,7 +18,7 @@
 
 /* One word of a name makes it a secret's: PGPASSWORD, --api-key, authToken, SECRET_KEY_BASE. */
 #define SECRET_NAME                                                                                \
-  "pass(word|wd|phrase|code)|secret|credential|"                                                   \
+  "pass(word|wd|phrase|code)|secret|credential|sess(ion)?[_-]?id|"                                                   \
   "(tokens?|(?<!mon)keys?|(?<!by)pass|pwd?|auth|authorization|cookies?)" WORD_END "|" WORD_START   \
   "(pat|psk|jwt|sig)" WORD_END
 
@@ -220,7 +220,7 @@ skip_name_closers (const char *at)
   for (guint i = 0; i < MAX_SUBSCRIPTS; i++)
     {
       at += strspn (at, NAME_CLOSERS);
-      if (g_ascii_strncasecmp (at, "%5D", 3) == 0)
+      if (g_ascii_strncasecmp (at, "%5D", 3) == 0 || strncmp (at, "%22", 3) == 0)
         at += 3;
       else if (*at == '[')
         at += 1 + strspn (at + 1, NAME_CHARS QUOTES);
@@ -238,6 +238,8 @@ find_value (const char *after_name)
 
   if (*sign == '=' && sign == at)
     return sign + 1;
+  if (g_ascii_strncasecmp (at, "%3D", 3) == 0 || g_ascii_strncasecmp (at, "%3A", 3) == 0)
+    return at + 3;
   if (*sign == '=' || (*sign == ':' && !is_one_of (sign[1], ":/")))
     {
       at = sign + 1 + strspn (sign + 1, BLANKS);
@@ -357,6 +359,15 @@ follows_set (const GString *out)
   return out->len >= 5 && g_ascii_strcasecmp (out->str + out->len - 5, " set ") == 0;
 }
 
+/* Whether a name that follows @out and ends at @end opens an element, as in <db:password>. */
+static gboolean
+opens_element (const GString *out, const char *end)
+{
+  const char *start = memrchr (out->str, '<', out->len);
+
+  return *end == '>' && start != NULL && start[1 + strspn (start + 1, NAME_CHARS ":")] == '\0';
+}
+
 /* Reads the name at @at, and its value if that is a secret. Returns where to go on. */
 static const char *
 read_name (Masker *self, const char *at)
@@ -371,9 +382,9 @@ read_name (Masker *self, const char *at)
   const char *value = NULL;
   const char *host;
 
-  if (self->has_curl && is_one_of (*letter, "uU"))
+  if (self->has_curl && is_one_of (*letter, "uUb"))
     {
-      self->next = LOGIN;
+      self->next = *letter == 'b' ? SECRET : LOGIN; /* -b takes cookies */
       return mask (self, at, letter + 1, letter + 1);
     }
   if (option_length > 0)
@@ -383,7 +394,7 @@ read_name (Masker *self, const char *at)
     }
   else if (is_secret_name (name) && !names_service (self, name, end))
     {
-      value = find_value (end);
+      value = opens_element (self->out, end) ? end + 1 : find_value (end);
       self->next =
           value == NULL && is_last && (*name == '-' || follows_set (self->out)) ? SECRET : PLAIN;
     }
