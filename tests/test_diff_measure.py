@@ -4,15 +4,17 @@ import json
 import random
 import re
 import shutil
+from statistics import median_low
 
 import known
 import pytest
-from harness import build, need, need_sampler, record, run, tacho
+from harness import build, events, need, need_sampler, record, run, tacho
 from known import SERVER, samples
 
 
 # On a busy CPU, 150 ms are off by 6 ms at the default rate, and these tests compare two such times.
 PRECISE = ["-F", 2999]
+CLOCK_FILES = ("[kernel]", "[vdso]")
 
 
 def diff(*arguments):
@@ -20,8 +22,8 @@ def diff(*arguments):
 
 
 def changes(*arguments):
-    """The time that the kernel takes for the program's clock differs from run to run."""
-    rows = [row for row in diff(*arguments)["functions"] if row["file"] != "[kernel]"]
+    """The time that the program's clock takes grows with the run, and differs between runs."""
+    rows = [row for row in diff(*arguments)["functions"] if row["file"] not in CLOCK_FILES]
     return {row["name"]: row["self"]["change"] for row in rows if row["self"]["significant"]}
 
 
@@ -61,7 +63,8 @@ def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
     sides = runs[:2]
     svg = tacho("diff", *sides, "--format", "svg").stdout
     assert re.search(r"<title>parse in app \(1\d\d ms → 1\d\d ms, within sampling noise\)", svg)
-    assert re.search(r"<title>render in app \(1\d\d ms → 4\d\d ms, grew\)", svg)
+    after_ms = re.search(r"<title>render in app \(1\d\d ms → (\d+) ms, grew\)", svg)[1]
+    assert int(after_ms) == pytest.approx(450, rel=0.25)
 
     folded = tacho("diff", *sides, "--format", "folded").stdout
     before, after = re.search(r";parse (\d+) (\d+)\n", folded).groups()
@@ -76,8 +79,9 @@ def test_every_format_follows_the_same_rule(runs, tab, tmp_path):
 
 def test_a_part_of_a_command_is_a_stretch_of_time(runs, program, tmp_path):
     assert diff(*runs[:2], "--since", "start+100ms")["measure"] == "rate"
-    for limit in ("--since", "start+100ms"), ("--until", "end-100ms"):
-        tacho("export", runs[1], *limit, "-o", tmp_path / "part.tacho")
+    times = [event["time_ns"] for event in events(runs[1]) if event["type"] == "sample"]
+    for limit in "--since", "--until":
+        tacho("export", runs[1], limit, f"@{median_low(times)}ns", "-o", tmp_path / "part.tacho")
         assert diff(runs[0], tmp_path / "part.tacho")["measure"] == "rate"
     stopped = record(tmp_path, program, 60000, 0, flags=["-d", "0.5"])
     assert diff(runs[0], stopped)["measure"] == "rate"

@@ -54,9 +54,11 @@ def test_a_frame_that_is_larger_than_the_copy(tmp_path, sampler):
 
 @pytest.mark.parametrize("sampler", ["bpf"], indirect=True)
 def test_2000_runnable_threads(tmp_path, sampler):
+    """The scheduler shares the CPUs out by session. In ours, they would stall other tests."""
     need_root("to run ahead of them")
     program = build(tmp_path / "runnable", "runnable.c", "-pthread")
-    found = info(record(tmp_path, program, 2000, flags=["--no-inline"], sampler=sampler))
+    options = {"flags": ["--no-inline"], "sampler": sampler, "start_new_session": True}
+    found = info(record(tmp_path, program, 2000, **options))
     assert found["lost"] == 0 and found["samples"] > 3000
 
 

@@ -213,7 +213,9 @@ def test_a_program_that_is_gone_lies_where_the_recorder_cannot_see(built, tmp_pa
 def test_text_moved_to_anonymous_memory(built, tmp_path, profile):
     """The copy may have its true name or none, with the reason; it may not have another's."""
     profile(built.lives, "move-text", built.libalpha)
-    samples = [event for event in events(tmp_path / "capture.tacho") if event["type"] == "sample"]
+    recorded = events(tmp_path / "capture.tacho")
+    moved_ns = max(event["time_ns"] for event in recorded if event["type"] == "mmap")
+    samples = [e for e in recorded if e["type"] == "sample" and e["time_ns"] > moved_ns]
     names = [{frame["unknown"] or frame["function"] for frame in e["stack"]} for e in samples]
     assert sum(bool(found & {"alpha", "no-jit-name"}) for found in names) > 0.8 * len(names) > 0
 
@@ -339,7 +341,9 @@ def test_a_program_on_the_fuse_mount_of_a_user(built, tmp_path, may_change_user)
         $user /mnt/app/alpha 60000 &
         trap 'kill $! $server; wait' EXIT
         until grep -q /mnt/app/alpha /proc/$!/maps; do kill -0 $!; sleep 0.01; done
-        "$@" record -p $! -d 0.3"""
+        "$@" record -p $! -- sh -c 'ticks() { cut -d" " -f14 /proc/$0/stat; }
+            end=$(($(ticks) + 10))
+            until [ $(ticks) -ge $end ]; do sleep 0.02; done' $!"""
     limits = [] if may_change_user else ["setpriv", "--bounding-set", "-setuid"]
     command = ["unshare", "-m", "sh", "-ec", script, "sh", *limits, TACHO]
     result = run(*command, cwd=tmp_path, status=None)

@@ -179,7 +179,8 @@ def test_the_flight_recorder_keeps_only_the_newest_samples(shares, tmp_path, spa
     def times():
         return [event["time_ns"] for event in events(capture) if event["type"] == "sample"]
 
-    wait_until(lambda: os.listdir(f"/proc/{recorder.pid}/task")[1:])
+    # This thread starts after sampling has.
+    wait_until(lambda: "tacho-window" in run("ps", "-T", "-o", "comm=", recorder.pid).stdout)
     wait_for_work(program, 1)
     assert not capture.exists()
     recorder.send_signal(signal.SIGUSR2)

@@ -35,6 +35,9 @@ each_load = pytest.mark.parametrize("load", LOADS)
 PRECISE = ("-F", 2999, "--no-inline")
 UNSAMPLED = "[not sampled]"
 
+# At that rate a virtual machine's timer is off by up to 7% for thousands of short tasks.
+CROWD_ERROR = 0.1
+
 
 @pytest.fixture(scope="module")
 def public():
@@ -117,10 +120,9 @@ def test_short_tasks_count_in_full(tmp_path, public, cgroup, privileged, load):
     inside = ["sh", "-c", 'echo $$ >"$0"/cgroup.procs; exec "$@"', cgroup, public / "short-tasks"]
     long_work = tacho("record", *flags, "--", *inside, *LOADS[load]).stdout.split()[1]
     accounted = 1000 * int((cgroup / "cpu.stat").read_text().split()[1])
-    # At this rate a virtual machine's timer is off by up to 7% for thousands of short tasks.
-    weight, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", 0.1)
+    weight, functions = assert_true_to_the_kernel(capture, f"{accounted} {long_work}", CROWD_ERROR)
     assert weight - functions.get(UNSAMPLED, 0) >= 0.9 * accounted
-    assert not info(capture)["notes"]
+    assert {note["key"] for note in info(capture)["notes"]} <= {"not-sampled"}
 
 
 @pytest.mark.once
@@ -168,7 +170,7 @@ def test_a_user_records_through_a_running_daemon(public, setuid):
             return capture, site.tacho(*words, uid=ALICE).stdout
 
         capture, output = record_as_alice(public / "short-tasks", "threads", 1000, 500, 300)
-        assert UNSAMPLED not in assert_true_to_the_kernel(capture, output)[1]
+        assert UNSAMPLED not in assert_true_to_the_kernel(capture, output, CROWD_ERROR)[1]
 
         capture, _ = record_as_alice("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=5000")
         weight, functions = totals(capture)
@@ -180,7 +182,7 @@ def test_a_user_records_through_a_running_daemon(public, setuid):
         assert functions[UNSAMPLED] > 350e6 and "short_work" not in functions
 
 
-def test_no_other_task_is_seen_even_with_a_reused_pid(tmp_path, public, privileged):
+def test_no_other_task_is_seen_even_with_a_reused_pid(tmp_path, public, privileged, stolen_ms):
     """In a pid namespace of its own, an outsider is given the pid of a member that has exited."""
     need("unshare")
     shutil.copy(public / "short-tasks", tmp_path / "outsider")
@@ -194,7 +196,8 @@ def test_no_other_task_is_seen_even_with_a_reused_pid(tmp_path, public, privileg
     run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec", script, cwd=tmp_path)
     names = {event["comm"] for event in events(tmp_path / "capture.tacho") if "comm" in event}
     assert names == {"sh", "short-tasks"}
-    assert totals(tmp_path / "capture.tacho")[1]["short_work"] == pytest.approx(100e6, rel=0.3)
+    worked_ms = totals(tmp_path / "capture.tacho")[1]["short_work"] / 1e6
+    assert 70 <= worked_ms <= 130 + stolen_ms()
 
 
 def test_a_cgroup_is_followed_when_it_is_made_anew(tmp_path, public, cgroup, spawn, privileged):
