@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from harness import (
+    MAX_CUT_BY_CHANCE,
     PROGRAMS,
     assert_reached_by,
     build,
@@ -37,11 +38,15 @@ def changes(before, after):
 
 def below_main(capture, *leaves):
     """Counts the chains of real frames from main's callee down to one of LEAVES."""
-    chains = Counter()
+    chains, n_cut = Counter(), 0
     for stack, count in stacks(capture).items():
         frames = real_frames(stack)
         for end in (i for i, frame in enumerate(frames) if frame in leaves):
-            chains[frames[frames.index("main") + 1 : end + 1]] += count
+            if "main" in frames:
+                chains[frames[frames.index("main") + 1 : end + 1]] += count
+            else:
+                n_cut += count
+    assert n_cut <= MAX_CUT_BY_CHANCE
     return chains
 
 

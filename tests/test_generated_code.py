@@ -63,7 +63,9 @@ def test_memory_that_is_closed_to_its_user_is_not_read(open_folder):
     found = warnings_of(capture)
     assert "a dumpable process" in found["code-unread"] and "is dumpable" in found["truncated"]
     assert not [s for s in stacks(capture) if is_whole(s) and calls(s, "run", "outer_[j]")]
-    assert set(warnings_of(record_runtime(open_folder, *AS_NOBODY, program))) <= {"waiting"}
+    found = warnings_of(record_runtime(open_folder, *AS_NOBODY, program))
+    assert not {"code-unread", "unknown-frames"} & set(found) and "dumpable" not in str(found)
+    assert_mostly_reached_by(stacks(open_folder / "capture.tacho"), *CHAIN)
 
 
 def readers_of_memory(recorder, pid):

@@ -11,7 +11,16 @@ import conda_forge
 import interpreters
 import pytest
 from harness import PROGRAMS, build, in_container, need, record, run, tacho, warnings_of
-from interpreters import assert_whole, fraction, names, under, versions
+from interpreters import (
+    MAX_CUT_IN_GENERATED,
+    assert_whole,
+    attach,
+    fraction,
+    legible,
+    names,
+    under,
+    versions,
+)
 from service import Site
 
 JDKS = ["8", "11", "21", "25"]
@@ -112,10 +121,8 @@ def test_a_known_split(java, tier, tmp_path):
 
 
 def test_attaching(java, sampler, tmp_path, spawn):
-    process = spawn(*java, *LEAVES_APART, "Scenes", "split", 2, stdout=subprocess.PIPE)
-    process.stdout.readline()
-    tacho("record", "--sampler", sampler, *FASTER, "-p", process.pid, cwd=tmp_path)
-    assert_split(tmp_path / "capture.tacho")
+    command = [*java, *LEAVES_APART, "Scenes", "split", 600]
+    assert_split(attach(tmp_path, spawn, command, "--sampler", sampler, *FASTER))
 
 
 @pytest.mark.parametrize("flags", [["-Xint"], ["-Xbatch"]], ids=["interpreted", "deoptimised"])
@@ -125,7 +132,7 @@ def test_lines_are_those_of_the_stack_trace(java, flags, tmp_path):
     )
     told = (tmp_path / "output").read_text().splitlines()[1:]
     expected = [line for line in reversed(told) if line.startswith("Scenes")]
-    for sample in under(samples(capture), "Scenes.spinToEnd"):
+    for sample in legible(under(samples(capture), "Scenes.spinToEnd"), MAX_CUT_IN_GENERATED):
         own = [f for f in sample.frames if f.source == "Scenes.java"]
         assert [f"{frame.function} {frame.line}" for frame in own[: len(expected)]] == expected
         assert "Scenes$Inner$$Lambda.run" in names(sample)
@@ -134,6 +141,8 @@ def test_lines_are_those_of_the_stack_trace(java, flags, tmp_path):
 def test_an_inlined_method_is_shown_only_where_the_jvm_proves_it(java, tmp_path):
     def leaves(*flags):
         found = under(samples(play(tmp_path, [*java, *flags], "inlined", 0.6)), "Scenes.inlined")
+        assert_whole(found)
+        found = [sample for sample in found if sample.is_whole]
         return [own_names(sample) for sample in found if "running" not in own_names(sample)]
 
     chain = ["inlined", "outer", "inner", "spin"]
@@ -188,7 +197,8 @@ def test_the_collector_and_the_compiler_stand_apart(java, tmp_path):
 
 
 def test_recursion_is_whole(java, tmp_path):
-    for sample in under(samples(play(tmp_path, java, "deep", 0.3)), "Scenes.spin"):
+    found = under(samples(play(tmp_path, java, "deep", 0.3)), "Scenes.spin")
+    for sample in legible(found, MAX_CUT_IN_GENERATED):
         assert own_names(sample) == ["deep", *["recurse"] * 900, "spinToEnd", "spin"]
         assert sample.is_whole
 
@@ -295,7 +305,7 @@ def test_an_unknown_version_gets_native_stacks_and_a_note(classes, tmp_path, spa
     ) as memory:
         start = next(line for line in maps if line.endswith("libjvm.so\n")).split("-")[0]
         os.pwrite(memory.fileno(), bytes([99]), int(start, 16) + int(version[1], 16))
-    tacho("record", "-p", process.pid, "-d", "0.5s", cwd=tmp_path)
+    tacho("record", *FAST, "-p", process.pid, "-d", "0.5s", cwd=tmp_path)
     assert "Java 8 to 25" in warnings_of(tmp_path / "capture.tacho")["jit-java"]
     found = samples(tmp_path / "capture.tacho")
     assert not [sample for sample in found if names(sample)]

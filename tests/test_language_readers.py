@@ -72,6 +72,9 @@ def test_frames_chooses_among_the_native_frames_and_keeps_the_totals(shop):
     }
     assert shown["auto"] == stacks(shop, "--focus", "^price$")
     assert len({sum(counts.values()) for counts in shown.values()}) == 1
+    for counts in shown.values():
+        unread = [stack for stack in counts if {"[truncated]", "[unknown]"} & set(stack)]
+        assert sum(map(counts.pop, unread)) <= 3 * MAX_CUT_BY_CHANCE  # at three times the rate
     assert {stack[1:] for stack in shown["language"]} <= {
         ("<module>", "total", "total.<locals>.<listcomp>", "price"),
         ("<module>", "total", "price"),
@@ -159,7 +162,9 @@ def test_files_of_one_name_stay_apart_also_in_another_release(tmp_path):
             (tmp_path / name / app).mkdir(parents=True)
             text = f"def handle():\n for i in range({count}00000): pass\nhandle()"
             (tmp_path / name / app / "views.py").write_text(text)
-        command = [find_python("debian"), "-B", "-c", "import orders.views, users.views"]
+        # The longer one runs first, while the interpreter is being recognised.
+        modules = ", ".join(f"{app}.views" for app in sorted(rounds, key=rounds.get, reverse=True))
+        command = [find_python("debian"), "-B", "-c", f"import {modules}"]
         return record(tmp_path / name, *command, cwd=tmp_path / name)
 
     before, after = release("1", orders=30, users=90), release("2", orders=200, users=30)
@@ -190,8 +195,10 @@ def test_the_perf_sampler_says_what_would_show_the_functions(tmp_path, language)
         if language == "python"
         else [*find_php("debian"), PROGRAMS / "scenes.php"]
     )
-    said = warnings_of(record(tmp_path, *command, "split", 0.1, sampler="perf"))
-    assert "without --sampler perf" in said[f"jit-{language}"] and "truncated" not in said
+    capture = record(tmp_path, *command, "split", 0.1, sampler="perf")
+    assert "without --sampler perf" in warnings_of(capture)[f"jit-{language}"]
+    assert "no-language" not in {sample.end for sample in samples(capture)}
+    assert info(capture)["truncated"] <= 2 * MAX_CUT_BY_CHANCE  # exec and exit have no stack
     assert f"jit-{language}" not in warnings_of(record(tmp_path, *command, "split", 0.1))
 
 

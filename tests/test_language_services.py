@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -113,8 +114,10 @@ def test_a_user_gets_the_functions_of_her_own_processes_only():
     with Site(system=True) as site:
         site.start_polkit()
         scenes = shutil.copy(PROGRAMS / "scenes.py", site.folder)
-        hers, his = (site.spawn(python, scenes, "deep", 60, uid=uid) for uid in (ALICE, BOB))
+        hers = site.spawn(python, scenes, "deep", 600, uid=ALICE, stdout=subprocess.PIPE)
+        his = site.spawn("sleep", 600, uid=BOB)
         client = site.start().connect(ALICE)
+        hers.stdout.readline()
         counts = client.profile(f"'pids': <[uint32 {hers.pid}]>, 'duration-ms': <uint32 500>")
         assert share(counts, lambda stack: stack.count("recurse") == 900) > 0.5
         with refused("AccessDenied"):

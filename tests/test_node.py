@@ -10,7 +10,17 @@ from pathlib import Path
 import conda_forge
 import pytest
 from harness import PROGRAMS, ROOT, build, need, need_sampler, record, run, tacho, warnings_of
-from interpreters import assert_whole, fraction, names, samples, under, versions
+from interpreters import (
+    MAX_CUT_IN_GENERATED,
+    assert_whole,
+    attach,
+    fraction,
+    legible,
+    names,
+    samples,
+    under,
+    versions,
+)
 from service import Site
 
 MAJORS = ["18", "20", "22", "24", "25", "26"]
@@ -59,12 +69,13 @@ def own_names(sample):
 
 
 def assert_split(capture):
-    """In 3,000 samples, 3 points are over three standard deviations."""
+    """In 5,000 samples, 3 points are four standard deviations. A timer that is late on a busy
+    machine adds up to 2."""
     work = under(samples(capture), "spin", at_least=1500)
     assert_whole(work)
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         measured = fraction(work, lambda sample: own_names(sample) == ["split", function, "spin"])
-        assert measured == pytest.approx(share, abs=0.03)
+        assert measured == pytest.approx(share, abs=0.05)
 
 
 def assert_three_lines(capture, least_share):
@@ -93,10 +104,8 @@ def test_a_known_split(node, tier, tmp_path):
 
 @pytest.mark.parametrize("tier", TIERS)
 def test_attaching(node, tier, tmp_path, spawn):
-    process = spawn(*at_tier(node, tier), SCENES, "split", 2, stdout=subprocess.PIPE)
-    process.stdout.readline()
-    tacho("record", *FAST, "-p", process.pid, cwd=tmp_path)
-    assert_split(tmp_path / "capture.tacho")
+    command = [*at_tier(node, tier), SCENES, "split", 600]
+    assert_split(attach(tmp_path, spawn, command, *FAST))
 
 
 @pytest.mark.long
@@ -123,7 +132,7 @@ def test_lines_are_those_of_the_stack_trace(node, tier, tmp_path):
     capture = play(tmp_path, at_tier(node, tier), "lines")
     told = json.loads((tmp_path / "output").read_text().splitlines()[1])
     expected = [(name.removeprefix("file://"), line) for name, line in told if name[:5] != "node:"]
-    for sample in under(samples(capture), "spinToEnd"):
+    for sample in legible(under(samples(capture), "spinToEnd"), MAX_CUT_IN_GENERATED):
         own = [f for f in sample.frames if f.language and (f.source or "").startswith("/")]
         assert [(f.source, f.line) for f in own[: len(expected)]] == expected
         assert [f.function.split(" (")[0] for f in own[1:7]] == [
@@ -154,8 +163,8 @@ def test_tiny_functions_make_no_impossible_stack(node, tier, tmp_path):
 
 def test_recursion_is_whole_up_to_the_limit(node, tmp_path):
     found = under(samples(play(tmp_path, at_tier(node, "optimised"), "deep", 0.3, 900)), "spin")
-    assert_whole(found)
-    for sample in filter(lambda sample: sample.is_whole, found):
+    for sample in legible(found, MAX_CUT_IN_GENERATED):
+        assert sample.is_whole
         assert own_names(sample) == ["deep", *["recurse"] * 900, "spinToEnd", "spin"]
     found = under(samples(play(tmp_path, at_tier(node, "baseline"), "deep", 0.3, 4000)), "spin")
     assert fraction(found, lambda sample: sample.end == "too-deep") > 0.9

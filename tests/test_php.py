@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,8 +10,10 @@ from interpreters import (
     CONDA_PHPS,
     PHP_JIT,
     assert_split,
+    attach,
     find_php,
     fraction,
+    legible,
     names,
     play,
     samples,
@@ -61,15 +62,11 @@ def test_a_known_split(php, mode, tmp_path):
 
 
 def test_attaching(php, mode, tmp_path, spawn):
-    process = spawn(*php, *mode, SCENES, "split", 1.5, stdout=subprocess.PIPE)
-    process.stdout.readline()
-    capture = tmp_path / "attached.tacho"
-    tacho("record", "-o", capture, "-p", process.pid, *FAST)
-    assert_split(capture)
+    assert_split(attach(tmp_path, spawn, [*php, *mode, SCENES, "split", 600], *FAST))
 
 
 def test_lines_are_those_of_the_backtrace(php, mode, tmp_path):
-    found = under(samples(play(tmp_path, php + mode, "lines")), "spin")
+    found = legible(under(samples(play(tmp_path, php + mode, "lines")), "spin"))
     told = json.loads((tmp_path / "output").read_text())[::-1]
 
     # An entry has the function that was called, and the line of its caller.
@@ -100,13 +97,13 @@ def test_a_loop_has_each_of_its_lines_or_none(php, mode, tmp_path):
 def test_calls_to_c_and_back_are_in_order(php, mode, tmp_path):
     capture = play(tmp_path, php + mode, "through_c")
     expected = ["{main}", "through_c", "usort", "compare", "spin"]
-    for sample in under(samples(capture), "spin"):
+    for sample in legible(under(samples(capture), "spin")):
         # opcache runs PHP itself while it records a trace.
         functions = [
             f.function for f in sample.frames if not re.match("zend_jit|opcache", f.function)
         ]
         assert functions[functions.index("{main}") :][:5] == expected and sample.is_whole
-    for sample in under(samples(capture, "--frames", "all"), "spin"):
+    for sample in legible(under(samples(capture, "--frames", "all"), "spin")):
         kept = [
             f.function for f in sample.frames if f.language or f.function == "zend_call_function"
         ]
@@ -125,16 +122,21 @@ def test_a_built_in_function_has_a_frame(php, mode, tmp_path, scene, function):
 
 def test_no_value_comes_as_a_name_or_a_path(php, tmp_path):
     capture = play(tmp_path, [*php, "-d", "allow_url_include=1"], "values")
-    for sample in under(samples(capture), "spin"):
+    found = under(samples(capture), "spin")
+    assert "secret" not in str(found)
+    for sample in legible(found):
         assert names(sample)[:4] == ["{main}", "values", "{main}", "Proxy::__call"]
-        assert "secret" not in str(sample.frames)
 
 
 def test_recursion_is_whole_up_to_the_limit(php, tmp_path):
+    def spinning(scene):
+        capture = play(tmp_path, php, scene, 0.3, ["-F", "299"])
+        return legible(under(samples(capture), "spin", at_least=20))
+
     expected = ["{main}", "deep", *["recurse"] * 900, "spin_to_end", "spin"]
-    for sample in under(samples(play(tmp_path, php, "deep", 0.15)), "spin"):
+    for sample in spinning("deep"):
         assert sample.is_whole and names(sample) == expected
-    for sample in under(samples(play(tmp_path, php, "too_deep", 0.15)), "spin"):
+    for sample in spinning("too_deep"):
         assert not sample.is_whole and sample.frames[0].function == "recurse"
 
 
@@ -142,12 +144,12 @@ def test_a_fibre_goes_on_in_the_function_that_resumed_it(php, tmp_path):
     if ask(php, "class_exists('Fiber')") != "1":
         pytest.skip("fibres came with PHP 8.1")
     expected = ["{main}", "fibre", "Fiber::start", "in_fibre", "spin_to_end", "spin"]
-    found = under(samples(play(tmp_path, php, "fibre")), "spin")
+    found = legible(under(samples(play(tmp_path, php, "fibre")), "spin"))
     assert {(sample.is_whole, *names(sample)) for sample in found} == {(True, *expected)}
 
 
 def test_no_line_is_wrong_while_code_comes_and_goes(php, tmp_path):
-    found = under(samples(play(tmp_path, php, "churn", 0.4, FAST)), "spin")
+    found = legible(under(samples(play(tmp_path, php, "churn", 0.4, FAST)), "spin"))
     for sample in found:
         code, witness = [frame for frame in sample.frames if frame.language][2:4]
         assert code.source.endswith("eval()'d code")

@@ -64,14 +64,14 @@ def test_a_process_that_ran_before(tmp_path, busy, spawn, kind, title):
     make(kind, program, busy)
     process = spawn(title or program, 10**9, executable=program, stdout=subprocess.DEVNULL)
     tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms", "--sampler", "perf")
-    assert set(names(tmp_path / "c")) == {WORKER}
+    assert long_names(tmp_path / "c") == {WORKER}
 
 
 def test_a_name_is_not_taken_from_another_argument(tmp_path, busy, spawn, sampler):
     (tmp_path / WORKER).symlink_to(busy)
     process = spawn("other", 10**9, f"/etc/{GATEWAY}", executable=tmp_path / WORKER)
     tacho("record", "-o", tmp_path / "c", "-p", process.pid, "-d", "300ms", "--sampler", sampler)
-    assert set(names(tmp_path / "c")) == {WORKER if sampler == "bpf" else CUT}
+    assert long_names(tmp_path / "c") == {WORKER if sampler == "bpf" else CUT}
 
 
 def test_a_wrapper_keeps_its_name_apart_from_what_it_becomes(tmp_path, busy):

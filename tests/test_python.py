@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 
 import pytest
 from harness import PROGRAMS, ROOT, need, run, tacho, warnings_of
@@ -11,9 +10,11 @@ from interpreters import (
     CONDA_PYTHONS,
     ask_minor,
     assert_split,
+    attach,
     count_churned,
     find_python,
     fraction,
+    legible,
     names,
     play,
     samples,
@@ -47,16 +48,13 @@ def test_a_known_split(python, tmp_path):
 
 
 def test_attaching_names_the_first_sample_too(python, tmp_path, spawn):
-    process = spawn(python, SCENES, "split", 1.5, stdout=subprocess.PIPE)
-    process.stdout.readline()
-    capture = tmp_path / "attached.tacho"
-    tacho("record", "-o", capture, "-p", process.pid, *FAST)
+    capture = attach(tmp_path, spawn, [python, SCENES, "split", 600], *FAST)
     assert_split(capture)
     assert names(samples(capture)[0])[:2] == ["<module>", "split"]
 
 
 def test_lines_are_those_of_the_traceback(python, tmp_path):
-    found = under(samples(play(tmp_path, python, "lines")), "spin")
+    found = legible(under(samples(play(tmp_path, python, "lines")), "spin"))
     told = [tuple(frame) for frame in json.loads((tmp_path / "output").read_text())]
     assert len(told) == 7
     for sample in found:
@@ -97,7 +95,7 @@ def test_calls_to_c_and_back_are_in_order(python, tmp_path):
         is not None,
         0.1,
     )
-    only = under(samples(capture, "--frames", "language"), "spin")
+    only = legible(under(samples(capture, "--frames", "language"), "spin"))
     assert {tuple(frame.function for frame in sample.frames) for sample in only} == {
         ("<module>", "through_c", "key", "compare", "spin")
     }
@@ -106,12 +104,12 @@ def test_calls_to_c_and_back_are_in_order(python, tmp_path):
 def test_recursion_is_whole(python, tmp_path):
     found = under(samples(play(tmp_path, python, "deep", 0.3, ["-F", "149"])), "spin", at_least=10)
     expected = ["<module>", "deep", *["recurse"] * 900, "spin_to_end", "spin"]
-    assert_always(found, lambda sample: sample.is_whole and names(sample) == expected)
+    assert_always(legible(found), lambda sample: sample.is_whole and names(sample) == expected, 0)
 
 
 def test_what_is_past_the_limit_is_marked(python, tmp_path):
     capture = play(tmp_path, python, "too_deep", 0.2, ["-F", "499", "--stack-limit", "2M"])
-    for sample in under(samples(capture), "spin", at_least=20):
+    for sample in legible(under(samples(capture), "spin", at_least=20)):
         assert not sample.is_whole and sample.frames[0].function == "recurse"
         assert len(names(sample)) == 2048
     assert "more frames than the limit" in warnings_of(capture)["truncated"]
@@ -124,7 +122,7 @@ def test_each_thread_has_its_own_frames_with_the_gil_or_without(python, tmp_path
         assert len(own) >= 10
         assert not {"compress", "left", "right"} - {name} & {n for s in own for n in names(s)}
         assert fraction(own, lambda sample: name in names(sample) and sample.is_whole) > 0.8
-    in_spin = [frame for sample in under(found, "spin") for frame in sample.frames]
+    in_spin = [frame for sample in legible(under(found, "spin")) for frame in sample.frames]
     assert all(frame.line > 0 for frame in in_spin if frame.function == "spin_to_end")
 
 
@@ -143,7 +141,7 @@ def test_no_name_is_wrong_while_functions_come_and_go(python, tmp_path):
 def test_short_calls_make_no_impossible_stack(python, tmp_path):
     found = under(samples(play(tmp_path, python, "alternate", 0.5, ["-F", "15000"])), "alternate")
     possible = re.compile(r"<module> alternate( running|( (a|b)_outer( \3_inner| \[unknown\])?))?")
-    assert_always(found, lambda s: possible.fullmatch(" ".join(names(s))) is not None, 0)
+    assert_always(found, lambda s: not s.is_whole or possible.fullmatch(" ".join(names(s))), 0)
     assert_always(found, lambda sample: sample.is_whole)
     assert {"a_inner", "b_inner"} < {name for sample in found for name in names(sample)}
 
@@ -164,14 +162,16 @@ def test_a_loop_that_is_being_entered_keeps_its_callers(python, tmp_path):
 
 
 def test_a_task_has_no_invented_caller(python, tmp_path):
-    for sample in under(samples(play(tmp_path, python, "gather", 0.4)), "spin"):
+    for sample in legible(under(samples(play(tmp_path, python, "gather", 0.4)), "spin")):
         assert names(sample)[-3].endswith("_run") and "gatherer" not in names(sample)
 
 
 def test_a_generator_that_is_thrown_into_is_whole_or_marked(python, tmp_path):
-    for sample in under(samples(play(tmp_path, python, "throw")), "spin"):
+    found = under(samples(play(tmp_path, python, "throw")), "spin")
+    is_linked = ask_minor(python) >= 11
+    for sample in legible(found) if is_linked else found:
         assert names(sample)[-3:] == ["catcher", "spin_to_end", "spin"]
-        if sample.is_whole or ask_minor(python) >= 11:
+        if sample.is_whole or is_linked:
             assert names(sample)[:2] == ["<module>", "throw"] and sample.is_whole
 
 

@@ -7,7 +7,9 @@ import shlex
 import conda_forge
 import pytest
 from harness import (
+    MAX_CUT_BY_CHANCE,
     build,
+    count_cut,
     is_whole,
     need,
     need_sampler,
@@ -69,11 +71,12 @@ def test_the_jit_of_php_with_the_perf_sampler(tmp_path):
     assert switch not in str(found) and share(counts, lambda stack: "$f$" in stack[-1]) > 0.3
 
     command += ["-dopcache.jit=function"]
-    found, _ = attempt(tmp_path, *command, script, sampler="perf")
-    if "truncated" in found:  # up to PHP 8.3, this code cannot be followed
-        switch = re.search(r"start php with (-d \S+)", found["truncated"])[1]
-        found, _ = attempt(tmp_path, *command, *switch.split(), script, sampler="perf")
-    assert "truncated" not in found
+    found, counts = attempt(tmp_path, *command, script, sampler="perf")
+    # Up to PHP 8.3, this code cannot be followed.
+    if remedy := re.search(r"start php with (-d \S+)", found.get("truncated", "")):
+        found, counts = attempt(tmp_path, *command, *remedy[1].split(), script, sampler="perf")
+    assert "start php with" not in found.get("truncated", "")
+    assert count_cut(counts) <= 2 * MAX_CUT_BY_CHANCE  # exec and exit have no stack
 
 
 @pytest.mark.long

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,6 @@ from harness import (
     events,
     info,
     need,
-    real_frames,
     record,
     run,
     share,
@@ -114,13 +114,14 @@ def test_a_stripped_library_has_a_row_for_each_function(tmp_path):
     need("xz")
     (tmp_path / "input").write_bytes(os.urandom(200_000).hex().encode())
     counts = stacks(record(tmp_path, "xz", "-T1", "input", cwd=tmp_path))
-    leaves = {real_frames(stack)[-1] for stack in counts if real_frames(stack)}
-    rows = {leaf for leaf in leaves if leaf.startswith("liblzma")}
+    rows = Counter(stack[-1] for stack in counts.elements() if stack[-1].startswith("liblzma"))
     if not rows:
         pytest.skip("liblzma has symbols here")
     library = re.search(r"/\S*liblzma\S*", run("ldd", shutil.which("xz")).stdout)[0]
     entries = re.findall(r"FDE .* pc=0*(\w+)\.\.", run("readelf", "-wNf", library).stdout)
-    assert 2 < len(rows) < 30 and {row.split("+0x")[1] for row in rows} <= set(entries)
+    # A sample can fall into the library's start-up stubs, which have no entries.
+    strays = [row for row in rows.elements() if row.split("+0x")[1] not in entries]
+    assert 2 < len(rows) < 30 and len(strays) <= 1, strays
 
 
 def test_a_garbled_file_costs_only_its_own_names(tmp_path):

@@ -66,12 +66,13 @@ def names_the_holder(found):
     return woken_share(found, "cache_get", lambda w: "cache_rebuild" in w.waker_functions) > 0.7
 
 
-def assert_mix(capture, truth):
-    measured = weights(capture)
-    assert measured["mix"] == pytest.approx(truth["mix"], rel=0.02)
+def assert_mix(capture, truth, stolen_ms):
+    """The program's clock goes on while the host has its CPU, and then no sample can be taken."""
+    measured, stolen = weights(capture), stolen_ms * 1e6 / truth["mix"]
+    assert measured["mix"] == pytest.approx(truth["mix"], rel=0.02 + stolen)
     for function in ("compute", "nap", "await_events"):
         part = measured[function] / measured["mix"]
-        assert part == pytest.approx(truth[function] / truth["mix"], abs=0.03), function
+        assert part == pytest.approx(truth[function] / truth["mix"], abs=0.03 + stolen), function
     assert share(within(stacks(capture), "mix"), is_whole) >= 0.99
 
 
@@ -79,8 +80,8 @@ def assert_mix(capture, truth):
     "wait_us, total_ms",
     [(100, 1500), (600_000, 1), pytest.param(10_000_000, 1, marks=pytest.mark.long)],
 )
-def test_running_and_waiting_add_up_to_the_known_mix(tmp_path, waits, wait_us, total_ms):
-    assert_mix(*play(tmp_path, waits, "mix", wait_us, total_ms, flags=["-F", 4999]))
+def test_running_and_waiting_add_up_to_the_known_mix(tmp_path, waits, stolen_ms, wait_us, total_ms):
+    assert_mix(*play(tmp_path, waits, "mix", wait_us, total_ms, flags=["-F", 4999]), stolen_ms())
 
 
 def test_each_state_is_told_by_its_cause(tmp_path, waits):
@@ -219,7 +220,7 @@ def test_the_history_keeps_waits_on_request_and_hides_others_wakers(site, waits)
         found = wakes("--history", "--pid", reader.pid, run=site.tacho, uid=uid)
         return {(w.pid, bool(w.waker_functions)) for w in found if "read" in w.functions}
 
-    assert (writer.pid, True) in wait_until(lambda: wakers(None))
+    wait_until(lambda: (writer.pid, True) in wakers(None))
     assert wakers(ALICE) == {(0, False)}
     wall = ["--time", "wall"]
     counts = wait_until(lambda: within(site.history_stacks(*wall, uid=ALICE), "take_second_lock"))

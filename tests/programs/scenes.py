@@ -115,6 +115,7 @@ def recurse(depth):
 
 
 def deep():
+    print("running", flush=True)
     recurse(900)
 
 

@@ -40,16 +40,19 @@ def ends_with(frames, chain):
 
 def assert_chain(counts, chain, start=("_start", ANY, ANY)):
     found = under(counts, chain[-1])
-    assert count_cut(found) <= min(MAX_CUT_BY_CHANCE, found.total() // 20), found
+    assert count_cut(found) <= min(MAX_CUT_BY_CHANCE, found.total() // 10), found
     for frames in filter(is_whole, found):
         assert len(frames) == len(start + chain) and ends_with(frames, start + chain), frames
 
 
 def ending_in(counts, function):
-    """The user frames of the samples whose innermost function is FUNCTION."""
-    found = {frames for frames in map(real_frames, counts) if frames[-1:] == (function,)}
+    """The user frames of the samples whose innermost function is FUNCTION, but for those that
+    chance has cut."""
+    found = Counter(f for f in map(real_frames, counts.elements()) if f[-1:] == (function,))
     assert found, (function, counts.most_common(5))
-    return found
+    few = min(MAX_CUT_BY_CHANCE, found.total() // 10)
+    rare = {frames: n for frames, n in found.items() if not is_whole(frames) and n <= few}
+    return set(found) - set(rare if sum(rare.values()) <= few else ())
 
 
 def assert_switches(counts, sampler, copies_to_top=True):

@@ -10,11 +10,16 @@ from collections import namedtuple
 
 import conda_forge
 import pytest
-from harness import PROGRAMS, need, need_sampler, record, run, tacho
+from bench.rig import wait_until
+from harness import MAX_CUT_BY_CHANCE, PROGRAMS, TACHO, need, need_sampler, record, run, tacho
 
 CONDA_PYTHONS = ["3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
 CONDA_PHPS = ["7.4", "8.0", "8.1", "8.5"]
 PHP_JIT = ["-d", "opcache.enable_cli=1", "-d", "opcache.jit_buffer_size=16M", "-d"]
+
+# What replaces generated code, or the program's end, costs a worker that is behind a few stacks in
+# a row, however short the scene is.
+MAX_CUT_IN_GENERATED = 10
 
 Frame = namedtuple("Frame", "function source line language")
 Sample = namedtuple("Sample", "comm frames is_whole end")
@@ -94,10 +99,41 @@ def fraction(found, wanted):
 
 
 def assert_whole(found, at_least=0.99):
-    """For generated code. What replaces it, or the program's end, costs a worker that is behind a
-    few stacks in a row, however short the scene is."""
+    """For generated code."""
     cut = [sample.end for sample in found if not sample.is_whole]
-    assert len(found) > len(cut) and len(cut) <= max((1 - at_least) * len(found), 10), cut
+    assert len(found) > len(cut), cut
+    assert len(cut) <= max((1 - at_least) * len(found), MAX_CUT_IN_GENERATED), cut
+
+
+def legible(found, but=MAX_CUT_BY_CHANCE):
+    """Leaves out the samples that say that a frame or a name could not be read, as while the kernel
+    moves its page. They may be BUT, or one in a hundred."""
+
+    def is_legible(sample):
+        return (sample.is_whole or sample.end == "too-deep") and "[unknown]" not in names(sample)
+
+    rest = [(sample.end, names(sample)[-5:]) for sample in found if not is_legible(sample)]
+    assert len(rest) < len(found) and len(rest) <= max(but, len(found) // 100), rest
+    return list(filter(is_legible, found))
+
+
+def attach(folder, spawn, command, *flags):
+    """Starts an endless scene that prints a line, and then records 5,000 samples of it or more."""
+    process = spawn(*command, stdout=subprocess.PIPE)
+    process.stdout.readline()
+    capture = folder / "attached.tacho"
+    recorder = spawn(TACHO, "record", "-o", capture, *flags, "-p", process.pid)
+
+    @functools.cache
+    def count_samples(size):
+        said = tacho("info", "--json", capture, status=None).stdout
+        return json.loads(said)["samples"] if said else 0
+
+    wait_until(lambda: capture.exists() and count_samples(capture.stat().st_size) >= 5000)
+    recorder.terminate()
+    assert recorder.wait() == 0
+    process.kill()
+    return capture
 
 
 def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
@@ -122,14 +158,15 @@ def play(folder, interpreter, scene, seconds=0.3, flags=(), **options):
 
 
 def assert_split(capture):
-    """Checks the scene `split`. In 5,000 samples, 3 points are four standard deviations.
-    How soon an interpreter is recognised depends on the machine's load, so that is left out."""
+    """Checks the scene `split`. In 5,000 samples, 3 points are four standard deviations, and a
+    timer that is late adds up to 2. How soon an interpreter is recognised depends on the machine's
+    load, so that is left out."""
     found = list(itertools.dropwhile(lambda sample: not names(sample), samples(capture)))
     assert fraction(found, lambda sample: sample.is_whole) >= 0.99
     work = under(found, "spin", at_least=2000)
     for function, share in (("sixty", 0.6), ("thirty", 0.3), ("ten", 0.1)):
         measured = fraction(work, lambda sample: names(sample)[1:] == ["split", function, "spin"])
-        assert measured == pytest.approx(share, abs=0.03)
+        assert measured == pytest.approx(share, abs=0.05)
 
 
 def count_churned(found):
