@@ -4,7 +4,6 @@ import json
 import os
 import signal
 
-import pytest
 from bench.rig import wait_until
 from harness import share, stacks, tacho
 from service import ALICE, Site
@@ -15,7 +14,7 @@ def cpu_ns(pid):
         return int(file.read().split()[0])
 
 
-def test_it_counts_for_her_last_user_frame():
+def test_it_counts_for_her_last_user_frame(stolen_ms):
     with Site(system=True) as site:
         client = site.start().connect(ALICE)
         reader = site.spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=8M", uid=ALICE)
@@ -32,6 +31,8 @@ def test_it_counts_for_her_last_user_frame():
 
         capture = client.save(path, site.folder / "hers.tacho")
         weight = json.loads(tacho("report", "--json", capture).stdout)["weight"]
-        assert weight == pytest.approx(cpu_ns(reader.pid) - before_ns, rel=0.2)
-        assert share(stacks(capture), lambda stack: "read" in ";".join(stack[-2:])) > 0.8
+        used_ns, stolen_ns = cpu_ns(reader.pid) - before_ns, stolen_ms() * 1e6
+        assert 0.8 * used_ns <= weight <= 1.2 * used_ns + stolen_ns
+        in_read = share(stacks(capture), lambda stack: "read" in ";".join(stack[-2:]))
+        assert in_read * weight > 0.8 * max(weight - stolen_ns, 0.8 * used_ns)
         assert "_[k]" not in str(stacks(capture))

@@ -249,7 +249,8 @@ def frozen_thread(pid, name):
 
 def test_the_watchdog_is_fed_only_while_sampling_moves(site):
     client = site.start(WATCHDOG_USEC="200000").connect()
-    site.await_notice("WATCHDOG=1")
+    for _ in range(2):  # Only the second proves that the thread has run, and so has its name.
+        site.await_notice("WATCHDOG=1")
     with frozen_thread(site.daemon.pid, "tacho-pipeline"):
         site.notices.settimeout(0.5)
         with pytest.raises(TimeoutError):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, assert_reached_by, build, info, need, run, stacks, warnings_of
-from service import BOB, Site, as_user
+from service import BOB, Site, as_user, await_cpu_time
 
 CAROL = 3_000_000 + os.getpid()
 
@@ -88,9 +88,9 @@ def test_a_plain_top_shows_her_own_processes(machine, busy):
 
 def test_a_unit_of_her_own(machine, busy):
     unit = f"hers-{os.getpid()}.service"
-    machine.start_busy(busy, CAROL, unit)
+    command = await_cpu_time(machine.start_busy(busy, CAROL, unit).pid, 60)
     capture = machine.folder / "capture.tacho"
-    words = ["record", "--no-inline", "-o", capture, "--unit", unit, "--", busy, 100]
+    words = ["record", "--no-inline", "-o", capture, "--unit", unit, "--", *command]
     assert "are in unit hers" in machine.carol(*words).stderr
     assert info(capture)["title"] == f"unit {unit}"
     assert_reached_by(stacks(capture), "main", "serve", "handle", at_least=10)

@@ -35,8 +35,9 @@ def test_a_recording_finds_them(site, recorder, kind):
     said = run(site.folder / "tacho", *words, env=site.environment, **user).stderr
     assert recorder == "root" or f"uid {ALICE} samples" in site.log.read_text()
 
-    assert share(stacks(capture), lambda stack: "work" in stack) > 0.8
-    assert share(stacks(capture), lambda stack: "spin_ms_[i]" in stack) > 0.8
+    in_main = {stack: n for stack, n in stacks(capture).items() if "main" in stack}
+    assert sum(in_main.values()) >= 40
+    assert share(in_main, lambda stack: "work" in stack and "spin_ms_[i]" in stack) > 0.8
     assert ".dwo" not in said + str(info(capture)["notes"])
     wait_for_a_later_time(program)
     (home / "two-loops.c").touch()

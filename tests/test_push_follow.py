@@ -88,7 +88,7 @@ def test_it_sends_what_ran_and_goes_on_after_restarts(site, receiver, busy, prot
     site.stop()
     burn(site.start(FOREVER), busy, "second.service")
     await_all(site, receiver)
-    assert "sending to http://127.0.0.1" in site.tacho("status").stdout
+    wait_until(lambda: "sending to http://127.0.0.1" in site.tacho("status").stdout)
     assert "another 'tacho push'" in site.tacho("push", "--to", receiver.url, status=1).stderr
     pusher.terminate()
     assert pusher.wait(60) == 0 and not status(site)["running"]

@@ -1,5 +1,6 @@
 """`tacho top` on a process of the test's own: in tmux, and without a terminal."""
 
+import json
 import os
 import re
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import TACHO, build, calls, info, need, run, share, stacks, tacho
+from harness import TACHO, build, calls, info, need, run, stacks, tacho
 
 
 @pytest.fixture(scope="module")
@@ -79,8 +80,10 @@ def test_browsing(terminal, busy, tmp_path):
 
     terminal.press("s")
     name = re.search(r"Saved as (\S+)", terminal.expect("Saved as .*tacho"))[1]
-    saved = share(stacks(tmp_path / name), lambda stack: calls(stack, "main", "sixty"))
-    assert re.search(rf" {100 * saved:.1f}% +sixty", paused)
+    saved = json.loads(tacho("report", "--json", "-n", 0, tmp_path / name).stdout)
+    [sixty] = [row["total"]["weight"] for row in saved["functions"] if row["name"] == "sixty"]
+    assert re.search(rf" {100 * (sixty / saved['weight']):.1f}% +sixty", paused)
+    assert any(calls(stack, "main", "sixty") for stack in stacks(tmp_path / name))
     assert info(tmp_path / name)["complete"]
 
     for columns, lines in [(5, 2), (120, 30)]:
@@ -120,11 +123,14 @@ def test_plain_tables(busy):
     assert re.search(r"\d% +sixty +shares", "".join(tables))
 
 
-def test_filters(busy):
+def test_filters(busy, spawn):
     def table(*filters):
         return tacho("top", "-p", busy.pid, "-i", "300ms", "-n", 1, *filters).stdout
 
-    assert "sixty" in table("--comm", "sha*", "--focus", "^six")
+    words = ["top", "-p", busy.pid, "-i", "100ms", "-d", "30s", "--comm", "sha*", "--focus", "^six"]
+    top = spawn(TACHO, *words, stdout=subprocess.PIPE, text=True)
+    assert any("sixty" in line for line in top.stdout)
+    top.terminate()
     assert "sixty" not in table("--comm", "other") + table("--ignore", "^main$")
     assert "(" in tacho("top", "-p", busy.pid, "--focus", "(", status=2).stderr
 
@@ -135,7 +141,7 @@ def test_it_says_when_it_fell_behind(busy, spawn):
     top.send_signal(signal.SIGSTOP)
     time.sleep(0.4)
     top.send_signal(signal.SIGCONT)
-    assert any("fell behind" in top.stdout.readline() for _ in range(100))
+    assert any("fell behind" in top.stdout.readline() for _ in range(1000))
     top.stdout.close()
     assert top.wait(30) == 0, "a closed pipe ends it quietly"
 

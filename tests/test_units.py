@@ -11,7 +11,7 @@ import known
 import pytest
 from bench.rig import wait_until
 from harness import stacks, tacho
-from service import Site
+from service import Site, await_cpu_time
 
 ID, INNER_ID, POD_ID = ("0123456789abcdef" * 4, "fedcba9876543210" * 4, "5" * 64)
 SHORT, INNER = ID[:12], INNER_ID[:12]
@@ -197,6 +197,7 @@ def place(site, busy):
         (site.folder / comm).symlink_to(busy)
         work = site.work(site.folder / comm, 60000, "light", unit=folder, stdout=subprocess.PIPE)
         work.stdout.readline()
+        return work.pid
 
     return start
 
@@ -204,13 +205,16 @@ def place(site, busy):
 def test_record_finds_the_unit_that_the_readers_name(site, place):
     """The names are new, so that no other unit on this machine can be sampled."""
     a, b, c, d = (f"tacho{uuid.uuid4().hex}" for _ in range(4))
-    place("container", f"{a}/{ID}")
-    place("host", f"system.slice/{a}.service")
-    place("guest", f"lxc/105/ns/{a}.service")
-    place("first", f"user@61001.service/{b}.service")
-    place("second", f"user@61002.service/{b}.service")
-    place("escaped", f"system.slice/_cpu.{c}.service")
-    place("instance", f"system.slice/{d}@main.service")
+    folders = {
+        "container": f"{a}/{ID}",
+        "host": f"system.slice/{a}.service",
+        "guest": f"lxc/105/ns/{a}.service",
+        "first": f"user@61001.service/{b}.service",
+        "second": f"user@61002.service/{b}.service",
+        "escaped": f"system.slice/_cpu.{c}.service",
+        "instance": f"system.slice/{d}@main.service",
+    }
+    pids = {comm: place(comm, folder) for comm, folder in folders.items()}
     capture = site.folder / "capture"
     for unit, comm in [
         (a, "host"),
@@ -219,7 +223,7 @@ def test_record_finds_the_unit_that_the_readers_name(site, place):
         (f"cpu.{c}", "escaped"),
         (d, "instance"),
     ]:
-        tacho("record", "-o", capture, "--unit", unit, "-d", "300ms")
+        tacho("record", "-o", capture, "--unit", unit, "--", *await_cpu_time(pids[comm], 25))
         assert (
             set(groups(capture, "comm")) == set(groups(capture, "comm", "--unit", unit)) == {comm}
         )

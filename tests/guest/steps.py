@@ -68,16 +68,20 @@ def work_as(guest, comm, user="root", prefix=""):
     guest.run(f"cp /job/bin/shares {comm}; {prefix} ./{comm} 1500; rm {comm}", user=user)
 
 
-def history_of(guest, comm, filters="--since -1h", user="root"):
+def history_of(guest, comm, filters="--since -1h", user="root", at_least=8):
     """The stacks of a program in the history, once they have arrived."""
     source = f"--history --comm {comm} {filters}"
 
     def arrived():
         result = guest.run(f"tacho export --format folded {source}", user=user, status=None)
         counts = parse_folded(result.stdout)
-        return sum(counts.values()) >= 8 and counts
+        return sum(counts.values()) >= at_least and counts
 
     return eventually(arrived)
+
+
+def now(guest):
+    return int(guest.run("date +%s").stdout)
 
 
 def service(guest, name):

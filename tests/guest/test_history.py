@@ -2,11 +2,7 @@
 """The service's history of the whole machine."""
 
 from harness import share
-from steps import assert_whole_shares, eventually, history_of, service, stacks, work_as
-
-
-def now(guest):
-    return int(guest.run("date +%s").stdout)
+from steps import assert_whole_shares, eventually, history_of, now, service, stacks, work_as
 
 
 def test_unit_that_has_ended_and_was_deleted(guest):
@@ -22,10 +18,10 @@ def test_kernel_frames_are_named(guest):
     assert share(counts, lambda stack: "vfs_read_[k]" in stack and "main" in stack) >= 0.5
 
 
-def test_cpu_is_sampled_again_after_hotplug(guest):
-    guest.run("chcpu -d 1; chcpu -e 1; sleep 1.5")
-    work_as(guest, "replugged", prefix="taskset -c 1")
-    assert_whole_shares(history_of(guest, "replugged", "--since -10min --cpu 1"))
+def test_cpu_is_sampled_again_after_hotplug(guest, background):
+    guest.run("chcpu -d 1; chcpu -e 1; cp /job/bin/shares replugged")
+    background("taskset -c 1 ./replugged 600000")
+    assert_whole_shares(history_of(guest, "replugged", "--since -10min --cpu 1", at_least=25))
 
 
 def test_survives_a_restart(guest):

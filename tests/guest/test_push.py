@@ -4,26 +4,27 @@
 import json
 import re
 
-from steps import PROFILER, eventually, history_of, work_as
+from steps import PROFILER, eventually, history_of, now, work_as
 
 RECEIVER = """require("http").createServer((request, answer) => {
   const out = require("fs").createWriteStream("/root/received", { flags: "a" });
   out.write(request.headers.authorization + "\\n");
   request.pipe(out).on("finish", () => answer.end());
 }).listen(4040, "127.0.0.1");"""
-OPTIONS = "--to http://127.0.0.1:4040 --since -1min --interval 2s"
+OPTIONS = "--to http://127.0.0.1:4040 --interval 2s"
 SECRET = "s3cr3t-t0ken"
 
 
 def test_it_is_off_until_it_is_set_up_and_then_sends_everyones_history(guest, later, background):
     assert guest.run("systemctl is-enabled tacho-push", status=1).stdout == "disabled\n"
+    start = now(guest)
     work_as(guest, "of-alice", user="alice")
     history_of(guest, "of-alice")
     guest.run(f"cat >/root/receiver.js <<'END'\n{RECEIVER}\nEND")
     background("node /root/receiver.js")
     later("systemctl disable --now tacho-push; rm /etc/credstore/tacho-push.auth")
     guest.run(
-        f"""echo 'OPTIONS={OPTIONS}' >>/etc/tacho/push.conf
+        f"""echo 'OPTIONS={OPTIONS} --since @{start}' >>/etc/tacho/push.conf
         install -D -m 600 <(echo {SECRET}) /etc/credstore/tacho-push.auth
         systemctl enable --now tacho-push"""
     )

@@ -88,14 +88,20 @@ def test_bpf_program_loaded_meanwhile_is_named(guest):
     assert share(counts, lambda stack: has_kernel_frame(stack, "busy_filter")) >= 0.3, counts
 
 
+def work_until_sampled(cpu):
+    """A script for a recording's command. The recorder takes a while to notice a new CPU."""
+    is_seen = f"tacho export --format folded --cpu {cpu} --comm shares | grep -q sixty"
+    return f"until taskset -c {cpu} shares 500; {is_seen}; do :; done"
+
+
 @each_sampler
 def test_cpu_is_sampled_again_after_hotplug(guest, later, name):
     """CPU 2 goes and returns during the recording; CPU 3 is offline when it starts."""
     later("chcpu -e 2,3")
     guest.run(
-        f"""chcpu -d 3
+        f"""chcpu -d 3; rm -f capture.tacho
         {RECORD} --sampler {name} -a -- sh -ec '
-          chcpu -d 2; chcpu -e 2,3; sleep 1.5; taskset -c 2 shares 500; taskset -c 3 shares 500'"""
+          chcpu -d 2; chcpu -e 2,3; {work_until_sampled(2)}; {work_until_sampled(3)}'"""
     )
     for cpu in (2, 3):
         assert_whole_shares(stacks(guest, f"capture.tacho --cpu {cpu} --comm shares"))
@@ -104,7 +110,8 @@ def test_cpu_is_sampled_again_after_hotplug(guest, later, name):
 @each_sampler
 def test_command_is_sampled_again_after_hotplug(guest, later, name):
     later("chcpu -e 2")
-    script = "chcpu -d 2; chcpu -e 2; sleep 1.5; taskset -c 2 shares 500"
+    guest.run("rm -f capture.tacho")
+    script = f"chcpu -d 2; chcpu -e 2; {work_until_sampled(2)}"
     assert_whole_shares(only(record(guest, f"--sampler {name} -- sh -ec '{script}'"), "shares"))
 
 

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from steps import PROFILER, assert_whole_shares, eventually, history_of, record, service, work_as
+from steps import PROFILER, assert_whole_shares, eventually, history_of, record, service
 
 CONFIG = "/etc/tacho/tachod.conf"
 LOOKING = ["tacho status", "tacho doctor", "tacho history", "tacho report --since -1h"]
@@ -92,12 +92,26 @@ def test_sighup_reloads_and_a_bad_line_keeps_the_old_settings(guest, configure):
     assert service(guest, "MainPID") == pid
 
 
-def test_workers_are_confined(guest):
-    work_as(guest, "confined", user="alice")
-    history_of(guest, "confined")
+def find_workers_at_rest(guest):
+    """Their pids once all of them sleep, so that none is starting or reading a file."""
+    lines = guest.run("ps -C tacho-worker -o pid=,state=").stdout.splitlines()
+    alive = {pid: state for pid, state in map(str.split, lines) if state != "Z"}
+    return list(alive) if set(alive.values()) == {"S"} else None
+
+
+def test_workers_are_confined(guest, background, later):
+    for user in ("alice", "root"):
+        guest.run(f"cp /job/bin/shares confined-{user}", user=user)
+        pid = background(f"./confined-{user} 600000", user=user)
+        history_of(guest, f"confined-{user}")
+        guest.run(f"kill {pid}")
+
+    # A daemon that is stopped starts no worker, ends none, and hands them no file.
     daemon = service(guest, "MainPID")
+    later(f"kill -CONT {daemon}")
+    guest.run(f"kill -STOP {daemon}")
     filters = int(process_status(guest, daemon)["Seccomp_filters"])
-    workers = guest.run("pgrep -x tacho-worker").stdout.split()
+    workers = eventually(lambda: find_workers_at_rest(guest))
     assert len(workers) >= 2, "root and alice have a worker each"
     for pid in workers:
         fields = process_status(guest, pid)

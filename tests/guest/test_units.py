@@ -90,12 +90,12 @@ def test_two_users_units_of_one_name(guest, install, start, later):
     alice, bob = (f"user@{uid}.service" for uid in guest.run("id -u alice bob").stdout.split())
 
     start(alice)
-    eventually(lambda: guest.run("pgrep -u alice syncer", status=None).returncode == 0)
+    eventually(lambda: guest.run("pgrep -xu alice syncer", status=None).returncode == 0)
     assert comms(record(guest, "--unit sync -d 1s")) == {"syncer"}
     assert units(guest) == {f"{alice}/sync.service"}
 
     start(bob)
-    eventually(lambda: guest.run("pgrep -u bob syncer", status=None).returncode == 0)
+    eventually(lambda: guest.run("pgrep -xu bob syncer", status=None).returncode == 0)
     refusal = guest.run(f"{RECORD} --unit sync -d 1s", status=1).stderr
     assert f"{alice}/sync.service" in refusal and f"{bob}/sync.service" in refusal
     record(guest, f"--unit {bob}/sync -d 1s")

@@ -40,4 +40,5 @@ def test_the_history_has_a_python_that_hung_before_it_began(guest, background, l
         return any(calls(stack, "handle", "stuck") for stack in counts)
 
     eventually(has_functions)
-    assert by_state(stacks(guest, "--history --since -5min --time wait --comm systemd"))["poll"] > 0
+    of_systemd = "--history --since -5min --time wait --comm systemd"
+    eventually(lambda: by_state(stacks(guest, of_systemd))["poll"] > 0)

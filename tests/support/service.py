@@ -36,6 +36,13 @@ def as_user(uid):
     return {} if uid is None else {"user": uid, "group": uid, "extra_groups": [], "cwd": "/"}
 
 
+def await_cpu_time(pid, milliseconds):
+    """A command that ends once that process has had so much more CPU time."""
+    script = """read -r ns _ <$0; end=$((ns + $1))
+        while read -r ns _ <$0 && [ $ns -lt $end ]; do sleep 0.02; done"""
+    return "sh", "-c", script, f"/proc/{pid}/schedstat", milliseconds * 10**6
+
+
 @contextmanager
 def refused(error, text=""):
     """Expects a D-Bus error whose name ends in ERROR."""
