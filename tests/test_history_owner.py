@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from bench.rig import wait_until
 from harness import PROGRAMS, info, stacks
 from service import ALICE, Site
 
@@ -39,7 +40,7 @@ def test_a_user_sees_only_what_is_proved_to_be_hers(site, sampler, letter):
 
     # After this query the daemon knows the process as hers.
     order(b"w")
-    assert site.history_stacks("--focus", "open_work", uid=ALICE)
+    wait_until(lambda: site.history_stacks("--focus", "open_work", uid=ALICE))
     site.daemon.send_signal(signal.SIGSTOP)
     try:
         order(letter)
@@ -48,7 +49,8 @@ def test_a_user_sees_only_what_is_proved_to_be_hers(site, sampler, letter):
     finally:
         site.daemon.send_signal(signal.SIGCONT)
 
-    assert site.history_stacks("--focus", "hidden_work").total() >= 10
+    # These samples need a new worker, and a query does not wait long for one.
+    wait_until(lambda: site.history_stacks("--focus", "hidden_work").total() >= 10)
     sent = site.connect(ALICE).query(site.folder / "sent")
     assert "open_work" in str(stacks(sent)) and "hidden_work" not in str(stacks(sent))
     assert ("cannot prove whose" in str(info(sent))) == (sampler == "perf")

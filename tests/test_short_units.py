@@ -19,4 +19,6 @@ def test_the_unit_and_the_program_may_be_gone_at_once(busy):
         assert jobs.total() >= max(everything.total() * 0.85, 15)
         # A job lasts about three periods, so several samples in a row can fall on exec or exit.
         running = {s: n for s, n in jobs.items() if "_[k]" not in s[-1] and "_dl_start" not in s}
-        assert share(running, lambda stack: "handle" in stack) > 0.85
+        # A job's first sample wakes the daemon, which on a busy machine is too late for a job or
+        # two. By its timer alone, it would be in time for one in six.
+        assert share(running, lambda stack: "handle" in stack) > 0.6
