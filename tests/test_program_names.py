@@ -26,20 +26,30 @@ def long_names(capture, *filters):
 
 
 def make(kind, path, busy):
-    """Makes a program, and returns a command that keeps it busy for some tens of milliseconds."""
+    """Makes a program, and returns a command that keeps it busy for some tens of milliseconds.
+    That lasts half a second, in which the perf sampler can ask /proc for its arguments."""
     if kind == "copy":
         shutil.copy(busy, path)
     elif kind == "link":
         path.symlink_to(shutil.copy(busy, path.with_name(f"{CUT}-all-in-one")))
     else:
-        path.write_text(f"#!/bin/sh{' -e' if kind == 'script-with-option' else ''}\n{LOOP}")
+        path.write_text(f"#!/bin/sh{' -e' if kind == 'script-with-option' else ''}\n{LOOP}$3 $4\n")
         path.chmod(0o755)
-    return f"{path} {50 if kind in ('copy', 'link') else 30000} {path.parent}/{CUT}-argument"
+    decoy = f"{path.parent}/{CUT}-argument"
+    return (
+        f"{path} 50 light {decoy}"
+        if kind in ("copy", "link")
+        else f"{path} 30000 {decoy} sleep 0.5"
+    )
+
+
+def run_both(kind, folder, busy):
+    return "".join(f"{make(kind, folder / name, busy)} & " for name in (WORKER, GATEWAY)) + "wait"
 
 
 @pytest.mark.parametrize("kind", ["copy", "link", "script", "script-with-option"])
 def test_two_programs_stay_two(tmp_path, busy, kind):
-    script = "; ".join(make(kind, tmp_path / name, busy) for name in (WORKER, GATEWAY))
+    script = run_both(kind, tmp_path, busy)
     capture = record(tmp_path, "sh", "-c", script, sampler="perf")
     assert long_names(capture) == long_names(capture, "--comm", CUT) == {WORKER, GATEWAY}
     assert long_names(capture, "--comm", "*-service") == {WORKER, GATEWAY}
@@ -90,7 +100,7 @@ def test_the_history_names_programs_that_are_gone(busy, kind):
         site.make_cgroup()
         if site.start("Frequency=499").query_json("status")["sampler"] != "bpf" and kind != "copy":
             pytest.skip("only the BPF sampler knows how a process that is gone was started")
-        script = "; ".join(make(kind, site.folder / name, busy) for name in (WORKER, GATEWAY))
+        script = run_both(kind, site.folder, busy)
         site.daemon.send_signal(signal.SIGSTOP)
         try:
             assert site.work("sh", "-c", script).wait() == 0

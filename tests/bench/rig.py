@@ -162,5 +162,5 @@ class Rig(ExitStack):
 
     def daemon_pids(self) -> list[int]:
         """The daemon's, then its workers'."""
-        lists = Path(f"/proc/{self.daemon.pid}/task").glob("*/children")
-        return [self.daemon.pid, *(int(pid) for path in lists for pid in path.read_text().split())]
+        found = subprocess.run(["pgrep", "-P", str(self.daemon.pid)], stdout=subprocess.PIPE)
+        return [self.daemon.pid, *map(int, found.stdout.split())]
