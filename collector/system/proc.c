@@ -280,7 +280,7 @@ tacho_proc_read_stat (gint32 pid, TachoProcStat *stat)
   gint64 tick_ns = TACHO_NS_PER_SECOND / sysconf (_SC_CLK_TCK);
   guint64 bounds[ENV_END_FIELD - ARG_START_FIELD + 1] = { 0 };
 
-  *stat = (TachoProcStat){ 0 };
+  *stat = (TachoProcStat){ .is_runnable = at != NULL && g_str_has_prefix (at, ") R") };
   for (guint field = 3; at != NULL && field <= ENV_END_FIELD; field++)
     {
       gint64 value = (at = strchr (at + 1, ' ')) != NULL ? g_ascii_strtoll (at, NULL, 10) : 0;

@@ -62,9 +62,10 @@ void tacho_proc_touch_page (gint32 pid, guint64 runtime_addr);
 typedef struct
 {
   gint32 parent_pid;
-  gint64 start_ns;     /* since the boot */
-  gint64 cpu_ns;       /* its own, and that of the children it has waited for */
-  gboolean is_exiting; /* its first thread is */
+  gint64 start_ns;      /* since the boot */
+  gint64 cpu_ns;        /* its own, and that of the children it has waited for */
+  gboolean is_exiting;  /* its first thread is */
+  gboolean is_runnable; /* likewise */
   guint n_threads;
 
   /* Runtime addresses, which only someone who may trace it is told. */

@@ -17,7 +17,6 @@
 #define BEHIND_BACKLOG 64                 /* a worker that never gets below this ... */
 #define BEHIND_NS (500 * TACHO_NS_PER_MS) /* ... for so long is given help */
 #define JUST_NOW_NS (50 * TACHO_NS_PER_MS)
-#define STUCK_NS (500 * TACHO_NS_PER_MS)
 
 typedef enum
 {
@@ -224,19 +223,13 @@ tacho_pool_count_workers (const TachoPool *self)
   return count;
 }
 
-static gboolean
-is_stuck (const TachoSupervisor *supervisor)
-{
-  return tacho_supervisor_get_silence_ns (supervisor) > STUCK_NS;
-}
-
 /* A stuck worker does not count, since another would only get stuck on the same file. */
 static gboolean
 is_behind (const User *user)
 {
   for (guint i = 0; i < user->n_workers; i++)
     if (tacho_supervisor_count_unanswered (get_supervisor (user, i)) > BEHIND_BACKLOG &&
-        !is_stuck (get_supervisor (user, i)))
+        !tacho_supervisor_is_stuck (get_supervisor (user, i)))
       return TRUE;
   return FALSE;
 }
@@ -256,12 +249,13 @@ send (TachoPool *self, User *user, Mode mode, gint64 now_ns)
           user->workers[i], mode != RUNNING || self->context->options.always_on ||
                                 self->context->options.past != NULL);
       backlog = tacho_supervisor_count_backlog (supervisor);
-      owes_stacks |= backlog > 0 && !(passes_stuck && is_stuck (supervisor));
+      owes_stacks |= backlog > 0 && !(passes_stuck && tacho_supervisor_is_stuck (supervisor));
     }
   if (now_ns - user->kept_up_ns > BEHIND_NS && user->n_workers < self->max_workers)
     add_worker (self, user);
-  owes_inlines = user->inliner != NULL && tacho_inliner_send (user->inliner) &&
-                 !(passes_stuck && is_stuck (tacho_inliner_get_supervisor (user->inliner)));
+  owes_inlines =
+      user->inliner != NULL && tacho_inliner_send (user->inliner) &&
+      !(passes_stuck && tacho_supervisor_is_stuck (tacho_inliner_get_supervisor (user->inliner)));
   return owes_stacks ? TACHO_OWED_STACKS : owes_inlines ? TACHO_OWED_INLINES : TACHO_OWED_NOTHING;
 }
 

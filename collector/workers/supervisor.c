@@ -3,12 +3,15 @@
 
 #include "base/clock.h"
 #include "base/io.h"
+#include "collector/workers/worker-process.h"
 
 #include <sys/epoll.h>
 
 /* A worker that keeps failing for no file's fault is not restarted in a tight loop. */
 #define FREE_RESTARTS 5
 #define RESTART_PAUSE_NS TACHO_NS_PER_SECOND
+
+#define STUCK_NS (500 * TACHO_NS_PER_MS)
 
 #define MAX_JOBS 131072
 #define MAX_MAPPINGS (16 * TACHO_MAX_MAPPINGS) /* in all jobs */
@@ -71,6 +74,7 @@ struct TachoSupervisor
   guint n_offered; /* were there at the last try to send */
   gsize n_mappings;
   gint64 progress_ns;
+  gint64 overdue_cpu_ns; /* when it was first seen to be silent for too long since then, or 0 */
 };
 
 TachoSupervisor *
@@ -145,10 +149,17 @@ tacho_supervisor_free (TachoSupervisor *self)
 }
 
 static void
+note_progress (TachoSupervisor *self)
+{
+  self->progress_ns = tacho_monotonic_ns ();
+  self->overdue_cpu_ns = 0;
+}
+
+static void
 add_job (TachoSupervisor *self, Job job)
 {
   if (tacho_supervisor_count_backlog (self) == 0)
-    self->progress_ns = tacho_monotonic_ns ();
+    note_progress (self);
   g_array_append_val (self->jobs, job);
 }
 
@@ -314,7 +325,7 @@ tacho_supervisor_receive (TachoSupervisor *self)
   if (self->worker != NULL && !tacho_worker_dispatch (self->worker, &culprit))
     handle_failure (self, culprit, "a worker was killed, crashed or hung");
   if (self->n_over != n_over)
-    self->progress_ns = tacho_monotonic_ns ();
+    note_progress (self);
 }
 
 static void
@@ -519,10 +530,15 @@ tacho_supervisor_has_unsent (const TachoSupervisor *self)
   return self->n_sent < self->jobs->len;
 }
 
-gint64
-tacho_supervisor_get_silence_ns (const TachoSupervisor *self)
+gboolean
+tacho_supervisor_is_stuck (TachoSupervisor *self)
 {
-  return tacho_supervisor_count_backlog (self) > 0 ? tacho_monotonic_ns () - self->progress_ns : 0;
+  if (tacho_supervisor_count_backlog (self) == 0 ||
+      tacho_monotonic_ns () - self->progress_ns <= STUCK_NS)
+    return FALSE;
+  return self->worker == NULL ||
+         !tacho_worker_process_lacks_cpu (tacho_worker_get_pid (self->worker),
+                                          &self->overdue_cpu_ns, STUCK_NS / 2);
 }
 
 gboolean

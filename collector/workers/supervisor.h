@@ -83,7 +83,7 @@ gboolean tacho_supervisor_is_full (const TachoSupervisor *self);
 guint tacho_supervisor_count_unanswered (const TachoSupervisor *self);
 gboolean tacho_supervisor_has_unsent (const TachoSupervisor *self);
 
-/* For how long there has been a backlog and no answer. */
-gint64 tacho_supervisor_get_silence_ns (const TachoSupervisor *self);
+/* Whether there has been a backlog and no answer for long, and not merely for want of a CPU. */
+gboolean tacho_supervisor_is_stuck (TachoSupervisor *self);
 
 gboolean tacho_supervisor_is_running (const TachoSupervisor *self);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "collector/system/child.h"
+#include "collector/system/proc.h"
 #include "config.h"
 
 #include <errno.h>
@@ -191,6 +192,18 @@ tacho_worker_process_is_hung (GPid pid, TachoWatchdog *watchdog, guint64 progres
   watchdog->last_cpu_ns = cpu_ns;
   return watchdog->blocked_ticks >= TACHO_WATCHDOG_TICKS ||
          cpu_ns - watchdog->progress_cpu_ns >= timeout_ms * TACHO_NS_PER_MS;
+}
+
+gboolean
+tacho_worker_process_lacks_cpu (GPid pid, gint64 *first_cpu_ns, gint64 enough_ns)
+{
+  gint64 cpu_ns = get_cpu_ns (pid);
+  TachoProcStat stat;
+
+  if (*first_cpu_ns == 0)
+    *first_cpu_ns = cpu_ns;
+  return cpu_ns - *first_cpu_ns < enough_ns && tacho_proc_read_stat (pid, &stat) &&
+         stat.is_runnable;
 }
 
 void

@@ -27,5 +27,9 @@ GPid tacho_worker_process_spawn (const TachoWorkerOptions *options, const int *f
 gboolean tacho_worker_process_is_hung (GPid pid, TachoWatchdog *watchdog, guint64 progress,
                                        guint timeout_ms);
 
+/* Whether it can run, and has used less than @enough_ns since the call that set *@first_cpu_ns.
+ * That starts as 0. */
+gboolean tacho_worker_process_lacks_cpu (GPid pid, gint64 *first_cpu_ns, gint64 enough_ns);
+
 /* Kills and reaps it. @socket_fd is the parent's end. */
 void tacho_worker_process_end (GPid pid, int socket_fd);

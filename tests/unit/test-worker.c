@@ -370,6 +370,25 @@ test_watchdog_sees_a_loop (void)
   g_assert_cmpint (waitpid (pid, NULL, 0), ==, pid);
 }
 
+static void
+test_lacks_cpu (void)
+{
+  gint64 first_cpu_ns = 0;
+  GPid pid = fork ();
+
+  for (volatile gboolean is_child = pid == 0; is_child;)
+    continue;
+  while (tacho_worker_process_lacks_cpu (pid, &first_cpu_ns, G_GINT64_CONSTANT (10000000)))
+    g_usleep (1000);
+  while (!tacho_worker_process_lacks_cpu (pid, &first_cpu_ns, G_MAXINT64))
+    g_usleep (1000);
+  kill (pid, SIGSTOP);
+  g_assert_cmpint (waitpid (pid, NULL, WUNTRACED), ==, pid);
+  g_assert_false (tacho_worker_process_lacks_cpu (pid, &first_cpu_ns, G_MAXINT64));
+  kill (pid, SIGKILL);
+  g_assert_cmpint (waitpid (pid, NULL, 0), ==, pid);
+}
+
 /* As after a suspend: much time has passed, but the parent saw none of it. */
 static void
 test_paused_with_parent (void)
@@ -508,6 +527,7 @@ main (int argc, char **argv)
   g_test_add_func ("/worker/full-queue", test_full_queue);
   g_test_add_func ("/worker/killed", test_killed);
   g_test_add_func ("/worker/hung", test_hung);
+  g_test_add_func ("/worker/only-a-runnable-one-lacks-a-cpu", test_lacks_cpu);
   g_test_add_func ("/worker/watchdog-sees-a-loop", test_watchdog_sees_a_loop);
   g_test_add_func ("/worker/paused-with-parent", test_paused_with_parent);
   g_test_add_func ("/worker/survives-signals", test_survives_signals);
