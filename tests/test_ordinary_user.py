@@ -122,9 +122,9 @@ def test_doctor_says_what_she_lacks_where_the_kernel_refuses_her(home, shim):
 
     home.refuse_events(shim)
     found = examine(1)
-    assert len(found) == 8 and not any(check["ok"] for check in found.values())
+    assert len(found) == 9 and not any(check["ok"] for check in found.values())
     promised = {key for key, check in found.items() if "sysprof" in str(check)}
-    assert promised == {"own-programs", "kernel", "bpf", "daemon"}
+    assert promised == {"own-programs", "kernel", "bpf", "waits", "daemon"}
     home.start("Enabled=no")
     found = examine(0)
     assert {key for key, check in found.items() if check["ok"]} == promised

@@ -189,6 +189,8 @@ def test_doctor_for_root():
     found = checks(tacho("doctor", "--json", env=NO_BUS))
     assert found["own-programs"]["ok"] and found["kernel"]["ok"] and found["whole-machine"]["ok"]
     assert not found["daemon"]["ok"] and "sysprof" in found["daemon"]["detail"]
+    waits = tacho("record", "--wall", "-o", "/dev/null", "--", "true", env=NO_BUS, status=None)
+    assert found["waits"]["ok"] == (waits.returncode == 0)
 
 
 def test_doctor_for_a_user(as_user):
@@ -196,6 +198,7 @@ def test_doctor_for_a_user(as_user):
     assert found["own-programs"]["ok"]
     for key in ("kernel", "whole-machine", "other-users", "bpf", "locked-memory", "kernel-names"):
         assert not found[key]["ok"] and "sudo" in found[key]["remedy"]
+    assert not found["waits"]["ok"] and "sudo" in found["waits"]["detail"]
     assert "perf_event_paranoid is 2" in as_user("doctor").stdout
 
 

@@ -26,6 +26,7 @@
 
 #define NEEDS_POLKIT                                                                               \
   "the daemon asks for an administrator's password, unless a polkit rule allows it"
+#define BPF_BY_DAEMON "through the daemon, where the kernel allows it BPF"
 #define KERNEL_BY_DAEMON                                                                           \
   "through the daemon, as time of your last user frame; the kernel's frames need sudo"
 
@@ -95,16 +96,23 @@ read_settings (Doctor *self)
       geteuid () == 0 ? "give the container CAP_SYS_ADMIN and CAP_SYS_PTRACE" : "run with sudo";
 }
 
-static void
-check_own_programs (Doctor *self)
+static TachoSampler *
+try_sampler (gboolean wall, GError **error)
 {
   const gint32 pid = getpid ();
   const TachoSamplerOptions options = {
     .target = { .kind = TACHO_TARGET_PIDS, .pids = &pid, .n_pids = 1 },
     .frequency = TACHO_DEFAULT_FREQUENCY,
+    .wall = wall,
   };
 
-  self->sampler = tacho_sampler_new (&options, &self->refusal);
+  return tacho_sampler_new (&options, error);
+}
+
+static void
+check_own_programs (Doctor *self)
+{
+  self->sampler = try_sampler (FALSE, &self->refusal);
   if (self->sampler != NULL && !tacho_worker_process_check_program (&self->refusal))
     g_clear_pointer (&self->sampler, tacho_sampler_free);
   if (self->sampler != NULL)
@@ -166,7 +174,8 @@ check_refused (Doctor *self)
       "only those whose processes are all yours; for others " NEEDS_POLKIT },
     { "kernel", "Time in the kernel", TRUE, KERNEL_BY_DAEMON },
     { "kernel-names", "Kernel function names", FALSE, "the daemon leaves out the kernel's frames" },
-    { "bpf", "Stacks of any depth", TRUE, "through the daemon, where the kernel allows it BPF" },
+    { "bpf", "Stacks of any depth", TRUE, BPF_BY_DAEMON },
+    { "waits", "Waiting time", TRUE, BPF_BY_DAEMON },
   };
   gboolean has_daemon = self->no_daemon == NULL;
 
@@ -219,6 +228,21 @@ check_sampler (Doctor *self, const TachoSamplerInfo *info)
 }
 
 static void
+check_waits (Doctor *self)
+{
+  g_autoptr (GError) refusal = NULL;
+  TachoSampler *sampler = try_sampler (TRUE, &refusal);
+
+  if (sampler != NULL)
+    add (self, "waits", "Waiting time", TRUE, NULL, "tacho record --wall");
+  else if (self->no_daemon == NULL && refusal->code == TACHO_ERROR_PERMISSION)
+    add (self, "waits", "Waiting time", TRUE, NULL, BPF_BY_DAEMON);
+  else
+    add (self, "waits", "Waiting time", FALSE, NULL, "%s", refusal->message);
+  tacho_sampler_free (sampler);
+}
+
+static void
 check_events (Doctor *self)
 {
   g_autofree char *list = NULL;
@@ -258,6 +282,7 @@ examine (Doctor *self, const TachoGlobals *globals)
       check_reach (self, tacho_sampler_get_info (self->sampler));
       check_kernel_names (self);
       check_sampler (self, tacho_sampler_get_info (self->sampler));
+      check_waits (self);
       check_events (self);
     }
   else if (self->refusal->code == TACHO_ERROR_PERMISSION)
