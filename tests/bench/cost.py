@@ -19,7 +19,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from meter import Cost, run_perf, run_samply, run_tacho
-from rig import BUILD
+from rig import BUILD, ROOT
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 import workloads  # noqa: E402
@@ -121,6 +121,23 @@ def answer(folder: Path, seconds: float) -> None:
         print(f"{name:<8}{cost.answer_seconds:>6.2f} s, {cost.samples} samples", flush=True)
 
 
+def titles(folder: Path, seconds: float) -> None:
+    """What command lines add to a capture. tacho 0.1.0, as the baseline, stores none."""
+    program, milliseconds = folder / "titles", f"{seconds * 500:.0f}"
+    source = ROOT / "tests" / "programs" / "titles.c"
+    subprocess.run(["gcc", "-O2", "-D_GNU_SOURCE", "-o", program, source], check=True)
+    shells = f"for i in $(seq 3000); do sh -c '/bin/true; :' $i {'x' * 200}; done"
+    for name, command in {
+        "one command line": [str(program), "plain", milliseconds],
+        "a title that never repeats": [str(program), "counter", milliseconds],
+        "3,000 short shells": ["sh", "-c", shells],
+    }.items():
+        print_heading(name)
+        print_row("tacho", run_tacho(folder, command, "--no-inline"))
+        if BASELINE:
+            print_row("the baseline", run_baseline(folder, command))
+
+
 def in_loop(command: list[str], seconds: float, copies: int) -> list[str]:
     loop = f"(while [ $SECONDS -lt {seconds:.0f} ]; do {shlex.join(command)}; done) &"
     return ["bash", "-c", loop * copies + " wait"]
@@ -168,7 +185,7 @@ def huge(folder: Path, seconds: float) -> None:
         print_row(f"report in {cost.read_seconds:.2f} s", cost)
 
 
-PARTS = {part.__name__: part for part in (compare, pauses, answer, rates, duration, huge)}
+PARTS = {part.__name__: part for part in (compare, pauses, answer, titles, rates, duration, huge)}
 
 
 def main() -> None:
