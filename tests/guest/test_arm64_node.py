@@ -20,7 +20,8 @@ TIERS = {
     "optimised": "",
 }
 SPLIT = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
-RECORD = "tacho record -F 499 --no-inline -o node.tacho"
+# Emulated CPUs take turns, and a ring that fills meanwhile cuts the stacks.
+RECORD = "tacho record -F 299 --no-inline -o node.tacho"
 EXPORT = "tacho export --format folded node.tacho"
 N_SAMPLES = 2000
 
@@ -48,7 +49,8 @@ def watch(guest, background, scenes):
         counts = Counter()
 
         def has_enough():
-            counts.update(sampled(guest.run(f"{RECORD} -p {pid} -d 10s >&2; {EXPORT}").stdout))
+            print(guest.run(f"{RECORD} -p {pid} -d 10s; tacho info node.tacho").stdout)
+            counts.update(sampled(guest.run(EXPORT).stdout))
             return sum(n for stack, n in counts.items() if function in stack) >= N_SAMPLES
 
         eventually(has_enough, seconds=900)
