@@ -31,6 +31,8 @@ static const TachoReason ends[TACHO_N_ENDS] = {
                           NULL },
   [TACHO_END_SKID] = { "skid", "the stack was copied after the instruction that was sampled",
                        NULL },
+  [TACHO_END_RING_FULL] = { "ring-full", "a nearly full ring took only the innermost frames",
+                            NULL },
   [TACHO_END_NO_LANGUAGE] = { "no-language",
                               "the language's frames could not be read, as before its interpreter "
                               "is recognised, or where a virtual thread has left them in the heap",

@@ -27,6 +27,7 @@ typedef enum
   TACHO_END_NO_CODE,       /* generated code that had to be followed could not be read */
   TACHO_END_SKID,          /* a precise event's stack was copied after its instruction */
   TACHO_END_NO_LANGUAGE,   /* an interpreter's frames could not be read, or not all */
+  TACHO_END_RING_FULL,     /* the ring had room only for the innermost frames */
   TACHO_N_ENDS,
 } TachoEnd;
 

@@ -199,6 +199,7 @@ advise_on_end (const Case *flaw)
                  ? g_strdup ("give 'perf record' an event that is not precise, such as '-e cycles'")
                  : NULL;
     case TACHO_END_BACKLOG:
+    case TACHO_END_RING_FULL:
       return g_strdup (lower_rate (&flaw->origin));
     default:
       return g_strdup (tacho_end_describe (flaw->reason)->remedy);

@@ -323,6 +323,8 @@ unwind (Server *self, const TachoRequest *request)
   tacho_functions_make_room (self->functions);
   end = tacho_unwinder_walk (self->unwinder, space != NULL ? space : &empty, request->time_ns,
                              &state, &frames, &n_frames);
+  if (state.lacked_room && (end == TACHO_END_COPY_LIMIT || end == TACHO_END_OTHER_STACK))
+    end = TACHO_END_RING_FULL;
   reply_languages (self);
   n_kept = replace_last_stack (&self->last_stacks[request->slot], request->id, frames, n_frames);
 

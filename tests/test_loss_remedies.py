@@ -6,7 +6,7 @@ import re
 
 import pytest
 from advice import while_stopped
-from harness import build, need, record, run, warnings_of
+from harness import build, need, need_sampler, record, run, warnings_of
 from service import Site
 
 FORKS = "for i in $(seq {}); do /bin/true; done"
@@ -29,6 +29,18 @@ def test_a_lower_rate(tmp_path, program):
 
     assert attempt(999).endswith("lower the rate with -F")
     assert not attempt(29)
+
+
+def test_a_stack_that_a_full_ring_cuts(tmp_path):
+    need_sampler("bpf")
+    command = while_stopped(f"{build(tmp_path / 'hard', 'hard-stacks.c')} deep 900")
+
+    def attempt(rate):
+        capture = record(tmp_path, *command, flags=["--no-inline", "-F", rate])
+        return warnings_of(capture, "--focus", "^work$").get("truncated", "")
+
+    assert re.search("nearly full ring.*lower the rate with -F$", attempt(999))
+    assert "ring" not in attempt(19)
 
 
 def test_fewer_processes(tmp_path):

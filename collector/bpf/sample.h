@@ -186,7 +186,7 @@ fit_copies (Thread *thread, __u64 room)
   if (size <= room || size <= SMALL_COPY)
     return size;
   thread->copies[0].size = MIN (thread->copies[0].size, SMALL_COPY);
-  thread->copies[0].hit_limit = true;
+  thread->copies[0].hit_limit = TACHO_BPF_RING_LIMIT;
   __builtin_memset (&thread->copies[1], 0, sizeof thread->copies - sizeof thread->copies[0]);
   return padded (thread->copies[0].size);
 }

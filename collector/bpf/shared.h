@@ -120,11 +120,13 @@ typedef struct
   __u64 n_taken;
 } TachoBpfWaitControl;
 
+#define TACHO_BPF_RING_LIMIT 2
+
 typedef struct
 {
   __u64 runtime_addr;
-  __u32 size; /* 0 if there is no such copy */
-  __u32 hit_limit;
+  __u32 size;      /* 0 if there is no such copy */
+  __u32 hit_limit; /* a boolean, or TACHO_BPF_RING_LIMIT if that was the room in the ring */
 } TachoBpfCopy;
 
 /* As TachoStackGap. A thread's is at its id modulo TACHO_BPF_N_GAPS. */

@@ -265,6 +265,7 @@ decode_user (const TachoBpfSampler *self, const TachoBpfSample *sample, TachoCur
     {
       const TachoBpfCopy *copy = &sample->copies[i];
 
+      user->lacked_room |= copy->hit_limit == TACHO_BPF_RING_LIMIT;
       if (copy->size > 0 || copy->hit_limit)
         user->copies[user->n_copies++] =
             (TachoStackCopy){ copy->runtime_addr,

@@ -40,7 +40,8 @@ typedef struct
    * switch in Go, and those that it may have a link to. They can overlap. */
   TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
   guint n_copies;
-  gboolean has_gap; /* the first two copies are one stack, around a TachoStackGap */
+  gboolean has_gap;     /* the first two copies are one stack, around a TachoStackGap */
+  gboolean lacked_room; /* the ring took only the innermost part of the first */
 
   /* The kernel's own walk of the frame pointers, leaf first, if it made one. Without registers
    * it is taken as it is, up to the first address that is in no mapping. */

@@ -20,8 +20,7 @@ TIERS = {
     "optimised": "",
 }
 SPLIT = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
-# Emulated CPUs take turns, and a ring that fills meanwhile cuts the stacks.
-RECORD = "tacho record -F 299 --no-inline -o node.tacho"
+RECORD = "tacho record -F 499 --no-inline -o node.tacho"
 EXPORT = "tacho export --format folded node.tacho"
 N_SAMPLES = 2000
 
