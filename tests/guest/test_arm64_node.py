@@ -5,11 +5,12 @@ QEMU interrupts a program only between blocks of instructions. With --icount it 
 prologues and epilogues.
 """
 
+import json
 import re
 from collections import Counter
 
 import pytest
-from harness import PROGRAMS, is_whole, share
+from harness import PROGRAMS, is_whole
 from steps import eventually, sampled
 
 pytestmark = [pytest.mark.arch("arm64"), pytest.mark.runtimes]
@@ -38,25 +39,31 @@ def watch(guest, background, scenes):
     """Starts a scene, and records it until enough samples have a function.
 
     Node's start takes long under emulation, and is left out. So are the samples of each recording
-    from before V8 is recognised, which count as truncated although they reach the entry.
+    from before V8 is recognised, which count as truncated although they reach the entry. Emulated
+    CPUs take turns, so a ring can fill up and cut some more.
     """
+
+    def is_excused(end):
+        is_early = end["reason"] == "no-language" and end["file"] == "/usr/bin/node"
+        return is_early or end["reason"] == "ring-full"
 
     def record(flags, scene, function, before=""):
         guest.run(": >node.out")
         pid = background(f"sh -c 'exec {before} node {flags} {scenes} {scene} 9999 >node.out'")
         eventually(lambda: guest.run("cat node.out").stdout, seconds=600)
-        counts = Counter()
+        counts, ends = Counter(), []
 
         def has_enough():
-            print(guest.run(f"{RECORD} -p {pid} -d 10s; tacho info node.tacho").stdout)
-            counts.update(sampled(guest.run(EXPORT).stdout))
+            counts.update(sampled(guest.run(f"{RECORD} -p {pid} -d 10s >&2; {EXPORT}").stdout))
+            ends.extend(json.loads(guest.run("tacho info --json node.tacho").stdout)["ends"])
             return sum(n for stack, n in counts.items() if function in stack) >= N_SAMPLES
 
         eventually(has_enough, seconds=900)
-        kept = Counter({s: n for s, n in counts.items() if is_whole(s) or "_start" not in s})
-        print(f"{share(kept, is_whole):.2%} of {kept.total()} are whole")
-        assert share(kept, is_whole) >= 0.99, [stack for stack in kept if not is_whole(stack)]
-        return kept
+        whole = sum(end["samples"] for end in ends if not end["truncated"])
+        cut = sum(end["samples"] for end in ends if end["truncated"] and not is_excused(end))
+        print(f"{whole} are whole and {cut} cut:", ends)
+        assert whole >= N_SAMPLES / 2 and cut <= 0.01 * (whole + cut), ends
+        return counts
 
     return record
 
