@@ -106,6 +106,9 @@ exe_wrapper = ['qemu-aarch64', '-L', '$sysroot']
 sys_root = '$sysroot'
 pkg_config_libdir = ['$sysroot/usr/lib/aarch64-linux-gnu/pkgconfig', '$sysroot/usr/share/pkgconfig']
 
+[project options]
+cxxabi = 'enabled'
+
 [host_machine]
 system = 'linux'
 cpu_family = 'aarch64'

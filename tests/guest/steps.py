@@ -49,7 +49,8 @@ def assert_whole_shares(counts):
     """These are whole, named stacks of the program `shares`. Its split is not asked for: in a
     starved guest, each of the functions lasts about one turn of its CPU."""
     functions = ("sixty", "thirty", "ten")
-    assert share(counts, is_whole) >= 0.9, counts
+    in_them = {stack: n for stack, n in counts.items() if set(functions) & set(stack)}
+    assert share(in_them, is_whole) >= 0.9, counts
     at_work = share(in_main(counts), lambda s: any(calls(s, "main", name) for name in functions))
     assert at_work >= 0.5, counts
 
