@@ -165,24 +165,21 @@ def rates(folder: Path, seconds: float) -> None:
 def duration(folder: Path, seconds: float) -> None:
     for name, prepare in WORKLOADS.items():
         print_heading(f"{name}, over and over")
-        for length, hz in ((seconds, 999), (10 * seconds, 999), (10 * seconds, 10000)):
-            command = in_loop(prepare(folder, 2), length, 1)
-            cost = run_tacho(folder, command, "--no-inline", "-F", str(hz))
-            print_row(f"{length:.0f} s at {hz} Hz", cost)
-            fifth = len(cost.memory_mb) // 5
-            peaks = [max(cost.memory_mb[i * fifth : (i + 1) * fifth]) for i in range(5)]
-            print("  MB in each fifth of the run:", *(f"{peak:.0f}" for peak in peaks))
+        cost = run_tacho(folder, in_loop(prepare(folder, 2), 10 * seconds, 1), "--no-inline")
+        print_row(f"{10 * seconds:.0f} s at 999 Hz", cost)
+        fifth = len(cost.memory_mb) // 5
+        peaks = [max(cost.memory_mb[i * fifth : (i + 1) * fifth]) for i in range(5)]
+        print("  MB in each fifth of the run:", *(f"{peak:.0f}" for peak in peaks))
 
 
 def huge(folder: Path, seconds: float) -> None:
-    """`tacho report` on about 10 million real samples. Recording them takes minutes."""
+    """`tacho report` on about 10 million samples of g++. Recording them takes minutes."""
     cores = len(os.sched_getaffinity(0))
-    for name, prepare in WORKLOADS.items():
-        command, flags = prepare(folder, 1), ("--no-inline", "-F", "20000")
-        per_second = run_tacho(folder, in_loop(command, 10, cores), *flags).samples / 10
-        cost = run_tacho(folder, in_loop(command, 1.1e7 / per_second, cores), *flags, verb="report")
-        print_heading(f"{name} at 20000 Hz")
-        print_row(f"report in {cost.read_seconds:.2f} s", cost)
+    command, flags = workloads.gxx(folder, 1), ("--no-inline", "-F", "20000")
+    per_second = run_tacho(folder, in_loop(command, 10, cores), *flags).samples / 10
+    cost = run_tacho(folder, in_loop(command, 1.1e7 / per_second, cores), *flags, verb="report")
+    print_heading("g++ at 20000 Hz")
+    print_row(f"report in {cost.read_seconds:.2f} s", cost)
 
 
 PARTS = {part.__name__: part for part in (compare, pauses, answer, titles, rates, duration, huge)}
