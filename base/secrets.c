@@ -18,7 +18,7 @@
 
 /* One word of a name makes it a secret's: PGPASSWORD, --api-key, authToken, SECRET_KEY_BASE. */
 #define SECRET_NAME                                                                                \
-  "pass(word|wd|phrase|code)|secret|credential|sess(ion)?[_-]?id|"                                 \
+  "pass(word|wd|phrase|code)|secret|credential|sess(ion)?[_-]?ids?" WORD_END "|"                   \
   "(tokens?|(?<!mon)keys?|(?<!by)pass|pwd?|auth|authorization|cookies?)" WORD_END "|" WORD_START   \
   "(pat|psk|jwt|sig)" WORD_END
 

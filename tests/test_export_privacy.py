@@ -71,7 +71,7 @@ KEPT = (
     "make -j8 CC=gcc --key-file id --no-password x --monkey 3 --max-tokens=5 --tokenizer bpe "
     "KEYBOARD=us GIT_AUTHOR_NAME=me PATH=/bin keyFile=id rsync -avu host:x maxNewTokens=9 "
     "--author me -p 80 -u me http://host:8080/a@b ssh://git@host/x secret::run tests/token.c "
-    "postgres://db:5432/x auth:6379 http://auth.internal:81/x"
+    "postgres://db:5432/x auth:6379 http://auth.internal:81/x --session-idle-timeout 30"
 )
 
 # Titles of processes, and what is left of them.

@@ -33,7 +33,8 @@ typedef struct
   int signal_fd;
   sigset_t signals;
   gboolean has_status_line;
-  gint64 start_ns; /* no later than the recorder's own, by which a duration ends */
+  gint64 start_ns;
+  gint64 earliest_start_ns; /* no later than the recorder's own, by which a duration ends */
   guint n_interrupts;
   gboolean was_cut_off; /* we ended the command, so its status says nothing */
 } Run;
@@ -104,11 +105,12 @@ start (Run *self, const TachoGlobals *globals, GError **error)
   if ((self->output = tacho_record_output_open (path, plan->window_ns != 0, error)) == NULL ||
       !catch_signals (self, error))
     return FALSE;
-  self->start_ns = tacho_monotonic_ns ();
+  self->earliest_start_ns = tacho_monotonic_ns ();
   self->recorder =
       tacho_recorder_start (globals, plan->use_daemon ? TACHO_RECORDER_USE_DAEMON : 0, &options,
                             plan->window_ns, tacho_record_output_get_fd (self->output), &cause);
-  self->start_ns = MAX (self->start_ns, tacho_monotonic_ns () - LONGEST_START_NS);
+  self->start_ns = tacho_monotonic_ns ();
+  self->earliest_start_ns = MAX (self->earliest_start_ns, self->start_ns - LONGEST_START_NS);
 
   /* A reader that has had enough is no failure for other verbs, but here nothing has run yet. */
   if (self->recorder == NULL)
@@ -237,8 +239,8 @@ await_child (Run *self, gboolean is_whole)
 
   if (self->child == NULL || has_child_ended (self))
     return;
-  if (self->n_interrupts > 1 ||
-      (is_whole && duration_ns > 0 && tacho_monotonic_ns () - self->start_ns >= duration_ns))
+  if (self->n_interrupts > 1 || (is_whole && duration_ns > 0 &&
+                                 tacho_monotonic_ns () - self->earliest_start_ns >= duration_ns))
     {
       self->was_cut_off = TRUE;
       tacho_child_signal (self->child, SIGTERM);

@@ -6,6 +6,7 @@
 #include "collector/sampling/perf-event.h"
 #include "collector/sampling/sampler.h"
 #include "collector/system/this-kernel.h"
+#include "tests/programs/processor.h"
 
 #include <alloca.h>
 #include <asm/perf_regs.h>
@@ -28,20 +29,6 @@
 
 /* A sanitizer's bookkeeping would add faults, as would its wrappers around the C library. */
 #define UNWATCHED __attribute__ ((no_sanitize ("address", "thread")))
-
-#ifdef __aarch64__
-#define MARK_REG PERF_REG_ARM64_X0
-#define PAGE_REG PERF_REG_ARM64_X1
-#define STORE_MARK(page)                                                                           \
-  __asm__ volatile("mov x0, %0; mov x1, %1; str x0, [x1]; mov x0, #0"                              \
-                   :                                                                               \
-                   : "r"(MARK), "r"(page)                                                          \
-                   : "x0", "x1", "memory")
-#else
-#define MARK_REG PERF_REG_X86_AX
-#define PAGE_REG PERF_REG_X86_DX
-#define STORE_MARK(page) __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory")
-#endif
 
 typedef struct
 {

@@ -5,6 +5,7 @@
 #include "collector/workers/client.h"
 #include "collector/workers/worker-process.h"
 #include "symbolizer/arch/arch.h"
+#include "tests/programs/processor.h"
 
 #include <fcntl.h>
 #include <link.h>
@@ -105,12 +106,6 @@ compare_mappings (gconstpointer a, gconstpointer b)
   return ((const TachoMapping *) a)->runtime_addr < ((const TachoMapping *) b)->runtime_addr ? -1
                                                                                              : 1;
 }
-
-#ifdef __aarch64__
-#define SAVED_REGS(context) (&(context).uc_mcontext.fault_address + 1)
-#else
-#define SAVED_REGS(context) ((context).uc_mcontext.gregs)
-#endif
 
 /* Fills @state with a copy of this thread's stack, which the caller frees. */
 static __attribute__ ((noinline, no_sanitize ("address", "thread"))) guint8 *

@@ -48,3 +48,13 @@
 
 /* ldp x29, x30, [sp], 32 */
 #define UNHIDE "\xfd\x7b\xc2\xa8"
+
+#define MARK_REG PERF_REG_ARM64_X0
+#define PAGE_REG PERF_REG_ARM64_X1
+#define STORE_MARK(page)                                                                           \
+  __asm__ volatile("mov x0, %0; mov x1, %1; str x0, [x1]; mov x0, #0"                              \
+                   :                                                                               \
+                   : "r"(MARK), "r"(page)                                                          \
+                   : "x0", "x1", "memory")
+
+#define SAVED_REGS(context) (&(context).uc_mcontext.fault_address + 1)

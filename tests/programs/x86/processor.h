@@ -33,3 +33,11 @@
 /* Clears the frame pointer and the frame, so that nothing leads to the caller. */
 #define HIDE "\x55\x31\xed\x6a\x00\x6a\x00" /* push %rbp; xor %ebp,%ebp; push $0; push $0 */
 #define UNHIDE "\x58\x58\x5d"               /* pop %rax; pop %rax; pop %rbp */
+
+/* Writes MARK to a page, with both in the registers that perf calls so. */
+#define MARK_REG PERF_REG_X86_AX
+#define PAGE_REG PERF_REG_X86_DX
+#define STORE_MARK(page) __asm__ volatile("movq %0, (%1)" : : "a"(MARK), "d"(page) : "memory")
+
+/* Of a ucontext_t. */
+#define SAVED_REGS(context) ((context).uc_mcontext.gregs)
