@@ -31,6 +31,7 @@ typedef struct
 typedef struct
 {
   TachoAbi abi;
+  gboolean lacked_room;         /* the ring took only the innermost part of the first copy */
   guint64 regs_mask;            /* a bit for each valid register */
   guint64 regs[TACHO_MAX_REGS]; /* indexed by perf's register number, as in asm/perf_regs.h */
   guint64 signature_mask;       /* the bits of a return address that may hold a signature */
@@ -40,8 +41,7 @@ typedef struct
    * switch in Go, and those that it may have a link to. They can overlap. */
   TachoStackCopy copies[TACHO_MAX_STACK_COPIES];
   guint n_copies;
-  gboolean has_gap;     /* the first two copies are one stack, around a TachoStackGap */
-  gboolean lacked_room; /* the ring took only the innermost part of the first */
+  gboolean has_gap; /* the first two copies are one stack, around a TachoStackGap */
 
   /* The kernel's own walk of the frame pointers, leaf first, if it made one. Without registers
    * it is taken as it is, up to the first address that is in no mapping. */
