@@ -297,11 +297,12 @@ tacho_intake_feed (TachoIntake *self, const TachoRecord *record)
     {
       if (record->lost.reason == TACHO_LOST_PROCESS_RECORDS)
         tacho_tracker_doubt (self->tracker, -1);
-      tacho_intake_post (self,
-                         &(TachoEvent){ .type = TACHO_EVENT_LOST,
-                                        .cpu = record->cpu,
-                                        .time_ns = record->time_ns,
-                                        .lost = { record->lost.reason, record->lost.count } });
+      if (record->lost.count > 0)
+        tacho_intake_post (self,
+                           &(TachoEvent){ .type = TACHO_EVENT_LOST,
+                                          .cpu = record->cpu,
+                                          .time_ns = record->time_ns,
+                                          .lost = { record->lost.reason, record->lost.count } });
     }
 }
 

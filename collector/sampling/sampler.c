@@ -278,6 +278,19 @@ collect (TachoSampler *self, TachoCpuCollector *collector, guint first_queue)
     }
 }
 
+/* Nobody can count the process records that a CPU had before its events were opened again. */
+static void
+check_cpus (TachoSampler *self, TachoTargetEvents *events)
+{
+  const TachoRecord missed = { .type = TACHO_RECORD_LOST,
+                               .lost = { TACHO_LOST_PROCESS_RECORDS, 0 } };
+  guint n_openings = tacho_target_events_count_openings (events);
+
+  tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
+  if (tacho_target_events_count_openings (events) != n_openings)
+    g_array_append_val (self->losses, missed);
+}
+
 static void
 ask_cpus (TachoSampler *self)
 {
@@ -291,9 +304,11 @@ ask_cpus (TachoSampler *self)
   if (self->unsampled_ns != unsampled_ns)
     tacho_sampler_hurry (self);
   tacho_sampler_setup_follow_cgroup (self->setup);
-  tacho_sampler_setup_check_cpus (self->setup, tacho_monotonic_ns ());
   if (events != NULL)
-    ask_events (self, events);
+    {
+      check_cpus (self, events);
+      ask_events (self, events);
+    }
   self->asked_ns = tacho_monotonic_ns ();
   self->state = ASKED;
   for (guint i = 0; i < collectors->len; i++)

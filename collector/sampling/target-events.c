@@ -19,6 +19,7 @@ struct TachoTargetEvents
   TachoEventSet *cpus;  /* NULL if the tasks give the samples */
   TachoCgroupWatch *cgroup;
   TachoMap incarnations; /* of each CPU when its events were opened */
+  guint n_openings;
 
   GHashTable *in_exec;     /* pids between their exec and their first mapping */
   guint8 *watched;         /* with both sets: a bit for each pid that has been given events */
@@ -94,7 +95,10 @@ open_cpu (TachoTargetEvents *self, TachoCpuCollector *collector, GError **error)
 
   /* A CPU that is on its way up or down is left for the next check. */
   if (tacho_event_set_add_cpu (self->cpus, collector, cgroup_fd, &failure))
-    tacho_map_set (&self->incarnations, cpu, incarnation);
+    {
+      tacho_map_set (&self->incarnations, cpu, incarnation);
+      self->n_openings++;
+    }
   else if (failure->code != TACHO_ERROR_NOT_FOUND)
     {
       g_propagate_error (error, g_steal_pointer (&failure));
@@ -114,6 +118,12 @@ tacho_target_events_check_cpu (TachoTargetEvents *self, TachoCpuCollector *colle
                        "it took no events at the start, and only --cgroup, --unit and -a can "
                        "add them later");
   return open_cpu (self, collector, error);
+}
+
+guint
+tacho_target_events_count_openings (const TachoTargetEvents *self)
+{
+  return self->n_openings;
 }
 
 static gboolean

@@ -35,6 +35,9 @@ int tacho_target_events_get_cgroup_fd (const TachoTargetEvents *self);
 gboolean tacho_target_events_check_cpu (TachoTargetEvents *self, TachoCpuCollector *collector,
                                         GError **error);
 
+/* How often the events of a whole CPU have been opened. */
+guint tacho_target_events_count_openings (const TachoTargetEvents *self);
+
 /* Returns FALSE when no task is left to watch. Adds to @unsampled_ns what a new cgroup has used
  * before its events were open. */
 gboolean tacho_target_events_refresh (TachoTargetEvents *self, guint64 *unsampled_ns);

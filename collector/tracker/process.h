@@ -30,7 +30,8 @@ typedef struct
   TachoPin *jitdump;
   gint64 next_scan_ns;
   guint n_scans;
-  gboolean needs_scan;   /* the maps may be out of date */
+  gboolean needs_scan; /* the maps may be out of date */
+  gboolean is_name_doubted;
   guint loaders_to_come; /* after an exec, the first two files are the program and its ld.so */
   guint32 loaders[2];    /* their pins' ids */
   gboolean has_exec;

@@ -368,6 +368,22 @@ on_mmap (TachoTracker *self, TachoThread *thread, const TachoRecord *record)
   tacho_process_map (process, &record->mmap, pin);
 }
 
+/* An exec may be among the records that were missed. The process is then taken for a new one. */
+static void
+check_name (TachoTracker *self, const TachoRecord *record)
+{
+  TachoProcess *process = find_process (self, record->pid);
+  g_autofree char *name = NULL;
+
+  if (process == NULL || !process->is_name_doubted || self->lookahead == NULL ||
+      tacho_lookahead_changes (self->lookahead, record->pid, record->time_ns, 0, 0))
+    return;
+  process->is_name_doubted = FALSE;
+  name = record->pid > 0 ? tacho_proc_dup_comm (record->pid) : NULL;
+  if (name != NULL && strncmp (name, process->name, TACHO_KERNEL_NAME_LENGTH) != 0)
+    g_hash_table_remove (self->processes, GINT_TO_POINTER (record->pid));
+}
+
 TachoThread *
 tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
 {
@@ -385,6 +401,8 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
     thread = on_exec (self, record);
   else
     {
+      if (record->type == TACHO_RECORD_SAMPLE)
+        check_name (self, record);
       thread = ensure_thread (self, record->pid, record->tid, record->time_ns);
       if (record->type == TACHO_RECORD_SAMPLE)
         {
@@ -447,7 +465,10 @@ tacho_tracker_doubt (TachoTracker *self, gint32 pid)
     }
   g_hash_table_iter_init (&iter, self->processes);
   while (g_hash_table_iter_next (&iter, NULL, (gpointer *) &process))
-    demand_scan (process);
+    {
+      demand_scan (process);
+      process->is_name_doubted = TRUE;
+    }
 }
 
 void

@@ -54,7 +54,7 @@ TachoThread *tacho_tracker_feed (TachoTracker *self, const TachoRecord *record);
 TachoThread *tacho_tracker_adopt (TachoTracker *self, gint32 pid, gint64 time_ns,
                                   gboolean with_maps);
 
-/* Has the maps of @pid, or of all for -1, read again when it is next sampled. */
+/* Has the maps of @pid, or the maps and names of all for -1, read again when next sampled. */
 void tacho_tracker_doubt (TachoTracker *self, gint32 pid);
 
 /* Lets go of threads that ended, or fell silent, a while before @now_ns. */

@@ -19,6 +19,7 @@ def test_kernel_frames_are_named(guest):
 
 
 def test_cpu_is_sampled_again_after_hotplug(guest, background):
+    """The program mostly starts before the CPU has events again, so its exec is missed."""
     guest.run("chcpu -d 1; chcpu -e 1; cp /job/bin/shares replugged")
     # Linux 6.1 gives the CPU back to the cgroups only a moment later.
     guest.run("until taskset -c 1 true; do sleep 0.1; done")
