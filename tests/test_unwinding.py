@@ -269,8 +269,10 @@ def test_cgo(folder, tmp_path, sampler):
 
 
 def test_recording_outlives_its_worker(tmp_path):
-    """The command kills the worker, which is the other child of its parent, between two runs."""
-    before, after = (build(tmp_path / name, "shares.c") for name in ("before", "after"))
+    """The command kills the worker, which is the other child of its parent, between two runs.
+    A file that the worker is reading just then is barred, so the last run needs no library."""
+    before = build(tmp_path / "before", "shares.c")
+    after = build(tmp_path / "after", "shares.c", "-static")
     script = f"""
         until workers=$(pgrep -P $PPID -x tacho-worker); do {before} 100; done
         kill -KILL $workers
