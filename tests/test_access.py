@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from bench.rig import wait_until
-from harness import assert_reached_by, events, info, need_root, run, stacks
+from harness import assert_reached_by, events, info, need_root, stacks
 from service import ADMIN, ALICE, BOB, PATH, SUDOER, UNANSWERED, Site, refused
 
 INTROSPECTABLE = "org.freedesktop.DBus.Introspectable"
@@ -187,13 +187,9 @@ def test_a_short_child_of_a_login_process_is_its_users(site, busy):
 def test_a_process_that_is_not_dumpable_has_a_worker_apart(site, busy, launch):
     plain, hidden = launch(busy, ALICE), launch(busy, ALICE, "hidden")
     both = plain.replace("]>", ", ") + hidden.split("[")[1]
-
-    def workers():
-        return set(run("pgrep", "-P", site.daemon.pid, status=None).stdout.split())
-
-    before, admin = workers(), site.connect(ADMIN)
+    before, admin = set(site.daemon_pids()), site.connect(ADMIN)
     path = admin.start(f"{both}, 'inlines': <false>")
-    wait_until(lambda: len(workers() - before) >= 2, 20)
+    wait_until(lambda: len(set(site.daemon_pids()) - before) >= 2, 20)
     admin.call("Discard", path=path)
 
 

@@ -368,20 +368,23 @@ on_mmap (TachoTracker *self, TachoThread *thread, const TachoRecord *record)
   tacho_process_map (process, &record->mmap, pin);
 }
 
-/* An exec may be among the records that were missed. The process is then taken for a new one. */
-static void
-check_name (TachoTracker *self, const TachoRecord *record)
+/* An exec may be among the records that were missed. The process is then taken for a new one.
+ * Returns the sample's thread. */
+static TachoThread *
+check_name (TachoTracker *self, TachoThread *thread, const TachoRecord *record)
 {
-  TachoProcess *process = find_process (self, record->pid);
+  TachoProcess *process = thread->process;
   g_autofree char *name = NULL;
 
-  if (process == NULL || !process->is_name_doubted || self->lookahead == NULL ||
+  if (!process->is_name_doubted || self->lookahead == NULL ||
       tacho_lookahead_changes (self->lookahead, record->pid, record->time_ns, 0, 0))
-    return;
+    return thread;
   process->is_name_doubted = FALSE;
   name = record->pid > 0 ? tacho_proc_dup_comm (record->pid) : NULL;
-  if (name != NULL && strncmp (name, process->name, TACHO_KERNEL_NAME_LENGTH) != 0)
-    g_hash_table_remove (self->processes, GINT_TO_POINTER (record->pid));
+  if (name == NULL || strncmp (name, process->name, TACHO_KERNEL_NAME_LENGTH) == 0)
+    return thread;
+  g_hash_table_remove (self->processes, GINT_TO_POINTER (record->pid));
+  return ensure_thread (self, record->pid, record->tid, record->time_ns);
 }
 
 TachoThread *
@@ -401,11 +404,10 @@ tacho_tracker_feed (TachoTracker *self, const TachoRecord *record)
     thread = on_exec (self, record);
   else
     {
-      if (record->type == TACHO_RECORD_SAMPLE)
-        check_name (self, record);
       thread = ensure_thread (self, record->pid, record->tid, record->time_ns);
       if (record->type == TACHO_RECORD_SAMPLE)
         {
+          thread = check_name (self, thread, record);
           refresh_maps (self, thread, record->time_ns);
           if (record->sample.exec_path != NULL)
             take_exec_path (thread, record->sample.exec_path);
