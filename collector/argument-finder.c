@@ -108,6 +108,16 @@ read_area (TachoArgumentFinder *self, gint32 pid, gint32 tid, gint64 time_ns,
   return TRUE;
 }
 
+/* Before an exec is complete there is no area, so a sample from after that look asks again. */
+static gboolean
+is_look_due (const TachoProcess *process, gint64 time_ns)
+{
+  gboolean awaits_exec = process->has_exec && process->arguments.area.size == 0;
+
+  return process->arguments.located_ns == 0 ||
+         time_ns - process->arguments.located_ns >= (awaits_exec ? 0 : AREA_LIFE_NS);
+}
+
 /* A fork that has ended had the area where its parent has it. */
 static void
 locate (TachoArgumentFinder *self, TachoProcess *process, const TachoRecord *record)
@@ -116,9 +126,9 @@ locate (TachoArgumentFinder *self, TachoProcess *process, const TachoRecord *rec
   const TachoAncestor *parent = process->parent;
   gboolean is_first = process->arguments.located_ns == 0;
 
-  if (!is_first && record->time_ns - process->arguments.located_ns < AREA_LIFE_NS)
+  if (!is_look_due (process, record->time_ns))
     return;
-  process->arguments.located_ns = record->time_ns;
+  process->arguments.located_ns = tacho_monotonic_ns ();
   if ((is_first && take_start (self, process)) ||
       read_area (self, process->pid, record->tid, record->time_ns, area))
     return;

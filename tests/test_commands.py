@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import uuid
 from collections import Counter
 from contextlib import contextmanager
@@ -105,6 +106,23 @@ def test_long_arguments_keep_both_ends_and_no_part_of_a_secret(
     [line] = {sample["command"] for sample in samples(capture)} - {None}
     assert line.startswith(f"{titles} plain 20") and line.endswith(" last.c")
     assert "hunter" not in line and "2@" not in line and len(line) < 4100
+
+
+def test_a_slow_exec_does_not_cost_a_process_its_line(tmp_path, spawn, sampler, titles):
+    # An exec with this many arguments takes milliseconds, so some are in the middle of a batch.
+    script = (
+        "import subprocess, sys\n"
+        "for _ in range(40): subprocess.Popen([sys.argv[1], 'plain', '10'] + ['a'] * 150000)\n"
+        "sys.stdin.read()"
+    )
+
+    def has_most(seen):
+        second_threads = [sample for sample in seen if sample["tid"] != sample["pid"]]
+        pids = {sample["pid"] for sample in second_threads}
+        assert pids == {sample["pid"] for sample in second_threads if sample["command"]}
+        return len(pids) >= 30
+
+    record_staying(spawn, tmp_path, sampler, [sys.executable, "-c", script, titles], has_most)
 
 
 def test_a_title_that_never_repeats_takes_little_room(tmp_path, titles):
