@@ -9,6 +9,7 @@ capture_sources = files(
   'merge.c',
   'notes.c',
   'reader.c',
+  'survey.c',
   'reasons.c',
   'runtimes.c',
   'source-stamp.c',

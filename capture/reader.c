@@ -1,44 +1,26 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "capture/reader.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
 #include "capture/decoder.h"
-#include "capture/index.h"
-#include "capture/notes.h"
+#include "capture/survey.h"
 #include "capture/waits.h"
 
 #include <errno.h>
 #include <fcntl.h>
 
-#define MAX_META_PAIRS 1024
-
 /* Looking a stack up misses the cache, so that starts this many samples early. */
 #define STACKS_AHEAD 16
-
-/* Spans this close are one: successive files each measure the clock's offset anew. */
-#define SPAN_SLACK_NS TACHO_NS_PER_MS
-
-/* The type that a chunk gets when it cannot be used. No file has it, so it is skipped. */
-#define CHUNK_DROPPED 0
 
 /* What the decoder gives for a string whose definition was lost. */
 #define LOST_KIND "[damaged]"
 
 struct TachoReader
 {
-  int fd;
-  char *name;
+  TachoSurvey survey;
   TachoDict *dict;
-  TachoIndex index;
-  GTree *meta;
-  GPtrArray *notes;
-  GArray *spans;
-  GHashTable *damaged; /* the chunks found to be */
-  TachoNote *damage_note;
 
-  gint64 wait_reach_ns;
   TachoSpan range;
   guint end_chunk; /* after a seek by bytes; else 0 */
   TachoStackDetail detail;
@@ -60,153 +42,7 @@ struct TachoReader
 static TachoChunk *
 chunk_at (const TachoReader *self, guint i)
 {
-  return &g_array_index (self->index.chunks, TachoChunk, i);
-}
-
-static TachoNote *
-add_note (TachoReader *self, const char *key, const char *text)
-{
-  TachoNote *note;
-
-  for (guint i = 0; i < self->notes->len; i++)
-    {
-      note = self->notes->pdata[i];
-      if (g_str_equal (note->key, key) && g_str_equal (note->text, text))
-        return note;
-    }
-  note = g_new (TachoNote, 1);
-  *note = (TachoNote){ g_strdup (key), g_strdup (text) };
-  g_ptr_array_add (self->notes, note);
-  return note;
-}
-
-static void
-describe_damage (TachoReader *self)
-{
-  guint count = self->index.n_damaged + g_hash_table_size (self->damaged);
-
-  if (self->damage_note == NULL)
-    self->damage_note = add_note (self, "damaged", "");
-  g_free (self->damage_note->text);
-  self->damage_note->text = g_strdup_printf (
-      "%s is damaged in %u %s, first seen at byte %" G_GUINT64_FORMAT
-      ", and the samples and names stored there are missing; if it is a copy, copy it again",
-      self->name, count, count == 1 ? "place" : "places", self->index.damage_offset);
-}
-
-static void
-mark_damaged (TachoReader *self, const TachoChunk *chunk)
-{
-  if (self->damage_note == NULL)
-    self->index.damage_offset = chunk->file_offset - TACHO_CHUNK_HEADER_SIZE;
-  g_hash_table_add (self->damaged, (gpointer) chunk);
-  describe_damage (self);
-}
-
-static gboolean
-read_meta (TachoReader *self, const TachoChunk *chunk)
-{
-  if (!tacho_payload_load (&self->payload, self->fd, chunk))
-    return FALSE;
-  for (guint i = 0; i < TACHO_META_N_COLUMNS; i++)
-    while (tacho_cursor_left (&self->payload.columns[i]) > 0)
-      {
-        const char *key = tacho_cursor_string (&self->payload.columns[i]);
-        const char *value = tacho_cursor_string (&self->payload.columns[i]);
-
-        if (i == TACHO_META_PAIRS && g_str_equal (key, TACHO_META_WAIT_REACH))
-          self->wait_reach_ns = MAX (self->wait_reach_ns, g_ascii_strtoll (value, NULL, 10));
-        else if (i == TACHO_META_PAIRS && g_tree_nnodes (self->meta) < MAX_META_PAIRS)
-          g_tree_replace (self->meta, g_strdup (key), g_strdup (value));
-        else if (i == TACHO_META_NOTES && self->notes->len < TACHO_MAX_NOTES)
-          add_note (self, key, value);
-      }
-  return !tacho_payload_failed (&self->payload);
-}
-
-static void
-add_span (GArray *spans, TachoSpan span)
-{
-  TachoSpan *last = spans->len > 0 ? &g_array_index (spans, TachoSpan, spans->len - 1) : NULL;
-
-  if (last != NULL && span.first_ns - last->last_ns <= SPAN_SLACK_NS &&
-      span.last_ns >= last->first_ns)
-    *last = (TachoSpan){ MIN (last->first_ns, span.first_ns), MAX (last->last_ns, span.last_ns) };
-  else
-    g_array_append_val (spans, span);
-}
-
-static void
-find_spans (TachoReader *self)
-{
-  g_array_set_size (self->spans, 0);
-  for (guint i = 0; i < self->index.chunks->len; i++)
-    if (chunk_at (self, i)->type == TACHO_CHUNK_EVENTS)
-      add_span (self->spans, chunk_at (self, i)->span);
-}
-
-static int
-compare_contents (gconstpointer a, gconstpointer b)
-{
-  const TachoChunk *x = a, *y = b;
-  const gint64 first[] = { x->epoch, x->checksum, x->span.first_ns, x->span.last_ns };
-  const gint64 second[] = { y->epoch, y->checksum, y->span.first_ns, y->span.last_ns };
-
-  return memcmp (first, second, sizeof first);
-}
-
-/* A capture that was joined to itself, or to an earlier copy of itself, has its samples twice. */
-static void
-drop_repeats (TachoReader *self)
-{
-  guint count = self->index.chunks->len;
-  g_autoptr (GTree) seen = g_tree_new (compare_contents);
-
-  if (count == 0 || chunk_at (self, count - 1)->part == 0)
-    return;
-  for (guint i = 0; i < count; i++)
-    {
-      TachoChunk *chunk = chunk_at (self, i);
-      const TachoChunk *earlier;
-
-      if (chunk->type != TACHO_CHUNK_EVENTS)
-        continue;
-      if ((earlier = g_tree_lookup (seen, chunk)) == NULL)
-        g_tree_insert (seen, chunk, chunk);
-      else if (earlier->part != chunk->part)
-        chunk->type = CHUNK_DROPPED;
-    }
-}
-
-/* Damage is found now, since callers ask for the spans before they read. */
-static void
-survey (TachoReader *self)
-{
-  if (self->index.n_damaged > 0)
-    describe_damage (self);
-  for (guint i = 0; i < self->index.chunks->len; i++)
-    {
-      TachoChunk *chunk = chunk_at (self, i);
-
-      if (chunk->type == TACHO_CHUNK_END ||
-          (chunk->type == TACHO_CHUNK_META ? read_meta (self, chunk)
-                                           : tacho_payload_check (&self->payload, self->fd, chunk)))
-        continue;
-      mark_damaged (self, chunk);
-      chunk->type = CHUNK_DROPPED;
-    }
-  drop_repeats (self);
-  find_spans (self);
-  tacho_payload_clear (&self->payload);
-  if (!tacho_reader_is_complete (self))
-    {
-      g_autofree char *text = g_strdup_printf (
-          "%s was cut short, or is still being written, and is read up to its last whole chunk; "
-          "let its recording end, or copy it again; after a kill or a full disk, record again",
-          self->name);
-
-      add_note (self, "cut", text);
-    }
+  return tacho_survey_get_chunk (&self->survey, i);
 }
 
 gboolean
@@ -222,37 +58,14 @@ tacho_reader_recognizes (const void *start, gsize size)
   return FALSE;
 }
 
-static int
-compare_keys (gconstpointer a, gconstpointer b, gpointer data)
-{
-  return strcmp (a, b);
-}
-
 TachoReader *
 tacho_reader_new (int fd, const char *name, TachoDict *dict, GError **error)
 {
   g_autoptr (TachoReader) self = g_new0 (TachoReader, 1);
 
-  self->name = g_strdup (name);
   self->dict = tacho_dict_ref (dict);
-  self->meta = g_tree_new_full (compare_keys, NULL, g_free, g_free);
-  self->notes = tacho_notes_new ();
-  self->spans = g_array_new (FALSE, FALSE, sizeof (TachoSpan));
-  self->damaged = g_hash_table_new (NULL, NULL);
   self->range = TACHO_ALL_TIME;
-  self->fd = tacho_dup (fd);
-  if (self->fd < 0)
-    {
-      tacho_fail_errno (error, errno, "cannot read %s", name);
-      return NULL;
-    }
-  if (!tacho_index_build (&self->index, self->fd, error))
-    {
-      g_prefix_error (error, "%s: ", name);
-      return NULL;
-    }
-  survey (self);
-  return g_steal_pointer (&self);
+  return tacho_survey_init (&self->survey, fd, name, error) ? g_steal_pointer (&self) : NULL;
 }
 
 TachoReader *
@@ -281,14 +94,8 @@ void
 tacho_reader_free (TachoReader *self)
 {
   unload (self);
-  tacho_close (&self->fd);
-  tacho_index_clear (&self->index);
-  g_tree_unref (self->meta);
-  g_ptr_array_unref (self->notes);
-  g_array_unref (self->spans);
-  g_hash_table_unref (self->damaged);
+  tacho_survey_clear (&self->survey);
   tacho_dict_unref (self->dict);
-  g_free (self->name);
   g_free (self);
 }
 
@@ -300,20 +107,15 @@ tacho_reader_seek (TachoReader *self, TachoSpan range)
   self->chunk = NULL;
 }
 
-static guint64
-get_end_offset (const TachoChunk *chunk)
-{
-  return chunk->file_offset + chunk->stored_size;
-}
-
 GArray *
 tacho_reader_dup_pieces (const TachoReader *self)
 {
   GArray *pieces = g_array_new (FALSE, FALSE, sizeof (TachoPiece));
 
-  for (guint i = 0; i < self->index.chunks->len; i++)
+  for (guint i = 0; i < self->survey.index.chunks->len; i++)
     {
-      TachoPiece piece = { get_end_offset (chunk_at (self, i)), chunk_at (self, i)->span };
+      TachoPiece piece = { tacho_chunk_get_end_offset (chunk_at (self, i)),
+                           chunk_at (self, i)->span };
 
       if (chunk_at (self, i)->type == TACHO_CHUNK_EVENTS)
         g_array_append_val (pieces, piece);
@@ -325,10 +127,10 @@ void
 tacho_reader_seek_bytes (TachoReader *self, guint64 offset, guint64 end_offset)
 {
   tacho_reader_seek (self, TACHO_ALL_TIME);
-  for (guint i = 0; i < self->index.chunks->len; i++)
+  for (guint i = 0; i < self->survey.index.chunks->len; i++)
     {
-      self->next_chunk += get_end_offset (chunk_at (self, i)) <= offset;
-      self->end_chunk += get_end_offset (chunk_at (self, i)) <= end_offset;
+      self->next_chunk += tacho_chunk_get_end_offset (chunk_at (self, i)) <= offset;
+      self->end_chunk += tacho_chunk_get_end_offset (chunk_at (self, i)) <= end_offset;
     }
 }
 
@@ -403,11 +205,11 @@ load_epoch (TachoReader *self, guint i)
   while (i > 0 && share_epoch (chunk_at (self, i - 1), chunk))
     i--;
   for (self->epoch_first = i;
-       i < self->index.chunks->len && share_epoch (chunk_at (self, i), chunk); i++)
+       i < self->survey.index.chunks->len && share_epoch (chunk_at (self, i), chunk); i++)
     if (chunk_at (self, i)->type == TACHO_CHUNK_DEFINITIONS &&
-        !(tacho_payload_load (&self->payload, self->fd, chunk_at (self, i)) &&
+        !(tacho_payload_load (&self->payload, self->survey.fd, chunk_at (self, i)) &&
           tacho_decoder_add (self->decoder, &self->payload)))
-      mark_damaged (self, chunk_at (self, i));
+      tacho_survey_mark_damaged (&self->survey, chunk_at (self, i));
   self->epoch_end = i;
 }
 
@@ -415,13 +217,13 @@ static gboolean
 is_wanted (const TachoReader *self, const TachoChunk *chunk)
 {
   return chunk->type == TACHO_CHUNK_EVENTS && chunk->span.last_ns >= self->range.first_ns &&
-         MAX (chunk->span.first_ns, 0) - self->wait_reach_ns < self->range.last_ns;
+         MAX (chunk->span.first_ns, 0) - self->survey.wait_reach_ns < self->range.last_ns;
 }
 
 void
 tacho_reader_add_progress (const TachoReader *self, guint64 *done, guint64 *all)
 {
-  for (guint i = 0; i < self->index.chunks->len; i++)
+  for (guint i = 0; i < self->survey.index.chunks->len; i++)
     if (is_wanted (self, chunk_at (self, i)))
       {
         *done += i < self->next_chunk ? chunk_at (self, i)->stored_size : 0;
@@ -432,7 +234,7 @@ tacho_reader_add_progress (const TachoReader *self, guint64 *done, guint64 *all)
 void
 tacho_reader_load_locations (TachoReader *self)
 {
-  for (guint i = 0; i < self->index.chunks->len; i++)
+  for (guint i = 0; i < self->survey.index.chunks->len; i++)
     if (is_wanted (self, chunk_at (self, i)))
       {
         load_epoch (self, i);
@@ -446,7 +248,7 @@ tacho_reader_load_locations (TachoReader *self)
 static gboolean
 load_next_chunk (TachoReader *self)
 {
-  for (; self->next_chunk < self->index.chunks->len; self->next_chunk++)
+  for (; self->next_chunk < self->survey.index.chunks->len; self->next_chunk++)
     {
       const TachoChunk *chunk = chunk_at (self, self->next_chunk);
 
@@ -459,7 +261,7 @@ load_next_chunk (TachoReader *self)
       if (!is_wanted (self, chunk))
         continue;
       load_epoch (self, self->next_chunk);
-      if (tacho_payload_load (&self->payload, self->fd, chunk) &&
+      if (tacho_payload_load (&self->payload, self->survey.fd, chunk) &&
           tacho_cursor_left (&self->payload.columns[TACHO_EVENTS_TYPES]) <= TACHO_MAX_CHUNK_EVENTS)
         {
           self->chunk = chunk;
@@ -470,7 +272,7 @@ load_next_chunk (TachoReader *self)
           self->next_chunk++;
           return TRUE;
         }
-      mark_damaged (self, chunk);
+      tacho_survey_mark_damaged (&self->survey, chunk);
     }
   unload (self);
   return FALSE;
@@ -577,7 +379,7 @@ decode_event (TachoReader *self)
        : tacho_event_has_stack (event)   ? decode_wait (self, &wanted)
                                          : decode_process_event (self)))
     return wanted && event->type < TACHO_N_EVENT_TYPES;
-  mark_damaged (self, g_steal_pointer (&self->chunk));
+  tacho_survey_mark_damaged (&self->survey, g_steal_pointer (&self->chunk));
   return FALSE;
 }
 
@@ -611,10 +413,10 @@ tacho_reader_require_kinds (TachoReader *self)
     if (event->type == TACHO_EVENT_SAMPLE &&
         g_str_equal (tacho_dict_string (self->dict, event->sample.kind), LOST_KIND))
       {
-        chunk_at (self, self->next_chunk - 1)->type = CHUNK_DROPPED;
+        chunk_at (self, self->next_chunk - 1)->type = TACHO_CHUNK_DROPPED;
         self->chunk = NULL;
       }
-  find_spans (self);
+  tacho_survey_find_spans (&self->survey);
   tacho_reader_choose_stacks (self, detail);
   tacho_reader_seek (self, range);
 }
@@ -622,13 +424,13 @@ tacho_reader_require_kinds (TachoReader *self)
 gboolean
 tacho_reader_is_damaged (const TachoReader *self)
 {
-  return self->damage_note != NULL;
+  return self->survey.damage_note != NULL;
 }
 
 const char *
 tacho_reader_get_name (const TachoReader *self)
 {
-  return self->name;
+  return self->survey.name;
 }
 
 TachoDict *
@@ -640,74 +442,70 @@ tacho_reader_get_dict (const TachoReader *self)
 guint
 tacho_reader_get_version (const TachoReader *self)
 {
-  return self->index.version;
+  return self->survey.index.version;
 }
 
 guint64
 tacho_reader_get_size (const TachoReader *self)
 {
-  return self->index.size;
+  return self->survey.index.size;
 }
 
 guint64
 tacho_reader_get_whole_size (const TachoReader *self)
 {
-  guint count = self->index.chunks->len;
-  const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
-
-  return last != NULL ? get_end_offset (last) : 0;
+  return tacho_survey_get_whole_size (&self->survey);
 }
 
 const char *
 tacho_reader_get_meta (const TachoReader *self, const char *key)
 {
-  return g_tree_lookup (self->meta, key);
+  return g_tree_lookup (self->survey.meta, key);
 }
 
 GTree *
 tacho_reader_get_all_meta (const TachoReader *self)
 {
-  return self->meta;
+  return self->survey.meta;
 }
 
 GPtrArray *
 tacho_reader_get_notes (const TachoReader *self)
 {
-  return self->notes;
+  return self->survey.notes;
 }
 
 gboolean
 tacho_reader_is_complete (const TachoReader *self)
 {
-  guint count = self->index.chunks->len;
-  const TachoChunk *last = count > 0 ? chunk_at (self, count - 1) : NULL;
-
-  return last != NULL && last->type == TACHO_CHUNK_END && get_end_offset (last) == self->index.size;
+  return tacho_survey_is_complete (&self->survey);
 }
 
 void
 tacho_reader_expect_growth (TachoReader *self)
 {
-  for (guint i = self->notes->len; i-- > 0;)
-    if (g_str_equal (((TachoNote *) self->notes->pdata[i])->key, "cut"))
-      g_ptr_array_remove_index (self->notes, i);
+  for (guint i = self->survey.notes->len; i-- > 0;)
+    if (g_str_equal (((TachoNote *) self->survey.notes->pdata[i])->key, "cut"))
+      g_ptr_array_remove_index (self->survey.notes, i);
 }
 
 const GArray *
 tacho_reader_get_spans (const TachoReader *self)
 {
-  return self->spans;
+  return self->survey.spans;
 }
 
 TachoSpan
 tacho_reader_get_extent (const TachoReader *self)
 {
-  TachoSpan extent = { self->spans->len > 0 ? G_MAXINT64 : 0, 0 };
+  TachoSpan extent = { self->survey.spans->len > 0 ? G_MAXINT64 : 0, 0 };
 
-  for (guint i = 0; i < self->spans->len; i++)
+  for (guint i = 0; i < self->survey.spans->len; i++)
     {
-      extent.first_ns = MIN (extent.first_ns, g_array_index (self->spans, TachoSpan, i).first_ns);
-      extent.last_ns = MAX (extent.last_ns, g_array_index (self->spans, TachoSpan, i).last_ns);
+      extent.first_ns =
+          MIN (extent.first_ns, g_array_index (self->survey.spans, TachoSpan, i).first_ns);
+      extent.last_ns =
+          MAX (extent.last_ns, g_array_index (self->survey.spans, TachoSpan, i).last_ns);
     }
   return extent;
 }
