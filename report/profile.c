@@ -5,13 +5,9 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/timestamp.h"
 #include "base/units.h"
 #include "report/kind.h"
-#include "report/spread.h"
-#include "report/thinner.h"
-
-#include <math.h>
+#include "report/pass.h"
 
 #define EVENTS_BETWEEN_CHECKS 256
 
@@ -20,24 +16,6 @@
 
 /* More stacks than fit in this would overflow their 32-bit ids. */
 #define MAX_SIZE (G_GUINT64_CONSTANT (8) << 30)
-
-/* The state of the one pass over the samples. The kind to keep is only known at its end. */
-typedef struct
-{
-  TachoProfile *profile;
-  TachoRows *rows;
-  TachoProfileFlags flags;
-  TachoMap nameless;  /* from a task to the same without ids */
-  TachoMap stand_ins; /* from a location to the first stack that had it as its leaf */
-  TachoId first_task;
-  TachoId last_kind;
-  guint32 last_kind_index;
-  guint32 bin;
-  TachoSpan bin_span;
-  gboolean disordered; /* the clock was set back, or waits reach back */
-  TachoSpread *spread; /* takes the waits, if there are several bins */
-  TachoThinner *thinner;
-} Pass;
 
 static void
 find_extent (TachoProfile *self)
@@ -101,71 +79,10 @@ choose_bins (TachoProfile *self, guint32 max_bins)
 
 /* Machines spell one event with different modifiers, but within one input those tell apart
  * events that may count the same thing twice. */
-static gboolean
-is_same_kind (const TachoProfile *self, const char *a, const char *b)
+gboolean
+tacho_profile_is_same_kind (const TachoProfile *self, const char *a, const char *b)
 {
   return a == b || (tacho_merge_get_readers (self->merge)->len > 1 && tacho_kinds_are_alike (a, b));
-}
-
-static guint32
-find_kind (TachoProfile *self, TachoId id)
-{
-  TachoKind fresh = { .name = tacho_dict_string (self->dict, id) };
-
-  for (guint32 i = 0; i < self->kinds->len; i++)
-    if (is_same_kind (self, g_array_index (self->kinds, TachoKind, i).name, fresh.name))
-      return i;
-  if (self->kinds->len == TACHO_MAX_KINDS - 1)
-    fresh.name = "[other]";
-  if (self->kinds->len < TACHO_MAX_KINDS)
-    g_array_append_val (self->kinds, fresh);
-  return self->kinds->len - 1;
-}
-
-static guint32
-find_bin (const TachoProfile *self, gint64 time_ns)
-{
-  guint64 bin = tacho_span_length ((TachoSpan){ self->extent.first_ns, time_ns }) / self->bin_ns;
-
-  return (guint32) MIN (bin, self->n_bins - 1);
-}
-
-static void
-enter_bin (Pass *pass, gint64 time_ns)
-{
-  const TachoProfile *profile = pass->profile;
-  guint32 bin = find_bin (profile, time_ns);
-
-  pass->disordered |= bin < pass->bin;
-  pass->bin = bin;
-  pass->bin_span = TACHO_ALL_TIME;
-  if (bin > 0)
-    pass->bin_span.first_ns = profile->extent.first_ns + pass->bin * profile->bin_ns;
-  if (bin + 1 < profile->n_bins)
-    pass->bin_span.last_ns = profile->extent.first_ns + (pass->bin + 1) * profile->bin_ns;
-}
-
-static TachoId
-reduce_task (Pass *pass, TachoId id)
-{
-  guint32 known;
-  TachoTask task;
-
-  if (pass->flags & TACHO_PROFILE_NO_TASKS)
-    return 0;
-  if (!(pass->flags & TACHO_PROFILE_NO_IDS))
-    return id;
-  known = tacho_map_get (&pass->nameless, id);
-  if (known == 0)
-    {
-      task = *tacho_dict_task (pass->profile->dict, id);
-      task.pid = task.tid = 0;
-      task.parent = 0;
-      task.comm = task.process != 0 ? task.process : task.comm;
-      known = tacho_dict_add_task (pass->profile->dict, &task) + 1;
-      tacho_map_set (&pass->nameless, id, known);
-    }
-  return known - 1;
 }
 
 static TachoId
@@ -254,73 +171,6 @@ show_rows (TachoProfile *self)
       self->rows[i].stack = stack;
     }
   tacho_shown_stacks_free (shown);
-}
-
-static void
-note_thread (Pass *pass, TachoId id)
-{
-  const TachoDict *dict = pass->profile->dict;
-
-  if (pass->first_task == 0)
-    pass->first_task = id;
-  pass->profile->has_several_threads |=
-      tacho_dict_task (dict, id)->tid != tacho_dict_task (dict, pass->first_task)->tid;
-}
-
-static TachoId
-reduce_stack (Pass *pass, TachoId id)
-{
-  TachoId leaf, known;
-
-  /* A wait's leaf says nothing of where it was. */
-  if (!(pass->flags & TACHO_PROFILE_LEAVES) || id == 0 ||
-      tacho_profile_get_state (pass->profile, id) != TACHO_STATE_RUNNING)
-    return id;
-  leaf = tacho_dict_stack (pass->profile->dict, id)->location;
-  known = tacho_map_get (&pass->stand_ins, leaf);
-  if (known != 0)
-    return known;
-  tacho_map_set (&pass->stand_ins, leaf, id);
-  return id;
-}
-
-static void
-add_sample (Pass *pass, const TachoEvent *event)
-{
-  TachoRow row = { reduce_task (pass, event->task), reduce_stack (pass, event->sample.stack),
-                   MIN (event->sample.end, TACHO_N_ENDS),
-                   .amount = { event->sample.weight, event->sample.count } };
-  GArray *kinds = pass->profile->kinds;
-
-  if (event->time_ns < pass->bin_span.first_ns || event->time_ns >= pass->bin_span.last_ns)
-    enter_bin (pass, event->time_ns);
-  if (event->sample.kind != pass->last_kind || kinds->len == 0)
-    {
-      pass->last_kind = event->sample.kind;
-      pass->last_kind_index = find_kind (pass->profile, event->sample.kind);
-    }
-  if (event->type == TACHO_EVENT_SAMPLE)
-    tacho_amount_add (&g_array_index (kinds, TachoKind, pass->last_kind_index).amount, row.amount);
-  if (pass->profile->time != TACHO_TIME_CPU)
-    note_thread (pass, event->task);
-  tacho_census_add (pass->profile->census, event);
-  row.bin = pass->profile->n_runs > 1 ? tacho_merge_get_current (pass->profile->merge) : pass->bin;
-  if (event->type == TACHO_EVENT_WAIT && pass->spread != NULL)
-    tacho_spread_add (pass->spread, &row, pass->last_kind_index, tacho_event_get_span (event));
-  else if (event->type == TACHO_EVENT_SAMPLE && pass->thinner != NULL)
-    tacho_thinner_add (pass->thinner, &row, pass->last_kind_index);
-  else
-    tacho_rows_add (pass->rows, &row, pass->last_kind_index);
-}
-
-static void
-add_loss (TachoProfile *self, const TachoEvent *event)
-{
-  self->losses[MIN (event->lost.reason, TACHO_N_LOSSES)] += event->lost.count;
-  if (!tacho_loss_is_samples (event->lost.reason))
-    return;
-  self->lost += event->lost.count;
-  self->lost_by_bin[find_bin (self, event->time_ns)] += event->lost.count;
 }
 
 /* A pprof profile has several values for each stack, and says which of them comes first. */
@@ -464,11 +314,11 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   const gsize max_size = MIN (half_memory, MAX_SIZE);
   TachoProfile *self = g_new0 (TachoProfile, 1);
   g_autofree guint16 *row_kinds = NULL;
-  Pass pass = { .profile = self, .rows = tacho_rows_new () };
   const GPtrArray *readers = tacho_merge_get_readers (merge);
   const TachoFilterSpec *spec = tacho_filter_get_spec (filter);
   const gboolean as_recorded = (flags & TACHO_PROFILE_RECORDED) != 0;
-  gboolean is_too_large = FALSE;
+  gboolean is_too_large = FALSE, is_ordered;
+  TachoPass *pass;
   gsize count;
   const TachoEvent *event;
 
@@ -485,9 +335,6 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   /* Bins show load over time, where damaged time must not look idle. */
   for (guint i = 0; max_bins > 1 && i < readers->len; i++)
     tacho_reader_require_kinds (readers->pdata[i]);
-  /* These two filters need the stack of every sample. */
-  if ((flags & TACHO_PROFILE_THIN) && spec->focus == NULL && spec->ignore == NULL)
-    pass.thinner = tacho_thinner_new (merge, pass.rows);
   tacho_profile_rewind (self);
   find_extent (self);
 
@@ -496,36 +343,23 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->time = choose_time (self);
   choose_bins (self, flags & TACHO_PROFILE_NO_IDS ? max_bins : limit_bins (self, max_bins));
   self->n_runs = flags & TACHO_PROFILE_RUNS ? tacho_merge_get_readers (merge)->len : 1;
-  pass.disordered = self->n_runs > 1;
   self->lost_by_bin = g_new0 (guint64, self->n_bins);
-  pass.flags = self->is_folded ? 0 : flags;
-  if (self->time != TACHO_TIME_CPU && self->n_bins > 1)
-    pass.spread = tacho_spread_new (self->extent.first_ns, self->bin_ns, self->n_bins);
+  pass = tacho_pass_new (self, flags);
+  tacho_profile_rewind (self);
   for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
     {
       const TachoEvent *sample = as_sample (self, event, as_recorded);
 
       if (sample != NULL)
-        add_sample (&pass, sample);
+        tacho_pass_add_sample (pass, sample);
       else if (event->type == TACHO_EVENT_LOST && tacho_filter_accepts (event, filter))
-        add_loss (self, event);
+        tacho_pass_add_loss (pass, event);
       else if (event->type == TACHO_EVENT_MMAP)
         tacho_census_add (self->census, event);
       if (i % EVENTS_BETWEEN_CHECKS == 0)
-        is_too_large = tacho_dict_size (self->dict) + tacho_rows_size (pass.rows) +
-                           (pass.spread != NULL ? tacho_spread_size (pass.spread) : 0) >
-                       max_size;
+        is_too_large = tacho_dict_size (self->dict) + tacho_pass_size (pass) > max_size;
     }
-  self->thinning = pass.thinner != NULL ? tacho_thinner_finish (pass.thinner) : 1;
-  if (pass.spread != NULL)
-    {
-      tacho_spread_finish (pass.spread, pass.rows);
-      pass.disordered = TRUE;
-    }
-
-  tacho_map_clear (&pass.nameless);
-  tacho_map_clear (&pass.stand_ins);
-  self->rows = tacho_rows_finish (pass.rows, &count, &row_kinds);
+  is_ordered = tacho_pass_finish (pass, &count, &row_kinds);
   if (is_too_large)
     {
       g_autofree char *limit = tacho_format_size (max_size);
@@ -539,7 +373,7 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
     }
   if (self->kinds->len > 0)
     keep_rows (self, row_kinds, count, (flags & TACHO_PROFILE_ALL_KINDS) != 0);
-  if (pass.disordered)
+  if (!is_ordered)
     g_qsort_with_data (self->rows, (int) self->n_rows, sizeof (TachoRow), compare_bins, NULL);
   if (as_recorded)
     show_rows (self);
@@ -620,18 +454,6 @@ tacho_profile_set_idle_aside (TachoProfile *self)
       keep_row (self, self->rows[i]);
 }
 
-char *
-tacho_profile_dup_states_aside (const TachoProfile *self)
-{
-  GString *keys = g_string_new (NULL);
-
-  for (TachoState state = 0; state < TACHO_N_STATES; state++)
-    if (self->states_aside >> state & 1)
-      g_string_append_printf (keys, "%s%s", keys->len > 0 ? "," : "",
-                              tacho_state_describe (state)->key);
-  return g_string_free (keys, FALSE);
-}
-
 void
 tacho_profile_rewind (TachoProfile *self)
 {
@@ -645,7 +467,8 @@ tacho_profile_next_sample (TachoProfile *self)
 
   while ((event = tacho_merge_next (self->merge)) != NULL)
     if ((event = as_sample (self, event, FALSE)) != NULL &&
-        is_same_kind (self, self->kind, tacho_dict_string (self->dict, event->sample.kind)))
+        tacho_profile_is_same_kind (self, self->kind,
+                                    tacho_dict_string (self->dict, event->sample.kind)))
       return event;
   return NULL;
 }
@@ -658,59 +481,4 @@ tacho_profile_get_recorded_ns (const TachoProfile *self)
   for (guint i = 0; i < self->gaps->len; i++)
     length = MAX (0, length - tacho_span_length (g_array_index (self->gaps, TachoSpan, i)));
   return length;
-}
-
-char *
-tacho_profile_dup_title (const TachoProfile *self)
-{
-  const GPtrArray *readers = tacho_merge_get_readers (self->merge);
-  g_autoptr (GPtrArray) parts = g_ptr_array_new ();
-
-  for (guint i = 0; i < readers->len; i++)
-    {
-      const char *part = tacho_reader_get_meta (readers->pdata[i], "target");
-
-      if (part == NULL || *part == '\0')
-        part = tacho_reader_get_name (readers->pdata[i]);
-      if (!g_ptr_array_find_with_equal_func (parts, part, g_str_equal, NULL))
-        g_ptr_array_add (parts, (gpointer) part);
-    }
-  g_ptr_array_add (parts, NULL);
-  return g_strjoinv (", ", (char **) parts->pdata);
-}
-
-const char *
-tacho_profile_name_time (const TachoProfile *self)
-{
-  return self->time == TACHO_TIME_CPU    ? "CPU time"
-         : self->time == TACHO_TIME_WAIT ? "time waited"
-                                         : "thread time";
-}
-
-const char *
-tacho_profile_get_heading (const TachoProfile *self)
-{
-  return !self->is_time ? "Count" : self->time == TACHO_TIME_CPU ? "CPU" : "Time";
-}
-
-char *
-tacho_format_weight (const TachoProfile *profile, guint64 weight)
-{
-  if (profile->is_time)
-    return tacho_format_duration ((gint64) MIN (weight, G_MAXINT64));
-  if (tacho_merge_get_decimals (profile->merge) > 0 && g_str_equal (profile->kind, "samples"))
-    return g_strdup_printf ("%g",
-                            (double) weight / pow (10, tacho_merge_get_decimals (profile->merge)));
-  return g_strdup_printf ("%" G_GUINT64_FORMAT, weight);
-}
-
-char *
-tacho_format_span (TachoSpan span)
-{
-  const gsize date_length = strlen ("2026-03-29 ");
-  g_autofree char *first = tacho_format_timestamp (span.first_ns);
-  g_autofree char *last = tacho_format_timestamp (span.last_ns);
-
-  return g_strdup_printf ("%s to %s", first,
-                          last + (strncmp (first, last, date_length) == 0 ? date_length : 0));
 }

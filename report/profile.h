@@ -94,6 +94,9 @@ void tacho_profile_free (TachoProfile *self);
  * Returns FALSE if either is not so. */
 gboolean tacho_profile_take_kind (TachoProfile *self, const TachoProfile *other);
 
+/* Whether the profile takes two names for those of one kind. */
+gboolean tacho_profile_is_same_kind (const TachoProfile *self, const char *a, const char *b);
+
 /* One of the runs, borrowed from @self, of which only the rows and the total are its own. */
 TachoProfile tacho_profile_get_run (const TachoProfile *self, guint run);
 
