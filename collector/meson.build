@@ -12,6 +12,7 @@ collector_sources = files(
   'pipeline.c',
   'quota.c',
   'recording-meta.c',
+  'recording-options.c',
   'recording.c',
   'stack-store.c',
   'survivors.c',

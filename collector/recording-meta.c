@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 #include "collector/recording-meta.h"
 
+#include "base/units.h"
 #include "config.h"
 
 #include <sys/utsname.h>
-
-const char *const tacho_sampler_names[] = {
-  [TACHO_SAMPLER_AUTO] = "auto", [TACHO_SAMPLER_BPF] = "bpf", [TACHO_SAMPLER_PERF] = "perf"
-};
-const char *const tacho_unwind_names[] = {
-  [TACHO_UNWIND_AUTO] = "auto", [TACHO_UNWIND_FP] = "fp", [TACHO_UNWIND_LIBUNWIND] = "libunwind"
-};
 
 /* At half a sample missed for each exit, that is a tenth of the time. */
 #define SAMPLES_PER_EXIT 5
@@ -86,4 +80,32 @@ tacho_describe_short_tasks (TachoWriter *writer, const TachoSamplerInfo *info, g
                           "run with sudo, or start sysprof.service",
                           n_exits);
   tacho_writer_add_note (writer, "short-tasks", text);
+}
+
+void
+tacho_describe_size_limit (TachoWriter *writer, const TachoRecordingOptions *options)
+{
+  g_autofree char *limit = tacho_format_size (options->max_bytes);
+  g_autofree char *text =
+      g_strdup_printf ("the recording ended early, at its size limit of %s (MaxRecordingSize in "
+                       "tachod.conf sets the largest)",
+                       limit);
+
+  tacho_writer_add_note (writer, "size-limit", text);
+}
+
+void
+tacho_describe_early_end (TachoWriter *writer, const TachoRecordingOptions *options,
+                          gint64 length_ns, const char *reason)
+{
+  g_autofree char *limit = tacho_format_duration (options->duration_ns);
+  g_autofree char *text = NULL;
+
+  if (options->duration_is_limit && length_ns >= options->duration_ns)
+    text = g_strdup_printf (
+        "the recording ended early, at the limit of %s (MaxDuration in tachod.conf)", limit);
+  else if (reason != NULL)
+    text = g_strdup_printf ("the recording ended early, because %s", reason);
+  if (text != NULL)
+    tacho_writer_add_note (writer, "ended-early", text);
 }

@@ -4,19 +4,15 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/io.h"
-#include "base/units.h"
 #include "collector/earlier-children.h"
 #include "collector/recording-meta.h"
 #include "collector/survivors.h"
-#include "collector/system/relatives.h"
 #include "collector/system/this-kernel.h"
 #include "collector/workers/worker-process.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
-
-#define DEFAULT_FLUSH_MS 1000
 
 /* With nothing to store, the capture only learns now and then that recording is still on. */
 #define HEARTBEAT_NS (30 * TACHO_NS_PER_SECOND)
@@ -41,9 +37,6 @@ typedef enum
 struct TachoRecording
 {
   TachoRecordingOptions options;
-  GStringChunk *strings;
-  GArray *pids;
-  GStrv debug_dirs;
 
   /* The thread's, once it runs. */
   TachoPipeline *pipeline;
@@ -77,44 +70,6 @@ struct TachoRecording
   TachoCounters counters;
 };
 
-static const char *
-keep (TachoRecording *self, const char *text)
-{
-  return text != NULL ? g_string_chunk_insert (self->strings, text) : NULL;
-}
-
-static void
-copy_options (TachoRecording *self, const TachoRecordingOptions *given)
-{
-  TachoRecordingOptions *options = &self->options;
-  TachoWorkerOptions *worker = &options->pipeline.worker;
-  TachoTarget *target = &options->sampler.target;
-
-  *options = *given;
-  self->strings = g_string_chunk_new (256);
-  self->pids = g_array_new (FALSE, FALSE, sizeof (gint32));
-  g_array_append_vals (self->pids, target->pids, target->n_pids);
-  if (target->with_children)
-    {
-      g_autoptr (GArray) children = tacho_relatives_find_descendants (target->pids, target->n_pids);
-
-      g_array_append_vals (self->pids, children->data, children->len);
-      target->n_optional += children->len;
-    }
-  target->pids = (void *) self->pids->data;
-  target->n_pids = self->pids->len;
-  target->cgroup_dir = keep (self, target->cgroup_dir);
-  options->sampler.event = keep (self, options->sampler.event);
-  options->description = keep (self, options->description);
-  worker->hidden_dir = keep (self, worker->hidden_dir);
-  self->debug_dirs = g_strdupv ((char **) worker->debug_dirs);
-  worker->debug_dirs = (const char *const *) self->debug_dirs;
-
-  options->flush_ms = options->flush_ms != 0 ? options->flush_ms : DEFAULT_FLUSH_MS;
-  options->pipeline.partial_view |= target->kind == TACHO_TARGET_CGROUP;
-  options->pipeline.sees_all = target->kind == TACHO_TARGET_ALL;
-}
-
 static void
 on_gap_found (gpointer data, gint32 tid, const TachoStackGap *gap)
 {
@@ -141,7 +96,7 @@ tacho_recording_new (const TachoRecordingOptions *options, GError **error)
   g_mutex_init (&self->request_lock);
   g_mutex_init (&self->lock);
   g_cond_init (&self->changed);
-  copy_options (self, options);
+  tacho_recording_options_copy (&self->options, options);
   self->survivors = tacho_survivors_new (&self->options.sampler.target);
   self->earlier_children = tacho_earlier_children_new (
       &self->options.sampler.target,
@@ -185,9 +140,7 @@ tacho_recording_free (TachoRecording *self)
   tacho_close (&self->done_fd);
   tacho_close (&self->step_fd);
   g_clear_error (&self->write_error);
-  g_string_chunk_free (self->strings);
-  g_array_unref (self->pids);
-  g_strfreev (self->debug_dirs);
+  tacho_recording_options_clear (&self->options);
   g_mutex_clear (&self->request_lock);
   g_mutex_clear (&self->lock);
   g_cond_clear (&self->changed);
@@ -349,17 +302,10 @@ serve (TachoRecording *self, Request request)
 static gboolean
 is_at_size_limit (TachoRecording *self)
 {
-  g_autofree char *limit = NULL;
-  g_autofree char *text = NULL;
-
   if (self->options.max_bytes == 0 ||
       tacho_pipeline_get_counters (self->pipeline).bytes < self->options.max_bytes)
     return FALSE;
-  limit = tacho_format_size (self->options.max_bytes);
-  text = g_strdup_printf ("the recording ended early, at its size limit of %s (MaxRecordingSize in "
-                          "tachod.conf sets the largest)",
-                          limit);
-  tacho_writer_add_note (tacho_pipeline_get_writer (self->pipeline), "size-limit", text);
+  tacho_describe_size_limit (tacho_pipeline_get_writer (self->pipeline), &self->options);
   return TRUE;
 }
 
@@ -431,23 +377,6 @@ record (TachoRecording *self)
     }
 }
 
-static void
-note_early_end (TachoRecording *self, gint64 length_ns)
-{
-  g_autoptr (GMutexLocker) locker = g_mutex_locker_new (&self->lock);
-  TachoWriter *writer = tacho_pipeline_get_writer (self->pipeline);
-  g_autofree char *limit = tacho_format_duration (self->options.duration_ns);
-  g_autofree char *text = NULL;
-
-  if (self->options.duration_is_limit && length_ns >= self->options.duration_ns)
-    text = g_strdup_printf (
-        "the recording ended early, at the limit of %s (MaxDuration in tachod.conf)", limit);
-  else if (self->early_reason != NULL)
-    text = g_strdup_printf ("the recording ended early, because %s", self->early_reason);
-  if (text != NULL && writer != NULL)
-    tacho_writer_add_note (writer, "ended-early", text);
-}
-
 static gpointer
 run_thread (gpointer data)
 {
@@ -460,7 +389,11 @@ run_thread (gpointer data)
   if (!self->options.sampler.always_on)
     tacho_kernel_raise_priority ();
   record (self);
-  note_early_end (self, tacho_monotonic_ns () - start_ns);
+  g_mutex_lock (&self->lock);
+  if ((writer = tacho_pipeline_get_writer (self->pipeline)) != NULL)
+    tacho_describe_early_end (writer, &self->options, tacho_monotonic_ns () - start_ns,
+                              self->early_reason);
+  g_mutex_unlock (&self->lock);
   ran_to_end = !self->has_rotated && tacho_sampler_have_pids_exited (self->sampler);
   catch_up_waits (self);
   tacho_sampler_stop (self->sampler);
