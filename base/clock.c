@@ -26,6 +26,12 @@ tacho_wall_ns (void)
 }
 
 gint64
+tacho_boot_wall_ns (void)
+{
+  return tacho_wall_ns () - read_clock (CLOCK_BOOTTIME);
+}
+
+gint64
 tacho_wall_offset_ns (void)
 {
   /* Being preempted between the two readings would look like a step of the clock. */

@@ -13,6 +13,9 @@ gint64 tacho_monotonic_ns (void);
 /* CLOCK_REALTIME. */
 gint64 tacho_wall_ns (void);
 
+/* The wall time of the boot, by the clock as it is set now. */
+gint64 tacho_boot_wall_ns (void);
+
 /* What to add to a monotonic time to get wall time. Steps and suspends change it. */
 gint64 tacho_wall_offset_ns (void);
 

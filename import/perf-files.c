@@ -190,13 +190,10 @@ tacho_perf_files_open (TachoPerfFiles *self, const TachoMmapRecord *mmap, TachoU
 gboolean
 tacho_perf_files_is_unverified (const TachoPerfFiles *self, const TachoMmapRecord *mmap)
 {
-  struct timespec uptime;
-
   if (mmap->build_id_size > 0)
     return FALSE;
   /* `perf record --buildid-mmap` states no ID for the vdso, which changes only with a boot. */
-  return !is_vdso (mmap) || clock_gettime (CLOCK_BOOTTIME, &uptime) != 0 ||
-         self->written_ns < tacho_wall_ns () - uptime.tv_sec * TACHO_NS_PER_SECOND;
+  return !is_vdso (mmap) || self->written_ns < tacho_boot_wall_ns ();
 }
 
 int

@@ -324,11 +324,8 @@ gint64
 tacho_proc_get_start_ns (gint32 pid)
 {
   TachoProcStat stat;
-  struct timespec uptime;
 
-  if (!tacho_proc_read_stat (pid, &stat) || clock_gettime (CLOCK_BOOTTIME, &uptime) < 0)
-    return 0;
-  return tacho_wall_ns () - uptime.tv_sec * TACHO_NS_PER_SECOND - uptime.tv_nsec + stat.start_ns;
+  return tacho_proc_read_stat (pid, &stat) ? tacho_boot_wall_ns () + stat.start_ns : 0;
 }
 
 guint64
