@@ -7,7 +7,7 @@ import time
 import known
 import pytest
 import weeks
-from harness import PROGRAMS, build, tacho
+from harness import PROGRAMS, build, run, tacho
 from service import Site
 from weeks import DAY, Unit, Week, minute_of, serve
 
@@ -263,7 +263,7 @@ def test_a_file_in_another_folder_is_a_new_build_if_the_old_one_ends(tmp_path, s
 
 
 def test_programs_outside_units_and_hostile_names(tmp_path):
-    name = "it's\x1b[2J *"
+    name = "it's\x1b[2J * \\x41"
     costs = from_noon(serve(), {**serve(), "a\nb": 1})
     (found,) = findings(
         tmp_path, Unit(name, costs, cgroup="/"), Unit("b", lambda m: serve(), cgroup="/")
@@ -272,6 +272,9 @@ def test_programs_outside_units_and_hostile_names(tmp_path):
     run_command(found)
     text = tacho("changes", tmp_path / "day.tacho").stdout
     assert "\x1b" not in text and r"a\x0ab is new" in text
+    (printed,) = (line for line in text.splitlines() if line.split()[:2] == ["tacho", "diff"])
+    words = run("bash", "-c", f"printf '%s\\0' {printed}").stdout.split("\0")[:-1]
+    assert words == shlex.split(found["command"])
 
 
 def test_filters_choose_and_reach_the_command(tmp_path):

@@ -54,6 +54,22 @@ append_doubts (GString *out, const TachoLayout *layout, const TachoChanges *chan
     tacho_append_line (out, layout, TACHO_DIM, INDENT "It has lasted only %s so far.", kept);
 }
 
+/* Bytes that are no text can only be in a quoted word. They become $'\x1b', which a shell reads. */
+static void
+append_command (GString *out, const char *command)
+{
+  g_autoptr (GRegex) escapes = g_regex_new ("(\\\\x..)+", 0, 0, NULL);
+  g_auto (GStrv) parts = g_strsplit (command, "\\", -1);
+
+  for (guint i = 0; parts[i] != NULL; i++)
+    {
+      g_autofree char *text = tacho_text (parts[i]);
+      g_autofree char *quoted = g_regex_replace (escapes, text, -1, 0, "'$'\\0''", 0, NULL);
+
+      g_string_append_printf (out, "%s%s", i > 0 ? "\\" : "", quoted);
+    }
+}
+
 static void
 append_finding (GString *out, const TachoLayout *layout, const TachoChanges *changes,
                 const TachoFinding *finding, const char *command)
@@ -77,7 +93,7 @@ append_finding (GString *out, const TachoLayout *layout, const TachoChanges *cha
 
   /* It is never cut or wrapped, since it is there to be copied. */
   g_string_append (out, INDENT);
-  tacho_append_text (out, command, NULL);
+  append_command (out, command);
   g_string_append_c (out, '\n');
 }
 
