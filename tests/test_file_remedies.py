@@ -11,7 +11,7 @@ from advice import AS_NOBODY, QUICK, perf_record, record_as, said_of, texts, whi
 from bench.rig import wait_until
 from harness import TACHO, build, need, need_root, record, run, share, stacks
 from naming import build_id, build_id_path, split_debug
-from service import Site
+from service import Site, await_cpu_time
 
 pytestmark = pytest.mark.long
 
@@ -27,11 +27,9 @@ def await_mapping(process, path):
     wait_until(lambda: str(path) in Path(f"/proc/{process.pid}/maps").read_text())
 
 
-def ticks_of(process):
+def a_while_of(process):
     """Arguments that record the process until it has used a fifth of a second."""
-    script = f"""ticks() {{ cut -d' ' -f14 /proc/{process.pid}/stat; }}; end=$(($(ticks) + 20))
-        while [ $(ticks) -lt $end ]; do sleep 0.05; done"""
-    return "-p", process.pid, "--", "sh", "-c", script
+    return "-p", process.pid, "--", *await_cpu_time(process.pid, 200)
 
 
 @pytest.mark.parametrize("change", ["rm named; cp other named", "cat other >named"])
@@ -57,7 +55,7 @@ def test_a_deleted_library_that_is_read_from_memory(open_folder, spawn):
     (open_folder / "kept").mkdir()
     shutil.copy(library, open_folder / "kept")
     library.unlink()
-    assert "give --debug-dir" in record_as(AS_NOBODY, open_folder, *ticks_of(process))
+    assert "give --debug-dir" in record_as(AS_NOBODY, open_folder, *a_while_of(process))
     source = [open_folder / "capture.tacho", "--debug-dir", open_folder / "kept"]
     assert "libnamed.so" not in said_of(*source)
     assert_named(*source)
@@ -100,7 +98,7 @@ def on_her_mount(open_folder, spawn):
 
 def test_a_program_on_a_users_fuse_mount(open_folder, on_her_mount):
     """Like the service, the first recorder may not take her IDs."""
-    target = ticks_of(on_her_mount)
+    target = a_while_of(on_her_mount)
     said = record_as(["setpriv", "--bounding-set", "-setuid"], open_folder, *target)
     flags = re.search("record with sudo, or as the mount's user with (.*)", said)[1].split()
     assert "closed to" not in record_as([], open_folder, *target)
