@@ -71,7 +71,8 @@ take_batch (Follower *self, TachoStretch *stretch, GError **error)
 
   if (!tacho_spool_read (self->spool, &rest, requests, &n_lost, error) ||
       !tacho_queue_add (self->queue, requests,
-                        &(TachoStretch){ stretch->from, rest.from, rest.is_late }, error))
+                        &(TachoStretch){ stretch->from, rest.from, .is_late = rest.is_late },
+                        error))
     return FALSE;
   *stretch = rest;
   self->state->counts.lost_segments += n_lost;
@@ -85,7 +86,7 @@ static gboolean
 begin_look (Follower *self, GError **error)
 {
   TachoPushState *state = self->state;
-  TachoStretch skipped = { state->present, state->present, TRUE };
+  TachoStretch skipped = { state->present, state->present, .is_late = TRUE };
 
   if (!tacho_spool_refresh (self->spool, error) ||
       (state->present.time_ns == 0 &&
@@ -108,7 +109,7 @@ look (Follower *self, GError **error)
   const gboolean is_new = !self->is_looking;
   gboolean is_good = !is_new || begin_look (self, error);
   const TachoPosition before = self->state->present;
-  TachoStretch stretch = { before, { G_MAXUINT64, .offset = G_MAXUINT64 }, FALSE };
+  TachoStretch stretch = { before, { G_MAXUINT64, .offset = G_MAXUINT64 }, .is_late = FALSE };
 
   is_good = is_good && take_batch (self, &stretch, error);
   self->state->present = stretch.from;

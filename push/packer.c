@@ -23,21 +23,25 @@ struct TachoPacker
   const TachoPacking *packing;
   TachoDict *dict;
   TachoFrames *frames;
-  GArray *requests;
 
-  GArray *profiles; /* of the request; the last is being filled, unless it is not open */
-  gboolean is_open;
-  TachoPushProfile model;
-  gsize size; /* of the request, at most */
+  GArray *profiles; /* of the request; the last is the open one */
+  gsize size;       /* of the request, at most */
   guint64 n_samples;
-  gint64 window_ns;
-  gint64 latest_ns;
 
   /* Each profile has tables of its own, or gets them in the receiver. These are in the open one. */
   TachoMap locations;
   TachoMap functions;
   TachoMap files;
 };
+
+gboolean
+tacho_packing_shrink (TachoPacking *self)
+{
+  if (self->max_size / 2 < TACHO_LEAST_REQUEST_SIZE)
+    return FALSE;
+  self->max_size /= 2;
+  return TRUE;
+}
 
 void
 tacho_request_clear (TachoRequest *self)
@@ -62,12 +66,11 @@ clear_profile (gpointer profile)
 }
 
 TachoPacker *
-tacho_packer_new (const TachoPacking *packing, TachoDict *dict, TachoFrames *frames,
-                  GArray *requests)
+tacho_packer_new (const TachoPacking *packing, TachoDict *dict, TachoFrames *frames)
 {
   TachoPacker *self = g_new (TachoPacker, 1);
 
-  *self = (TachoPacker){ packing, dict, frames, requests,
+  *self = (TachoPacker){ packing, dict, frames,
                          .profiles = g_array_new (FALSE, FALSE, sizeof (TachoPushProfile)) };
   g_array_set_clear_func (self->profiles, clear_profile);
   return self;
@@ -115,64 +118,6 @@ make_id (TachoPushProfile *profile)
   /* It is a UUID of version 8, whose other bits are free. */
   profile->id[6] = (profile->id[6] & 0x0f) | 0x80;
   profile->id[8] = (profile->id[8] & 0x3f) | 0x80;
-}
-
-/* Pyroscope keeps only one of the profiles that a series has in one millisecond. */
-static void
-close_profile (TachoPacker *self)
-{
-  if (!self->is_open)
-    return;
-  make_id (get_open (self));
-  forget_tables (self);
-  self->latest_ns = MAX (self->latest_ns, self->model.time_ns);
-  self->model.time_ns += TACHO_NS_PER_MS;
-  self->is_open = FALSE;
-}
-
-static void
-open_profile (TachoPacker *self)
-{
-  self->model.rows = g_array_new (FALSE, FALSE, sizeof (TachoPushRow));
-  self->model.locations = g_array_new (FALSE, FALSE, sizeof (TachoId));
-  g_array_append_val (self->profiles, self->model);
-  self->is_open = TRUE;
-  self->size += PROFILE_BYTES;
-  for (char *const *label = self->model.labels; *label != NULL; label++)
-    self->size += strlen (*label) + FRAME_BYTES * 2;
-}
-
-gint64
-tacho_packer_flush (TachoPacker *self)
-{
-  close_profile (self);
-  if (self->profiles->len > 0)
-    {
-      const TachoPushProfile *first = &g_array_index (self->profiles, TachoPushProfile, 0);
-      GString *body = g_string_new (NULL);
-      TachoRequest request = { NULL, self->profiles->len, self->n_samples, self->window_ns };
-
-      self->packing->protocol->encode (body, first, self->profiles->len, self->dict, self->frames);
-      request.body = g_string_free_to_bytes (body);
-      g_array_append_val (self->requests, request);
-    }
-  g_array_set_size (self->profiles, 0);
-  self->size = self->n_samples = 0;
-  return self->latest_ns;
-}
-
-void
-tacho_packer_begin (TachoPacker *self, gint64 window_ns)
-{
-  self->window_ns = window_ns;
-  self->latest_ns = 0;
-}
-
-void
-tacho_packer_start (TachoPacker *self, const TachoPushProfile *model)
-{
-  close_profile (self);
-  self->model = *model;
 }
 
 static gsize
@@ -257,14 +202,10 @@ static gboolean
 try_to_add (TachoPacker *self, const TachoRow *row)
 {
   const gsize max_size = self->packing->max_size - PROFILE_BYTES;
-  TachoPushProfile *profile;
-  TachoPushRow added;
+  TachoPushProfile *profile = get_open (self);
+  TachoPushRow added = { profile->locations->len, 0, row->amount };
   TachoId left, mark;
 
-  if (!self->is_open)
-    open_profile (self);
-  profile = get_open (self);
-  added = (TachoPushRow){ profile->locations->len, 0, row->amount };
   self->size += ROW_BYTES + self->packing->protocol->bytes_per_file;
   left = add_locations (self, row, max_size);
   if (self->size > max_size && (self->profiles->len > 1 || profile->rows->len > 0))
@@ -280,19 +221,54 @@ try_to_add (TachoPacker *self, const TachoRow *row)
   return TRUE;
 }
 
-void
-tacho_packer_add (TachoPacker *self, const TachoRow *row)
+/* Returns how many rows it has. */
+static guint
+add_profile (TachoPacker *self, TachoPushProfile profile, const TachoRow *rows, guint count)
 {
-  if (self->is_open && get_open (self)->rows->len == MAX_ROWS)
-    close_profile (self);
-  if (try_to_add (self, row))
-    return;
-  if (get_open (self)->rows->len == 0)
+  guint n_added = 0;
+
+  profile.rows = g_array_new (FALSE, FALSE, sizeof (TachoPushRow));
+  profile.locations = g_array_new (FALSE, FALSE, sizeof (TachoId));
+  g_array_append_val (self->profiles, profile);
+  self->size += PROFILE_BYTES;
+  for (char *const *label = profile.labels; *label != NULL; label++)
+    self->size += strlen (*label) + FRAME_BYTES * 2;
+
+  while (n_added < count && try_to_add (self, &rows[n_added]))
+    n_added++;
+  forget_tables (self);
+  if (n_added > 0)
+    make_id (get_open (self));
+  else
+    g_array_set_size (self->profiles, self->profiles->len - 1);
+  return n_added;
+}
+
+guint
+tacho_packer_add (TachoPacker *self, TachoPushProfile *model, const TachoRow *rows, guint count)
+{
+  guint n_added = 0, more = MAX_ROWS;
+
+  for (; n_added < count && more == MAX_ROWS; n_added += more)
     {
-      g_array_set_size (self->profiles, self->profiles->len - 1);
-      forget_tables (self);
-      self->is_open = FALSE;
+      more = add_profile (self, *model, rows + n_added, MIN (count - n_added, MAX_ROWS));
+
+      /* Pyroscope keeps only one of the profiles that a series has in one millisecond. */
+      model->time_ns += more > 0 ? TACHO_NS_PER_MS : 0;
     }
-  tacho_packer_flush (self);
-  try_to_add (self, row);
+  return n_added;
+}
+
+TachoRequest
+tacho_packer_take_request (TachoPacker *self)
+{
+  TachoRequest request = { .n_profiles = self->profiles->len, .n_samples = self->n_samples };
+  GString *body = g_string_new (NULL);
+
+  self->packing->protocol->encode (body, &g_array_index (self->profiles, TachoPushProfile, 0),
+                                   self->profiles->len, self->dict, self->frames);
+  request.body = g_string_free_to_bytes (body);
+  g_array_set_size (self->profiles, 0);
+  self->size = self->n_samples = 0;
+  return request;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "push/protocol.h"
+#include "push/state.h"
 
 #define TACHO_DEFAULT_REQUEST_SIZE (1536 * 1024)
 #define TACHO_LEAST_REQUEST_SIZE (64 * 1024)
@@ -15,33 +16,35 @@ typedef struct
   guint max_depth;
 } TachoPacking;
 
+/* For a receiver that finds a request too large. Returns FALSE if the size can go no lower. */
+gboolean tacho_packing_shrink (TachoPacking *self);
+
 typedef struct
 {
   GBytes *body;
   guint n_profiles;
   guint64 n_samples;
   gint64 time_ns; /* of the first sample of its window */
+  TachoBatchPlace place;
 } TachoRequest;
 
 void tacho_request_clear (TachoRequest *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC (TachoRequest, tacho_request_clear)
 
 /* Of TachoRequest, which it clears. */
 GArray *tacho_requests_new (void);
 
 typedef struct TachoPacker TachoPacker;
 
-/* All are borrowed. Finished requests are appended to @requests. */
-TachoPacker *tacho_packer_new (const TachoPacking *packing, TachoDict *dict, TachoFrames *frames,
-                               GArray *requests);
+/* All are borrowed. */
+TachoPacker *tacho_packer_new (const TachoPacking *packing, TachoDict *dict, TachoFrames *frames);
 void tacho_packer_free (TachoPacker *self);
 
-/* For the profiles of a window whose first sample is of that time. */
-void tacho_packer_begin (TachoPacker *self, gint64 window_ns);
+/* Adds profiles like @model, which has no rows and no id, with as many of the @count rows as fit.
+ * Returns how many did, and moves the model's time past that of those profiles. Its labels must
+ * last until the request is taken. */
+guint tacho_packer_add (TachoPacker *self, TachoPushProfile *model, const TachoRow *rows,
+                        guint count);
 
-/* Starts a profile like @model, which has no rows and no id. Its labels must last until the flush.
- */
-void tacho_packer_start (TachoPacker *self, const TachoPushProfile *model);
-void tacho_packer_add (TachoPacker *self, const TachoRow *row);
-
-/* Ends the request. Returns the latest time that a profile of this window has. */
-gint64 tacho_packer_flush (TachoPacker *self);
+/* Encodes what was added, and begins the next request. */
+TachoRequest tacho_packer_take_request (TachoPacker *self);

@@ -168,6 +168,7 @@ tacho_queue_add (TachoQueue *self, const GArray *requests, const TachoStretch *s
                                request->time_ns, .source = *source };
       g_autofree char *path = dup_path (self, waiting.number);
 
+      waiting.source.place = request->place;
       if (!g_file_set_contents_full (path, g_bytes_get_data (request->body, NULL),
                                      (gssize) g_bytes_get_size (request->body),
                                      G_FILE_SET_CONTENTS_DURABLE, 0600, error))
@@ -272,9 +273,8 @@ tacho_queue_send (TachoQueue *self)
 
   if (!post (self, 0, &answer))
     return 0;
-  if (answer.status == 413 && self->packing->max_size / 2 >= TACHO_LEAST_REQUEST_SIZE)
+  if (answer.status == 413 && tacho_packing_shrink (self->packing))
     {
-      self->packing->max_size /= 2;
       return_to_backlog (self);
       tacho_queue_save (self);
       remove_strays (self);

@@ -18,22 +18,25 @@
 typedef struct
 {
   TachoSender *sender;
+  TachoPacking packing;
   TachoPushCounts counts;
   guint64 n_requests;
   gboolean has_answered;
   char *refusal; /* the first */
+  GError *error; /* that ends the job */
 } Job;
 
-static gboolean
-give_up (const Job *self, const TachoRequest *request, const TachoAnswer *answer, GError **error)
+static void
+give_up (Job *self, const TachoRequest *request, const TachoAnswer *answer)
 {
   g_autofree char *time = tacho_format_timestamp (request->time_ns);
 
   if (self->n_requests == 0)
-    return tacho_fail (error, TACHO_ERROR_FAILED, "%s", answer->text);
-  return tacho_fail (error, TACHO_ERROR_FAILED,
-                     "%s; all before %s was sent, so go on with --since @%" G_GINT64_FORMAT "ns",
-                     answer->text, time, request->time_ns);
+    tacho_fail (&self->error, TACHO_ERROR_FAILED, "%s", answer->text);
+  else
+    tacho_fail (&self->error, TACHO_ERROR_FAILED,
+                "%s; all before %s was sent, so go on with --since @%" G_GINT64_FORMAT "ns",
+                answer->text, time, request->time_ns);
 }
 
 static void
@@ -51,17 +54,20 @@ count (Job *self, const TachoRequest *request, const TachoAnswer *answer)
 }
 
 static gboolean
-send_one (Job *self, const TachoRequest *request, GError **error)
+send_one (const TachoRequest *request, gpointer data)
 {
+  Job *self = data;
   const gint64 deadline_ns = tacho_monotonic_ns () + PATIENCE_NS;
 
-  for (guint n_tries = 1;; n_tries++)
+  for (guint n_tries = 1; self->error == NULL; n_tries++)
     {
       g_auto (TachoAnswer) answer = tacho_sender_post (self->sender, request->body);
       gint64 wait_ns = tacho_find_backoff_ns (n_tries, &answer);
       gboolean has_failed = answer.kind == TACHO_ANSWER_FAILED && n_tries >= FAILED_TRIES;
 
       self->has_answered |= answer.status != 0;
+      if (answer.status == 413 && tacho_packing_shrink (&self->packing))
+        return FALSE;
       if (answer.kind == TACHO_ANSWER_TAKEN || answer.kind == TACHO_ANSWER_REFUSED ||
           (has_failed && self->n_requests > 0))
         {
@@ -71,21 +77,14 @@ send_one (Job *self, const TachoRequest *request, GError **error)
       if (answer.kind == TACHO_ANSWER_WRONG_SETUP || has_failed ||
           (!self->has_answered && n_tries >= FEW_TRIES) ||
           tacho_monotonic_ns () + wait_ns > deadline_ns)
-        return give_up (self, request, &answer, error);
+        {
+          give_up (self, request, &answer);
+          break;
+        }
       if (n_tries == 1)
         tacho_cli_say ("%s; trying again", answer.text);
       g_usleep ((gulong) wait_ns / 1000);
     }
-}
-
-static gboolean
-send_made (Job *self, GArray *requests, GError **error)
-{
-  for (guint i = 0; i < requests->len; i++)
-    if (!send_one (self, &g_array_index (requests, TachoRequest, i), error))
-      return FALSE;
-  if (requests->len > 0)
-    g_array_set_size (requests, 0);
   return TRUE;
 }
 
@@ -114,14 +113,13 @@ tacho_send_all (TachoMerge *merge, TachoFilter *filter, const TachoPacking *pack
                 TachoLabeller *labeller, TachoSender *sender, GError **error)
 {
   const gint64 now_ns = tacho_wall_ns ();
-  g_autoptr (GArray) requests = tacho_requests_new ();
-  g_autoptr (TachoWindows) windows =
-      tacho_windows_new (packing, labeller, tacho_merge_get_dict (merge), filter, requests);
-  Job job = { .sender = sender };
+  Job job = { .sender = sender, .packing = *packing };
+  g_autoptr (TachoWindows) windows = tacho_windows_new (
+      &job.packing, labeller, tacho_merge_get_dict (merge), filter, send_one, &job);
   const TachoEvent *event;
-  gboolean is_good = TRUE;
+  gboolean is_good;
 
-  while (is_good && (event = tacho_merge_next (merge)) != NULL)
+  while (job.error == NULL && (event = tacho_merge_next (merge)) != NULL)
     {
       const char *clock = tacho_reader_get_meta (
           tacho_merge_get_readers (merge)->pdata[tacho_merge_get_current (merge)], "clock");
@@ -130,10 +128,11 @@ tacho_send_all (TachoMerge *merge, TachoFilter *filter, const TachoPacking *pack
       tacho_windows_add (windows, event,
                          g_strcmp0 (clock, "none") == 0 || event->time_ns == 0 ? now_ns
                                                                                : event->time_ns);
-      is_good = send_made (&job, requests, error);
     }
   tacho_windows_flush (windows);
-  is_good = is_good && send_made (&job, requests, error) && say_result (&job, error);
+  is_good = job.error == NULL && say_result (&job, error);
+  if (job.error != NULL)
+    g_propagate_error (error, job.error);
   g_free (job.refusal);
   return is_good;
 }

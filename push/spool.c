@@ -86,6 +86,14 @@ tacho_spool_free (TachoSpool *self)
   g_free (self);
 }
 
+static gboolean
+keep_request (const TachoRequest *request, gpointer data)
+{
+  g_bytes_ref (request->body);
+  g_array_append_vals (((TachoSpool *) data)->requests, request, 1);
+  return TRUE;
+}
+
 static GArray *
 list_segments (TachoSpool *self, GError **error)
 {
@@ -156,8 +164,8 @@ fetch (TachoSpool *self, const TachoSegmentInfo *info, GError **error)
   copy->pieces = copy->reader != NULL ? tacho_reader_dup_pieces (copy->reader)
                                       : g_array_new (FALSE, FALSE, sizeof (TachoPiece));
   copy->n_ripe = count_ripe (copy);
-  copy->windows =
-      tacho_windows_new (self->packing, self->labeller, copy->dict, copy->filter, self->requests);
+  copy->windows = tacho_windows_new (self->packing, self->labeller, copy->dict, copy->filter,
+                                     keep_request, self);
   return self->copy = g_steal_pointer (&copy);
 }
 
@@ -217,15 +225,49 @@ tacho_spool_find_present (TachoSpool *self, TachoPosition *position, GError **er
   return TRUE;
 }
 
+static TachoBatchPlace
+make_requests (const Copy *copy, const TachoStretch *stretch, guint64 end_offset,
+               TachoBatchPlace start)
+{
+  const TachoEvent *event;
+
+  tacho_windows_begin_batch (copy->windows, stretch->is_late, start);
+  tacho_reader_seek_bytes (copy->reader, stretch->from.offset, end_offset);
+  while ((event = tacho_reader_next (copy->reader)) != NULL)
+    tacho_windows_add (copy->windows, event, event->time_ns);
+  return tacho_windows_flush (copy->windows);
+}
+
+static void
+read_batch (TachoSpool *self, const Copy *copy, const TachoStretch *stretch, guint64 end_offset,
+            GArray *requests)
+{
+  gint64 *latest_ns = &self->latest_ns[stretch->is_late != 0];
+  const TachoBatchPlace whole = { .latest_ns = *latest_ns };
+  const gboolean is_rest = stretch->place.first_row > 0;
+  TachoBatchPlace end = make_requests (copy, stretch, end_offset, is_rest ? stretch->place : whole);
+  g_autofree TachoRequest *made = NULL;
+  gsize count;
+
+  /* With other filters the rows are others, and nobody can tell which of them were sent. */
+  if (is_rest && end.n_rows != stretch->place.n_rows)
+    {
+      g_array_set_size (self->requests, 0);
+      end = make_requests (copy, stretch, end_offset, whole);
+    }
+  *latest_ns = end.latest_ns;
+  made = g_array_steal (self->requests, &count);
+  for (gsize i = 0; i < count; i++)
+    made[i].place.n_rows = end.n_rows;
+  g_array_append_vals (requests, made, (guint) count);
+}
+
 static void
 read_pieces (TachoSpool *self, const Copy *copy, TachoStretch *stretch, GArray *requests)
 {
   TachoPosition *from = &stretch->from;
   guint64 limit = stretch->to.serial == from->serial ? stretch->to.offset : G_MAXUINT64;
   guint first = 0, end;
-  const TachoEvent *event;
-  gsize count;
-  g_autofree TachoRequest *made = NULL;
 
   while (first < copy->n_ripe && PIECE (copy, first)->end_offset <= from->offset)
     first++;
@@ -242,13 +284,8 @@ read_pieces (TachoSpool *self, const Copy *copy, TachoStretch *stretch, GArray *
         *from = (TachoPosition){ from->serial + 1, .time_ns = from->time_ns };
       return;
     }
-  tacho_windows_go_on (copy->windows, stretch->is_late, self->latest_ns[stretch->is_late != 0]);
-  tacho_reader_seek_bytes (copy->reader, from->offset, PIECE (copy, end - 1)->end_offset);
-  while ((event = tacho_reader_next (copy->reader)) != NULL)
-    tacho_windows_add (copy->windows, event, event->time_ns);
-  self->latest_ns[stretch->is_late != 0] = tacho_windows_flush (copy->windows);
-  made = g_array_steal (self->requests, &count);
-  g_array_append_vals (requests, made, (guint) count);
+  read_batch (self, copy, stretch, PIECE (copy, end - 1)->end_offset, requests);
+  stretch->place = (TachoBatchPlace){ 0 };
   *from = get_position (copy, end);
 }
 

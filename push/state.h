@@ -14,11 +14,21 @@ typedef struct
   gint64 time_ns; /* about when the samples there were taken */
 } TachoPosition;
 
+/* Where a request begins in the batch that it was made of. A row is a stack of one series in one
+ * window of time. */
+typedef struct
+{
+  guint64 first_row;
+  guint64 n_rows;   /* of the batch; if it is made again with another number, all of it is sent */
+  gint64 latest_ns; /* that a profile had before */
+} TachoBatchPlace;
+
 typedef struct
 {
   TachoPosition from;
   TachoPosition to;
-  gboolean is_late; /* later samples were sent before it */
+  gboolean is_late;      /* later samples were sent before it */
+  TachoBatchPlace place; /* what comes before it was sent; zeroes unless a request is made again */
 } TachoStretch;
 
 /* A request that waits in a file of its own, so that it is sent again as the very same bytes. */

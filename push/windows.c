@@ -21,6 +21,14 @@ typedef struct
   GArray *rows;
 } Group;
 
+/* A row of the window, and the first time that is free for a profile of its group. */
+typedef struct
+{
+  guint group;
+  guint row;
+  gint64 time_ns;
+} Cursor;
+
 struct TachoWindows
 {
   TachoLabeller *labeller;
@@ -29,8 +37,12 @@ struct TachoWindows
   TachoFrames *frames;
   TachoPacker *packer;
   TachoWaitFrames wait_frames;
+  TachoRequestFunc take;
+  gpointer data;
+
+  /* Of the present batch. */
   gboolean is_late;
-  gint64 latest_ns; /* that a profile has had */
+  TachoBatchPlace next; /* its number of rows is that of the windows so far */
 
   /* Of the present window. */
   TachoSpan span;
@@ -50,7 +62,7 @@ clear_group (gpointer group)
 
 TachoWindows *
 tacho_windows_new (const TachoPacking *packing, TachoLabeller *labeller, TachoDict *dict,
-                   TachoFilter *filter, GArray *requests)
+                   TachoFilter *filter, TachoRequestFunc take, gpointer data)
 {
   TachoWindows *self = g_new0 (TachoWindows, 1);
 
@@ -58,7 +70,9 @@ tacho_windows_new (const TachoPacking *packing, TachoLabeller *labeller, TachoDi
   self->dict = dict;
   self->filter = filter;
   self->frames = tacho_frames_new (dict, tacho_filter_get_spec (filter)->hide_inlined);
-  self->packer = tacho_packer_new (packing, dict, self->frames, requests);
+  self->packer = tacho_packer_new (packing, dict, self->frames);
+  self->take = take;
+  self->data = data;
   self->series = g_ptr_array_new_with_free_func ((GDestroyNotify) g_strfreev);
   self->series_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->groups = g_array_new (FALSE, FALSE, sizeof (Group));
@@ -90,44 +104,86 @@ tacho_windows_free (TachoWindows *self)
 }
 
 void
-tacho_windows_go_on (TachoWindows *self, gboolean is_late, gint64 latest_ns)
+tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPlace place)
 {
-  self->latest_ns = latest_ns;
   self->is_late = is_late;
+  self->next = place;
+  self->next.n_rows = 0;
 }
 
 /* No two profiles of a series may start in one millisecond, even if all their samples did. */
 static gint64
 choose_start (const TachoWindows *self)
 {
-  gint64 free_ns = self->latest_ns + TACHO_NS_PER_MS, start_ns = self->span.first_ns;
+  gint64 free_ns = self->next.latest_ns + TACHO_NS_PER_MS, start_ns = self->span.first_ns;
 
   return start_ns < free_ns && start_ns > free_ns - WINDOW_NS ? free_ns : start_ns;
 }
 
-gint64
+static const Group *
+get_group (const TachoWindows *self, guint index)
+{
+  return &g_array_index (self->groups, Group, index);
+}
+
+/* Gives the packer what fits from @cursor on, and moves that along. Returns the number of rows. */
+static guint
+fill_request (TachoWindows *self, Cursor *cursor, gint64 start_ns, gint64 *latest_ns)
+{
+  guint n_rows = 0;
+
+  for (; cursor->group < self->groups->len; *cursor = (Cursor){ cursor->group + 1, 0, start_ns })
+    {
+      const Group *group = get_group (self, cursor->group);
+      TachoPushProfile model = {
+        .labels = self->series->pdata[group->series],
+        .kind = group->kind != 0 ? tacho_dict_string (self->dict, group->kind) : NULL,
+        .is_late = self->is_late,
+        .time_ns = cursor->time_ns,
+        .duration_ns = self->span.last_ns - self->span.first_ns + 1,
+      };
+      guint count = tacho_packer_add (self->packer, &model,
+                                      &g_array_index (group->rows, TachoRow, cursor->row),
+                                      group->rows->len - cursor->row);
+
+      n_rows += count;
+      cursor->row += count;
+      cursor->time_ns = model.time_ns;
+      *latest_ns = MAX (*latest_ns, model.time_ns - TACHO_NS_PER_MS);
+      if (cursor->row < group->rows->len)
+        break;
+    }
+  return n_rows;
+}
+
+TachoBatchPlace
 tacho_windows_flush (TachoWindows *self)
 {
-  TachoPushProfile model = { .is_late = self->is_late,
-                             .time_ns = choose_start (self),
-                             .duration_ns = self->span.last_ns - self->span.first_ns + 1 };
+  const gint64 start_ns = choose_start (self);
+  Cursor cursor = { 0, (guint) MIN (self->next.first_row - self->next.n_rows, MAX_ROWS), start_ns };
+  gint64 latest_ns = 0;
 
-  if (self->groups->len == 0)
-    return self->latest_ns;
-  tacho_packer_begin (self->packer, self->span.first_ns);
-  for (guint i = 0; i < self->groups->len; i++)
+  for (;
+       cursor.group < self->groups->len && cursor.row >= get_group (self, cursor.group)->rows->len;
+       cursor.group++)
+    cursor.row -= get_group (self, cursor.group)->rows->len;
+  while (cursor.group < self->groups->len)
     {
-      const Group *group = &g_array_index (self->groups, Group, i);
+      Cursor end = cursor;
+      guint count = fill_request (self, &end, start_ns, &latest_ns);
+      g_auto (TachoRequest) request = tacho_packer_take_request (self->packer);
 
-      model.labels = self->series->pdata[group->series];
-      model.kind = group->kind != 0 ? tacho_dict_string (self->dict, group->kind) : NULL;
-      tacho_packer_start (self->packer, &model);
-      for (guint row = 0; row < group->rows->len; row++)
-        tacho_packer_add (self->packer, &g_array_index (group->rows, TachoRow, row));
+      request.time_ns = self->span.first_ns;
+      request.place = self->next;
+      if (!self->take (&request, self->data))
+        continue;
+      cursor = end;
+      self->next.first_row += count;
+      self->next.latest_ns = latest_ns;
     }
-  self->latest_ns = tacho_packer_flush (self->packer);
+  self->next.n_rows += self->row_numbers.count;
   empty (self);
-  return self->latest_ns;
+  return self->next;
 }
 
 static guint

@@ -8,18 +8,22 @@
 
 typedef struct TachoWindows TachoWindows;
 
-/* All are borrowed. @filter is of @dict. Finished requests are appended to @requests. */
+/* Gets each request, borrowed. Returns FALSE to have it made again, having shrunk the packing. */
+typedef gboolean (*TachoRequestFunc) (const TachoRequest *request, gpointer data);
+
+/* All are borrowed. @filter is of @dict. */
 TachoWindows *tacho_windows_new (const TachoPacking *packing, TachoLabeller *labeller,
-                                 TachoDict *dict, TachoFilter *filter, GArray *requests);
+                                 TachoDict *dict, TachoFilter *filter, TachoRequestFunc take,
+                                 gpointer data);
 void tacho_windows_free (TachoWindows *self);
 
-/* The profiles that follow are late or not, and their series have had one at @latest_ns. */
-void tacho_windows_go_on (TachoWindows *self, gboolean is_late, gint64 latest_ns);
+/* Begins a batch, whose profiles are late or not. Its rows before @place are left out. */
+void tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPlace place);
 
 /* Takes any event, and counts it at @time_ns if it is a sample or a wait that passes the filter. */
 void tacho_windows_add (TachoWindows *self, const TachoEvent *event, gint64 time_ns);
 
-/* Returns the latest time that a profile has had. */
-gint64 tacho_windows_flush (TachoWindows *self);
+/* Returns the place after all that was added. */
+TachoBatchPlace tacho_windows_flush (TachoWindows *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoWindows, tacho_windows_free)

@@ -12,7 +12,16 @@ import capture_file
 import known
 import pytest
 from harness import PROGRAMS, need, need_sampler, record, tacho
-from pushing import CPU, PROTOCOLS, WAITS, dumped, stored
+from pushing import (
+    CPU,
+    N_LONG_NAMES,
+    PROTOCOLS,
+    WAITS,
+    dumped,
+    refuse_large_after,
+    stored,
+    write_long_names,
+)
 from receiver import Answer, Cut, Hang, Receiver, Redirect, make_certificates, schemas
 
 SECRET = "s3cr3t-t0ken"
@@ -117,6 +126,20 @@ def test_random_profiles_are_split_to_fit_and_lose_nothing(tmp_path, protocol, s
     assert len(receiver.requests) > 2 and {request.status for request in receiver.requests} == {200}
     assert stored(receiver) == dumped(capture)
     assert len({profile.id for profile in receiver.profiles}) == len(receiver.profiles)
+
+
+@pytest.mark.parametrize("n_taken", [0, 1, 2, 4])
+def test_a_413_makes_requests_smaller_and_repeats_nothing(receiver, tmp_path, protocol, n_taken):
+    capture = write_long_names(tmp_path / "c")
+    refuse_large_after(receiver, n_taken)
+    said = push(receiver, capture, "--max-size", "256K", protocol=protocol).stderr
+    assert 413 in {request.status for request in receiver.requests}
+    assert f"sent {N_LONG_NAMES} samples" in said and stored(receiver) == dumped(capture)
+
+
+def test_a_receiver_that_finds_every_request_too_large(receiver, capture):
+    receiver.script = lambda request: Answer(413)
+    assert f"gave up {known.TOTAL} samples" in push(receiver, capture, status=1).stderr
 
 
 def test_more_stacks_than_a_profile_may_have(receiver, tmp_path):

@@ -11,7 +11,15 @@ import known
 import pytest
 from bench.rig import wait_until
 from harness import build
-from pushing import PROTOCOLS, WAITS, dumped, stored
+from pushing import (
+    N_LONG_NAMES,
+    PROTOCOLS,
+    WAITS,
+    dumped,
+    refuse_large_after,
+    stored,
+    write_long_names,
+)
 from receiver import Answer, Cut, Hang, Receiver
 from service import ALICE, Site, refused
 
@@ -223,17 +231,18 @@ def test_a_run_of_500_keeps_the_order(site, receiver):
     await_all(site, receiver)
 
 
-def test_a_413_makes_requests_smaller(site, receiver):
-    rng = random.Random(0)
-    names = [rng.randbytes(200).hex() for _ in range(600)]
-    lines = [
-        line for i, name in enumerate(names) for line in known.samples(i, known.SERVER, (name,), 1)
-    ]
-    known.write(site.history / "0000000001-open.tacho", lines)
-    receiver.script = lambda request: Answer(413) if request.wire_size > 70_000 else None
-    follow(site.start(FOREVER), receiver, "--since", "2023-01-01")
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.parametrize("n_taken", [0, 1, 2, 4])
+def test_a_413_makes_requests_smaller_and_repeats_nothing(site, receiver, protocol, n_taken):
+    receiver.options.in_order = True
+    write_long_names(site.history / "0000000001-open.tacho")
+    refuse_large_after(receiver, n_taken)
+    arguments = "--since", "2023-01-01", "--max-size", "256K"
+    follow(site.start(FOREVER), receiver, *arguments, protocol=protocol)
     await_all(site, receiver)
-    assert receiver.requests[0].status == 413 and status(site)["refused_samples"] == 0
+    assert 413 in {request.status for request in receiver.requests}
+    assert status(site)["refused_samples"] == 0
+    assert status(site)["sent_samples"] == N_LONG_NAMES
 
 
 def test_a_damaged_segment_is_counted(site, receiver):

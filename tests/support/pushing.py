@@ -1,14 +1,18 @@
 """What the tests of `tacho push` compare."""
 
 import json
+import random
 import re
 from collections import Counter
 
+import known
 from harness import tacho
+from receiver import Answer
 
 CPU = ("cpu", "nanoseconds")
 WAITS = ("off_cpu", "nanoseconds")
 PROTOCOLS = ["pyroscope", "otlp"]
+N_LONG_NAMES = 2000
 
 
 def stored(receiver, kind=CPU, **labels):
@@ -35,3 +39,19 @@ def dumped(*arguments, kind="sample", run=tacho):
         stack += (f"[wait:{event['state']}]",) if kind == "wait" else ()
         weights[stack or ("[unknown]",)] += event["weight"]
     return weights
+
+
+def write_long_names(path):
+    """Three windows of time in one batch, each of which takes two requests of 256 KiB."""
+    rng = random.Random(0)
+    lines = []
+    for i in range(N_LONG_NAMES):
+        lines += known.samples(20 * i, known.SERVER, (rng.randbytes(200).hex(),), 1)
+    return known.write(path, lines)
+
+
+def refuse_large_after(receiver, n_taken):
+    """Its limit falls below such a request once it has taken some."""
+    receiver.script = lambda request: (
+        Answer(413) if request.wire_size > 45_000 and len(receiver.requests) > n_taken else None
+    )
