@@ -35,8 +35,6 @@ tacho_pass_new (TachoProfile *profile, TachoProfileFlags flags)
   /* These two filters need the stack of every sample. */
   if ((flags & TACHO_PROFILE_THIN) && spec->focus == NULL && spec->ignore == NULL)
     self->thinner = tacho_thinner_new (profile->merge, self->rows);
-  if (profile->time != TACHO_TIME_CPU && profile->n_bins > 1)
-    self->spread = tacho_spread_new (profile->extent.first_ns, profile->bin_ns, profile->n_bins);
   return self;
 }
 
@@ -131,6 +129,16 @@ reduce_stack (TachoPass *self, TachoId id)
   return id;
 }
 
+static TachoSpread *
+ensure_spread (TachoPass *self)
+{
+  const TachoProfile *profile = self->profile;
+
+  if (self->spread == NULL)
+    self->spread = tacho_spread_new (profile->extent.first_ns, profile->bin_ns, profile->n_bins);
+  return self->spread;
+}
+
 void
 tacho_pass_add_sample (TachoPass *self, const TachoEvent *event)
 {
@@ -152,8 +160,9 @@ tacho_pass_add_sample (TachoPass *self, const TachoEvent *event)
     note_thread (self, event->task);
   tacho_census_add (self->profile->census, event);
   row.bin = self->profile->n_runs > 1 ? tacho_merge_get_current (self->profile->merge) : self->bin;
-  if (event->type == TACHO_EVENT_WAIT && self->spread != NULL)
-    tacho_spread_add (self->spread, &row, self->last_kind_index, tacho_event_get_span (event));
+  if (event->type == TACHO_EVENT_WAIT && self->profile->n_bins > 1)
+    tacho_spread_add (ensure_spread (self), &row, self->last_kind_index,
+                      tacho_event_get_span (event));
   else if (event->type == TACHO_EVENT_SAMPLE && self->thinner != NULL)
     tacho_thinner_add (self->thinner, &row, self->last_kind_index);
   else

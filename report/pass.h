@@ -7,7 +7,8 @@
 
 typedef struct TachoPass TachoPass;
 
-/* @profile has its extent, time, bins and runs by now. Rewind it afterwards. */
+/* @profile has its runs by now, and its bins before anything is added. This may choose how its
+ * merge gives stacks, so rewind it afterwards. */
 TachoPass *tacho_pass_new (TachoProfile *profile, TachoProfileFlags flags);
 
 /* @event is a sample or a wait, with its task and stack as they are to be shown. */

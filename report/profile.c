@@ -341,11 +341,13 @@ tacho_profile_new (TachoMerge *merge, TachoFilter *filter, guint32 max_bins,
   self->is_folded = is_all_folded (self);
   self->has_waits = has_any_input (self, "waits");
   self->time = choose_time (self);
-  choose_bins (self, flags & TACHO_PROFILE_NO_IDS ? max_bins : limit_bins (self, max_bins));
-  self->n_runs = flags & TACHO_PROFILE_RUNS ? tacho_merge_get_readers (merge)->len : 1;
-  self->lost_by_bin = g_new0 (guint64, self->n_bins);
+  self->n_runs = flags & TACHO_PROFILE_RUNS ? readers->len : 1;
+
+  /* This comes before limit_bins, which would otherwise look up the stacks that it is to thin. */
   pass = tacho_pass_new (self, flags);
   tacho_profile_rewind (self);
+  choose_bins (self, flags & TACHO_PROFILE_NO_IDS ? max_bins : limit_bins (self, max_bins));
+  self->lost_by_bin = g_new0 (guint64, self->n_bins);
   for (guint i = 0; !is_too_large && (event = tacho_merge_next (merge)) != NULL; i++)
     {
       const TachoEvent *sample = as_sample (self, event, as_recorded);
