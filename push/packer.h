@@ -24,8 +24,8 @@ typedef struct
   GBytes *body;
   guint n_profiles;
   guint64 n_samples;
-  gint64 time_ns; /* of the first sample of its window */
-  TachoBatchPlace place;
+  gint64 time_ns;      /* of the first sample of its window */
+  TachoBatchPart part; /* its sum is not known until the batch ends */
 } TachoRequest;
 
 void tacho_request_clear (TachoRequest *self);

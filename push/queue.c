@@ -63,17 +63,30 @@ remove_strays (TachoQueue *self)
     }
 }
 
+static gboolean
+is_followed_by (const TachoStretch *first, const TachoStretch *second)
+{
+  return first->from.serial == second->from.serial && first->from.offset == second->from.offset &&
+         first->part.end_row == second->part.first_row;
+}
+
 /* For requests that cannot be sent as they are. They will be made again, before any other. */
 static void
 return_to_backlog (TachoQueue *self)
 {
-  for (guint i = self->state->waiting->len; i-- > 0;)
-    if (i == 0 ||
-        tacho_position_is_before (&WAITING (self, i - 1)->source.from,
-                                  &WAITING (self, i)->source.from) ||
-        tacho_position_is_before (&WAITING (self, i)->source.from,
-                                  &WAITING (self, i - 1)->source.from))
-      g_array_prepend_val (self->state->backlog, WAITING (self, i)->source);
+  const guint count = self->state->waiting->len;
+
+  for (guint i = count; i-- > 0;)
+    {
+      TachoStretch source = WAITING (self, i)->source;
+
+      if (i + 1 < count && is_followed_by (&source, &WAITING (self, i + 1)->source))
+        {
+          source.part.end_row = g_array_index (self->state->backlog, TachoStretch, 0).part.end_row;
+          g_array_remove_index (self->state->backlog, 0);
+        }
+      g_array_prepend_val (self->state->backlog, source);
+    }
   g_array_set_size (self->state->waiting, 0);
 }
 
@@ -168,7 +181,7 @@ tacho_queue_add (TachoQueue *self, const GArray *requests, const TachoStretch *s
                                request->time_ns, .source = *source };
       g_autofree char *path = dup_path (self, waiting.number);
 
-      waiting.source.place = request->place;
+      waiting.source.part = request->part;
       if (!g_file_set_contents_full (path, g_bytes_get_data (request->body, NULL),
                                      (gssize) g_bytes_get_size (request->body),
                                      G_FILE_SET_CONTENTS_DURABLE, 0600, error))

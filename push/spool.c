@@ -225,9 +225,9 @@ tacho_spool_find_present (TachoSpool *self, TachoPosition *position, GError **er
   return TRUE;
 }
 
-static TachoBatchPlace
+static TachoBatchPart
 make_requests (const Copy *copy, const TachoStretch *stretch, guint64 end_offset,
-               TachoBatchPlace start)
+               TachoBatchPart start)
 {
   const TachoEvent *event;
 
@@ -243,14 +243,15 @@ read_batch (TachoSpool *self, const Copy *copy, const TachoStretch *stretch, gui
             GArray *requests)
 {
   gint64 *latest_ns = &self->latest_ns[stretch->is_late != 0];
-  const TachoBatchPlace whole = { .latest_ns = *latest_ns };
-  const gboolean is_rest = stretch->place.first_row > 0;
-  TachoBatchPlace end = make_requests (copy, stretch, end_offset, is_rest ? stretch->place : whole);
+  const TachoBatchPart whole = { .latest_ns = *latest_ns };
+  const gboolean is_part = stretch->part.end_row != 0;
+  TachoBatchPart end = make_requests (copy, stretch, end_offset, is_part ? stretch->part : whole);
   g_autofree TachoRequest *made = NULL;
   gsize count;
 
-  /* With other filters the rows are others, and nobody can tell which of them were sent. */
-  if (is_rest && end.n_rows != stretch->place.n_rows)
+  /* With other filters or labels the rows are others, and nobody can tell which of them were sent.
+   */
+  if (is_part && end.sum != stretch->part.sum)
     {
       g_array_set_size (self->requests, 0);
       end = make_requests (copy, stretch, end_offset, whole);
@@ -258,7 +259,7 @@ read_batch (TachoSpool *self, const Copy *copy, const TachoStretch *stretch, gui
   *latest_ns = end.latest_ns;
   made = g_array_steal (self->requests, &count);
   for (gsize i = 0; i < count; i++)
-    made[i].place.n_rows = end.n_rows;
+    made[i].part.sum = end.sum;
   g_array_append_vals (requests, made, (guint) count);
 }
 
@@ -285,7 +286,7 @@ read_pieces (TachoSpool *self, const Copy *copy, TachoStretch *stretch, GArray *
       return;
     }
   read_batch (self, copy, stretch, PIECE (copy, end - 1)->end_offset, requests);
-  stretch->place = (TachoBatchPlace){ 0 };
+  stretch->part = (TachoBatchPart){ 0 };
   *from = get_position (copy, end);
 }
 

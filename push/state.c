@@ -10,16 +10,16 @@
 
 /* The file is the text of a GVariant. Each of these has the members of its struct. */
 #define POSITION "(ttxx)"
-#define STRETCH "(" POSITION POSITION "b(ttx))"
+#define STRETCH "(" POSITION POSITION "b(tttx))"
 #define WAITING "(tttx" STRETCH ")"
 #define COUNTS "(ttttt)"
 #define VERSION 1
 #define STATE "(usss" POSITION "a" STRETCH "a" WAITING COUNTS "msxb)"
 
 #define OF_POSITION(how, p) how (p).serial, how (p).offset, how (p).mark_ns, how (p).time_ns
+#define OF_PART(how, p) how (p).first_row, how (p).end_row, how (p).sum, how (p).latest_ns
 #define OF_STRETCH(how, s)                                                                         \
-  OF_POSITION (how, (s).from), OF_POSITION (how, (s).to), how (s).is_late,                         \
-      how (s).place.first_row, how (s).place.n_rows, how (s).place.latest_ns
+  OF_POSITION (how, (s).from), OF_POSITION (how, (s).to), how (s).is_late, OF_PART (how, (s).part)
 #define OF_WAITING(how, w)                                                                         \
   how (w).number, how (w).n_profiles, how (w).n_samples, how (w).time_ns,                          \
       OF_STRETCH (how, (w).source)

@@ -14,21 +14,22 @@ typedef struct
   gint64 time_ns; /* about when the samples there were taken */
 } TachoPosition;
 
-/* Where a request begins in the batch that it was made of. A row is a stack of one series in one
- * window of time. */
+/* A batch is what one reading of the history makes requests of. Its rows, each a stack of one
+ * series in one window of time, are numbered in the order in which they are sent. */
 typedef struct
 {
   guint64 first_row;
-  guint64 n_rows;   /* of the batch; if it is made again with another number, all of it is sent */
-  gint64 latest_ns; /* that a profile had before */
-} TachoBatchPlace;
+  guint64 end_row;  /* 0 for the whole batch */
+  guint64 sum;      /* of which row each sample of the batch is in; the numbers hold only with it */
+  gint64 latest_ns; /* the time of the last profile before this part */
+} TachoBatchPart;
 
 typedef struct
 {
   TachoPosition from;
   TachoPosition to;
-  gboolean is_late;      /* later samples were sent before it */
-  TachoBatchPlace place; /* what comes before it was sent; zeroes unless a request is made again */
+  gboolean is_late;    /* later samples were sent before it */
+  TachoBatchPart part; /* zeroes, unless it is the source of requests */
 } TachoStretch;
 
 /* A request that waits in a file of its own, so that it is sent again as the very same bytes. */

@@ -14,6 +14,8 @@
 /* A window ends early at this many, which bounds the memory. */
 #define MAX_ROWS 200000
 
+#define SUM_FACTOR G_GUINT64_CONSTANT (0x9e3779b97f4a7c15)
+
 typedef struct
 {
   guint series;
@@ -42,7 +44,8 @@ struct TachoWindows
 
   /* Of the present batch. */
   gboolean is_late;
-  TachoBatchPlace next; /* its number of rows is that of the windows so far */
+  TachoBatchPart rest;    /* what is still to be packed */
+  guint64 n_earlier_rows; /* of the windows before the present one */
 
   /* Of the present window. */
   TachoSpan span;
@@ -73,6 +76,7 @@ tacho_windows_new (const TachoPacking *packing, TachoLabeller *labeller, TachoDi
   self->packer = tacho_packer_new (packing, dict, self->frames);
   self->take = take;
   self->data = data;
+  self->rest.end_row = G_MAXUINT64;
   self->series = g_ptr_array_new_with_free_func ((GDestroyNotify) g_strfreev);
   self->series_numbers = g_hash_table_new_full (g_str_hash, g_str_equal, g_free, NULL);
   self->groups = g_array_new (FALSE, FALSE, sizeof (Group));
@@ -104,20 +108,27 @@ tacho_windows_free (TachoWindows *self)
 }
 
 void
-tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPlace place)
+tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPart part)
 {
   self->is_late = is_late;
-  self->next = place;
-  self->next.n_rows = 0;
+  self->rest = (TachoBatchPart){ part.first_row, part.end_row != 0 ? part.end_row : G_MAXUINT64, 0,
+                                 part.latest_ns };
+  self->n_earlier_rows = 0;
 }
 
 /* No two profiles of a series may start in one millisecond, even if all their samples did. */
 static gint64
 choose_start (const TachoWindows *self)
 {
-  gint64 free_ns = self->next.latest_ns + TACHO_NS_PER_MS, start_ns = self->span.first_ns;
+  gint64 free_ns = self->rest.latest_ns + TACHO_NS_PER_MS, start_ns = self->span.first_ns;
 
-  return start_ns < free_ns && start_ns > free_ns - WINDOW_NS ? free_ns : start_ns;
+  if (start_ns < free_ns && start_ns > free_ns - WINDOW_NS)
+    start_ns = free_ns;
+
+  /* The window's later rows were sent before, and have taken the next milliseconds. */
+  if (self->rest.end_row < self->n_earlier_rows + self->row_numbers.count)
+    start_ns += TACHO_NS_PER_SECOND;
+  return start_ns;
 }
 
 static const Group *
@@ -130,6 +141,7 @@ get_group (const TachoWindows *self, guint index)
 static guint
 fill_request (TachoWindows *self, Cursor *cursor, gint64 start_ns, gint64 *latest_ns)
 {
+  const guint64 max_rows = self->rest.end_row - self->rest.first_row;
   guint n_rows = 0;
 
   for (; cursor->group < self->groups->len; *cursor = (Cursor){ cursor->group + 1, 0, start_ns })
@@ -142,9 +154,9 @@ fill_request (TachoWindows *self, Cursor *cursor, gint64 start_ns, gint64 *lates
         .time_ns = cursor->time_ns,
         .duration_ns = self->span.last_ns - self->span.first_ns + 1,
       };
-      guint count = tacho_packer_add (self->packer, &model,
-                                      &g_array_index (group->rows, TachoRow, cursor->row),
-                                      group->rows->len - cursor->row);
+      guint count = tacho_packer_add (
+          self->packer, &model, &g_array_index (group->rows, TachoRow, cursor->row),
+          (guint) MIN (group->rows->len - cursor->row, max_rows - n_rows));
 
       n_rows += count;
       cursor->row += count;
@@ -156,34 +168,43 @@ fill_request (TachoWindows *self, Cursor *cursor, gint64 start_ns, gint64 *lates
   return n_rows;
 }
 
-TachoBatchPlace
+/* It is past the last group if this window has no row that is still to be packed. */
+static Cursor
+find_rest (const TachoWindows *self, gint64 start_ns)
+{
+  guint64 row = self->rest.first_row - self->n_earlier_rows;
+  guint group = 0;
+
+  for (; group < self->groups->len && row >= get_group (self, group)->rows->len; group++)
+    row -= get_group (self, group)->rows->len;
+  return (Cursor){ group, (guint) row, start_ns };
+}
+
+TachoBatchPart
 tacho_windows_flush (TachoWindows *self)
 {
   const gint64 start_ns = choose_start (self);
-  Cursor cursor = { 0, (guint) MIN (self->next.first_row - self->next.n_rows, MAX_ROWS), start_ns };
+  Cursor cursor = find_rest (self, start_ns);
   gint64 latest_ns = 0;
 
-  for (;
-       cursor.group < self->groups->len && cursor.row >= get_group (self, cursor.group)->rows->len;
-       cursor.group++)
-    cursor.row -= get_group (self, cursor.group)->rows->len;
-  while (cursor.group < self->groups->len)
+  while (cursor.group < self->groups->len && self->rest.first_row < self->rest.end_row)
     {
       Cursor end = cursor;
       guint count = fill_request (self, &end, start_ns, &latest_ns);
       g_auto (TachoRequest) request = tacho_packer_take_request (self->packer);
 
       request.time_ns = self->span.first_ns;
-      request.place = self->next;
+      request.part = self->rest;
+      request.part.end_row = self->rest.first_row + count;
       if (!self->take (&request, self->data))
         continue;
       cursor = end;
-      self->next.first_row += count;
-      self->next.latest_ns = latest_ns;
+      self->rest.first_row += count;
+      self->rest.latest_ns = latest_ns;
     }
-  self->next.n_rows += self->row_numbers.count;
+  self->n_earlier_rows += self->row_numbers.count;
   empty (self);
-  return self->next;
+  return self->rest;
 }
 
 static guint
@@ -232,6 +253,7 @@ add_row (TachoWindows *self, const TachoEvent *event)
                    .end = event->sample.end };
   GArray *rows;
   guint64 key;
+  guint32 number;
 
   if (group > self->groups->len)
     {
@@ -243,11 +265,12 @@ add_row (TachoWindows *self, const TachoEvent *event)
                                        event->sample.state, FALSE);
   rows = g_array_index (self->groups, Group, group - 1).rows;
   key = tacho_map_key (2 * group + tacho_end_is_truncated (row.end), row.stack);
-  if (tacho_map_get (&self->row_numbers, key) == 0)
-    tacho_map_set (&self->row_numbers, key, g_array_append_val (rows, row)->len);
-  tacho_amount_add (
-      &g_array_index (rows, TachoRow, tacho_map_get (&self->row_numbers, key) - 1).amount,
-      (TachoAmount){ event->sample.weight, event->sample.count });
+  if ((number = tacho_map_get (&self->row_numbers, key)) == 0)
+    tacho_map_set (&self->row_numbers, key, number = g_array_append_val (rows, row)->len);
+  tacho_amount_add (&g_array_index (rows, TachoRow, number - 1).amount,
+                    (TachoAmount){ event->sample.weight, event->sample.count });
+  self->rest.sum = (self->rest.sum + (guint64) event->time_ns) * SUM_FACTOR;
+  self->rest.sum = (self->rest.sum + tacho_map_key (group, number)) * SUM_FACTOR;
 }
 
 void

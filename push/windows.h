@@ -17,13 +17,13 @@ TachoWindows *tacho_windows_new (const TachoPacking *packing, TachoLabeller *lab
                                  gpointer data);
 void tacho_windows_free (TachoWindows *self);
 
-/* Begins a batch, whose profiles are late or not. Its rows before @place are left out. */
-void tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPlace place);
+/* Begins a batch, whose profiles are late or not. Only the rows of @part are packed. */
+void tacho_windows_begin_batch (TachoWindows *self, gboolean is_late, TachoBatchPart part);
 
 /* Takes any event, and counts it at @time_ns if it is a sample or a wait that passes the filter. */
 void tacho_windows_add (TachoWindows *self, const TachoEvent *event, gint64 time_ns);
 
-/* Returns the place after all that was added. */
-TachoBatchPlace tacho_windows_flush (TachoWindows *self);
+/* Returns the part that follows what was packed, with the sum of the batch so far. */
+TachoBatchPart tacho_windows_flush (TachoWindows *self);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC (TachoWindows, tacho_windows_free)

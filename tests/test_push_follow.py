@@ -75,6 +75,12 @@ def await_all(site, receiver):
     assert stored(receiver) == in_history(site)
 
 
+def sent_samples(site):
+    """The receiver has a request before the state counts it."""
+    wait_until(lambda: status(site)["sent_samples"] >= N_LONG_NAMES)
+    return status(site)["sent_samples"]
+
+
 def count_repeats(receiver):
     """The requests that were taken again. A profile that comes twice must be the very same."""
     bodies = {}
@@ -242,7 +248,30 @@ def test_a_413_makes_requests_smaller_and_repeats_nothing(site, receiver, protoc
     await_all(site, receiver)
     assert 413 in {request.status for request in receiver.requests}
     assert status(site)["refused_samples"] == 0
-    assert status(site)["sent_samples"] == N_LONG_NAMES
+    assert sent_samples(site) == N_LONG_NAMES
+
+
+@pytest.mark.parametrize("max_size", ["256K", "128K"])
+def test_a_413_does_not_repeat_a_request_that_was_tried_early(site, receiver, max_size):
+    write_long_names(site.history / "0000000001-open.tacho")
+    answers = {1: Answer(500), 2: Answer(500), 3: Answer(500), 5: Answer(413)}
+    receiver.script = lambda request: answers.get(len(receiver.requests))
+    follow(site.start(FOREVER), receiver, "--since", "2023-01-01", "--max-size", max_size)
+    await_all(site, receiver)
+    assert sent_samples(site) == N_LONG_NAMES
+
+
+def test_other_labels_lose_nothing_of_a_batch_that_was_partly_sent(site, receiver):
+    write_long_names(site.history / "0000000001-open.tacho", [known.SERVER, known.BACKUP])
+    receiver.script = lambda request: Answer(503) if len(receiver.requests) > 1 else None
+    arguments = "--since", "2023-01-01", "--max-size", "256K"
+    pusher = follow(site.start(FOREVER), receiver, *arguments)
+    wait_until(lambda: len(receiver.requests) > 1)
+    pusher.terminate()
+    pusher.wait()
+    receiver.script = lambda request: None
+    follow(site, receiver, *arguments, "--label", "service_name=x", "--label", "process_name=x")
+    wait_until(lambda: stored(receiver, service_name="x") == in_history(site))
 
 
 def test_a_damaged_segment_is_counted(site, receiver):

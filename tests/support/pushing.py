@@ -41,12 +41,12 @@ def dumped(*arguments, kind="sample", run=tacho):
     return weights
 
 
-def write_long_names(path):
+def write_long_names(path, tasks=(known.SERVER,)):
     """Three windows of time in one batch, each of which takes two requests of 256 KiB."""
     rng = random.Random(0)
     lines = []
     for i in range(N_LONG_NAMES):
-        lines += known.samples(20 * i, known.SERVER, (rng.randbytes(200).hex(),), 1)
+        lines += known.samples(20 * i, tasks[i % len(tasks)], (rng.randbytes(200).hex(),), 1)
     return known.write(path, lines)
 
 
