@@ -9,6 +9,7 @@ from pathlib import Path
 
 import conda_forge
 import pytest
+from bench.rig import wait_until
 from harness import (
     MAX_CUT_BY_CHANCE,
     PROGRAMS,
@@ -169,15 +170,19 @@ def test_apache_runs_two_scripts_in_turn_at_one_address(folder):
 def test_the_shares_of_django_are_those_of_py_spy(folder):
     """py-spy samples by the clock, so only its samples in the view count, where nothing waits."""
     spy = conda_forge.install("py-spy") / "bin" / "py-spy"
-    with serve("gunicorn", folder) as server, server.load():
-        flags = ["-f", "raw", "-F", "-r", 300, "-d", 8, "-o", folder / "spy"]
-        run(spy, "record", *flags, "-p", server.pids()[1])
-        ours = stacks(attach(server, 4), "--frames", "language", "--focus", "^handle_order$")
     theirs = Counter()
-    for stack, n in parse_folded((folder / "spy").read_text()).items():
-        if any(frame.startswith("handle_order ") for frame in stack):
-            theirs[tuple(frame.split(" (")[0] for frame in stack)] += n
-    assert sum(theirs.values()) > 1000
+
+    def spy_on(pid):
+        """It takes fewer samples than it is asked for on a busy machine."""
+        run(spy, "record", "-f", "raw", "-F", "-r", 300, "-d", 4, "-o", folder / "spy", "-p", pid)
+        for stack, n in parse_folded((folder / "spy").read_text()).items():
+            if any(frame.startswith("handle_order ") for frame in stack):
+                theirs[tuple(frame.split(" (")[0] for frame in stack)] += n
+        return theirs.total()
+
+    with serve("gunicorn", folder) as server, server.load():
+        wait_until(lambda: spy_on(server.pids()[1]) > 1000)
+        ours = stacks(attach(server, 4), "--frames", "language", "--focus", "^handle_order$")
     for function in ("find_items", "describe", "render", "execute_sql", "floatformat", "as_sql"):
         expected = share(theirs, lambda stack: function in stack)
         measured = share(ours, lambda stack: function in [frame.split(".")[-1] for frame in stack])
