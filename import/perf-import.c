@@ -34,6 +34,7 @@ typedef struct
   /* perf states its losses as they happen, and since Linux 6.0 again as totals at the end. */
   guint64 lost_on_the_way;
   guint64 lost_in_total;
+  guint64 n_skipped; /* periods of late timers, which newer kernels add to the totals */
 } Import;
 
 static int
@@ -98,6 +99,13 @@ find_signature_mask (const Import *self, TachoAbi abi)
   return abi == TACHO_ABI_ARM_64 ? user_bits >> n_bits << n_bits : 0;
 }
 
+static gboolean
+is_clock (const struct perf_event_attr *attr)
+{
+  return attr->type == PERF_TYPE_SOFTWARE &&
+         (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 static void
 prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
 {
@@ -105,6 +113,8 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
   gboolean has_stacks = (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 
   event->n_samples++;
+  if (is_clock (&event->attr) && record->sample.weight > event->layout.period)
+    self->n_skipped += record->sample.weight / event->layout.period - 1;
   user->signature_mask = find_signature_mask (self, user->abi);
   if (!has_stacks || !is_known_processor (self->header, event))
     {
@@ -195,22 +205,34 @@ feed (gpointer data, TachoPerfItem *item)
     tacho_pipeline_feed (self->pipeline, &item->record);
 }
 
-/* After Linux 6.12, a clock's total also counts ticks that were never meant to be samples: those in
- * the kernel where only user code is sampled, and those that a late timer skipped. */
+/* After Linux 6.12, a clock's total also counts the periods that a late timer skipped. The next
+ * sample's weight shows those, unless weights are not stored or that sample was not wanted. */
 static gboolean
 are_totals_inflated (const TachoPerfHeader *header)
 {
   const GPtrArray *events = header->events.all;
-  gboolean has_clock = FALSE;
+  gboolean hides_skips = FALSE;
 
   for (guint i = 0; i < events->len; i++)
     {
       const struct perf_event_attr *attr = &((const TachoPerfEvent *) events->pdata[i])->attr;
 
-      has_clock |= attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                        attr->config == PERF_COUNT_SW_TASK_CLOCK);
+      hides_skips |=
+          is_clock (attr) && (attr->exclude_kernel || attr->exclude_user || attr->exclude_idle ||
+                              !(attr->sample_type & PERF_SAMPLE_PERIOD));
     }
-  return has_clock && header->kernel != NULL && strverscmp (header->kernel, "6.13") >= 0;
+  return hides_skips && header->kernel != NULL && strverscmp (header->kernel, "6.13") >= 0;
+}
+
+/* The kernel reports a loss only ahead of that CPU's next record, so the last shows only in the
+ * totals. A few of the skipped periods have no next sample, since their task ended. */
+static guint64
+count_last_losses (const Import *self)
+{
+  guint64 known = self->lost_on_the_way + self->n_skipped;
+  guint64 rest = self->lost_in_total - MIN (known, self->lost_in_total);
+
+  return rest > self->n_skipped / 4 && !are_totals_inflated (self->header) ? rest : 0;
 }
 
 static gboolean
@@ -238,9 +260,7 @@ feed_all (Import *self, TachoPerfSource *source, GError **error)
   self->findings.stats = tacho_perf_source_get_stats (source);
   self->findings.kernel = tacho_perf_kernel_get_state (self->kernel);
   feed_loss (self, TACHO_LOST_CORRUPT, self->findings.stats.undecodable);
-  if (!are_totals_inflated (self->header))
-    feed_loss (self, TACHO_LOST_SAMPLES,
-               self->lost_in_total - MIN (self->lost_on_the_way, self->lost_in_total));
+  feed_loss (self, TACHO_LOST_SAMPLES, count_last_losses (self));
   return TRUE;
 }
 

@@ -36,6 +36,7 @@ class Event:
     regs_mask: int = 0xFF0FFF
     sample_id_all: bool = True
     exclude_callchain_user: bool = False
+    exclude_kernel: bool = False
 
 
 @dataclass
@@ -116,6 +117,7 @@ class PerfData:
         cookie: int = 0,
         regs: Sequence[int] = (),
         exact: bool = False,
+        period: int = 1000,
     ) -> bytes:
         """USER and KERNEL are call chains, leaf first. STACK is copied into ROOM bytes.
         With a COOKIE the user's chain is deferred. An EXACT sample is of a precise event."""
@@ -134,7 +136,7 @@ class PerfData:
             (ID, identity),
             (STREAM_ID, word),
             (CPU, self.pack("II", 3, 0)),
-            (PERIOD, self.pack("Q", 1000)),
+            (PERIOD, self.pack("Q", period)),
             (READ, word),
             (CALLCHAIN, self.pack(f"Q{len(chain)}Q", len(chain), *chain)),
             (RAW, self.pack("I", raw) + bytes(raw)),
@@ -162,7 +164,7 @@ class PerfData:
 
     def _attr(self, event: Event) -> bytes:
         # Bit fields start at the other end of the word on a big-endian machine.
-        bits = {18: event.sample_id_all, 22: event.exclude_callchain_user}
+        bits = {5: event.exclude_kernel, 18: event.sample_id_all, 22: event.exclude_callchain_user}
         flags = sum(on << (bit if self.order == "<" else 63 - bit) for bit, on in bits.items())
         start = self.pack("IIQQQQQ", 1, ATTR_SIZE, 0, 1000, event.fields, 0, flags)
         end = self.pack("32xQIiQ", event.regs_mask, 0, 0, 1)
