@@ -32,8 +32,10 @@ def test_a_lower_rate(tmp_path, program):
 
 
 def test_a_stack_that_a_full_ring_cuts(tmp_path):
+    """That makes about 200 or 4 samples of 100 KiB, and a ring takes about 40 or 20."""
     need_sampler("bpf")
-    command = while_stopped(f"{build(tmp_path / 'hard', 'hard-stacks.c')} deep 900")
+    hard = build(tmp_path / "hard", "hard-stacks.c")
+    command = while_stopped("; ".join(5 * [f"{hard} deep 100"]))
 
     def attempt(rate):
         capture = record(tmp_path, *command, flags=["--no-inline", "-F", rate])
