@@ -173,8 +173,8 @@ def test_the_shares_of_django_are_those_of_py_spy(folder):
     theirs = Counter()
 
     def spy_on(pid):
-        """It takes fewer samples than it is asked for on a busy machine."""
-        run(spy, "record", "-f", "raw", "-F", "-r", 300, "-d", 4, "-o", folder / "spy", "-p", pid)
+        """A busy machine gives fewer samples. At 300 Hz its shares scatter twice as far."""
+        run(spy, "record", "-f", "raw", "-F", "-r", 100, "-d", 4, "-o", folder / "spy", "-p", pid)
         for stack, n in parse_folded((folder / "spy").read_text()).items():
             if any(frame.startswith("handle_order ") for frame in stack):
                 theirs[tuple(frame.split(" (")[0] for frame in stack)] += n
