@@ -25,6 +25,8 @@ from harness import (
 )
 
 FAST = ("-F", "4000", "--no-inline")
+# On a busy virtual machine, 5 ms of CPU time can pass without a sample.
+LONGER = "-DPATIENCE=4"
 NO_EH_FRAME = ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
 
 LINKS = {
@@ -88,10 +90,10 @@ def need_gcc(*flags):
 @functools.cache
 def build_variants(folder):
     """Builds frames.c in every way that this machine can, and returns the names."""
-    shared = build(folder / "frames.o", "frames.c", "-c", "-fPIE")
+    shared = build(folder / "frames.o", "frames.c", "-c", "-fPIE", LONGER)
     names = [name for name, flags in VARIANTS.items() if not gcc_lacks(*flags)]
     for name in names:
-        build(folder / name, shared if name in LINKS else "frames.c", *VARIANTS[name])
+        build(folder / name, shared if name in LINKS else "frames.c", LONGER, *VARIANTS[name])
     program, debug = folder / "debug-file", folder / "frames.debug"
     run("objcopy", "--only-keep-debug", program, debug)
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
