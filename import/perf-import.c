@@ -99,13 +99,6 @@ find_signature_mask (const Import *self, TachoAbi abi)
   return abi == TACHO_ABI_ARM_64 ? user_bits >> n_bits << n_bits : 0;
 }
 
-static gboolean
-is_clock (const struct perf_event_attr *attr)
-{
-  return attr->type == PERF_TYPE_SOFTWARE &&
-         (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 static void
 prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
 {
@@ -113,7 +106,7 @@ prepare_sample (Import *self, TachoPerfEvent *event, TachoRecord *record)
   gboolean has_stacks = (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 
   event->n_samples++;
-  if (is_clock (&event->attr) && record->sample.weight > event->layout.period)
+  if (tacho_perf_is_clock (&event->attr) && record->sample.weight > event->layout.period)
     self->n_skipped += record->sample.weight / event->layout.period - 1;
   user->signature_mask = find_signature_mask (self, user->abi);
   if (!has_stacks || !is_known_processor (self->header, event))
@@ -217,9 +210,9 @@ are_totals_inflated (const TachoPerfHeader *header)
     {
       const struct perf_event_attr *attr = &((const TachoPerfEvent *) events->pdata[i])->attr;
 
-      hides_skips |=
-          is_clock (attr) && (attr->exclude_kernel || attr->exclude_user || attr->exclude_idle ||
-                              !(attr->sample_type & PERF_SAMPLE_PERIOD));
+      hides_skips |= tacho_perf_is_clock (attr) &&
+                     (attr->exclude_kernel || attr->exclude_user || attr->exclude_idle ||
+                      !(attr->sample_type & PERF_SAMPLE_PERIOD));
     }
   return hides_skips && header->kernel != NULL && strverscmp (header->kernel, "6.13") >= 0;
 }

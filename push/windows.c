@@ -14,8 +14,6 @@
 /* A window ends early at this many, which bounds the memory. */
 #define MAX_ROWS 200000
 
-#define SUM_FACTOR G_GUINT64_CONSTANT (0x9e3779b97f4a7c15)
-
 typedef struct
 {
   guint series;
@@ -269,8 +267,8 @@ add_row (TachoWindows *self, const TachoEvent *event)
     tacho_map_set (&self->row_numbers, key, number = g_array_append_val (rows, row)->len);
   tacho_amount_add (&g_array_index (rows, TachoRow, number - 1).amount,
                     (TachoAmount){ event->sample.weight, event->sample.count });
-  self->rest.sum = (self->rest.sum + (guint64) event->time_ns) * SUM_FACTOR;
-  self->rest.sum = (self->rest.sum + tacho_map_key (group, number)) * SUM_FACTOR;
+  self->rest.sum = tacho_hash (self->rest.sum + (guint64) event->time_ns);
+  self->rest.sum = tacho_hash (self->rest.sum + tacho_map_key (group, number));
 }
 
 void

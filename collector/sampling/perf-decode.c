@@ -19,17 +19,20 @@ typedef struct
   guint64 cookie;
 } Tags;
 
+gboolean
+tacho_perf_is_clock (const struct perf_event_attr *attr)
+{
+  return attr->type == PERF_TYPE_SOFTWARE &&
+         (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
 /* The kernel turns the frequency of a clock into a fixed period. Other events' periods vary. */
 static guint64
 usual_period (const struct perf_event_attr *attr)
 {
-  gboolean is_clock =
-      attr->type == PERF_TYPE_SOFTWARE &&
-      (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-
   if (!attr->freq)
     return attr->sample_period;
-  return is_clock ? TACHO_NS_PER_SECOND / MAX (attr->sample_freq, 1) : 1;
+  return tacho_perf_is_clock (attr) ? TACHO_NS_PER_SECOND / MAX (attr->sample_freq, 1) : 1;
 }
 
 TachoPerfLayout

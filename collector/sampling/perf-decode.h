@@ -33,6 +33,7 @@ typedef enum
   TACHO_DECODE_CORRUPT,
 } TachoDecodeStatus;
 
+gboolean tacho_perf_is_clock (const struct perf_event_attr *attr);
 TachoPerfLayout tacho_perf_layout (const struct perf_event_attr *attr, const char *kind);
 
 /* @out borrows from @raw, whose data must be aligned to 8 bytes. Fields that the layout lacks are
